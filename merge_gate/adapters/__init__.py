@@ -1,0 +1,1 @@
+"""The outside world: git, GitHub, processes and files."""

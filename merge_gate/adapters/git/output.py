@@ -1,0 +1,118 @@
+"""Parses git's machine-readable output."""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import islice, takewhile
+from typing import NamedTuple
+
+from merge_gate.core.errors import Code, GateError
+from merge_gate.core.facts import Entry, LineRange, Stages
+
+OBJECT_ID = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
+
+
+class Change(NamedTuple):
+    """One file of a diff. The two paths differ only in a rename."""
+
+    old_path: str
+    path: str
+    old: Entry | None
+    new: Entry | None
+
+
+class Edit(NamedTuple):
+    """One hunk of a diff without context."""
+
+    old: LineRange
+    new: LineRange
+
+
+class Message(NamedTuple):
+    topic: str
+    paths: list[str]
+
+
+@dataclass(frozen=True)
+class TreeMerge:
+    tree: str
+    is_clean: bool
+    unmerged: dict[str, Stages]
+    messages: list[Message]
+
+
+def unreadable(what: str) -> GateError:
+    return GateError(
+        Code.GIT_FAILED, f"git printed {what} in a form that we cannot read.", "Report it with git's version."
+    )
+
+
+def parse_stages(records: Iterable[str]) -> dict[str, Stages]:
+    """From `MODE ID STAGE<tab>PATH` records."""
+    entries: dict[str, list[Entry | None]] = {}
+    for record in records:
+        if not (found := re.fullmatch(r"(\d{6}) (\w+) ([123])\t(.+)", record, re.DOTALL)):
+            raise unreadable("an unmerged path")
+        entries.setdefault(found[4], [None] * 3)[int(found[3]) - 1] = Entry(found[1], found[2])
+    return {path: Stages(*stages) for path, stages in entries.items()}
+
+
+def parse_merge(fields: Iterator[str], *, is_clean: bool) -> TreeMerge:
+    """One result of `merge-tree -z`: the tree, the unmerged entries, an empty field, then the messages."""
+    tree = next(fields, "")
+    if not OBJECT_ID.fullmatch(tree):
+        raise unreadable("a merge")
+    unmerged = parse_stages(takewhile(bool, fields))
+    messages = []
+    for path_count in takewhile(lambda field: re.fullmatch("[0-9]{1,9}", field), fields):
+        record = list(islice(fields, int(path_count) + 2))
+        if len(record) != int(path_count) + 2:
+            raise unreadable("a merge message")
+        if record[-2].startswith("CONFLICT"):
+            messages.append(Message(record[-2].removeprefix("CONFLICT").strip(" ()"), record[:-2]))
+    return TreeMerge(tree, is_clean, unmerged, messages)
+
+
+def parse_raw(fields: Iterable[str]) -> Iterator[Change | str]:
+    """The changes of a `--raw -z` diff. Where it covers several commits, each one's header comes before its own."""
+    remaining = iter(fields)
+    for field in remaining:
+        field = field.lstrip("\n")
+        if not field.startswith(":"):
+            yield field
+            continue
+        found = re.fullmatch(r":(\d{6}) (\d{6}) (\w+) (\w+) ([A-Z])\d*", field)
+        paths = list(islice(remaining, 2 if found and found[5] in "RC" else 1))
+        if not found or not paths:
+            raise unreadable("a diff")
+        old, new = (None if found[side] == "000000" else Entry(found[side], found[side + 2]) for side in (1, 2))
+        yield Change(paths[0], paths[-1], old, new)
+
+
+def parse_raw_log(fields: Iterable[str]) -> list[tuple[str, list[Change]]]:
+    sections: list[tuple[str, list[Change]]] = []
+    for item in parse_raw(fields):
+        if isinstance(item, str):
+            sections.append((item, []))
+        elif sections:
+            sections[-1][1].append(item)
+    return sections
+
+
+def parse_edits(patch: bytes) -> dict[tuple[str, str], list[Edit]]:
+    """The hunks of a `-U0 --full-index` patch by their pair of blob ids, which spares us git's quoting of paths."""
+    edits: dict[tuple[str, str], list[Edit]] = {}
+    current: list[Edit] = []
+    headers = rb"(?m)^index ([0-9a-f]+)\.\.([0-9a-f]+)|^@@ -(\d{1,12})(?:,(\d{1,12}))? \+(\d{1,12})(?:,(\d{1,12}))? @@"
+    for found in re.finditer(headers, patch):
+        if found[1]:
+            current = edits[found[1].decode(), found[2].decode()] = []
+        else:
+            current.append(Edit(_line_range(found[3], found[4]), _line_range(found[5], found[6])))
+    return edits
+
+
+def _line_range(first: bytes, length: bytes | None) -> LineRange:
+    size = 1 if length is None else int(length)
+    start = int(first) - 1 if size else int(first)
+    return LineRange(start, start + size)

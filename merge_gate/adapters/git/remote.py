@@ -1,0 +1,124 @@
+"""Fetches from a remote into the scratch repository."""
+
+import re
+from collections.abc import Collection, Sequence
+
+from merge_gate.adapters.git.access import REMOTE
+from merge_gate.adapters.git.output import OBJECT_ID
+from merge_gate.adapters.git.process import Finished, Git, terminated
+from merge_gate.adapters.git.scratch import Scratch
+from merge_gate.core.errors import Code, GateError
+
+FIRST_DEPTH = 50
+_FETCHED = "refs/fetched/"
+
+
+def is_ref_name(name: str) -> bool:
+    """Git's rules, which also keep a name from being read as a refspec or a pattern."""
+    return not re.search(r"[\x00-\x20\x7f~^:?*\[\\]|\.\.|@\{|//|/\.|\.lock(/|$)|[/.]$|^[/.]", name)
+
+
+def unreachable(url: str, failed: Finished) -> GateError:
+    return GateError(
+        Code.REMOTE_UNREACHABLE,
+        f"Could not fetch from {url}. {failed.describe()}",
+        "Check the URL, the network and the credentials (in a workflow, `contents: read`). "
+        "--no-fetch judges against local history, which may be stale.",
+        recoverable=True,
+    )
+
+
+def object_format_of(git: Git, url: str) -> str:
+    """For a remote of which we have no clone. `git` has the remote's config but no repository yet."""
+    listed = git.run("ls-remote", "--heads", REMOTE, ok=None)
+    if listed.status:
+        raise unreachable(url, listed)
+    return "sha256" if listed.stdout.find(b"\t") == 64 else "sha1"
+
+
+class Remote:
+    def __init__(self, scratch: Scratch, name: str, url: str, *, starts_empty: bool) -> None:
+        self.name = name
+        self.url = url
+        self._scratch = scratch
+        self._starts_empty = starts_empty
+
+    def default_branch(self) -> tuple[str, str] | None:
+        """Its name and tip."""
+        found = re.search(r"(?m)^ref: refs/heads/(.+)\tHEAD\n(\w+)\tHEAD$", self._list("--symref", REMOTE, "HEAD").text)
+        return (found[1], found[2]) if found else None
+
+    def branches(self) -> dict[str, str]:
+        listed = (line.split("\t") for line in self._list("--heads", REMOTE).lines)
+        return {ref.removeprefix("refs/heads/"): sha for sha, ref in listed}
+
+    def fetch(self, wanted: Collection[str]) -> dict[str, str]:
+        """The commit of each full ref name or commit id, in one fetch. One that cannot be had is left out."""
+        is_partial = self._starts_empty or bool(self._scratch.shallow_commits())
+        # Without a depth, a ref that leads past our shallow edge would bring its whole history.
+        return self._fetch_tips(
+            [name for name in wanted if is_ref_name(name)], *[f"--depth={FIRST_DEPTH}"] * is_partial
+        )
+
+    def look_again(self, refs: Collection[str]) -> dict[str, str]:
+        """The present tips of refs that were fetched before. No depth is given, as that could shorten history."""
+        return self._fetch_tips(list(refs))
+
+    def deepen(self, edges: Collection[str], depth: int) -> bool:
+        """Fetches history behind these commits. False if the remote will not serve them by id."""
+        return self._run_fetch(list(edges), f"--depth={depth}").status == 0
+
+    def unshallow(self) -> None:
+        failed = self._run_fetch([f"+refs/heads/*:{_FETCHED}refs/heads/*"], "--unshallow")
+        if failed.status:
+            raise unreachable(self.url, failed)
+
+    def _fetch_tips(self, wanted: Sequence[str], *options: str) -> dict[str, str]:
+        if not (arrived := self._fetch_what_exists(wanted, options)):
+            return {}
+        listed = self._scratch.git.run("for-each-ref", "--format=%(refname) %(objectname) %(*objectname)", _FETCHED)
+        tips = {
+            ref.removeprefix(_FETCHED): ids.split()[-1] for ref, ids in (line.split(" ", 1) for line in listed.lines)
+        }
+        return {name: tips[name] for name in arrived if name in tips}
+
+    def _fetch_what_exists(self, wanted: Sequence[str], options: Sequence[str]) -> Sequence[str]:
+        if not wanted:
+            return []
+        # A pattern that matches nothing is no error, so a missing pull request costs no second try.
+        names = [name + "*" if re.fullmatch(r"refs/pull/\d+/head", name) else name for name in wanted]
+        fetched = self._run_fetch([f"+{name}:{_FETCHED}{name}" for name in names], *options)
+        if fetched.status == 0:
+            return wanted
+        missing = re.search(
+            r"couldn't find remote ref (\S+)|not our ref (\w+)|unadvertised object (\w+)", fetched.stderr
+        )
+        if missing and (name := missing[missing.lastindex or 1]) in wanted:
+            return self._fetch_what_exists([other for other in wanted if other != name], options)
+        if len(wanted) == 1:
+            if OBJECT_ID.fullmatch(wanted[0]) and self.branches():
+                return []
+            raise unreachable(self.url, fetched)
+        self.branches()  # raises if the fault is the remote's, not one ref's
+        arrived: list[str] = []
+        for half in (wanted[: len(wanted) // 2], wanted[len(wanted) // 2 :]):
+            try:
+                arrived += self._fetch_what_exists(half, options)
+            except GateError:
+                if len(half) > 1 or half[0].startswith("refs/heads/"):
+                    raise
+        return arrived
+
+    def _run_fetch(self, refspecs: Sequence[str], *options: str) -> Finished:
+        return self._scratch.git.run(
+            *("-c", "fetch.unpackLimit=1", "fetch", "--quiet", "--no-tags", "--no-write-fetch-head"),
+            *("--no-auto-gc", "--no-recurse-submodules", "--stdin", *(options or ["--update-shallow"]), REMOTE),
+            stdin=terminated(refspecs),
+            ok=None,
+        )
+
+    def _list(self, *arguments: str) -> Finished:
+        listed = self._scratch.git.run("ls-remote", *arguments, ok=None)
+        if listed.status:
+            raise unreachable(self.url, listed)
+        return listed

@@ -1,0 +1,165 @@
+"""A throwaway bare repository that borrows the checkout's objects. All fetching and merging happens here."""
+
+import os
+import shutil
+from collections.abc import Iterable, Mapping, Sequence
+from io import BytesIO
+from pathlib import Path
+
+from merge_gate.adapters.git.checkout import Checkout
+from merge_gate.adapters.git.output import OBJECT_ID, Change, Edit, TreeMerge, parse_edits, parse_merge, parse_raw
+from merge_gate.adapters.git.process import Git, config_variables, terminated
+from merge_gate.core.errors import Code, GateError
+from merge_gate.core.facts import Entry
+
+FIND_RENAMES = ("-M", "-l7000")  # the limit that a merge uses
+# Not the histogram diff that a merge uses, whose cost grows with the square of the number of hunks.
+LINE_DIFF = ("-U0", "--full-index", "--no-indent-heuristic")
+# Fixed, so that the same work always becomes the same commit.
+_SIGNATURE = "merge-gate <merge-gate@invalid> 1000000000 +0000"
+_CONFIG = f"""\
+[core]
+\trepositoryFormatVersion = 1
+\tbare = true
+\tattributesFile = {os.devnull}
+\tfsync = none
+\tlooseCompression = 1
+[gc]
+\tauto = 0
+[maintenance]
+\tauto = false
+[extensions]
+"""
+
+
+class Scratch:
+    def __init__(
+        self, path: Path, object_format: str, checkout: Checkout | None, settings: Iterable[tuple[str, str]]
+    ) -> None:
+        """Written by hand, which saves a process and keeps the user's templates and hooks out."""
+        self.path = path
+        for folder in ("objects/info", "objects/pack", "refs", "info"):
+            (path / folder).mkdir(parents=True, exist_ok=True)
+        (path / "HEAD").write_text("ref: refs/heads/unborn\n")
+        (path / "config").write_text(f"{_CONFIG}\tobjectFormat = {object_format}\n")
+        if checkout:
+            (path / "objects/info/alternates").write_bytes(os.fsencode(checkout.common_dir / "objects") + b"\n")
+            if (checkout.common_dir / "shallow").exists():
+                shutil.copyfile(checkout.common_dir / "shallow", path / "shallow")
+        isolation = {
+            "GIT_DIR": str(path),
+            "GIT_CONFIG_GLOBAL": str(path / "global-config"),
+            "GIT_CONFIG_NOSYSTEM": "1",
+            "GIT_CONFIG_PARAMETERS": "",
+            "GIT_ATTR_NOSYSTEM": "1",
+        }
+        self.git = Git(path, isolation | config_variables(settings))
+        self._names_used = 0
+
+    def new_path(self, purpose: str) -> Path:
+        self._names_used += 1
+        return self.path / f"{purpose}-{self._names_used}"
+
+    def shallow_commits(self) -> set[str]:
+        """The commits whose parents we do not have."""
+        path = self.path / "shallow"
+        return set(path.read_text().split()) if path.exists() else set()
+
+    def names_a_parent(self, commit: str) -> bool:
+        """Read from the object itself, since git shows a shallow edge as having none."""
+        return b"\nparent " in self.git.run("cat-file", "commit", commit).stdout.partition(b"\n\n")[0]
+
+    def has_commit(self, sha: str) -> bool:
+        offline = self.git.with_environment(GIT_ALLOW_PROTOCOL="none", GIT_NO_LAZY_FETCH="1")
+        return offline.run("cat-file", "-e", f"{sha}^{{commit}}", ok=None).status == 0
+
+    def tree_of(self, commit: str) -> str:
+        return self.git.run("rev-parse", f"{commit}^{{tree}}").text
+
+    def merge_bases(self, *commits: str) -> list[str]:
+        return self.git.run("merge-base", "--all", "--octopus", *commits, ok=(0, 1)).lines
+
+    def is_ancestor(self, older: str, newer: str) -> bool:
+        return self.git.run("merge-base", "--is-ancestor", older, newer, ok=(0, 1)).status == 0
+
+    def commits(self, *revisions: str) -> list[str]:
+        return self.git.run("rev-list", "--stdin", stdin=terminated(revisions)).lines
+
+    def read_optional(self, names: Iterable[str]) -> dict[str, bytes]:
+        """The blobs among `names`, each an id or `TREE:PATH`, read by one process."""
+        wanted = list(dict.fromkeys(names))
+        if not wanted:
+            return {}
+        output = BytesIO(self.git.run("cat-file", "--batch", "-z", stdin=terminated(wanted, "\0")).stdout)
+        blobs = {}
+        for name in wanted:
+            header = output.readline().split()
+            if header[-1].isdigit() and OBJECT_ID.fullmatch(os.fsdecode(header[0])):
+                content = output.read(int(header[-1]))
+                output.read(1)
+                if header[1] == b"blob":
+                    blobs[name] = content
+            else:  # git echoes a missing name, line breaks and all
+                for _ in range(name.count("\n")):
+                    output.readline()
+        return blobs
+
+    def read_blobs(self, ids: Iterable[str]) -> dict[str, bytes]:
+        wanted = list(ids)
+        blobs = self.read_optional(wanted)
+        if missing := next((sha for sha in wanted if sha not in blobs), None):
+            raise GateError(
+                Code.GIT_FAILED, f"The repository lacks the object {missing}.", "Run `git fsck`, or clone again."
+            )
+        return blobs
+
+    def changes(self, old: str, new: str, *, renames: bool = False) -> list[Change]:
+        listed = self.git.run("diff-tree", "-r", "--raw", "-z", *(FIND_RENAMES if renames else ()), old, new)
+        return [change for change in parse_raw(listed.fields) if isinstance(change, Change)]
+
+    def merge(self, branch: str, base: str, *options: str) -> TreeMerge:
+        """`options` go before the command, as `-c` does."""
+        merged = self.git.run(*options, "merge-tree", "--write-tree", "-z", branch, base, ok=(0, 1))
+        if not merged.stdout:  # git also exits 1 for a commit that it cannot read
+            raise merged.error()
+        return parse_merge(iter(merged.fields), is_clean=merged.status == 0)
+
+    def commit(self, tree: str, *parents: str) -> str:
+        """A commit that exists only to be merged here."""
+        lines = [f"tree {tree}", *(f"parent {parent}" for parent in dict.fromkeys(parents))]
+        text = terminated([*lines, f"author {_SIGNATURE}", f"committer {_SIGNATURE}", "", "Trial"])
+        return self.git.run("hash-object", "-t", "commit", "-w", "--stdin", stdin=text).text
+
+    def flat_commits(self, first: Mapping[str, Entry | bytes], *children: Mapping[str, Entry | bytes]) -> list[str]:
+        """A commit of `first`, then a child of it for each of `children`. File names must need no quoting."""
+        stream = []
+        for mark, files in enumerate((first, *children), 1):
+            parent = "from :1\n" if mark > 1 else ""
+            stream.append(
+                f"commit refs/flat\nmark :{mark}\ncommitter {_SIGNATURE}\ndata 0\n{parent}deleteall\n".encode()
+            )
+            for name, file in files.items():
+                if isinstance(file, bytes):
+                    stream += [f"M 100644 inline {name}\ndata {len(file)}\n".encode(), file, b"\n"]
+                else:
+                    stream.append(f"M 100644 {file.sha} {name}\n".encode())
+            stream.append(f"\nget-mark :{mark}\n".encode())
+        options = ("-c", "fastimport.unpackLimit=0", "-c", "pack.compression=1")
+        return self.git.run(*options, "fast-import", "--quiet", "--force", "--depth=0", stdin=b"".join(stream)).lines
+
+    def line_edits(self, pairs: Sequence[tuple[bytes, bytes]]) -> list[list[Edit]]:
+        """Git's line diff of each pair of texts, in a fixed number of processes."""
+        differing = {spread_name(index): pair for index, pair in enumerate(pairs) if pair[0] != pair[1]}
+        if not differing:
+            return [[] for _ in pairs]
+        old, new = self.flat_commits(*({name: pair[side] for name, pair in differing.items()} for side in (0, 1)))
+        edits = parse_edits(self.git.run("diff-tree", "-r", "--text", *LINE_DIFF, old, new).stdout)
+        by_name = {
+            each.path: edits[each.old.sha, each.new.sha] for each in self.changes(old, new) if each.old and each.new
+        }
+        return [by_name.get(spread_name(index), []) for index in range(len(pairs))]
+
+
+def spread_name(index: int) -> str:
+    """A name for the nth file of a flat commit. Git looks through a folder entry by entry, so folders stay small."""
+    return f"flat/{index // 64}/{index}"

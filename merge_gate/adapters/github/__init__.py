@@ -1,0 +1,18 @@
+"""GitHub's API, through PyGithub."""
+
+from typing import TYPE_CHECKING
+
+from merge_gate.core.context import Context
+from merge_gate.core.errors import invalid_input
+
+if TYPE_CHECKING:
+    from merge_gate.adapters.github.hub import Hub
+
+
+def connect(context: Context, repo: str | None) -> "Hub":
+    """PyGithub takes longer to import than a local run takes in all, so only this imports it."""
+    if not repo:
+        raise invalid_input("The GitHub repository is not known.", "Give --repo OWNER/NAME, or set GITHUB_REPOSITORY.")
+    from merge_gate.adapters.github.hub import Hub
+
+    return Hub(context, repo)

@@ -1,0 +1,1 @@
+"""Models, wording and decisions. Nothing here does I/O."""

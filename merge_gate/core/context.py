@@ -1,0 +1,60 @@
+"""What a handler gets beside its input: credentials, addresses, and somewhere to put warnings."""
+
+import base64
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Self
+
+from merge_gate.core.errors import invalid_input
+from merge_gate.core.text import valid_unicode
+from merge_gate.core.urls import without_credentials
+
+
+@dataclass
+class Context:
+    github_token: str | None = field(default=None, repr=False)
+    server_url: str = "https://github.com"
+    api_url: str = "https://api.github.com"
+    graphql_url: str | None = None
+    repository: str | None = None
+    run_url: str | None = None
+    # A runner's workspace is another user's, which git would otherwise refuse.
+    trusts_any_owner: bool = False
+    progress: Callable[[str, int, int], None] = lambda step, done, total: None
+    warnings: list[str] = field(default_factory=list)
+
+    @classmethod
+    def from_environment(cls, environment: Mapping[str, str]) -> Self:
+        given = {name: value.strip() for name, value in environment.items() if value.strip()}
+        server = given.get("GITHUB_SERVER_URL", cls.server_url).rstrip("/")
+        # An Enterprise token must not go to github.com just because only the server was named.
+        default_api = cls.api_url if server == cls.server_url else f"{server}/api/v3"
+        repository, run_id = given.get("GITHUB_REPOSITORY"), given.get("GITHUB_RUN_ID")
+        return cls(
+            github_token=given.get("GITHUB_TOKEN") or given.get("GH_TOKEN"),
+            server_url=server,
+            api_url=given.get("GITHUB_API_URL", default_api).rstrip("/"),
+            graphql_url=given.get("GITHUB_GRAPHQL_URL"),
+            repository=repository,
+            run_url=f"{server}/{repository}/actions/runs/{run_id}" if repository and run_id else None,
+        )
+
+    def usable_token(self) -> str | None:
+        """The token, refused early if it cannot be a header, since HTTP libraries quote a bad header in errors."""
+        token = self.github_token
+        if token and not (token.isascii() and token.isprintable() and " " not in token):
+            raise invalid_input("The GitHub token holds a space, a line break or a non-ASCII character.")
+        return token
+
+    @property
+    def git_credential(self) -> str | None:
+        return self.github_token and base64.b64encode(f"x-access-token:{self.github_token}".encode()).decode()
+
+    def redact(self, text: str) -> str:
+        for secret in filter(None, (self.git_credential, self.github_token)):
+            text = text.replace(secret, "***")
+        return valid_unicode(without_credentials(text))
+
+    def warn(self, message: str) -> None:
+        if (message := self.redact(message)) not in self.warnings:
+            self.warnings.append(message)

@@ -1,0 +1,52 @@
+"""What a view returns. Every string in it is plain text; a renderer escapes it for where it goes."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal, TypeAlias
+
+
+class Mono(str):
+    """A name, or any text from a repository: shown as code, where it can neither link nor mention."""
+
+
+Line: TypeAlias = str | tuple[str, ...]
+Tone: TypeAlias = Literal["good", "bad", "warning", "plain"]
+
+
+@dataclass(frozen=True)
+class Heading:
+    text: Line
+    tone: Tone = "plain"
+
+
+@dataclass(frozen=True)
+class Paragraph:
+    text: Line
+
+
+@dataclass(frozen=True)
+class Table:
+    columns: Sequence[str]
+    rows: Sequence[Sequence[Line]]
+
+
+@dataclass(frozen=True)
+class CodeBlock:
+    text: str
+    language: str = "text"
+
+
+@dataclass(frozen=True)
+class Details:
+    """Collapsed on a page, and left out on a terminal. Its title is ours, never a repository's."""
+
+    title: str
+    blocks: Sequence["Block"]
+    is_open: bool = False
+
+
+Block: TypeAlias = Heading | Paragraph | Table | CodeBlock | Details
+
+
+def spans(line: Line) -> tuple[str, ...]:
+    return (line,) if isinstance(line, str) else line

@@ -1,0 +1,68 @@
+"""The git commands that directives share: get the branch, get the base, push."""
+
+from merge_gate.core.facts import Base, Work, pull_ref
+from merge_gate.core.text import fenced, one_line, shell_word
+
+
+def shell_block(*commands: str) -> str:
+    return fenced("\n".join(commands), "sh")
+
+
+def numbered(steps: list[str]) -> str:
+    return "\n\n".join(f"{number}. {step}" for number, step in enumerate(steps, 1))
+
+
+def get_on_branch(work: Work, base: Base) -> str:
+    remote = shell_word(base.remote or "origin")
+    if work.source == "working tree":
+        return "Commit your edits; leave out any file that should not be committed.\n" + shell_block(
+            "git add -A", "git commit -m 'Save work before merging'"
+        )
+    if work.pull_number:
+        note = f" {remote} must be the repository that has the pull request, not the fork." if work.fork else ""
+        return f"Check out the pull request, unless you are on its latest commit already.{note}\n" + shell_block(
+            f"git fetch {remote} {pull_ref(work.pull_number)}", "git switch --detach FETCH_HEAD"
+        )
+    switch = f"git switch {shell_word(work.branch)}" if work.branch else f"git switch --detach {work.head_sha}"
+    if base.remote:
+        wanted = shell_word(f"+refs/heads/{work.branch}:refs/remotes/{base.remote}/{work.branch}")
+        fetch = f"git cat-file -e {work.head_sha} || git fetch {remote} {wanted if work.branch else work.head_sha}"
+        return "Check out the work, unless you are on it already.\n" + shell_block(fetch, switch)
+    return "Check out the work, unless you are on it already.\n" + shell_block(switch)
+
+
+def fetch_base(base: Base) -> list[str]:
+    if not base.remote:
+        return []
+    remote = shell_word(base.remote)
+    return [
+        f'test "$(git rev-parse --is-shallow-repository)" = false || git fetch --unshallow {remote}',
+        f"git fetch {remote} {shell_word(f'+refs/heads/{base.name}:refs/remotes/{base.ref}')}",
+    ]
+
+
+def gate_command(command: str, base: Base) -> str:
+    """A merge-gate command line that judges against the same base."""
+    if not base.remote:
+        return f"merge-gate {command} --no-fetch --base {shell_word(base.ref)}"
+    remote = "" if base.remote == "origin" else f" --remote {shell_word(base.remote)}"
+    return f"merge-gate {command}{remote} --base {shell_word(base.name)}"
+
+
+def push(work: Work, base: Base) -> str:
+    if work.fork and work.branch:
+        target = shell_word(f"HEAD:refs/heads/{work.branch}")
+        return "Push to the fork, without force.\n" + shell_block(f"git push {shell_word(work.fork)} {target}")
+    if base.remote and work.branch and work.branch != base.name:
+        target = shell_word(f"HEAD:refs/heads/{work.branch}")
+        return "Push, without force.\n" + shell_block(f"git push {shell_word(base.remote)} {target}")
+    return f"Hand in the result as you would have handed in {one_line(work.title)}. No force-push is needed."
+
+
+def first_commands(work: Work, base: Base) -> list[str]:
+    """The short way, for a person who is on the branch."""
+    if work.stopped_in:
+        return [f"git status  # the {work.stopped_in} has stopped on these files"]
+    save = ["git add -A && git commit"] if work.source == "working tree" else []
+    fetch = [f"git fetch {shell_word(base.remote)}"] if base.remote else []
+    return [*save, *fetch, f"git merge {shell_word(base.ref)}"]

@@ -1,0 +1,79 @@
+"""The report on one merge, and how a person sees it."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from merge_gate.core.document import Block, CodeBlock, Details, Heading, Line, Mono, Paragraph, Table
+from merge_gate.core.models import Conflict
+from merge_gate.core.spec import Report
+from merge_gate.core.text import count, shorten, some_of
+
+HUNKS_PREVIEWED = 10
+
+
+class MergeReport(Report):
+    status: Literal["clean", "conflict"]
+    message: str
+    base: str = Field(description="The base's name.")
+    base_sha: str = Field(description="The base's tip.")
+    head_sha: str = Field(description="The branch's newest commit. Uncommitted work is judged on top of it.")
+    pull_request_number: int | None
+    task_directive: str | None = Field(description="The task for an agent; null when clean.")
+    directive_id: str | None = Field(description="A fingerprint of the conflict; null when clean.")
+    next_commands: list[str] = Field(description="The commands that start the fix, for a person.")
+
+
+class TaskReport(MergeReport):
+    """A merge as a task."""
+
+    priority: Literal["critical", "standard"]
+    affected_files: list[Conflict]
+
+    def all_conflicts(self) -> list[Conflict]:
+        return self.affected_files
+
+
+def merge_view(report: MergeReport) -> list[Block]:
+    conflicts = report.all_conflicts()
+    if not conflicts:
+        return [Heading(("Merges cleanly into ", Mono(report.base)), "good"), Paragraph(report.message)]
+    blocks: list[Block] = [
+        Heading(("Conflicts with ", Mono(report.base), f" in {count(len(conflicts), 'file')}"), "bad"),
+        Table(
+            ("File", "Conflict", "Caused by"),
+            [(Mono(conflict.file_path), _kind_and_lines(conflict), _caused_by(conflict)) for conflict in conflicts],
+        ),
+    ]
+    if previews := [conflict for conflict in conflicts if conflict.git_conflict_markers][:HUNKS_PREVIEWED]:
+        lines: list[Block] = []
+        for conflict in previews:
+            lines += [Paragraph(Mono(conflict.file_path)), CodeBlock(shorten(conflict.git_conflict_markers, 1500))]
+        blocks.append(Details("The conflicting lines", lines, is_open=len(previews) == 1))
+    blocks += [Heading("What to do"), CodeBlock("\n".join(report.next_commands), "sh")]
+    paths_by_instruction: dict[str, list[str]] = {}
+    for conflict in conflicts:
+        paths_by_instruction.setdefault(conflict.instruction, []).append(conflict.file_path)
+    for instruction, paths in list(paths_by_instruction.items())[:20]:
+        blocks.append(Paragraph((Mono(some_of(paths)), ": ", instruction)))
+    return [*blocks, Paragraph("Then commit and push. An agent needs only the taskDirective in the JSON report.")]
+
+
+def directive_view(directive: str | None) -> list[Block]:
+    return [Details("Task directive", [CodeBlock(directive)])] if directive else []
+
+
+def _kind_and_lines(conflict: Conflict) -> str:
+    ranges = [hunk.visible_lines for hunk in conflict.hunks]
+    lines = some_of(str(start) if start == end else f"{start}-{end}" for start, end in ranges)
+    if conflict.regenerate_command:
+        return f"{conflict.kind}, generated file"
+    return f"{conflict.kind}, {'line' if lines.isdigit() else 'lines'} {lines}" if lines else conflict.kind
+
+
+def _caused_by(conflict: Conflict) -> Line:
+    if not conflict.caused_by:
+        return ""
+    newest, *older = conflict.caused_by
+    more = f" and {count(len(older), 'more commit')}" if older else ""
+    return (f"{newest.short_name} ", Mono(shorten(newest.title, 72)), f" by {shorten(newest.author, 40)}{more}")

@@ -1,0 +1,57 @@
+"""What every call returns: a report or a failure, never an exception."""
+
+from dataclasses import dataclass, field
+from typing import Any, Generic, Literal, TypeAlias, TypeVar
+
+from merge_gate.core.errors import Code
+from merge_gate.core.model import Model
+from merge_gate.core.spec import COULD_NOT_JUDGE, Report
+
+ReportT = TypeVar("ReportT", bound=Report, covariant=True)
+
+
+class ErrorInfo(Model):
+    code: Code
+    message: str
+    recoverable: bool
+    suggestion: str
+
+
+@dataclass(frozen=True)
+class Success(Generic[ReportT]):
+    """The command reached a verdict, which may well be a blocking one."""
+
+    data: ReportT
+    success: Literal[True] = True
+
+    @property
+    def exit_code(self) -> int:
+        return self.data.exit_code
+
+    @property
+    def warnings(self) -> list[str]:
+        return self.data.warnings
+
+    def to_json(self) -> dict[str, Any]:
+        return {"success": True, "data": self.data.to_json()}
+
+
+@dataclass(frozen=True)
+class Failure:
+    """The command could not judge."""
+
+    error: ErrorInfo
+    warnings: list[str] = field(default_factory=list)
+    success: Literal[False] = False
+
+    @property
+    def exit_code(self) -> int:
+        return COULD_NOT_JUDGE
+
+    def to_json(self) -> dict[str, Any]:
+        return {"success": False, "error": self.error.to_json()} | (
+            {"warnings": self.warnings} if self.warnings else {}
+        )
+
+
+Result: TypeAlias = Success[ReportT] | Failure

@@ -1,0 +1,1 @@
+"""From a piece of work to git's verdict on it."""

@@ -1,0 +1,51 @@
+"""Applies the base's merge attributes, which a bare repository would ignore.
+
+A path that the base marks `-merge` or `binary` conflicts in a local merge, so it must here too. `merge=union` and
+custom drivers stay off, as they are on GitHub. The stricter answer wins in both cases, and no driver ever runs.
+"""
+
+import os
+import re
+from collections.abc import Collection, Iterator
+
+from merge_gate.adapters.git.process import terminated
+from merge_gate.adapters.git.scratch import Scratch
+
+
+def folders_of(path: str) -> Iterator[str]:
+    """Innermost first, without the root."""
+    while path := path.rpartition("/")[0]:
+        yield path
+
+
+def read_attribute(scratch: Scratch, commit: str, paths: Collection[str], attribute: str) -> dict[str, str]:
+    """The attribute's value for each path that has one, by the attribute files in `commit`."""
+    folders = {"", *(f"{folder}/" for path in paths for folder in folders_of(path))} if paths else ()
+    safe = (folder for folder in folders if ".." not in folder.split("/") and not folder.startswith("/"))
+    files = scratch.read_optional(f"{commit}:{folder}.gitattributes" for folder in safe)
+    if not any(attribute.encode() in content or b"binary" in content for content in files.values()):
+        return {}
+    tree = scratch.new_path("attributes")
+    for name, content in files.items():
+        file = tree / name.partition(":")[2]
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_bytes(content)
+    checked = scratch.git.run(
+        "-C", str(tree), "--work-tree=.", "check-attr", "-z", "--stdin", attribute, stdin=terminated(paths, "\0")
+    )
+    values = zip(checked.fields[::3], checked.fields[2::3], strict=True)
+    return {path: value for path, value in values if value != "unspecified"}
+
+
+def apply_merge_attributes(scratch: Scratch, base: str, paths: Collection[str]) -> set[str]:
+    """Holds for later merges in `scratch`. Returns the paths that a local merge would join by union."""
+    target = scratch.path / "info/attributes"
+    target.unlink(missing_ok=True)
+    drivers = read_attribute(scratch, base, paths, "merge")
+    target.write_text("".join(f"{_exactly(path)} -merge\n" for path in drivers if drivers[path] in ("unset", "binary")))
+    return {path for path in drivers if drivers[path] == "union"}
+
+
+def _exactly(path: str) -> str:
+    pattern = re.sub(rb"[\\*?\[]", rb"\\\g<0>", os.fsencode(path))
+    return '"/' + "".join(f"\\{byte:03o}" for byte in pattern) + '"'

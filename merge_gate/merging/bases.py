@@ -1,0 +1,56 @@
+"""Finds the base's tip."""
+
+import re
+
+from merge_gate.adapters.git.output import OBJECT_ID
+from merge_gate.adapters.git.remote import Remote
+from merge_gate.core.errors import Code, GateError, did_you_mean
+from merge_gate.core.facts import Base
+from merge_gate.merging.workspace import Workspace
+
+
+def resolve_base(workspace: Workspace, name: str | None) -> Base:
+    """A branch comes fresh from the remote, so a stale local copy never decides."""
+    remote = workspace.remote
+    if not remote:
+        return local_base(workspace, name)
+    if name and OBJECT_ID.fullmatch(sha := name.lower()):
+        if workspace.scratch.has_commit(sha) or remote.fetch([sha]):
+            return Base(sha[:7], sha)
+        raise _unknown(f"The commit {sha} is neither here nor on {remote.url}.")
+    if not name and (default := remote.default_branch()):
+        name, tip = default
+        if workspace.checkout and workspace.scratch.has_commit(tip):
+            return Base(name, tip, remote.name)
+    return _fetched_base(workspace, remote, name or "main")
+
+
+def branch_spellings(name: str, remote: str) -> list[str]:
+    """The branch names that `name` may stand for, likeliest first."""
+    short = re.sub(rf"^(refs/heads/|((refs/)?remotes/)?{re.escape(remote)}/|https?://\S+?/tree/)", "", name)
+    return list(dict.fromkeys([short, name]))
+
+
+def _fetched_base(workspace: Workspace, remote: Remote, name: str) -> Base:
+    for branch in branch_spellings(name, remote.name):
+        if tip := remote.fetch([f"refs/heads/{branch}"]).get(f"refs/heads/{branch}"):
+            return Base(branch, tip, remote.name)
+    if workspace.checkout and re.fullmatch("[0-9a-fA-F]{4,}", name) and (sha := workspace.checkout.commit_of(name)):
+        return Base(sha[:7], sha)
+    raise _unknown(f"{remote.url} has no branch '{name}'.{did_you_mean(name, remote.branches())}")
+
+
+def local_base(workspace: Workspace, name: str | None) -> Base:
+    checkout, remote = workspace.require_checkout(), workspace.inputs.remote
+    for revision in [name, f"{remote}/{name}"] if name else [f"{remote}/HEAD", f"{remote}/main", "main"]:
+        if sha := checkout.commit_of(revision):
+            # An expression such as HEAD~2 would mean something else by the time an agent types it.
+            ref = checkout.full_name(revision)
+            return Base(re.sub("^refs/(heads|remotes|tags)/", "", ref) if ref else sha[:7], sha)
+    raise _unknown(f"The base '{name or 'main'}' is not a branch or commit of this repository.")
+
+
+def _unknown(message: str) -> GateError:
+    return GateError(
+        Code.UNKNOWN_REF, message, "Name the base with --base: a branch, a commit id or, with --no-fetch, any revision."
+    )

@@ -1,0 +1,80 @@
+"""Gives clashes their public form, within the limits on size."""
+
+from collections.abc import Sequence
+
+from merge_gate.adapters.git.scratch import Scratch
+from merge_gate.core.advice import advise
+from merge_gate.core.directive import markers
+from merge_gate.core.facts import Base, Clash
+from merge_gate.core.models import Conflict, Hunk
+from merge_gate.core.text import valid_unicode
+
+TEXT_LIMIT = 1 << 20  # bytes of a shadow file, and of one file's hunks
+REPORT_TEXT_LIMIT = 64 << 20  # bytes of both, over all files
+
+
+def is_binary(content: bytes) -> bool:
+    return b"\0" in content[:8000]  # git's own test
+
+
+class _Decoder:
+    """Decodes the texts of one conflict, and remembers what was lost."""
+
+    def __init__(self) -> None:
+        self.truncated = self.lossy = False
+        self.used = 0
+
+    def decode(self, content: bytes, limit: int) -> str:
+        if len(content) > limit:
+            self.truncated = True
+            end = max(limit, 0)
+            while end > max(limit - 3, 0) and content[end] & 0xC0 == 0x80:  # not in the middle of a character
+                end -= 1
+            content = content[:end]
+        self.used += len(content)
+        text = content.decode(errors="replace")
+        self.lossy |= text.encode() != content
+        return text
+
+
+def to_conflicts(scratch: Scratch, clashes: Sequence[Clash], base: Base, ancestor: str) -> list[Conflict]:
+    shadows = {
+        clash.path: shadow.sha for clash in clashes if (shadow := clash.shadow) and shadow.type_name != "submodule"
+    }
+    blobs = scratch.read_blobs(shadows.values())
+    conflicts, room = [], REPORT_TEXT_LIMIT
+    for clash in clashes:
+        decoder, limit = _Decoder(), min(TEXT_LIMIT, room)
+        hunks, marked = [], []
+        for hunk in clash.hunks:
+            if (left := limit - decoder.used) <= 0:
+                decoder.truncated = True
+                break
+            branch, older, remote = (decoder.decode(text, left) for text in hunk[:3])
+            lines = hunk.in_branch
+            hunks.append(
+                Hunk(start_line=lines.start + 1, end_line=lines.stop, branch=branch, ancestor=older, remote=remote)
+            )
+            marked.append(markers(hunk, base))
+        content = blobs[shadows[clash.path]] if clash.path in shadows else b""
+        advice = advise(clash, base)
+        conflicts.append(
+            Conflict(
+                file_path=valid_unicode(clash.path),
+                kind=clash.kind,
+                conflict_reason=valid_unicode(advice.reason),
+                instruction=valid_unicode(advice.instruction),
+                base_commit_sha=ancestor,
+                git_conflict_markers=decoder.decode(b"".join(marked), limit),
+                remote_shadow_content="" if is_binary(content) else decoder.decode(content, limit),
+                remote_blob_sha=clash.shadow.sha if clash.shadow else None,
+                hunks=hunks,
+                caused_by=list(clash.causes),
+                related_paths=[valid_unicode(path) for path in clash.related_paths],
+                regenerate_command=clash.regenerate,
+                truncated=decoder.truncated,
+                lossy=decoder.lossy or valid_unicode(clash.path) != clash.path,
+            )
+        )
+        room -= decoder.used
+    return conflicts

@@ -1,0 +1,115 @@
+"""Finds the conflicting lines of every clash with one more merge, of just those files."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from merge_gate.adapters.git.output import Edit, unreadable
+from merge_gate.adapters.git.scratch import Scratch, spread_name
+from merge_gate.core.facts import Clash, Entry, LineRange, RawHunk
+
+# So long that lines which merely look like markers, as in a manual on merging, are never taken for ours.
+MARKER_SIZE = 199
+_MARKER = re.compile(rb"(?m)^(?:([<|>])\1{%d} [^\n]*|={%d}\r?)\n" % (MARKER_SIZE - 1, MARKER_SIZE))
+
+
+class Versions(NamedTuple):
+    branch: bytes
+    ancestor: bytes
+    remote: bytes
+
+
+# A merged file: text that merged, and between it the three versions of what did not.
+Pieces = list[bytes | Versions]
+
+
+def split_markers(merged: bytes) -> Pieces:
+    pieces: Pieces = []
+    sections: list[bytes] = []
+    position = 0
+    for found in _MARKER.finditer(merged):
+        if found[0][0] != b"<|=>"[len(sections)]:
+            continue
+        sections.append(merged[position : found.start()])
+        position = found.end()
+        if len(sections) == 4:
+            pieces += [sections[0], Versions(*sections[1:])]
+            sections = []
+    if sections:
+        raise unreadable("conflict markers")
+    return [*pieces, merged[position:]]
+
+
+def merge_texts(scratch: Scratch, files: Sequence[Sequence[Entry | bytes | None]]) -> list[Pieces]:
+    """Merges each (ancestor, branch, remote)."""
+    if not files:
+        return []
+    trees = [{spread_name(index): file[side] or b"" for index, file in enumerate(files)} for side in range(3)]
+    _, branch, remote = scratch.flat_commits(*trees)
+    attributes = scratch.path / "long-markers"
+    attributes.write_text(f"* conflict-marker-size={MARKER_SIZE}\n")
+    # diff3 can mark lines that git's default style accepts, which is why this merge never gives the verdict.
+    merged = scratch.merge(branch, remote, "-c", "merge.conflictStyle=diff3", "-c", f"core.attributesFile={attributes}")
+    texts = scratch.read_blobs(f"{merged.tree}:{name}" for name in trees[0])
+    return [split_markers(text) for text in texts.values()]
+
+
+def has_lines(clash: Clash) -> bool:
+    sides = clash.stages[1:]
+    return clash.kind in ("content", "add/add") and all(entry and entry.is_file for entry in sides)
+
+
+def with_hunks(scratch: Scratch, clashes: Sequence[Clash]) -> list[Clash]:
+    textual = [clash for clash in clashes if has_lines(clash) and not clash.regenerate]
+    merged = merge_texts(scratch, [clash.stages for clash in textual])
+    ids = [entry.sha for clash in textual for entry in clash.stages[1:] if entry]
+    blobs = scratch.read_blobs(ids)
+    # Lines that merged cleanly shift a hunk, so each side's position comes from comparing its own file with the
+    # merge as that side would resolve it.
+    resolved = [_resolve(pieces, side) for pieces in merged for side in (0, 2)]
+    pairs = [(text, blobs[sha]) for (text, _), sha in zip(resolved, ids, strict=True)]
+    located = [_locate(ranges, edits) for (_, ranges), edits in zip(resolved, scratch.line_edits(pairs), strict=True)]
+    found = {}
+    for index, (clash, pieces) in enumerate(zip(textual, merged, strict=True)):
+        versions = [piece for piece in pieces if isinstance(piece, Versions)]
+        texts = (pairs[2 * index][1], pairs[2 * index + 1][1])
+        hunks = [
+            RawHunk(*each, *places) for each, *places in zip(versions, *located[2 * index : 2 * index + 2], strict=True)
+        ]
+        found[clash.path] = tuple(_exact_ending(hunk, *texts) for hunk in hunks if hunk.branch != hunk.remote)
+    return [replace(clash, hunks=found.get(clash.path, ())) for clash in clashes]
+
+
+def _resolve(pieces: Pieces, side: int) -> tuple[bytes, list[LineRange]]:
+    """The file with one side taken in every hunk, and where those hunks are in it."""
+    parts, ranges, line = [], [], 0
+    for piece in pieces:
+        parts.append(piece[side] if isinstance(piece, Versions) else piece)
+        start, line = line, line + parts[-1].count(b"\n")
+        if isinstance(piece, Versions):
+            ranges.append(LineRange(start, line))
+    return b"".join(parts), ranges
+
+
+def _locate(ranges: Sequence[LineRange], edits: Sequence[Edit]) -> list[LineRange]:
+    located, shift, passed = [], 0, 0
+    for start, stop in ranges:
+        while passed < len(edits) and edits[passed].old.stop <= start:
+            shift = edits[passed].new.stop - edits[passed].old.stop
+            passed += 1
+        located.append(LineRange(start + shift, stop + shift))
+    return located
+
+
+def _exact_ending(hunk: RawHunk, branch_file: bytes, remote_file: bytes) -> RawHunk:
+    """Git ends every marked line with a line break, also a file's last line that had none."""
+
+    def exact(text: bytes, lines: LineRange, file: bytes) -> bytes:
+        if file.endswith(b"\n") or lines.stop <= file.count(b"\n"):
+            return text
+        return text[:-1] if file.endswith(text[:-1]) else text.removesuffix(b"\r\n")
+
+    return hunk._replace(
+        branch=exact(hunk.branch, hunk.in_branch, branch_file), remote=exact(hunk.remote, hunk.in_remote, remote_file)
+    )

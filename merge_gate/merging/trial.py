@@ -1,0 +1,69 @@
+"""The trial merge, which alone gives the verdict."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from merge_gate.adapters.git.output import Change, TreeMerge
+from merge_gate.adapters.git.scratch import Scratch
+from merge_gate.core.facts import Entry
+from merge_gate.merging.attributes import apply_merge_attributes
+
+
+@dataclass(frozen=True)
+class Side:
+    """What one side did since the ancestor."""
+
+    commit: str
+    changes: list[Change]
+
+    @cached_property
+    def touched(self) -> dict[str, Change]:
+        """By old and new name."""
+        return {change.old_path: change for change in self.changes} | {change.path: change for change in self.changes}
+
+    @cached_property
+    def renamed_to(self) -> dict[str, str]:
+        return {change.old_path: change.path for change in self.changes if change.old_path != change.path}
+
+    @cached_property
+    def renamed_from(self) -> dict[str, str]:
+        return {new: old for old, new in self.renamed_to.items()}
+
+    def entry(self, path: str, other: "Side") -> Entry | None:
+        """What this side has at a path that at least one side touched."""
+        if change := self.touched.get(path):
+            return change.new if change.path == path else None
+        change = other.touched.get(path)
+        return change.old if change and change.old_path == path else None
+
+
+@dataclass(frozen=True)
+class Trial:
+    ancestor: str
+    branch: Side
+    base: Side
+    merge: TreeMerge
+    union_paths: set[str]
+
+    def shared_paths(self) -> list[str]:
+        return _shared_paths(self.branch, self.base)
+
+
+def try_merge(scratch: Scratch, branch: str, base: str, ancestor: str) -> Trial:
+    sides = [Side(tip, scratch.changes(ancestor, tip)) for tip in (branch, base)]
+    if _renames_may_matter(*sides):
+        sides = [Side(tip, scratch.changes(ancestor, tip, renames=True)) for tip in (branch, base)]
+    union_paths = apply_merge_attributes(scratch, base, _shared_paths(*sides))
+    return Trial(ancestor, sides[0], sides[1], scratch.merge(branch, base), union_paths)
+
+
+def _renames_may_matter(branch: Side, base: Side) -> bool:
+    """Finding renames can be slow, and they tell us nothing unless they reach a path that both sides touched."""
+    shared = branch.touched.keys() & base.touched.keys()
+    return any(not (side.touched[path].old and side.touched[path].new) for path in shared for side in (branch, base))
+
+
+def _shared_paths(branch: Side, base: Side) -> list[str]:
+    """The files that both sides changed, under the names that they have after the merge."""
+    shared = branch.touched.keys() & base.touched.keys()
+    return sorted({branch.renamed_to.get(path) or base.renamed_to.get(path) or path for path in shared})

@@ -1,0 +1,113 @@
+"""One run's view of a repository: the checkout to read, the remote to fetch from, and the scratch to merge in."""
+
+import os
+import re
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from merge_gate.adapters.git.access import access_settings, trust_local_remotes
+from merge_gate.adapters.git.checkout import Checkout, not_a_repository, read_config, user_git
+from merge_gate.adapters.git.process import Git, config_variables, require_supported_git
+from merge_gate.adapters.git.remote import Remote, object_format_of
+from merge_gate.adapters.git.scratch import Scratch
+from merge_gate.adapters.github import connect
+from merge_gate.core.config import CONFIG_PATH, Config, parse_config
+from merge_gate.core.context import Context
+from merge_gate.core.errors import did_you_mean, invalid_input
+from merge_gate.core.facts import Base
+from merge_gate.core.inputs import RepositoryInput
+from merge_gate.core.urls import parse_repo, without_credentials
+
+if TYPE_CHECKING:
+    from merge_gate.adapters.github.hub import Hub
+
+
+@dataclass
+class Workspace:
+    inputs: RepositoryInput
+    context: Context
+    checkout: Checkout | None
+    scratch: Scratch
+    remote: Remote | None  # None when there is none, or when fetching is off
+    repo: str | None
+    _configs: dict[str, tuple[Config, list[str]]] = field(default_factory=dict)
+
+    def require_checkout(self) -> Checkout:
+        if not self.checkout:
+            raise not_a_repository(self.inputs.directory)
+        return self.checkout
+
+    def require_remote(self, purpose: str) -> Remote:
+        if not self.remote:
+            why = "--no-fetch was given" if self.inputs.no_fetch else f"there is no remote named '{self.inputs.remote}'"
+            raise invalid_input(f"{purpose} needs the remote, but {why}.")
+        return self.remote
+
+    @cached_property
+    def hub(self) -> "Hub":
+        return connect(self.context, self.repo)
+
+    def read_config(self, commit: str) -> tuple[Config, list[str]]:
+        """The config in a commit or tree, and its faults."""
+        if commit not in self._configs:
+            name = f"{commit}:{CONFIG_PATH}"
+            self._configs[commit] = parse_config(self.scratch.read_optional([name]).get(name, b""))
+        return self._configs[commit]
+
+    def config(self, base: Base) -> Config:
+        """The base's config. A fault only warns, so that the change that fixes it can pass."""
+        config, faults = self.read_config(base.sha)
+        for fault in faults:
+            self.context.warn(f"Ignored part of {CONFIG_PATH} on {base.name}: {fault}")
+        return config
+
+
+@contextmanager
+def open_workspace(inputs: RepositoryInput, context: Context, *, for_pulls: bool = False) -> Iterator[Workspace]:
+    """`for_pulls` says that pull requests will be fetched, which only the repository that has them can serve."""
+    require_supported_git()
+    directory = Path(inputs.directory).expanduser().absolute()
+    checkout = Checkout.find(directory, trusts_any_owner=context.trusts_any_owner)
+    url, own_repo = _own_remote(checkout, inputs, context) if checkout else (None, None)
+    repo = inputs.repo or context.repository or own_repo
+    is_elsewhere = repo and own_repo and repo.lower() != own_repo.lower() and (inputs.repo or for_pulls)
+    uses_own_remote = bool(checkout and not is_elsewhere)
+    if not uses_own_remote:
+        if not repo or (inputs.no_fetch and not checkout):
+            raise not_a_repository(inputs.directory)
+        url = f"{context.server_url}/{repo}"
+    user_config = checkout.config if checkout else read_config(user_git(directory))
+    settings = access_settings(url, inputs.remote if uses_own_remote else None, user_config, context) if url else []
+    shown_url = without_credentials(url or "")
+    with tempfile.TemporaryDirectory(prefix="merge-gate-") as folder:
+        path = Path(folder)
+        if checkout:
+            object_format = checkout.object_format
+        else:
+            isolated = {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1", **config_variables(settings)}
+            object_format = object_format_of(Git(path, isolated), shown_url)
+        scratch = Scratch(path, object_format, checkout, settings)
+        trust_local_remotes(path, user_config)
+        remote = Remote(scratch, inputs.remote, shown_url, starts_empty=not checkout)
+        yield Workspace(inputs, context, checkout, scratch, remote if url and not inputs.no_fetch else None, repo)
+
+
+def _own_remote(checkout: Checkout, inputs: RepositoryInput, context: Context) -> tuple[str | None, str | None]:
+    """The URL of the checkout's remote, and the repository that it names."""
+    url = checkout.setting(f"remote.{inputs.remote}.url")
+    if not url:
+        others = checkout.remote_names()
+        if inputs.remote != "origin":
+            raise invalid_input(f"There is no remote named '{inputs.remote}'.{did_you_mean(inputs.remote, others)}")
+        if others and not inputs.no_fetch:
+            context.warn(f"There is no remote named 'origin', so nothing was fetched. Try --remote {others[0]}.")
+        return None, None
+    if not re.match(r"[^/]+:|[/~]", url):  # a relative path, which git reads from the checkout's root
+        return str(checkout.git.directory / url), None
+    named = parse_repo(url)
+    return url, named.slug if named and named.host else None
