@@ -1,0 +1,76 @@
+name: merge-gate
+description: Finds merge conflicts between coding agents and turns each into a task that an agent can finish.
+branding:
+  icon: git-merge
+  color: green
+
+inputs:
+  mode:
+    description: A command's name, or `auto` to choose one from the inputs and the event.
+    default: auto
+  github-token:
+    description: Reads the repository and writes comments, labels and statuses.
+    default: ${{ github.token }}
+  working-directory:
+    description: The checkout, relative to the workspace. With no checkout, history is fetched.
+  repo:
+    description: OWNER/NAME. The default is the workflow's repository.
+  remote:
+    description: The checkout's remote to fetch from. The default is origin.
+  no-fetch:
+    description: Use only the checkout's own history.
+  base:
+    description: The branch that work lands on, or a commit id. The default comes from the event.
+  head:
+    description: The branch or commit to judge. The default comes from the event, else the working tree.
+  pr:
+    description: The pull request, as 42, `#42` or its URL. The default comes from the event.
+  sha:
+    description: The failing commit, for format-ci. The default comes from the event.
+  strict:
+    description: For pre-push, also block on files that both sides changed and that merge cleanly.
+  comment:
+    description: Keep one comment on the pull request up to date.
+    default: "true"
+  label:
+    description: The label that a pull request has while it conflicts, or `none`.
+    default: merge-conflict
+  commit-status:
+    description: Set the `merge-gate` commit status on every judged head.
+    default: "false"
+  mention:
+    description: Wake this @name with a short new comment, once per conflict and attempt.
+  dispatch-event:
+    description: Wake an agent with a repository_dispatch of this type, once per conflict and attempt.
+  max-wakes:
+    description: How many pull requests may wake an agent in one run. Later runs wake the rest.
+    default: "5"
+  allow-forks:
+    description: Let a fork's pull request wake an agent.
+    default: "false"
+  fail-on-conflict:
+    description: Fail the step on a conflict. The default is true for one pull request or branch, false for a scan.
+  output-file:
+    description: Write the uncut report to this path, relative to the workspace.
+  dry-run:
+    description: Judge, but write nothing to GitHub.
+  paused:
+    description: When true, a scheduled run says so and does nothing.
+
+outputs:
+  status:
+    description: The report's status, or `error`, or `skipped`.
+  directive:
+    description: The report as one line of JSON, cut to stay valid and under 100 KB.
+  task-directive:
+    description: The task for an agent, as text. Empty when there is nothing to do.
+  priority:
+    description: "`critical` when there is something to fix, else `standard`."
+  conflict-count:
+    description: The number of conflicts.
+  conflict-files:
+    description: The conflicted paths, as a JSON array.
+
+runs:
+  using: docker
+  image: Dockerfile

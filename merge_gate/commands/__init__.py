@@ -1,0 +1,1 @@
+"""One package per command: spec.py, handler.py and view.py."""

@@ -1,0 +1,53 @@
+import json
+import os
+import sys
+import tempfile
+from pathlib import Path
+from typing import Any
+
+from merge_gate.adapters.git.process import require_supported_git
+from merge_gate.adapters.programs import run_program
+from merge_gate.commands.demo.shop import BROKEN_PULL, build_shop
+from merge_gate.commands.demo.spec import DemoInput, DemoReport
+from merge_gate.core.context import Context
+from merge_gate.core.errors import Code, GateError, invalid_input
+from merge_gate.core.reports import TaskReport
+
+
+def handle(inputs: DemoInput, context: Context) -> DemoReport:
+    require_supported_git()
+    folder = Path(inputs.into or tempfile.mkdtemp(prefix="merge-gate-demo-")).expanduser().absolute()
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        raise invalid_input(f"{folder} is not an empty folder.")
+    folder.mkdir(parents=True, exist_ok=True)
+    checkout = build_shop(folder)
+    event = {"pull_request": {"number": BROKEN_PULL, "state": "open", "base": {"ref": "main"}}}
+    task = _run_action(checkout, "pull_request_target", event)
+    return DemoReport(
+        checkout=str(checkout), summary_path=str(folder / "summary.md"), task=TaskReport.model_validate(task)
+    )
+
+
+def _run_action(checkout: Path, event_name: str, event: dict[str, Any], **action_inputs: str) -> Any:
+    """Starts the Action as a runner does, and returns its `directive` output."""
+    folder = checkout.parent
+    event_path, outputs = folder / "event.json", folder / f"outputs-{event_name}.txt"
+    event_path.write_text(json.dumps(event))
+    environment = {
+        name: value for name, value in os.environ.items() if not name.startswith(("GITHUB_", "GH_", "INPUT_"))
+    }
+    environment |= {f"INPUT_{name.upper()}": value for name, value in {"dry_run": "true", **action_inputs}.items()}
+    environment |= {
+        "INPUT_FAIL-ON-CONFLICT": "false",
+        "GITHUB_WORKSPACE": str(checkout),
+        "GITHUB_EVENT_NAME": event_name,
+        "GITHUB_EVENT_PATH": str(event_path),
+        "GITHUB_OUTPUT": str(outputs),
+        "GITHUB_STEP_SUMMARY": str(folder / "summary.md"),
+    }
+    ran = run_program([sys.executable, "-P", "-m", "merge_gate.transports.action"], checkout, environment, timeout=120)
+    if ran.status != 0:
+        message = f"The Action exited with {ran.status}: {ran.output[-2000:]}"
+        raise GateError(Code.UNKNOWN_ERROR, message, "Please report this.")
+    lines = outputs.read_text(encoding="utf-8").split("\n")
+    return json.loads(next(line.removeprefix("directive=") for line in lines if line.startswith("directive=")))

@@ -1,0 +1,27 @@
+from typing import Annotated
+
+from pydantic import Field
+
+from merge_gate.core.reports import TaskReport
+from merge_gate.core.spec import GIT_ERRORS, Effect, Flag, Input, Report, Spec
+
+
+class DemoInput(Input):
+    into: Annotated[str | None, Flag("DIR"), Effect()] = Field(
+        default=None, description="An empty or new folder to build the demo in. Default: a new temporary folder."
+    )
+
+
+class DemoReport(Report):
+    checkout: str = Field(description="A clone to try the directive in.")
+    summary_path: str = Field(description="The job summary that the Action wrote.")
+    task: TaskReport
+
+
+SPEC = Spec(
+    summary="Let agents collide in a small repository, and run the Action on it with no token and no network.",
+    example="merge-gate demo",
+    input=DemoInput,
+    report=DemoReport,
+    errors=GIT_ERRORS,
+)

@@ -1,0 +1,27 @@
+from dataclasses import replace
+
+from merge_gate.commands.pre_push.spec import PrePushInput, PrePushReport
+from merge_gate.core.context import Context
+from merge_gate.merging.bases import resolve_base
+from merge_gate.merging.judge import judge
+from merge_gate.merging.pulls import find_pull
+from merge_gate.merging.work import as_pull, head_or_working_tree
+from merge_gate.merging.workspace import open_workspace
+
+
+def handle(inputs: PrePushInput, context: Context) -> PrePushReport:
+    with open_workspace(inputs, context, for_pulls=bool(inputs.pr)) as workspace:
+        pull = find_pull(workspace, inputs.pr, is_needed=not inputs.base)
+        work = replace(head_or_working_tree(workspace, inputs.head), pull_number=inputs.pr)
+        base = resolve_base(workspace, inputs.base or (pull.base if pull else None))
+        judgement = judge(workspace, as_pull(work, pull, workspace) if pull else work, base, strict=inputs.strict)
+        report = PrePushReport(
+            **judgement.report_fields(), conflicts=list(judgement.conflicts), overlaps=list(judgement.overlaps)
+        )
+        # GitHub has not seen uncommitted work, so there is nothing to say about it there.
+        if inputs.delivers and work.source == "commit":
+            from merge_gate.delivery.courier import deliver_one
+            from merge_gate.delivery.verdicts import conflict_verdict
+
+            deliver_one(workspace, inputs, conflict_verdict(judgement, report), pull)
+        return report

@@ -1,0 +1,49 @@
+"""Keeps an older verdict from being written over a newer one."""
+
+from merge_gate.core.errors import GateError
+from merge_gate.core.facts import Base, Pull, Work
+from merge_gate.core.standing import Verdict
+from merge_gate.delivery.verdicts import conflict_verdict
+from merge_gate.merging.judge import judge
+from merge_gate.merging.work import as_pull
+from merge_gate.merging.workspace import Workspace
+
+
+class MovedOn(Exception):
+    """The pull request is no longer what was judged. `base` is None when git could not be asked."""
+
+    def __init__(self, head_sha: str, base: Base | None) -> None:
+        self.head_sha = head_sha
+        self.base = base
+
+
+def require_current(workspace: Workspace, verdict: Verdict, pull: Pull) -> None:
+    head, base = _present_tips(workspace, pull)
+    # A validation is too costly to repeat for every landing, and names the base that it used.
+    base_moved = base and verdict.topic == "conflict" and base.sha != verdict.base.sha
+    if head != verdict.head_sha or base_moved:
+        raise MovedOn(head, base)
+
+
+def judge_again(workspace: Workspace, verdict: Verdict, pull: Pull, moved: MovedOn) -> Verdict | None:
+    if not moved.base or verdict.topic != "conflict":
+        return None
+    judgement = judge(workspace, as_pull(Work(moved.head_sha, moved.head_sha), pull, workspace), moved.base)
+    return conflict_verdict(judgement, judgement.as_task())
+
+
+def _present_tips(workspace: Workspace, pull: Pull) -> tuple[str, Base | None]:
+    if not (remote := workspace.remote):
+        return pull.head_sha, None
+    base_ref, own_ref = f"refs/heads/{pull.base}", f"refs/heads/{pull.head_ref}"
+    try:
+        tips = remote.look_again([base_ref, pull.git_ref, *([] if pull.is_fork else [own_ref])])
+    except GateError as error:
+        workspace.context.warn(f"Could not look at PR #{pull.number} again before writing. {error.message}")
+        return pull.head_sha, None
+    head = tips.get(pull.git_ref, pull.head_sha)
+    # The pull request's ref follows a push to its branch only after a moment.
+    pushed = head if pull.is_fork else tips.get(own_ref, head)
+    if pushed != head and not (pull.git_ref in tips and workspace.scratch.is_ancestor(pushed, head)):
+        head = pushed
+    return head, Base(pull.base, tips[base_ref], remote.name) if base_ref in tips else None

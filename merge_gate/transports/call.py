@@ -1,0 +1,65 @@
+"""The one wrapper: whatever a command does, its caller gets a result."""
+
+import signal
+from collections.abc import Callable, Mapping
+from types import FrameType
+from typing import Any
+
+from pydantic import ValidationError
+
+from merge_gate.catalog import Command
+from merge_gate.core.context import Context
+from merge_gate.core.errors import Code, GateError, explain_validation, invalid_input
+from merge_gate.core.result import ErrorInfo, Failure, Result, Success
+from merge_gate.core.spec import Input, Report
+
+
+def call(
+    command: Command, given: Input | Mapping[str, Any], context: Context, spell: Callable[[str], str] = str
+) -> Result[Report]:
+    """`spell` gives a field's name as the caller knows it, for errors."""
+    try:
+        report = command.handle(_parse(command.spec.input, given, spell), context)
+    except Exception as error:
+        return as_failure(error, context)
+    return Success(report.model_copy(update={"warnings": list(context.warnings)}))
+
+
+def _parse(model: type[Input], given: Input | Mapping[str, Any], spell: Callable[[str], str]) -> Input:
+    try:
+        return model.model_validate(given)
+    except ValidationError as error:
+        names = {key: spell(name) for name, field in model.model_fields.items() for key in (name, str(field.alias))}
+        raise invalid_input(f"Invalid input. {explain_validation(error, names)}") from None
+
+
+def as_failure(error: BaseException, context: Context) -> Failure:
+    if isinstance(error, GateError):
+        known = error
+    elif isinstance(error, KeyboardInterrupt):
+        known = GateError(
+            Code.INTERRUPTED, "Stopped by a signal before the verdict.", "Run it again.", recoverable=True
+        )
+    elif isinstance(error, OSError):
+        known = GateError(Code.FILE_WRITE_FAILED, str(error), "Check the path and the disk.", recoverable=True)
+    else:
+        known = GateError(Code.UNKNOWN_ERROR, f"{type(error).__name__}: {error}", "This is a bug; please report it.")
+    info = ErrorInfo(
+        code=known.code,
+        message=context.redact(known.message),
+        recoverable=known.recoverable,
+        suggestion=context.redact(known.suggestion),
+    )
+    return Failure(info, list(context.warnings))
+
+
+def unwind_on_termination() -> None:
+    """Makes SIGTERM act like Ctrl-C, so that child processes are stopped and scratch folders removed."""
+
+    def interrupt(number: int, frame: FrameType | None) -> None:
+        signal.signal(number, signal.SIG_IGN)  # a second one must not cut the clean-up short
+        raise KeyboardInterrupt
+
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(number) is signal.SIG_DFL:
+            signal.signal(number, interrupt)

@@ -1,0 +1,88 @@
+"""The `merge-gate` command."""
+
+import os
+import sys
+from collections.abc import Sequence
+from typing import TextIO
+
+from merge_gate.catalog import COMMANDS, Command, find_command
+from merge_gate.core.context import Context
+from merge_gate.core.errors import invalid_input
+from merge_gate.core.result import Failure, Result
+from merge_gate.core.spec import COULD_NOT_JUDGE, PASSED, Report
+from merge_gate.core.text import inert_in_log, printable_lines, to_json_text
+from merge_gate.core.version import __version__
+from merge_gate.transports.call import as_failure, call, unwind_on_termination
+from merge_gate.transports.flags import FORMATS, flag_name, parse_flags
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    arguments = list(sys.argv[1:] if arguments is None else arguments)
+    if arguments[:1] == ["--version"]:
+        print(f"merge-gate {__version__}")
+        return PASSED
+    if not arguments or arguments[0] in ("-h", "--help", "help"):
+        print(_overview())
+        return PASSED if arguments else COULD_NOT_JUDGE
+    unwind_on_termination()
+    context = Context.from_environment(os.environ)
+    command, style = None, "text" if sys.stdout.isatty() else "json"
+    try:
+        command = find_command(_take_command_name(arguments))
+        given = parse_flags(command, arguments)
+        style = given.pop("format", style)
+        result = call(command, given, context, flag_name)
+    except (Exception, KeyboardInterrupt) as error:
+        result = as_failure(error, context)
+    _print_result(command, result, style)
+    return result.exit_code
+
+
+def _take_command_name(arguments: list[str]) -> str:
+    """As with git, -C may come before the command."""
+    position = 0
+    while position < len(arguments) and arguments[position] in ("-C", "--format"):
+        position += 2
+    if position >= len(arguments):
+        raise invalid_input("No command was given.", "See `merge-gate --help`.")
+    return arguments.pop(position)
+
+
+def _overview() -> str:
+    rows = "\n".join(f"  {name:<12}{command.spec.summary}" for name, command in COMMANDS.items())
+    return (
+        f"usage: merge-gate COMMAND [-C DIR] [--format {'|'.join(FORMATS)}] [options]\n\ncommands:\n{rows}\n\n"
+        "Exit status: 0 passed, 1 blocked, 2 could not judge.\n"
+        "`merge-gate COMMAND --help` lists a command's options; `merge-gate --version` prints the version."
+    )
+
+
+def _print_result(command: Command | None, result: Result[Report], style: str) -> None:
+    for warning in result.warnings:
+        _write(sys.stderr, f"warning: {printable_lines(warning)}\n")
+    if isinstance(result, Failure):
+        if style != "json":
+            _write(sys.stderr, printable_lines(f"error: {result.error.message}\n{result.error.suggestion}\n"))
+        # A person has just read it; a program gets the envelope whatever format it asked for.
+        if style == "json" or not sys.stdout.isatty():
+            _write(sys.stdout, to_json_text(result.to_json(), indent=2) + "\n")
+    elif style == "json" or not command:
+        _write(sys.stdout, to_json_text(result.data.to_json(), indent=2) + "\n")
+    elif style == "markdown":
+        from merge_gate.core.markdown import to_markdown
+
+        _write(sys.stdout, to_markdown(command.view(result.data)))
+    else:
+        from merge_gate.transports.terminal import to_text
+
+        _write(sys.stdout, to_text(command.view(result.data), on_terminal=sys.stdout.isatty()))
+
+
+def _write(stream: TextIO, text: str) -> None:
+    if os.environ.get("GITHUB_ACTIONS") and not stream.isatty():
+        text = inert_in_log(text)
+    try:
+        stream.buffer.write(text.encode())
+        stream.flush()
+    except BrokenPipeError:  # the reader, such as `head`, has what it wanted
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())

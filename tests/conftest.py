@@ -1,0 +1,57 @@
+import os
+import tempfile
+
+import pytest
+
+from tests.support.action import ActionRunner
+from tests.support.cli import Cli
+from tests.support.github import FakeGitHub
+from tests.support.repos import Project
+
+UNREACHABLE = "http://127.0.0.1:9"
+
+
+@pytest.fixture(autouse=True)
+def isolated(tmp_path, monkeypatch):
+    """No test sees the user's git config or tokens, reaches a real service, or leaves a scratch folder."""
+    for name in list(os.environ):
+        if name.startswith(("GIT_", "GITHUB_", "GH_", "INPUT_", "JULES_", "XDG_")):
+            monkeypatch.delenv(name)
+    home, scratch = tmp_path / "home", tmp_path / "tmp"
+    home.mkdir()
+    scratch.mkdir()
+    monkeypatch.setenv("HOME", str(home))
+    monkeypatch.setenv("TMPDIR", str(scratch))
+    monkeypatch.setattr(tempfile, "tempdir", str(scratch))
+    monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
+    monkeypatch.setenv("GIT_CEILING_DIRECTORIES", str(tmp_path.parent))
+    monkeypatch.setenv("NO_PROXY", "127.0.0.1")
+    for name in ("GITHUB_API_URL", "GITHUB_SERVER_URL", "JULES_API_URL"):
+        monkeypatch.setenv(name, UNREACHABLE)
+    monkeypatch.setattr("merge_gate.adapters.github.calls.BACKOFF_SECONDS", (0, 0))
+    monkeypatch.chdir(home)
+    yield
+    assert [path.name for path in scratch.glob("merge-gate-*") if "demo" not in path.name] == []
+
+
+@pytest.fixture
+def project(tmp_path):
+    return Project(tmp_path)
+
+
+@pytest.fixture
+def cli(capfd):
+    return Cli(capfd)
+
+
+@pytest.fixture
+def github(project, monkeypatch):
+    with FakeGitHub(project) as server:
+        for name, value in server.environment().items():
+            monkeypatch.setenv(name, value)
+        yield server
+
+
+@pytest.fixture
+def action(tmp_path, github, capfd):
+    return ActionRunner(tmp_path, github, capfd)

@@ -1,0 +1,148 @@
+"""Real repositories for tests."""
+
+import itertools
+import os
+import shutil
+import subprocess
+from pathlib import Path
+from typing import NamedTuple
+
+SLUG = "acme/shop"
+_clock = itertools.count(1_700_000_000, 60)
+
+
+class Link(NamedTuple):
+    target: str
+
+
+class Submodule(NamedTuple):
+    sha: str
+
+
+class Executable(NamedTuple):
+    text: str
+
+
+def lines(count=20, prefix="line", **changed):
+    """Numbered lines; `l5="x"` replaces the fifth and `l5=None` drops it."""
+    rows = (changed.get(f"l{number}", f"{prefix} {number}") for number in range(1, count + 1))
+    return "".join(f"{row}\n" for row in rows if row is not None)
+
+
+def git_environment():
+    date = f"{next(_clock)} +0000"
+    environment = {name: value for name, value in os.environ.items() if name not in ("GIT_DIR", "GIT_INDEX_FILE")}
+    for role in ("AUTHOR", "COMMITTER"):
+        environment |= {f"GIT_{role}_NAME": "agent", f"GIT_{role}_EMAIL": "agent@example.com", f"GIT_{role}_DATE": date}
+    return environment | {"GIT_EDITOR": "true"}
+
+
+class Repo:
+    def __init__(self, path):
+        self.path = Path(path)
+
+    def __fspath__(self):
+        return str(self.path)
+
+    def __str__(self):
+        return str(self.path)
+
+    def run(self, *arguments, stdin=None):
+        command = ["git", "-c", "gc.auto=0", "-c", "maintenance.auto=false", *map(str, arguments)]
+        return subprocess.run(command, cwd=self.path, env=git_environment(), input=stdin, capture_output=True)
+
+    def git(self, *arguments, stdin=None):
+        done = self.run(*arguments, stdin=stdin)
+        assert done.returncode == 0, f"git {arguments}: {done.stdout}{done.stderr}"
+        return os.fsdecode(done.stdout).strip()
+
+    def sha(self, revision="HEAD"):
+        return self.git("rev-parse", revision)
+
+    def read(self, name):
+        return (self.path / name).read_text()
+
+    def write(self, files):
+        """None deletes a path."""
+        for name, content in sorted(files.items(), key=lambda item: item[1] is not None):
+            path = self.path / name
+            if path.is_dir() and not path.is_symlink():
+                shutil.rmtree(path)
+            elif os.path.lexists(path):
+                path.unlink()
+            if content is None:
+                continue
+            path.parent.mkdir(parents=True, exist_ok=True)
+            if isinstance(content, Link):
+                path.symlink_to(content.target)
+            elif isinstance(content, Submodule):
+                path.mkdir()
+                self.git("update-index", "--add", "--cacheinfo", f"160000,{content.sha},{name}")
+            elif isinstance(content, Executable):
+                path.write_text(content.text)
+                path.chmod(0o755)
+            else:
+                path.write_bytes(content.encode() if isinstance(content, str) else content)
+
+    def commit(self, files, message="Change"):
+        self.write(files)
+        self.git("add", "-A")
+        self.git("commit", "-q", "--allow-empty", "-m", message)
+        return self.sha()
+
+    def fingerprint(self):
+        """Every file, .git included, to prove that a run wrote nothing."""
+        return {path: path.read_bytes() for path in self.path.rglob("*") if path.is_file()}
+
+
+class Project:
+    """A bare remote, and a clone through which its branches are written."""
+
+    def __init__(self, folder, default="main", object_format="sha1"):
+        self.folder = Path(folder)
+        self.default = default
+        self.origin = Repo(self.folder / "server" / f"{SLUG}.git")
+        self.author = Repo(self.folder / "author")
+        self._clones = itertools.count(1)
+        for repo, kind in ((self.origin, ["--bare"]), (self.author, [])):
+            repo.path.mkdir(parents=True)
+            repo.git("init", "-q", "--template=", f"--object-format={object_format}", "-b", default, *kind)
+        with open(self.origin.path / "config", "a") as config:
+            config.write("[uploadpack]\nallowFilter = true\n[http]\nreceivepack = true\n[receive]\nautogc = false\n")
+        self.author.git("remote", "add", "origin", self.origin)
+
+    def start(self, files):
+        sha = self.author.commit(files, "Start")
+        self.publish(self.default)
+        return sha
+
+    def publish(self, branch):
+        self.author.git("push", "-q", "-f", "origin", f"{branch}:refs/heads/{branch}")
+        self.on_push(branch)
+
+    def on_push(self, branch):
+        """The GitHub server replaces this, to move a pull request's ref."""
+
+    def push(self, branch, files, message="Change", start=None):
+        """Commits to a branch; a new one starts at `start`, else at the default branch."""
+        if start or self.author.run("switch", "-q", "--no-guess", branch).returncode:
+            self.author.git("switch", "-q", "--no-track", "-C", branch, start or self.default)
+        sha = self.author.commit(files, message)
+        self.publish(branch)
+        return sha
+
+    def land(self, files, message="Change"):
+        return self.push(self.default, files, message)
+
+    def diverge(self, ancestor, branch, base, message="Change the base (#41)"):
+        """`feature` and the default branch each change `ancestor`. Returns the three commits."""
+        return self.start(ancestor), self.push("feature", branch, "Change the branch"), self.land(base, message)
+
+    def conflict(self):
+        return self.diverge({"app.txt": lines()}, {"app.txt": lines(l5="branch")}, {"app.txt": lines(l5="base")})
+
+    def clone(self, branch=None, *options):
+        path = self.folder / f"clone-{next(self._clones)}"
+        chosen = ["--branch", branch] if branch else []
+        self.author.git("clone", "-q", "--template=", *chosen, *options, f"file://{self.origin}", path)
+        return Repo(path)
