@@ -13,6 +13,8 @@ from merge_gate.core.spec import Input
 _RENAMED = {"directory": "working-directory", "session": "session-id"}
 # Where the Action's default is not the command's: a workflow is there to tell the pull request.
 DEFAULTS = {"comment": "true", "label": "merge-conflict"}
+# These go to the context under the same names, and never into a command's input.
+SECRET_INPUTS = ("github_token",)
 
 
 class OwnInputs(Input):

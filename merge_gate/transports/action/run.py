@@ -11,7 +11,7 @@ from merge_gate.core.result import Failure
 from merge_gate.core.spec import BLOCKED, COULD_NOT_JUDGE, PASSED, Report
 from merge_gate.core.text import to_json_text
 from merge_gate.transports.action.event import Event
-from merge_gate.transports.action.inputs import DEFAULTS, input_name, read_inputs, read_own_inputs
+from merge_gate.transports.action.inputs import DEFAULTS, SECRET_INPUTS, input_name, read_inputs, read_own_inputs
 from merge_gate.transports.action.outputs import publish_failure, publish_report, publish_skip
 from merge_gate.transports.call import as_failure, call, unwind_on_termination
 
@@ -20,7 +20,8 @@ def main() -> int:
     unwind_on_termination()
     context = Context.from_environment(os.environ)
     context.trusts_any_owner = True
-    context.github_token = read_inputs(["github_token"]).get("github_token", context.github_token)
+    for name, secret in read_inputs(SECRET_INPUTS).items():
+        setattr(context, name, secret)
     try:
         return _run(context)
     except (Exception, KeyboardInterrupt) as error:

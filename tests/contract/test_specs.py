@@ -1,0 +1,68 @@
+"""What holds for every command, and for action.yml, because of the specs."""
+
+import shlex
+
+import pytest
+from ruamel.yaml import YAML
+
+from merge_gate.catalog import COMMANDS
+from merge_gate.transports.action.inputs import DEFAULTS, SECRET_INPUTS, OwnInputs, input_name
+from merge_gate.transports.flags import flag_name, parse_flags
+from tests.support.action import ROOT
+
+ACTION = YAML(typ="safe").load(ROOT / "action.yml")
+every_command = pytest.mark.parametrize("command", COMMANDS.values(), ids=list(COMMANDS))
+
+
+@every_command
+def test_the_example_is_a_valid_call(command):
+    program, name, *arguments = shlex.split(command.spec.example)
+    assert (program, name) == ("merge-gate", command.name)
+    command.spec.input.model_validate(parse_flags(command, arguments))
+
+
+@every_command
+def test_help_describes_every_input_and_shows_the_example(command, cli, capfd):
+    with pytest.raises(SystemExit):
+        cli(command.name, "--help")
+    shown = capfd.readouterr().out
+    assert command.spec.example in shown
+    for name, field in command.spec.input.model_fields.items():
+        assert field.description
+        assert flag_name(name) in shown or name.upper() in shown
+
+
+@every_command
+def test_an_unknown_flag_is_an_error_envelope(command, cli):
+    error = cli(command.name, "--no-such-flag").error
+    assert set(error) == {"code", "message", "recoverable", "suggestion"}
+    assert error["code"] == "INVALID_INPUT"
+
+
+@every_command
+def test_a_surprise_in_a_handler_is_an_error_envelope_without_the_token(command, cli, mocker, monkeypatch):
+    monkeypatch.setenv("GH_TOKEN", "secret-token")
+    mocker.patch.object(type(command), "handle", side_effect=KeyError("secret-token"))
+    outcome = cli(*shlex.split(command.spec.example)[1:])
+    assert outcome.error["code"] == "UNKNOWN_ERROR"
+    assert "secret-token" not in outcome.stdout + outcome.stderr
+
+
+def action_fields():
+    models = [OwnInputs, *(command.spec.input for command in COMMANDS.values() if command.is_automated)]
+    return [(name, field) for model in models for name, field in model.model_fields.items()]
+
+
+def test_action_yml_declares_exactly_the_inputs_that_are_read():
+    assert set(ACTION["inputs"]) == {input_name(name) for name in [*SECRET_INPUTS, *dict(action_fields())]}
+
+
+def test_action_yml_has_the_defaults_that_the_code_has():
+    for name, field in action_fields():
+        declared = ACTION["inputs"][input_name(name)].get("default")
+        if declared is not None or name in DEFAULTS:
+            assert declared == DEFAULTS.get(name, str(field.default).lower()), name
+
+
+def test_action_yml_declares_exactly_the_outputs_that_are_set(action):
+    assert set(action("push", {"ref": "refs/tags/v1"}).outputs) == set(ACTION["outputs"])

@@ -1,0 +1,70 @@
+"""The CLI and the entrypoint as programs of their own."""
+
+import os
+import pty
+import signal
+import subprocess
+import sys
+import threading
+from contextlib import suppress
+from pathlib import Path
+
+from tests.support.action import ROOT
+from tests.support.agent import follow
+from tests.support.cli import MERGE_GATE, run_cli
+from tests.support.repos import Repo
+from tests.support.server import STALL
+
+
+def test_the_demo_shows_a_directive_that_works():
+    report = run_cli("demo")
+    assert "shop/auth.py" in Path(report["summaryPath"]).read_text()
+    clone = Repo(report["checkout"])
+    follow(report["task"]["taskDirective"], clone)
+    assert clone.sha("origin/token-scopes^2") == report["task"]["baseSha"]
+
+
+def test_the_entrypoint_imports_nothing_from_the_workspace(action, project, github):
+    project.conflict()
+    github.open_pull(7)
+    workspace = project.clone("main", "--depth=1")
+    workspace.write(dict.fromkeys(["json.py", "merge_gate.py"], "raise SystemExit(99)\n"))
+    environment = action.environment("pull_request_target", {"pull_request": github.pull_json(7)}, workspace)
+    command = [sys.executable, "-I", ROOT / "entrypoint.py"]
+    done = subprocess.run(command, cwd=workspace, env=os.environ | environment, capture_output=True, text=True)
+    run = action.collect(environment, done.returncode, done.stdout)
+    assert (run.code, run.status, done.stderr, len(github.comments(7))) == (1, "conflict", "", 1)
+
+
+def test_a_local_run_imports_no_network_or_terminal_library(project):
+    project.conflict()
+    outcome = run_cli("pre-push", "-C", project.clone("feature"), env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"})
+    imported = {row.rpartition("|")[2].strip() for row in outcome.stderr.splitlines()}
+    assert (outcome.code, "git" in imported) == (1, True)
+    assert imported.isdisjoint({"github", "requests", "mcp", "rich", "pydantic_settings"})
+
+
+def test_a_terminal_gets_a_table(project):
+    project.conflict()
+    ours, theirs = pty.openpty()
+    process = subprocess.Popen([*MERGE_GATE, "pre-push"], cwd=project.clone("feature"), stdout=theirs)
+    os.close(theirs)
+    shown = b""
+    with open(ours, "rb", buffering=0) as terminal, suppress(OSError):
+        while chunk := terminal.read(4096):
+            shown += chunk
+    assert process.wait() == 1
+    assert all(part in shown.decode() for part in ("Caused by", "app.txt", "(#41)", "git merge origin/main"))
+    assert b'taskDirective":' not in shown
+
+
+def test_sigterm_leaves_no_scratch_folder_and_is_never_clean(project, github):
+    project.conflict()
+    is_fetching = threading.Event()
+    github.inject("git-upload-pack", is_fetching.set, times=1)
+    github.inject("git-upload-pack", STALL)
+    process = subprocess.Popen([*MERGE_GATE, "pre-push", "--head", "feature"], stdout=subprocess.PIPE, text=True)
+    assert is_fetching.wait(30)
+    process.send_signal(signal.SIGTERM)
+    assert '"INTERRUPTED"' in process.communicate(timeout=30)[0]
+    assert (process.returncode, os.listdir(os.environ["TMPDIR"])) == (2, [])
