@@ -1,0 +1,71 @@
+# Each target installs what it needs, in $(VENV) and .tools/.
+
+PYTHON ?= python3
+VENV ?= .venv
+# Anything with conda's command line. Only lint-workflows and test-with use it.
+MAMBA ?= micromamba
+ENGINE ?= $(shell docker info >/dev/null 2>&1 && echo docker || echo buildah)
+
+BIN := $(VENV)/bin
+INSTALLED := $(VENV)/.installed
+CONDA_CREATE := $(MAMBA) create --yes --quiet --override-channels --channel conda-forge --prefix
+LINTERS := $(CURDIR)/.tools/linters
+UV := .tools/uv/bin/uv
+COMPILE := $(UV) pip compile --quiet --system-certs --universal --python-version 3.11 --generate-hashes --no-header
+
+.PHONY: help demo test test-with test-image lint lint-workflows wheel lock
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "%-16s%s\n", $$1, $$2 }' Makefile
+
+demo: $(INSTALLED) ## Watch two agents collide, with no token
+	@$(BIN)/merge-gate demo --format text
+
+test: $(INSTALLED) ## Run the tests, except the image's
+	$(BIN)/python -m pytest -n auto $(PYTEST_ARGS)
+
+test-with: WITH ?= python git
+test-with: ## Run them on conda-forge's newest Python and git, or WITH="python=3.11 git=2.39"
+	rm -rf .tools/with
+	$(CONDA_CREATE) "$(CURDIR)/.tools/with/tools" $(WITH)
+	export PATH="$(CURDIR)/.tools/with/tools/bin:$$PATH" && python --version && git --version && \
+		$(MAKE) test PYTHON=python VENV=.tools/with/venv
+
+test-image: $(INSTALLED) ## Build the image and run it as a runner does (ENGINE=docker or buildah)
+	IMAGE_ENGINE=$(ENGINE) $(BIN)/python -m pytest tests/image $(PYTEST_ARGS)
+
+lint: $(INSTALLED) ## Check style, types and import layers
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+lint-workflows: .tools/linters/.installed ## Check action.yml, our workflows and the recipes
+	PATH="$(LINTERS)/bin:$$PATH" .ci/lint-workflows
+
+wheel: $(INSTALLED) ## Build the wheel in dist/
+	$(BIN)/hatchling build --clean --target wheel
+
+lock: $(UV) ## Bring requirements/ in step with pyproject.toml (LOCK_ARGS=--upgrade for newer versions)
+	$(COMPILE) $(LOCK_ARGS) pyproject.toml --output-file requirements/image.txt
+	$(COMPILE) $(LOCK_ARGS) pyproject.toml requirements/build.in --extra mcp --group dev \
+		--constraints requirements/image.txt --output-file requirements/dev.txt
+
+$(BIN)/python:
+	$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Python 3.11 or newer is needed: set PYTHON.")'
+	$(PYTHON) -m venv $(VENV)
+
+# With --no-index, a dependency that the lock lacks is an error, not an unpinned download.
+$(INSTALLED): pyproject.toml requirements/dev.txt | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --require-hashes --requirement requirements/dev.txt
+	$(BIN)/python -m pip install --quiet --no-index --no-build-isolation --editable '.[mcp]'
+	@touch $@
+
+.tools/linters/.installed: requirements/linters.txt
+	rm -rf "$(LINTERS)"
+	$(CONDA_CREATE) "$(LINTERS)" --file $<
+	@touch $@
+
+$(UV):
+	$(PYTHON) -m venv .tools/uv
+	.tools/uv/bin/python -m pip install --quiet 'uv>=0.13,<0.14'
