@@ -9,14 +9,15 @@ RUN python -m pip install --quiet --disable-pip-version-check --root-user-action
 
 FROM ${BASE}
 # Installing git would bring Perl, which only its mail, web and import scripts use. So git's libraries
-# are installed, and git is unpacked without its servers.
+# are installed, and git is unpacked without its servers and its mail and WebDAV clients.
 RUN apt-get update -qq \
     && DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends \
         $(apt-cache depends --important git | awk '/Depends:/ && !/perl|git-man/ { print $2 }') \
     && cd /tmp \
     && apt-get download -qq -o APT::Sandbox::User=root git \
     && dpkg-deb --fsys-tarfile git_*.deb | tar -x -C / \
-        --exclude=git-daemon --exclude=git-http-backend --exclude=git-imap-send --exclude=git-shell --exclude=scalar \
+        --exclude=git-daemon --exclude=git-http-backend --exclude=git-shell \
+        --exclude=git-http-push --exclude=git-imap-send --exclude=scalar \
         ./usr/lib/git-core ./usr/share/git-core/templates ./usr/share/doc/git/copyright \
     && ln -s ../lib/git-core/git /usr/bin/git \
     && apt-get clean \
