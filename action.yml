@@ -27,6 +27,20 @@ inputs:
     description: The pull request, as 42, `#42` or its URL. The default comes from the event.
   sha:
     description: The failing commit, for format-ci. The default comes from the event.
+  patch:
+    description: A patch to judge in place of a branch, as a path in the working directory or as text.
+  patch-base:
+    description: The commit that the patch was made from. The default is HEAD.
+  session-id:
+    description: A Jules session to judge in place of a branch.
+  jules-api-key:
+    description: The key that reads `session-id`.
+  resolved:
+    description: For rebaseline, the paths whose version on the branch is the resolution, one a line.
+  branch:
+    description: For rebaseline, the new local branch to write.
+  output-patch:
+    description: For rebaseline, the patch file to write.
   strict:
     description: For pre-push, also block on files that both sides changed and that merge cleanly.
   comment:

@@ -15,6 +15,9 @@ class Command:
     name: str
     # False for a command that serves a person at a terminal, and so is not in the Action.
     is_automated: bool = True
+    # True for a command that only judges unless an input says otherwise. MCP offers those without --allow-writes.
+    only_judges: bool = False
+    tool_name: str | None = None
 
     def _load(self, module: str, name: str) -> Any:
         return getattr(import_module(f"merge_gate.commands.{self.name.replace('-', '_')}.{module}"), name)
@@ -35,8 +38,11 @@ class Command:
 COMMANDS = {
     command.name: command
     for command in (
-        Command("pre-push"),
-        Command("format-ci"),
+        Command("pre-push", only_judges=True, tool_name="validate_branch_for_conflicts"),
+        Command("format-ci", only_judges=True, tool_name="extract_ci_failure_context"),
+        Command("rebaseline"),
+        Command("init", is_automated=False),
+        Command("hook", is_automated=False),
         Command("demo", is_automated=False),
     )
 }

@@ -6,6 +6,7 @@ import pytest
 from tests.support.action import ActionRunner
 from tests.support.cli import Cli
 from tests.support.github import FakeGitHub
+from tests.support.jules import FakeJules
 from tests.support.repos import Project
 
 UNREACHABLE = "http://127.0.0.1:9"
@@ -15,7 +16,7 @@ UNREACHABLE = "http://127.0.0.1:9"
 def isolated(tmp_path, monkeypatch):
     """No test sees the user's git config or tokens, reaches a real service, or leaves a scratch folder."""
     for name in list(os.environ):
-        if name.startswith(("GIT_", "GITHUB_", "GH_", "INPUT_", "JULES_", "XDG_")):
+        if name.startswith(("GIT_", "GITHUB_", "GH_", "INPUT_", "JULES_", "XDG_", "PRE_COMMIT")):
             monkeypatch.delenv(name)
     home, scratch = tmp_path / "home", tmp_path / "tmp"
     home.mkdir()
@@ -29,6 +30,7 @@ def isolated(tmp_path, monkeypatch):
     for name in ("GITHUB_API_URL", "GITHUB_SERVER_URL", "JULES_API_URL"):
         monkeypatch.setenv(name, UNREACHABLE)
     monkeypatch.setattr("merge_gate.adapters.github.calls.BACKOFF_SECONDS", (0, 0))
+    monkeypatch.setattr("merge_gate.adapters.jules.BACKOFF_SECONDS", (0, 0))
     monkeypatch.chdir(home)
     yield
     assert [path.name for path in scratch.glob("merge-gate-*") if "demo" not in path.name] == []
@@ -55,3 +57,11 @@ def github(project, monkeypatch):
 @pytest.fixture
 def action(tmp_path, github, capfd):
     return ActionRunner(tmp_path, github, capfd)
+
+
+@pytest.fixture
+def jules(monkeypatch):
+    with FakeJules() as server:
+        monkeypatch.setenv("JULES_API_URL", f"{server.url}/v1alpha")
+        monkeypatch.setenv("JULES_API_KEY", server.key)
+        yield server

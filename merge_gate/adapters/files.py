@@ -46,3 +46,13 @@ def give_to_folder_owner(path: Path) -> None:
     if os.geteuid() == 0:
         owner = path.parent.stat()
         os.lchown(path, owner.st_uid, owner.st_gid)
+
+
+def return_to_owner(folder: Path) -> None:
+    """The same, for whatever git has written below another user's folder."""
+    owner = folder.stat()
+    if os.geteuid() == 0 and owner.st_uid != 0:
+        for parent, folders, files in os.walk(folder):
+            for path in (Path(parent, name) for name in folders + files):
+                if path.lstat().st_uid == 0:
+                    os.lchown(path, owner.st_uid, owner.st_gid)

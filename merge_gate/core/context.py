@@ -10,9 +10,15 @@ from merge_gate.core.text import valid_unicode
 from merge_gate.core.urls import without_credentials
 
 
+def _no_stdin() -> bytes:
+    raise invalid_input("Only the command line reads stdin.", "Give a path, or the text itself.")
+
+
 @dataclass
 class Context:
     github_token: str | None = field(default=None, repr=False)
+    jules_api_key: str | None = field(default=None, repr=False)
+    jules_api_url: str = "https://jules.googleapis.com/v1alpha"
     server_url: str = "https://github.com"
     api_url: str = "https://api.github.com"
     graphql_url: str | None = None
@@ -20,6 +26,9 @@ class Context:
     run_url: str | None = None
     # A runner's workspace is another user's, which git would otherwise refuse.
     trusts_any_owner: bool = False
+    # False for a caller that may only judge: nothing is written, and none of the repository's commands is run.
+    allows_effects: bool = True
+    read_stdin: Callable[[], bytes] = _no_stdin
     progress: Callable[[str, int, int], None] = lambda step, done, total: None
     warnings: list[str] = field(default_factory=list)
 
@@ -32,6 +41,8 @@ class Context:
         repository, run_id = given.get("GITHUB_REPOSITORY"), given.get("GITHUB_RUN_ID")
         return cls(
             github_token=given.get("GITHUB_TOKEN") or given.get("GH_TOKEN"),
+            jules_api_key=given.get("JULES_API_KEY"),
+            jules_api_url=given.get("JULES_API_URL", cls.jules_api_url).rstrip("/"),
             server_url=server,
             api_url=given.get("GITHUB_API_URL", default_api).rstrip("/"),
             graphql_url=given.get("GITHUB_GRAPHQL_URL"),
@@ -51,7 +62,7 @@ class Context:
         return self.github_token and base64.b64encode(f"x-access-token:{self.github_token}".encode()).decode()
 
     def redact(self, text: str) -> str:
-        for secret in filter(None, (self.git_credential, self.github_token)):
+        for secret in filter(None, (self.git_credential, self.github_token, self.jules_api_key)):
             text = text.replace(secret, "***")
         return valid_unicode(without_credentials(text))
 

@@ -56,6 +56,7 @@ def write_directive(clashes: Sequence[Clash], work: Work, base: Base, ancestor: 
         *_what_changed(clashes, base),
         STEPS_HEADING,
         numbered(_steps(clashes, work, base)),
+        _without_merging(clashes, work, base),
     ]
     return "\n\n".join(parts) + "\n"
 
@@ -94,6 +95,26 @@ def _steps(clashes: Sequence[Clash], work: Work, base: Base) -> list[str]:
         + shell_block(gate_command("pre-push --head HEAD", base)),
         push(work, base),
     ]
+
+
+def _without_merging(clashes: Sequence[Clash], work: Work, base: Base) -> str:
+    paths = " ".join(shell_word(f"./{clash.path}" if clash.path.startswith("-") else clash.path) for clash in clashes)
+    resolved = f"--resolved {paths if len(paths.encode()) < 2000 else 'EACH_CONFLICTED_PATH'}"
+    if work.source != "patch":
+        how = "The new branch merges, and the old one can fast-forward to it."
+        command = f"rebaseline --branch rebaselined-{directive_id(clashes)[:8]}"
+    else:
+        how = f"It needs {'the session' if work.session else 'the patch'} to hold the rewritten files, and writes a "
+        how += "patch against the base."
+        patch = f"--patch {shell_word(work.patch_file)} --patch-base {work.head_sha}"
+        command = (
+            f"rebaseline {f'--session {work.session}' if work.session else patch} --output-patch ../rebaselined.patch"
+        )
+    return (
+        "## If you cannot run git merge\nRewrite each conflicted file: start from its `remoteShadowContent` in the "
+        "JSON report, which is the whole file on the base, and make your change again. Then run this, which refuses a "
+        f"rewrite that drops the base's work. {how}\n" + shell_block(f"{gate_command(command, base)} {resolved}")
+    )
 
 
 def _files(clashes: Sequence[Clash], base: Base) -> str:

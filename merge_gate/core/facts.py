@@ -76,7 +76,9 @@ class Work:
     branch: str | None = None
     pull_number: int | None = None
     fork: str | None = None
-    source: Literal["commit", "working tree"] = "commit"
+    source: Literal["commit", "working tree", "patch"] = "commit"
+    patch_file: str = "../work.patch"
+    session: str | None = None
     # Set when the checkout stopped in the middle of this git operation.
     stopped_in: str | None = None
     # The commit that CI reported, where that is not the head.
@@ -86,6 +88,8 @@ class Work:
     def title(self) -> str:
         if self.pull_number:
             return f"PR #{self.pull_number}"
+        if self.session:
+            return f"session {self.session}"
         if self.branch:
             return f"branch {self.branch}"
         return f"commit {self.head_sha[:7]}" if self.source == "commit" else f"the {self.source}"

@@ -18,6 +18,8 @@ def get_on_branch(work: Work, base: Base) -> str:
         return "Commit your edits; leave out any file that should not be committed.\n" + shell_block(
             "git add -A", "git commit -m 'Save work before merging'"
         )
+    if work.source == "patch":
+        return _commit_patch(work, base)
     if work.pull_number:
         note = f" {remote} must be the repository that has the pull request, not the fork." if work.fork else ""
         return f"Check out the pull request, unless you are on its latest commit already.{note}\n" + shell_block(
@@ -29,6 +31,23 @@ def get_on_branch(work: Work, base: Base) -> str:
         fetch = f"git cat-file -e {work.head_sha} || git fetch {remote} {wanted if work.branch else work.head_sha}"
         return "Check out the work, unless you are on it already.\n" + shell_block(fetch, switch)
     return "Check out the work, unless you are on it already.\n" + shell_block(switch)
+
+
+def _commit_patch(work: Work, base: Base) -> str:
+    fetch = (
+        [f"git cat-file -e {work.head_sha} || git fetch {shell_word(base.remote)} {work.head_sha}"]
+        if base.remote
+        else []
+    )
+    return (
+        f"In a clone with no edits, commit the patch (here {one_line(work.patch_file)}) where it was made.\n"
+        + shell_block(
+            *fetch,
+            f"git switch --detach {work.head_sha}",
+            f"git apply --index -- {shell_word(work.patch_file)}",
+            "git commit -m 'Apply the patch'",
+        )
+    )
 
 
 def fetch_base(base: Base) -> list[str]:
@@ -63,6 +82,10 @@ def first_commands(work: Work, base: Base) -> list[str]:
     """The short way, for a person who is on the branch."""
     if work.stopped_in:
         return [f"git status  # the {work.stopped_in} has stopped on these files"]
+    if work.source == "patch":
+        return [
+            "# Rewrite each file to suit the base, then use `merge-gate rebaseline`; or commit the patch and merge."
+        ]
     save = ["git add -A && git commit"] if work.source == "working tree" else []
     fetch = [f"git fetch {shell_word(base.remote)}"] if base.remote else []
     return [*save, *fetch, f"git merge {shell_word(base.ref)}"]

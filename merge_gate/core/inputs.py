@@ -1,9 +1,10 @@
 """Inputs that several commands share, read the way people type them."""
 
+import posixpath
 import re
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field
+from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints, model_validator
 
 from merge_gate.core.spec import Effect, Flag, Input
 from merge_gate.core.urls import parse_repo
@@ -45,10 +46,31 @@ PullNumber = Annotated[int, Field(gt=0), BeforeValidator(_pull_number)]
 Pr = Annotated[PullNumber | None, Field(alias="pullRequestNumber"), Flag("N")]
 
 
+def _session(text: str) -> str:
+    if found := re.fullmatch(r"(?:(?:https?://\S+/)?(?:sessions?|task)/)?([\w-]+)(?:[/?#]\S*)?", text, re.IGNORECASE):
+        return found[1]
+    raise ValueError("expected a session's id, sessions/ID or its URL")
+
+
+def _lines(value: Any) -> Any:
+    """The Action gives a list as lines of one text."""
+    return [line for line in value.splitlines() if line.strip()] if isinstance(value, str) else value
+
+
+def _plain_paths(paths: list[str]) -> list[str]:
+    return list(dict.fromkeys(map(posixpath.normpath, paths)))
+
+
+Lines = Annotated[list[str], BeforeValidator(_lines)]
+Paths = Annotated[Lines, AfterValidator(_plain_paths)]
+DryRun = Annotated[bool, Field(description="Judge, but write nothing."), Effect()]
+Directory = Annotated[
+    str, Field(description="Any folder of a checkout, a linked worktree or a bare repository."), Flag("DIR", short="-C")
+]
+
+
 class RepositoryInput(Input):
-    directory: Annotated[str, Flag("DIR", short="-C")] = Field(
-        default=".", description="Any folder of a checkout, a linked worktree or a bare repository."
-    )
+    directory: Directory = "."
     base: Annotated[Revision | None, Flag("B")] = Field(
         default=None, description="The branch that work lands on, or a commit id. Default: the remote's default branch."
     )
@@ -57,6 +79,29 @@ class RepositoryInput(Input):
     repo: Annotated[Annotated[str, AfterValidator(_repo)] | None, Flag("OWNER/NAME")] = Field(
         default=None, description="The GitHub repository. Default: GITHUB_REPOSITORY, else read from the remote's URL."
     )
+
+
+class SourceInput(RepositoryInput):
+    head: Annotated[Revision | None, Flag("REF")] = Field(
+        default=None, description="The branch or commit. Default: the working tree, uncommitted edits included."
+    )
+    patch: Annotated[Annotated[str, StringConstraints(strip_whitespace=False)] | None, Flag("FILE")] = Field(
+        default=None, description="A patch from git diff or git format-patch: its path, - for stdin, or its text."
+    )
+    patch_base: Annotated[Revision | None, Flag("SHA")] = Field(
+        default=None, description="The commit that the patch was made from. Default: HEAD."
+    )
+    session: Annotated[Annotated[str, AfterValidator(_session)] | None, Field(alias="sessionId"), Flag("ID")] = Field(
+        default=None, description="A Jules session, whose newest patch is the work. Needs JULES_API_KEY."
+    )
+
+    @model_validator(mode="after")
+    def _one_source(self) -> Self:
+        if sum(map(bool, (self.head, self.patch, self.session))) > 1:
+            raise ValueError("give only one of head, patch and session")
+        if self.patch_base and not self.patch:
+            raise ValueError("patch-base needs a patch")
+        return self
 
 
 class DeliveryInput(Input):
@@ -82,7 +127,7 @@ class DeliveryInput(Input):
     allow_forks: Annotated[bool, Effect()] = Field(
         default=False, description="Let a fork's pull request wake an agent."
     )
-    dry_run: Annotated[bool, Effect()] = Field(default=False, description="Judge, but write nothing.")
+    dry_run: DryRun = False
 
     @property
     def delivers(self) -> bool:

@@ -66,3 +66,11 @@ class Conflict(Model):
     regenerate_command: str | None = Field(description="Rebuilds this file, if it is generated.")
     truncated: bool = Field(description="Some text or list here was cut.")
     lossy: bool = Field(description="Bytes that were not UTF-8 were replaced.")
+
+
+class Finding(Model):
+    file_path: str | None = None
+    line: int | None = None
+    commit_sha: str | None = None
+    message: str
+    level: Literal["error", "warning"] = "error"

@@ -1,11 +1,12 @@
 """The report on one merge, and how a person sees it."""
 
+from collections.abc import Sequence
 from typing import Literal
 
 from pydantic import Field
 
 from merge_gate.core.document import Block, CodeBlock, Details, Heading, Line, Mono, Paragraph, Table
-from merge_gate.core.models import Conflict
+from merge_gate.core.models import Conflict, Finding
 from merge_gate.core.spec import Report
 from merge_gate.core.text import count, shorten, some_of
 
@@ -77,3 +78,11 @@ def _caused_by(conflict: Conflict) -> Line:
     newest, *older = conflict.caused_by
     more = f" and {count(len(older), 'more commit')}" if older else ""
     return (f"{newest.short_name} ", Mono(shorten(newest.title, 72)), f" by {shorten(newest.author, 40)}{more}")
+
+
+def findings_view(findings: Sequence[Finding]) -> list[Block]:
+    rows = [
+        (Mono(f"{each.file_path}:{each.line}" if each.line else each.file_path or ""), each.level, each.message)
+        for each in findings
+    ]
+    return [Table(("Where", "Level", "Finding"), rows)] if rows else []

@@ -1,5 +1,7 @@
 """What a command declares once. Flags, Action inputs and schemas all derive from it."""
 
+import os
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, Literal, TypeVar
 
@@ -8,7 +10,7 @@ from pydantic.fields import FieldInfo
 
 from merge_gate.core.errors import Code
 from merge_gate.core.model import Model
-from merge_gate.core.models import Conflict
+from merge_gate.core.models import Conflict, Finding
 
 PASSED, BLOCKED, COULD_NOT_JUDGE = 0, 1, 2
 
@@ -40,7 +42,8 @@ class Input(Model):
     def _blank_means_unset(cls, given: Any) -> Any:
         if not isinstance(given, dict):
             return given
-        return {name: value for name, value in given.items() if value is not None and str(value).strip()}
+        plain = {name: os.fspath(value) if isinstance(value, os.PathLike) else value for name, value in given.items()}
+        return {name: value for name, value in plain.items() if value is not None and str(value).strip()}
 
 
 @dataclass(frozen=True)
@@ -52,6 +55,14 @@ class Note:
     path: str
     lines: tuple[int, int] | None = None
     level: Literal["error", "warning"] = "error"
+
+
+def notes_of(title: str, findings: Iterable[Finding]) -> list[Note]:
+    return [
+        Note(title, each.message, each.file_path, (each.line, each.line) if each.line else None, each.level)
+        for each in findings
+        if each.file_path
+    ]
 
 
 class Report(Model):
@@ -79,6 +90,8 @@ class Spec:
     input: type[Input]
     report: type[Report]
     errors: frozenset[Code]
+    # Tells a model when to call the command, and what to do with the answer. Without it there is no MCP tool.
+    advice: str | None = None
 
 
 ALWAYS_POSSIBLE = frozenset({Code.INVALID_INPUT, Code.FILE_WRITE_FAILED, Code.INTERRUPTED, Code.UNKNOWN_ERROR})
@@ -93,3 +106,6 @@ GIT_ERRORS = ALWAYS_POSSIBLE | {
     Code.GIT_FAILED,
 }
 GITHUB_ERRORS = frozenset({Code.GITHUB_API_ERROR, Code.RATE_LIMIT_EXCEEDED})
+SOURCE_ERRORS = frozenset(
+    {Code.UNFINISHED_MERGE, Code.FILE_READ_FAILED, Code.PATCH_DOES_NOT_APPLY, Code.SESSION_QUERY_FAILED}
+)

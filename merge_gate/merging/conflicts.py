@@ -6,15 +6,12 @@ from merge_gate.adapters.git.scratch import Scratch
 from merge_gate.core.advice import advise
 from merge_gate.core.directive import markers
 from merge_gate.core.facts import Base, Clash
+from merge_gate.core.markers import is_binary
 from merge_gate.core.models import Conflict, Hunk
 from merge_gate.core.text import valid_unicode
 
 TEXT_LIMIT = 1 << 20  # bytes of a shadow file, and of one file's hunks
 REPORT_TEXT_LIMIT = 64 << 20  # bytes of both, over all files
-
-
-def is_binary(content: bytes) -> bool:
-    return b"\0" in content[:8000]  # git's own test
 
 
 class _Decoder:

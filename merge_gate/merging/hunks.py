@@ -67,7 +67,7 @@ def with_hunks(scratch: Scratch, clashes: Sequence[Clash]) -> list[Clash]:
     blobs = scratch.read_blobs(ids)
     # Lines that merged cleanly shift a hunk, so each side's position comes from comparing its own file with the
     # merge as that side would resolve it.
-    resolved = [_resolve(pieces, side) for pieces in merged for side in (0, 2)]
+    resolved = [take_side(pieces, side) for pieces in merged for side in (0, 2)]
     pairs = [(text, blobs[sha]) for (text, _), sha in zip(resolved, ids, strict=True)]
     located = [_locate(ranges, edits) for (_, ranges), edits in zip(resolved, scratch.line_edits(pairs), strict=True)]
     found = {}
@@ -81,7 +81,7 @@ def with_hunks(scratch: Scratch, clashes: Sequence[Clash]) -> list[Clash]:
     return [replace(clash, hunks=found.get(clash.path, ())) for clash in clashes]
 
 
-def _resolve(pieces: Pieces, side: int) -> tuple[bytes, list[LineRange]]:
+def take_side(pieces: Pieces, side: int) -> tuple[bytes, list[LineRange]]:
     """The file with one side taken in every hunk, and where those hunks are in it."""
     parts, ranges, line = [], [], 0
     for piece in pieces:

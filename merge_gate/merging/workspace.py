@@ -10,7 +10,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from merge_gate.adapters.git.access import access_settings, trust_local_remotes
+from merge_gate.adapters.git.access import Settings, access_settings, trust_local_remotes
 from merge_gate.adapters.git.checkout import Checkout, not_a_repository, read_config, user_git
 from merge_gate.adapters.git.process import Git, config_variables, require_supported_git
 from merge_gate.adapters.git.remote import Remote, object_format_of
@@ -35,6 +35,7 @@ class Workspace:
     scratch: Scratch
     remote: Remote | None  # None when there is none, or when fetching is off
     repo: str | None
+    user_config: Settings
     _configs: dict[str, tuple[Config, list[str]]] = field(default_factory=dict)
 
     def require_checkout(self) -> Checkout:
@@ -94,7 +95,9 @@ def open_workspace(inputs: RepositoryInput, context: Context, *, for_pulls: bool
         scratch = Scratch(path, object_format, checkout, settings)
         trust_local_remotes(path, user_config)
         remote = Remote(scratch, inputs.remote, shown_url, starts_empty=not checkout)
-        yield Workspace(inputs, context, checkout, scratch, remote if url and not inputs.no_fetch else None, repo)
+        yield Workspace(
+            inputs, context, checkout, scratch, remote if url and not inputs.no_fetch else None, repo, user_config
+        )
 
 
 def _own_remote(checkout: Checkout, inputs: RepositoryInput, context: Context) -> tuple[str | None, str | None]:

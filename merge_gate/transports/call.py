@@ -3,7 +3,7 @@
 import signal
 from collections.abc import Callable, Mapping
 from types import FrameType
-from typing import Any
+from typing import Any, TypeVar
 
 from pydantic import ValidationError
 
@@ -13,19 +13,21 @@ from merge_gate.core.errors import Code, GateError, explain_validation, invalid_
 from merge_gate.core.result import ErrorInfo, Failure, Result, Success
 from merge_gate.core.spec import Input, Report
 
+InputT = TypeVar("InputT", bound=Input)
+
 
 def call(
     command: Command, given: Input | Mapping[str, Any], context: Context, spell: Callable[[str], str] = str
 ) -> Result[Report]:
     """`spell` gives a field's name as the caller knows it, for errors."""
     try:
-        report = command.handle(_parse(command.spec.input, given, spell), context)
+        report = command.handle(parse_input(command.spec.input, given, spell), context)
     except Exception as error:
         return as_failure(error, context)
     return Success(report.model_copy(update={"warnings": list(context.warnings)}))
 
 
-def _parse(model: type[Input], given: Input | Mapping[str, Any], spell: Callable[[str], str]) -> Input:
+def parse_input(model: type[InputT], given: Input | Mapping[str, Any], spell: Callable[[str], str]) -> InputT:
     try:
         return model.model_validate(given)
     except ValidationError as error:

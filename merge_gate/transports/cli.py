@@ -3,17 +3,18 @@
 import os
 import sys
 from collections.abc import Sequence
+from importlib.util import find_spec
 from typing import TextIO
 
 from merge_gate.catalog import COMMANDS, Command, find_command
 from merge_gate.core.context import Context
-from merge_gate.core.errors import invalid_input
+from merge_gate.core.errors import Code, GateError, invalid_input
 from merge_gate.core.result import Failure, Result
 from merge_gate.core.spec import COULD_NOT_JUDGE, PASSED, Report
 from merge_gate.core.text import inert_in_log, printable_lines, to_json_text
 from merge_gate.core.version import __version__
 from merge_gate.transports.call import as_failure, call, unwind_on_termination
-from merge_gate.transports.flags import FORMATS, flag_name, parse_flags
+from merge_gate.transports.flags import FORMATS, flag_name, parse_flags, plain_parser
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -26,9 +27,13 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return PASSED if arguments else COULD_NOT_JUDGE
     unwind_on_termination()
     context = Context.from_environment(os.environ)
+    context.read_stdin = lambda: sys.stdin.buffer.read()
     command, style = None, "text" if sys.stdout.isatty() else "json"
     try:
-        command = find_command(_take_command_name(arguments))
+        name = _take_command_name(arguments)
+        if name in _ABOUT_COMMANDS:
+            return _ABOUT_COMMANDS[name][1](arguments)
+        command = find_command(name)
         given = parse_flags(command, arguments)
         style = given.pop("format", style)
         result = call(command, given, context, flag_name)
@@ -36,6 +41,41 @@ def main(arguments: Sequence[str] | None = None) -> int:
         result = as_failure(error, context)
     _print_result(command, result, style)
     return result.exit_code
+
+
+def _schema(arguments: list[str]) -> int:
+    from merge_gate.transports.schemas import schemas
+
+    parser = plain_parser("schema", _ABOUT_COMMANDS["schema"][0], "merge-gate schema pre-push")
+    parser.add_argument("command", nargs="?", default=None, metavar="COMMAND", help="Default: every command.")
+    parser.add_argument("--format", choices=["json"], help="A schema is always JSON.")
+    _write(sys.stdout, to_json_text(schemas(parser.parse_args(arguments).command), indent=2) + "\n")
+    return PASSED
+
+
+def _mcp(arguments: list[str]) -> int:
+    parser = plain_parser("mcp", _ABOUT_COMMANDS["mcp"][0], "merge-gate mcp --allow-writes")
+    parser.add_argument("-C", dest="directory", default=".", metavar="DIR", help="Where tools run by default.")
+    parser.add_argument(
+        "--allow-writes", action="store_true", default=False, help="Offer what writes or runs commands."
+    )
+    options = parser.parse_args(arguments)
+    if not find_spec("mcp"):
+        suggestion = (
+            "Install merge-gate with its extra: in its clone, `pip install '.[mcp]'`, which is merge-gate[mcp]."
+        )
+        raise GateError(Code.MISSING_EXTRA, "The MCP server needs the `mcp` package.", suggestion)
+    from merge_gate.transports.mcp.server import serve
+
+    serve(options.directory, allow_writes=options.allow_writes)
+    return PASSED
+
+
+# These serve or describe the commands, and so are not in the catalog themselves.
+_ABOUT_COMMANDS = {
+    "mcp": ("Serve the commands to an agent as MCP tools, over stdio.", _mcp),
+    "schema": ("Print the JSON Schema of each command's input and report.", _schema),
+}
 
 
 def _take_command_name(arguments: list[str]) -> str:
@@ -49,7 +89,9 @@ def _take_command_name(arguments: list[str]) -> str:
 
 
 def _overview() -> str:
-    rows = "\n".join(f"  {name:<12}{command.spec.summary}" for name, command in COMMANDS.items())
+    summaries = {name: command.spec.summary for name, command in COMMANDS.items()}
+    summaries |= {name: summary for name, (summary, _) in _ABOUT_COMMANDS.items()}
+    rows = "\n".join(f"  {name:<12}{summary}" for name, summary in summaries.items())
     return (
         f"usage: merge-gate COMMAND [-C DIR] [--format {'|'.join(FORMATS)}] [options]\n\ncommands:\n{rows}\n\n"
         "Exit status: 0 passed, 1 blocked, 2 could not judge.\n"

@@ -22,17 +22,21 @@ def flag_name(field: str) -> str:
     return "--" + field.replace("_", "-")
 
 
-def command_parser(command: Command) -> Parser:
-    spec = command.spec
-    parser = Parser(
-        prog=f"merge-gate {command.name}",
+def plain_parser(name: str, summary: str, example: str) -> Parser:
+    return Parser(
+        prog=f"merge-gate {name}",
         usage="%(prog)s [options]",
-        description=spec.summary,
-        epilog=f"example:\n  {spec.example}",
+        description=summary,
+        epilog=f"example:\n  {example}",
         formatter_class=argparse.RawDescriptionHelpFormatter,
         argument_default=argparse.SUPPRESS,
         allow_abbrev=False,
     )
+
+
+def command_parser(command: Command) -> Parser:
+    spec = command.spec
+    parser = plain_parser(command.name, spec.summary, spec.example)
     shared: dict[type[Input], str] = {RepositoryInput: "repository", DeliveryInput: "telling GitHub"}
     groups = {
         model: parser.add_argument_group(title) for model, title in shared.items() if issubclass(spec.input, model)

@@ -17,6 +17,8 @@ class FormatCiInput(DeliveryInput, RepositoryInput):
 
 SPEC = Spec(
     summary="Turn a failed merge, or a pull request that conflicts, into a task for an agent.",
+    advice="Call this when a merge, a rebase or a CI merge check has failed, or a pull request shows a conflict. "
+    "Then do what taskDirective says; it is null if nothing conflicts.",
     example="merge-gate format-ci --pr 42 --comment",
     input=FormatCiInput,
     report=TaskReport,

@@ -5,15 +5,16 @@ from merge_gate.core.context import Context
 from merge_gate.merging.bases import resolve_base
 from merge_gate.merging.judge import judge
 from merge_gate.merging.pulls import find_pull
-from merge_gate.merging.work import as_pull, head_or_working_tree
+from merge_gate.merging.sources import source_work
+from merge_gate.merging.work import as_pull
 from merge_gate.merging.workspace import open_workspace
 
 
 def handle(inputs: PrePushInput, context: Context) -> PrePushReport:
     with open_workspace(inputs, context, for_pulls=bool(inputs.pr)) as workspace:
         pull = find_pull(workspace, inputs.pr, is_needed=not inputs.base)
-        work = replace(head_or_working_tree(workspace, inputs.head), pull_number=inputs.pr)
         base = resolve_base(workspace, inputs.base or (pull.base if pull else None))
+        work = replace(source_work(workspace, inputs, base), pull_number=inputs.pr)
         judgement = judge(workspace, as_pull(work, pull, workspace) if pull else work, base, strict=inputs.strict)
         report = PrePushReport(
             **judgement.report_fields(), conflicts=list(judgement.conflicts), overlaps=list(judgement.overlaps)

@@ -1,19 +1,12 @@
-from typing import Annotated
-
 from pydantic import Field
 
-from merge_gate.core.errors import Code
-from merge_gate.core.inputs import DeliveryInput, Pr, RepositoryInput, Revision
+from merge_gate.core.inputs import DeliveryInput, Pr, SourceInput
 from merge_gate.core.models import Conflict
 from merge_gate.core.reports import MergeReport
-from merge_gate.core.spec import BLOCKED, GIT_ERRORS, GITHUB_ERRORS, PASSED, Flag, Spec
+from merge_gate.core.spec import BLOCKED, GIT_ERRORS, GITHUB_ERRORS, PASSED, SOURCE_ERRORS, Spec
 
 
-class PrePushInput(DeliveryInput, RepositoryInput):
-    head: Annotated[Revision | None, Flag("REF")] = Field(
-        default=None,
-        description="The branch or commit to judge. Default: the working tree, uncommitted edits included.",
-    )
+class PrePushInput(DeliveryInput, SourceInput):
     strict: bool = Field(default=False, description="Also block on files that both sides changed and that merge.")
     pr: Pr = Field(default=None, description="The pull request that this work belongs to; its base is the default.")
 
@@ -32,8 +25,11 @@ class PrePushReport(MergeReport):
 
 SPEC = Spec(
     summary="Will this work merge into the base?",
+    advice="Call this before you push or hand in work, and again after a fix. With no source it judges the working "
+    "tree. If status is 'conflict', do what taskDirective says; each conflict's remoteShadowContent is the whole "
+    "file on the base. If success is false it could not tell, which is not a pass.",
     example="merge-gate pre-push --base main",
     input=PrePushInput,
     report=PrePushReport,
-    errors=GIT_ERRORS | GITHUB_ERRORS | {Code.UNFINISHED_MERGE},
+    errors=GIT_ERRORS | GITHUB_ERRORS | SOURCE_ERRORS,
 )

@@ -14,7 +14,7 @@ _RENAMED = {"directory": "working-directory", "session": "session-id"}
 # Where the Action's default is not the command's: a workflow is there to tell the pull request.
 DEFAULTS = {"comment": "true", "label": "merge-conflict"}
 # These go to the context under the same names, and never into a command's input.
-SECRET_INPUTS = ("github_token",)
+SECRET_INPUTS = ("github_token", "jules_api_key")
 
 
 class OwnInputs(Input):
@@ -27,7 +27,7 @@ class OwnInputs(Input):
 
 
 class _Environment(BaseSettings):
-    model_config = SettingsConfigDict(env_ignore_empty=True, str_strip_whitespace=True, hide_input_in_errors=True)
+    model_config = SettingsConfigDict(env_ignore_empty=True, hide_input_in_errors=True)
 
 
 def input_name(field: str) -> str:
@@ -41,7 +41,9 @@ def read_inputs(fields: Iterable[str]) -> dict[str, str]:
         name = f"INPUT_{input_name(field)}"
         definitions[f"input_{field}"] = (str, Field("", validation_alias=AliasChoices(name, name.replace("-", "_"))))
     settings = create_model("Inputs", __base__=_Environment, **definitions)()
-    return {name.removeprefix("input_"): value for name, value in settings.model_dump().items() if value}
+    given = {name.removeprefix("input_"): value for name, value in settings.model_dump().items() if value.strip()}
+    # A patch can end in a line that is one space.
+    return {name: value if name == "patch" else value.strip() for name, value in given.items()}
 
 
 def read_own_inputs() -> OwnInputs:

@@ -1,0 +1,1 @@
+"""Checks on a merged result that git itself calls clean."""

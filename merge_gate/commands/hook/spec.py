@@ -1,0 +1,31 @@
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from merge_gate.core.inputs import RepositoryInput
+from merge_gate.core.reports import TaskReport
+from merge_gate.core.spec import BLOCKED, GIT_ERRORS, PASSED, Flag, Report, Spec
+
+
+class HookInput(RepositoryInput):
+    pushed_to: Annotated[str | None, Flag("REMOTE")] = Field(
+        default=None, description="Git's first argument to the hook. It is the remote where there is no 'origin'."
+    )
+
+
+class HookReport(Report):
+    status: Literal["clean", "conflict", "skipped"]
+    branches: list[TaskReport]
+
+    @property
+    def exit_code(self) -> int:
+        return BLOCKED if self.status == "conflict" else PASSED
+
+
+SPEC = Spec(
+    summary="Judge the branches that git is about to push, which a pre-push hook gets on stdin.",
+    example="merge-gate hook --pushed-to origin",
+    input=HookInput,
+    report=HookReport,
+    errors=GIT_ERRORS,
+)

@@ -1,0 +1,55 @@
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, model_validator
+
+from merge_gate.core.inputs import DryRun, Paths, Revision, SourceInput
+from merge_gate.core.models import Finding
+from merge_gate.core.spec import BLOCKED, GIT_ERRORS, PASSED, SOURCE_ERRORS, Effect, Flag, Note, Report, Spec, notes_of
+
+
+class RebaselineInput(SourceInput):
+    resolved: Annotated[Paths, Flag("PATH")] = Field(
+        default=[], description="Paths, from the repository's root, whose version on the branch is the resolution."
+    )
+    branch: Annotated[Revision | None, Flag("NEW"), Effect()] = Field(
+        default=None, description="Write the result to this new local branch."
+    )
+    output_patch: Annotated[str | None, Flag("FILE"), Effect()] = Field(
+        default=None, description="Write the result to this file, as a patch against the base."
+    )
+    dry_run: DryRun = False
+
+    @model_validator(mode="after")
+    def _one_destination(self) -> Self:
+        if bool(self.branch) == bool(self.output_patch) and (self.branch or not self.dry_run):
+            raise ValueError("give either branch or output-patch, to say where the result goes")
+        return self
+
+
+class RebaselineReport(Report):
+    status: Literal["rebaselined", "blocked"]
+    message: str
+    base_sha: str
+    commit_sha: str | None = Field(default=None, description="The new branch's commit.")
+    tree_sha: str | None = Field(default=None, description="The result's tree, also for a patch or a dry run.")
+    resolved_files: list[str]
+    findings: list[Finding]
+
+    @property
+    def exit_code(self) -> int:
+        return BLOCKED if self.status == "blocked" else PASSED
+
+    def notes(self) -> list[Note]:
+        return notes_of("rebaseline", self.findings)
+
+
+SPEC = Spec(
+    summary="Turn files that were rewritten to suit the base into a commit or a patch that merges.",
+    advice="Call this when you cannot run `git merge`, after you have rewritten each conflicted file, starting from "
+    "its remoteShadowContent, to hold both sides' changes. If status is 'blocked', fix each finding and call it "
+    "again. It never pushes.",
+    example="merge-gate rebaseline --resolved src/auth.py --branch auth-rebaselined",
+    input=RebaselineInput,
+    report=RebaselineReport,
+    errors=GIT_ERRORS | SOURCE_ERRORS,
+)

@@ -1,0 +1,56 @@
+"""Turns a patch, as people save one, into a commit. Git does the parsing and the applying."""
+
+import codecs
+import re
+from pathlib import Path
+
+from merge_gate.adapters.git.trees import apply_patch
+from merge_gate.core.errors import Code, GateError, invalid_input
+from merge_gate.core.facts import Work
+from merge_gate.merging.work import revision_work
+from merge_gate.merging.workspace import Workspace
+
+_HEADER = re.compile(rb"(?m)^(diff --git [^\n]*|--- [^\n]*\n\+\+\+ [^\n]*)")
+_HOW_TO_MAKE_ONE = "Give the output of `git diff --binary` or `git format-patch`, saved as UTF-8 without colour."
+
+
+def read_patch(workspace: Workspace, patch: str) -> bytes:
+    """`patch` is a path, `-` for stdin, or the text itself."""
+    if is_patch_text(patch):
+        return patch.encode(errors="surrogateescape")
+    if patch.strip() == "-":
+        return workspace.context.read_stdin()
+    path = Path(workspace.inputs.directory).expanduser() / Path(patch.strip()).expanduser()
+    try:
+        return path.read_bytes()
+    except OSError as error:
+        raise GateError(
+            Code.FILE_READ_FAILED, f"Could not read the patch {path}: {error.strerror}.", "Check the path."
+        ) from None
+
+
+def is_patch_text(patch: str) -> bool:
+    return "\n" in patch.strip()
+
+
+def patch_work(workspace: Workspace, patch: bytes, patch_base: str) -> Work:
+    # Git would take a header behind a BOM for prose, and so silently miss a rename or a mode.
+    patch = patch.removeprefix(codecs.BOM_UTF8)
+    if not (header := _HEADER.search(patch)):
+        what = "empty" if not patch.strip() else "not a patch: no line of it starts with `diff --git` or `--- `"
+        raise invalid_input(f"The patch is {what}.", _HOW_TO_MAKE_ONE)
+    start = revision_work(workspace, patch_base).commit
+    was_saved_with_crlf = header[0].endswith(b"\r")
+    if was_saved_with_crlf:
+        patch = patch.replace(b"\r\n", b"\n").removesuffix(b"\r")
+    # With `diff.noprefix`, git's default would strip a real folder from every path.
+    strip = "-p0" if re.search(rb"(?m)^diff --git (.+) \1$", patch) else "-p1"
+    tree = apply_patch(workspace.scratch, start, patch if patch.endswith(b"\n") else patch + b"\n", strip)
+    if not isinstance(tree, str):
+        crlf = " The patch was saved with CRLF line ends, which loses those of files that have their own."
+        raise GateError(
+            Code.PATCH_DOES_NOT_APPLY,
+            f"The patch does not apply to {start[:7]}. {tree.describe()}{crlf if was_saved_with_crlf else ''}",
+            f"Name the commit that it was made from with --patch-base. {_HOW_TO_MAKE_ONE}",
+        )
+    return Work(workspace.scratch.commit(tree, start), start, source="patch")

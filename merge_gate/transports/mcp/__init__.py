@@ -1,0 +1,1 @@
+"""The MCP server. Only server.py needs the `mcp` extra."""

@@ -1,0 +1,66 @@
+import json
+
+from tests.support.mcp import with_mcp_client
+from tests.support.repos import lines
+
+CHECK = "validate_branch_for_conflicts"
+
+
+def test_without_writes_only_judging_is_offered(project, github):
+    big = lines(5000, l5="base é")
+    project.diverge({"f": lines(5000)}, {"f": lines(5000, l5="branch")}, {"f": big})
+    github.open_pull(7)
+
+    async def conversation(client):
+        tools = {tool.name: tool for tool in (await client.list_tools()).tools}
+        assert {CHECK, "extract_ci_failure_context"} <= tools.keys()
+        assert tools.keys().isdisjoint({"rebaseline", "init", "land", "guard"})
+        assert {"sessionId", "repo", "base", "patch"} <= tools[CHECK].input_schema["properties"].keys()
+        for tool in tools.values():
+            assert tool.annotations.read_only_hint
+            assert "Call this" in tool.description
+            assert (
+                tool.input_schema["properties"]
+                .keys()
+                .isdisjoint({"comment", "label", "test", "apply", "exchange", "run"})
+            )
+
+        for name, arguments in [
+            (CHECK, {"comment": True, "pr": 7}),
+            (CHECK, {"commit_status": True}),
+            (CHECK, {"patch": "-"}),
+            (CHECK, {"haed": "feature"}),
+            ("rebaseline", {"branch": "x"}),
+        ]:
+            refused = await client.call_tool(name, arguments)
+            assert (refused.is_error, refused.structured_content["error"]["code"]) == (True, "INVALID_INPUT")
+
+        reply = await client.call_tool("extract_ci_failure_context", {"repo": "acme/shop", "pullRequestNumber": 7})
+        data = reply.structured_content["data"]
+        assert (reply.is_error, json.loads(reply.content[0].text)["data"]) == (False, data)
+        assert (len(reply.content[0].text) < 41_000, data["affectedFiles"][0]["truncated"]) == (True, True)
+        assert "read_cut_reply with replyId 1" in data["cut"]
+        whole, page = "", {"nextOffset": 0}
+        while page["nextOffset"] is not None:
+            wanted = {"replyId": 1, "path": "affectedFiles/0/remoteShadowContent", "offset": page["nextOffset"]}
+            page = (await client.call_tool("read_cut_reply", wanted)).structured_content["data"]
+            whole += page["text"]
+        assert whole == big
+
+    with_mcp_client(conversation, "-C", project.author)
+    assert github.writes == []
+
+
+def test_with_writes_an_agent_can_rebaseline(project):
+    project.conflict()
+
+    async def conversation(client):
+        return await client.call_tool("rebaseline", {"head": "feature", "resolved": ["app.txt"], "branch": "fixed"})
+
+    reply = with_mcp_client(conversation, "-C", project.author, "--allow-writes")
+    assert reply.structured_content["data"]["commitSha"] == project.author.sha("fixed")
+
+
+def test_without_the_extra_it_says_how_to_install_it(cli, mocker):
+    mocker.patch.dict("sys.modules", {"mcp": None})
+    assert "pip install '.[mcp]'" in cli("mcp").error["suggestion"]
