@@ -41,6 +41,14 @@ inputs:
     description: For rebaseline, the new local branch to write.
   output-patch:
     description: For rebaseline, the patch file to write.
+  refs:
+    description: For scan, refs or globs to scan in place of the open pull requests.
+  worktrees:
+    description: For scan, scan the checkout's worktrees in place of the open pull requests.
+  method:
+    description: How changes land, `merge` (the default) or `squash`.
+  only-label:
+    description: For scan, only the pull requests that have this label.
   strict:
     description: For pre-push, also block on files that both sides changed and that merge cleanly.
   comment:
@@ -84,6 +92,8 @@ outputs:
     description: The number of conflicts.
   conflict-files:
     description: The conflicted paths, as a JSON array.
+  matrix:
+    description: 'For a scan, one row per broken pull request: {"include": [{"pr", "headSha", "base", "status"}]}.'
 
 runs:
   using: docker

@@ -17,6 +17,8 @@ class Command:
     is_automated: bool = True
     # True for a command that only judges unless an input says otherwise. MCP offers those without --allow-writes.
     only_judges: bool = False
+    # False where a finding is about other work than the one that the workflow ran for.
+    fails_step: bool = True
     tool_name: str | None = None
 
     def _load(self, module: str, name: str) -> Any:
@@ -41,6 +43,7 @@ COMMANDS = {
         Command("pre-push", only_judges=True, tool_name="validate_branch_for_conflicts"),
         Command("format-ci", only_judges=True, tool_name="extract_ci_failure_context"),
         Command("rebaseline"),
+        Command("scan", only_judges=True, fails_step=False),
         Command("init", is_automated=False),
         Command("hook", is_automated=False),
         Command("demo", is_automated=False),

@@ -57,11 +57,19 @@ def _lines(value: Any) -> Any:
     return [line for line in value.splitlines() if line.strip()] if isinstance(value, str) else value
 
 
+def _words(value: Any) -> Any:
+    texts = [value] if isinstance(value, str) else value
+    if not isinstance(texts, list | tuple) or not all(isinstance(text, str) for text in texts):
+        return value
+    return [word for text in texts for word in re.split(r"[\s,]+", text) if word]
+
+
 def _plain_paths(paths: list[str]) -> list[str]:
     return list(dict.fromkeys(map(posixpath.normpath, paths)))
 
 
 Lines = Annotated[list[str], BeforeValidator(_lines)]
+Words = Annotated[list[str], BeforeValidator(_words)]
 Paths = Annotated[Lines, AfterValidator(_plain_paths)]
 DryRun = Annotated[bool, Field(description="Judge, but write nothing."), Effect()]
 Directory = Annotated[

@@ -3,7 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Any, Generic, Literal, TypeAlias, TypeVar
 
-from merge_gate.core.errors import Code
+from merge_gate.core.context import Context
+from merge_gate.core.errors import Code, GateError
 from merge_gate.core.model import Model
 from merge_gate.core.spec import COULD_NOT_JUDGE, Report
 
@@ -15,6 +16,11 @@ class ErrorInfo(Model):
     message: str
     recoverable: bool
     suggestion: str
+
+
+def describe_error(error: GateError, context: Context) -> ErrorInfo:
+    message, suggestion = context.redact(error.message), context.redact(error.suggestion)
+    return ErrorInfo(code=error.code, message=message, recoverable=error.recoverable, suggestion=suggestion)
 
 
 @dataclass(frozen=True)

@@ -75,6 +75,10 @@ class Report(Model):
     def all_conflicts(self) -> list[Conflict]:
         return []
 
+    def jobs(self) -> list[dict[str, Any]]:
+        """The rows of the Action's `matrix` output."""
+        return []
+
     def notes(self) -> list[Note]:
         return [
             Note(f"Merge conflict ({conflict.kind})", conflict.conflict_reason, conflict.file_path, lines)

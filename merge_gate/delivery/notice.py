@@ -40,6 +40,8 @@ class Notice:
         is_ours_to_wake = not self._options.comment or self._comment(thread)
         if self._has_written:  # a newer run may have written between our look and our write
             require_current(self._outbox.workspace, self._verdict, self._pull)
+        if thread.standing and thread.standing.needs_a_person:
+            self._outbox.left_to_people.add(self._pull.number)
         if self._verdict.directive and is_ours_to_wake:
             self._wake(thread)
 

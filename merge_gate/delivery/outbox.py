@@ -20,6 +20,7 @@ class Outbox:
         self.options = options
         self.warn = workspace.context.warn
         self.is_closed = not options.delivers
+        self.left_to_people: set[int] = set()
         self._woken: set[int] = set()
         self._labelled: dict[int, bool] = {}
         if options.delivers and not workspace.context.github_token:

@@ -7,6 +7,7 @@ custom drivers stay off, as they are on GitHub. The stricter answer wins in both
 import os
 import re
 from collections.abc import Collection, Iterator
+from typing import NamedTuple
 
 from merge_gate.adapters.git.process import terminated
 from merge_gate.adapters.git.scratch import Scratch
@@ -37,13 +38,21 @@ def read_attribute(scratch: Scratch, commit: str, paths: Collection[str], attrib
     return {path: value for path, value in values if value != "unspecified"}
 
 
-def apply_merge_attributes(scratch: Scratch, base: str, paths: Collection[str]) -> set[str]:
-    """Holds for later merges in `scratch`. Returns the paths that a local merge would join by union."""
-    target = scratch.path / "info/attributes"
-    target.unlink(missing_ok=True)
+class MergeRules(NamedTuple):
+    # For git, before the command.
+    options: tuple[str, ...]
+    # The paths that a local merge would join by union.
+    union_paths: set[str]
+
+
+def merge_rules(scratch: Scratch, base: str, paths: Collection[str]) -> MergeRules:
     drivers = read_attribute(scratch, base, paths, "merge")
-    target.write_text("".join(f"{_exactly(path)} -merge\n" for path in drivers if drivers[path] in ("unset", "binary")))
-    return {path for path in drivers if drivers[path] == "union"}
+    options: tuple[str, ...] = ()
+    if unmergeable := [path for path in drivers if drivers[path] in ("unset", "binary")]:
+        file = scratch.new_path("merge-attributes")
+        file.write_text("".join(f"{_exactly(path)} -merge\n" for path in unmergeable))
+        options = ("-c", f"core.attributesFile={file}")
+    return MergeRules(options, {path for path in drivers if drivers[path] == "union"})
 
 
 def _exactly(path: str) -> str:

@@ -47,7 +47,7 @@ def merge_texts(scratch: Scratch, files: Sequence[Sequence[Entry | bytes | None]
         return []
     trees = [{spread_name(index): file[side] or b"" for index, file in enumerate(files)} for side in range(3)]
     _, branch, remote = scratch.flat_commits(*trees)
-    attributes = scratch.path / "long-markers"
+    attributes = scratch.new_path("long-markers")
     attributes.write_text(f"* conflict-marker-size={MARKER_SIZE}\n")
     # diff3 can mark lines that git's default style accepts, which is why this merge never gives the verdict.
     merged = scratch.merge(branch, remote, "-c", "merge.conflictStyle=diff3", "-c", f"core.attributesFile={attributes}")

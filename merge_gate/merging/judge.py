@@ -56,16 +56,19 @@ class Judgement:
         )
 
 
-def run_trial(workspace: Workspace, work: Work, base: Base) -> tuple[Trial, list[Clash]]:
-    trial = try_merge(workspace.scratch, work.commit, base.sha, find_ancestor(workspace, work.commit, base.sha))
+def run_trial(workspace: Workspace, work: Work, base: Base, ancestor: str | None = None) -> tuple[Trial, list[Clash]]:
+    ancestor = ancestor or find_ancestor(workspace, work.commit, base.sha)
+    trial = try_merge(workspace.scratch, work.commit, base.sha, ancestor)
     clashes = find_clashes(trial, trial.merge.unmerged)
     if not trial.merge.is_clean and not clashes:
         raise unreadable("a conflict")
     return trial, clashes
 
 
-def judge(workspace: Workspace, work: Work, base: Base, *, strict: bool = False) -> Judgement:
-    trial, clashes = run_trial(workspace, work, base)
+def judge(
+    workspace: Workspace, work: Work, base: Base, *, strict: bool = False, ancestor: str | None = None
+) -> Judgement:
+    trial, clashes = run_trial(workspace, work, base, ancestor)
     conflicted = {path for clash in clashes for path in (clash.path, *clash.related_paths)}
     overlaps = [path for path in trial.shared_paths() if path not in conflicted]
     if strict:

@@ -6,7 +6,7 @@ from functools import cached_property
 from merge_gate.adapters.git.output import Change, TreeMerge
 from merge_gate.adapters.git.scratch import Scratch
 from merge_gate.core.facts import Entry
-from merge_gate.merging.attributes import apply_merge_attributes
+from merge_gate.merging.attributes import merge_rules
 
 
 @dataclass(frozen=True)
@@ -53,8 +53,8 @@ def try_merge(scratch: Scratch, branch: str, base: str, ancestor: str) -> Trial:
     sides = [Side(tip, scratch.changes(ancestor, tip)) for tip in (branch, base)]
     if _renames_may_matter(*sides):
         sides = [Side(tip, scratch.changes(ancestor, tip, renames=True)) for tip in (branch, base)]
-    union_paths = apply_merge_attributes(scratch, base, _shared_paths(*sides))
-    return Trial(ancestor, sides[0], sides[1], scratch.merge(branch, base), union_paths)
+    rules = merge_rules(scratch, base, _shared_paths(*sides))
+    return Trial(ancestor, sides[0], sides[1], scratch.merge(branch, base, *rules.options), rules.union_paths)
 
 
 def _renames_may_matter(branch: Side, base: Side) -> bool:

@@ -10,7 +10,7 @@ from pydantic import ValidationError
 from merge_gate.catalog import Command
 from merge_gate.core.context import Context
 from merge_gate.core.errors import Code, GateError, explain_validation, invalid_input
-from merge_gate.core.result import ErrorInfo, Failure, Result, Success
+from merge_gate.core.result import Failure, Result, Success, describe_error
 from merge_gate.core.spec import Input, Report
 
 InputT = TypeVar("InputT", bound=Input)
@@ -46,13 +46,7 @@ def as_failure(error: BaseException, context: Context) -> Failure:
         known = GateError(Code.FILE_WRITE_FAILED, str(error), "Check the path and the disk.", recoverable=True)
     else:
         known = GateError(Code.UNKNOWN_ERROR, f"{type(error).__name__}: {error}", "This is a bug; please report it.")
-    info = ErrorInfo(
-        code=known.code,
-        message=context.redact(known.message),
-        recoverable=known.recoverable,
-        suggestion=context.redact(known.suggestion),
-    )
-    return Failure(info, list(context.warnings))
+    return Failure(describe_error(known, context), list(context.warnings))
 
 
 def unwind_on_termination() -> None:

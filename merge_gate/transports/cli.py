@@ -15,6 +15,7 @@ from merge_gate.core.text import inert_in_log, printable_lines, to_json_text
 from merge_gate.core.version import __version__
 from merge_gate.transports.call import as_failure, call, unwind_on_termination
 from merge_gate.transports.flags import FORMATS, flag_name, parse_flags, plain_parser
+from merge_gate.transports.progress import progress_bar
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -36,7 +37,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
         command = find_command(name)
         given = parse_flags(command, arguments)
         style = given.pop("format", style)
-        result = call(command, given, context, flag_name)
+        with progress_bar() as show:
+            if sys.stderr.isatty():
+                context.progress = show
+            result = call(command, given, context, flag_name)
     except (Exception, KeyboardInterrupt) as error:
         result = as_failure(error, context)
     _print_result(command, result, style)

@@ -10,6 +10,7 @@ from merge_gate.commands.format_ci.spec import FormatCiInput
 from merge_gate.commands.init.spec import InitInput, InitReport
 from merge_gate.commands.pre_push.spec import PrePushInput, PrePushReport
 from merge_gate.commands.rebaseline.spec import RebaselineInput, RebaselineReport
+from merge_gate.commands.scan.spec import ScanInput, ScanReport
 from merge_gate.core.context import Context
 from merge_gate.core.errors import Code, invalid_input
 from merge_gate.core.models import Cause, Conflict, Finding, Hunk
@@ -36,12 +37,15 @@ __all__ = [
     "RebaselineInput",
     "RebaselineReport",
     "Result",
+    "ScanInput",
+    "ScanReport",
     "Success",
     "demo",
     "format_ci",
     "init",
     "pre_push",
     "rebaseline",
+    "scan",
 ]
 
 
@@ -61,5 +65,6 @@ class Function(Generic[InputT, ReportT]):
 pre_push = Function[PrePushInput, PrePushReport]("pre-push")
 format_ci = Function[FormatCiInput, FormatCiReport]("format-ci")
 rebaseline = Function[RebaselineInput, RebaselineReport]("rebaseline")
+scan = Function[ScanInput, ScanReport]("scan")
 init = Function[InitInput, InitReport]("init")
 demo = Function[DemoInput, DemoReport]("demo")

@@ -11,6 +11,7 @@ from tests.support.mcp import with_mcp_client
 CALLS = {
     "pre-push": {"head": "feature", "base": "main"},
     "format-ci": {"pr": "7"},
+    "scan": {"method": "squash"},
     "rebaseline": {"head": "feature", "resolved": "app.txt", "output_patch": "../out.patch"},
 }
 

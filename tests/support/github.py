@@ -227,6 +227,10 @@ class FakeGitHub(LoopbackServer):
     def _list_comments(self, request, number):
         return self.page(request, self.comments(number))
 
+    @route("GET", "REPO/issues/comments")
+    def _list_all_comments(self, request):
+        return self.page(request, self.all_comments[:: -1 if request.query.get("direction") == "desc" else 1])
+
     def _refusal(self, number, body):
         if self.pulls[number].locked:
             return Reply(403, {"message": "Unable to create comment because issue is locked."})

@@ -48,9 +48,11 @@ class Remote:
         found = re.search(r"(?m)^ref: refs/heads/(.+)\tHEAD\n(\w+)\tHEAD$", self._list("--symref", REMOTE, "HEAD").text)
         return (found[1], found[2]) if found else None
 
+    def refs(self, *options: str) -> dict[str, str]:
+        return {ref: sha for sha, ref in (line.split("\t") for line in self._list("--refs", *options, REMOTE).lines)}
+
     def branches(self) -> dict[str, str]:
-        listed = (line.split("\t") for line in self._list("--heads", REMOTE).lines)
-        return {ref.removeprefix("refs/heads/"): sha for sha, ref in listed}
+        return {ref.removeprefix("refs/heads/"): sha for ref, sha in self.refs("--heads").items()}
 
     def fetch(self, wanted: Collection[str]) -> dict[str, str]:
         """The commit of each full ref name or commit id, in one fetch. One that cannot be had is left out."""

@@ -1,9 +1,12 @@
 """A throwaway bare repository that borrows the checkout's objects. All fetching and merging happens here."""
 
+import hashlib
 import os
 import shutil
+import zlib
 from collections.abc import Iterable, Mapping, Sequence
 from io import BytesIO
+from itertools import count
 from pathlib import Path
 
 from merge_gate.adapters.git.checkout import Checkout
@@ -15,8 +18,9 @@ from merge_gate.core.facts import Entry
 FIND_RENAMES = ("-M", "-l7000")  # the limit that a merge uses
 # Not the histogram diff that a merge uses, whose cost grows with the square of the number of hunks.
 LINE_DIFF = ("-U0", "--full-index", "--no-indent-heuristic")
-# Fixed, so that the same work always becomes the same commit.
-_SIGNATURE = "merge-gate <merge-gate@invalid> 1000000000 +0000"
+# Fixed, so that the same work always becomes the same commit. Late, because git walks the newest commits first, and
+# would go through all of history before it reached an old one.
+_SIGNATURE = "merge-gate <merge-gate@invalid> 4000000000 +0000"
 _CONFIG = f"""\
 [core]
 \trepositoryFormatVersion = 1
@@ -54,11 +58,11 @@ class Scratch:
             "GIT_ATTR_NOSYSTEM": "1",
         }
         self.git = Git(path, isolation | config_variables(settings))
-        self._names_used = 0
+        self._object_format = object_format
+        self._numbers = count()
 
     def new_path(self, purpose: str) -> Path:
-        self._names_used += 1
-        return self.path / f"{purpose}-{self._names_used}"
+        return self.path / f"{purpose}-{next(self._numbers)}"
 
     def shallow_commits(self) -> set[str]:
         """The commits whose parents we do not have."""
@@ -125,25 +129,29 @@ class Scratch:
         return parse_merge(iter(merged.fields), is_clean=merged.status == 0)
 
     def commit(self, tree: str, *parents: str) -> str:
-        """A commit that exists only to be merged here."""
+        """A commit that exists only to be merged here. A scan makes hundreds, too many for a process each."""
         lines = [f"tree {tree}", *(f"parent {parent}" for parent in dict.fromkeys(parents))]
         text = terminated([*lines, f"author {_SIGNATURE}", f"committer {_SIGNATURE}", "", "Trial"])
-        return self.git.run("hash-object", "-t", "commit", "-w", "--stdin", stdin=text).text
+        stored = b"commit %d\0%s" % (len(text), text)
+        sha, temporary = hashlib.new(self._object_format, stored).hexdigest(), self.new_path("commit")
+        temporary.write_bytes(zlib.compress(stored, 1))
+        (self.path / "objects" / sha[:2]).mkdir(exist_ok=True)
+        temporary.replace(self.path / "objects" / sha[:2] / sha[2:])
+        return sha
 
     def flat_commits(self, first: Mapping[str, Entry | bytes], *children: Mapping[str, Entry | bytes]) -> list[str]:
         """A commit of `first`, then a child of it for each of `children`. File names must need no quoting."""
-        stream = []
+        stream, ref = [], f"refs/flat/{next(self._numbers)}"
         for mark, files in enumerate((first, *children), 1):
             parent = "from :1\n" if mark > 1 else ""
-            stream.append(
-                f"commit refs/flat\nmark :{mark}\ncommitter {_SIGNATURE}\ndata 0\n{parent}deleteall\n".encode()
-            )
+            stream.append(f"commit {ref}\nmark :{mark}\ncommitter {_SIGNATURE}\ndata 0\n{parent}deleteall\n".encode())
             for name, file in files.items():
                 if isinstance(file, bytes):
                     stream += [f"M 100644 inline {name}\ndata {len(file)}\n".encode(), file, b"\n"]
                 else:
                     stream.append(f"M 100644 {file.sha} {name}\n".encode())
             stream.append(f"\nget-mark :{mark}\n".encode())
+        stream.append(f"reset {ref}\n".encode())  # so that no ref is written
         options = ("-c", "fastimport.unpackLimit=0", "-c", "pack.compression=1")
         return self.git.run(*options, "fast-import", "--quiet", "--force", "--depth=0", stdin=b"".join(stream)).lines
 

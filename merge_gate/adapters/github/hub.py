@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable
 from functools import cached_property
+from itertools import islice
 from typing import Any, TypeVar
 from urllib.parse import quote
 
@@ -103,6 +104,15 @@ class Hub:
     def comments(self, number: int) -> list[Comment]:
         issue = self._repo.get_issue(number)
         return call(f"read the comments of PR #{number}", READ_PULLS, lambda: list(map(_comment, issue.get_comments())))
+
+    def recent_comments(self, most: int) -> list[tuple[int, str]]:
+        """The repository's most recently written comments: the number that each is on, and its text."""
+
+        def read() -> list[tuple[int, str]]:
+            listed = islice(self._repo.get_issues_comments(sort="updated", direction="desc"), most)
+            return [(int(each.issue_url.rpartition("/")[2] or 0), each.body or "") for each in listed]
+
+        return call(f"read the recent comments of {self.slug}", READ_PULLS, read)
 
     def create_comment(self, number: int, body: str) -> Comment:
         issue = self._repo.get_issue(number)

@@ -23,9 +23,9 @@ def handle(inputs: DemoInput, context: Context) -> DemoReport:
     checkout = build_shop(folder)
     event = {"pull_request": {"number": BROKEN_PULL, "state": "open", "base": {"ref": "main"}}}
     task = _run_action(checkout, "pull_request_target", event)
-    return DemoReport(
-        checkout=str(checkout), summary_path=str(folder / "summary.md"), task=TaskReport.model_validate(task)
-    )
+    scan = _run_action(checkout, "schedule", {}, refs="*")
+    summary = str(folder / "summary.md")
+    return DemoReport(checkout=str(checkout), summary_path=summary, task=TaskReport.model_validate(task), scan=scan)
 
 
 def _run_action(checkout: Path, event_name: str, event: dict[str, Any], **action_inputs: str) -> Any:

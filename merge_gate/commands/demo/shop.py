@@ -29,6 +29,10 @@ OPEN_PULLS = {
         "Give tokens a scope",
         {"shop/auth.py": AUTH.replace("(user):", "(user, scope):").replace("3600)", "3600, scope=scope)")},
     ),
+    43: ("discounts", "Apply discounts", {"shop/cart.py": CART.replace("item.price", "item.price - item.discount")}),
+    44: ("quantities", "Count quantities", {"shop/cart.py": CART.replace("item.price", "item.price * item.count")}),
+    45: ("search", "Add search", {"shop/search.py": "def search(words):\n    return index.find(words)\n"}),
+    46: ("readme", "Say what we sell", {"README.md": "# Shop\n\nA small shop for tea.\n"}),
 }
 
 

@@ -1,4 +1,4 @@
-from typing import Annotated
+from typing import Annotated, Any
 
 from pydantic import Field
 
@@ -16,6 +16,7 @@ class DemoReport(Report):
     checkout: str = Field(description="A clone to try the directive in.")
     summary_path: str = Field(description="The job summary that the Action wrote.")
     task: TaskReport
+    scan: dict[str, Any] = Field(description="The report of a scan of all the agents' branches.")
 
 
 SPEC = Spec(

@@ -31,6 +31,7 @@ def publish_report(report: Report, blocks: Sequence[Block], output_file: str | N
         task_directive=data.get("taskDirective") or "",
         priority="critical" if conflicts or data.get("taskDirective") else "standard",
         conflict_count=len(conflicts),
+        matrix=to_json_text({"include": report.jobs()}),
         conflict_files=_leading_items(list(dict.fromkeys(conflict.file_path for conflict in conflicts))),
     )
     encoded = fit_json(data, _SUMMARY_JSON_LIMIT, rest, to_json_in_markdown)
@@ -71,6 +72,7 @@ def _leading_items(items: list[str]) -> str:
 def _set_outputs(**values: Any) -> None:
     """Every output is always set, so that a later step's `fromJSON` never meets an empty string."""
     always = {"task_directive": "", "priority": "standard", "conflict_count": 0, "conflict_files": "[]"}
+    always["matrix"] = '{"include":[]}'
     entries = []
     for key, value in (always | values).items():
         name, text, end = key.replace("_", "-"), str(value), f"end-{secrets.token_hex(16)}"

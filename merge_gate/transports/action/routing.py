@@ -15,7 +15,7 @@ from merge_gate.transports.action.event import Event
 if TYPE_CHECKING:
     from merge_gate.adapters.github.hub import Hub
 
-ROUTING_INPUTS = ("session", "patch", "pr", "head", "sha", "repo")
+ROUTING_INPUTS = ("session", "patch", "pr", "head", "sha", "repo", "refs")
 
 
 @dataclass(frozen=True)
@@ -49,6 +49,8 @@ class Router:
         command = find_command(mode)
         if not command.is_automated:
             raise invalid_input(f"mode: '{command.name}' is for a terminal, and does not run in the Action.")
+        if command.name == "scan" and self.event.pushed_branch == self.event.get("repository.default_branch"):
+            return Route("scan", {"base": self.event.pushed_branch})
         fill = {"pre-push": self._for_pre_push, "format-ci": self._for_format_ci}.get(command.name, dict)
         return Route(command.name, fill())
 
@@ -58,6 +60,8 @@ class Router:
             return Route("pre-push", {"base": event.get("pull_request.base.ref")})
         if "pr" in self.given or self._is_mid_merge():
             return Route("format-ci", self._for_format_ci())
+        if "refs" in self.given:
+            return Route("scan")
         if "head" in self.given:
             return Route("pre-push", self._for_pre_push())
         if reason := event.nothing_to_judge():

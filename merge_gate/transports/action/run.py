@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 
 from merge_gate.adapters.files import inside, write_atomically
-from merge_gate.catalog import find_command
+from merge_gate.catalog import Command, find_command
 from merge_gate.core.context import Context
 from merge_gate.core.errors import GateError
 from merge_gate.core.result import Failure
@@ -59,10 +59,11 @@ def _run(context: Context) -> int:
         except GateError as error:
             report, output_file = report.model_copy(update={"warnings": [*report.warnings, error.message]}), None
     publish_report(report, command.view(report), output_file)
-    return _exit_code(report, own.fail_on_conflict)
+    return _exit_code(report, command, own.fail_on_conflict)
 
 
-def _exit_code(report: Report, fail_on_conflict: bool | None) -> int:
+def _exit_code(report: Report, command: Command, fail_on_conflict: bool | None) -> int:
+    fails = command.fails_step if fail_on_conflict is None else fail_on_conflict
     if report.all_conflicts():
-        return PASSED if fail_on_conflict is False else BLOCKED
-    return report.exit_code
+        return BLOCKED if fails else PASSED
+    return report.exit_code if fails or command.fails_step else PASSED

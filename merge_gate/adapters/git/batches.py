@@ -1,0 +1,76 @@
+"""Many merges or diffs in few processes, on every core."""
+
+import os
+import shutil
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from itertools import takewhile
+
+from merge_gate.adapters.git.output import OBJECT_ID, Change, TreeMerge, parse_raw_log, parse_stages, unreadable
+from merge_gate.adapters.git.process import terminated
+from merge_gate.adapters.git.scratch import Scratch
+
+WORKERS = min(os.cpu_count() or 1, 8)
+_LARGEST_BATCH = 400  # git's memory grows with every merge of a batch
+
+Pair = tuple[str, str]
+
+
+@contextmanager
+def workers() -> Iterator[ThreadPoolExecutor]:
+    """Threads are enough, since each waits for a git. After an error, work that has not started is dropped."""
+    pool = ThreadPoolExecutor(WORKERS)
+    try:
+        yield pool
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def merge_batch(
+    scratch: Scratch, pairs: Sequence[Pair], options: Sequence[str], *, keep: bool = True
+) -> list[TreeMerge]:
+    """Without messages. Unless `keep` is set, the merged trees are thrown away, and only their verdicts remain."""
+    git, objects = scratch.git, scratch.new_path("objects")
+    if not keep:
+        (objects / "info").mkdir(parents=True)
+        (objects / "info/alternates").write_text("../objects\n")
+        git = git.with_environment(GIT_OBJECT_DIRECTORY=str(objects))
+    merged = git.run(*options, "merge-tree", "--stdin", "--no-messages", stdin=terminated(map(" ".join, pairs)))
+    shutil.rmtree(objects, ignore_errors=True)
+    fields, results = iter(merged.fields), []
+    for _ in pairs:
+        status, tree = next(fields, ""), next(fields, "")
+        if status not in ("0", "1") or not OBJECT_ID.fullmatch(tree):
+            raise unreadable("a batch of merges")
+        results.append(TreeMerge(tree, status == "1", parse_stages(takewhile(bool, fields)), []))
+    return results
+
+
+def merge_all(
+    scratch: Scratch,
+    pairs: Sequence[Pair],
+    options: Sequence[str],
+    *,
+    keep: bool = True,
+    progress: Callable[[int, int], None] = lambda done, total: None,
+) -> list[TreeMerge]:
+    size = min(_LARGEST_BATCH, max(8, -(-len(pairs) // (2 * WORKERS))))
+    batches = [pairs[start : start + size] for start in range(0, len(pairs), size)]
+    results: list[TreeMerge] = []
+    with workers() as pool:
+        for merged in pool.map(lambda batch: merge_batch(scratch, batch, options, keep=keep), batches):
+            results += merged
+            progress(len(results), len(pairs))
+    return results
+
+
+def diff_all(scratch: Scratch, pairs: Sequence[Pair], *options: str) -> list[list[Change]]:
+    """The changes from the first commit of each pair to the second."""
+    if not pairs:
+        return []
+    stdin = terminated(f"{new} {old}" for old, new in pairs)
+    listed = scratch.git.run("diff-tree", "--stdin", "--always", "-r", "--raw", "-z", *options, stdin=stdin)
+    if len(sections := parse_raw_log(listed.fields)) != len(pairs):
+        raise unreadable("a batch of diffs")
+    return [changes for _, changes in sections]

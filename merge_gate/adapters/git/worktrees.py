@@ -1,0 +1,33 @@
+"""The refs and worktrees of the user's repository."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+from merge_gate.adapters.git.checkout import Checkout
+
+
+class Worktree(NamedTuple):
+    path: Path
+    head: str
+    branch: str | None
+    is_locked: bool
+    is_main: bool
+
+
+def list_worktrees(checkout: Checkout) -> list[Worktree]:
+    listed = checkout.git.run("worktree", "list", "--porcelain", "-z").text
+    worktrees = []
+    for position, record in enumerate(filter(None, listed.split("\0\0"))):
+        details = dict(line.partition(" ")[::2] for line in record.split("\0"))
+        if "bare" not in details:
+            branch = details["branch"].removeprefix("refs/heads/") if "branch" in details else None
+            head = details.get("HEAD", "")
+            worktrees.append(Worktree(Path(details["worktree"]), head, branch, "locked" in details, position == 0))
+    return worktrees
+
+
+def list_refs(checkout: Checkout, *prefixes: str) -> dict[str, str]:
+    """Each ref's commit. Symbolic refs only repeat another, and are left out."""
+    form = "--format=%(if)%(symref)%(then)%(else)%(refname) %(objectname) %(*objectname)%(end)"
+    rows = (line.split(" ") for line in checkout.git.run("for-each-ref", form, *prefixes).lines if line)
+    return {ref: peeled or sha for ref, sha, peeled in rows}

@@ -1,0 +1,56 @@
+from merge_gate.commands.scan.graph import collision_graph, hot_files, short_id
+from merge_gate.commands.scan.spec import LandingPlan, ScannedChange, ScanReport, Waiting
+from merge_gate.core.document import Block, CodeBlock, Details, Heading, Line, Mono, Paragraph, Table, Tone
+from merge_gate.core.text import shorten, some_of
+
+_TONES: dict[str, Tone] = {"clean": "good", "conflict": "bad", "unknown": "warning"}
+
+
+def view(report: ScanReport) -> list[Block]:
+    blocks: list[Block] = [Heading(report.message, _TONES[report.status])]
+    if troubled := [change for change in report.changes if change.status in ("conflict", "unknown")]:
+        blocks.append(
+            Table(("Change", "Base", "Problem"), [(_name(each), Mono(each.base), _problem(each)) for each in troubled])
+        )
+    if report.collisions:
+        rows = [(Mono(path), str(total), _names(names, 6)) for path, total, names in hot_files(report.collisions)]
+        graph: list[Block] = [Paragraph("Green lands, yellow waits."), CodeBlock(collision_graph(report), "mermaid")]
+        blocks += [
+            Heading("Collisions"),
+            Table(("File", "Pairs", "Between"), rows),
+            Details("Graph", graph, is_open=True),
+        ]
+    changes = {change.id: change for change in report.changes}
+    for plan in report.plans:
+        blocks += _plan(plan, changes)
+    return blocks
+
+
+def _plan(plan: LandingPlan, changes: dict[str, ScannedChange]) -> list[Block]:
+    rows: list[tuple[Line, ...]] = [(str(step), _name(changes[name]), "") for step, name in enumerate(plan.land, 1)]
+    rows += [("wait", _name(changes[each.id]), _blocker(each)) for each in plan.wait]
+    return (
+        [Heading(("Landing plan for ", Mono(plan.base))), Table(("Order", "Change", "Blocked by"), rows)]
+        if rows
+        else []
+    )
+
+
+def _blocker(waiting: Waiting) -> Line:
+    return _names(waiting.blocked_by, 6)
+
+
+def _name(change: ScannedChange) -> Line:
+    return (f"{change.id} ", Mono(shorten(change.title, 60))) if change.title else Mono(short_id(change.id))
+
+
+def _names(ids: list[str], limit: int) -> Line:
+    return Mono(some_of(map(short_id, ids), limit))
+
+
+def _problem(change: ScannedChange) -> Line:
+    if change.error:
+        return ("could not judge: ", Mono(shorten(change.error.message, 200)))
+    causes = dict.fromkeys(cause.short_name for conflict in change.conflicts for cause in conflict.caused_by)
+    files = Mono(some_of(conflict.file_path for conflict in change.conflicts))
+    return ("conflicts in ", files, f", caused by {some_of(causes, 2)}" if causes else "")

@@ -1,0 +1,1 @@
+"""Many changes at once: each against its base, against each other, and in a landing order."""

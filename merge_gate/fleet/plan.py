@@ -1,0 +1,128 @@
+"""Finds an order in which the most changes land, and proves it by merging it."""
+
+import heapq
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, field
+
+from merge_gate.adapters.git.batches import merge_batch
+from merge_gate.adapters.git.output import TreeMerge
+from merge_gate.core.independent_set import largest_compatible_set, members
+from merge_gate.fleet.pairs import Field, Pairs
+
+# Up to this many changes, pairs that merge but triples that do not are worth a search by real merges.
+_SMALL_FIELD = 12
+
+
+@dataclass
+class Plan:
+    base_sha: str
+    land: list[int] = field(default_factory=list)
+    # The base after each landing.
+    tips: list[str] = field(default_factory=list)
+    # Each change that was refused at least once, with the landed ones that block it.
+    wait: dict[int, list[int]] = field(default_factory=dict)
+
+    @property
+    def tip(self) -> str:
+        return self.tips[-1] if self.tips else self.base_sha
+
+
+class Planner:
+    def __init__(self, changes: Field, pairs: Pairs) -> None:
+        self._field = changes
+        self._pairs = pairs
+        self._merges: dict[tuple[str, int], TreeMerge] = {}
+        self._blockers: dict[int, set[int]] = defaultdict(set)
+        for first, second in pairs.conflicts:
+            self._blockers[second].add(first)
+        by_head = {each.head: position for position, each in enumerate(changes.entrants)}
+        self._parents = [
+            {by_head[sha] for sha in each.own_commits & by_head.keys() if sha != each.head} for each in changes.entrants
+        ]
+
+    def plan(self, excluded: Collection[int] = ()) -> Plan:
+        allowed = [position for position in range(len(self._field.entrants)) if position not in excluded]
+        best, is_as_predicted = self._by_pairs(allowed)
+        # Pairs do not show everything, so the plain order gets its chance too.
+        candidates = [best] if not best.wait else [best, self._prove(self._in_order(allowed, {}), allowed)]
+        if not is_as_predicted and len(allowed) <= _SMALL_FIELD:
+            candidates += [self._by_pairs(allowed, without=left_out)[0] for left_out in best.land]
+        return min(candidates, key=lambda plan: (-len(plan.land), sorted(plan.land)))
+
+    def _by_pairs(self, allowed: Sequence[int], without: int | None = None) -> tuple[Plan, bool]:
+        """Changes that collide in both orders exclude each other. Colliding in one order only dictates the other."""
+        usable = set(allowed) - {without}
+        rivals = [0] * len(self._field.entrants)
+        after: dict[int, set[int]] = defaultdict(set)
+        for first, second in self._pairs.conflicts:
+            if first not in usable or second not in usable:
+                continue
+            if (second, first) in self._pairs.conflicts or first in self._parents[second]:
+                rivals[first] |= 1 << second
+                rivals[second] |= 1 << first
+            else:
+                after[first].add(second)
+        chosen = [position for position in members(largest_compatible_set(rivals)) if position in usable]
+        plan = self._prove(self._in_order(chosen, after), allowed)
+        return plan, set(chosen) <= set(plan.land)
+
+    def _in_order(self, positions: Sequence[int], after: dict[int, set[int]]) -> list[int]:
+        """Oldest first, but each change after its parent and after those that it would otherwise block."""
+        included = set(positions)
+        awaited = {each: (self._parents[each] | after.get(each, set())) & included for each in positions}
+        followers = defaultdict(list)
+        for each, earlier in awaited.items():
+            for other in earlier:
+                followers[other].append(each)
+        ready, order = [each for each in positions if not awaited[each]], []
+        while ready:
+            order.append(heapq.heappop(ready))
+            for follower in followers[order[-1]]:
+                awaited[follower].remove(order[-1])
+                if not awaited[follower]:
+                    heapq.heappush(ready, follower)
+        return order + [each for each in positions if awaited[each]]  # a circle; the merges decide which of it lands
+
+    def _prove(self, order: Sequence[int], allowed: Sequence[int]) -> Plan:
+        plan = Plan(self._field.survey.base.sha)
+        self._append(plan, order)
+        while True:
+            landed = set(plan.land)
+            waiting = self._in_order([position for position in allowed if position not in landed], {})
+            self._append(plan, waiting)
+            if len(plan.land) == len(landed):
+                plan.wait = {position: self._blocked_by(plan, position) for position in sorted(waiting)}
+                return plan
+
+    def _append(self, plan: Plan, order: Sequence[int]) -> None:
+        landed = set(plan.land)
+        for index, position in enumerate(order):
+            if (plan.tip, position) not in self._merges:
+                self._merge(plan.tip, self._up_to_a_likely_success(order[index:], landed))
+            if (merged := self._merges[plan.tip, position]).is_clean:
+                plan.tips.append(self._field.land(plan.tip, position, merged.tree))
+                plan.land.append(position)
+                landed.add(position)
+
+    def _up_to_a_likely_success(self, order: Iterable[int], landed: set[int]) -> list[int]:
+        """A refused change leaves the tip as it is, so the next can be tried by the same process."""
+        batch = []
+        for position in order:
+            batch.append(position)
+            if self._blockers[position].isdisjoint(landed):
+                break
+        return batch
+
+    def _merge(self, tip: str, positions: Sequence[int]) -> None:
+        pairs = [(tip, self._field.entrants[position].head) for position in positions]
+        merges = merge_batch(self._field.scratch, pairs, self._field.survey.rules.options)
+        self._merges |= {(tip, position): merged for position, merged in zip(positions, merges, strict=True)}
+
+    def _blocked_by(self, plan: Plan, position: int) -> list[int]:
+        if colliding := [other for other in plan.land if self._pairs.collide(other, position)]:
+            return colliding
+        # No single change blocks it; those that changed the conflicting paths do so together.
+        paths = set(self._field.conflicted_paths(plan.tip, position, self._merges[plan.tip, position]))
+        touching = [other for other in plan.land if any(change.path in paths for change in self._pairs.effects[other])]
+        return touching or plan.land

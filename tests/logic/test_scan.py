@@ -1,0 +1,154 @@
+"""scan: statuses, collisions and the plan."""
+
+import itertools
+import random
+import shutil
+
+import pytest
+
+from merge_gate.core.independent_set import largest_compatible_set, members
+from tests.support.fleets import PlainGit, build_fleet
+from tests.support.repos import lines
+
+
+def scan(cli, project, *options):
+    return cli("scan", "-C", project.author, *(options or ["--refs", "*"]))
+
+
+def short(name):
+    return name.removeprefix("refs/heads/")
+
+
+def statuses(report):
+    return {short(change["id"]): change["status"] for change in report["changes"]}
+
+
+def plan(report):
+    (found,) = report["plans"]
+    return list(map(short, found["land"])), {
+        short(each["id"]): list(map(short, each["blockedBy"])) for each in found["wait"]
+    }
+
+
+@pytest.mark.parametrize("seed", range(16))
+def test_random_fleets_agree_with_unfiltered_git(cli, project, seed):
+    method = ("merge", "squash")[seed % 2]
+    refs = build_fleet(project.origin, random.Random(seed), 14)
+    report, git = (
+        cli("scan", "-C", project.origin, "--refs", "c*", "--method", method),
+        PlainGit(project.origin, method),
+    )
+    expected = {ref: git.status(ref) for ref in refs}
+    assert {change["id"]: change["status"] for change in report["changes"]} == expected
+    clean = [ref for ref in refs if expected[ref] == "clean"]
+    assert {frozenset((each["a"], each["b"])) for each in report["collisions"]} == git.collisions(clean)
+    (found,) = report["plans"]
+    landed, tip = git.in_order(found["land"])
+    assert landed == found["land"]
+    assert sorted(landed + [each["id"] for each in found["wait"]]) == sorted(clean)
+    assert all(each["blockedBy"] and not git.land(tip, each["id"]) for each in found["wait"])
+    assert len(landed) >= len(git.in_order(clean)[0])
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_the_chosen_set_is_the_largest_and_then_the_oldest(seed):
+    chance, size = random.Random(seed), 11
+    edges = [pair for pair in itertools.combinations(range(size), 2) if chance.random() < (seed % 5 + 1) / 9]
+    rivals = [sum(1 << (a + b - each) for a, b in edges if each in (a, b)) for each in range(size)]
+    subsets = (subset for length in range(size, 0, -1) for subset in itertools.combinations(range(size), length))
+    best = next(subset for subset in subsets if not any(a in subset and b in subset for a, b in edges))
+    assert tuple(members(largest_compatible_set(rivals))) == best
+
+
+def test_one_wide_change_waits_for_two_narrow_ones(cli, project):
+    project.start({"f": lines()})
+    project.push("wide", {"f": lines(l3="wide", l15="wide")})
+    project.push("top", {"f": lines(l3="top")})
+    project.push("bottom", {"f": lines(l15="bottom")})
+    report = scan(cli, project)
+    assert (report.code, report["status"], plan(report)) == (
+        0,
+        "clean",
+        (["top", "bottom"], {"wide": ["top", "bottom"]}),
+    )
+    assert report["collisions"][0] == {"a": "refs/heads/wide", "b": "refs/heads/top", "files": ["f"]}
+    assert scan(cli, project).json == report.json
+
+
+def test_every_status_and_the_same_conflicts_as_pre_push(cli, project):
+    project.conflict()
+    project.push("squashed", {"s": "x\n"})
+    project.land({"s": "x\n"})
+    project.push("fine", {"g": "x\n"})
+    project.author.git("switch", "-q", "--orphan", "orphan")
+    project.author.commit({"x": "x"})
+    report = scan(cli, project)
+    assert statuses(report) == {"feature": "conflict", "squashed": "landed", "fine": "clean", "orphan": "unknown"}
+    assert (report.code, plan(report), "refs/heads/orphan" in report["message"]) == (1, (["fine"], {}), True)
+    assert report["changes"][0]["conflicts"] == cli("pre-push", "-C", project.author, "--head", "feature")["conflicts"]
+    unknown = scan(cli, project, "--refs", "fine", "orphan")
+    assert (unknown.code, unknown["status"], unknown["changes"][1]["error"]["code"]) == (
+        2,
+        "unknown",
+        "UNRELATED_HISTORIES",
+    )
+
+
+def test_a_stacked_change_follows_its_parent_and_collides_with_it_only_under_squash(cli, project):
+    project.start({"f": lines()})
+    project.push("parent", {"f": lines(l5="parent")})
+    project.push("a-child", {"f": lines(l5="child")}, start="parent")
+    assert plan(scan(cli, project)) == (["parent", "a-child"], {})
+    assert plan(scan(cli, project, "--refs", "*", "--method", "Squash")) == (["parent"], {"a-child": ["parent"]})
+
+
+def test_a_collision_through_a_name_that_neither_change_shares(cli, project):
+    """The base and one change both delete a file; the other brings it back elsewhere, which makes that a rename."""
+    project.start({"f": lines(), "keep": "x"})
+    project.push("deletes", {"f": None, "other": "x"})
+    project.land({"f": None})
+    project.push("restores", {"g": lines()})
+    report = scan(cli, project)
+    assert (report["collisions"][0]["files"], plan(report)[0]) == (["g"], ["deletes", "restores"])
+
+
+def test_the_bases_attributes_hold_between_changes(cli, project):
+    project.start({"f": lines(), ".gitattributes": "f -merge\n"})
+    project.push("one", {"f": lines(l2="x")})
+    project.push("two", {"f": lines(l18="x")})
+    assert plan(scan(cli, project)) == (["one"], {"two": ["one"]})
+
+
+def test_worktrees_with_their_uncommitted_edits(cli, project, tmp_path):
+    project.start({"f": lines()})
+    clone, paths = project.clone(), [str(tmp_path / name) for name in ("one", "two", "gone")]
+    for path in paths:
+        clone.git("worktree", "add", "-q", path)
+        clone.write({f"{path}/f": lines(l5=path)})
+    shutil.rmtree(paths[2])
+    report = cli("scan", "-C", clone, "--worktrees")
+    assert statuses(report) == {str(clone): "landed", paths[0]: "clean", paths[1]: "clean", paths[2]: "unknown"}
+    assert report["collisions"] == [{"a": paths[0], "b": paths[1], "files": ["f"]}]
+
+
+def test_refs_that_only_the_remote_has_and_a_ref_that_nobody_has(cli, project):
+    project.conflict()
+    clone = project.clone("main", "--depth=1")
+    assert statuses(cli("scan", "-C", clone, "--refs", "origin/feat*")) == {"feature": "conflict"}
+    assert cli("scan", "-C", clone, "--refs", "nope").error["code"] == "UNKNOWN_REF"
+    assert "No ref matches" in cli("scan", "-C", clone, "--refs", "nope/*").stderr
+
+
+def test_many_collisions_are_drawn_by_file(cli, project):
+    project.start({"f": lines()})
+    for number in range(8):
+        project.push(f'agent/"{number}"', {"f": lines(l5=str(number))})
+    graph = (
+        scan(cli, project, "--refs", "*", "--format", "markdown").stdout.partition("```mermaid")[2].partition("```")[0]
+    )
+    assert (graph.count(" --- "), "28 collisions" in graph, "7 to wait" in graph, '"0"' in graph) == (
+        2,
+        True,
+        True,
+        False,
+    )
