@@ -1,0 +1,1 @@
+"""Measurements with targets. Each runs as `python -m benchmarks.NAME`."""
