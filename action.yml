@@ -49,6 +49,18 @@ inputs:
     description: How changes land, `merge` (the default) or `squash`.
   only-label:
     description: For scan, only the pull requests that have this label.
+  verify:
+    description: For scan, also build and test the plan.
+  all-files:
+    description: For validate, judge every tracked file of the head as it stands.
+  checks:
+    description: The checks to run, of markers, undone, build and test. The default is all of them.
+  build:
+    description: The command that builds the merged result. The image has only Python and git.
+  test:
+    description: The command that tests the merged result.
+  timeout:
+    description: Seconds that each of those two commands may take.
   strict:
     description: For pre-push, also block on files that both sides changed and that merge cleanly.
   comment:

@@ -44,6 +44,7 @@ COMMANDS = {
         Command("format-ci", only_judges=True, tool_name="extract_ci_failure_context"),
         Command("rebaseline"),
         Command("scan", only_judges=True, fails_step=False),
+        Command("validate", only_judges=True),
         Command("init", is_automated=False),
         Command("hook", is_automated=False),
         Command("demo", is_automated=False),

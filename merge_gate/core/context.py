@@ -1,6 +1,7 @@
 """What a handler gets beside its input: credentials, addresses, and somewhere to put warnings."""
 
 import base64
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Self
@@ -8,6 +9,12 @@ from typing import Self
 from merge_gate.core.errors import invalid_input
 from merge_gate.core.text import valid_unicode
 from merge_gate.core.urls import without_credentials
+
+# Git's own variables are here too, since under a hook they would point the program at the user's repository.
+_PRIVATE_VARIABLES = re.compile(
+    r"(INPUT|ACTIONS|STATE)_.*|(GITHUB|GH)_.*TOKEN|JULES_API_KEY|GITHUB_(OUTPUT|ENV|PATH|STATE|STEP_SUMMARY)"
+    r"|GIT_(?!SSL_|EXEC_PATH|CEILING_|CONFIG_NOSYSTEM).*"
+)
 
 
 def _no_stdin() -> bytes:
@@ -24,6 +31,9 @@ class Context:
     graphql_url: str | None = None
     repository: str | None = None
     run_url: str | None = None
+    # Set on a runner.
+    event_name: str | None = None
+    event_sha: str | None = None
     # A runner's workspace is another user's, which git would otherwise refuse.
     trusts_any_owner: bool = False
     # False for a caller that may only judge: nothing is written, and none of the repository's commands is run.
@@ -47,6 +57,8 @@ class Context:
             api_url=given.get("GITHUB_API_URL", default_api).rstrip("/"),
             graphql_url=given.get("GITHUB_GRAPHQL_URL"),
             repository=repository,
+            event_name=given.get("GITHUB_EVENT_NAME"),
+            event_sha=given.get("GITHUB_SHA"),
             run_url=f"{server}/{repository}/actions/runs/{run_id}" if repository and run_id else None,
         )
 
@@ -61,8 +73,20 @@ class Context:
     def git_credential(self) -> str | None:
         return self.github_token and base64.b64encode(f"x-access-token:{self.github_token}".encode()).decode()
 
+    @property
+    def _secrets(self) -> list[str]:
+        return [secret for secret in (self.git_credential, self.github_token, self.jules_api_key) if secret]
+
+    def without_secrets(self, environment: Mapping[str, str]) -> dict[str, str]:
+        """For a program that is not ours: no token, no Action input, and none of the files that command the runner."""
+        return {
+            name: value
+            for name, value in environment.items()
+            if not _PRIVATE_VARIABLES.fullmatch(name) and not any(secret in value for secret in self._secrets)
+        }
+
     def redact(self, text: str) -> str:
-        for secret in filter(None, (self.git_credential, self.github_token, self.jules_api_key)):
+        for secret in self._secrets:
             text = text.replace(secret, "***")
         return valid_unicode(without_credentials(text))
 

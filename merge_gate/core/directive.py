@@ -91,8 +91,8 @@ def _steps(clashes: Sequence[Clash], work: Work, base: Base) -> list[str]:
             f"git merge-base --is-ancestor {ref} HEAD",
             f"! git diff-tree -p {ref} HEAD | grep -E '^[+](<{{7,}}|>{{7,}}) '",
         )
-        + "\nWhere merge-gate is installed, this must exit 0 too.\n"
-        + shell_block(gate_command("pre-push --head HEAD", base)),
+        + "\nWhere merge-gate is installed, this must exit 0 too. It also finds undone work, and runs the tests.\n"
+        + shell_block(gate_command("validate --head HEAD", base)),
         push(work, base),
     ]
 

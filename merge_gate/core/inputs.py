@@ -7,6 +7,7 @@ from typing import Annotated, Any, Self
 from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints, model_validator
 
 from merge_gate.core.spec import Effect, Flag, Input
+from merge_gate.core.text import shell_word
 from merge_gate.core.urls import parse_repo
 
 
@@ -141,3 +142,34 @@ class DeliveryInput(Input):
     def delivers(self) -> bool:
         wanted = self.comment or self.label or self.commit_status or self.mention or self.dispatch_event
         return bool(wanted) and not self.dry_run
+
+
+ALL_CHECKS = ("markers", "undone", "build", "test")
+
+
+def _checks(names: list[str]) -> list[str]:
+    if unknown := [name for name in names if name.lower() not in ("merge", *ALL_CHECKS)]:
+        raise ValueError(f"there is no check '{unknown[0]}'; the checks are {', '.join(ALL_CHECKS)}")
+    return [name.lower() for name in names]
+
+
+class ChecksInput(Input):
+    checks: Annotated[Words, AfterValidator(_checks), Flag("NAME,NAME")] = Field(
+        default=list(ALL_CHECKS), description="The checks to run."
+    )
+    build: Annotated[str | None, Flag("CMD"), Effect()] = Field(
+        default=None, description="Builds the merged result. Default: the base's config, else detected."
+    )
+    test: Annotated[str | None, Flag("CMD"), Effect()] = Field(
+        default=None, description="Tests it. Default: the base's config, its scripts/validate-merge.sh, else detected."
+    )
+    timeout: Annotated[Annotated[float, Field(gt=0, le=1e6)] | None, Flag("SECONDS"), Effect()] = Field(
+        default=None, description="For each of the two. Default: the base's config, else 1800."
+    )
+
+    def as_flags(self) -> str:
+        """What makes `validate` repeat these checks."""
+        given = {"build": self.build, "test": self.test}
+        if set(self.checks) != set(ALL_CHECKS):
+            given["checks"] = ",".join(self.checks)
+        return "".join(f" --{name} {shell_word(value)}" for name, value in given.items() if value)

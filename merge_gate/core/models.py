@@ -74,3 +74,4 @@ class Finding(Model):
     commit_sha: str | None = None
     message: str
     level: Literal["error", "warning"] = "error"
+    fix: str | None = Field(default=None, description="A command that puts it right, where there is one.")

@@ -1,8 +1,14 @@
 """A judgement, as something to deliver."""
 
+from typing import Any
+
+from merge_gate.core.document import Block
+from merge_gate.core.facts import Base
 from merge_gate.core.reports import MergeReport, merge_view
 from merge_gate.core.standing import Verdict
 from merge_gate.core.text import count
+from merge_gate.core.validation import Validation
+from merge_gate.delivery.outbox import VALIDATION_FAILED
 from merge_gate.merging.judge import Judgement
 
 
@@ -19,4 +25,21 @@ def conflict_verdict(judgement: Judgement, report: MergeReport) -> Verdict:
         summary=f"Conflicts with the base in {count(len(conflicts), 'file')}" if conflicts else "Merges cleanly",
         view=merge_view(report),
         report=report.to_json(),
+    )
+
+
+def validation_verdict(
+    validation: Validation, head_sha: str, base: Base, report: dict[str, Any], view: list[Block]
+) -> Verdict:
+    failed = ", ".join(check.name for check in validation.failures)
+    return Verdict(
+        topic="validation",
+        head_sha=head_sha,
+        base=base,
+        directive=report["taskDirective"],
+        directive_id=report["directiveId"],
+        ancestor="",  # the same for all, so that any push which fails again is a failed attempt
+        summary=f"{VALIDATION_FAILED}: {failed}" if failed else "Validation passed",
+        view=view,
+        report=report,
     )

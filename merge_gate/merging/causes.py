@@ -7,8 +7,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import groupby
 
-from merge_gate.adapters.git.log import Commit, read_changes, read_commits, read_edits
-from merge_gate.adapters.git.output import Change, Edit
+from merge_gate.adapters.git.log import Commit, read_changes, read_commits, read_patch
+from merge_gate.adapters.git.output import Change, Edit, parse_edits
 from merge_gate.adapters.git.scratch import Scratch
 from merge_gate.core.facts import Clash, LineRange
 from merge_gate.core.models import Cause
@@ -59,7 +59,7 @@ def with_causes(scratch: Scratch, clashes: Sequence[Clash], branch: str, base: s
     causes = describe_commits(commits)
     histories = _histories(scratch, stretch, commits, {path for clash in clashes for path in _paths(clash)})
     traced = {path for clash in clashes if clash.hunks for path in _paths(clash)}
-    edits = read_edits(scratch, stretch, traced) if traced else {}
+    edits = parse_edits(read_patch(scratch, stretch, traced)) if traced else {}
     order = {sha: position for position, sha in enumerate(commits)}
     explained = []
     for clash in clashes:

@@ -7,7 +7,7 @@ from pydantic.fields import FieldInfo
 
 from merge_gate.catalog import Command
 from merge_gate.core.errors import did_you_mean, invalid_input
-from merge_gate.core.inputs import DeliveryInput, RepositoryInput
+from merge_gate.core.inputs import ChecksInput, DeliveryInput, RepositoryInput
 from merge_gate.core.spec import Flag, Input, mark_of
 
 FORMATS = ("json", "text", "markdown")
@@ -37,7 +37,11 @@ def plain_parser(name: str, summary: str, example: str) -> Parser:
 def command_parser(command: Command) -> Parser:
     spec = command.spec
     parser = plain_parser(command.name, spec.summary, spec.example)
-    shared: dict[type[Input], str] = {RepositoryInput: "repository", DeliveryInput: "telling GitHub"}
+    shared: dict[type[Input], str] = {
+        RepositoryInput: "repository",
+        ChecksInput: "checks",
+        DeliveryInput: "telling GitHub",
+    }
     groups = {
         model: parser.add_argument_group(title) for model, title in shared.items() if issubclass(spec.input, model)
     }
@@ -52,7 +56,8 @@ def command_parser(command: Command) -> Parser:
 def _argument(name: str, field: FieldInfo) -> tuple[list[str], dict[str, Any]]:
     flag = mark_of(field, Flag) or Flag()
     shows_default = not field.is_required() and field.default not in (None, False, [], ".")
-    described = f"{field.description} Default: {field.default}." if shows_default else str(field.description)
+    default = ",".join(field.default) if isinstance(field.default, list) else field.default
+    described = f"{field.description} Default: {default}." if shows_default else str(field.description)
     options: dict[str, Any] = {"help": described.replace("%", "%%")}
     if flag.positional:
         return [name], options | {"nargs": "?", "metavar": flag.metavar}

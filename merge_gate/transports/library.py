@@ -11,15 +11,18 @@ from merge_gate.commands.init.spec import InitInput, InitReport
 from merge_gate.commands.pre_push.spec import PrePushInput, PrePushReport
 from merge_gate.commands.rebaseline.spec import RebaselineInput, RebaselineReport
 from merge_gate.commands.scan.spec import ScanInput, ScanReport
+from merge_gate.commands.validate.spec import ValidateInput, ValidateReport
 from merge_gate.core.context import Context
 from merge_gate.core.errors import Code, invalid_input
 from merge_gate.core.models import Cause, Conflict, Finding, Hunk
 from merge_gate.core.reports import TaskReport as FormatCiReport
 from merge_gate.core.result import ErrorInfo, Failure, ReportT, Result, Success
+from merge_gate.core.validation import Check, Validation
 from merge_gate.transports.call import InputT, as_failure, call
 
 __all__ = [
     "Cause",
+    "Check",
     "Code",
     "Conflict",
     "DemoInput",
@@ -40,12 +43,16 @@ __all__ = [
     "ScanInput",
     "ScanReport",
     "Success",
+    "ValidateInput",
+    "ValidateReport",
+    "Validation",
     "demo",
     "format_ci",
     "init",
     "pre_push",
     "rebaseline",
     "scan",
+    "validate",
 ]
 
 
@@ -66,5 +73,6 @@ pre_push = Function[PrePushInput, PrePushReport]("pre-push")
 format_ci = Function[FormatCiInput, FormatCiReport]("format-ci")
 rebaseline = Function[RebaselineInput, RebaselineReport]("rebaseline")
 scan = Function[ScanInput, ScanReport]("scan")
+validate = Function[ValidateInput, ValidateReport]("validate")
 init = Function[InitInput, InitReport]("init")
 demo = Function[DemoInput, DemoReport]("demo")

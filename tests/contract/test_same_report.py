@@ -12,6 +12,7 @@ CALLS = {
     "pre-push": {"head": "feature", "base": "main"},
     "format-ci": {"pr": "7"},
     "scan": {"method": "squash"},
+    "validate": {"head": "main", "test": "test -f app.txt"},
     "rebaseline": {"head": "feature", "resolved": "app.txt", "output_patch": "../out.patch"},
 }
 

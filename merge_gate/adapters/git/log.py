@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
-from merge_gate.adapters.git.output import Change, Edit, parse_edits, parse_raw_log
+from merge_gate.adapters.git.output import Change, parse_raw_log
 from merge_gate.adapters.git.process import Finished, terminated
 from merge_gate.adapters.git.scratch import FIND_RENAMES, LINE_DIFF, Scratch
 from merge_gate.core.text import valid_unicode
@@ -33,14 +33,16 @@ def read_commits(scratch: Scratch, revisions: Sequence[str], *options: str) -> d
     return {sha: Commit(sha, parents.split(), int(time), *text) for sha, parents, time, *text in records}
 
 
-def read_changes(scratch: Scratch, revisions: Sequence[str], paths: Collection[str]) -> list[tuple[str, list[Change]]]:
+def read_changes(
+    scratch: Scratch, revisions: Sequence[str], paths: Collection[str], *options: str
+) -> list[tuple[str, list[Change]]]:
     """What each commit did to `paths` and perhaps others, children first. A merge has one entry per parent."""
-    return parse_raw_log(_log(scratch, revisions, paths, "--raw", "--no-abbrev", "-z").fields)
+    return parse_raw_log(_log(scratch, revisions, paths, "--raw", "--no-abbrev", "-z", *options).fields)
 
 
-def read_edits(scratch: Scratch, revisions: Sequence[str], paths: Collection[str]) -> dict[tuple[str, str], list[Edit]]:
-    """The changed lines of the same commits, by old and new blob id."""
-    return parse_edits(_log(scratch, revisions, paths, *LINE_DIFF).stdout)
+def read_patch(scratch: Scratch, revisions: Sequence[str], paths: Collection[str], *options: str) -> bytes:
+    """The changed lines of the same commits."""
+    return _log(scratch, revisions, paths, *LINE_DIFF, *options).stdout
 
 
 def _log(scratch: Scratch, revisions: Sequence[str], paths: Collection[str], *options: str) -> Finished:

@@ -20,6 +20,17 @@ class Change(NamedTuple):
     old: Entry | None
     new: Entry | None
 
+    @property
+    def blob_pair(self) -> tuple[str, str]:
+        """As a patch's `index` line gives it."""
+        absent = "0" * len((self.old or self.new or Entry("", "")).sha)
+        return (self.old.sha if self.old else absent, self.new.sha if self.new else absent)
+
+
+class HunkText(NamedTuple):
+    removed: bytes
+    added: bytes
+
 
 class Edit(NamedTuple):
     """One hunk of a diff without context."""
@@ -110,6 +121,19 @@ def parse_edits(patch: bytes) -> dict[tuple[str, str], list[Edit]]:
         else:
             current.append(Edit(_line_range(found[3], found[4]), _line_range(found[5], found[6])))
     return edits
+
+
+def parse_hunk_texts(patch: bytes) -> dict[tuple[str, str], list[HunkText]]:
+    """The same hunks as `parse_edits` gives, with their lines."""
+    texts: dict[tuple[str, str], list[HunkText]] = {}
+    current: list[HunkText] = []
+    parts = rb"(?m)^index ([0-9a-f]+)\.\.([0-9a-f]+)|^@@ .*\n((?:-.*\n)*+)(?:\\.*\n)?((?:\+.*\n)*+)"
+    for found in re.finditer(parts, patch):
+        if found[1]:
+            current = texts[found[1].decode(), found[2].decode()] = []
+        else:
+            current.append(HunkText(found[3][1:].replace(b"\n-", b"\n"), found[4][1:].replace(b"\n+", b"\n")))
+    return texts
 
 
 def _line_range(first: bytes, length: bytes | None) -> LineRange:

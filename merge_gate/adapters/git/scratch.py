@@ -23,7 +23,6 @@ LINE_DIFF = ("-U0", "--full-index", "--no-indent-heuristic")
 _SIGNATURE = "merge-gate <merge-gate@invalid> 4000000000 +0000"
 _CONFIG = f"""\
 [core]
-\trepositoryFormatVersion = 1
 \tbare = true
 \tattributesFile = {os.devnull}
 \tfsync = none
@@ -32,24 +31,30 @@ _CONFIG = f"""\
 \tauto = 0
 [maintenance]
 \tauto = false
-[extensions]
 """
+
+
+def _create(path: Path, lender: Path | None, head: str, config: str, object_format: str) -> None:
+    """Written by hand, which saves a process and keeps the user's templates and hooks out."""
+    for folder in ("objects/info", "objects/pack", "refs"):
+        (path / folder).mkdir(parents=True)
+    (path / "HEAD").write_text(f"{head}\n")
+    (path / "config").write_text(
+        f"{config}[core]\n\trepositoryFormatVersion = 1\n[extensions]\n\tobjectFormat = {object_format}\n"
+    )
+    if lender:
+        (path / "objects/info/alternates").write_bytes(os.fsencode(lender / "objects") + b"\n")
+        if (lender / "shallow").exists():
+            shutil.copyfile(lender / "shallow", path / "shallow")
 
 
 class Scratch:
     def __init__(
         self, path: Path, object_format: str, checkout: Checkout | None, settings: Iterable[tuple[str, str]]
     ) -> None:
-        """Written by hand, which saves a process and keeps the user's templates and hooks out."""
         self.path = path
-        for folder in ("objects/info", "objects/pack", "refs", "info"):
-            (path / folder).mkdir(parents=True, exist_ok=True)
-        (path / "HEAD").write_text("ref: refs/heads/unborn\n")
-        (path / "config").write_text(f"{_CONFIG}\tobjectFormat = {object_format}\n")
-        if checkout:
-            (path / "objects/info/alternates").write_bytes(os.fsencode(checkout.common_dir / "objects") + b"\n")
-            if (checkout.common_dir / "shallow").exists():
-                shutil.copyfile(checkout.common_dir / "shallow", path / "shallow")
+        self._object_format = object_format
+        _create(path, checkout.common_dir if checkout else None, "ref: refs/heads/unborn", _CONFIG, object_format)
         isolation = {
             "GIT_DIR": str(path),
             "GIT_CONFIG_GLOBAL": str(path / "global-config"),
@@ -58,8 +63,11 @@ class Scratch:
             "GIT_ATTR_NOSYSTEM": "1",
         }
         self.git = Git(path, isolation | config_variables(settings))
-        self._object_format = object_format
         self._numbers = count()
+
+    def lend(self, git_dir: Path, commit: str) -> None:
+        """Makes another repository, at this commit, that borrows our objects."""
+        _create(git_dir, self.path, commit, "", self._object_format)
 
     def new_path(self, purpose: str) -> Path:
         return self.path / f"{purpose}-{next(self._numbers)}"

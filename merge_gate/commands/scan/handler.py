@@ -3,10 +3,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from merge_gate.adapters.git.batches import workers
+from merge_gate.checks.building import Builder
+from merge_gate.checks.trust import why_not_run
 from merge_gate.commands.scan.spec import Collision, LandingPlan, ScanInput, ScannedChange, ScanReport, Waiting
 from merge_gate.core.context import Context
 from merge_gate.core.errors import GateError
-from merge_gate.core.facts import Base
+from merge_gate.core.facts import Base, Pull
 from merge_gate.core.result import describe_error
 from merge_gate.core.text import count, some_of, valid_unicode
 from merge_gate.delivery.rounds import tell_pulls
@@ -14,6 +16,7 @@ from merge_gate.fleet.changes import OpenChange, named_refs, open_pulls, worktre
 from merge_gate.fleet.pairs import Field, Pairs, find_pairs
 from merge_gate.fleet.plan import Planner
 from merge_gate.fleet.survey import Entrant, survey
+from merge_gate.fleet.verify import Verified, verify
 from merge_gate.merging.bases import resolve_base
 from merge_gate.merging.judge import Judgement, judge
 from merge_gate.merging.workspace import Workspace, open_workspace
@@ -23,6 +26,7 @@ from merge_gate.merging.workspace import Workspace, open_workspace
 class _Findings:
     """By change id."""
 
+    pulls: dict[str, Pull]
     statuses: dict[str, str] = field(default_factory=dict)
     judgements: dict[str, Judgement] = field(default_factory=dict)
     errors: dict[str, GateError] = field(default_factory=dict)
@@ -33,7 +37,10 @@ class _Findings:
 def handle(inputs: ScanInput, context: Context) -> ScanReport:
     with open_workspace(inputs, context, for_pulls=not (inputs.refs or inputs.worktrees)) as workspace:
         changes = _gather(workspace, inputs)
-        found = _Findings(errors={change.id: change.error for change in changes if change.error})
+        found = _Findings(
+            {change.id: change.pull for change in changes if change.pull},
+            errors={change.id: change.error for change in changes if change.error},
+        )
         by_base: dict[Base, list[Entrant]] = defaultdict(list)
         for change in changes:
             if change.base and change.work:
@@ -86,15 +93,31 @@ def _scan_base(workspace: Workspace, inputs: ScanInput, base: Base, entrants: li
                 found.errors[entrant.id] = error
                 del found.judgements[entrant.id]
             progress("Explaining conflicts", done, len(broken))
-        plan = planning.result()
+        verified = Verified(planning.result())
+    if inputs.verify:
+        builder = Builder(workspace, inputs, workspace.config(base).validation, base.sha)
+        refusals = {
+            position: why
+            for position, each in enumerate(clean)
+            if (
+                why := why_not_run(
+                    workspace, each.work, found.pulls.get(each.id), is_named=False, is_pull_ref="/pull/" in each.id
+                )
+            )
+        }
+        verified = verify(landable, planner, builder, refusals)
     names = [valid_unicode(each.id) for each in clean]
-    waiting = [
-        Waiting(id=names[each], blocked_by=[names[other] for other in others]) for each, others in plan.wait.items()
-    ]
     found.collisions += _collisions(pairs, names)
-    found.plans.append(
-        LandingPlan(base=base.name, base_sha=base.sha, land=[names[each] for each in plan.land], wait=waiting)
-    )
+    found.plans.append(_landing_plan(base, verified, names))
+
+
+def _landing_plan(base: Base, verified: Verified, names: Sequence[str]) -> LandingPlan:
+    waiting = [
+        Waiting(id=names[each], blocked_by=[names[other] for other in others], validation=verified.rejected.get(each))
+        for each, others in verified.plan.wait.items()
+    ]
+    land = [names[each] for each in verified.plan.land]
+    return LandingPlan(base=base.name, base_sha=base.sha, land=land, wait=waiting, validation=verified.validation)
 
 
 def _collisions(pairs: Pairs, names: Sequence[str]) -> list[Collision]:
@@ -128,6 +151,8 @@ def _report(changes: list[ScannedChange], found: _Findings) -> ScanReport:
     lands, waits = sum(len(plan.land) for plan in found.plans), sum(len(plan.wait) for plan in found.plans)
     message = f"{count(len(changes), 'change')}: {lands} can land, {waits} must wait, {totals['conflict']} in conflict"
     message += f", {totals['landed']} landed already." if totals["landed"] else "."
+    if any(plan.validation and plan.validation.failures for plan in found.plans):
+        message += " The base was already failing, so the plan is not verified."
     if unknown := [change.id for change in changes if change.status == "unknown"]:
         message += f" Could not judge {some_of(unknown, 50)}."
     return ScanReport(

@@ -3,16 +3,28 @@ from typing import Annotated, Any, Literal
 from pydantic import Field
 
 from merge_gate.core.config import LOWER_CASE
-from merge_gate.core.inputs import DeliveryInput, RepositoryInput, Words
+from merge_gate.core.inputs import ChecksInput, DeliveryInput, RepositoryInput, Words
 from merge_gate.core.model import Model
 from merge_gate.core.models import Conflict
 from merge_gate.core.result import ErrorInfo
-from merge_gate.core.spec import BLOCKED, COULD_NOT_JUDGE, GIT_ERRORS, GITHUB_ERRORS, PASSED, Flag, Note, Report, Spec
+from merge_gate.core.spec import (
+    BLOCKED,
+    COULD_NOT_JUDGE,
+    GIT_ERRORS,
+    GITHUB_ERRORS,
+    PASSED,
+    Effect,
+    Flag,
+    Note,
+    Report,
+    Spec,
+)
+from merge_gate.core.validation import Validation
 
 MOST_JOBS = 256  # in a workflow's matrix
 
 
-class ScanInput(DeliveryInput, RepositoryInput):
+class ScanInput(DeliveryInput, ChecksInput, RepositoryInput):
     refs: Annotated[Words, Flag("REF_OR_GLOB")] = Field(
         default=[], description="Scan these refs in place of the open pull requests."
     )
@@ -23,6 +35,7 @@ class ScanInput(DeliveryInput, RepositoryInput):
     only_label: Annotated[str | None, Flag("NAME")] = Field(
         default=None, description="Scan only the pull requests that have this label."
     )
+    verify: Annotated[bool, Effect()] = Field(default=False, description="Also build and test each plan.")
 
 
 class ScannedChange(Model):
@@ -48,6 +61,7 @@ class Collision(Model):
 class Waiting(Model):
     id: str
     blocked_by: list[str]
+    validation: Validation | None = Field(default=None, description="Why --verify set it aside.")
 
 
 class LandingPlan(Model):
@@ -55,6 +69,7 @@ class LandingPlan(Model):
     base_sha: str
     land: list[str] = Field(description="These merge cleanly in this order.")
     wait: list[Waiting]
+    validation: Validation | None = Field(default=None, description="With --verify, of the final tree.")
 
 
 class ScanReport(Report):

@@ -2,6 +2,7 @@ from merge_gate.commands.scan.graph import collision_graph, hot_files, short_id
 from merge_gate.commands.scan.spec import LandingPlan, ScannedChange, ScanReport, Waiting
 from merge_gate.core.document import Block, CodeBlock, Details, Heading, Line, Mono, Paragraph, Table, Tone
 from merge_gate.core.text import shorten, some_of
+from merge_gate.core.validation import checks_view
 
 _TONES: dict[str, Tone] = {"clean": "good", "conflict": "bad", "unknown": "warning"}
 
@@ -29,14 +30,19 @@ def view(report: ScanReport) -> list[Block]:
 def _plan(plan: LandingPlan, changes: dict[str, ScannedChange]) -> list[Block]:
     rows: list[tuple[Line, ...]] = [(str(step), _name(changes[name]), "") for step, name in enumerate(plan.land, 1)]
     rows += [("wait", _name(changes[each.id]), _blocker(each)) for each in plan.wait]
-    return (
-        [Heading(("Landing plan for ", Mono(plan.base))), Table(("Order", "Change", "Blocked by"), rows)]
-        if rows
-        else []
-    )
+    if not rows:
+        return []
+    table = Table(("Order", "Change", "Blocked by"), rows)
+    blocks = [Heading(("Landing plan for ", Mono(plan.base))), table, *checks_view(plan.validation)]
+    for each in plan.wait:
+        if each.validation and each.validation.failures:
+            blocks += [Heading(("Why ", Mono(short_id(each.id)), " waits"), "bad"), *checks_view(each.validation)]
+    return blocks
 
 
 def _blocker(waiting: Waiting) -> Line:
+    if waiting.validation and not waiting.blocked_by:
+        return "its own build or tests" if waiting.validation.failures else "its code may not run here"
     return _names(waiting.blocked_by, 6)
 
 

@@ -49,10 +49,13 @@ class Router:
         command = find_command(mode)
         if not command.is_automated:
             raise invalid_input(f"mode: '{command.name}' is for a terminal, and does not run in the Action.")
-        if command.name == "scan" and self.event.pushed_branch == self.event.get("repository.default_branch"):
-            return Route("scan", {"base": self.event.pushed_branch})
-        fill = {"pre-push": self._for_pre_push, "format-ci": self._for_format_ci}.get(command.name, dict)
-        return Route(command.name, fill())
+        fills = {
+            "pre-push": self._for_pre_push,
+            "format-ci": self._for_format_ci,
+            "scan": self._for_scan,
+            "validate": self._for_validate,
+        }
+        return Route(command.name, fills.get(command.name, dict)())
 
     def _auto(self) -> Route:
         event = self.event
@@ -77,7 +80,7 @@ class Router:
         if event.name in ("schedule", "workflow_dispatch"):
             return Route("scan")
         if event.name == "merge_group":
-            return Route("validate")
+            return Route("validate", self._for_validate() | {"checks": "markers,undone"})
         raise invalid_input(
             f"mode: auto does not know what to judge on the event '{event.name}'.", "Set `mode`, `pr` or `head`."
         )
@@ -107,6 +110,19 @@ class Router:
         head = pull.pop("sha", None)
         # The default checkout for these events is the base, or a stale test merge: not the work.
         return pull | ({"head": head} if head and not self._stands_on(head) else {})
+
+    def _for_scan(self) -> dict[str, Any]:
+        branch = self.event.pushed_branch
+        return {"base": branch} if branch == self.event.get("repository.default_branch") else {}
+
+    def _for_validate(self) -> dict[str, Any]:
+        if head := self.event.get("merge_group.head_sha"):
+            return {"head": head, "base": self.event.get("merge_group.base_sha")}
+        filled = self._for_format_ci()
+        # A push that has no pull request is judged in its checkout, with whatever earlier steps did there.
+        if self.event.pushed_branch and "pr" not in self.given and (filled.get("pr") or not self._checkout):
+            return filled | {"head": self.event.pushed_sha}
+        return filled | {"head": filled.get("sha")}
 
     def _stands_on(self, sha: str) -> bool:
         checkout = self._checkout

@@ -1,0 +1,182 @@
+"""Finds the base's commits that a merged result silently takes back.
+
+What the branch took in after its own work began needs little evidence: one hunk gone without a trace. The base's other
+recent commits need more, since ordinary work removes lines all the time: their old lines must be back.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+
+from merge_gate.adapters.git.batches import diff_all
+from merge_gate.adapters.git.log import Commit, read_changes, read_commits, read_patch
+from merge_gate.adapters.git.output import Change, HunkText, parse_hunk_texts
+from merge_gate.adapters.git.scratch import FIND_RENAMES, LINE_DIFF, Scratch
+from merge_gate.core.models import Cause, Finding
+from merge_gate.core.text import git_on_paths, shorten, valid_unicode
+from merge_gate.core.traces import line_counts, share_in
+from merge_gate.merging.causes import describe_commits
+
+RECENT_COMMITS = 50
+_MOST = 0.5
+_DECLARES = re.compile(r"(?i)\b(revert|undo|back(s|ed)? out|roll(s|ed)? ?back)")
+
+
+def _lines(text: bytes) -> Counter[bytes]:
+    """A lone bracket says nothing about where it came from."""
+    return Counter({line: total for line, total in line_counts(text).items() if re.search(rb"[\w\x80-\xff]", line)})
+
+
+def _words(lines: Iterable[bytes]) -> set[bytes]:
+    return set(re.findall(rb"[\w\x80-\xff]+", b" ".join(lines)))
+
+
+@dataclass(frozen=True)
+class Delta:
+    """Lines that are gone and lines that are new, not counting those that only moved."""
+
+    removed: Counter[bytes]
+    added: Counter[bytes]
+
+
+def _delta(hunks: Iterable[HunkText]) -> Delta:
+    removed, added = (_lines(b"".join(side)) for side in zip(HunkText(b"", b""), *hunks, strict=True))
+    return Delta(removed - added, added - removed)
+
+
+def _hunks_of(change: Change, texts: Mapping[tuple[str, str], list[HunkText]]) -> list[HunkText]:
+    return texts.get(change.blob_pair, [])
+
+
+def undone_findings(
+    scratch: Scratch, head: str, base: str, merged: str, changes: Sequence[Change], title: str
+) -> list[Finding]:
+    """`changes` lead from the base to the merged result. `title` is the pull request's, if there is one."""
+    own = read_commits(scratch, [head, f"^{base}"])
+    findings = _reverted_on_the_base(scratch, head, base)
+    by_path = {change.old_path: change for change in changes if change.old and change.old != change.new}
+    by_path |= {change.path: change for change in changes if not change.old}
+    if not by_path:
+        return findings
+    taken_in = _taken_in(scratch, own)
+    commits = taken_in | read_commits(scratch, [base], f"--max-count={RECENT_COMMITS}")
+    # Those outside the window bound the walk. A commit at a shallow edge looks as if it had added every file.
+    edges = {parent for commit in commits.values() for parent in commit.parents if parent not in commits}
+    stretch = [base, *(f"^{sha}" for sha in edges | {sha for sha, commit in commits.items() if not commit.parents})]
+    history = read_changes(scratch, stretch, by_path, "--no-merges", "--full-history")
+    if not history:
+        return findings
+    texts = parse_hunk_texts(read_patch(scratch, stretch, by_path, "--no-merges", "--full-history"))
+    result = parse_hunk_texts(scratch.git.run("diff-tree", "-r", *FIND_RENAMES, *LINE_DIFF, base, merged).stdout)
+    deltas = {path: _delta(_hunks_of(change, result)) for path, change in by_path.items()}
+    moved = _moved_lines(deltas.values())
+    causes, declared = describe_commits(commits), _declared_paths(scratch, own)
+    said = "\n".join([title, *(f"{commit.subject}\n{commit.body}" for commit in own.values())])
+    for sha, done in reversed(history):
+        if sha not in commits or _is_declared(causes[sha], said):
+            continue
+        for change in done:
+            if change.path in by_path and change.path not in declared:
+                now, hunks = by_path[change.path], _hunks_of(change, texts)
+                if _is_undone(change, hunks, now, deltas[change.path], moved, is_taken_in=sha in taken_in):
+                    findings.append(_finding(causes[sha], change.path))
+    return findings
+
+
+def _taken_in(scratch: Scratch, own: Mapping[str, Commit]) -> dict[str, Commit]:
+    """The base's commits that the branch merged after it began."""
+    joints = {parent for commit in own.values() for parent in commit.parents if parent not in own}
+    if len(joints) < 2:
+        return {}
+    return read_commits(scratch, [*joints, *(f"^{start}" for start in scratch.merge_bases(*sorted(joints)))])
+
+
+def _moved_lines(deltas: Iterable[Delta]) -> Counter[bytes]:
+    removed: Counter[bytes] = Counter()
+    added: Counter[bytes] = Counter()
+    for delta in deltas:
+        removed.update(delta.removed)
+        added.update(delta.added)
+    return removed & added
+
+
+def _is_undone(
+    done: Change, hunks: Sequence[HunkText], now: Change, result: Delta, moved: Counter[bytes], *, is_taken_in: bool
+) -> bool:
+    whole = _delta(hunks)
+    if whole.added and share_in(whole.added, moved) > _MOST:
+        return False
+    is_exactly_back = (now.old, now.new) == (done.new, done.old)
+    if is_exactly_back and (is_taken_in or (done.old and done.new)):
+        return True
+    if not is_taken_in:
+        return bool(whole.removed and whole.added) and _is_back(whole, result) and _is_gone(whole, result, moved)
+    for hunk in hunks:
+        part = _delta([hunk])
+        part = Delta(part.removed & whole.removed, part.added & whole.added)
+        if not part.added:
+            if part.removed and _is_back(part, result) and share_in(part.removed, moved) <= _MOST:
+                return True
+        elif _is_gone(part, result, moved) and (
+            (part.removed and _is_back(part, result)) or not _has_trace(part, result)
+        ):
+            return True
+    return False
+
+
+def _is_gone(done: Delta, result: Delta, moved: Counter[bytes]) -> bool:
+    return share_in(done.added, result.removed) > _MOST and share_in(done.added, moved) <= _MOST
+
+
+def _is_back(done: Delta, result: Delta) -> bool:
+    return share_in(done.removed, result.added) > _MOST
+
+
+def _has_trace(done: Delta, result: Delta) -> bool:
+    """A resolution that combines both sides rewrites the base's lines, but keeps the words that they brought."""
+    brought = _words(done.added) - _words(done.removed)
+    return len(brought & _words(result.added)) >= len(brought) * _MOST
+
+
+def _declared_paths(scratch: Scratch, own: Mapping[str, Commit]) -> set[str]:
+    reverts = [
+        (each.parents[0], each.sha) for each in own.values() if len(each.parents) == 1 and _DECLARES.match(each.subject)
+    ]
+    return {change.path for changes in diff_all(scratch, reverts) for change in changes}
+
+
+def _is_declared(cause: Cause, said: str) -> bool:
+    names = [
+        cause.sha[:7],
+        re.escape(f'"{cause.subject}"'),
+        *([rf"#{cause.pull_request_number}\b"] * bool(cause.pull_request_number)),
+    ]
+    return any(_DECLARES.search(line) and re.search("|".join(names), line) for line in said.split("\n"))
+
+
+def _finding(cause: Cause, path: str) -> Finding:
+    fix = f"{git_on_paths(f'diff-tree -p --binary {cause.sha[:12]}', path)} | git apply --3way"
+    message = (
+        f'This takes back {cause.short_name} "{shorten(cause.title, 100)}", which had landed. Restore it with: {fix}'
+    )
+    return Finding(file_path=valid_unicode(path), commit_sha=cause.sha, message=message, level="warning", fix=fix)
+
+
+def _reverted_on_the_base(scratch: Scratch, head: str, base: str) -> list[Finding]:
+    """Git counts the commits of a reverted merge as merged, so merging the branch again brings only new ones."""
+    commits = read_commits(scratch, [base, f"^{head}"])
+    reverts = {
+        found[1]: each for each in commits.values() if (found := re.search(r"This reverts commit (\w+)", each.body))
+    }
+    findings = []
+    for sha, revert in reverts.items():
+        merge = commits.get(sha)
+        if merge and len(merge.parents) > 1 and merge.parents[1] not in commits and revert.sha not in reverts:
+            fix = f"git revert --no-edit {revert.sha[:12]}"
+            message = (
+                f"This branch's earlier commits were merged and then reverted in {revert.sha[:7]}, so only its newer "
+                f"ones would land. Merge the base and revert the revert first. Restore it with: {fix}"
+            )
+            findings.append(Finding(commit_sha=revert.sha, message=message, level="warning", fix=fix))
+    return findings

@@ -1,0 +1,110 @@
+"""Runs the checks on one merged result."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from merge_gate.adapters.git.output import Change
+from merge_gate.adapters.git.trees import list_files
+from merge_gate.checks.building import Builder
+from merge_gate.checks.markers import marker_findings
+from merge_gate.checks.undone import RECENT_COMMITS, undone_findings
+from merge_gate.core.config import CONFIG_PATH, ValidateConfig
+from merge_gate.core.facts import Base, Work
+from merge_gate.core.inputs import ChecksInput
+from merge_gate.core.models import Finding
+from merge_gate.core.patterns import path_matcher
+from merge_gate.core.validation import Check, CheckName, Validation, validation_of
+from merge_gate.merging.judge import Judgement, explain, run_trial
+from merge_gate.merging.workspace import Workspace
+
+
+@dataclass(frozen=True)
+class Validated:
+    validation: Validation
+    # One of the two is set: what the merge gave, or why there is no merge.
+    tree: str | None = None
+    conflict: Judgement | None = None
+
+
+@dataclass
+class Validator:
+    workspace: Workspace
+    options: ChecksInput
+    # The commit whose config and script hold.
+    rules: Base
+    # Why the branch's code may not run, if it may not.
+    refusal: str | None = None
+
+    @cached_property
+    def _config(self) -> ValidateConfig:
+        return self.workspace.config(self.rules).validation
+
+    @cached_property
+    def builder(self) -> Builder:
+        return Builder(self.workspace, self.options, self._config, self.rules.sha)
+
+    def merged(self, work: Work, title: str = "") -> Validated:
+        """The work merged into `rules`, which is its base."""
+        workspace, scratch, base = self.workspace, self.workspace.scratch, self.rules
+        if "undone" in self.options.checks and workspace.remote and scratch.shallow_commits():
+            workspace.remote.deepen([base.sha], RECENT_COMMITS + 1)
+        trial, clashes = run_trial(workspace, work, base)
+        if clashes:
+            conflict = explain(workspace, work, base, trial, clashes)
+            findings = [Finding(file_path=each.file_path, message=each.conflict_reason) for each in conflict.conflicts]
+            rest = [Check.skipped(name, "The branch does not merge.") for name in self._selected()]
+            return Validated(validation_of([Check.of("merge", findings), *rest]), conflict=conflict)
+        tree = trial.merge.tree
+        return Validated(self.result(scratch.commit(tree, base.sha, work.commit), work.commit, title), tree)
+
+    def result(self, commit: str, head: str, title: str = "") -> Validation:
+        """`commit` is what `head` made of the base."""
+        changes = self.workspace.scratch.changes(self.rules.sha, commit, renames=True)
+        checks = [Check.of("merge", self._config_findings(commit, changes)), *self._markers(changes)]
+        checks += self._undone(head, commit, changes, title)
+        return validation_of(checks + self._commands(commit, self.rules.sha))
+
+    def as_it_stands(self, commit: str) -> Validation:
+        files = [Change(path, path, None, entry) for path, entry in list_files(self.workspace.scratch, commit).items()]
+        faults = self._config_findings(commit, files, known=())
+        checks = [Check.of("merge", faults) if faults else Check.skipped("merge", "The head is judged as it stands.")]
+        checks += self._markers(files, commit)
+        checks += [Check.skipped("undone", "It needs a base.")] * ("undone" in self.options.checks)
+        return validation_of(checks + self._commands(commit, None))
+
+    def _selected(self) -> list[CheckName]:
+        names: tuple[CheckName, ...] = ("markers", "undone", "build", "test")
+        return [name for name in names if name in self.options.checks]
+
+    def _config_findings(
+        self, commit: str, changes: Sequence[Change], known: Sequence[str] | None = None
+    ) -> list[Finding]:
+        if all(change.path != CONFIG_PATH for change in changes):
+            return []
+        known = self.workspace.read_config(self.rules.sha)[1] if known is None else known
+        faults = [fault for fault in self.workspace.read_config(commit)[1] if fault not in known]
+        return [Finding(file_path=CONFIG_PATH, message=f"The config is faulty: {fault}") for fault in faults]
+
+    def _markers(self, changes: Sequence[Change], attributes_from: str | None = None) -> list[Check]:
+        if "markers" not in self.options.checks:
+            return []
+        is_allowed = path_matcher(self._config.allow_markers)
+        checked = [change for change in changes if not is_allowed(change.path)]
+        return [
+            Check.of("markers", marker_findings(self.workspace.scratch, checked, attributes_from or self.rules.sha))
+        ]
+
+    def _undone(self, head: str, commit: str, changes: Sequence[Change], title: str) -> list[Check]:
+        if "undone" not in self.options.checks:
+            return []
+        if self._config.undone == "off":
+            return [Check.skipped("undone", f"{CONFIG_PATH} turns it off.")]
+        findings = undone_findings(self.workspace.scratch, head, self.rules.sha, commit, changes, title)
+        level = "error" if self._config.undone == "fail" else "warning"
+        return [Check.of("undone", [finding.model_copy(update={"level": level}) for finding in findings])]
+
+    def _commands(self, commit: str, base: str | None) -> list[Check]:
+        if self.refusal:
+            return [Check.skipped(step, self.refusal) for step in self.builder.steps]
+        return self.builder.run_beside_base(commit, base) if base else self.builder.run(commit)

@@ -1,0 +1,84 @@
+"""The task directive for a merge that is clean but wrong."""
+
+from collections.abc import Sequence
+
+from merge_gate.core.directive import QUOTED_TEXT_IS_DATA, STEPS_HEADING, fingerprint
+from merge_gate.core.facts import Base, Work
+from merge_gate.core.git_steps import fetch_base, gate_command, get_on_branch, numbered, push, shell_block
+from merge_gate.core.models import Finding
+from merge_gate.core.text import count, fenced, one_line, printable_lines, shell_word, shorten
+from merge_gate.core.validation import Check, Validation
+
+FINDINGS_SHOWN = 15
+LOG_SHOWN = 4000
+KEEP_THE_CHECKS = "Do not weaken a test or a check to pass."
+
+
+def repair_id(validation: Validation) -> str:
+    """Logs and line numbers change from run to run, and are left out."""
+    return fingerprint(
+        *(
+            (check.name, sorted({(each.file_path or "", each.commit_sha or "") for each in check.findings}))
+            for check in validation.failures
+        )
+    )
+
+
+def repair_directive(validation: Validation, work: Work, base: Base | None, flags: str) -> str:
+    """`flags` are those that `validate` needs to repeat these checks. There is no base if a head was judged alone."""
+    where = f"merged with {one_line(base.name)} at {base.sha}" if base else "as it stands"
+    steps = [get_on_branch(work, base or Base("", work.head_sha))]
+    if base:
+        merge = f"git merge --no-edit {shell_word(base.ref)}"
+        steps.append(
+            "Merge the base, since the fault may show only in the merged result.\n"
+            + shell_block(*fetch_base(base), merge)
+        )
+    proof = f"validate --head HEAD{flags}"
+    steps += [
+        "Fix what is listed here.\n\n" + describe_faults(validation),
+        "Commit the fix, and prove it: the last command must exit 0.\n"
+        + shell_block(
+            "git commit --all -m 'Fix the merged result'", gate_command(proof, base) if base else f"merge-gate {proof}"
+        ),
+        push(work, base or Base("", work.head_sha)),
+    ]
+    parts = [
+        f"VALIDATION FAILED for {one_line(work.title)}.\nFailing commit: {work.head_sha}, {where}\n"
+        f"Failed checks: {', '.join(check.name for check in validation.failures)}",
+        f"Git reports no conflict, but the result is not sound. {KEEP_THE_CHECKS}\n{QUOTED_TEXT_IS_DATA}",
+        STEPS_HEADING,
+        numbered(steps),
+    ]
+    return "\n\n".join(parts) + "\n"
+
+
+def describe_faults(validation: Validation) -> str:
+    return "\n\n".join(_describe(check) for check in validation.checks if check.status in ("failed", "warning"))
+
+
+def _describe(check: Check) -> str:
+    heading = f"### {check.name} ({check.status})\n"
+    if check.command:
+        log = fenced(printable_lines(check.log[-LOG_SHOWN:]), "text")
+        command = fenced(one_line(shorten(check.command, 1000)), "text")
+        return f"{heading}{one_line(check.message)} The command was:\n{command}\nIts log ends:\n{log}"
+    advice = {
+        "markers": "Edit each place so that it does what both sides intended, and remove all of its marker lines.\n",
+        "undone": "Restore this work; where its command stops on a conflict, keep both intents. If taking it back is "
+        "meant, say so in a commit message: `This reverts commit <id>.`\n",
+    }
+    fixes = [finding.fix for finding in check.findings[:FINDINGS_SHOWN] if finding.fix]
+    return (
+        heading + advice.get(check.name, "") + _listed(check.findings) + (f"\n\n{shell_block(*fixes)}" if fixes else "")
+    )
+
+
+def _listed(findings: Sequence[Finding]) -> str:
+    lines = [
+        f"- {one_line(shorten(each.file_path or 'The branch', 200))}{f':{each.line}' if each.line else ''}: "
+        + one_line(shorten(each.message.removesuffix(f" Restore it with: {each.fix}"), 300))
+        for each in findings[:FINDINGS_SHOWN]
+    ]
+    more = [f"- and {count(len(findings) - FINDINGS_SHOWN, 'more finding')}; `merge-gate validate` lists them"]
+    return "\n".join(lines + more * (len(findings) > FINDINGS_SHOWN))

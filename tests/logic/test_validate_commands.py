@@ -1,0 +1,226 @@
+"""validate: the build and the tests, whose code may run, and who is told."""
+
+import json
+import os
+import shutil
+import sysconfig
+from pathlib import Path
+
+import pytest
+
+from merge_gate.core.toolchains import detect_toolchain
+from tests.support.markdown import embedded_report
+
+
+def validate(cli, project, *options):
+    report = cli("validate", "-C", project.author, "--head", "feature", "--checks", "Build, test", *options)
+    return report, *report["checks"][1:]
+
+
+@pytest.fixture
+def diverged(project):
+    project.diverge({"x": "x"}, {"mine": "x"}, {"theirs": "x"})
+
+
+def test_commands_run_on_the_merged_result_in_a_checkout_of_their_own(cli, project, diverged):
+    before = project.author.fingerprint()
+    report, build, test = validate(
+        cli, project, "--build", "cat mine theirs > out", "--test", "git status -s && git log -1 --format=%P"
+    )
+    assert (report.code, build["status"], test["status"], test["exitStatus"]) == (0, "passed", "passed", 0)
+    assert test["log"] == f"?? out\n{report['baseSha']} {report['headSha']}\n"
+    assert project.author.fingerprint() == before
+
+
+@pytest.mark.parametrize(("command", "base_fails"), [("test ! -f mine", False), ("false", True)])
+def test_a_failure_says_whether_the_base_shares_it(cli, project, diverged, command, base_fails):
+    report, _, test = validate(cli, project, "--test", f"seq 100000; echo the cause >&2; {command}")
+    assert (report.code, test["status"], test["exitStatus"], test["baseFails"]) == (1, "failed", 1, base_fails)
+    assert (test["log"].endswith("100000\nthe cause\n"), len(test["log"])) == (True, 8000)
+    assert ("already failing" in report["message"]) == ("already failing" in report["taskDirective"]) == base_fails
+    assert "the cause" in report["taskDirective"]
+
+
+def test_a_failed_build_skips_the_tests(cli, project, diverged):
+    _, build, test = validate(cli, project, "--build", "false", "--test", "true")
+    assert (build["status"], test["status"]) == ("failed", "skipped")
+
+
+def test_what_is_missing_is_skipped_never_passed(cli, project, diverged, tmp_path, monkeypatch):
+    assert [each["status"] for each in validate(cli, project)[1:]] == ["skipped", "skipped"]
+    assert validate(cli, project, "--test", "no-such-program")[2]["status"] == "skipped"
+    project.push("feature", {"go.mod": "module x\n"})
+    (tmp_path / "only-git").mkdir()
+    (tmp_path / "only-git/git").symlink_to(shutil.which("git"))
+    monkeypatch.setenv("PATH", str(tmp_path / "only-git"))
+    _, _, test = validate(cli, project)
+    assert (test["status"], "needs go" in test["message"]) == ("skipped", True)
+
+
+def test_a_branch_that_deletes_the_test_script_fails(cli, project):
+    project.diverge({"check": "true\n", "x": "x"}, {"check": None}, {})
+    assert validate(cli, project, "--test", "chmod +x check; ./check")[2]["status"] == "failed"
+
+
+def test_flags_come_before_the_config_and_that_before_the_bases_script(cli, project):
+    script = {"scripts/validate-merge.sh": "#!/bin/sh\r\necho script\r\n", "Makefile": "test:\n\t@echo make\n"}
+    project.diverge(script, {"scripts/validate-merge.sh": "echo the branch's"}, {})
+    assert validate(cli, project)[2]["log"] == "script\n"
+    project.land({".merge-gate.toml": '[validate]\nbuild = "echo built"\ntest = "echo config"\n'})
+    assert [each["log"] for each in validate(cli, project)[1:]] == ["built\n", "config\n"]
+    assert [each["log"] for each in validate(cli, project, "--test", "echo flag")[1:]] == ["built\n", "flag\n"]
+
+
+def test_a_timeout_stops_the_children_too(cli, project, diverged, tmp_path):
+    _, _, test = validate(cli, project, "--timeout", "1", "--test", f"sleep 300 & echo $! >> {tmp_path}/pids; wait")
+    assert (test["status"], test["exitStatus"], "timeout" in test["message"]) == ("failed", None, True)
+    for pid in (tmp_path / "pids").read_text().split():
+        state = Path(f"/proc/{pid}/stat")
+        assert not state.exists() or " Z " in state.read_text()
+
+
+def test_a_real_npm_project_whose_changes_fail_only_together(cli, project):
+    manifest = {
+        "dependencies": {"helper": "file:vendor"},
+        "scripts": {"build": "node --check lib.js", "test": "node --test"},
+    }
+    start = {"package.json": json.dumps(manifest), "vendor/package.json": '{"name": "helper", "version": "1.0.0"}'}
+    start |= {
+        "vendor/index.js": "exports.two = 2",
+        "lib.js": "exports.old = () => require('helper').two",
+        ".npmrc": "offline=true\nupdate-notifier=false",
+    }
+    project.diverge(start, {"a.test.js": "require('assert').equal(require('./lib').old(), 2)"}, {})
+    _, build, test = validate(cli, project)
+    assert (build["status"], test["status"], build["command"].startswith("npm install")) == ("passed", "passed", True)
+    project.land({"lib.js": "exports.renamed = () => 2"})
+    _, _, test = validate(cli, project)
+    assert (test["status"], test["baseFails"], "old is not a function" in test["log"]) == ("failed", False, True)
+
+
+def test_a_real_python_project(cli, project, monkeypatch):
+    # pip finds pytest already there, and so needs no index.
+    monkeypatch.setenv("PYTHONPATH", sysconfig.get_path("purelib"))
+    monkeypatch.setenv("PIP_NO_INDEX", "1")
+    test_file = (
+        "import sys, shop\ndef test_total():\n    assert 'merge-gate-venv' in sys.prefix and shop.total() == 3\n"
+    )
+    project.diverge(
+        {"requirements.txt": "pytest\n", "shop.py": "total = lambda: 2\n"},
+        {"test_shop.py": test_file},
+        {"shop.py": "total = lambda: 3\n"},
+    )
+    _, build, test = validate(cli, project)
+    assert (build["status"], test["status"], "1 passed" in test["log"]) == ("skipped", "passed", True)
+
+
+@pytest.mark.parametrize(
+    ("files", "test"),
+    [
+        ({"pom.xml": ""}, "mvn -B test"),
+        ({"Cargo.toml": ""}, "cargo test --workspace"),
+        ({"package.json": '{"scripts": {"test": "jest"}}', "pnpm-lock.yaml": ""}, "pnpm test"),
+        (
+            {"package.json": '{"scripts": {"test": "echo no test specified"}}', "Makefile": "lint check: x\n"},
+            "make check",
+        ),
+        ({"Makefile": "test := 1\n"}, None),
+    ],
+)
+def test_each_kind_of_project(files, test):
+    assert detect_toolchain({name: text.encode() for name, text in files.items()}).test == test
+
+
+def test_commands_get_no_token_input_or_runner_file_and_their_output_stays_text(
+    action, project, github, diverged, monkeypatch
+):
+    github.open_pull(7)
+    for name, value in {
+        "GH_TOKEN": "other",
+        "ACTIONS_RUNTIME_TOKEN": "x",
+        "COPY": f"a {github.token}",
+        "KEPT": "yes",
+    }.items():
+        monkeypatch.setenv(name, value)
+    command = "env | cut -d= -f1; echo '::add-mask::x ##[error]'; exit 3"
+    run = action.on_pull(7, mode="validate", test=command)
+    names = run.report["checks"][-1]["log"].split("\n")
+    assert ("KEPT" in names, "KEPT" in os.environ) == (True, True)
+    assert [name for name in names if name.startswith("INPUT_")] == []
+    assert {
+        "GH_TOKEN",
+        "GITHUB_TOKEN",
+        "ACTIONS_RUNTIME_TOKEN",
+        "COPY",
+        "GITHUB_OUTPUT",
+        "GITHUB_STEP_SUMMARY",
+    }.isdisjoint(names)
+    assert (run.code, run.commands, "add-mask" in run.log) == (1, [], True)
+
+
+@pytest.mark.parametrize(
+    ("event", "names_head", "runs"),
+    [
+        ("pull_request", False, True),
+        ("pull_request_target", False, False),
+        ("pull_request_target", True, False),
+        ("issue_comment", True, False),
+        ("schedule", True, False),
+        ("workflow_dispatch", False, False),
+        ("workflow_dispatch", True, True),
+    ],
+)
+def test_where_a_forks_code_runs(action, project, github, diverged, tmp_path, event, names_head, runs):
+    pull = github.open_pull(7, head_repo="visitor/shop")
+    payload = {"pull_request": github.pull_json(7)} if event.startswith("pull_") else {}
+    source = {"head": pull.head_sha} if names_head else {"pr": "7"}
+    run = action(event, payload, mode="validate", test=f"touch {tmp_path}/ran", allow_forks="true", **source)
+    assert ((tmp_path / "ran").exists(), run.report["checks"][-1]["status"]) == (runs, "passed" if runs else "skipped")
+
+
+def test_a_failure_is_delivered_and_only_a_validation_clears_it(action, project, github, diverged):
+    pull = github.open_pull(7)
+    options = {"mode": "validate", "test": "test ! -f mine", "commit_status": "true", "dispatch_event": "fix"}
+    run = action.on_pull(7, **options)
+    assert embedded_report(github.bodies(7)[0])["taskDirective"] == run.outputs["task-directive"]
+    assert (run.outputs["priority"], pull.labels, len(github.dispatches)) == ("critical", [], 1)
+    writes = github.writes
+    action.on_pull(7, **options)
+    action("schedule", commit_status="true")
+    assert (github.writes, github.statuses[pull.head_sha][-1]["state"]) == (writes, "failure")
+    project.push("feature", {"mine": None})
+    assert action.on_pull(7, **options).code == 0
+    assert "Validation passed" in github.bodies(7)[0]
+
+
+def test_a_merge_group_gets_the_checks_that_run_no_code(action, project, github):
+    base = project.start({"Makefile": "test:\n\tfalse\n"})
+    head = project.push("gh-readonly-queue/main/pr-7", {"f": "<<<<<<< HEAD\n"})
+    run = action("merge_group", {"merge_group": {"head_sha": head, "base_sha": base}}, commit_status="true")
+    assert [(each["name"], each["status"]) for each in run.report["checks"]] == [
+        ("merge", "passed"),
+        ("markers", "failed"),
+        ("undone", "passed"),
+    ]
+    assert (run.code, github.statuses[head][0]["state"], run.commands[0][:21]) == (
+        1,
+        "failure",
+        "::error file=f,line=1",
+    )
+
+
+def test_verify_sets_aside_what_breaks_the_plan(cli, project, github):
+    project.start({"x": "x"})
+    for number, name in enumerate(["a", "b", "alone", "c", "with-b", "d", "fork"], 1):
+        project.push(name, {name: "x"})
+        github.open_pull(number, name, **({"head_repo": "visitor/shop"} if name == "fork" else {}))
+    test = "ls; test ! -f alone && ! { test -f b && test -f with-b; }"
+    (plan,) = cli("scan", "--verify", "--test", test)["plans"]
+    assert (plan["land"], plan["validation"]["status"]) == (["#1", "#2", "#4", "#6"], "passed")
+    assert [(each["id"], each["blockedBy"], each["validation"]["checks"][-1]["status"]) for each in plan["wait"]] == [
+        ("#3", [], "failed"),
+        ("#5", ["#2"], "failed"),
+        ("#7", [], "skipped"),
+    ]
+    assert "with-b" in plan["wait"][1]["validation"]["checks"][-1]["log"]
+    assert "already failing" in cli("scan", "--verify", "--test", "false", "--format", "text").stdout

@@ -1,0 +1,157 @@
+"""validate: leftover markers and undone work."""
+
+import pytest
+
+from tests.support.agent import follow
+from tests.support.repos import lines
+
+CONFLICT = "a\n<<<<<<< HEAD\nb\n=======\nc\n>>>>>>> main\n"
+
+
+def validate(cli, project, *options):
+    return cli("validate", "-C", project.author, "--head", "feature", *options)
+
+
+def check(report, name):
+    return next(each for each in report["checks"] if each["name"] == name)
+
+
+def places(report, name):
+    return [(each["filePath"], each["line"]) for each in check(report, name)["findings"]]
+
+
+@pytest.mark.parametrize(
+    ("text", "found"),
+    [
+        ("Heading\n=======\n\nArrows\n>>>>>>>\n\nquote <<<<<<< inline\n||||||| a | table |\n", []),
+        (b"\0" + CONFLICT.encode(), []),
+        ("a\n>>>>>>> main\n", [2]),
+        (CONFLICT.replace("\n", "\r\n"), [2, 6]),
+        ("\ufeff<<<<<<< HEAD\n||||||| base\n", [1, 2]),
+        ("<<<<<<<\na\n=======\nb\n>>>>>>>", [1, 5]),
+        ("<<<<<<<< HEAD:old\na\n========\nb\n>>>>>>>> main:new\n", [1, 5]),
+        (b"caf\xe9\n<<<<<<< HEAD\n", [2]),
+    ],
+    ids=["look-alikes", "binary", "lone closer", "CRLF", "BOM and diff3", "no labels", "from a rename", "Latin-1"],
+)
+def test_markers(cli, project, text, found):
+    project.diverge({"x": "x"}, {"any/name": text}, {"y": "y"})
+    report = validate(cli, project)
+    assert places(report, "markers") == [("any/name", line) for line in found]
+    assert (report.code, report["status"]) == ((1, "failed") if found else (0, "passed"))
+
+
+def test_only_markers_that_the_branch_brings_count(cli, project):
+    fixtures = {"edited": CONFLICT, "moved": CONFLICT + lines(), "untouched": CONFLICT}
+    config = {
+        ".merge-gate.toml": '[validate]\nallow-markers = ["docs/"]\n',
+        ".gitattributes": "wide conflict-marker-size=12\n",
+    }
+    branch = {"edited": "new\n" + CONFLICT + ">>>>>>> new\n", "moved": None, "elsewhere": fixtures["moved"]}
+    project.diverge(fixtures | config, branch | {"docs/m.md": CONFLICT, "wide": CONFLICT + "<" * 12 + " HEAD\n"}, {})
+    assert places(validate(cli, project), "markers") == [("edited", 8), ("wide", 7)]
+    project.author.git("remote", "remove", "origin")
+    project.author.git("branch", "-m", "main", "no-base")
+    everything = validate(cli, project, "--all-files")
+    assert {path for path, _ in places(everything, "markers")} == {"edited", "elsewhere", "untouched", "wide"}
+
+
+def test_a_branch_can_neither_loosen_nor_break_the_config(cli, project):
+    project.diverge({"x": "x"}, {"f": CONFLICT, ".merge-gate.toml": '[validate]\nallow-markers = "*"\n'}, {})
+    assert check(validate(cli, project), "markers")["status"] == "failed"
+    project.push("feature", {"f": None, ".merge-gate.toml": "[validat]\n"})
+    assert "Did you mean 'validate'?" in check(validate(cli, project), "merge")["findings"][0]["message"]
+
+
+def test_the_fix_for_a_faulty_config_passes(cli, project):
+    project.diverge({".merge-gate.toml": "[oops"}, {".merge-gate.toml": ""}, {})
+    report = validate(cli, project)
+    assert (report.code, "not valid TOML" in report.stderr) == (0, True)
+
+
+def test_a_conflict_fails_with_its_own_directive(cli, project):
+    project.conflict()
+    report = validate(cli, project)
+    assert [each["status"] for each in report["checks"]] == ["failed", *["skipped"] * 4]
+    assert report["taskDirective"].startswith("MERGE CONFLICT RESOLUTION REQUIRED")
+
+
+LANDED = lines(l5="def refresh_token(user):")
+
+
+@pytest.fixture
+def landed(project):
+    """The base's change, which the branch has merged."""
+    _, _, sha = project.diverge({"f": lines(), "g": "g\n"}, {"g": "mine\n"}, {"f": LANDED, "new": lines(prefix="new")})
+    project.author.git("switch", "-q", "feature")
+    project.author.git("merge", "main")
+    return sha
+
+
+@pytest.mark.parametrize("files", [{"f": lines()}, {"new": None}], ids=["an old copy", "an added file is gone"])
+def test_restoring_an_old_snapshot_warns(cli, project, landed, files):
+    project.push("feature", files)
+    report = validate(cli, project)
+    (finding,) = check(report, "undone")["findings"]
+    assert (report.code, check(report, "undone")["status"]) == (0, "warning")
+    assert (finding["commitSha"], [finding["filePath"]], "(#41)" in finding["message"]) == (landed, list(files), True)
+
+
+def test_a_shallow_checkout_sees_it_too(cli, project, landed):
+    project.push("feature", {"f": lines()})
+    assert places(cli("validate", "-C", project.clone("feature", "--depth=1")), "undone") == [("f", None)]
+
+
+@pytest.mark.parametrize(
+    ("resolution", "status"), [("def issue_token(scope):", "warning"), ("def refresh_token(user, scope):", "passed")]
+)
+def test_a_conflict_resolved_by_keeping_only_the_branchs_side(cli, project, resolution, status):
+    base = lines(l5="def refresh_token(user):", l12="other", l13="base", l14="work")
+    project.diverge({"f": lines()}, {"f": lines(l5="def issue_token(scope):")}, {"f": base})
+    project.author.git("switch", "-q", "feature")
+    project.author.run("merge", "main")
+    project.author.commit({"f": base.replace("def refresh_token(user):", resolution)})
+    assert check(validate(cli, project), "undone")["status"] == status
+
+
+def test_a_stale_snapshot_with_no_merge_in_its_history(cli, project):
+    project.start({"f": lines()})
+    sha = project.land({"f": LANDED, "changelog.d/41": "A fragment\n"})
+    project.push("feature", {"f": lines(l18="my edit"), "changelog.d/41": None})
+    findings = check(validate(cli, project), "undone")["findings"]
+    assert [(each["filePath"], each["commitSha"]) for each in findings] == [("f", sha)]
+
+
+@pytest.mark.parametrize("how", ["git revert", "said in the body", "moved"])
+def test_a_declared_revert_and_moved_code_are_no_alarm(cli, project, landed, how):
+    if how == "git revert":
+        project.author.git("revert", "--no-edit", landed)
+    elif how == "moved":
+        project.push(
+            "feature",
+            {"f": lines(l5=None), "g": "mine\n    def refresh_token(user):\n" + lines(prefix="new"), "new": None},
+        )
+    else:
+        project.push("feature", {"f": lines()}, "Go back to the old token\n\nThis undoes #41, which broke sign-in.")
+    assert check(validate(cli, project), "undone")["status"] == "passed"
+
+
+def test_the_config_can_make_it_fail_and_the_directive_restores_the_work(cli, project, landed):
+    project.push("feature", {"f": lines()})
+    project.land({".merge-gate.toml": '[validate]\nundone = "Fail"\n'})
+    report = validate(cli, project)
+    assert report.code == 1
+    follow(report["taskDirective"], project.clone())
+    assert project.origin.git("show", "feature:f") == LANDED.strip()
+    project.land({".merge-gate.toml": '[validate]\nundone = "off"\n'})
+    assert check(validate(cli, project), "undone")["status"] == "skipped"
+
+
+def test_a_reverted_branch_that_comes_again_must_revert_the_revert(cli, project):
+    project.diverge({"x": "x"}, {"feature.py": lines()}, {"y": "y"})
+    project.author.git("merge", "--no-ff", "feature")
+    project.author.git("revert", "--no-edit", "-m1", "HEAD")
+    project.publish("main")
+    project.push("feature", {"fix.py": "fix\n"})
+    (finding,) = check(validate(cli, project), "undone")["findings"]
+    assert ("revert the revert" in finding["message"], finding["commitSha"]) == (True, project.origin.sha("main"))
