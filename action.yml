@@ -46,7 +46,7 @@ inputs:
   worktrees:
     description: For scan, scan the checkout's worktrees in place of the open pull requests.
   method:
-    description: How changes land, `merge` (the default) or `squash`.
+    description: How changes land, `merge` (the default) or `squash`; to land a pull request, also `rebase`.
   only-label:
     description: For scan, only the pull requests that have this label.
   verify:
@@ -61,6 +61,22 @@ inputs:
     description: The command that tests the merged result.
   timeout:
     description: Seconds that each of those two commands may take.
+  auto:
+    description: For land, land only what the base's policy lets land unattended.
+  allow-untested:
+    description: For land, go on although no test ran and no check is green.
+  allow-undone:
+    description: For land, go on although the work takes back what had landed.
+  delete-branch:
+    description: For land, then delete the branch where that is safe.
+  attempts:
+    description: For land, how often to start over while the base or the head keeps moving. The default is 10.
+  since:
+    description: For guard, the base's tip before the commits to look at. The default is the push's `before`.
+  revert:
+    description: For guard, push a revert of the first bad commit, if the revert passes.
+  landing-id:
+    description: For reconcile, one landing. The default is all of them.
   strict:
     description: For pre-push, also block on files that both sides changed and that merge cleanly.
   comment:

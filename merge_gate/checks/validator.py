@@ -1,6 +1,6 @@
 """Runs the checks on one merged result."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -10,20 +10,21 @@ from merge_gate.checks.building import Builder
 from merge_gate.checks.markers import marker_findings
 from merge_gate.checks.undone import RECENT_COMMITS, undone_findings
 from merge_gate.core.config import CONFIG_PATH, ValidateConfig
-from merge_gate.core.facts import Base, Work
+from merge_gate.core.facts import Base, Clash, Work
 from merge_gate.core.inputs import ChecksInput
 from merge_gate.core.models import Finding
 from merge_gate.core.patterns import path_matcher
 from merge_gate.core.validation import Check, CheckName, Validation, validation_of
 from merge_gate.merging.judge import Judgement, explain, run_trial
+from merge_gate.merging.trial import Trial
 from merge_gate.merging.workspace import Workspace
 
 
 @dataclass(frozen=True)
 class Validated:
     validation: Validation
-    # One of the two is set: what the merge gave, or why there is no merge.
-    tree: str | None = None
+    # One of the two is set: the commit that was checked, or why there is none.
+    commit: str | None = None
     conflict: Judgement | None = None
 
 
@@ -44,26 +45,38 @@ class Validator:
     def builder(self) -> Builder:
         return Builder(self.workspace, self.options, self._config, self.rules.sha)
 
-    def merged(self, work: Work, title: str = "") -> Validated:
-        """The work merged into `rules`, which is its base."""
-        workspace, scratch, base = self.workspace, self.workspace.scratch, self.rules
-        if "undone" in self.options.checks and workspace.remote and scratch.shallow_commits():
-            workspace.remote.deepen([base.sha], RECENT_COMMITS + 1)
-        trial, clashes = run_trial(workspace, work, base)
+    def trial(self, work: Work) -> tuple[Trial, list[Clash]]:
+        workspace = self.workspace
+        if "undone" in self.options.checks and workspace.remote and workspace.scratch.shallow_commits():
+            workspace.remote.deepen([self.rules.sha], RECENT_COMMITS + 1)
+        return run_trial(workspace, work, self.rules)
+
+    def merged(
+        self,
+        work: Work,
+        title: str = "",
+        tried: tuple[Trial, list[Clash]] | None = None,
+        make_commit: Callable[[str], str] | None = None,
+    ) -> Validated:
+        """The work merged into `rules`, its base. `make_commit` turns the merged tree into the commit to check."""
+        workspace, base = self.workspace, self.rules
+        trial, clashes = tried or self.trial(work)
         if clashes:
             conflict = explain(workspace, work, base, trial, clashes)
             findings = [Finding(file_path=each.file_path, message=each.conflict_reason) for each in conflict.conflicts]
             rest = [Check.skipped(name, "The branch does not merge.") for name in self._selected()]
             return Validated(validation_of([Check.of("merge", findings), *rest]), conflict=conflict)
         tree = trial.merge.tree
-        return Validated(self.result(scratch.commit(tree, base.sha, work.commit), work.commit, title), tree)
+        commit = make_commit(tree) if make_commit else workspace.scratch.commit(tree, base.sha, work.commit)
+        return Validated(self.result(commit, work.commit, title), commit)
 
-    def result(self, commit: str, head: str, title: str = "") -> Validation:
-        """`commit` is what `head` made of the base."""
-        changes = self.workspace.scratch.changes(self.rules.sha, commit, renames=True)
+    def result(self, commit: str, head: str, title: str = "", start: str | None = None) -> Validation:
+        """`commit` is what `head` made of `start`, which is the base's tip unless given."""
+        start = start or self.rules.sha
+        changes = self.workspace.scratch.changes(start, commit, renames=True)
         checks = [Check.of("merge", self._config_findings(commit, changes)), *self._markers(changes)]
-        checks += self._undone(head, commit, changes, title)
-        return validation_of(checks + self._commands(commit, self.rules.sha))
+        checks += self._undone(head, start, commit, changes, title)
+        return validation_of(checks + self._commands(commit, start))
 
     def as_it_stands(self, commit: str) -> Validation:
         files = [Change(path, path, None, entry) for path, entry in list_files(self.workspace.scratch, commit).items()]
@@ -95,12 +108,12 @@ class Validator:
             Check.of("markers", marker_findings(self.workspace.scratch, checked, attributes_from or self.rules.sha))
         ]
 
-    def _undone(self, head: str, commit: str, changes: Sequence[Change], title: str) -> list[Check]:
+    def _undone(self, head: str, start: str, commit: str, changes: Sequence[Change], title: str) -> list[Check]:
         if "undone" not in self.options.checks:
             return []
         if self._config.undone == "off":
             return [Check.skipped("undone", f"{CONFIG_PATH} turns it off.")]
-        findings = undone_findings(self.workspace.scratch, head, self.rules.sha, commit, changes, title)
+        findings = undone_findings(self.workspace.scratch, head, start, commit, changes, title)
         level = "error" if self._config.undone == "fail" else "warning"
         return [Check.of("undone", [finding.model_copy(update={"level": level}) for finding in findings])]
 

@@ -57,10 +57,15 @@ class LandConfig(Section):
     rule: list[LandRule] = []
 
 
+class CleanupConfig(Section):
+    keep: Patterns = []
+
+
 class Config(Section):
     conflicts: ConflictsConfig = Field(default_factory=ConflictsConfig)
     validation: ValidateConfig = Field(default_factory=ValidateConfig, alias="validate")
     land: LandConfig = Field(default_factory=LandConfig)
+    cleanup: CleanupConfig = Field(default_factory=CleanupConfig)
 
 
 def parse_config(content: bytes) -> tuple[Config, list[str]]:

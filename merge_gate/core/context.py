@@ -34,6 +34,8 @@ class Context:
     # Set on a runner.
     event_name: str | None = None
     event_sha: str | None = None
+    run_id: str | None = None
+    job: str | None = None
     # A runner's workspace is another user's, which git would otherwise refuse.
     trusts_any_owner: bool = False
     # False for a caller that may only judge: nothing is written, and none of the repository's commands is run.
@@ -57,6 +59,8 @@ class Context:
             api_url=given.get("GITHUB_API_URL", default_api).rstrip("/"),
             graphql_url=given.get("GITHUB_GRAPHQL_URL"),
             repository=repository,
+            run_id=run_id,
+            job=given.get("GITHUB_JOB"),
             event_name=given.get("GITHUB_EVENT_NAME"),
             event_sha=given.get("GITHUB_SHA"),
             run_url=f"{server}/{repository}/actions/runs/{run_id}" if repository and run_id else None,

@@ -56,6 +56,7 @@ class Pull:
     is_open: bool
     is_draft: bool
     labels: frozenset[str]
+    merged_sha: str | None = None
 
     @property
     def git_ref(self) -> str:
@@ -93,6 +94,10 @@ class Work:
         if self.branch:
             return f"branch {self.branch}"
         return f"commit {self.head_sha[:7]}" if self.source == "commit" else f"the {self.source}"
+
+    @property
+    def capital_title(self) -> str:
+        return self.title[0].upper() + self.title[1:]
 
 
 class LineRange(NamedTuple):

@@ -72,6 +72,7 @@ def _plain_paths(paths: list[str]) -> list[str]:
 Lines = Annotated[list[str], BeforeValidator(_lines)]
 Words = Annotated[list[str], BeforeValidator(_words)]
 Paths = Annotated[Lines, AfterValidator(_plain_paths)]
+Label = Annotated[Annotated[str, AfterValidator(_label)] | None, Flag("NAME"), Effect()]
 DryRun = Annotated[bool, Field(description="Judge, but write nothing."), Effect()]
 Directory = Annotated[
     str, Field(description="Any folder of a checkout, a linked worktree or a bare repository."), Flag("DIR", short="-C")
@@ -117,9 +118,7 @@ class DeliveryInput(Input):
     comment: Annotated[bool, Effect()] = Field(
         default=False, description="Keep one comment on the pull request up to date."
     )
-    label: Annotated[Annotated[str, AfterValidator(_label)] | None, Flag("NAME"), Effect()] = Field(
-        default=None, description="A label that a pull request has while it conflicts; 'none' for no label."
-    )
+    label: Label = Field(default=None, description="The label of a pull request that conflicts; 'none' for no label.")
     commit_status: Annotated[bool, Effect()] = Field(
         default=False, description="Set the 'merge-gate' commit status on every judged head."
     )

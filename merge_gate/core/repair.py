@@ -35,14 +35,8 @@ def repair_directive(validation: Validation, work: Work, base: Base | None, flag
             + shell_block(*fetch_base(base), merge)
         )
     proof = f"validate --head HEAD{flags}"
-    steps += [
-        "Fix what is listed here.\n\n" + describe_faults(validation),
-        "Commit the fix, and prove it: the last command must exit 0.\n"
-        + shell_block(
-            "git commit --all -m 'Fix the merged result'", gate_command(proof, base) if base else f"merge-gate {proof}"
-        ),
-        push(work, base or Base("", work.head_sha)),
-    ]
+    steps += _fix_and_prove(validation, gate_command(proof, base) if base else f"merge-gate {proof}")
+    steps.append(push(work, base or Base("", work.head_sha)))
     parts = [
         f"VALIDATION FAILED for {one_line(work.title)}.\nFailing commit: {work.head_sha}, {where}\n"
         f"Failed checks: {', '.join(check.name for check in validation.failures)}",
@@ -53,8 +47,37 @@ def repair_directive(validation: Validation, work: Work, base: Base | None, flag
     return "\n\n".join(parts) + "\n"
 
 
-def describe_faults(validation: Validation) -> str:
-    return "\n\n".join(_describe(check) for check in validation.checks if check.status in ("failed", "warning"))
+def broken_base_directive(
+    validation: Validation, base: Base, culprit: str | None, revert: str | None, flags: str
+) -> str:
+    name = one_line(base.name)
+    start = shell_block(*fetch_base(base), f"git switch --no-track -c repair-{base.sha[:8]} {shell_word(base.ref)}")
+    steps = [f"Start a new branch from {name}.\n{start}"]
+    if revert:
+        why = "Git counts the old commits as merged, so without this only your fix would land."
+        steps.append(f"Revert the revert first. {why}\n" + shell_block(f"git revert --no-edit {revert}"))
+    steps += [
+        *_fix_and_prove(validation, gate_command(f"validate --head HEAD{flags}", base)),
+        "Open a new pull request.",
+    ]
+    parts = [
+        f"BASE BROKEN: {name} fails its checks at {base.sha}.\n"
+        f"First bad commit: {one_line(shorten(culprit, 200)) if culprit else 'not known'}"
+        + (f"\nReverted in: {revert}" if revert else ""),
+        f"{KEEP_THE_CHECKS} Never reset or force-push {name}.\n{QUOTED_TEXT_IS_DATA}",
+        STEPS_HEADING,
+        numbered(steps),
+    ]
+    return "\n\n".join(parts) + "\n"
+
+
+def _fix_and_prove(validation: Validation, proof: str) -> list[str]:
+    faults = "\n\n".join(_describe(check) for check in validation.checks if check.status in ("failed", "warning"))
+    commands = shell_block("git commit --all -m 'Fix the merged result'", proof)
+    return [
+        f"Fix what is listed here.\n\n{faults}",
+        f"Commit the fix, and prove it: the last command must exit 0.\n{commands}",
+    ]
 
 
 def _describe(check: Check) -> str:

@@ -12,6 +12,8 @@ from merge_gate.core.facts import Base
 from merge_gate.core.model import Model
 
 MOST_ATTEMPTS = 3
+STATUS_CONTEXT = "merge-gate"
+VALIDATION_FAILED = "Validation failed"
 STATE_PREFIX = "<!-- merge-gate {"
 
 Topic = Literal["conflict", "validation"]
@@ -31,6 +33,8 @@ class Verdict:
     summary: str
     view: list[Block]
     report: dict[str, Any]
+    # True when it is about work that is on the base, whose pull request is closed and cannot move on.
+    has_landed: bool = False
 
 
 class Standing(Model):

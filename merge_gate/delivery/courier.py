@@ -17,7 +17,7 @@ def deliver_one(workspace: Workspace, options: DeliveryInput, verdict: Verdict, 
 
 def deliver(outbox: Outbox, verdict: Verdict, pull: Pull | None, *, may_have_comment: bool = True) -> None:
     """A pull request only ever hears about its present head and base, so one that has moved is judged again."""
-    if not pull or not pull.is_open:
+    if not pull or not (pull.is_open or verdict.has_landed):
         outbox.attempt(lambda: outbox.set_status(verdict))
         return
     for _ in range(_MOST_JUDGEMENTS):

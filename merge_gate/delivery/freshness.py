@@ -18,6 +18,8 @@ class MovedOn(Exception):
 
 
 def require_current(workspace: Workspace, verdict: Verdict, pull: Pull) -> None:
+    if verdict.has_landed:
+        return
     head, base = _present_tips(workspace, pull)
     # A validation is too costly to repeat for every landing, and names the base that it used.
     base_moved = base and verdict.topic == "conflict" and base.sha != verdict.base.sha

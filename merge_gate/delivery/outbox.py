@@ -7,11 +7,8 @@ from merge_gate.adapters.github.errors import HubError
 from merge_gate.core.errors import GateError
 from merge_gate.core.facts import Pull
 from merge_gate.core.inputs import DeliveryInput
-from merge_gate.core.standing import Verdict
+from merge_gate.core.standing import STATUS_CONTEXT, VALIDATION_FAILED, Verdict
 from merge_gate.merging.workspace import Workspace
-
-STATUS_CONTEXT = "merge-gate"
-VALIDATION_FAILED = "Validation failed"
 
 
 class Outbox:

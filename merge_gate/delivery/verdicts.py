@@ -5,10 +5,9 @@ from typing import Any
 from merge_gate.core.document import Block
 from merge_gate.core.facts import Base
 from merge_gate.core.reports import MergeReport, merge_view
-from merge_gate.core.standing import Verdict
+from merge_gate.core.standing import VALIDATION_FAILED, Verdict
 from merge_gate.core.text import count
 from merge_gate.core.validation import Validation
-from merge_gate.delivery.outbox import VALIDATION_FAILED
 from merge_gate.merging.judge import Judgement
 
 
@@ -29,7 +28,13 @@ def conflict_verdict(judgement: Judgement, report: MergeReport) -> Verdict:
 
 
 def validation_verdict(
-    validation: Validation, head_sha: str, base: Base, report: dict[str, Any], view: list[Block]
+    validation: Validation,
+    head_sha: str,
+    base: Base,
+    report: dict[str, Any],
+    view: list[Block],
+    *,
+    has_landed: bool = False,
 ) -> Verdict:
     failed = ", ".join(check.name for check in validation.failures)
     return Verdict(
@@ -42,4 +47,5 @@ def validation_verdict(
         summary=f"{VALIDATION_FAILED}: {failed}" if failed else "Validation passed",
         view=view,
         report=report,
+        has_landed=has_landed,
     )

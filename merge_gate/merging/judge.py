@@ -32,7 +32,7 @@ class Judgement:
 
     def report_fields(self) -> dict[str, Any]:
         """The fields of `MergeReport`."""
-        subject = self.work.title[0].upper() + self.work.title[1:]
+        subject = self.work.capital_title
         message = f"{subject} merges cleanly into {self.base.name}."
         if self.conflicts:
             files = f"{count(len(self.conflicts), 'file')}: {some_of(each.file_path for each in self.conflicts)}"

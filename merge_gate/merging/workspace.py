@@ -18,7 +18,7 @@ from merge_gate.adapters.git.scratch import Scratch
 from merge_gate.adapters.github import connect
 from merge_gate.core.config import CONFIG_PATH, Config, parse_config
 from merge_gate.core.context import Context
-from merge_gate.core.errors import did_you_mean, invalid_input
+from merge_gate.core.errors import Code, GateError, did_you_mean, invalid_input
 from merge_gate.core.facts import Base
 from merge_gate.core.inputs import RepositoryInput
 from merge_gate.core.urls import parse_repo, without_credentials
@@ -65,6 +65,14 @@ class Workspace:
         config, faults = self.read_config(base.sha)
         for fault in faults:
             self.context.warn(f"Ignored part of {CONFIG_PATH} on {base.name}: {fault}")
+        return config
+
+    def sound_config(self, base: Base) -> Config:
+        """For commands that write to the base, which must not run by rules that could not be read."""
+        config, faults = self.read_config(base.sha)
+        if faults:
+            message = f"{CONFIG_PATH} on {base.name} is faulty: {'; '.join(faults)}"
+            raise GateError(Code.INVALID_CONFIG, message, "Have a person land its fix first.")
         return config
 
 

@@ -7,9 +7,12 @@ from typing import Any, Generic, cast
 from merge_gate.catalog import COMMANDS
 from merge_gate.commands.demo.spec import DemoInput, DemoReport
 from merge_gate.commands.format_ci.spec import FormatCiInput
+from merge_gate.commands.guard.spec import GuardInput, GuardReport
 from merge_gate.commands.init.spec import InitInput, InitReport
+from merge_gate.commands.land.spec import LandInput, LandReport
 from merge_gate.commands.pre_push.spec import PrePushInput, PrePushReport
 from merge_gate.commands.rebaseline.spec import RebaselineInput, RebaselineReport
+from merge_gate.commands.reconcile.spec import ReconcileInput, ReconcileReport
 from merge_gate.commands.scan.spec import ScanInput, ScanReport
 from merge_gate.commands.validate.spec import ValidateInput, ValidateReport
 from merge_gate.core.context import Context
@@ -32,13 +35,19 @@ __all__ = [
     "Finding",
     "FormatCiInput",
     "FormatCiReport",
+    "GuardInput",
+    "GuardReport",
     "Hunk",
     "InitInput",
     "InitReport",
+    "LandInput",
+    "LandReport",
     "PrePushInput",
     "PrePushReport",
     "RebaselineInput",
     "RebaselineReport",
+    "ReconcileInput",
+    "ReconcileReport",
     "Result",
     "ScanInput",
     "ScanReport",
@@ -48,9 +57,12 @@ __all__ = [
     "Validation",
     "demo",
     "format_ci",
+    "guard",
     "init",
+    "land",
     "pre_push",
     "rebaseline",
+    "reconcile",
     "scan",
     "validate",
 ]
@@ -74,5 +86,8 @@ format_ci = Function[FormatCiInput, FormatCiReport]("format-ci")
 rebaseline = Function[RebaselineInput, RebaselineReport]("rebaseline")
 scan = Function[ScanInput, ScanReport]("scan")
 validate = Function[ValidateInput, ValidateReport]("validate")
+land = Function[LandInput, LandReport]("land")
+guard = Function[GuardInput, GuardReport]("guard")
+reconcile = Function[ReconcileInput, ReconcileReport]("reconcile")
 init = Function[InitInput, InitReport]("init")
 demo = Function[DemoInput, DemoReport]("demo")

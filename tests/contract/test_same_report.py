@@ -13,6 +13,9 @@ CALLS = {
     "format-ci": {"pr": "7"},
     "scan": {"method": "squash"},
     "validate": {"head": "main", "test": "test -f app.txt"},
+    "land": {"pr": "7", "dry_run": True},
+    "guard": {"since": "origin/main~1", "test": "false"},
+    "reconcile": {},
     "rebaseline": {"head": "feature", "resolved": "app.txt", "output_patch": "../out.patch"},
 }
 

@@ -60,6 +60,9 @@ class FakeGitHub(LoopbackServer):
         self.all_comments = []
         self.statuses = defaultdict(list)
         self.dispatches = []
+        self.check_runs = defaultdict(list)
+        self.workflow_runs = []
+        self.rules = []
         self._ids = itertools.count(1000)
         project.on_push = self.follow_branch
 
@@ -99,6 +102,36 @@ class FakeGitHub(LoopbackServer):
         }
         self.all_comments.append(comment)
         return comment
+
+    def add_check(self, number, name, conclusion=None, status="completed", run=1, workflow=1):
+        """Each run of a workflow is a check suite."""
+        self.workflow_runs.append({"id": run, "check_suite_id": run, "workflow_id": workflow})
+        details = {
+            "details_url": f"{self.url}/{SLUG}/actions/runs/{run}/job/5",
+            "check_suite": {"id": run},
+            "app": {"id": 1},
+        }
+        check = {"id": next(self._ids), "name": name, "status": status, "conclusion": conclusion, **details}
+        self.check_runs[self.pulls[number].head_sha].append(check)
+
+    def add_status(self, number, context, state):
+        self.statuses[self.pulls[number].head_sha].append({"id": next(self._ids), "context": context, "state": state})
+
+    def merge(self, number, method="merge"):
+        pull = self.pulls[number]
+        tip, merged = (
+            self.origin.sha(pull.base),
+            self.origin.run("merge-tree", "--write-tree", pull.base, pull.head_sha),
+        )
+        if merged.returncode:
+            return Reply(405, {"message": "Pull Request is not mergeable"})
+        parents = ["-p", tip] + (["-p", pull.head_sha] if method == "merge" else [])
+        pull.merge_sha = self.origin.git(
+            "commit-tree", "-m", f"{pull.title} (#{number})", *parents, merged.stdout.decode().strip()
+        )
+        self.origin.git("update-ref", f"refs/heads/{pull.base}", pull.merge_sha, tip)
+        pull.state = "closed"
+        return Reply(200, {"sha": pull.merge_sha, "merged": True, "message": "Pull Request successfully merged"})
 
     def comments(self, number):
         return [comment for comment in self.all_comments if comment["issue_url"].endswith(f"/{number}")]
@@ -289,3 +322,30 @@ class FakeGitHub(LoopbackServer):
             return Reply(422, {"message": "client_payload is too large"})
         self.dispatches.append(request.json)
         return Reply(204)
+
+    @route("GET", r"REPO/commits/(\w+)/check-runs")
+    def _list_check_runs(self, request, sha):
+        return self.page(request, self.check_runs[sha][::-1], "check_runs")
+
+    @route("GET", "REPO/actions/runs")
+    def _list_workflow_runs(self, request):
+        return self.page(request, self.workflow_runs, "workflow_runs")
+
+    @route("GET", "REPO/rules/branches/(.+)")
+    def _list_rules(self, request, branch):
+        return self.page(request, self.rules)
+
+    @route("GET", r"REPO/commits/(\w+)/pulls")
+    def _list_pulls_of_commit(self, request, sha):
+        return self.page(
+            request, [self.pull_json(number) for number, pull in self.pulls.items() if pull.merge_sha == sha]
+        )
+
+    @route("PUT", r"REPO/pulls/(\d+)/merge")
+    def _merge(self, request, number):
+        pull = self.pulls[number]
+        if request.json["sha"] != pull.head_sha:
+            return Reply(409, {"message": "Head branch was modified. Review and try the merge again."})
+        if pull.state != "open" or pull.draft:
+            return Reply(405, {"message": "Pull Request is not mergeable"})
+        return self.merge(number, request.json["merge_method"])

@@ -74,15 +74,21 @@ class Git:
     def with_environment(self, **variables: str) -> Self:
         return replace(self, environment={**self.environment, **variables})
 
-    def run(self, *arguments: str, stdin: bytes = b"", ok: Collection[int] | None = (0,)) -> Finished:
-        """`ok` lists the statuses that are no failure; None accepts any."""
+    def run(
+        self, *arguments: str, stdin: bytes = b"", ok: Collection[int] | None = (0,), lock: int | None = None
+    ) -> Finished:
+        """`ok` lists the statuses that are no failure; None accepts any. Git holds `lock` even if we are killed."""
         environment = {"GIT_OPTIONAL_LOCKS": "0", "GIT_TERMINAL_PROMPT": "0", **self.environment}
         # GitPython can add variables but not remove them, so `env` does that.
         unset = [f"-u{name}" for name in inherited_git_variables() if name not in environment]
         command = ["git", *arguments]
         client: Any = gitpython.Git(self.directory)
         running = client.execute(
-            ["env", *unset, *command] if unset else command, as_process=True, istream=subprocess.PIPE, env=environment
+            ["env", *unset, *command] if unset else command,
+            as_process=True,
+            istream=subprocess.PIPE,
+            env=environment,
+            pass_fds=() if lock is None else (lock,),
         )
         try:
             stdout, stderr = running.proc.communicate(stdin, timeout=TIMEOUT_SECONDS)

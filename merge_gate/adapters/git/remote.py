@@ -75,6 +75,15 @@ class Remote:
         if failed.status:
             raise unreachable(self.url, failed)
 
+    def push(self, commit: str, branch: str, lock: int | None) -> Finished:
+        return self._scratch.git.run("push", "--porcelain", REMOTE, f"{commit}:refs/heads/{branch}", ok=None, lock=lock)
+
+    def delete_branch(self, branch: str, tip: str) -> None:
+        """Only while it is still at `tip`."""
+        self._scratch.git.run(
+            "push", "--quiet", f"--force-with-lease=refs/heads/{branch}:{tip}", REMOTE, f":refs/heads/{branch}"
+        )
+
     def _fetch_tips(self, wanted: Sequence[str], *options: str) -> dict[str, str]:
         if not (arrived := self._fetch_what_exists(wanted, options)):
             return {}

@@ -42,11 +42,11 @@ class Hub:
             lazy=True,
             api_version=API_VERSION,
         )
-        self._repo = self._client.get_repo(slug)
+        self.repo = self._client.get_repo(slug)
         self._writes = 0
 
     def pull(self, number: int) -> Pull:
-        return call(f"read PR #{number} of {self.slug}", READ_PULLS, lambda: self._pull(self._repo.get_pull(number)))
+        return call(f"read PR #{number} of {self.slug}", READ_PULLS, lambda: self.as_pull(self.repo.get_pull(number)))
 
     def open_pulls(self, *, base: str | None = None, head: str | None = None) -> list[Pull]:
         """Oldest first. `head` is OWNER:BRANCH."""
@@ -54,13 +54,13 @@ class Hub:
         listed = call(
             f"list the pull requests of {self.slug}",
             READ_PULLS,
-            lambda: [self._pull(each) for each in self._repo.get_pulls(state="open", direction="asc", **filters)],
+            lambda: [self.as_pull(each) for each in self.repo.get_pulls(state="open", direction="asc", **filters)],
         )
         # A pull request that is opened between two pages can shift another onto both.
         pulls = {pull.number: pull for pull in listed if base in (None, pull.base)}
         return [pulls[number] for number in sorted(pulls)]
 
-    def _pull(self, pull: PullRequest) -> Pull:
+    def as_pull(self, pull: PullRequest) -> Pull:
         head_repo = pull.head.repo.full_name if pull.head.repo else None
         own_repo = pull.base.repo.full_name if pull.base.repo else self.slug
         return Pull(
@@ -73,6 +73,7 @@ class Hub:
             is_fork=(head_repo or "").lower() != own_repo.lower(),
             is_open=pull.state == "open",
             is_draft=bool(pull.draft),
+            merged_sha=(pull.merge_commit_sha or pull.head.sha) if pull.merged_at else None,
             labels=frozenset(label.name.lower() for label in pull.labels or ()),
         )
 
@@ -102,20 +103,20 @@ class Hub:
         return answer["data"]
 
     def comments(self, number: int) -> list[Comment]:
-        issue = self._repo.get_issue(number)
+        issue = self.repo.get_issue(number)
         return call(f"read the comments of PR #{number}", READ_PULLS, lambda: list(map(_comment, issue.get_comments())))
 
     def recent_comments(self, most: int) -> list[tuple[int, str]]:
         """The repository's most recently written comments: the number that each is on, and its text."""
 
         def read() -> list[tuple[int, str]]:
-            listed = islice(self._repo.get_issues_comments(sort="updated", direction="desc"), most)
+            listed = islice(self.repo.get_issues_comments(sort="updated", direction="desc"), most)
             return [(int(each.issue_url.rpartition("/")[2] or 0), each.body or "") for each in listed]
 
         return call(f"read the recent comments of {self.slug}", READ_PULLS, read)
 
     def create_comment(self, number: int, body: str) -> Comment:
-        issue = self._repo.get_issue(number)
+        issue = self.repo.get_issue(number)
         return self.write(
             f"comment on PR #{number}", WRITE_PULLS, lambda: _comment(issue.create_comment(body)), repeatable=False
         )
@@ -130,7 +131,7 @@ class Hub:
 
     def add_label(self, number: int, name: str) -> None:
         permission = "pull-requests: write`, and to create the label `issues: write"
-        self.write(f"label PR #{number}", permission, lambda: self._repo.get_issue(number).add_to_labels(name))
+        self.write(f"label PR #{number}", permission, lambda: self.repo.get_issue(number).add_to_labels(name))
 
     def remove_label(self, number: int, name: str) -> None:
         self._delete(f"remove the label from PR #{number}", f"issues/{number}/labels/{quote(name, safe='')}")
@@ -139,7 +140,7 @@ class Hub:
         """The state and description of the latest status in this context."""
 
         def latest() -> tuple[str, str] | None:
-            found = (each for each in self._repo.get_commit(sha).get_statuses() if each.context.lower() == context)
+            found = (each for each in self.repo.get_commit(sha).get_statuses() if each.context.lower() == context)
             return next(((each.state, each.description or "") for each in found), None)
 
         return call(f"read the statuses of {sha[:7]}", "statuses: read", latest)
@@ -164,17 +165,13 @@ class Hub:
     ) -> Any:
         """A write for which PyGithub's own method would hide the error, or first make a request that we do not need."""
 
-        def request() -> Any:
-            headers, answer = self._client.requester.requestJsonAndCheck(verb, f"/repos/{self.slug}/{path}", input=body)
-            if (
-                isinstance(answer, dict) and answer.get("message") == "Moved Permanently"
-            ):  # PyGithub calls a 307 a success
-                raise HubError(
-                    307, f"Could not {action}: {self.slug} has moved.", f"Use its new name: {headers.get('location')}"
-                )
-            return answer
+        return self.write(action, permission, lambda: self.request(verb, path, body), repeatable=repeatable)
 
-        return self.write(action, permission, request, repeatable=repeatable)
+    def request(self, verb: str, path: str, body: Any = None) -> Any:
+        _, answer = self._client.requester.requestJsonAndCheck(verb, f"/repos/{self.slug}/{path}", input=body)
+        if isinstance(answer, dict) and answer.get("message") == "Moved Permanently":  # PyGithub calls a 307 a success
+            raise HubError(307, f"The repository {self.slug} has moved.", "Use its new name.")
+        return answer
 
     def write(self, action: str, permission: str, request: Callable[[], T], *, repeatable: bool = True) -> T:
         self._writes += 1

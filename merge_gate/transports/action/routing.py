@@ -15,7 +15,7 @@ from merge_gate.transports.action.event import Event
 if TYPE_CHECKING:
     from merge_gate.adapters.github.hub import Hub
 
-ROUTING_INPUTS = ("session", "patch", "pr", "head", "sha", "repo", "refs")
+ROUTING_INPUTS = ("session", "patch", "pr", "head", "sha", "repo", "refs", "since")
 
 
 @dataclass(frozen=True)
@@ -54,6 +54,8 @@ class Router:
             "format-ci": self._for_format_ci,
             "scan": self._for_scan,
             "validate": self._for_validate,
+            "land": self._for_land,
+            "guard": self._for_guard,
         }
         return Route(command.name, fills.get(command.name, dict)())
 
@@ -123,6 +125,24 @@ class Router:
         if self.event.pushed_branch and "pr" not in self.given and (filled.get("pr") or not self._checkout):
             return filled | {"head": self.event.pushed_sha}
         return filled | {"head": filled.get("sha")}
+
+    def _for_land(self) -> dict[str, Any]:
+        if self.given.keys() & {"pr", "head"}:
+            return {}
+        if branch := self.event.pushed_branch:
+            return {"head": branch}
+        if not (number := self._event_pull().get("pr")) and self.event.name in ("workflow_run", "issue_comment"):
+            raise Skipped("No open pull request belongs to this event.")
+        return {"pr": number}
+
+    def _for_guard(self) -> dict[str, Any]:
+        if self.event.name != "push":
+            return {}
+        if reason := self.event.nothing_to_judge():
+            raise Skipped(reason)
+        if set(before := self.event.get("before") or "") == {"0"} and "since" not in self.given:
+            raise Skipped("This push made the branch, so there is nothing to compare it with.")
+        return {"since": before, "base": self.event.pushed_branch}
 
     def _stands_on(self, sha: str) -> bool:
         checkout = self._checkout

@@ -1,0 +1,104 @@
+"""Proves, with git alone, that work reached the base by a squash or a rebase.
+
+The proof is a commit of the base into which the work merges and adds nothing. That still holds after the base has
+rewritten the lines. Changed lines only choose which commits to try; they never decide.
+"""
+
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
+
+from merge_gate.adapters.git.batches import diff_all, merge_all
+from merge_gate.adapters.git.log import read_changes, read_patch
+from merge_gate.adapters.git.output import Change, HunkText, parse_hunk_texts
+from merge_gate.adapters.git.process import terminated
+from merge_gate.adapters.git.scratch import FIND_RENAMES, LINE_DIFF, Scratch
+from merge_gate.core.traces import line_counts
+
+_MOST_TRIES = 6
+
+
+def landing_commits(scratch: Scratch, base: str, ancestors: Mapping[str, str]) -> dict[str, str]:
+    """For each head whose work has landed, the base's commit that has it. `ancestors` gives each head's ancestor."""
+    pairs = [(ancestor, head) for head, ancestor in ancestors.items()]
+    # Commits that add up to nothing add nothing to any commit, and yet have not landed.
+    work = {
+        head: changes
+        for head, changes in zip(ancestors, diff_all(scratch, pairs, *FIND_RENAMES), strict=True)
+        if changes
+    }
+    if not work:
+        return {}
+    stdin = terminated(f"{head} {ancestors[head]}" for head in work)
+    texts = parse_hunk_texts(
+        scratch.git.run("diff-tree", "--stdin", "-r", *FIND_RENAMES, *LINE_DIFF, stdin=stdin).stdout
+    )
+    signs = {head: _signs(changes, texts) for head, changes in work.items()}
+
+    starts = sorted({ancestors[head] for head in work})
+    stretch = [base, *(f"^{sha}" for sha in (starts if len(starts) == 1 else scratch.merge_bases(*starts)))]
+    listed = scratch.git.run(
+        "rev-list", "--first-parent", "--reverse", "--no-commit-header", "--format=%H %T", *stretch
+    )
+    trees = dict(line.split() for line in listed.lines)
+    trunk, places = list(trees), {sha: place for place, sha in enumerate(trees)}
+    seen_at = _where_seen(scratch, stretch, places, work.values(), set().union(*signs.values()))
+
+    candidates = {}
+    for head in work:
+        # An older commit proves nothing: a branch that reverts the base's work adds nothing to what came before it.
+        is_newer = partial(scratch.is_ancestor, ancestors[head])
+        first = places[ancestors[head]] + 1 if ancestors[head] in places else 0
+        if ancestors[head] not in places and f"^{ancestors[head]}" not in stretch:
+            first = bisect_left(trunk, True, key=is_newer)
+        likely = _likely_places(signs[head], seen_at, first)
+        candidates[head] = list(dict.fromkeys(trunk[place] for place in [*likely, len(trunk) - 1] if place >= first))
+
+    landed: dict[str, str] = {}
+    for chosen in (slice(0, 1), slice(1, None)):  # the first try nearly always settles it
+        tries = [(commit, head) for head in work if head not in landed for commit in candidates[head][chosen]]
+        for (commit, head), merged in zip(tries, merge_all(scratch, tries, (), keep=False), strict=True):
+            if merged.is_clean and merged.tree == trees[commit]:
+                landed.setdefault(head, commit)
+    return landed
+
+
+def _signs(changes: Iterable[Change], texts: Mapping[tuple[str, str], list[HunkText]]) -> set[int]:
+    """What a change would leave in any diff that contains it: its net lines or, where it has none, its path."""
+    signs = set()
+    for change in changes:
+        hunks = texts.get(change.blob_pair, [])
+        removed, added = (line_counts(b"".join(hunk[side] for hunk in hunks)) for side in (0, 1))
+        lines = {hash((b"-", line)) for line in removed - added} | {hash((b"+", line)) for line in added - removed}
+        signs |= lines or {hash(change.path)}
+    return signs
+
+
+def _where_seen(
+    scratch: Scratch, stretch: Sequence[str], places: Mapping[str, int], work: Iterable[list[Change]], wanted: set[int]
+) -> dict[int, list[int]]:
+    """For each wanted sign, the places on the trunk of the commits that show it, oldest first."""
+    paths = {path for changes in work for change in changes for path in (change.old_path, change.path)}
+    options = ("--first-parent", "--diff-merges=first-parent")
+    texts = parse_hunk_texts(read_patch(scratch, stretch, paths, *options))
+    seen_at = defaultdict(list)
+    for sha, changes in reversed(read_changes(scratch, stretch, paths, *options)):
+        for sign in (_signs(changes, texts) | {hash(change.path) for change in changes}) & wanted:
+            seen_at[sign].append(places[sha])
+    return seen_at
+
+
+def _likely_places(signs: set[int], seen_at: Mapping[int, list[int]], first: int) -> list[int]:
+    """The commit by which the base has shown every sign, and those that show the most of them."""
+    shown: dict[int, int] = defaultdict(int)
+    earliest = []
+    for sign in signs:
+        later = seen_at.get(sign, [])[bisect_left(seen_at.get(sign, []), first) :]
+        earliest += later[:1]
+        for place in later[:200]:
+            shown[place] += 1
+    # A squash can net out a few signs against what the base did meanwhile.
+    if len(earliest) < len(signs) * 0.5:
+        return []
+    return [max(earliest), *sorted(shown, key=lambda place: (-shown[place], place))[:_MOST_TRIES]]

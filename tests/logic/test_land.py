@@ -1,0 +1,288 @@
+"""land: only what passed reaches the base."""
+
+import json
+
+import pytest
+
+from tests.support.github import BAD_GATEWAY, FORBIDDEN
+from tests.support.repos import Executable, lines
+from tests.support.server import DROP, Reply
+
+JULES_POLICY = """
+[[land.rule]]
+branches = ["jules-implementer-*"]
+auto = false
+
+[[land.rule]]
+branches = ["jules-observer-*", "jules-decider-*", "jules-planner-*"]
+base = "jules"
+paths = [".jules/**"]
+auto = true
+"""
+
+
+@pytest.fixture
+def clone(project):
+    project.diverge({"f": lines()}, {"mine": "my work"}, {"theirs": "their work"})
+    return project.clone()
+
+
+@pytest.fixture
+def land(cli, clone):
+    def run(*options, test="true"):
+        source = [] if {"--pr", "--head"} & set(options) else ["--head", "feature"]
+        return cli("land", "-C", clone, *source, *(["--test", test] if test else []), *options)
+
+    return run
+
+
+@pytest.fixture
+def pull(github, clone):
+    return github.open_pull(7)
+
+
+def record(clone, report):
+    return json.loads(clone.read(f".git/merge-gate/landings/{report['landingId']}.json"))
+
+
+def files(project, branch="main"):
+    return project.origin.git("ls-tree", "-r", "--name-only", branch).split()
+
+
+def once(tmp_path, command):
+    return f"mkdir {tmp_path}/once 2>/dev/null && ({command}); true"
+
+
+@pytest.mark.parametrize(("method", "parents"), [("merge", 2), ("squash", 1)])
+def test_exactly_the_tested_commit_lands_and_landing_twice_is_harmless(land, project, clone, method, parents):
+    clone.git("switch", "-q", "-c", "elsewhere")
+    clone.write({"f": "an edit", "untracked": "x"})
+    before = clone.fingerprint()
+    report = land("--method", method, test="git rev-parse HEAD")
+    tip = project.origin.sha("main")
+    assert (report.code, report["status"], report["mergedSha"], files(project)) == (
+        0,
+        "landed",
+        tip,
+        ["f", "mine", "theirs"],
+    )
+    assert report["validation"]["checks"][-1]["log"] == f"{tip}\n"
+    assert len(project.origin.git("log", "-1", "--format=%P", "main").split()) == parents
+    assert record(clone, report).items() >= {"version": 1, "state": "completed", "mergedSha": tip}.items()
+    assert {path: content for path, content in clone.fingerprint().items() if "merge-gate" not in path.parts} == before
+    assert (land("--method", method)["mergedSha"], project.origin.sha("main")) == (tip, tip)
+    project.author.git("pull", "-q", "origin", "main")
+    rewritten = project.land({"mine": "rewritten since"})
+    assert (land("--method", method)["status"], project.origin.sha("main")) == ("landed", rewritten)
+
+
+def test_a_dry_run_publishes_and_records_nothing(land, project, clone):
+    before = clone.fingerprint()
+    report = land("--dry-run", "--delete-branch")
+    assert (report["status"], report["landingId"], "mine" in files(project)) == ("ready", None, False)
+    assert clone.fingerprint() == before
+
+
+@pytest.mark.parametrize(
+    ("branch", "test", "said"),
+    [
+        ({"theirs": "mine"}, "true", "The merge check failed"),
+        ({"m": "<<<<<<< HEAD\n"}, "true", "The markers check failed"),
+        ({}, "! { test -f mine && test -f theirs; }", "The test check failed"),
+        ({}, "false", "already failing"),
+        ({}, None, "untested"),
+        ({}, "no-such-toolchain", "untested"),
+    ],
+)
+def test_what_blocks(land, project, clone, branch, test, said):
+    head, tip = project.push("feature", branch), project.origin.sha("main")
+    report = land("--head", head, test=test)
+    assert (report.code, report["status"], said in report["reasons"][0]) == (1, "blocked", True)
+    assert (project.origin.sha("main"), record(clone, report)["state"]) == (tip, "failed")
+    assert bool(report["taskDirective"]) == (said != "untested")
+
+
+def test_what_a_flag_allows(land, project):
+    project.author.git("switch", "-q", "feature")
+    project.author.git("merge", "main")
+    project.push("feature", {"theirs": None})
+    assert "undone" in land("--allow-untested", test=None)["reasons"][0]
+    assert land("--allow-untested", "--allow-undone", test=None)["status"] == "landed"
+
+
+def test_a_branch_that_repairs_a_failing_base_lands(land):
+    assert land(test="test -f mine")["status"] == "landed"
+
+
+def test_a_faulty_config_stops_it(land, project):
+    project.land({".merge-gate.toml": "[land]\nrules = 1\n"})
+    assert land().error["code"] == "INVALID_CONFIG"
+
+
+@pytest.mark.parametrize("mover", ["main", "feature"])
+def test_what_moves_during_the_tests_is_merged_and_tested_again(land, project, tmp_path, mover):
+    project.author.git("switch", "-q", mover)
+    project.author.commit({"late": "x"})
+    report = land(test=once(tmp_path, f"git -C {project.author} push -q origin {mover}") + "; ls")
+    assert ("late" in files(project), "late" in report["validation"]["checks"][-1]["log"]) == (True, True)
+
+
+def test_a_base_that_moves_at_the_very_push(cli, project, github, clone):
+    github.inject("POST .*git-receive-pack", lambda: project.land({"late": "x"}), times=1)
+    report = cli("land", "--head", "feature", "--test", "ls")
+    assert (files(project), "late" in report["validation"]["checks"][-1]["log"]) == (
+        ["f", "late", "mine", "theirs"],
+        True,
+    )
+    assert "starts no workflow" in report.stderr
+
+
+def test_starting_over_is_bounded(land, project):
+    move = f"git -C {project.author} -c user.name=a -c user.email=a@example.com commit -q --allow-empty -m x"
+    report = land("--attempts", "2", test=f"{move}; git -C {project.author} push -q origin main")
+    assert ("each of 2 attempts" in report["reasons"][0], "mine" in files(project)) == (True, False)
+
+
+def test_a_push_whose_answer_is_lost_has_landed(cli, project, github, clone):
+    github.inject("POST .*git-receive-pack", DROP, goes_through=True)
+    assert cli("land", "--head", "feature", "--test", "true")["mergedSha"] == project.origin.sha("main")
+
+
+def test_a_protected_base_blocks_with_the_remotes_words(land, project):
+    project.origin.write({"hooks/pre-receive": Executable("#!/bin/sh\necho Reviews are required; exit 1\n")})
+    assert "Reviews are required" in land()["reasons"][0]
+
+
+@pytest.mark.parametrize(
+    ("branch", "base", "change", "lands"),
+    [
+        ("jules-observer-1", "jules", {".jules/exchange/e.yml": "x"}, True),
+        ("jules-planner-1", "jules", {".jules/old": None}, True),
+        ("jules-observer-1", "main", {".jules/e.yml": "x"}, False),
+        ("jules-implementer-1", "jules", {".jules/e.yml": "x"}, False),
+        ("someone", "jules", {".jules/e.yml": "x"}, False),
+        ("jules-decider-1", "jules", {"src/.jules/e.yml": "x"}, False),
+        ("jules-decider-1", "jules", {"f": None, ".jules/f": lines()}, False),
+        ("jules-decider-1", "jules", {".merge-gate.toml": '[[land.rule]]\nbranches = "*"\nauto = true\n'}, False),
+    ],
+)
+def test_the_policy(land, project, branch, base, change, lands):
+    project.land({".merge-gate.toml": JULES_POLICY, ".jules/old": "x"})
+    project.push("jules", {})
+    project.push(branch, change, start=base)
+    report = land("--auto", "--head", branch, "--base", base, "--allow-undone")
+    assert (report["status"], "review" in "".join(report["reasons"])) == (
+        ("landed", False) if lands else ("blocked", True)
+    )
+
+
+def test_a_forks_branch_matches_no_rule(land, project, github):
+    project.land({".merge-gate.toml": '[[land.rule]]\nbranches = "*"\nauto = true\n'})
+    github.open_pull(7, head_repo="visitor/shop")
+    assert "a fork's branch" in land("--pr", "7", "--auto")["reasons"][0]
+
+
+def test_a_pull_request_is_merged_through_the_api(action, project, github, pull):
+    pull.labels.append("merge-conflict")
+    github.add_check(7, "test", "success")
+    run = action.on_pull(7, mode="land", method="squash", delete_branch="true")
+    assert (run.code, run.status, run.report["mergedSha"], pull.labels) == (0, "landed", pull.merge_sha, [])
+    assert (project.origin.git("branch", "--list", "feature"), "starts no workflow" in run.warnings) == ("", True)
+    writes = github.writes
+    assert (action.on_pull(7, mode="land").report["mergedSha"], github.writes) == (pull.merge_sha, writes)
+
+
+CHECKS = {
+    "a rerun passed": ([("test", "failure"), ("test", "success", "completed", 2)], None),
+    "a rerun failed": ([("test", "success"), ("test", "failure")], "failed: test"),
+    "one is queued": ([("a", "success"), ("b", "success"), ("c", None, "queued")], "not finished: c"),
+    "a failure on page two": ([("first", "timed_out"), *((f"c{n}", "success") for n in range(120))], "failed: first"),
+    "two workflows share a name": ([("test", "failure"), ("test", "success", "completed", 2, 2)], "failed: test"),
+    "our own job is running": (
+        [("test", "success"), ("Land it", "failure"), ("Land it", None, "in_progress", 900)],
+        None,
+    ),
+    "another job of our run is": (
+        [("land", None, "in_progress", 900), ("test", None, "in_progress", 900)],
+        "not finished: test.",
+    ),
+    "only skipped ones": ([("test", "skipped")], "untested"),
+}
+
+
+@pytest.mark.parametrize("name", CHECKS)
+def test_check_runs(land, github, pull, monkeypatch, name):
+    monkeypatch.setenv("GITHUB_RUN_ID", "900")
+    monkeypatch.setenv("GITHUB_JOB", "land")
+    checks, said = CHECKS[name]
+    for check in checks:
+        github.add_check(7, *check)
+    report = land("--pr", "7", test=None)
+    assert (pull.state, (said or "") in "".join(report["reasons"])) == ("open" if said else "closed", True)
+
+
+def test_commit_statuses(land, github, pull):
+    github.add_status(7, "merge-gate", "success")
+    assert "untested" in land("--pr", "7", test=None)["reasons"][0]
+    github.add_status(7, "CI", "pending")
+    assert "not finished" in land("--pr", "7")["reasons"][0]
+    github.add_status(7, "ci", "success")
+    assert land("--pr", "7", test=None)["status"] == "landed"
+
+
+@pytest.mark.parametrize("said", ["draft", "closed", "merge queue", "approving review"])
+def test_a_pull_request_that_may_not_merge(land, github, pull, said):
+    pull.draft, pull.state = said == "draft", "closed" if said == "closed" else "open"
+    github.rules += [{"type": "merge_queue"}] * (said == "merge queue")
+    github.inject("PUT", Reply(405, {"message": "At least 1 approving review is required"}))
+    assert said in land("--pr", "7")["reasons"][0]
+
+
+def test_a_head_that_moves_at_the_very_merge_is_tested_first(land, project, github, pull):
+    github.inject("PUT", lambda: project.push("feature", {"bad": "x"}), times=1)
+    assert (land("--pr", "7", test="test ! -f bad")["status"], pull.state) == ("blocked", "open")
+
+
+@pytest.mark.parametrize(("late", "code"), [("fine", 0), ("bad", 1)])
+def test_a_base_that_moved_under_the_api_is_said_and_validated(land, project, github, pull, late, code):
+    github.inject("PUT", lambda: project.land({late: "x"}), times=1)
+    report = land("--pr", "7", test="ls; test ! -f bad")
+    assert (report.code, report["status"], "moved just before the merge" in report.stderr) == (code, "landed", True)
+    assert late in report["validation"]["checks"][-1]["log"]
+
+
+@pytest.mark.parametrize("goes_through", [True, False])
+def test_a_502_on_the_merge(land, cli, clone, github, pull, goes_through):
+    github.inject("PUT", BAD_GATEWAY, goes_through=goes_through)
+    assert (land("--pr", "7").code, len(github.writes)) == (0 if goes_through else 2, 1)
+    assert cli("reconcile", "-C", clone)["landings"][0]["state"] == ("completed" if goes_through else "failed")
+
+
+@pytest.mark.parametrize("why", ["moved on", "a fork's", "long-lived", "the base of PR #8"])
+def test_a_branch_that_is_kept(land, project, github, why):
+    branch = "release/1" if why == "long-lived" else "feature"
+    project.push(branch, {"more": "x"})
+    github.open_pull(7, branch, **({"head_repo": "visitor/shop"} if why == "a fork's" else {}))
+    if why == "a fork's":
+        project.origin.git("branch", "feature", "refs/pull/7/head")  # ours, with the same name
+    elif why == "moved on":
+        github.merge(7)
+        project.push(branch, {"later": "x"})
+    elif "#8" in why:
+        project.push("child", {"c": "x"}, start=branch)
+        github.open_pull(8, "child", base=branch)
+    assert why in land("--pr", "7", "--delete-branch", "--allow-untested")["actions"][0]
+    assert project.origin.git("branch", "--list", branch)
+
+
+def test_a_follow_up_that_fails_is_finished_by_reconcile(land, cli, clone, github, pull):
+    pull.labels.append("stale")
+    github.inject("DELETE", FORBIDDEN, times=2)
+    report = land("--pr", "7", "--label", "stale")
+    assert (report.code, record(clone, report)["state"], "reconcile" in report.stderr) == (0, "needs_reconcile", True)
+    assert "Remove the label stale." in cli("reconcile", "-C", clone, "--dry-run")["landings"][0]["actions"]
+    assert cli("reconcile", "-C", clone).code == 1
+    assert (cli("reconcile", "-C", clone, report["landingId"])["landings"][0]["state"], pull.labels) == (
+        "completed",
+        [],
+    )
