@@ -4,6 +4,7 @@ import heapq
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from merge_gate.adapters.git.batches import merge_batch
 from merge_gate.adapters.git.output import TreeMerge
@@ -28,11 +29,17 @@ class Plan:
         return self.tips[-1] if self.tips else self.base_sha
 
 
+class _Attempt(NamedTuple):
+    onto: str
+    merged: TreeMerge
+
+
 class Planner:
     def __init__(self, changes: Field, pairs: Pairs) -> None:
         self._field = changes
         self._pairs = pairs
-        self._merges: dict[tuple[str, int], TreeMerge] = {}
+        self._merges: dict[tuple[str, int], _Attempt] = {}
+        self._trees: dict[str, str] = {}
         self._blockers: dict[int, set[int]] = defaultdict(set)
         for first, second in pairs.conflicts:
             self._blockers[second].add(first)
@@ -99,10 +106,11 @@ class Planner:
         landed = set(plan.land)
         for index, position in enumerate(order):
             if (plan.tip, position) not in self._merges:
-                self._merge(plan.tip, self._up_to_a_likely_success(order[index:], landed))
-            if (merged := self._merges[plan.tip, position]).is_clean:
+                self._merge(plan, self._up_to_a_likely_success(order[index:], landed))
+            if (merged := self._merges[plan.tip, position].merged).is_clean:
                 plan.tips.append(self._field.land(plan.tip, position, merged.tree))
                 plan.land.append(position)
+                self._trees[plan.tip] = merged.tree
                 landed.add(position)
 
     def _up_to_a_likely_success(self, order: Iterable[int], landed: set[int]) -> list[int]:
@@ -114,15 +122,26 @@ class Planner:
                 break
         return batch
 
-    def _merge(self, tip: str, positions: Sequence[int]) -> None:
-        pairs = [(tip, self._field.entrants[position].head) for position in positions]
+    def _merge(self, plan: Plan, positions: Sequence[int]) -> None:
+        pairs = [(self._stand_in(plan, position), self._field.entrants[position].head) for position in positions]
         merges = merge_batch(self._field.scratch, pairs, self._field.survey.rules.options)
-        self._merges |= {(tip, position): merged for position, merged in zip(positions, merges, strict=True)}
+        for position, (onto, _), merged in zip(positions, pairs, merges, strict=True):
+            self._merges[plan.tip, position] = _Attempt(onto, merged)
+
+    def _stand_in(self, plan: Plan, position: int) -> str:
+        """The tip's tree and the tip's ancestors with this change, without the landings that git would walk through."""
+        if not plan.land:
+            return plan.tip
+        landed = [self._field.entrants[other] for other in plan.land] if self._field.method == "merge" else []
+        commits = self._field.entrants[position].own_commits
+        related = [other.head for other in landed if not commits.isdisjoint(other.own_commits)]
+        return self._field.scratch.commit(self._trees[plan.tip], plan.base_sha, *related)
 
     def _blocked_by(self, plan: Plan, position: int) -> list[int]:
         if colliding := [other for other in plan.land if self._pairs.collide(other, position)]:
             return colliding
         # No single change blocks it; those that changed the conflicting paths do so together.
-        paths = set(self._field.conflicted_paths(plan.tip, position, self._merges[plan.tip, position]))
+        onto, merged = self._merges[plan.tip, position]
+        paths = set(self._field.conflicted_paths(onto, position, merged))
         touching = [other for other in plan.land if any(change.path in paths for change in self._pairs.effects[other])]
         return touching or plan.land

@@ -72,11 +72,11 @@ def disturbers(
     new_names = {ancestor: files.holding(_files(added)) for ancestor, added in zip(outdated, since, strict=True)}
 
     found = []
-    for position, (entrant, effect) in enumerate(zip(clean, effects, strict=True)):
-        touched = [*entrant.changes, *effect]
+    for position, entrant in enumerate(clean):
+        touched = entrant.changes
         near = files.holding(change.path for change in touched) | commits.holding(entrant.own_commits)
         near |= folders.holding([*_files(touched), *_removed_folders(touched)]) | removed.holding(_folders(touched))
-        if any(map(is_gone, entrant.changes)):
+        if any(map(is_gone, touched)):
             near |= adds_or_deletes | new_names[entrant.ancestors[0]]
         if len(entrant.ancestors) > 1:
             near = (1 << len(clean)) - 1

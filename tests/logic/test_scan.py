@@ -7,6 +7,7 @@ import shutil
 import pytest
 
 from merge_gate.core.independent_set import largest_compatible_set, members
+from merge_gate.fleet.plan import Planner
 from tests.support.fleets import PlainGit, build_fleet
 from tests.support.repos import lines
 
@@ -30,9 +31,15 @@ def plan(report):
     }
 
 
-@pytest.mark.parametrize("seed", range(16))
-def test_random_fleets_agree_with_unfiltered_git(cli, project, seed):
-    method = ("merge", "squash")[seed % 2]
+def graph(cli, project):
+    markdown = scan(cli, project, "--refs", "*", "--format", "markdown").stdout
+    return markdown.partition("```mermaid")[2].partition("```")[0]
+
+
+# The later seeds each need a rule of the path filter that few fleets need: removed folders, shared commits, new names.
+@pytest.mark.parametrize("seed", [*range(12), 33, 84, 137])
+def test_random_fleets_agree_with_unfiltered_git(cli, project, mocker, seed):
+    method, planner = ("merge", "squash")[seed % 2], mocker.spy(Planner, "__init__")
     refs = build_fleet(project.origin, random.Random(seed), 14)
     report, git = (
         cli("scan", "-C", project.origin, "--refs", "c*", "--method", method),
@@ -41,7 +48,11 @@ def test_random_fleets_agree_with_unfiltered_git(cli, project, seed):
     expected = {ref: git.status(ref) for ref in refs}
     assert {change["id"]: change["status"] for change in report["changes"]} == expected
     clean = [ref for ref in refs if expected[ref] == "clean"]
-    assert {frozenset((each["a"], each["b"])) for each in report["collisions"]} == git.collisions(clean)
+    collisions = git.collisions(clean)
+    assert {frozenset((each["a"], each["b"])) for each in report["collisions"]} == set(map(frozenset, collisions))
+    # The report joins the two orders, but the plan depends on each.
+    _, field, pairs = planner.call_args.args
+    assert {(field.entrants[first].id, field.entrants[second].id) for first, second in pairs.conflicts} == collisions
     (found,) = report["plans"]
     landed, tip = git.in_order(found["land"])
     assert landed == found["land"]
@@ -112,6 +123,21 @@ def test_a_collision_through_a_name_that_neither_change_shares(cli, project):
     assert (report["collisions"][0]["files"], plan(report)[0]) == (["g"], ["deletes", "restores"])
 
 
+@pytest.mark.parametrize("undone", ["f", "g"])
+def test_a_change_with_two_ancestors_collides_where_it_equals_one_of_them(cli, project, mocker, undone):
+    start = project.start({"f": "old\n", "g": "old\n"})
+    left, right = (project.push(name, {name: "new\n"}, start=start) for name in "fg")
+    for branch, first, second in (("main", left, right), ("undoes", right, left)):
+        project.author.git("switch", "-q", "-C", branch, first)
+        project.author.git("merge", "-q", second)
+        project.publish(branch)
+    project.push("undoes", {undone: "old\n"})
+    project.push("edits", {undone: "newer\n"})
+    planner = mocker.spy(Planner, "__init__")
+    assert plan(scan(cli, project, "--refs", "undoes", "edits")) == (["undoes"], {"edits": ["undoes"]})
+    assert planner.call_args.args[2].conflicts == {(0, 1): [undone], (1, 0): [undone]}
+
+
 def test_the_bases_attributes_hold_between_changes(cli, project):
     project.start({"f": lines(), ".gitattributes": "f -merge\n"})
     project.push("one", {"f": lines(l2="x")})
@@ -139,16 +165,20 @@ def test_refs_that_only_the_remote_has_and_a_ref_that_nobody_has(cli, project):
     assert "No ref matches" in cli("scan", "-C", clone, "--refs", "nope/*").stderr
 
 
-def test_many_collisions_are_drawn_by_file(cli, project):
+@pytest.mark.parametrize(("size", "drawn_lines"), [(3, 3), (4, 2)])
+def test_a_graph_that_would_be_too_wide_is_drawn_by_file(cli, project, size, drawn_lines):
+    project.start({"f": lines()})
+    for number in range(size):
+        project.push(f"agent-{number}", {"f": lines(l5=str(number))})
+    assert graph(cli, project).count(" ---") == drawn_lines
+
+
+def test_many_collisions_are_drawn_by_file_and_none_is_left_uncounted(cli, project):
     project.start({"f": lines()})
     for number in range(8):
         project.push(f'agent/"{number}"', {"f": lines(l5=str(number))})
-    graph = (
-        scan(cli, project, "--refs", "*", "--format", "markdown").stdout.partition("```mermaid")[2].partition("```")[0]
-    )
-    assert (graph.count(" --- "), "28 collisions" in graph, "7 to wait" in graph, '"0"' in graph) == (
-        2,
-        True,
-        True,
-        False,
-    )
+    for number in range(18):
+        project.push(f"adds-{number}", {f"new-{number // 2}": str(number)})
+    drawn = graph(cli, project)
+    assert (drawn.count(" --- "), '"0"' in drawn) == (16, False)
+    assert all(text in drawn for text in ("28 collisions", "7 to wait", "and 2 more", "other files<br>2 collisions"))

@@ -1,6 +1,7 @@
 """Random fleets of changes, and what plain git says of them with no filter."""
 
 import itertools
+import random
 import subprocess
 
 from tests.support.repos import git_environment, lines
@@ -35,14 +36,14 @@ def random_edit(chance, files):
     return files
 
 
-def build_fleet(repo, chance, size):
-    """`main`, and branches `c0`... that start at various points of it or on each other. Returns their refs."""
+def fleet_history(chance: random.Random, size: int) -> bytes:
+    """For fast-import: `main`, and branches `c0`... that start at various points of it or on each other."""
     stream, snapshots = [], []
 
-    def commit(branch, parent, files):
+    def commit(branch, parent, files, merged=None):
         snapshots.append(files)
         mark = len(snapshots)
-        start = f"from :{parent}\n" if parent else ""
+        start = (f"from :{parent}\n" if parent else "") + (f"merge :{merged}\n" if merged else "")
         stream.append(
             f"commit refs/heads/{branch}\nmark :{mark}\ncommitter a <a@example.com> {1_700_000_000 + mark} +0000\n"
         )
@@ -53,10 +54,22 @@ def build_fleet(repo, chance, size):
     starts = [commit("main", None, {name: lines(6, prefix=name) for name in ("a/x", "a/y", "b/x", "c/x/deep", "top")})]
     for _ in range(3):
         starts.append(commit("main", starts[-1], random_edit(chance, snapshots[-1])))
+    if chance.random() < 0.5:  # a merge in the base, so that a change can have two ancestors
+        added = {"side": lines(6, prefix="side")}
+        side = commit("main", starts[0], snapshots[0] | added)
+        starts += [side, commit("main", starts[-1], snapshots[starts[-1] - 1] | added, side)]
     for number in range(size):
-        parent = len(snapshots) if number and chance.random() < 0.15 else chance.choice(starts)
-        commit(f"c{number}", parent, random_edit(chance, snapshots[parent - 1]))
-    repo.git("fast-import", "--quiet", "--force", stdin="".join(stream).encode())
+        parent = len(snapshots) if number and chance.random() < 0.2 else chance.choice(starts)
+        files, other = snapshots[parent - 1], chance.randint(1, len(snapshots))
+        # Some start from another commit's files, as after a revert or a cherry-pick, or as the result of a merge.
+        files = snapshots[other - 1] if chance.random() < 0.25 else files
+        merged = other if chance.random() < 0.25 and other != parent else None
+        commit(f"c{number}", parent, random_edit(chance, files), merged)
+    return "".join(stream).encode()
+
+
+def build_fleet(repo, chance, size):
+    repo.git("fast-import", "--quiet", "--force", stdin=fleet_history(chance, size))
     return [f"refs/heads/c{number}" for number in range(size)]
 
 
@@ -87,6 +100,7 @@ class PlainGit:
         )
 
     def collisions(self, refs):
+        """Each (first, second) where the second conflicts once the first has landed."""
         pairs = list(itertools.permutations(refs, 2))
         stdin = "".join(f"{self.land('main', first)} {second}\n" for first, second in pairs).encode()
         command = ["git", "merge-tree", "--stdin", "--no-messages", "--name-only"]
@@ -94,7 +108,7 @@ class PlainGit:
             command, cwd=self._repo, env=git_environment(), input=stdin, capture_output=True, check=True
         )
         results = output.stdout.split(b"\0\0")[:-1]
-        return {frozenset(pair) for pair, result in zip(pairs, results, strict=True) if result.startswith(b"0")}
+        return {pair for pair, result in zip(pairs, results, strict=True) if result.startswith(b"0")}
 
     def in_order(self, refs):
         """Those that land when each is tried once, and the last tip."""

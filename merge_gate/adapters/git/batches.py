@@ -55,7 +55,8 @@ def merge_all(
     keep: bool = True,
     progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> list[TreeMerge]:
-    size = min(_LARGEST_BATCH, max(8, -(-len(pairs) // (2 * WORKERS))))
+    # As few processes as fill the cores, since each one unpacks the base's files anew.
+    size = min(_LARGEST_BATCH, max(8, -(-len(pairs) // WORKERS)))
     batches = [pairs[start : start + size] for start in range(0, len(pairs), size)]
     results: list[TreeMerge] = []
     with workers() as pool:
