@@ -77,6 +77,20 @@ inputs:
     description: For guard, push a revert of the first bad commit, if the revert passes.
   landing-id:
     description: For reconcile, one landing. The default is all of them.
+  apply:
+    description: For cleanup, remove what has landed.
+  discard-ignored:
+    description: For cleanup, also remove a worktree that holds ignored files.
+  exchange:
+    description: The file queue's folder, such as .jules/exchange. Commands that judge record their findings there.
+  action:
+    description: For tasks, one of triage, list (the default), take and reject.
+  id:
+    description: For tasks take and reject, the issue's id or its file's path.
+  run:
+    description: For tasks take, a command that gets the prompt on stdin.
+  reason:
+    description: For tasks reject, why.
   strict:
     description: For pre-push, also block on files that both sides changed and that merge cleanly.
   comment:

@@ -48,6 +48,8 @@ COMMANDS = {
         Command("land"),
         Command("guard"),
         Command("reconcile"),
+        Command("cleanup", only_judges=True),
+        Command("tasks", only_judges=True),
         Command("init", is_automated=False),
         Command("hook", is_automated=False),
         Command("demo", is_automated=False),

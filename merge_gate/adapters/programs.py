@@ -1,4 +1,4 @@
-"""Runs a program other than git, and leaves none of its processes behind."""
+"""Runs a program other than git, in a process group that can be stopped as a whole."""
 
 import os
 import signal
@@ -19,7 +19,13 @@ class Ran(NamedTuple):
 
 
 def run_program(
-    command: Sequence[str], folder: Path, environment: Mapping[str, str], timeout: float | None, stdin: bytes = b""
+    command: Sequence[str],
+    folder: Path,
+    environment: Mapping[str, str],
+    timeout: float | None,
+    stdin: bytes = b"",
+    *,
+    may_leave_children: bool = False,
 ) -> Ran:
     tail = bytearray()
     with tempfile.TemporaryFile() as source:
@@ -49,8 +55,9 @@ def run_program(
     except subprocess.TimeoutExpired:
         status = None
     finally:
-        with suppress(ProcessLookupError, PermissionError):
-            os.killpg(process.pid, signal.SIGKILL)
+        if process.returncode is None or not may_leave_children:
+            with suppress(ProcessLookupError, PermissionError):
+                os.killpg(process.pid, signal.SIGKILL)
         process.wait()
     reader.join(2)  # a daemon that left the group may hold the pipe open for ever
     return Ran(status, bytes(tail).decode(errors="replace"))

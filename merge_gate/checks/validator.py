@@ -1,6 +1,6 @@
 """Runs the checks on one merged result."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -78,8 +78,10 @@ class Validator:
         checks += self._undone(head, start, commit, changes, title)
         return validation_of(checks + self._commands(commit, start))
 
-    def as_it_stands(self, commit: str) -> Validation:
-        files = [Change(path, path, None, entry) for path, entry in list_files(self.workspace.scratch, commit).items()]
+    def as_it_stands(self, commit: str, only: Collection[str] | None = None) -> Validation:
+        """`only` limits the checks of content to these paths."""
+        listed = list_files(self.workspace.scratch, commit).items()
+        files = [Change(path, path, None, entry) for path, entry in listed if only is None or path in only]
         faults = self._config_findings(commit, files, known=())
         checks = [Check.of("merge", faults) if faults else Check.skipped("merge", "The head is judged as it stands.")]
         checks += self._markers(files, commit)

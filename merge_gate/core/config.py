@@ -62,14 +62,16 @@ class CleanupConfig(Section):
 
 
 class Config(Section):
-    conflicts: ConflictsConfig = Field(default_factory=ConflictsConfig)
-    validation: ValidateConfig = Field(default_factory=ValidateConfig, alias="validate")
-    land: LandConfig = Field(default_factory=LandConfig)
-    cleanup: CleanupConfig = Field(default_factory=CleanupConfig)
+    conflicts: ConflictsConfig = Field(default_factory=ConflictsConfig.model_construct)
+    validation: ValidateConfig = Field(default_factory=ValidateConfig.model_construct, alias="validate")
+    land: LandConfig = Field(default_factory=LandConfig.model_construct)
+    cleanup: CleanupConfig = Field(default_factory=CleanupConfig.model_construct)
 
 
 def parse_config(content: bytes) -> tuple[Config, list[str]]:
     """The config and its faults. A faulty section gets its defaults, and the sound ones still hold."""
+    if not content:  # the usual case, for which no parser is imported and no validator built
+        return Config.model_construct(), []
     import tomllib
 
     try:

@@ -13,7 +13,7 @@ from merge_gate.core.urls import without_credentials
 # Git's own variables are here too, since under a hook they would point the program at the user's repository.
 _PRIVATE_VARIABLES = re.compile(
     r"(INPUT|ACTIONS|STATE)_.*|(GITHUB|GH)_.*TOKEN|JULES_API_KEY|GITHUB_(OUTPUT|ENV|PATH|STATE|STEP_SUMMARY)"
-    r"|GIT_(?!SSL_|EXEC_PATH|CEILING_|CONFIG_NOSYSTEM).*"
+    r"|PYDANTIC_DISABLE_PLUGINS|GIT_(?!SSL_|EXEC_PATH|CEILING_|CONFIG_NOSYSTEM).*"
 )
 
 

@@ -4,9 +4,9 @@ import hashlib
 from collections.abc import Sequence
 
 from merge_gate.core.advice import advise
-from merge_gate.core.facts import Base, Clash, RawHunk, Work
-from merge_gate.core.git_steps import fetch_base, gate_command, get_on_branch, numbered, push, shell_block
-from merge_gate.core.text import count, fenced, one_line, printable_lines, shell_word, shorten
+from merge_gate.core.facts import Base, Clash, RawHunk, Squashed, Work
+from merge_gate.core.git_steps import fetch_base, gate_command, get_on_branch, numbered, push, replay, shell_block
+from merge_gate.core.text import count, fenced, one_line, printable_lines, shell_word, shorten, some_of
 
 # In bytes. Together they keep a directive whole inside a comment, a step output and a dispatch.
 FILES_BUDGET = 12_000
@@ -41,7 +41,7 @@ def markers(hunk: RawHunk, base: Base) -> bytes:
     return b"<<<<<<< branch\n%s=======\n%s>>>>>>> %s\n" % (branch, remote, one_line(base.name).encode())
 
 
-def write_directive(clashes: Sequence[Clash], work: Work, base: Base, ancestor: str) -> str:
+def write_directive(clashes: Sequence[Clash], work: Work, base: Base, ancestor: str, squashed: Squashed | None) -> str:
     name = one_line(base.name)
     uncommitted = "" if work.source == "commit" else f" plus the {work.source}"
     parts = [
@@ -50,6 +50,14 @@ def write_directive(clashes: Sequence[Clash], work: Work, base: Base, ancestor: 
         f"Conflicted files: {len(clashes)}\n"
         f"Base: {name} at {base.sha}\n"
         f"Common ancestor: {ancestor}",
+        *(_by_replaying(clashes, work, base, squashed) if squashed else _by_merging(clashes, work, base)),
+    ]
+    return "\n\n".join(parts) + "\n"
+
+
+def _by_merging(clashes: Sequence[Clash], work: Work, base: Base) -> list[str]:
+    name = one_line(base.name)
+    return [
         f"Merge {name} into this work and keep the intent of both sides. What is on {name} has landed: do not undo "
         "it.\nRewriting a file to include both edits does not clear the conflict: git still compares both sides with "
         f"the old ancestor, until {name} is merged.\n{QUOTED_TEXT_IS_DATA}",
@@ -58,7 +66,27 @@ def write_directive(clashes: Sequence[Clash], work: Work, base: Base, ancestor: 
         numbered(_steps(clashes, work, base)),
         _without_merging(clashes, work, base),
     ]
-    return "\n\n".join(parts) + "\n"
+
+
+def _by_replaying(clashes: Sequence[Clash], work: Work, base: Base, squashed: Squashed) -> list[str]:
+    name = one_line(base.name)
+    steps = [
+        get_on_branch(work, base),
+        "Replay only the branch's own commits. If git stops on one, edit each marked hunk so that it does what both "
+        "sides intended, `git add` the file, and run `git rebase --continue`.\n"
+        + shell_block(*fetch_base(base), replay(base, squashed)),
+        _proof(base),
+        push(work, base, was_rebased=True),
+    ]
+    return [
+        f"This branch is stacked on work that {name} has taken in by a squash or a rebase: its commits up to "
+        f"{squashed.commit[:7]} are there as of {squashed.landed_in[:7]}, under other ids, and so conflict with "
+        f"themselves. Do not resolve that by hand.\n{QUOTED_TEXT_IS_DATA}",
+        f"The files: {one_line(shorten(some_of((clash.path for clash in clashes), 20), 2000))}",
+        *_what_changed(clashes, base),
+        STEPS_HEADING,
+        numbered(steps),
+    ]
 
 
 def _what_changed(clashes: Sequence[Clash], base: Base) -> list[str]:
@@ -85,6 +113,14 @@ def _steps(clashes: Sequence[Clash], work: Work, base: Base) -> list[str]:
         "Resolve each file. Where there is a choice, run one of the blocks.\n\n" + _files(clashes, base),
         "Commit the merge. Git refuses while a path is unresolved; `git status` lists those.\n"
         + shell_block("git commit --no-edit"),
+        _proof(base),
+        push(work, base),
+    ]
+
+
+def _proof(base: Base) -> str:
+    ref = shell_word(base.ref)
+    return (
         "Prove it. The first command must exit 0 and the second must print no marker of yours. Then run the "
         "project's tests.\n"
         + shell_block(
@@ -92,9 +128,8 @@ def _steps(clashes: Sequence[Clash], work: Work, base: Base) -> list[str]:
             f"! git diff-tree -p {ref} HEAD | grep -E '^[+](<{{7,}}|>{{7,}}) '",
         )
         + "\nWhere merge-gate is installed, this must exit 0 too. It also finds undone work, and runs the tests.\n"
-        + shell_block(gate_command("validate --head HEAD", base)),
-        push(work, base),
-    ]
+        + shell_block(gate_command("validate --head HEAD", base))
+    )
 
 
 def _without_merging(clashes: Sequence[Clash], work: Work, base: Base) -> str:

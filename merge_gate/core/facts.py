@@ -84,6 +84,8 @@ class Work:
     stopped_in: str | None = None
     # The commit that CI reported, where that is not the head.
     failing_commit: str | None = None
+    # A new branch for the fix, where it is not to be pushed to the work's own.
+    task_branch: str | None = None
 
     @property
     def title(self) -> str:
@@ -98,6 +100,13 @@ class Work:
     @property
     def capital_title(self) -> str:
         return self.title[0].upper() + self.title[1:]
+
+
+class Squashed(NamedTuple):
+    """The branch's commits up to `commit` are on the base, under other ids, as of `landed_in`."""
+
+    commit: str
+    landed_in: str
 
 
 class LineRange(NamedTuple):

@@ -1,6 +1,6 @@
 """The git commands that directives share: get the branch, get the base, push."""
 
-from merge_gate.core.facts import Base, Work, pull_ref
+from merge_gate.core.facts import Base, Squashed, Work, pull_ref
 from merge_gate.core.text import fenced, one_line, shell_word
 
 
@@ -13,6 +13,15 @@ def numbered(steps: list[str]) -> str:
 
 
 def get_on_branch(work: Work, base: Base) -> str:
+    if not work.task_branch:
+        return _get_on_own_branch(work, base)
+    source = pull_ref(work.pull_number) if work.pull_number else work.head_sha
+    fetch = [f"git cat-file -e {work.head_sha} || git fetch {shell_word(base.remote)} {source}"] if base.remote else []
+    start = shell_block(*fetch, f"git switch -c {shell_word(work.task_branch)} {work.head_sha}")
+    return f"Start a new branch at the head of {one_line(work.title)}.\n{start}"
+
+
+def _get_on_own_branch(work: Work, base: Base) -> str:
     remote = shell_word(base.remote or "origin")
     if work.source == "working tree":
         return "Commit your edits; leave out any file that should not be committed.\n" + shell_block(
@@ -68,17 +77,19 @@ def gate_command(command: str, base: Base) -> str:
     return f"merge-gate {command}{remote} --base {shell_word(base.name)}"
 
 
-def push(work: Work, base: Base) -> str:
-    if work.fork and work.branch:
-        target = shell_word(f"HEAD:refs/heads/{work.branch}")
-        return "Push to the fork, without force.\n" + shell_block(f"git push {shell_word(work.fork)} {target}")
-    if base.remote and work.branch and work.branch != base.name:
-        target = shell_word(f"HEAD:refs/heads/{work.branch}")
-        return "Push, without force.\n" + shell_block(f"git push {shell_word(base.remote)} {target}")
-    return f"Hand in the result as you would have handed in {one_line(work.title)}. No force-push is needed."
+def push(work: Work, base: Base, *, was_rebased: bool = False) -> str:
+    branch, remote = (work.task_branch, base.remote) if work.task_branch else (work.branch, work.fork or base.remote)
+    if not (branch and remote) or (branch == base.name and not work.fork):
+        return f"Hand in the result as you would have handed in {one_line(work.title)}."
+    target = f"{shell_word(remote)} {shell_word(f'HEAD:refs/heads/{branch}')}"
+    if was_rebased and not work.task_branch:
+        lease = shell_word(f"--force-with-lease=refs/heads/{branch}:{work.head_sha}")
+        said = "Push. This replaces the branch only if it is still at the failing commit; if it is not, see who pushed."
+        return f"{said}\n{shell_block(f'git push {lease} {target}')}"
+    return f"Push{' to the fork' if remote == work.fork else ''}, without force.\n{shell_block(f'git push {target}')}"
 
 
-def first_commands(work: Work, base: Base) -> list[str]:
+def first_commands(work: Work, base: Base, squashed: Squashed | None) -> list[str]:
     """The short way, for a person who is on the branch."""
     if work.stopped_in:
         return [f"git status  # the {work.stopped_in} has stopped on these files"]
@@ -88,4 +99,8 @@ def first_commands(work: Work, base: Base) -> list[str]:
         ]
     save = ["git add -A && git commit"] if work.source == "working tree" else []
     fetch = [f"git fetch {shell_word(base.remote)}"] if base.remote else []
-    return [*save, *fetch, f"git merge {shell_word(base.ref)}"]
+    return [*save, *fetch, replay(base, squashed) if squashed else f"git merge {shell_word(base.ref)}"]
+
+
+def replay(base: Base, squashed: Squashed) -> str:
+    return f"git rebase --onto {shell_word(base.ref)} {squashed.commit}"

@@ -143,6 +143,12 @@ class DeliveryInput(Input):
         return bool(wanted) and not self.dry_run
 
 
+class ObserverInput(DeliveryInput):
+    exchange: Annotated[str | None, Flag("DIR"), Effect()] = Field(
+        default=None, description="Record findings as events in this exchange, such as .jules/exchange."
+    )
+
+
 ALL_CHECKS = ("markers", "undone", "build", "test")
 
 

@@ -6,7 +6,7 @@ from merge_gate.core.directive import QUOTED_TEXT_IS_DATA, STEPS_HEADING, finger
 from merge_gate.core.facts import Base, Work
 from merge_gate.core.git_steps import fetch_base, gate_command, get_on_branch, numbered, push, shell_block
 from merge_gate.core.models import Finding
-from merge_gate.core.text import count, fenced, one_line, printable_lines, shell_word, shorten
+from merge_gate.core.text import count, fenced, git_on_paths, one_line, printable_lines, shell_word, shorten, some_of
 from merge_gate.core.validation import Check, Validation
 
 FINDINGS_SHOWN = 15
@@ -48,10 +48,13 @@ def repair_directive(validation: Validation, work: Work, base: Base | None, flag
 
 
 def broken_base_directive(
-    validation: Validation, base: Base, culprit: str | None, revert: str | None, flags: str
+    validation: Validation, base: Base, culprit: str | None, revert: str | None, flags: str, branch: str | None = None
 ) -> str:
     name = one_line(base.name)
-    start = shell_block(*fetch_base(base), f"git switch --no-track -c repair-{base.sha[:8]} {shell_word(base.ref)}")
+    start = shell_block(
+        *fetch_base(base),
+        f"git switch --no-track -c {shell_word(branch or f'repair-{base.sha[:8]}')} {shell_word(base.ref)}",
+    )
     steps = [f"Start a new branch from {name}.\n{start}"]
     if revert:
         why = "Git counts the old commits as merged, so without this only your fix would land."
@@ -65,6 +68,31 @@ def broken_base_directive(
         f"First bad commit: {one_line(shorten(culprit, 200)) if culprit else 'not known'}"
         + (f"\nReverted in: {revert}" if revert else ""),
         f"{KEEP_THE_CHECKS} Never reset or force-push {name}.\n{QUOTED_TEXT_IS_DATA}",
+        STEPS_HEADING,
+        numbered(steps),
+    ]
+    return "\n\n".join(parts) + "\n"
+
+
+def collision_directive(works: Sequence[Work], base: Base, paths: Sequence[str]) -> str:
+    """`works` are oldest first. The newest gives way."""
+    *others, last = works
+    names, name = one_line(some_of((work.title for work in others), 10)), one_line(base.name)
+    heads = [work.head_sha for work in others[:10]]
+    fetch = [f"git fetch {shell_word(base.remote)} {' '.join(heads)}"] if base.remote else []
+    diffs = [git_on_paths(f"diff {shell_word(base.ref)}...{head}", *paths[:10]) for head in heads]
+    steps = [
+        get_on_branch(last, base),
+        "See what the others change there.\n" + shell_block(*fetch_base(base), *fetch, *diffs),
+        "Move this branch's edits clear of theirs, and commit. If both must change the same lines, say so and stop: "
+        "one has to land first, and the other then gets a conflict's directive.",
+        "Prove it. Each command must exit 0.\n"
+        + shell_block(*(f"git merge-tree --write-tree HEAD {head}" for head in heads)),
+        push(last, base),
+    ]
+    parts = [
+        f"COLLISION PREDICTED for {one_line(last.title)}.\nIt merges into {name} now, but not once {names} has "
+        f"landed.\nFiles: {one_line(some_of(paths, 10))}\n{QUOTED_TEXT_IS_DATA}",
         STEPS_HEADING,
         numbered(steps),
     ]

@@ -6,7 +6,7 @@ from typing import Any
 
 from merge_gate.adapters.git.output import unreadable
 from merge_gate.core.directive import directive_id, write_directive
-from merge_gate.core.facts import Base, Clash, Work
+from merge_gate.core.facts import Base, Clash, Squashed, Work
 from merge_gate.core.generated import regenerate_commands
 from merge_gate.core.git_steps import first_commands
 from merge_gate.core.models import Conflict
@@ -17,6 +17,7 @@ from merge_gate.merging.causes import with_causes
 from merge_gate.merging.conflicts import to_conflicts
 from merge_gate.merging.hunks import with_hunks
 from merge_gate.merging.kinds import find_clashes, plain_clash
+from merge_gate.merging.stacked import find_squashed
 from merge_gate.merging.trial import Trial, try_merge
 from merge_gate.merging.workspace import Workspace
 
@@ -29,6 +30,7 @@ class Judgement:
     overlaps: Sequence[str] = ()
     directive: str | None = None
     directive_id: str | None = None
+    squashed: Squashed | None = None
 
     def report_fields(self) -> dict[str, Any]:
         """The fields of `MergeReport`."""
@@ -46,7 +48,7 @@ class Judgement:
             "pull_request_number": self.work.pull_number,
             "task_directive": self.directive,
             "directive_id": self.directive_id,
-            "next_commands": first_commands(self.work, self.base) if self.conflicts else [],
+            "next_commands": first_commands(self.work, self.base, self.squashed) if self.conflicts else [],
         }
 
     def as_task(self) -> TaskReport:
@@ -85,10 +87,12 @@ def explain(workspace: Workspace, work: Work, base: Base, trial: Trial, clashes:
     commands = regenerate_commands(on_both_sides, config.conflicts.regenerate)
     clashes = with_hunks(scratch, [replace(clash, regenerate=commands.get(clash.path)) for clash in clashes])
     clashes = with_causes(scratch, clashes, work.commit, base.sha)
+    squashed = find_squashed(scratch, work, base.sha, trial, clashes)
     return Judgement(
         work,
         base,
         to_conflicts(scratch, clashes, base, trial.ancestor),
-        directive=write_directive(clashes, work, base, trial.ancestor),
+        directive=write_directive(clashes, work, base, trial.ancestor, squashed),
         directive_id=directive_id(clashes),
+        squashed=squashed,
     )

@@ -37,6 +37,10 @@ def plain_parser(name: str, summary: str, example: str) -> Parser:
 def command_parser(command: Command) -> Parser:
     spec = command.spec
     parser = plain_parser(command.name, spec.summary, spec.example)
+    positionals = (
+        flag.metavar for field in spec.input.model_fields.values() if (flag := mark_of(field, Flag)) and flag.positional
+    )
+    parser.usage = " ".join(["%(prog)s", *(f"[{name}]" for name in positionals), "[options]"])
     shared: dict[type[Input], str] = {
         RepositoryInput: "repository",
         ChecksInput: "checks",
@@ -72,7 +76,7 @@ def _argument(name: str, field: FieldInfo) -> tuple[list[str], dict[str, Any]]:
 
 def parse_flags(command: Command, arguments: list[str]) -> dict[str, Any]:
     parser = command_parser(command)
-    given, unknown = parser.parse_known_args(arguments)
+    given, unknown = parser.parse_known_intermixed_args(arguments)
     if unknown:
         name = unknown[0].partition("=")[0]
         known = map(flag_name, [*command.spec.input.model_fields, "format"])

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import Any, Generic, cast
 
 from merge_gate.catalog import COMMANDS
+from merge_gate.commands.cleanup.spec import CleanupInput, CleanupReport
 from merge_gate.commands.demo.spec import DemoInput, DemoReport
 from merge_gate.commands.format_ci.spec import FormatCiInput
 from merge_gate.commands.guard.spec import GuardInput, GuardReport
@@ -14,6 +15,7 @@ from merge_gate.commands.pre_push.spec import PrePushInput, PrePushReport
 from merge_gate.commands.rebaseline.spec import RebaselineInput, RebaselineReport
 from merge_gate.commands.reconcile.spec import ReconcileInput, ReconcileReport
 from merge_gate.commands.scan.spec import ScanInput, ScanReport
+from merge_gate.commands.tasks.spec import TasksInput, TasksReport
 from merge_gate.commands.validate.spec import ValidateInput, ValidateReport
 from merge_gate.core.context import Context
 from merge_gate.core.errors import Code, invalid_input
@@ -26,6 +28,8 @@ from merge_gate.transports.call import InputT, as_failure, call
 __all__ = [
     "Cause",
     "Check",
+    "CleanupInput",
+    "CleanupReport",
     "Code",
     "Conflict",
     "DemoInput",
@@ -52,9 +56,12 @@ __all__ = [
     "ScanInput",
     "ScanReport",
     "Success",
+    "TasksInput",
+    "TasksReport",
     "ValidateInput",
     "ValidateReport",
     "Validation",
+    "cleanup",
     "demo",
     "format_ci",
     "guard",
@@ -64,6 +71,7 @@ __all__ = [
     "rebaseline",
     "reconcile",
     "scan",
+    "tasks",
     "validate",
 ]
 
@@ -89,5 +97,7 @@ validate = Function[ValidateInput, ValidateReport]("validate")
 land = Function[LandInput, LandReport]("land")
 guard = Function[GuardInput, GuardReport]("guard")
 reconcile = Function[ReconcileInput, ReconcileReport]("reconcile")
+cleanup = Function[CleanupInput, CleanupReport]("cleanup")
+tasks = Function[TasksInput, TasksReport]("tasks")
 init = Function[InitInput, InitReport]("init")
 demo = Function[DemoInput, DemoReport]("demo")

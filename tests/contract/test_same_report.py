@@ -16,6 +16,8 @@ CALLS = {
     "land": {"pr": "7", "dry_run": True},
     "guard": {"since": "origin/main~1", "test": "false"},
     "reconcile": {},
+    "cleanup": {},
+    "tasks": {"action": "list"},
     "rebaseline": {"head": "feature", "resolved": "app.txt", "output_patch": "../out.patch"},
 }
 

@@ -19,30 +19,31 @@ def test_without_writes_only_judging_is_offered(project, github):
         for tool in tools.values():
             assert tool.annotations.read_only_hint
             assert "Call this" in tool.description
-            assert (
-                tool.input_schema["properties"]
-                .keys()
-                .isdisjoint({"comment", "label", "test", "apply", "exchange", "run"})
-            )
+            assert tool.input_schema["properties"].keys().isdisjoint({"comment", "label", "test", "apply", "run"})
 
         for name, arguments in [
             (CHECK, {"comment": True, "pr": 7}),
             (CHECK, {"commit_status": True}),
             (CHECK, {"patch": "-"}),
+            ("scan", {"exchange": "x"}),
+            ("tasks", {"action": "triage"}),
             (CHECK, {"haed": "feature"}),
             ("rebaseline", {"branch": "x"}),
         ]:
             refused = await client.call_tool(name, arguments)
             assert (refused.is_error, refused.structured_content["error"]["code"]) == (True, "INVALID_INPUT")
 
+        checked = (await client.call_tool("validate", {"head": "main"})).structured_content["data"]["checks"]
+        assert (checked[-1]["status"], "--allow-writes" in checked[-1]["message"]) == ("skipped", True)
+
         reply = await client.call_tool("extract_ci_failure_context", {"repo": "acme/shop", "pullRequestNumber": 7})
         data = reply.structured_content["data"]
         assert (reply.is_error, json.loads(reply.content[0].text)["data"]) == (False, data)
         assert (len(reply.content[0].text) < 41_000, data["affectedFiles"][0]["truncated"]) == (True, True)
-        assert "read_cut_reply with replyId 1" in data["cut"]
+        assert "read_cut_reply with replyId 2" in data["cut"]
         whole, page = "", {"nextOffset": 0}
         while page["nextOffset"] is not None:
-            wanted = {"replyId": 1, "path": "affectedFiles/0/remoteShadowContent", "offset": page["nextOffset"]}
+            wanted = {"replyId": 2, "path": "affectedFiles/0/remoteShadowContent", "offset": page["nextOffset"]}
             page = (await client.call_tool("read_cut_reply", wanted)).structured_content["data"]
             whole += page["text"]
         assert whole == big

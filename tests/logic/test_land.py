@@ -5,20 +5,9 @@ import json
 import pytest
 
 from tests.support.github import BAD_GATEWAY, FORBIDDEN
+from tests.support.recipes import JULES_POLICY
 from tests.support.repos import Executable, lines
 from tests.support.server import DROP, Reply
-
-JULES_POLICY = """
-[[land.rule]]
-branches = ["jules-implementer-*"]
-auto = false
-
-[[land.rule]]
-branches = ["jules-observer-*", "jules-decider-*", "jules-planner-*"]
-base = "jules"
-paths = [".jules/**"]
-auto = true
-"""
 
 
 @pytest.fixture

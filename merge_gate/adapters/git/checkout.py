@@ -33,6 +33,7 @@ class Checkout:
     common_dir: Path
     root: Path | None  # None in a bare repository
     object_format: str
+    trusts_any_owner: bool
 
     @classmethod
     def find(cls, directory: Path, *, trusts_any_owner: bool = False) -> Self | None:
@@ -50,7 +51,8 @@ class Checkout:
             raise found.error(Code.NOT_A_REPOSITORY)
         object_format, git_dir, common_dir, *top = found.lines
         root = Path(top[0]) if top else None
-        return cls(Git(root or Path(git_dir), git.environment), Path(git_dir), Path(common_dir), root, object_format)
+        at_root = Git(root or Path(git_dir), git.environment)
+        return cls(at_root, Path(git_dir), Path(common_dir), root, object_format, trusts_any_owner)
 
     @cached_property
     def config(self) -> list[tuple[str, str]]:

@@ -5,8 +5,6 @@ from merge_gate.core.context import Context
 from merge_gate.core.errors import Code, GateError
 from merge_gate.core.facts import Base, Pull, Work, pull_ref
 from merge_gate.core.reports import TaskReport
-from merge_gate.delivery.courier import deliver_one
-from merge_gate.delivery.verdicts import conflict_verdict
 from merge_gate.merging.bases import resolve_base
 from merge_gate.merging.judge import judge
 from merge_gate.merging.pulls import find_pull
@@ -33,7 +31,15 @@ def handle(inputs: FormatCiInput, context: Context) -> TaskReport:
                 "Run this after a failed merge, give --base, or give --pr with GITHUB_TOKEN set.",
             )
         report = judgement.as_task()
-        deliver_one(workspace, inputs, conflict_verdict(judgement, report), pull)
+        if inputs.delivers:
+            from merge_gate.delivery.courier import deliver_one
+            from merge_gate.delivery.verdicts import conflict_verdict
+
+            deliver_one(workspace, inputs, conflict_verdict(judgement, report), pull)
+        if inputs.exchange:
+            from merge_gate.exchange.observing import conflict_problem, observe
+
+            observe(workspace, inputs, [conflict_problem(judgement)])
         return report
 
 

@@ -3,12 +3,12 @@ from typing import Annotated
 from pydantic import Field
 
 from merge_gate.core.errors import Code
-from merge_gate.core.inputs import DeliveryInput, Pr, RepositoryInput, Revision
+from merge_gate.core.inputs import ObserverInput, Pr, RepositoryInput, Revision
 from merge_gate.core.reports import TaskReport
 from merge_gate.core.spec import GIT_ERRORS, GITHUB_ERRORS, Flag, Spec
 
 
-class FormatCiInput(DeliveryInput, RepositoryInput):
+class FormatCiInput(ObserverInput, RepositoryInput):
     pr: Pr = Field(default=None, description="The pull request: 42, #42 or its URL.")
     sha: Annotated[Revision | None, Field(alias="failingCommitSha"), Flag("SHA")] = Field(
         default=None, description="The failing commit. Default: the pull request's head, else HEAD."

@@ -36,6 +36,11 @@ def handle(inputs: GuardInput, context: Context) -> GuardReport:
             report.validation, head, base, report.to_json(), verdict_view(report), has_landed=True
         )
         deliver_one(workspace, inputs, verdict, pull)
+        if inputs.exchange and report.status == "failed":
+            from merge_gate.exchange.observing import failure_problem, observe
+
+            flags = context.redact(inputs.as_flags())
+            observe(workspace, inputs, [failure_problem(report.validation, None, base, flags, report.culprit_sha)])
         return report
 
 

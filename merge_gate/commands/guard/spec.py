@@ -3,12 +3,12 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from merge_gate.core.errors import Code
-from merge_gate.core.inputs import ChecksInput, DeliveryInput, RepositoryInput, Revision
+from merge_gate.core.inputs import ChecksInput, ObserverInput, RepositoryInput, Revision
 from merge_gate.core.spec import BLOCKED, GIT_ERRORS, PASSED, Flag, Note, Report, Spec
 from merge_gate.core.validation import Validation
 
 
-class GuardInput(DeliveryInput, ChecksInput, RepositoryInput):
+class GuardInput(ObserverInput, ChecksInput, RepositoryInput):
     since: Annotated[Revision, Flag("SHA")] = Field(description="The base's tip before the commits to look at.")
     revert: bool = Field(default=False, description="Push a revert of the first bad commit, if the revert passes.")
 

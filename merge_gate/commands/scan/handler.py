@@ -54,7 +54,31 @@ def handle(inputs: ScanInput, context: Context) -> ScanReport:
         scanned = [_scanned(change, found, for_agents, context) for change in changes]
         for change_id, error in found.errors.items():
             context.warn(f"Could not judge {change_id}. {error.message}")
+        if inputs.exchange:
+            _observe(workspace, inputs, found)
         return _report(scanned, found)
+
+
+def _observe(workspace: Workspace, inputs: ScanInput, found: _Findings) -> None:
+    from merge_gate.exchange.observing import collision_problem, conflict_problem, failure_problem, observe, subject_of
+
+    judged = {valid_unicode(name): judgement for name, judgement in found.judgements.items()}
+    problems = [conflict_problem(judgement) for judgement in judged.values()]
+    for collision in found.collisions:
+        pair = [judged[collision.a], judged[collision.b]]
+        if all(each.work.source == "commit" for each in pair):
+            subjects = [subject_of(each.work) for each in pair]
+            problems.append(collision_problem(pair[0].base, collision.files, subjects, inputs.method))
+    flags = workspace.context.redact(inputs.as_flags())
+    for plan in found.plans:
+        base = Base(plan.base, plan.base_sha)
+        # A change that fails only after another has landed is not broken yet.
+        alone = [
+            (each.validation, judged[each.id].work) for each in plan.wait if each.validation and not each.blocked_by
+        ]
+        problems += [failure_problem(validation, work, base, flags) for validation, work in alone]
+        problems += [failure_problem(plan.validation, None, base, flags)] if plan.validation else []
+    observe(workspace, inputs, problems)
 
 
 def _gather(workspace: Workspace, inputs: ScanInput) -> list[OpenChange]:

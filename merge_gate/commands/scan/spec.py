@@ -3,7 +3,7 @@ from typing import Annotated, Any, Literal
 from pydantic import Field
 
 from merge_gate.core.config import LOWER_CASE
-from merge_gate.core.inputs import ChecksInput, DeliveryInput, RepositoryInput, Words
+from merge_gate.core.inputs import ChecksInput, ObserverInput, RepositoryInput, Words
 from merge_gate.core.model import Model
 from merge_gate.core.models import Conflict
 from merge_gate.core.result import ErrorInfo
@@ -24,7 +24,7 @@ from merge_gate.core.validation import Validation
 MOST_JOBS = 256  # in a workflow's matrix
 
 
-class ScanInput(DeliveryInput, ChecksInput, RepositoryInput):
+class ScanInput(ObserverInput, ChecksInput, RepositoryInput):
     refs: Annotated[Words, Flag("REF_OR_GLOB")] = Field(
         default=[], description="Scan these refs in place of the open pull requests."
     )

@@ -38,6 +38,16 @@ def handle(inputs: ValidateInput, context: Context) -> ValidateReport:
             else:
                 verdict = validation_verdict(report, work.head_sha, rules, report.to_json(), verdict_view(report))
             deliver_one(workspace, inputs, verdict, pull)
+        if inputs.exchange:
+            from merge_gate.exchange.observing import conflict_problem, failure_problem, observe
+
+            if validated.conflict:
+                observe(workspace, inputs, [conflict_problem(validated.conflict)])
+            else:
+                against = base or resolve_base(workspace, None)
+                subject = None if work.commit == against.sha else work
+                flags = context.redact(inputs.as_flags())
+                observe(workspace, inputs, [failure_problem(validated.validation, subject, against, flags)])
         return report
 
 

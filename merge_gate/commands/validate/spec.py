@@ -3,12 +3,12 @@ from typing import Annotated
 from pydantic import Field
 
 from merge_gate.core.errors import Code
-from merge_gate.core.inputs import ChecksInput, DeliveryInput, Pr, RepositoryInput, Revision
+from merge_gate.core.inputs import ChecksInput, ObserverInput, Pr, RepositoryInput, Revision
 from merge_gate.core.spec import BLOCKED, GIT_ERRORS, GITHUB_ERRORS, PASSED, Flag, Note, Report, Spec
 from merge_gate.core.validation import Validation
 
 
-class ValidateInput(DeliveryInput, ChecksInput, RepositoryInput):
+class ValidateInput(ObserverInput, ChecksInput, RepositoryInput):
     head: Annotated[Revision | None, Flag("REF")] = Field(
         default=None, description="The branch or commit. Default: the pull request's head, else the working tree."
     )

@@ -28,7 +28,7 @@ def publish_report(report: Report, blocks: Sequence[Block], output_file: str | N
     _set_outputs(
         status=data.get("status", "passed"),
         directive=fit_json(data, OUTPUT_LIMIT, rest),
-        task_directive=data.get("taskDirective") or "",
+        task_directive=shorten(data.get("taskDirective") or data.get("prompt") or "", OUTPUT_LIMIT // 3),
         priority="critical" if conflicts or data.get("taskDirective") else "standard",
         conflict_count=len(conflicts),
         matrix=to_json_text({"include": report.jobs()}),

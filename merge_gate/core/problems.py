@@ -1,0 +1,91 @@
+"""A finding as the exchange stores it, and what makes two of them one problem."""
+
+import re
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict
+
+from merge_gate.core.directive import fingerprint
+from merge_gate.core.validation import Validation
+
+Priority = Literal["high", "medium", "low"]
+Category = Literal["broken-base", "conflict", "validation", "collision"]
+PRIORITY_OF: dict[Category, Priority] = {
+    "broken-base": "high",
+    "conflict": "medium",
+    "validation": "medium",
+    "collision": "low",
+}
+
+
+class Stored(BaseModel):
+    """The exchange's files use snake_case."""
+
+    model_config = ConfigDict(frozen=True, defer_build=True, coerce_numbers_to_str=True)
+
+
+class Subject(Stored):
+    head_sha: str
+    pr: int | None = None
+    branch: str | None = None  # never a fork's
+
+    @property
+    def name(self) -> str:
+        return f"PR #{self.pr}" if self.pr else self.branch or self.head_sha[:7]
+
+    @property
+    def keys(self) -> list[str]:
+        """One change can be seen as a pull request by one run, and as a branch by another."""
+        return [f"{kind}:{value}" for kind, value in (("branch", self.branch), ("pr", self.pr)) if value] or [
+            self.head_sha
+        ]
+
+
+class Problem(Stored):
+    category: Category
+    base: str
+    base_sha: str
+    # None for a broken base, one for a conflict or a validation, several for a collision.
+    subjects: list[Subject] = []
+    paths: list[str] = []
+    # Changes when the substance does: a directive's id, or the changes that collide.
+    signature: str
+    method: str = "merge"
+    # For failed checks: what they showed, and the flags that repeat them. These are quoted, never run.
+    validation: Validation | None = None
+    flags: str = ""
+    culprit: str | None = None
+
+    @property
+    def roots(self) -> list[tuple[str, ...]]:
+        """Problems that share one of these have one root cause."""
+        if self.category in ("conflict", "validation"):
+            return [(self.category, self.base, key) for subject in self.subjects for key in subject.keys]
+        return [(self.category, self.base, *(self.paths if self.category == "collision" else ()))]
+
+    @property
+    def heads(self) -> frozenset[str]:
+        return frozenset(subject.head_sha for subject in self.subjects) or frozenset([self.base_sha])
+
+    @property
+    def fingerprint(self) -> str:
+        return fingerprint(self.roots[:1], self.signature)[:12]
+
+    @property
+    def title(self) -> str:
+        names = [subject.name for subject in self.subjects]
+        return {
+            "broken-base": f"Repair {self.base}",
+            "conflict": f"Merge {self.base} into {''.join(names)}",
+            "validation": f"Fix the failed checks of {''.join(names)}",
+            "collision": f"Avoid a collision in {', '.join(self.paths[:2])}",
+        }[self.category]
+
+
+def slug(text: str, limit: int = 40) -> str:
+    return "-".join(re.findall("[a-z0-9]+", text.lower()))[:limit].strip("-") or "task"
+
+
+def implementer_branch(issue_fingerprint: str, title: str) -> str:
+    name = re.sub(r"[^A-Za-z0-9_-]+", "-", issue_fingerprint).strip("-")
+    return f"jules-implementer-{name}-{slug(title)}"

@@ -1,0 +1,1 @@
+"""The agents' file queue: events, issues, the index and feedback."""

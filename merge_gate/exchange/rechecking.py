@@ -1,0 +1,172 @@
+"""Looks at a stored problem again, as things stand now."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import NamedTuple
+
+from merge_gate.checks.trust import why_not_run
+from merge_gate.checks.validator import Validator
+from merge_gate.core.errors import Code, GateError
+from merge_gate.core.facts import Base, Pull, Work, pull_ref
+from merge_gate.core.inputs import ChecksInput
+from merge_gate.core.models import Conflict
+from merge_gate.core.problems import Problem, Subject
+from merge_gate.core.repair import broken_base_directive, collision_directive, repair_directive
+from merge_gate.core.text import count, some_of
+from merge_gate.core.validation import Validation
+from merge_gate.exchange.observing import collision_problem, conflict_problem, failure_problem, subject_of
+from merge_gate.fleet.pairs import Field, find_pairs
+from merge_gate.fleet.survey import Entrant, survey
+from merge_gate.merging.bases import resolve_base
+from merge_gate.merging.judge import judge
+from merge_gate.merging.work import as_pull, missing_pull
+from merge_gate.merging.workspace import Workspace
+
+MANY_FILES, MANY_LINES = 10, 300
+_BY_LINES = ("content", "add/add", "binary")
+
+
+class Current(NamedTuple):
+    problem: Problem
+    directive: str
+    deep_analysis_reason: str | None = None
+
+
+@dataclass
+class Rechecker:
+    """Each method raises a GateError where it cannot tell."""
+
+    workspace: Workspace
+    options: ChecksInput
+    # Every subject that will be asked about, so that one fetch brings them all.
+    subjects: Sequence[Subject]
+    _bases: dict[str, Base | GateError] = field(default_factory=dict)
+
+    def recheck(self, problem: Problem, task_branch: str) -> Current | None:
+        """None if the problem is gone. The directive has the work done on `task_branch`."""
+        base = self.base(problem.base)
+        works = [replace(work, task_branch=task_branch) for subject in problem.subjects if (work := self.work(subject))]
+        if problem.category == "broken-base":
+            return self._failure(problem, None, base, task_branch)
+        if problem.category == "collision":
+            return self._collision(problem, works, base) if len(works) > 1 else None
+        if not works:
+            return None
+        if problem.category == "validation":
+            return self._failure(problem, works[0], base, task_branch)
+        judgement = judge(self.workspace, works[0], base)
+        found = conflict_problem(judgement)
+        return Current(found, judgement.directive or "", _why_deep(judgement.conflicts)) if found else None
+
+    def base(self, name: str) -> Base:
+        if name not in self._bases:
+            try:
+                self._bases[name] = resolve_base(self.workspace, name)
+            except GateError as error:
+                self._bases[name] = error
+        if isinstance(found := self._bases[name], GateError):
+            raise found
+        return found
+
+    @cached_property
+    def _open_pulls(self) -> dict[int, Pull] | None:
+        asks = self.workspace.context.github_token and self.workspace.repo and not self.workspace.inputs.no_fetch
+        return {pull.number: pull for pull in self.workspace.hub.open_pulls()} if asks else None
+
+    @cached_property
+    def _tips(self) -> dict[str, str]:
+        if not (remote := self.workspace.remote):
+            return {}
+        branches = remote.branches()
+        wanted = {pull_ref(each.pr) for each in self.subjects if each.pr}
+        return remote.fetch(
+            sorted(wanted | {f"refs/heads/{each.branch}" for each in self.subjects if each.branch in branches})
+        )
+
+    def work(self, subject: Subject) -> Work | None:
+        """None once its pull request is closed or its branch deleted."""
+        workspace, scratch = self.workspace, self.workspace.scratch
+        if subject.pr:
+            pull = (self._open_pulls or {}).get(subject.pr)
+            if self._open_pulls is not None and not pull:
+                return None
+            if head := self._tips.get(pull_ref(subject.pr)):
+                work = Work(head, head, subject.branch, subject.pr)
+                return as_pull(work, pull, workspace) if pull else work
+            if not subject.branch:
+                raise missing_pull(subject.pr)
+        if subject.branch:
+            ref = f"refs/heads/{subject.branch}"
+            pushed, local = self._tips.get(ref), workspace.checkout.commit_of(ref) if workspace.checkout else None
+            if head := pushed if pushed and (not local or scratch.is_ancestor(local, pushed)) else local:
+                return Work(head, head, subject.branch)
+        # A commit that we cannot even see may be on a branch of another machine.
+        if not (
+            scratch.has_commit(subject.head_sha) or (workspace.remote and workspace.remote.fetch([subject.head_sha]))
+        ):
+            raise GateError(Code.UNKNOWN_REF, f"{subject.name} is neither here nor on the remote.", "")
+        if subject.branch and workspace.inputs.no_fetch:
+            raise GateError(Code.UNKNOWN_REF, f"{subject.name} is not here, and fetching is off.", "")
+        return None if subject.branch else Work(subject.head_sha, subject.head_sha)
+
+    def _failure(self, problem: Problem, work: Work | None, base: Base, task_branch: str) -> Current | None:
+        has_moved = base.sha != problem.base_sha or (work and {work.head_sha} != problem.heads)
+        found: Problem | None = problem
+        if has_moved or not problem.validation:
+            validation = self._validate_again(problem, work, base)
+            found = failure_problem(validation, work, base, problem.flags, problem.culprit)
+        if not (found and found.validation):
+            return None
+        if found.category != problem.category:
+            raise GateError(Code.UNKNOWN_ERROR, f"{base.name} itself fails now.", "")
+        if work:
+            return Current(found, repair_directive(found.validation, work, base, found.flags))
+        return Current(
+            found, broken_base_directive(found.validation, base, found.culprit, None, found.flags, task_branch)
+        )
+
+    def _validate_again(self, problem: Problem, work: Work | None, base: Base) -> Validation:
+        failed = problem.validation.failures if problem.validation else []
+        validator = Validator(self.workspace, self.options, base)
+        if work:
+            pull = (self._open_pulls or {}).get(work.pull_number or 0)
+            validator.refusal = why_not_run(self.workspace, work, pull, is_named=False, is_pull_ref=not work.branch)
+            validation = validator.merged(work).validation
+            if validation.status_of("merge") == "failed" and not any(check.name == "merge" for check in failed):
+                raise GateError(Code.UNKNOWN_ERROR, f"{work.capital_title} no longer merges.", "")
+        else:
+            validation = validator.as_it_stands(base.sha, only=problem.paths)
+        if not validation.failures and (
+            unproven := [
+                each.name for each in failed if each.name != "merge" and validation.status_of(each.name) == "skipped"
+            ]
+        ):
+            raise GateError(
+                Code.INVALID_INPUT, f"Its {unproven[0]} check did not run here.", "Give triage --build or --test."
+            )
+        return validation
+
+    def _collision(self, problem: Problem, works: Sequence[Work], base: Base) -> Current | None:
+        surveyed = survey(self.workspace, base, [Entrant(work.title, work) for work in works])
+        if error := next((each.error for each in surveyed.entrants if each.error), None):
+            raise error
+        clean = [each for each in surveyed.entrants if surveyed.status(each) == "clean"]
+        conflicts = find_pairs(self.workspace, Field(self.workspace.scratch, surveyed, problem.method, clean)).conflicts
+        involved = sorted(
+            {each for pair, paths in conflicts.items() if set(paths) & set(problem.paths) for each in pair}
+        )
+        if not (colliding := [clean[position].work for position in involved]):
+            return None
+        found = collision_problem(base, problem.paths, [subject_of(work) for work in colliding], problem.method)
+        return Current(found, collision_directive(colliding, base, problem.paths))
+
+
+def _why_deep(conflicts: Sequence[Conflict]) -> str | None:
+    by_hand = [conflict for conflict in conflicts if not conflict.regenerate_command]
+    lines = sum(hunk.branch.count("\n") + hunk.remote.count("\n") for conflict in by_hand for hunk in conflict.hunks)
+    if structural := [f"{each.file_path} ({each.kind})" for each in by_hand if each.kind not in _BY_LINES]:
+        return f"The two sides disagree on structure: {some_of(structural)}."
+    if len(by_hand) > MANY_FILES or lines > MANY_LINES:
+        return f"The conflict is large: {count(lines, 'line')} in {count(len(by_hand), 'file')}."
+    return None
