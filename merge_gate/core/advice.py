@@ -158,7 +158,7 @@ def _directory_rename(clash: Clash, base: Base) -> Advice:
         return Advice(
             f"One side moved the files of a directory{_in_commits(clash)}, the other added to it, and git cannot "
             "tell where the new files belong.",
-            "Git leaves the new files where they were added. Move each to its right place with `git mv`.",
+            "Git leaves the new files where they were added. Move each to its right place with git mv.",
             [],
         )
     added_at = (clash.branch_path if clash.stages.branch else clash.base_path) or clash.path

@@ -25,6 +25,11 @@ class Paragraph:
 
 
 @dataclass(frozen=True)
+class Bullets:
+    items: Sequence[Line]
+
+
+@dataclass(frozen=True)
 class Table:
     columns: Sequence[str]
     rows: Sequence[Sequence[Line]]
@@ -45,7 +50,7 @@ class Details:
     is_open: bool = False
 
 
-Block: TypeAlias = Heading | Paragraph | Table | CodeBlock | Details
+Block: TypeAlias = Heading | Paragraph | Bullets | Table | CodeBlock | Details
 
 
 def spans(line: Line) -> tuple[str, ...]:

@@ -4,7 +4,7 @@ import re
 import sys
 from collections.abc import Sequence
 
-from merge_gate.core.document import Block, CodeBlock, Details, Heading, Line, Mono, Paragraph, Table, spans
+from merge_gate.core.document import Block, Bullets, CodeBlock, Details, Heading, Line, Mono, Paragraph, Table, spans
 from merge_gate.core.text import count, fenced, longest_backtick_run, one_line, printable_lines, shorten
 
 _ICONS = {"good": "✅ ", "bad": "❌ ", "warning": "⚠️ ", "plain": ""}
@@ -45,6 +45,8 @@ def _block(block: Block, items: int, characters: int) -> str:
             return f"### {_ICONS[block.tone]}{inline(block.text)}"
         case Paragraph():
             return inline(block.text)
+        case Bullets():
+            return "\n".join(f"- {inline(item)}" for item in block.items[:items])
         case CodeBlock():
             return fenced(printable_lines(shorten(block.text, characters)), block.language)
         case Table():

@@ -5,7 +5,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from merge_gate.core.document import Block, CodeBlock, Details, Heading, Line, Mono, Paragraph, Table
+from merge_gate.core.document import Block, Bullets, CodeBlock, Details, Heading, Line, Mono, Paragraph, Table, spans
 from merge_gate.core.models import Conflict, Finding
 from merge_gate.core.spec import Report
 from merge_gate.core.text import count, shorten, some_of
@@ -38,9 +38,17 @@ class TaskReport(MergeReport):
 def merge_view(report: MergeReport) -> list[Block]:
     conflicts = report.all_conflicts()
     if not conflicts:
-        return [Heading(("Merges cleanly into ", Mono(report.base)), "good"), Paragraph(report.message)]
+        return [Heading(report.message.removesuffix("."), "good")]
+    subject = f"PR #{report.pull_request_number} " if report.pull_request_number else ""
     blocks: list[Block] = [
-        Heading(("Conflicts with ", Mono(report.base), f" in {count(len(conflicts), 'file')}"), "bad"),
+        Heading(
+            (
+                f"{subject}conflicts with " if subject else "Conflicts with ",
+                Mono(report.base),
+                f" in {count(len(conflicts), 'file')}",
+            ),
+            "bad",
+        ),
         Table(
             ("File", "Conflict", "Caused by"),
             [(Mono(conflict.file_path), _kind_and_lines(conflict), _caused_by(conflict)) for conflict in conflicts],
@@ -52,12 +60,18 @@ def merge_view(report: MergeReport) -> list[Block]:
             lines += [Paragraph(Mono(conflict.file_path)), CodeBlock(shorten(conflict.git_conflict_markers, 1500))]
         blocks.append(Details("The conflicting lines", lines, is_open=len(previews) == 1))
     blocks += [Heading("What to do"), CodeBlock("\n".join(report.next_commands), "sh")]
-    paths_by_instruction: dict[str, list[str]] = {}
+    paths_by_step: dict[Line, list[str]] = {}
     for conflict in conflicts:
-        paths_by_instruction.setdefault(conflict.instruction, []).append(conflict.file_path)
-    for instruction, paths in list(paths_by_instruction.items())[:20]:
-        blocks.append(Paragraph((Mono(some_of(paths)), ": ", instruction)))
-    return [*blocks, Paragraph("Then commit and push. An agent needs only the taskDirective in the JSON report.")]
+        paths_by_step.setdefault(_what_to_do(conflict), []).append(conflict.file_path)
+    steps = [(Mono(some_of(paths)), ": ", *spans(step)) for step, paths in list(paths_by_step.items())[:20]]
+    closing = ("Then commit and push, or give an agent the ", Mono("taskDirective"), " from the JSON report.")
+    return [*blocks, Bullets(steps), Paragraph(closing)]
+
+
+def _what_to_do(conflict: Conflict) -> Line:
+    if command := conflict.regenerate_command:
+        return (conflict.instruction.removesuffix(command), Mono(command))
+    return conflict.instruction
 
 
 def directive_view(directive: str | None) -> list[Block]:

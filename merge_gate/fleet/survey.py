@@ -4,13 +4,13 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 from merge_gate.adapters.git.batches import diff_all, merge_all
-from merge_gate.adapters.git.log import read_commits
 from merge_gate.adapters.git.output import Change
 from merge_gate.adapters.git.trees import list_files
 from merge_gate.core.errors import GateError
 from merge_gate.core.facts import Base, Work
 from merge_gate.merging.ancestry import settle_history, unrelated
 from merge_gate.merging.attributes import MergeRules, merge_rules
+from merge_gate.merging.lineage import lineages
 from merge_gate.merging.workspace import Workspace
 
 
@@ -89,18 +89,11 @@ def _read_history(workspace: Workspace, base: Base, entrants: Sequence[Entrant])
     scratch, heads = workspace.scratch, list(dict.fromkeys(each.head for each in entrants))
     if scratch.shallow_commits():
         settle_history(workspace, [base.sha, *heads])
-    commits = read_commits(scratch, [*heads, f"^{base.sha}"])
+    lines = lineages(scratch, base.sha, heads)
     for entrant in entrants:
-        own, boundary, stack = set(), set(), [entrant.head]
-        while stack:
-            if (sha := stack.pop()) not in commits:
-                boundary.add(sha)
-            elif sha not in own:
-                own.add(sha)
-                stack += commits[sha].parents
+        own, entrant.ancestors = lines[entrant.head]
         entrant.own_commits = frozenset(own)
-        entrant.ancestors = scratch.merge_bases(entrant.head, base.sha) if len(boundary) > 1 else list(boundary)
         # A snapshot of uncommitted work has no true date, so its last real commit speaks for it.
-        dated = commits.get(entrant.work.head_sha) or commits.get(entrant.head)
+        dated = own.get(entrant.work.head_sha) or own.get(entrant.head)
         entrant.time = dated.time if dated else 0
-        entrant.error = None if boundary else unrelated(entrant.head, base.sha)
+        entrant.error = None if entrant.ancestors else unrelated(entrant.head, base.sha)

@@ -43,7 +43,12 @@ def main(arguments: Sequence[str] | None = None) -> int:
             result = call(command, given, context, flag_name)
     except (Exception, KeyboardInterrupt) as error:
         result = as_failure(error, context)
-    _print_result(command, result, style)
+    try:
+        _print_result(command, result, style)
+    except OSError as error:
+        print(f"error: The report could not be written: {error}", file=sys.stderr)
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python tries again as it exits
+        return COULD_NOT_JUDGE
     return result.exit_code
 
 

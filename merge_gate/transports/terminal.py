@@ -7,7 +7,7 @@ from rich.console import Console
 from rich.table import Table as RichTable
 from rich.text import Text
 
-from merge_gate.core.document import Block, CodeBlock, Heading, Line, Mono, Paragraph, Table, spans
+from merge_gate.core.document import Block, Bullets, CodeBlock, Heading, Line, Mono, Paragraph, Table, spans
 from merge_gate.core.text import one_line, printable_lines
 
 _TONES = {
@@ -35,6 +35,9 @@ def _print(console: Console, block: Block) -> None:
             console.print(Text.assemble(icon, _text(block.text), style=style))
         case Paragraph():
             console.print(_text(block.text), soft_wrap=not console.is_terminal)
+        case Bullets():
+            for item in block.items:
+                _print(console, Paragraph(("• ", *spans(item))))
         case CodeBlock():  # never wrapped, so that a command can be copied
             lines = printable_lines(block.text).rstrip("\n").split("\n")
             console.print(Text("\n".join(["", *(f"    {line}" for line in lines), ""])), soft_wrap=True)

@@ -79,6 +79,7 @@ def test_a_timeout_stops_the_children_too(cli, project, diverged, tmp_path):
         assert not state.exists() or " Z " in state.read_text()
 
 
+@pytest.mark.skipif(not shutil.which("npm"), reason="needs npm")
 def test_a_real_npm_project_whose_changes_fail_only_together(cli, project):
     manifest = {
         "dependencies": {"helper": "file:vendor"},

@@ -16,6 +16,7 @@ class Request:
     raw_query: str
     headers: object
     body: bytes
+    reply: object = None
 
     @property
     def json(self):
@@ -103,7 +104,7 @@ class LoopbackServer:
             fault = None
         if not fault or fault.goes_through:
             with self._lock:
-                reply = self.serve(request)
+                reply = request.reply = self.serve(request)
         if fault:
             reply = fault.effect
         if reply == STALL:

@@ -8,32 +8,38 @@ _TONES: dict[str, Tone] = {"clean": "good", "conflict": "bad", "unknown": "warni
 
 
 def view(report: ScanReport) -> list[Block]:
-    blocks: list[Block] = [Heading(report.message, _TONES[report.status])]
+    blocks: list[Block] = [Heading("Scan of open changes", _TONES[report.status]), Paragraph(report.message)]
     if troubled := [change for change in report.changes if change.status in ("conflict", "unknown")]:
         blocks.append(
             Table(("Change", "Base", "Problem"), [(_name(each), Mono(each.base), _problem(each)) for each in troubled])
         )
+    changes = {change.id: change for change in report.changes}
+    for plan in report.plans:
+        blocks += _plan(plan, changes)
     if report.collisions:
-        rows = [(Mono(path), str(total), _names(names, 6)) for path, total, names in hot_files(report.collisions)]
+        rows = [(Mono(path), str(total), _names(names)) for path, total, names in hot_files(report.collisions)]
         graph: list[Block] = [Paragraph("Green lands, yellow waits."), CodeBlock(collision_graph(report), "mermaid")]
         blocks += [
             Heading("Collisions"),
             Table(("File", "Pairs", "Between"), rows),
             Details("Graph", graph, is_open=True),
         ]
-    changes = {change.id: change for change in report.changes}
-    for plan in report.plans:
-        blocks += _plan(plan, changes)
     return blocks
 
 
 def _plan(plan: LandingPlan, changes: dict[str, ScannedChange]) -> list[Block]:
-    rows: list[tuple[Line, ...]] = [(str(step), _name(changes[name]), "") for step, name in enumerate(plan.land, 1)]
-    rows += [("wait", _name(changes[each.id]), _blocker(each)) for each in plan.wait]
-    if not rows:
+    if not (plan.land or plan.wait):
         return []
-    table = Table(("Order", "Change", "Blocked by"), rows)
-    blocks = [Heading(("Landing plan for ", Mono(plan.base))), table, *checks_view(plan.validation)]
+    blocks: list[Block] = [Heading(("Landing plan for ", Mono(plan.base)))]
+    if plan.wait:
+        blocks.append(
+            Table(("Must wait", "Blocked by"), [(_name(changes[each.id]), _blocker(each)) for each in plan.wait])
+        )
+    if plan.land:
+        blocks.append(
+            Table(("Step", "Lands"), [(str(step), _name(changes[name])) for step, name in enumerate(plan.land, 1)])
+        )
+    blocks += checks_view(plan.validation)
     for each in plan.wait:
         if each.validation and each.validation.failures:
             blocks += [Heading(("Why ", Mono(short_id(each.id)), " waits"), "bad"), *checks_view(each.validation)]
@@ -43,15 +49,17 @@ def _plan(plan: LandingPlan, changes: dict[str, ScannedChange]) -> list[Block]:
 def _blocker(waiting: Waiting) -> Line:
     if waiting.validation and not waiting.blocked_by:
         return "its own build or tests" if waiting.validation.failures else "its code may not run here"
-    return _names(waiting.blocked_by, 6)
+    return _names(waiting.blocked_by)
 
 
 def _name(change: ScannedChange) -> Line:
     return (f"{change.id} ", Mono(shorten(change.title, 60))) if change.title else Mono(short_id(change.id))
 
 
-def _names(ids: list[str], limit: int) -> Line:
-    return Mono(some_of(map(short_id, ids), limit))
+def _names(ids: list[str]) -> Line:
+    """Pull requests stay prose, which GitHub links."""
+    listed = some_of(map(short_id, ids), 6)
+    return listed if all(name.startswith("#") for name in ids) else Mono(listed)
 
 
 def _problem(change: ScannedChange) -> Line:

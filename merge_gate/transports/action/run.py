@@ -1,6 +1,7 @@
 """One run of the Action: inputs and event in, outputs and exit status out."""
 
 import os
+from contextlib import suppress
 from pathlib import Path
 
 from merge_gate.adapters.files import inside, write_atomically
@@ -25,7 +26,8 @@ def main() -> int:
     try:
         return _run(context)
     except (Exception, KeyboardInterrupt) as error:
-        publish_failure(as_failure(error, context))
+        with suppress(OSError):  # the annotation comes first, so a full disk is still named in the log
+            publish_failure(as_failure(error, context))
         return COULD_NOT_JUDGE
 
 
