@@ -2,8 +2,6 @@
 
 from pathlib import Path
 
-from ruamel.yaml import YAML
-
 import merge_gate
 from merge_gate.catalog import COMMANDS
 from merge_gate.core.config import Config
@@ -11,6 +9,7 @@ from merge_gate.core.errors import Code
 from merge_gate.transports.flags import command_parser
 from merge_gate.transports.mcp.tools import Toolbox
 from merge_gate.transports.schemas import schemas
+from tests.support.action import ACTION
 
 PROMISES = Path(__file__).parent / "promises"
 SNAPSHOT = PROMISES / "names.txt"
@@ -30,8 +29,7 @@ def surface():
     names = {f"library {name}" for name in merge_gate.__all__} | {f"error {code}" for code in Code}
     names |= {f"tool {tool.name}" for tool in Toolbox(".", allow_writes=True).tools()}
     names |= set(_shapes(Config.model_json_schema(), "config"))
-    action = YAML(typ="safe").load(Path(__file__).parents[2] / "action.yml")
-    names |= {f"action {part} {name}" for part in ("inputs", "outputs") for name in action[part]}
+    names |= {f"action {part} {name}" for part in ("inputs", "outputs") for name in ACTION[part]}
     for name, schema in schemas().items():
         names |= {*_shapes(schema["input"], f"input {name}"), *_shapes(schema["report"], f"report {name}")}
         names |= {f"flag {name} {flag}" for flag in command_parser(COMMANDS[name])._option_string_actions}

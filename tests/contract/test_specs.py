@@ -3,14 +3,12 @@
 import shlex
 
 import pytest
-from ruamel.yaml import YAML
 
 from merge_gate.catalog import COMMANDS
 from merge_gate.transports.action.inputs import DEFAULTS, SECRET_INPUTS, OwnInputs, input_name
 from merge_gate.transports.flags import flag_name, parse_flags
-from tests.support.action import ROOT
+from tests.support.action import ACTION
 
-ACTION = YAML(typ="safe").load(ROOT / "action.yml")
 every_command = pytest.mark.parametrize("command", COMMANDS.values(), ids=list(COMMANDS))
 
 

@@ -8,9 +8,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from unittest import mock
 
+from ruamel.yaml import YAML
+
 from merge_gate.transports.action.run import main
 
 ROOT = Path(__file__).parents[2]
+ACTION = YAML(typ="safe").load(ROOT / "action.yml")
 
 
 def parse_outputs(text):
