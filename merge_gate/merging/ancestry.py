@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from merge_gate.core.errors import Code, GateError
 from merge_gate.merging.workspace import Workspace
 
-_DEPTHS = (100, 800, 6400)
+_DEPTHS = (50, 400, 3200)
 
 
 def find_ancestor(workspace: Workspace, branch: str, base: str) -> str:

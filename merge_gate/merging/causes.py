@@ -5,14 +5,17 @@ from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from itertools import groupby
+from itertools import accumulate, groupby
 
-from merge_gate.adapters.git.log import Commit, read_changes, read_commits, read_patch
-from merge_gate.adapters.git.output import Change, Edit, parse_edits
+from merge_gate.adapters.git.log import Commit, read_changes, read_commits
+from merge_gate.adapters.git.output import Change, Edit
 from merge_gate.adapters.git.scratch import Scratch
-from merge_gate.core.facts import Clash, LineRange
+from merge_gate.core.facts import Clash, Entry, LineRange
 from merge_gate.core.models import Cause
 from merge_gate.merging.attributes import folders_of
+from merge_gate.merging.conflicts import FILE_LIMIT
+
+HISTORY_LIMIT = 256 << 20  # bytes of the past versions that lines are followed through
 
 # One commit's changes to one file, one for each parent that it differs from.
 FileHistory = list[tuple[Commit, list[Change]]]
@@ -53,25 +56,48 @@ def _brought_in_by(merge: Commit, commits: Mapping[str, Commit], reach: int = 10
             yield sha
 
 
-def with_causes(scratch: Scratch, clashes: Sequence[Clash], branch: str, base: str) -> list[Clash]:
+def with_causes(scratch: Scratch, clashes: Sequence[Clash], branch: str, base: str) -> tuple[list[Clash], set[str]]:
+    """Also gives the paths whose history was too large to follow. Their causes are all commits to the file."""
     stretch = [base, f"^{branch}"]
     commits = read_commits(scratch, stretch)
     causes = describe_commits(commits)
-    histories = _histories(scratch, stretch, commits, {path for clash in clashes for path in _paths(clash)})
-    traced = {path for clash in clashes if clash.hunks for path in _paths(clash)}
-    edits = parse_edits(read_patch(scratch, stretch, traced)) if traced else {}
+    by_name = _histories(scratch, stretch, commits, {path for clash in clashes for path in _paths(clash)})
     order = {sha: position for position, sha in enumerate(commits)}
-    explained = []
+    histories = {}
     for clash in clashes:
         steps = {
             (commit.sha, changes[0].path): (commit, changes)
             for path in _paths(clash)
-            for commit, changes in histories[path]
+            for commit, changes in by_name[path]
         }
-        history = sorted(steps.values(), key=lambda step: order[step[0].sha])
-        shas = _touched_lines(clash, history, edits) or [commit.sha for commit, _ in history]
+        histories[clash.path] = sorted(steps.values(), key=lambda step: order[step[0].sha])
+    # Where only one commit changed the file, it is the cause.
+    wanted = {each.path: _versions(histories[each.path]) for each in clashes if each.hunks and histories[each.path][1:]}
+    followed = _affordable(scratch, wanted)
+    pairs = [pair for path in followed for pair in wanted[path]]
+    edits = {(old.sha, new.sha): found for (old, new), found in zip(pairs, scratch.line_edits(pairs), strict=True)}
+    explained = []
+    for clash in clashes:
+        history = histories[clash.path]
+        touching = _touched_lines(clash, history, edits) if clash.path in followed else []
+        shas = touching or [commit.sha for commit, _ in history]
         explained.append(replace(clash, causes=tuple(causes[sha] for sha in dict.fromkeys(shas))))
-    return explained
+    return explained, wanted.keys() - followed
+
+
+def _versions(history: FileHistory) -> list[tuple[Entry, Entry]]:
+    """The file before and after each change to its lines."""
+    pairs = ((change.old, change.new) for _, changes in history for change in changes)
+    return [(old, new) for old, new in pairs if old and new and old.is_file and new.is_file]
+
+
+def _affordable(scratch: Scratch, wanted: Mapping[str, Sequence[tuple[Entry, Entry]]]) -> set[str]:
+    """The paths whose versions can be compared within the limits, cheapest first."""
+    sizes = scratch.sizes(entry.sha for pairs in wanted.values() for pair in pairs for entry in pair)
+    steps = {path: [max(sizes[old.sha], sizes[new.sha]) for old, new in pairs] for path, pairs in wanted.items()}
+    costs = {path: sum(each) for path, each in steps.items() if max(each, default=0) <= FILE_LIMIT}
+    paths = sorted(costs, key=costs.__getitem__)
+    return set(paths[: bisect_right(list(accumulate(costs[path] for path in paths)), HISTORY_LIMIT)])
 
 
 def _paths(clash: Clash) -> list[str]:

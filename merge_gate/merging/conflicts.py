@@ -1,17 +1,21 @@
 """Gives clashes their public form, within the limits on size."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from merge_gate.adapters.git.scratch import Scratch
 from merge_gate.core.advice import advise
 from merge_gate.core.directive import markers
-from merge_gate.core.facts import Base, Clash
+from merge_gate.core.facts import Base, Clash, Entry
 from merge_gate.core.markers import is_binary
 from merge_gate.core.models import Conflict, Hunk
 from merge_gate.core.text import valid_unicode
+from merge_gate.merging.hunks import has_lines
 
 TEXT_LIMIT = 1 << 20  # bytes of a shadow file, and of one file's hunks
 REPORT_TEXT_LIMIT = 64 << 20  # bytes of both, over all files
+FILE_LIMIT = 16 << 20  # bytes of a version that is read at all
+READ_LIMIT = 128 << 20  # bytes of all versions that are read
+MOST_FILES = 10_000  # that are read
 
 
 class _Decoder:
@@ -34,9 +38,35 @@ class _Decoder:
         return text
 
 
-def to_conflicts(scratch: Scratch, clashes: Sequence[Clash], base: Base, ancestor: str) -> list[Conflict]:
+def too_large(scratch: Scratch, clashes: Sequence[Clash]) -> set[str]:
+    """The paths whose content is not to be read. The smallest files get the room first."""
+    versions = {clash.path: ids for clash in clashes if (ids := {entry.sha for entry in _to_read(clash)})}
+    sizes = scratch.sizes(sha for ids in versions.values() for sha in ids)
+    costs = {
+        path: sum(sizes[sha] for sha in ids)
+        for path, ids in versions.items()
+        if all(sizes[sha] <= FILE_LIMIT for sha in ids)
+    }
+    unread, room = set(versions), READ_LIMIT
+    for path in sorted(costs, key=costs.__getitem__)[:MOST_FILES]:
+        if (room := room - costs[path]) >= 0:
+            unread.remove(path)
+    return unread
+
+
+def _to_read(clash: Clash) -> list[Entry]:
+    entries = (clash.shadow, *(clash.stages if has_lines(clash) else ()))
+    return [entry for entry in entries if entry and entry.type_name != "submodule"]
+
+
+def to_conflicts(
+    scratch: Scratch, clashes: Sequence[Clash], base: Base, ancestor: str, unread: Collection[str], cut: Collection[str]
+) -> list[Conflict]:
+    """The paths in `unread` get no shadow, and those in `cut` have lost detail already."""
     shadows = {
-        clash.path: shadow.sha for clash in clashes if (shadow := clash.shadow) and shadow.type_name != "submodule"
+        clash.path: shadow.sha
+        for clash in clashes
+        if (shadow := clash.shadow) and shadow.type_name != "submodule" and clash.path not in unread
     }
     blobs = scratch.read_blobs(shadows.values())
     conflicts, room = [], REPORT_TEXT_LIMIT
@@ -69,7 +99,7 @@ def to_conflicts(scratch: Scratch, clashes: Sequence[Clash], base: Base, ancesto
                 caused_by=list(clash.causes),
                 related_paths=[valid_unicode(path) for path in clash.related_paths],
                 regenerate_command=clash.regenerate,
-                truncated=decoder.truncated,
+                truncated=decoder.truncated or clash.path in cut,
                 lossy=decoder.lossy or valid_unicode(clash.path) != clash.path,
             )
         )

@@ -1,12 +1,13 @@
 """Finds the conflicting lines of every clash with one more merge, of just those files."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 from merge_gate.adapters.git.output import Edit, unreadable
 from merge_gate.adapters.git.scratch import Scratch, spread_name
+from merge_gate.adapters.git.trees import list_files
 from merge_gate.core.facts import Clash, Entry, LineRange, RawHunk
 
 # So long that lines which merely look like markers, as in a manual on merging, are never taken for ours.
@@ -50,34 +51,45 @@ def merge_texts(scratch: Scratch, files: Sequence[Sequence[Entry | bytes | None]
     attributes = scratch.new_path("long-markers")
     attributes.write_text(f"* conflict-marker-size={MARKER_SIZE}\n")
     # diff3 can mark lines that git's default style accepts, which is why this merge never gives the verdict.
-    merged = scratch.merge(branch, remote, "-c", "merge.conflictStyle=diff3", "-c", f"core.attributesFile={attributes}")
-    texts = scratch.read_blobs(f"{merged.tree}:{name}" for name in trees[0])
-    return [split_markers(text) for text in texts.values()]
+    merged = scratch.merge(
+        *(branch, remote, "-c", "merge.conflictStyle=diff3", "-c", f"core.attributesFile={attributes}"),
+        *("-c", "core.looseCompression=0"),
+    )
+    # By id, since git would open the folders again for each `TREE:PATH`.
+    entries = list_files(scratch, merged.tree)
+    texts = scratch.read_blobs(entry.sha for entry in entries.values())
+    return [split_markers(texts[entries[name].sha]) for name in trees[0]]
 
 
 def has_lines(clash: Clash) -> bool:
     sides = clash.stages[1:]
-    return clash.kind in ("content", "add/add") and all(entry and entry.is_file for entry in sides)
+    return (
+        clash.kind in ("content", "add/add")
+        and not clash.regenerate
+        and all(entry and entry.is_file for entry in sides)
+    )
 
 
-def with_hunks(scratch: Scratch, clashes: Sequence[Clash]) -> list[Clash]:
-    textual = [clash for clash in clashes if has_lines(clash) and not clash.regenerate]
+def with_hunks(scratch: Scratch, clashes: Sequence[Clash], unread: Collection[str]) -> list[Clash]:
+    """The paths in `unread` get none."""
+    textual = [clash for clash in clashes if has_lines(clash) and clash.path not in unread]
     merged = merge_texts(scratch, [clash.stages for clash in textual])
-    ids = [entry.sha for clash in textual for entry in clash.stages[1:] if entry]
-    blobs = scratch.read_blobs(ids)
+    sides = [entry for clash in textual for entry in clash.stages[1:] if entry]
+    blobs = scratch.read_blobs(entry.sha for entry in sides)
     # Lines that merged cleanly shift a hunk, so each side's position comes from comparing its own file with the
     # merge as that side would resolve it.
     resolved = [take_side(pieces, side) for pieces in merged for side in (0, 2)]
-    pairs = [(text, blobs[sha]) for (text, _), sha in zip(resolved, ids, strict=True)]
+    pairs = [(text, entry) for (text, _), entry in zip(resolved, sides, strict=True)]
     located = [_locate(ranges, edits) for (_, ranges), edits in zip(resolved, scratch.line_edits(pairs), strict=True)]
     found = {}
     for index, (clash, pieces) in enumerate(zip(textual, merged, strict=True)):
+        both = slice(2 * index, 2 * index + 2)
         versions = [piece for piece in pieces if isinstance(piece, Versions)]
-        texts = (pairs[2 * index][1], pairs[2 * index + 1][1])
-        hunks = [
-            RawHunk(*each, *places) for each, *places in zip(versions, *located[2 * index : 2 * index + 2], strict=True)
-        ]
-        found[clash.path] = tuple(_exact_ending(hunk, *texts) for hunk in hunks if hunk.branch != hunk.remote)
+        hunks = [RawHunk(*each, *places) for each, *places in zip(versions, *located[both], strict=True)]
+        disputed = [hunk for hunk in hunks if hunk.branch != hunk.remote]
+        if disputed:
+            disputed[-1] = _exact_ending(disputed[-1], *(blobs[entry.sha] for entry in sides[both]))
+        found[clash.path] = tuple(disputed)
     return [replace(clash, hunks=found.get(clash.path, ())) for clash in clashes]
 
 

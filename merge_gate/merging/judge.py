@@ -14,7 +14,7 @@ from merge_gate.core.reports import TaskReport
 from merge_gate.core.text import count, some_of, valid_unicode
 from merge_gate.merging.ancestry import find_ancestor
 from merge_gate.merging.causes import with_causes
-from merge_gate.merging.conflicts import to_conflicts
+from merge_gate.merging.conflicts import to_conflicts, too_large
 from merge_gate.merging.hunks import with_hunks
 from merge_gate.merging.kinds import find_clashes, plain_clash
 from merge_gate.merging.stacked import find_squashed
@@ -85,13 +85,23 @@ def explain(workspace: Workspace, work: Work, base: Base, trial: Trial, clashes:
         return Judgement(work, base)
     on_both_sides = [each.path for each in clashes if each.on_base and each.kind in ("content", "add/add", "binary")]
     commands = regenerate_commands(on_both_sides, config.conflicts.regenerate)
-    clashes = with_hunks(scratch, [replace(clash, regenerate=commands.get(clash.path)) for clash in clashes])
-    clashes = with_causes(scratch, clashes, work.commit, base.sha)
-    squashed = find_squashed(scratch, work, base.sha, trial, clashes)
+    clashes = [
+        replace(clash, regenerate=commands[clash.path]) if clash.path in commands else clash for clash in clashes
+    ]
+    unread = too_large(scratch, clashes)
+    clashes, unfollowed = with_causes(scratch, with_hunks(scratch, clashes, unread), work.commit, base.sha)
+    # Looking for a squash reads the patches of the same files.
+    squashed = None if unread or unfollowed else find_squashed(scratch, work, base.sha, trial, clashes)
+    conflicts = to_conflicts(scratch, clashes, base, trial.ancestor, unread, unread | unfollowed)
+    if cut := [each.file_path for each in conflicts if each.truncated]:
+        workspace.context.warn(
+            f"Details were cut for size in {count(len(cut), 'conflicted file')}: {some_of(cut)}. "
+            "The verdict and the list of files are complete."
+        )
     return Judgement(
         work,
         base,
-        to_conflicts(scratch, clashes, base, trial.ancestor),
+        conflicts,
         directive=write_directive(clashes, work, base, trial.ancestor, squashed),
         directive_id=directive_id(clashes),
         squashed=squashed,

@@ -42,6 +42,7 @@ class Remote:
         self.url = url
         self._scratch = scratch
         self._starts_empty = starts_empty
+        self._has_offered_edges = False
 
     def default_branch(self) -> tuple[str, str] | None:
         """Its name and tip."""
@@ -121,12 +122,22 @@ class Remote:
         return arrived
 
     def _run_fetch(self, refspecs: Sequence[str], *options: str) -> Finished:
+        if not self._has_offered_edges:
+            self._offer_edges()
         return self._scratch.git.run(
             *("-c", "fetch.unpackLimit=1", "fetch", "--quiet", "--no-tags", "--no-write-fetch-head"),
             *("--no-auto-gc", "--no-recurse-submodules", "--stdin", *(options or ["--update-shallow"]), REMOTE),
             stdin=terminated(refspecs),
             ok=None,
         )
+
+    def _offer_edges(self) -> None:
+        """Git tells the remote only of what a ref reaches, so a checkout of a commit id would be sent again whole."""
+        self._has_offered_edges = True
+        if edges := self._scratch.shallow_commits():
+            git = self._scratch.git
+            present = git.run("rev-list", "--no-walk", "--ignore-missing", "--stdin", stdin=terminated(edges)).lines
+            git.run("update-ref", "--stdin", stdin=terminated(f"update refs/edges/{sha} {sha}" for sha in present))
 
     def _list(self, *arguments: str) -> Finished:
         listed = self._scratch.git.run("ls-remote", *arguments, ok=None)

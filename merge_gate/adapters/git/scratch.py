@@ -48,6 +48,10 @@ def _create(path: Path, lender: Path | None, head: str, config: str, object_form
             shutil.copyfile(lender / "shallow", path / "shallow")
 
 
+def _lacking(sha: str) -> GateError:
+    return GateError(Code.GIT_FAILED, f"The repository lacks the object {sha}.", "Run `git fsck`, or clone again.")
+
+
 class Scratch:
     def __init__(
         self, path: Path, object_format: str, checkout: Checkout | None, settings: Iterable[tuple[str, str]]
@@ -102,7 +106,7 @@ class Scratch:
         wanted = list(dict.fromkeys(names))
         if not wanted:
             return {}
-        output = BytesIO(self.git.run("cat-file", "--batch", "-z", stdin=terminated(wanted, "\0")).stdout)
+        output = BytesIO(self.git.run("cat-file", "--buffer", "--batch", "-z", stdin=terminated(wanted, "\0")).stdout)
         blobs = {}
         for name in wanted:
             header = output.readline().split()
@@ -120,10 +124,20 @@ class Scratch:
         wanted = list(ids)
         blobs = self.read_optional(wanted)
         if missing := next((sha for sha in wanted if sha not in blobs), None):
-            raise GateError(
-                Code.GIT_FAILED, f"The repository lacks the object {missing}.", "Run `git fsck`, or clone again."
-            )
+            raise _lacking(missing)
         return blobs
+
+    def sizes(self, ids: Iterable[str]) -> dict[str, int]:
+        """In bytes, without reading the objects."""
+        if not (wanted := set(ids)):
+            return {}
+        listed = self.git.run(
+            "cat-file", "--buffer", "--batch-check=%(objectname) %(objectsize)", stdin=terminated(wanted)
+        )
+        sizes = dict(line.split() for line in listed.lines)
+        if missing := next((sha for sha, size in sizes.items() if not size.isdigit()), None):
+            raise _lacking(missing)
+        return {sha: int(size) for sha, size in sizes.items()}
 
     def changes(self, old: str, new: str, *, renames: bool = False) -> list[Change]:
         listed = self.git.run("diff-tree", "-r", "--raw", "-z", *(FIND_RENAMES if renames else ()), old, new)
@@ -160,20 +174,30 @@ class Scratch:
                     stream.append(f"M 100644 {file.sha} {name}\n".encode())
             stream.append(f"\nget-mark :{mark}\n".encode())
         stream.append(f"reset {ref}\n".encode())  # so that no ref is written
-        options = ("-c", "fastimport.unpackLimit=0", "-c", "pack.compression=1")
-        return self.git.run(*options, "fast-import", "--quiet", "--force", "--depth=0", stdin=b"".join(stream)).lines
+        options = ("-c", "fastimport.unpackLimit=0", "-c", "pack.compression=0")
+        # Else glibc gives zlib's memory back to the system after every file, which doubles the time.
+        git = self.git.with_environment(MALLOC_TOP_PAD_=str(4 << 20))
+        return git.run(*options, "fast-import", "--quiet", "--force", "--depth=0", stdin=b"".join(stream)).lines
 
-    def line_edits(self, pairs: Sequence[tuple[bytes, bytes]]) -> list[list[Edit]]:
-        """Git's line diff of each pair of texts, in a fixed number of processes."""
-        differing = {spread_name(index): pair for index, pair in enumerate(pairs) if pair[0] != pair[1]}
+    def line_edits(self, pairs: Sequence[tuple[Entry | bytes, Entry | bytes]]) -> list[list[Edit]]:
+        """Git's line diff of each pair of files, in a fixed number of processes."""
+        ids = [(self._blob_id(old), self._blob_id(new)) for old, new in pairs]
+        differing = {key: pair for key, pair in zip(ids, pairs, strict=True) if key[0] != key[1]}
         if not differing:
             return [[] for _ in pairs]
-        old, new = self.flat_commits(*({name: pair[side] for name, pair in differing.items()} for side in (0, 1)))
-        edits = parse_edits(self.git.run("diff-tree", "-r", "--text", *LINE_DIFF, old, new).stdout)
-        by_name = {
-            each.path: edits[each.old.sha, each.new.sha] for each in self.changes(old, new) if each.old and each.new
-        }
-        return [by_name.get(spread_name(index), []) for index in range(len(pairs))]
+        trees = ({spread_name(index): pair[side] for index, pair in enumerate(differing.values())} for side in (0, 1))
+        # Through a file, so that the changed lines, which can be many, are never all in memory.
+        patch = self.new_path("patch")
+        self.git.run("diff-tree", "-r", "--text", *LINE_DIFF, f"--output={patch}", *self.flat_commits(*trees))
+        with patch.open("rb") as lines:
+            edits = parse_edits(b"".join(line for line in lines if line.startswith((b"index ", b"@@ "))))
+        patch.unlink()
+        return [edits[key] if key in differing else [] for key in ids]
+
+    def _blob_id(self, file: Entry | bytes) -> str:
+        if isinstance(file, Entry):
+            return file.sha
+        return hashlib.new(self._object_format, b"blob %d\0%s" % (len(file), file)).hexdigest()
 
 
 def spread_name(index: int) -> str:
