@@ -36,6 +36,8 @@ class Validator:
     rules: Base
     # Why the branch's code may not run, if it may not.
     refusal: str | None = None
+    # True for commits that have landed, which are each built by their own rules.
+    is_on_the_base: bool = False
 
     @cached_property
     def _config(self) -> ValidateConfig:
@@ -43,7 +45,7 @@ class Validator:
 
     @cached_property
     def builder(self) -> Builder:
-        return Builder(self.workspace, self.options, self._config, self.rules.sha)
+        return Builder(self.workspace, self.options, None if self.is_on_the_base else self.rules.sha)
 
     def trial(self, work: Work) -> tuple[Trial, list[Clash]]:
         workspace = self.workspace
@@ -120,6 +122,7 @@ class Validator:
         return [Check.of("undone", [finding.model_copy(update={"level": level}) for finding in findings])]
 
     def _commands(self, commit: str, base: str | None) -> list[Check]:
+        self.workspace.config(self.rules)  # which warns if it is faulty
         if self.refusal:
             return [Check.skipped(step, self.refusal) for step in self.builder.steps]
-        return self.builder.run_beside_base(commit, base) if base else self.builder.run(commit)
+        return self.builder.run(commit, base)

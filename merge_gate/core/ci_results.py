@@ -19,7 +19,7 @@ class CiResult(NamedTuple):
 
 class CiVerdict(NamedTuple):
     reasons: list[str]
-    has_green: bool
+    green: list[str]
 
 
 def weigh(results: Iterable[CiResult], run_id: str | None, job: str | None) -> CiVerdict:
@@ -40,4 +40,6 @@ def weigh(results: Iterable[CiResult], run_id: str | None, job: str | None) -> C
         if found
     ]
     # Our own status may say no more than that the branch merges.
-    return CiVerdict(reasons, any(each.outcome == "passed" and each.name != STATUS_CONTEXT for each in latest))
+    return CiVerdict(
+        reasons, [each.name for each in latest if each.outcome == "passed" and each.name != STATUS_CONTEXT]
+    )

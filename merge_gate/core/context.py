@@ -34,6 +34,7 @@ class Context:
     # Set on a runner.
     event_name: str | None = None
     event_sha: str | None = None
+    event_pull_number: int | None = None
     run_id: str | None = None
     job: str | None = None
     # A runner's workspace is another user's, which git would otherwise refuse.
@@ -51,7 +52,9 @@ class Context:
         # An Enterprise token must not go to github.com just because only the server was named.
         default_api = cls.api_url if server == cls.server_url else f"{server}/api/v3"
         repository, run_id = given.get("GITHUB_REPOSITORY"), given.get("GITHUB_RUN_ID")
+        pull = re.match(r"refs/pull/([0-9]+)/", given.get("GITHUB_REF", ""))
         return cls(
+            event_pull_number=int(pull[1]) if pull else None,
             github_token=given.get("GITHUB_TOKEN") or given.get("GH_TOKEN"),
             jules_api_key=given.get("JULES_API_KEY"),
             jules_api_url=given.get("JULES_API_URL", cls.jules_api_url).rstrip("/"),

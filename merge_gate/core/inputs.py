@@ -74,8 +74,11 @@ Words = Annotated[list[str], BeforeValidator(_words)]
 Paths = Annotated[Lines, AfterValidator(_plain_paths)]
 Label = Annotated[Annotated[str, AfterValidator(_label)] | None, Flag("NAME"), Effect()]
 DryRun = Annotated[bool, Field(description="Judge, but write nothing."), Effect()]
+UserPath = Annotated[str, AfterValidator(posixpath.expanduser)]
 Directory = Annotated[
-    str, Field(description="Any folder of a checkout, a linked worktree or a bare repository."), Flag("DIR", short="-C")
+    UserPath,
+    Field(description="Any folder of a checkout, a linked worktree or a bare repository."),
+    Flag("DIR", short="-C"),
 ]
 
 
@@ -89,6 +92,17 @@ class RepositoryInput(Input):
     repo: Annotated[Annotated[str, AfterValidator(_repo)] | None, Flag("OWNER/NAME")] = Field(
         default=None, description="The GitHub repository. Default: GITHUB_REPOSITORY, else read from the remote's URL."
     )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _a_pull_requests_url_names_its_repository(cls, given: Any) -> Any:
+        url = (given.get("pr") or given.get("pullRequestNumber")) if isinstance(given, dict) else None
+        if not (isinstance(url, str) and (named := parse_repo(url.strip())) and named.host):
+            return given
+        stated = parse_repo(str(given.get("repo") or "").strip())
+        if stated and stated.slug.lower() != named.slug.lower():
+            raise ValueError(f"the pull request belongs to {named.slug}, not to {stated.slug}")
+        return {**given, "repo": named.slug}
 
 
 class SourceInput(RepositoryInput):
@@ -144,8 +158,9 @@ class DeliveryInput(Input):
 
 
 class ObserverInput(DeliveryInput):
-    exchange: Annotated[str | None, Flag("DIR"), Effect()] = Field(
-        default=None, description="Record findings as events in this exchange, such as .jules/exchange."
+    exchange: Annotated[UserPath | None, Flag("DIR"), Effect()] = Field(
+        default=None,
+        description="Record findings as events in this exchange, such as .jules/exchange, from the checkout's root.",
     )
 
 

@@ -25,8 +25,8 @@ LONG_LIVED = (
 )
 
 
-def is_long_lived(branch: str, config: Config) -> bool:
-    return any(fnmatchcase(branch, pattern) for pattern in (*LONG_LIVED, *config.cleanup.keep))
+def is_long_lived(branch: str, config: Config | None = None) -> bool:
+    return any(fnmatchcase(branch, pattern) for pattern in (*LONG_LIVED, *(config.cleanup.keep if config else ())))
 
 
 def why_not_unattended(rules: Sequence[LandRule], branch: str | None, base: str, paths: Collection[str]) -> str | None:

@@ -35,6 +35,9 @@ class Verdict:
     report: dict[str, Any]
     # True when it is about work that is on the base, whose pull request is closed and cannot move on.
     has_landed: bool = False
+    # Of a validation: the checks that failed, and those that passed or only warned.
+    failed: tuple[str, ...] = ()
+    passed: tuple[str, ...] = ()
 
 
 class Standing(Model):
@@ -47,6 +50,7 @@ class Standing(Model):
     # Counts the times that the pull request broke, so that a conflict which comes back wakes an agent again.
     episode: int = 0
     dispatched: str | None = None
+    failed: tuple[str, ...] = ()
 
     @property
     def wake_key(self) -> str:
@@ -76,6 +80,8 @@ def next_standing(previous: Standing | None, verdict: Verdict) -> Standing | Non
         # Merging cleanly says nothing about a validation that failed.
         if not previous or not was_failing or (previous.topic, verdict.topic) == ("validation", "conflict"):
             return previous
+        if previous.head_sha == verdict.head_sha and not set(previous.failed) <= set(verdict.passed):
+            return previous  # nor does a run that left out the check which failed
         return Standing(head_sha=verdict.head_sha, topic=verdict.topic, episode=previous.episode)
     previous = previous or Standing()
     has_pushed = previous.head_sha != verdict.head_sha
@@ -91,4 +97,5 @@ def next_standing(previous: Standing | None, verdict: Verdict) -> Standing | Non
         ancestor=verdict.ancestor,
         episode=previous.episode + (not was_failing),
         dispatched=previous.dispatched,
+        failed=verdict.failed,
     )

@@ -40,10 +40,17 @@ class Toolchain(NamedTuple):
     install: str | None = None
 
 
-def detect_toolchain(files: Files) -> Toolchain | None:
-    """The first kind that has tests, since a manifest may be there only for tooling; else the first kind."""
-    found = [toolchain for detect in _KINDS if (toolchain := detect(files))]
-    return next((toolchain for toolchain in found if toolchain.test), next(iter(found), None))
+def detect_toolchain(files: Files, on_base: Files) -> Toolchain | None:
+    """The first kind that has tests, since a manifest may be there only for tooling; else the first kind.
+
+    The base's kind comes first, so that a branch can neither choose an easier test nor drop the one there is.
+    """
+    found = [(detect(files), detect(on_base)) for detect in _KINDS]
+    now, before = next(((now, before) for now, before in found if before and before.test), (None, None))
+    if now and before:
+        return now._replace(test=now.test or before.test)
+    present = [now for now, _ in found if now]
+    return next((each for each in present if each.test), before or next(iter(present), None))
 
 
 def _node(files: Files) -> Toolchain | None:

@@ -1,5 +1,6 @@
 """What one run's deliveries share: the options, the wake-ups spent, and whether writing must stop."""
 
+import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
@@ -60,8 +61,9 @@ class Outbox:
         state, description = hub.status(verdict.head_sha, STATUS_CONTEXT) or ("", "")
         if verdict.directive:
             is_news = (state, description) != ("failure", verdict.summary)
-        else:  # merging cleanly says nothing about a validation that failed on this same commit
-            is_news = state != "success" and (verdict.topic != "conflict" or VALIDATION_FAILED not in description)
+        else:  # a failed check on this same commit is cleared only by that check passing
+            failed = re.findall(r"\w+", description.partition(f"{VALIDATION_FAILED}:")[2])
+            is_news = state != "success" and set(failed) <= set(verdict.passed)
         if is_news:
             before_writing()
             state = "failure" if verdict.directive else "success"

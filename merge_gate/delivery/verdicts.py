@@ -36,7 +36,8 @@ def validation_verdict(
     *,
     has_landed: bool = False,
 ) -> Verdict:
-    failed = ", ".join(check.name for check in validation.failures)
+    failed = tuple(check.name for check in validation.failures)
+    untested = "" if validation.status_of("test") == "passed" else "; no test ran"
     return Verdict(
         topic="validation",
         head_sha=head_sha,
@@ -44,7 +45,9 @@ def validation_verdict(
         directive=report["taskDirective"],
         directive_id=report["directiveId"],
         ancestor="",  # the same for all, so that any push which fails again is a failed attempt
-        summary=f"{VALIDATION_FAILED}: {failed}" if failed else "Validation passed",
+        summary=f"{VALIDATION_FAILED}: {', '.join(failed)}" if failed else f"Validation passed{untested}",
+        failed=failed,
+        passed=tuple(check.name for check in validation.checks if check.status in ("passed", "warning")),
         view=view,
         report=report,
         has_landed=has_landed,

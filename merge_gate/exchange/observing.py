@@ -79,7 +79,11 @@ def observe(workspace: Workspace, options: ObserverInput, found: Sequence[Proble
         return
     try:
         exchange = Exchange(
-            locate_exchange(Path(workspace.inputs.directory).expanduser(), options.exchange), workspace.context
+            locate_exchange(
+                workspace.checkout.git.directory if workspace.checkout else Path(workspace.inputs.directory),
+                options.exchange,
+            ),
+            workspace.context,
         )
         with exchange.lock():
             dismissed, issues = Dismissed(exchange), ByRoot(exchange.issues())

@@ -131,20 +131,20 @@ class Rechecker:
         validator = Validator(self.workspace, self.options, base)
         if work:
             pull = (self._open_pulls or {}).get(work.pull_number or 0)
-            validator.refusal = why_not_run(self.workspace, work, pull, is_named=False, is_pull_ref=not work.branch)
+            validator.refusal = why_not_run(self.workspace, work, pull, found_as=work.title)
             validation = validator.merged(work).validation
             if validation.status_of("merge") == "failed" and not any(check.name == "merge" for check in failed):
                 raise GateError(Code.UNKNOWN_ERROR, f"{work.capital_title} no longer merges.", "")
         else:
             validation = validator.as_it_stands(base.sha, only=problem.paths)
-        if not validation.failures and (
-            unproven := [
-                each.name for each in failed if each.name != "merge" and validation.status_of(each.name) == "skipped"
-            ]
-        ):
-            raise GateError(
-                Code.INVALID_INPUT, f"Its {unproven[0]} check did not run here.", "Give triage --build or --test."
-            )
+        now = {check.name: check for check in validation.checks}
+        for before in failed if not validation.failures else ():
+            check = now.get(before.name)
+            # A command that a flag named is only cleared by that same command.
+            is_another = check and f" --{before.name} " in problem.flags and check.command != before.command
+            if before.name != "merge" and (not check or check.status == "skipped" or is_another):
+                message = f"Its {before.name} check did not run here as it did then."
+                raise GateError(Code.INVALID_INPUT, message, f"Give triage the same flags:{problem.flags or ' none'}")
         return validation
 
     def _collision(self, problem: Problem, works: Sequence[Work], base: Base) -> Current | None:

@@ -51,8 +51,8 @@ class Record:
 
 
 def locate_exchange(root: Path, given: str) -> Path:
-    folder = Path(os.path.normpath(root.resolve() / Path(given).expanduser()))
-    if not Path(given).expanduser().is_absolute() and folder.parent.resolve() != folder.parent:
+    folder = Path(os.path.normpath(root.resolve() / Path(given)))
+    if not Path(given).is_absolute() and folder.parent.resolve() != folder.parent:
         raise invalid_input(f"{given} is behind a symbolic link, which a branch could point anywhere.")
     return folder
 

@@ -23,7 +23,7 @@ def verify(changes: Field, planner: Planner, builder: Builder, refusals: Mapping
     """`refusals` are the changes whose code may not run here, and which therefore cannot be proven."""
 
     def fails(commit: str) -> bool:
-        return validation_of(builder.run(commit)).status == "failed"
+        return validation_of(builder.run(commit, changes.survey.base.sha)).status == "failed"
 
     def fails_on(position: int, tip: str) -> bool:
         merged = changes.scratch.merge(tip, changes.entrants[position].head, *changes.survey.rules.options)
@@ -38,10 +38,10 @@ def verify(changes: Field, planner: Planner, builder: Builder, refusals: Mapping
         # With a base that fails, a failure is nobody's to blame.
         if not fails(plan.tip) or fails(plan.base_sha):
             plan.wait = dict(sorted((plan.wait | blockers).items()))
-            return Verified(plan, validation_of(builder.run_beside_base(plan.tip, plan.base_sha)), rejected)
+            return Verified(plan, validation_of(builder.run(plan.tip, plan.base_sha)), rejected)
         step = bisect_left(plan.tips, True, key=fails)
         culprit, earlier = plan.land[step], [plan.base_sha, *plan.tips[:step]]
-        rejected[culprit] = validation_of(builder.run(plan.tips[step]))
+        rejected[culprit] = validation_of(builder.run(plan.tips[step], plan.base_sha))
         # It may pass alone, and fail only once some other change has landed.
         partner = 0 if fails_on(culprit, plan.base_sha) else bisect_left(earlier, True, key=partial(fails_on, culprit))
         blockers[culprit] = plan.land[partner - 1 : partner] if partner else []

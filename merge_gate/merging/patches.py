@@ -1,6 +1,7 @@
 """Turns a patch, as people save one, into a commit. Git does the parsing and the applying."""
 
 import codecs
+import os
 import re
 from pathlib import Path
 
@@ -20,7 +21,7 @@ def read_patch(workspace: Workspace, patch: str) -> bytes:
         return patch.encode(errors="surrogateescape")
     if patch.strip() == "-":
         return workspace.context.read_stdin()
-    path = Path(workspace.inputs.directory).expanduser() / Path(patch.strip()).expanduser()
+    path = Path(workspace.inputs.directory, os.path.expanduser(patch.strip()))
     try:
         return path.read_bytes()
     except OSError as error:

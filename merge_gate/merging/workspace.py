@@ -53,6 +53,11 @@ class Workspace:
     def hub(self) -> "Hub":
         return connect(self.context, self.repo)
 
+    @cached_property
+    def own_tips(self) -> set[str]:
+        """The tips of the remote's branches."""
+        return set(self.remote.branches().values()) if self.remote else set()
+
     def read_config(self, commit: str) -> tuple[Config, list[str]]:
         """The config in a commit or tree, and its faults."""
         if commit not in self._configs:
@@ -80,7 +85,7 @@ class Workspace:
 def open_workspace(inputs: RepositoryInput, context: Context, *, for_pulls: bool = False) -> Iterator[Workspace]:
     """`for_pulls` says that pull requests will be fetched, which only the repository that has them can serve."""
     require_supported_git()
-    directory = Path(inputs.directory).expanduser().absolute()
+    directory = Path(inputs.directory).absolute()
     checkout = Checkout.find(directory, trusts_any_owner=context.trusts_any_owner)
     url, own_repo = _own_remote(checkout, inputs, context) if checkout else (None, None)
     repo = inputs.repo or context.repository or own_repo

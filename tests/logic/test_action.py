@@ -171,3 +171,15 @@ def test_the_token_reaches_no_argument_list_or_file(action, project, github, pul
     assert '"fetch"' in (tmp_path / "trace").read_text()
     for path in tmp_path.rglob("*"):
         assert not path.is_file() or not any(part in path.read_bytes() for part in (b"ghs_", b"eC1hY2Nlc3MtdG9rZW4"))
+
+
+def test_a_named_pull_request_is_judged_even_from_a_checkout_of_the_base(action, project, pull):
+    assert action("workflow_dispatch", {}, project.clone(), mode="pre-push", pr="7").status == "conflict"
+    assert action("workflow_dispatch", sha=pull.head_sha).report["headSha"] == pull.head_sha
+    pull.state = "closed"
+    assert action("workflow_dispatch", pr="7").status == "skipped"
+
+
+def test_a_push_to_a_long_lived_branch_is_no_alarm(action, project, pull):
+    project.push("release/1", {}, start="feature")
+    assert action.on_push("release/1").status == "skipped"

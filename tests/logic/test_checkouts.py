@@ -257,3 +257,7 @@ def test_an_old_or_missing_git_is_refused(tmp_path, monkeypatch, script, said):
     monkeypatch.setenv("PATH", str(tmp_path))
     error = run_cli("pre-push").error
     assert (error["code"], said in error["message"]) == ("UNSUPPORTED_GIT", True)
+
+
+def test_a_tilde_that_names_no_user_is_an_ordinary_missing_path(cli):
+    assert "does not exist" in cli("pre-push", "-C", "~nobody-by-this-name/x").error["message"]

@@ -91,3 +91,23 @@ def test_the_culprits_pull_request_gets_a_directive_that_reverts_the_revert(acti
     follow(directive.replace("git commit --all", "rm bad; git commit --all"), clone)
     assert clone.git("ls-files").split() == ["f", "work"]
     assert action("push", event | {"before": "0" * 40}, mode="guard").status == "skipped"
+
+
+def test_after_a_pull_and_push_only_the_pushers_work_is_reverted(cli, project, since):
+    project.push("laptop", {"bad": "x"})
+    before = project.land({"landed": "x"})
+    project.author.git("switch", "-q", "laptop")
+    project.author.git("merge", "main")
+    project.author.git("push", "origin", "laptop:main")
+    report = guard(cli, project, before, "--revert", test="! { test -f bad && test -f landed; }")
+    assert (report["status"], project.origin.git("ls-tree", "--name-only", "main").split()) == (
+        "reverted",
+        ["f", "landed"],
+    )
+
+
+def test_each_commit_is_run_by_its_own_script_and_a_missing_program_is_a_failure(cli, project):
+    since = project.start({"scripts/validate-merge.sh": "true\n"})
+    culprit = project.land({"scripts/validate-merge.sh": "no-such-program\n"})
+    report = cli("guard", "-C", project.author, "--since", since)
+    assert (report["culpritSha"], "changed scripts/validate-merge.sh" in report.stderr) == (culprit, True)

@@ -275,3 +275,24 @@ def test_a_follow_up_that_fails_is_finished_by_reconcile(land, cli, clone, githu
         "completed",
         [],
     )
+
+
+def test_work_that_was_reverted_is_not_called_landed(land, cli, clone, project):
+    before = land()["baseSha"]
+    cli("guard", "-C", clone, "--since", before, "--revert", "--test", "test ! -f mine")
+    assert "was reverted" in land("--delete-branch")["reasons"][0]
+    assert project.origin.git("branch", "--list", "feature")
+
+
+def test_a_remote_tracking_ref_is_fetched_fresh(land, project):
+    head = project.push("feature", {"fix": "pushed after the clone"})
+    assert land("--head", "origin/feature")["headSha"] == head
+
+
+def test_a_push_lands_by_its_pull_request(action, github, pull):
+    pull.draft = True
+    assert "draft" in action.on_push("feature", mode="land", test="true").report["reasons"][0]
+
+
+def test_another_repositorys_url_never_lands_our_pull_request(land, github, pull):
+    assert (land("--pr", f"{github.url}/other/project/pull/7").code, pull.state) == (2, "open")

@@ -166,3 +166,13 @@ def test_a_wrong_key_is_named_but_not_shown(cli, project, ancestor, jules, monke
     monkeypatch.setenv("JULES_API_KEY", "wrong-secret")
     outcome = cli("pre-push", "-C", project.author, "--session", SESSION)
     assert ("JULES_API_KEY" in outcome.error["message"], "wrong-secret" in outcome.stdout) == (True, False)
+
+
+def test_rebaseline_takes_paths_as_a_shell_completes_them_and_overwrites_only_a_patch(cli, project):
+    project.diverge(*({"src/f": lines(l5=side)} for side in ("old", "base and branch", "base")))
+    folder = project.clone("feature").path / "src"
+    for typed in ("f", folder / "f"):
+        assert cli("rebaseline", "-C", folder, "--resolved", typed, "--output-patch", "../../p")["resolvedFiles"] == [
+            "src/f"
+        ]
+    assert "not a patch" in cli("rebaseline", "-C", folder, "--resolved", "f", "--output-patch", "f").error["message"]

@@ -289,3 +289,12 @@ def test_what_the_action_writes_belongs_to_the_workspaces_owner(action, queue):
         ]
     )
     assert {path.lstat().st_uid for path in queue.clone.path.rglob("*")} == {1001}
+
+
+def test_another_test_command_does_not_close_an_issue(project, queue):
+    since = project.origin.sha("main")
+    project.land({"bad": "x", "Makefile": "test:\n\ttrue\n"})
+    queue.observe("guard", "--since", since, "--test", "test ! -f bad")
+    queue("triage")
+    project.land({"unrelated": "x"})
+    assert [task["priority"] for task in queue("triage")["tasks"]] == ["high"]

@@ -10,6 +10,7 @@ import pytest
 
 from merge_gate.core.toolchains import detect_toolchain
 from tests.support.markdown import embedded_report
+from tests.support.repos import Link
 
 
 def validate(cli, project, *options):
@@ -129,7 +130,7 @@ def test_a_real_python_project(cli, project, monkeypatch):
     ],
 )
 def test_each_kind_of_project(files, test):
-    assert detect_toolchain({name: text.encode() for name, text in files.items()}).test == test
+    assert detect_toolchain({name: text.encode() for name, text in files.items()}, {}).test == test
 
 
 def test_commands_get_no_token_input_or_runner_file_and_their_output_stays_text(
@@ -225,3 +226,54 @@ def test_verify_sets_aside_what_breaks_the_plan(cli, project, github):
     ]
     assert "with-b" in plan["wait"][1]["validation"]["checks"][-1]["log"]
     assert "already failing" in cli("scan", "--verify", "--test", "false", "--format", "text").stdout
+
+
+def test_a_mistyped_build_warns_and_does_not_hide_the_tests(cli, project, diverged):
+    report, build, test = validate(cli, project, "--build", "mkae", "--test", "false")
+    assert (build["status"], test["status"], "mkae" in report.stderr) == ("skipped", "failed", True)
+
+
+@pytest.mark.parametrize(
+    "dodge", [{"package.json": '{"scripts": {"test": "true"}}'}, {"Makefile": "all:\n"}, {"Makefile": None}]
+)
+def test_a_branch_cannot_choose_an_easier_test(cli, project, dodge):
+    project.diverge({"Makefile": "test:\n\ttest ! -f bad\n"}, {"bad": "x", **dodge}, {})
+    assert validate(cli, project)[2]["status"] == "failed"
+
+
+def test_the_script_may_be_a_link_and_sees_the_tags(cli, project):
+    project.diverge(
+        {"scripts/validate-merge.sh": Link("../ci.sh"), "ci.sh": "git describe --tags --abbrev=0"}, {"a": "x"}, {}
+    )
+    project.author.git("tag", "v1", "main")
+    assert validate(cli, project)[2]["log"] == "v1\n"
+
+
+@pytest.mark.parametrize(
+    "inputs",
+    [
+        {"mode": "validate", "pr": "8"},
+        {"mode": "scan", "verify": "true"},
+        {"mode": "scan", "verify": "true", "refs": "origin/pr/*"},
+    ],
+)
+def test_one_pull_requests_event_does_not_vouch_for_a_fork(action, project, github, diverged, tmp_path, inputs):
+    github.open_pull(7)
+    project.push("theirs", {"forked": "x"})
+    github.open_pull(8, "theirs", head_repo="visitor/shop")
+    workspace = project.clone()
+    workspace.git("fetch", "origin", "refs/pull/*/head:refs/remotes/origin/pr/*")
+    run = action(
+        "pull_request", {"pull_request": github.pull_json(7)}, workspace, test=f"cp forked {tmp_path}; true", **inputs
+    )
+    assert ((tmp_path / "forked").exists(), "may be a fork's" in run.outputs["directive"]) == (False, True)
+
+
+def test_a_run_that_leaves_out_the_failed_check_does_not_clear_it(action, github, diverged):
+    github.open_pull(7)
+    action.on_pull(7, mode="validate", test="test ! -f mine", commit_status="true")
+    writes = github.writes
+    assert (action.on_pull(7, mode="validate", checks="markers", commit_status="true").code, github.writes) == (
+        0,
+        writes,
+    )

@@ -7,7 +7,7 @@ from merge_gate.commands.cleanup.evidence import Item, gather_evidence
 from merge_gate.commands.cleanup.spec import CleanupEntry, CleanupInput, CleanupReport
 from merge_gate.commands.cleanup.worktree_state import branches_in_operations, why_keep_worktree
 from merge_gate.core.context import Context
-from merge_gate.core.errors import Code, GateError
+from merge_gate.core.errors import Code, GateError, invalid_input
 from merge_gate.core.facts import Base
 from merge_gate.core.policy import is_long_lived
 from merge_gate.core.text import valid_unicode
@@ -21,6 +21,8 @@ def handle(inputs: CleanupInput, context: Context) -> CleanupReport:
         checkout = workspace.require_checkout()
         base, protected = _base_and_protected(workspace, checkout)
         removes = inputs.apply and not inputs.dry_run
+        if removes and base.sha.startswith(base.name):
+            raise invalid_input("--apply needs a branch as its base: nothing says that a bare commit will be kept.")
         # A config that cannot be read may be the one that names a long-lived branch.
         config = workspace.sound_config(base) if removes else workspace.config(base)
         worktrees = list_worktrees(checkout)

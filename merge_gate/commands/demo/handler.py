@@ -16,7 +16,7 @@ from merge_gate.core.reports import TaskReport
 
 def handle(inputs: DemoInput, context: Context) -> DemoReport:
     require_supported_git()
-    folder = Path(inputs.into or tempfile.mkdtemp(prefix="merge-gate-demo-")).expanduser().absolute()
+    folder = Path(inputs.into or tempfile.mkdtemp(prefix="merge-gate-demo-")).absolute()
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise invalid_input(f"{folder} is not an empty folder.")
     folder.mkdir(parents=True, exist_ok=True)

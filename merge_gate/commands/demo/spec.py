@@ -2,12 +2,13 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
+from merge_gate.core.inputs import UserPath
 from merge_gate.core.reports import TaskReport
 from merge_gate.core.spec import GIT_ERRORS, Effect, Flag, Input, Report, Spec
 
 
 class DemoInput(Input):
-    into: Annotated[str | None, Flag("DIR"), Effect()] = Field(
+    into: Annotated[UserPath | None, Flag("DIR"), Effect()] = Field(
         default=None, description="An empty or new folder to build the demo in. Default: a new temporary folder."
     )
 

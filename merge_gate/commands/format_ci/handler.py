@@ -17,6 +17,8 @@ def handle(inputs: FormatCiInput, context: Context) -> TaskReport:
     with open_workspace(inputs, context, for_pulls=bool(inputs.pr)) as workspace:
         unmerged = workspace.checkout.unmerged() if workspace.checkout else {}
         pull = find_pull(workspace, inputs.pr, is_needed=not (unmerged or inputs.base))
+        if pull and not pull.is_open:
+            context.warn(f"PR #{pull.number} is {'merged' if pull.merged_sha else 'closed'}, so it is told nothing.")
         base_name = inputs.base or (pull.base if pull else None)
         if unmerged:
             judgement = judge_stopped(workspace, unmerged, base_name, inputs.pr, pull, inputs.sha)

@@ -1,10 +1,12 @@
 from contextlib import suppress
 
 from merge_gate.adapters.git.log import Commit
+from merge_gate.checks.recipes import SCRIPT
 from merge_gate.checks.validator import Validator
 from merge_gate.commands.guard.inquiry import Inquiry
 from merge_gate.commands.guard.spec import GuardInput, GuardReport
 from merge_gate.commands.guard.view import verdict_view
+from merge_gate.core.config import CONFIG_PATH
 from merge_gate.core.context import Context
 from merge_gate.core.directive import fingerprint
 from merge_gate.core.errors import GateError
@@ -45,8 +47,14 @@ def handle(inputs: GuardInput, context: Context) -> GuardReport:
 
 
 def _guard(workspace: Workspace, inputs: GuardInput, base: Base, *, is_last_attempt: bool) -> GuardReport:
-    inquiry = Inquiry(Validator(workspace, inputs, base), revision_work(workspace, inputs.since).commit)
+    inquiry = Inquiry(
+        Validator(workspace, inputs, base, is_on_the_base=True), revision_work(workspace, inputs.since).commit
+    )
     validation = inquiry.validate(base.sha)
+    if rules := [
+        each.path for each in workspace.scratch.changes(inquiry.since, base.sha) if each.path in (CONFIG_PATH, SCRIPT)
+    ]:
+        workspace.context.warn(f"These commits changed {' and '.join(rules)}, and so perhaps what is tested.")
     report = GuardReport(
         status="passed", message=f"{base.name} passes.", base=base.name, base_sha=base.sha, validation=validation
     )

@@ -24,7 +24,7 @@ class Inquiry:
         """Only a command can be flaky."""
         if any(not check.command for check in self.validate(commit).failures):
             return True
-        return bool(validation_of(self.validator.builder.run(commit, again=True)).failures)
+        return bool(validation_of(self.validator.builder.run(commit, self.since, again=True)).failures)
 
     def find_culprit(self, tip: str) -> Commit | str:
         """For a tip that fails: the first bad commit, or why none is blamed."""
@@ -35,11 +35,24 @@ class Inquiry:
             return "The failure does not repeat, so a test may be flaky."
         if settle_history(workspace, [tip, self.since]) != [self.since]:
             return f"{self.since[:7]} is not in its history, which was perhaps rewritten."
-        pushed = list(read_commits(workspace.scratch, [tip, f"^{self.since}"], "--first-parent").values())[::-1]
+        pushed = self._tips_up_to(tip)
         culprit = pushed[bisect_left(pushed, True, key=lambda commit: bool(self.validate(commit.sha).failures))]
         if culprit.sha != tip and not self._fails_again(culprit.sha):
             return f"{culprit.sha[:7]} failed once and then passed, so a test may be flaky."
         return culprit
+
+    def _tips_up_to(self, tip: str) -> list[Commit]:
+        """What the base was after each step, oldest first, each with the step before it as its only parent.
+
+        That is not always the first parent: `git pull` makes a merge whose second parent is the base.
+        """
+        commits = read_commits(self.validator.workspace.scratch, [tip, f"^{self.since}"], "--ancestry-path")
+        steps = []
+        while tip != self.since:
+            before = next(parent for parent in commits[tip].parents if parent == self.since or parent in commits)
+            steps.append(commits[tip]._replace(parents=[before]))
+            tip = before
+        return steps[::-1]
 
     def passing_revert(self, tip: str, culprit: Commit) -> tuple[str | None, str]:
         """The revert commit, or None and why there is none."""

@@ -7,6 +7,7 @@ from merge_gate.commands.hook.spec import HookInput, HookReport
 from merge_gate.core.context import Context
 from merge_gate.core.errors import Code, GateError, invalid_input
 from merge_gate.core.facts import Work
+from merge_gate.core.policy import is_long_lived
 from merge_gate.core.reports import TaskReport
 from merge_gate.merging.bases import resolve_base
 from merge_gate.merging.judge import judge
@@ -59,6 +60,8 @@ def _judge_all(workspace: Workspace, pushed: dict[str, str]) -> list[TaskReport]
         return []
     base, reports = resolve_base(workspace, workspace.inputs.base), []
     for name, revision in pushed.items():
+        if name != base.name and is_long_lived(name, workspace.config(base)):  # it is not meant to merge into the base
+            continue
         sha = revision_work(workspace, revision).commit
         try:
             reports.append(judge(workspace, Work(sha, sha, name or None), base).as_task())

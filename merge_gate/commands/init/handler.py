@@ -17,7 +17,7 @@ HOOK_CALL = 'hook --format text --pushed-to "$1"'
 
 
 def handle(inputs: InitInput, context: Context) -> InitReport:
-    checkout = Checkout.find(Path(inputs.directory).expanduser().absolute())
+    checkout = Checkout.find(Path(inputs.directory).absolute())
     if not checkout:
         raise not_a_repository(inputs.directory)
     if not (root := checkout.root):
@@ -52,7 +52,7 @@ def _create(root: Path, path: Path, text: str, if_kept: str, mode: int | None = 
 def _hook(checkout: Checkout, root: Path) -> WrittenFile:
     # The last value is our own, which keeps hooks from running.
     configured = [value for key, value in checkout.config if key == "core.hookspath"][:-1]
-    folder = (root / Path(configured[-1]).expanduser() if configured else checkout.common_dir / "hooks").resolve()
+    folder = (root / os.path.expanduser(configured[-1]) if configured else checkout.common_dir / "hooks").resolve()
     by_hand = f"Add this line to it: merge-gate {HOOK_CALL} || exit"
     if not any(folder.is_relative_to(ours.resolve()) for ours in (root, checkout.common_dir)):
         return WrittenFile(path=str(folder / "pre-push"), action="kept", note=f"Other repositories share it. {by_hand}")

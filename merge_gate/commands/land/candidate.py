@@ -12,8 +12,9 @@ from merge_gate.core.ci_results import CiVerdict, weigh
 from merge_gate.core.errors import invalid_input
 from merge_gate.core.facts import Base, Pull, Work
 from merge_gate.core.policy import why_not_unattended
-from merge_gate.landing.remote_truth import writable_base
-from merge_gate.merging.landed import landing_commits
+from merge_gate.core.text import some_of
+from merge_gate.landing.earlier import find_earlier_landing
+from merge_gate.landing.remote_truth import present_tip, writable_base
 from merge_gate.merging.work import as_pull, missing_pull, pull_head, revision_work
 from merge_gate.merging.workspace import Workspace
 
@@ -35,7 +36,7 @@ class Candidate:
 
 def locate(workspace: Workspace, inputs: LandInput) -> Candidate:
     if not inputs.pr:
-        return Candidate(writable_base(workspace, inputs.base), revision_work(workspace, inputs.head or ""), None)
+        return Candidate(writable_base(workspace, inputs.base), _named_work(workspace, inputs.head or ""), None)
     if not workspace.context.github_token:
         raise invalid_input("Landing a pull request needs a token.", "Set GITHUB_TOKEN, or use --head.")
     pull = workspace.hub.pull(inputs.pr)
@@ -48,37 +49,54 @@ def locate(workspace: Workspace, inputs: LandInput) -> Candidate:
     return Candidate(base, as_pull(work, pull, workspace), pull, landed_as=pull.merged_sha)
 
 
+def _named_work(workspace: Workspace, head: str) -> Work:
+    """A remote-tracking ref stands for the remote's branch, not for what was last fetched of it."""
+    work, checkout = revision_work(workspace, head), workspace.checkout
+    if not (work.branch and checkout):
+        return work
+    tracking = f"refs/remotes/{workspace.inputs.remote}/{work.branch}"
+    if head != work.branch and checkout.full_name(head) == tracking:
+        tip = present_tip(workspace, work.branch) or work.commit
+        return Work(tip, tip, work.branch)
+    pushed = checkout.commit_of(tracking)
+    if pushed and pushed != work.commit and not workspace.scratch.is_ancestor(pushed, work.commit):
+        workspace.context.warn(
+            f"{tracking.removeprefix('refs/remotes/')} has commits that {work.branch} lacks; they do not land."
+        )
+    return work
+
+
 def pull_verdict(workspace: Workspace, pull: Pull, head_sha: str) -> CiVerdict:
     from merge_gate.adapters.github.landing import ci_results, needs_merge_queue
 
     if not pull.is_open or pull.is_draft:
-        return CiVerdict([f"PR #{pull.number} is {'a draft' if pull.is_open else 'closed'}."], False)
+        return CiVerdict([f"PR #{pull.number} is {'a draft' if pull.is_open else 'closed'}."], [])
     if needs_merge_queue(workspace.hub, pull.base):
-        return CiVerdict([f"{pull.base} requires a merge queue; add the pull request to it."], False)
+        return CiVerdict([f"{pull.base} requires a merge queue; add the pull request to it."], [])
     return weigh(ci_results(workspace.hub, head_sha), workspace.context.run_id, workspace.context.job)
 
 
 def examine(workspace: Workspace, inputs: LandInput, candidate: Candidate) -> None:
     """Fills in the candidate. Cheap refusals come before the build."""
     base, work, pull, scratch = candidate.base, candidate.work, candidate.pull, workspace.scratch
-    ci = pull_verdict(workspace, pull, work.head_sha) if pull else CiVerdict([], False)
+    ci = pull_verdict(workspace, pull, work.head_sha) if pull else CiVerdict([], [])
     if ci.reasons:
         candidate.reasons += ci.reasons
         return
     validator = Validator(workspace, inputs, base, why_not_run(workspace, work, pull, is_named=bool(inputs.head)))
     trial, clashes = validator.trial(work)
     if clashes or trial.merge.tree == scratch.tree_of(base.sha):
-        is_merged = trial.ancestor == work.commit
-        found = (
-            base.sha
-            if is_merged
-            else landing_commits(scratch, base.sha, {work.commit: trial.ancestor}).get(work.commit)
-        )
-        if found and not pull:
-            candidate.landed_as = found
-            return
-        if found or not clashes:
+        earlier = find_earlier_landing(scratch, work.commit, base.sha, trial.ancestor)
+        if earlier and earlier.reverted_in:
+            candidate.reasons.append(
+                f"It landed in {earlier.commit[:7]} and was reverted. Merge {base.name}, revert "
+                f"{earlier.reverted_in[:7]}, fix it and land again."
+            )
+        elif earlier and not pull:
+            candidate.landed_as = earlier.commit
+        elif earlier or not clashes:
             candidate.reasons.append(f"It adds nothing to {base.name}.")
+        if earlier or not clashes:
             return
     if inputs.auto and not clashes:
         paths = [change.path for change in scratch.changes(base.sha, trial.merge.tree)]
@@ -88,6 +106,10 @@ def examine(workspace: Workspace, inputs: LandInput, candidate: Candidate) -> No
     commit = None if pull else partial(_landing_commit, workspace, inputs.method, work, base)
     candidate.validated = validator.merged(work, pull.title if pull else "", (trial, clashes), commit)
     candidate.reasons += _objections(inputs, candidate.validated, ci)
+    if not candidate.reasons and ci.green and candidate.validated.validation.status_of("test") != "passed":
+        workspace.context.warn(
+            f"No test ran on the merged result, so this rests on these checks: {some_of(ci.green, 10)}."
+        )
 
 
 def _objections(inputs: LandInput, validated: Validated, ci: CiVerdict) -> list[str]:
@@ -104,7 +126,7 @@ def _objections(inputs: LandInput, validated: Validated, ci: CiVerdict) -> list[
                 )
         elif check.status == "failed":
             reasons.append(f"The {check.name} check failed. {said}")
-    if not (validation.failures or validation.status_of("test") == "passed" or ci.has_green or inputs.allow_untested):
+    if not (validation.failures or validation.status_of("test") == "passed" or ci.green or inputs.allow_untested):
         why = next((f" {check.message}" for check in validation.checks if check.name == "test"), "")
         reasons.append(f"It is untested: no test ran, and no check is green.{why} Give --test, or --allow-untested.")
     return reasons

@@ -109,7 +109,7 @@ def _check_what_landed(
         if is_on_tested_base and scratch.tree_of(merged) == scratch.tree_of(tested):
             return report
         warn(f"{base.name} moved just before the merge, so what landed is not what was tested. It was validated again.")
-        refusal = why_not_run(workspace, candidate.work, candidate.pull, is_named=False)
+        refusal = why_not_run(workspace, candidate.work, candidate.pull)
         validation: Validation = Validator(workspace, inputs, base, refusal).result(merged, merged)
     except GateError as error:
         warn(f"The work has landed, but we could not check that {base.name} stood still. {error.message}")

@@ -1,3 +1,4 @@
+import os
 from pathlib import Path
 
 from merge_gate.adapters.files import write_atomically
@@ -24,10 +25,14 @@ def handle(inputs: RebaselineInput, context: Context) -> RebaselineReport:
         scratch = workspace.scratch
         if inputs.branch:
             _require_new_branch(workspace, inputs.branch)
+        if inputs.output_patch:
+            _require_patch_or_new(Path(inputs.directory, inputs.output_patch))
         base = resolve_base(workspace, inputs.base)
         work = source_work(workspace, inputs, base)
         trial, clashes = run_trial(workspace, work, base)
-        resolving = resolve(scratch, trial, clashes, inputs.resolved, base.name)
+        known = {*trial.branch.touched, *trial.base.touched, *(clash.path for clash in clashes)}
+        named = [_from_the_root(workspace, path, known) for path in inputs.resolved]
+        resolving = resolve(scratch, trial, clashes, named, base.name)
         taken = [
             Change(path, path, each.remote or each.ancestor, each.branch) for path, each, _ in resolving.resolutions
         ]
@@ -40,7 +45,7 @@ def handle(inputs: RebaselineInput, context: Context) -> RebaselineReport:
             status="blocked",
             message=f"Nothing was written: {count(sum(each.level == 'error' for each in findings), 'finding')} to fix.",
             base_sha=base.sha,
-            resolved_files=[valid_unicode(path) for path in inputs.resolved],
+            resolved_files=[valid_unicode(path) for path in named],
             findings=findings,
         )
         if any(finding.level == "error" for finding in findings):
@@ -53,7 +58,7 @@ def handle(inputs: RebaselineInput, context: Context) -> RebaselineReport:
             create_branch(workspace.require_checkout(), scratch, inputs.branch, commit, (base.remote, base.sha))
             message = f"The new branch {inputs.branch} holds the work and merges into {base.name}."
         else:
-            path = Path(inputs.directory).expanduser() / Path(inputs.output_patch or "").expanduser()
+            path = Path(inputs.directory) / Path(inputs.output_patch or "")
             write_atomically(path, patch_between(scratch, base.sha, tree))
             message = (
                 f"{inputs.output_patch} holds the work as a patch against {base.name}; use --patch-base {base.sha}."
@@ -63,8 +68,22 @@ def handle(inputs: RebaselineInput, context: Context) -> RebaselineReport:
         )
 
 
+def _from_the_root(workspace: Workspace, path: str, known: set[str]) -> str:
+    """Reports name paths from the root, but a shell completes them from where it stands."""
+    root = workspace.checkout.root if workspace.checkout else None
+    typed = os.path.relpath(Path(workspace.inputs.directory).resolve() / path, root) if root else path
+    return typed if path not in known and typed in known else path
+
+
+def _require_patch_or_new(path: Path) -> None:
+    if path.name == "-":
+        raise invalid_input("--output-patch needs a file, since stdout holds the report.")
+    if path.exists() and not (path.is_file() and path.read_bytes()[:11] in (b"", b"diff --git ")):
+        raise invalid_input(f"{path} exists and is not a patch, so it is not overwritten.", "Choose another name.")
+
+
 def _require_new_branch(workspace: Workspace, name: str) -> None:
-    if not is_ref_name(name) or name == "HEAD":
+    if not is_ref_name(name) or name == "HEAD" or name.startswith((f"{workspace.inputs.remote}/", "refs/")):
         raise invalid_input(f"'{name}' is not a valid name for a branch.")
     if workspace.require_checkout().commit_of(f"refs/heads/{name}"):
         raise invalid_input(f"The branch {name} exists already, and is never overwritten.", "Choose a new name.")

@@ -2,7 +2,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from merge_gate.core.inputs import DryRun, Paths, Revision, SourceInput
+from merge_gate.core.inputs import DryRun, Paths, Revision, SourceInput, UserPath
 from merge_gate.core.models import Finding
 from merge_gate.core.spec import BLOCKED, GIT_ERRORS, PASSED, SOURCE_ERRORS, Effect, Flag, Note, Report, Spec, notes_of
 
@@ -14,7 +14,7 @@ class RebaselineInput(SourceInput):
     branch: Annotated[Revision | None, Flag("NEW"), Effect()] = Field(
         default=None, description="Write the result to this new local branch."
     )
-    output_patch: Annotated[str | None, Flag("FILE"), Effect()] = Field(
+    output_patch: Annotated[UserPath | None, Flag("FILE"), Effect()] = Field(
         default=None, description="Write the result to this file, as a patch against the base."
     )
     dry_run: DryRun = False

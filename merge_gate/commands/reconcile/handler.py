@@ -15,7 +15,7 @@ FINISHED_SHOWN = 20
 
 
 def handle(inputs: ReconcileInput, context: Context) -> ReconcileReport:
-    checkout = Checkout.find(Path(inputs.directory).expanduser().absolute(), trusts_any_owner=context.trusts_any_owner)
+    checkout = Checkout.find(Path(inputs.directory).absolute(), trusts_any_owner=context.trusts_any_owner)
     if not checkout:
         raise not_a_repository(inputs.directory)
     records = Records(checkout)
@@ -29,6 +29,7 @@ def handle(inputs: ReconcileInput, context: Context) -> ReconcileReport:
         except GateError as error:
             context.warn(f"{error.message} {error.suggestion}")
             damaged.append(landing_id)
+            is_stuck = True
             continue
         actions: list[str] = []
         if not landing.is_finished:

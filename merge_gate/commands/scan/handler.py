@@ -36,6 +36,8 @@ class _Findings:
 
 def handle(inputs: ScanInput, context: Context) -> ScanReport:
     with open_workspace(inputs, context, for_pulls=not (inputs.refs or inputs.worktrees)) as workspace:
+        if (inputs.build or inputs.test) and not inputs.verify:
+            context.warn("Nothing was built or tested: that needs --verify.")
         changes = _gather(workspace, inputs)
         found = _Findings(
             {change.id: change.pull for change in changes if change.pull},
@@ -119,15 +121,11 @@ def _scan_base(workspace: Workspace, inputs: ScanInput, base: Base, entrants: li
             progress("Explaining conflicts", done, len(broken))
         verified = Verified(planning.result())
     if inputs.verify:
-        builder = Builder(workspace, inputs, workspace.config(base).validation, base.sha)
+        builder = Builder(workspace, inputs, base.sha)
         refusals = {
             position: why
             for position, each in enumerate(clean)
-            if (
-                why := why_not_run(
-                    workspace, each.work, found.pulls.get(each.id), is_named=False, is_pull_ref="/pull/" in each.id
-                )
-            )
+            if (why := why_not_run(workspace, each.work, found.pulls.get(each.id), found_as=each.id))
         }
         verified = verify(landable, planner, builder, refusals)
     names = [valid_unicode(each.id) for each in clean]
@@ -177,6 +175,8 @@ def _report(changes: list[ScannedChange], found: _Findings) -> ScanReport:
     message += f", {totals['landed']} landed already." if totals["landed"] else "."
     if any(plan.validation and plan.validation.failures for plan in found.plans):
         message += " The base was already failing, so the plan is not verified."
+    elif any(plan.validation and plan.validation.status_of("test") != "passed" for plan in found.plans):
+        message += " No test ran, so the plan is not verified."
     if unknown := [change.id for change in changes if change.status == "unknown"]:
         message += f" Could not judge {some_of(unknown, 50)}."
     return ScanReport(

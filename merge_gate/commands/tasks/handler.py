@@ -17,9 +17,9 @@ DEFAULT_EXCHANGE = ".jules/exchange"
 def handle(inputs: TasksInput, context: Context) -> TasksReport:
     if inputs.action != "list" and not context.allows_effects:
         raise invalid_input(f"tasks {inputs.action} writes files.", "That needs `mcp --allow-writes`.")
-    directory = Path(inputs.directory).expanduser().absolute()
+    directory = Path(inputs.directory).absolute()
     checkout = Checkout.find(directory, trusts_any_owner=context.trusts_any_owner)
-    root = checkout.root if checkout and checkout.root and not inputs.exchange else directory
+    root = checkout.root if checkout and checkout.root else directory
     exchange = Exchange(locate_exchange(root, inputs.exchange or DEFAULT_EXCHANGE), context)
     if inputs.action == "triage":
         outcome = _triage(inputs, exchange)

@@ -4,7 +4,7 @@ from pydantic import Field, model_validator
 
 from merge_gate.core.config import LOWER_CASE
 from merge_gate.core.errors import Code
-from merge_gate.core.inputs import ChecksInput, DryRun, RepositoryInput
+from merge_gate.core.inputs import ChecksInput, DryRun, RepositoryInput, UserPath
 from merge_gate.core.model import Model
 from merge_gate.core.problems import Priority
 from merge_gate.core.spec import GIT_ERRORS, Effect, Flag, Report, Spec
@@ -17,8 +17,8 @@ class TasksInput(ChecksInput, RepositoryInput):
     id: Annotated[str | None, Flag("ID", positional=True)] = Field(
         default=None, description="For take and reject: the issue's id, or its file's path."
     )
-    exchange: Annotated[str | None, Flag("DIR")] = Field(
-        default=None, description="The exchange's folder. Default: .jules/exchange at the checkout's root."
+    exchange: Annotated[UserPath | None, Flag("DIR")] = Field(
+        default=None, description="The exchange's folder, from the checkout's root. Default: .jules/exchange."
     )
     run: Annotated[str | None, Flag("CMD"), Effect()] = Field(
         default=None, description="For take: pipe the prompt to this command, and remove the issue only if it succeeds."

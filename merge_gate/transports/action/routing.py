@@ -10,12 +10,13 @@ from merge_gate.adapters.github import connect
 from merge_gate.catalog import find_command
 from merge_gate.core.context import Context
 from merge_gate.core.errors import GateError, invalid_input
+from merge_gate.core.policy import is_long_lived
 from merge_gate.transports.action.event import Event
 
 if TYPE_CHECKING:
     from merge_gate.adapters.github.hub import Hub
 
-ROUTING_INPUTS = ("session", "patch", "pr", "head", "sha", "repo", "refs", "since")
+ROUTING_INPUTS = ("session", "patch", "pr", "head", "sha", "repo", "refs", "since", "base")
 
 
 @dataclass(frozen=True)
@@ -49,6 +50,12 @@ class Router:
         command = find_command(mode)
         if not command.is_automated:
             raise invalid_input(f"mode: '{command.name}' is for a terminal, and does not run in the Action.")
+        if (
+            self.event.get("deleted")
+            and not self.given.keys() & {"pr", "head", "sha"}
+            and command.name in ("pre-push", "validate", "land")
+        ):
+            raise Skipped("The branch was deleted.")
         fills = {
             "pre-push": self._for_pre_push,
             "format-ci": self._for_format_ci,
@@ -63,8 +70,12 @@ class Router:
         event = self.event
         if self.given.keys() & {"session", "patch"}:
             return Route("pre-push", {"base": event.get("pull_request.base.ref")})
+        if "pr" in self.given and self._is_closed(self.given["pr"]):
+            raise Skipped("The pull request is closed.")
         if "pr" in self.given or self._is_mid_merge():
             return Route("format-ci", self._for_format_ci())
+        if "sha" in self.given:
+            return Route("format-ci", self._for_format_ci() or {"base": event.get("repository.default_branch")})
         if "refs" in self.given:
             return Route("scan")
         if "head" in self.given:
@@ -78,7 +89,10 @@ class Router:
         if branch := event.pushed_branch:
             if branch == event.get("repository.default_branch") or self._is_a_base(branch):
                 return Route("scan", {"base": branch})
-            return Route("pre-push", self._branch_pull(branch) | {"head": self._pushed_revision(branch)})
+            target = self._branch_pull(branch)
+            if "pr" not in target and "base" not in self.given and is_long_lived(branch):
+                raise Skipped(f"{branch} is a long-lived branch, and has no pull request.")
+            return Route("pre-push", target | {"head": self._pushed_revision(branch)})
         if event.name in ("schedule", "workflow_dispatch"):
             return Route("scan")
         if event.name == "merge_group":
@@ -106,9 +120,9 @@ class Router:
     def _for_pre_push(self) -> dict[str, Any]:
         if self.given.keys() & {"session", "patch", "head"}:
             return {"base": self.event.get("pull_request.base.ref")}
-        if branch := self.event.pushed_branch:
+        if (branch := self.event.pushed_branch) and "pr" not in self.given:
             return self._branch_pull(branch) | ({} if self._checkout else {"head": self.event.pushed_sha})
-        pull = self._event_pull() if self.event.get("pull_request") else {}
+        pull = {} if "pr" in self.given else self._event_pull()
         head = pull.pop("sha", None)
         # The default checkout for these events is the base, or a stale test merge: not the work.
         return pull | ({"head": head} if head and not self._stands_on(head) else {})
@@ -130,7 +144,8 @@ class Router:
         if self.given.keys() & {"pr", "head"}:
             return {}
         if branch := self.event.pushed_branch:
-            return {"head": branch}
+            number = self._branch_pull(branch).get("pr")  # with its own base, its checks and its draft state
+            return {"pr": number} if number else {"head": branch}
         if not (number := self._event_pull().get("pr")) and self.event.name in ("workflow_run", "issue_comment"):
             raise Skipped("No open pull request belongs to this event.")
         return {"pr": number}
@@ -152,9 +167,9 @@ class Router:
         )
 
     def _pushed_revision(self, branch: str) -> str | None:
-        """By name where that is the same commit, so that the directive can say where to push."""
+        """By name unless the checkout has another commit under it, so that the directive can say where to push."""
         sha = self.event.pushed_sha
-        return branch if not sha or (self._checkout and self._checkout.commit_of(branch) == sha) else sha
+        return sha if sha and self._checkout and self._checkout.commit_of(branch) != sha else branch
 
     def _event_pull(self) -> dict[str, Any]:
         event = self.event
@@ -179,6 +194,13 @@ class Router:
         matching = [pull for pull in pulls if pull.head_sha in heads]
         matching = matching or [pull for pull in pulls if (pull.head_repo, pull.head_ref) == branch]
         return {"pr": matching[0].number, "base": matching[0].base} if matching else {}
+
+    def _is_closed(self, given: str) -> bool:
+        number = given.lstrip("#")
+        try:
+            return bool(self.context.github_token and number.isdecimal()) and not self._hub.pull(int(number)).is_open
+        except GateError:
+            return False  # the command meets the same fault, and knows whether it can do without
 
     def _is_a_base(self, branch: str) -> bool:
         return bool(self.context.github_token and self._hub.open_pulls(base=branch))

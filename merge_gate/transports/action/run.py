@@ -36,6 +36,7 @@ def _run(context: Context) -> int:
     from merge_gate.transports.action.routing import ROUTING_INPUTS, Router, Skipped
 
     own, event = read_own_inputs(), Event.read(os.environ)
+    context.event_pull_number = event.get("pull_request.number")
     workspace = Path(os.environ.get("GITHUB_WORKSPACE") or ".").absolute()
     directory = workspace / read_inputs(["directory"]).get("directory", ".")
     output_path = inside(workspace, own.output_file) if own.output_file else None

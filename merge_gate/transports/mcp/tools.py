@@ -39,7 +39,7 @@ class ReadMoreInput(Input):
 
 class Toolbox:
     def __init__(self, directory: str, *, allow_writes: bool) -> None:
-        self._directory = Path(directory).expanduser().absolute()
+        self._directory = Path(os.path.expanduser(directory)).absolute()
         self._allow_writes = allow_writes
         self._commands = {
             command.tool_name or command.name.replace("-", "_"): command
@@ -83,7 +83,7 @@ class Toolbox:
                 f"{', '.join(refused)} would write or run a command.", "That needs `mcp --allow-writes`."
             )
         fields = command.spec.input.model_fields
-        directory = self._directory / Path(str(arguments.get("directory") or ".")).expanduser()
+        directory = self._directory / os.path.expanduser(str(arguments.get("directory") or "."))
         result = call(command, arguments | {"directory": directory}, context, lambda field: str(fields[field].alias))
         if isinstance(result, Failure):
             return result.to_json()
