@@ -5,44 +5,19 @@ recent commits need more, since ordinary work removes lines all the time: their 
 """
 
 import re
-from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
 
 from merge_gate.adapters.git.batches import diff_all
 from merge_gate.adapters.git.log import Commit, read_changes, read_commits, read_patch
 from merge_gate.adapters.git.output import Change, HunkText, parse_hunk_texts
 from merge_gate.adapters.git.scratch import FIND_RENAMES, LINE_DIFF, Scratch
+from merge_gate.checks.evidence import delta_of, hunks_from, is_overwritten, is_restored, moved_lines
 from merge_gate.core.models import Cause, Finding
 from merge_gate.core.text import git_on_paths, shorten, valid_unicode
-from merge_gate.core.traces import line_counts, share_in
 from merge_gate.merging.causes import describe_commits
 
 RECENT_COMMITS = 50
-_MOST = 0.5
 _DECLARES = re.compile(r"(?i)\b(revert|undo|back(s|ed)? out|roll(s|ed)? ?back)")
-
-
-def _lines(text: bytes) -> Counter[bytes]:
-    """A lone bracket says nothing about where it came from."""
-    return Counter({line: total for line, total in line_counts(text).items() if re.search(rb"[\w\x80-\xff]", line)})
-
-
-def _words(lines: Iterable[bytes]) -> set[bytes]:
-    return set(re.findall(rb"[\w\x80-\xff]+", b" ".join(lines)))
-
-
-@dataclass(frozen=True)
-class Delta:
-    """Lines that are gone and lines that are new, not counting those that only moved."""
-
-    removed: Counter[bytes]
-    added: Counter[bytes]
-
-
-def _delta(hunks: Iterable[HunkText]) -> Delta:
-    removed, added = (_lines(b"".join(side)) for side in zip(HunkText(b"", b""), *hunks, strict=True))
-    return Delta(removed - added, added - removed)
 
 
 def _hunks_of(change: Change, texts: Mapping[tuple[str, str], list[HunkText]]) -> list[HunkText]:
@@ -69,18 +44,22 @@ def undone_findings(
         return findings
     texts = parse_hunk_texts(read_patch(scratch, stretch, by_path, "--no-merges", "--full-history"))
     result = parse_hunk_texts(scratch.git.run("diff-tree", "-r", *FIND_RENAMES, *LINE_DIFF, base, merged).stdout)
-    deltas = {path: _delta(_hunks_of(change, result)) for path, change in by_path.items()}
-    moved = _moved_lines(deltas.values())
+    deltas = {path: delta_of(_hunks_of(change, result)) for path, change in by_path.items()}
+    moved = moved_lines(deltas.values())
+    kept = _older_hunks(scratch, own, by_path, result) if taken_in else {}
     causes, declared = describe_commits(commits), _declared_paths(scratch, own)
     said = "\n".join([title, *(f"{commit.subject}\n{commit.body}" for commit in own.values())])
     for sha, done in reversed(history):
         if sha not in commits or _is_declared(causes[sha], said):
             continue
         for change in done:
-            if change.path in by_path and change.path not in declared:
-                now, hunks = by_path[change.path], _hunks_of(change, texts)
-                if _is_undone(change, hunks, now, deltas[change.path], moved, is_taken_in=sha in taken_in):
-                    findings.append(_finding(causes[sha], change.path))
+            if (path := change.path) not in by_path or path in declared:
+                continue
+            hunks, is_taken_in = _hunks_of(change, texts), sha in taken_in
+            if is_restored(change, hunks, by_path[path], deltas[path], moved, is_taken_in=is_taken_in) or (
+                is_taken_in and is_overwritten(hunks, kept[path], deltas[path], moved)
+            ):
+                findings.append(_finding(causes[sha], path))
     return findings
 
 
@@ -92,51 +71,20 @@ def _taken_in(scratch: Scratch, own: Mapping[str, Commit]) -> dict[str, Commit]:
     return read_commits(scratch, [*joints, *(f"^{start}" for start in scratch.merge_bases(*sorted(joints)))])
 
 
-def _moved_lines(deltas: Iterable[Delta]) -> Counter[bytes]:
-    removed: Counter[bytes] = Counter()
-    added: Counter[bytes] = Counter()
-    for delta in deltas:
-        removed.update(delta.removed)
-        added.update(delta.added)
-    return removed & added
-
-
-def _is_undone(
-    done: Change, hunks: Sequence[HunkText], now: Change, result: Delta, moved: Counter[bytes], *, is_taken_in: bool
-) -> bool:
-    whole = _delta(hunks)
-    if whole.added and share_in(whole.added, moved) > _MOST:
-        return False
-    is_exactly_back = (now.old, now.new) == (done.new, done.old)
-    if is_exactly_back and (is_taken_in or (done.old and done.new)):
-        return True
-    if not is_taken_in:
-        return bool(whole.removed and whole.added) and _is_back(whole, result) and _is_gone(whole, result, moved)
-    for hunk in hunks:
-        part = _delta([hunk])
-        part = Delta(part.removed & whole.removed, part.added & whole.added)
-        if not part.added:
-            if part.removed and _is_back(part, result) and share_in(part.removed, moved) <= _MOST:
-                return True
-        elif _is_gone(part, result, moved) and (
-            (part.removed and _is_back(part, result)) or not _has_trace(part, result)
-        ):
-            return True
-    return False
-
-
-def _is_gone(done: Delta, result: Delta, moved: Counter[bytes]) -> bool:
-    return share_in(done.added, result.removed) > _MOST and share_in(done.added, moved) <= _MOST
-
-
-def _is_back(done: Delta, result: Delta) -> bool:
-    return share_in(done.removed, result.added) > _MOST
-
-
-def _has_trace(done: Delta, result: Delta) -> bool:
-    """A resolution that combines both sides rewrites the base's lines, but keeps the words that they brought."""
-    brought = _words(done.added) - _words(done.removed)
-    return len(brought & _words(result.added)) >= len(brought) * _MOST
+def _older_hunks(
+    scratch: Scratch,
+    own: Mapping[str, Commit],
+    by_path: Mapping[str, Change],
+    result: Mapping[tuple[str, str], list[HunkText]],
+) -> dict[str, list[HunkText]]:
+    """The result's hunks, less those written since the branch last merged the base, with its lines in sight."""
+    merges = (each.parents for each in own.values() if not own.keys() >= set(each.parents))
+    tip = next((parent for parents in merges for parent in parents if parent in own), None)
+    files = scratch.read_optional(f"{tip}:{change.path}" for change in by_path.values()) if tip else {}
+    return {
+        path: hunks_from(files.get(f"{tip}:{change.path}", b""), _hunks_of(change, result))
+        for path, change in by_path.items()
+    }
 
 
 def _declared_paths(scratch: Scratch, own: Mapping[str, Commit]) -> set[str]:

@@ -114,6 +114,25 @@ def test_a_conflict_resolved_by_keeping_only_the_branchs_side(cli, project, reso
     assert check(validate(cli, project), "undone")["status"] == status
 
 
+@pytest.mark.parametrize("landed_line", ["call it once", "call `it`", "call"], ids=["a word", "signs", "a cut"])
+def test_a_small_edit_that_the_branchs_side_overwrites(cli, project, landed_line):
+    branch = lines(l5="then call it", l15="said once elsewhere")
+    project.diverge({"f": lines(l5="call it")}, {"f": branch}, {"f": lines(l5=landed_line)})
+    project.author.git("switch", "-q", "feature")
+    project.author.git("merge", "-Xours", "main")
+    assert places(validate(cli, project), "undone") == [("f", None)]
+
+
+@pytest.mark.parametrize(
+    "files",
+    [{"f": lines(l5="def renew(account):")}, {"new": lines(prefix="new", l7=None)}],
+    ids=["written anew", "one line of many is cut"],
+)
+def test_ordinary_work_after_the_merge_is_no_alarm(cli, project, landed, files):
+    project.push("feature", files)
+    assert check(validate(cli, project), "undone")["status"] == "passed"
+
+
 def test_a_stale_snapshot_with_no_merge_in_its_history(cli, project):
     project.start({"f": lines()})
     sha = project.land({"f": LANDED, "changelog.d/41": "A fragment\n"})
