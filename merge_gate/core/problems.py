@@ -1,6 +1,7 @@
 """A finding as the exchange stores it, and what makes two of them one problem."""
 
 import re
+import unicodedata
 from typing import Literal
 
 from pydantic import BaseModel, ConfigDict
@@ -83,7 +84,8 @@ class Problem(Stored):
 
 
 def slug(text: str, limit: int = 40) -> str:
-    return "-".join(re.findall("[a-z0-9]+", text.lower()))[:limit].strip("-") or "task"
+    plain = "".join(each for each in unicodedata.normalize("NFKD", text) if not unicodedata.combining(each))
+    return "-".join(re.findall("[a-z0-9]+", plain.lower()))[:limit].strip("-") or "task"
 
 
 def implementer_branch(issue_fingerprint: str, title: str) -> str:

@@ -39,6 +39,11 @@ class Verdict:
     failed: tuple[str, ...] = ()
     passed: tuple[str, ...] = ()
 
+    @property
+    def has_tried_the_merge(self) -> bool:
+        """False for a head that was validated as it stands."""
+        return self.topic == "conflict" or "merge" in self.passed
+
 
 class Standing(Model):
     version: int = 1
@@ -79,6 +84,8 @@ def next_standing(previous: Standing | None, verdict: Verdict) -> Standing | Non
     if not verdict.directive_id:
         # Merging cleanly says nothing about a validation that failed.
         if not previous or not was_failing or (previous.topic, verdict.topic) == ("validation", "conflict"):
+            return previous
+        if previous.topic == "conflict" and not verdict.has_tried_the_merge:
             return previous
         if previous.head_sha == verdict.head_sha and not set(previous.failed) <= set(verdict.passed):
             return previous  # nor does a run that left out the check which failed

@@ -27,7 +27,7 @@ class Notice:
             converses = bool(options.comment or options.mention or options.dispatch_event)
         else:
             converses = options.comment and may_have_comment
-        if (not converses or outbox.attempt(self._converse)) and not conflicts:
+        if (not converses or outbox.attempt(self._converse)) and verdict.has_tried_the_merge and not conflicts:
             outbox.attempt(lambda: outbox.set_label(self._pull, False, self._before_writing))
 
     def _before_writing(self) -> None:

@@ -63,7 +63,8 @@ class Outbox:
             is_news = (state, description) != ("failure", verdict.summary)
         else:  # a failed check on this same commit is cleared only by that check passing
             failed = re.findall(r"\w+", description.partition(f"{VALIDATION_FAILED}:")[2])
-            is_news = state != "success" and set(failed) <= set(verdict.passed)
+            is_cleared = set(failed) <= set(verdict.passed) if failed else not state or verdict.has_tried_the_merge
+            is_news = state != "success" and is_cleared
         if is_news:
             before_writing()
             state = "failure" if verdict.directive else "success"

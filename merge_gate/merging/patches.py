@@ -12,7 +12,7 @@ from merge_gate.merging.work import revision_work
 from merge_gate.merging.workspace import Workspace
 
 _HEADER = re.compile(rb"(?m)^(diff --git [^\n]*|--- [^\n]*\n\+\+\+ [^\n]*)")
-_HOW_TO_MAKE_ONE = "Give the output of `git diff --binary` or `git format-patch`, saved as UTF-8 without colour."
+_HOW_TO_MAKE_ONE = "Give the output of `git diff --binary` or `git format-patch`, unedited, as UTF-8 without colour."
 
 
 def read_patch(workspace: Workspace, patch: str) -> bytes:

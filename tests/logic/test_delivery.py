@@ -218,3 +218,10 @@ def test_a_stopped_checkout_is_told_too(cli, project, github, pull):
 def test_without_a_token_it_says_that_nothing_was_written(cli, project):
     project.conflict()
     assert "no token" in cli("format-ci", "-C", project.clone("feature"), "--base", "main", "--comment").stderr
+
+
+def test_a_head_that_passes_as_it_stands_does_not_clear_its_conflict(action, github, pull):
+    action.on_pull(7, commit_status="true")
+    writes = github.writes
+    assert action.on_pull(7, mode="validate", all_files="true", commit_status="true").status == "passed"
+    assert github.writes == writes

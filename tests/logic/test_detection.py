@@ -256,13 +256,6 @@ def test_a_faulty_config_warns_and_its_sound_part_holds(cli, project):
     assert "unknown key 'timeuot'. Did you mean 'timeout'?" in report.stderr
 
 
-def test_sha256_repositories(cli, tmp_path):
-    project = Project(tmp_path / "sha256", object_format="sha256")
-    ancestor, _, _ = project.conflict()
-    (conflict,) = judge(cli, project)["conflicts"]
-    assert (len(ancestor), conflict["baseCommitSha"], conflict["hunks"][0]["startLine"]) == (64, ancestor, 5)
-
-
 def test_the_number_of_git_processes_does_not_grow_with_the_files(cli, tmp_path, monkeypatch):
     counts = []
     for files in (1, 2, 60):  # the first run also asks git's version

@@ -189,7 +189,7 @@ def test_other_peoples_files_survive_and_can_be_taken(queue, name, saved):
     taken = queue("take", f"{EXCHANGE}/issues/{name}")
     assert ("owner: planner" in taken["prompt"], taken["branch"]) == (
         True,
-        "jules-implementer-theirs-speed-up-the-caf-s-cart",
+        "jules-implementer-theirs-speed-up-the-cafe-s-cart",
     )
     assert (queue.folder / "issues/index.md").read_text().startswith(index.replace(f"- [The cart]({name})\n", ""))
 
