@@ -1,7 +1,8 @@
 """Proves, with git alone, that work reached the base by a squash or a rebase.
 
-The proof is a commit of the base into which the work merges and adds nothing. That still holds after the base has
-rewritten the lines. Changed lines only choose which commits to try; they never decide.
+The proof is a commit of the base into which the work merges and adds nothing, or which is just what merging the work
+into its parent gives. That still holds after the base has rewritten the lines. Changed lines only choose which commits
+to try; they never decide.
 """
 
 from bisect import bisect_left
@@ -39,13 +40,14 @@ def landing_commits(scratch: Scratch, base: str, ancestors: Mapping[str, str]) -
     starts = sorted({ancestors[head] for head in work})
     stretch = [base, *(f"^{sha}" for sha in (starts if len(starts) == 1 else scratch.merge_bases(*starts)))]
     listed = scratch.git.run(
-        "rev-list", "--first-parent", "--reverse", "--no-commit-header", "--format=%H %T", *stretch
+        "rev-list", "--first-parent", "--reverse", "--no-commit-header", "--format=%H %T %P", *stretch
     )
-    trees = dict(line.split() for line in listed.lines)
+    rows = [line.split() for line in listed.lines]
+    trees, parents = {row[0]: row[1] for row in rows}, {row[0]: row[2] for row in rows if row[2:]}
     trunk, places = list(trees), {sha: place for place, sha in enumerate(trees)}
     seen_at = _where_seen(scratch, stretch, places, work.values(), set().union(*signs.values()))
 
-    candidates = {}
+    candidates, squashes = {}, {}
     for head in work:
         # An older commit proves nothing: a branch that reverts the base's work adds nothing to what came before it.
         is_newer = partial(scratch.is_ancestor, ancestors[head])
@@ -54,13 +56,23 @@ def landing_commits(scratch: Scratch, base: str, ancestors: Mapping[str, str]) -
             first = bisect_left(trunk, True, key=is_newer)
         likely = _likely_places(signs[head], seen_at, first)
         candidates[head] = list(dict.fromkeys(trunk[place] for place in [*likely, len(trunk) - 1] if place >= first))
+        squashes[head] = [trunk[place] for place in dict.fromkeys(likely[:2]) if trunk[place] in parents]
 
     landed: dict[str, str] = {}
-    for chosen in (slice(0, 1), slice(1, None)):  # the first try nearly always settles it
-        tries = [(commit, head) for head in work if head not in landed for commit in candidates[head][chosen]]
-        for (commit, head), merged in zip(tries, merge_all(scratch, tries, (), keep=False), strict=True):
+
+    def prove(tries: Iterable[tuple[str, str, str]]) -> None:
+        """Each try is a head, the commit to merge it into, and the commit whose tree must come out."""
+        needed = [each for each in tries if each[0] not in landed]
+        merges = merge_all(scratch, [(into, head) for head, into, _ in needed], (), keep=False)
+        for (head, _, commit), merged in zip(needed, merges, strict=True):
             if merged.is_clean and merged.tree == trees[commit]:
                 landed.setdefault(head, commit)
+
+    # The first try nearly always settles it.
+    prove((head, commit, commit) for head in work for commit in candidates[head][:1])
+    # Merged a second time, lines that landed beside someone else's change can be repeated, or conflict.
+    prove((head, parents[commit], commit) for head in work for commit in squashes[head])
+    prove((head, commit, commit) for head in work for commit in candidates[head][1:])
     return landed
 
 

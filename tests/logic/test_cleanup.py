@@ -67,6 +67,19 @@ def test_landed_work_is_proven_with_no_network_though_the_base_rewrote_it(cli, p
     assert branches(repo) == ["main"]
 
 
+def test_a_squash_is_proven_though_merging_it_again_would_not_be_a_no_op(cli, project, repo):
+    project.land({"g": "-\na\nb\n-\n"})
+    project.push("feature", {"g": "new\n-\n-\na\nb\n-\n"})
+    project.land({"g": "-\nbase\nb\n-\n"})
+    land(repo, "feature")
+    assert repo.run("merge-tree", "main", "feature").stdout.split()[0].decode() != repo.sha("main^{tree}")
+    project.land({"g": "rewritten\n"})
+    project.push("further", {"h": "more\n"}, start="feature")
+    repo.git("switch", "-q", "main")
+    report = cli("cleanup", "-C", repo)
+    assert [entry(report, name)["verdict"] for name in ("feature", "further")] == ["merged", "keep"]
+
+
 @pytest.mark.parametrize(
     "what",
     [
