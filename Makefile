@@ -2,7 +2,7 @@
 
 PYTHON ?= python3
 VENV ?= .venv
-# Anything with conda's command line. Only lint-workflows and test-with use it.
+# Anything with conda's command line. Only lint-workflows, test-forge and test-with use it.
 MAMBA ?= micromamba
 ENGINE ?= $(shell docker info >/dev/null 2>&1 && echo docker || echo buildah)
 
@@ -13,7 +13,7 @@ LINTERS := $(CURDIR)/.tools/linters
 UV := .tools/uv/bin/uv
 COMPILE := $(UV) pip compile --quiet --system-certs --universal --python-version 3.11 --generate-hashes --no-header
 
-.PHONY: help demo test test-with test-image lint lint-workflows wheel lock
+.PHONY: help demo test test-with test-image test-forge lint lint-workflows wheel lock
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "%-16s%s\n", $$1, $$2 }' Makefile
@@ -21,7 +21,7 @@ help: ## List the targets
 demo: $(INSTALLED) ## Watch two agents collide, with no token
 	@$(BIN)/merge-gate demo --format text
 
-test: $(INSTALLED) ## Run the tests, except the image's
+test: $(INSTALLED) ## Run the tests, except the image's and the forge's
 	$(BIN)/python -m pytest -n auto $(PYTEST_ARGS)
 
 test-with: WITH ?= python git
@@ -33,6 +33,9 @@ test-with: ## Run them on conda-forge's newest Python and git, or WITH="python=3
 
 test-image: $(INSTALLED) ## Build the image and run it as a runner does (ENGINE=docker or buildah)
 	IMAGE_ENGINE=$(ENGINE) $(BIN)/python -m pytest tests/image $(PYTEST_ARGS)
+
+test-forge: $(INSTALLED) .tools/forge/.installed ## Comment on and land a pull request on a real Gitea, on loopback
+	GITEA="$(CURDIR)/.tools/forge/bin/gitea" $(BIN)/python -m pytest tests/forge $(PYTEST_ARGS)
 
 lint: $(INSTALLED) ## Check style, types and import layers
 	$(BIN)/ruff check .
@@ -61,9 +64,9 @@ $(INSTALLED): pyproject.toml requirements/dev.txt | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --no-index --no-build-isolation --editable '.[mcp]'
 	@touch $@
 
-.tools/linters/.installed: requirements/linters.txt
-	rm -rf "$(LINTERS)"
-	$(CONDA_CREATE) "$(LINTERS)" --file $<
+.tools/linters/.installed .tools/forge/.installed: .tools/%/.installed: requirements/%.txt
+	rm -rf $(@D)
+	$(CONDA_CREATE) "$(CURDIR)/$(@D)" --file $<
 	@touch $@
 
 $(UV):

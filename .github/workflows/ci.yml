@@ -51,3 +51,12 @@ jobs:
         with:
           persist-credentials: false
       - run: make test-image ENGINE=docker
+
+  forge:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 15
+    steps:
+      - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
+        with:
+          persist-credentials: false
+      - run: make test-forge MAMBA="$CONDA/bin/conda"

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from functools import cached_property
 from itertools import islice
 from typing import Any, TypeVar
-from urllib.parse import quote
+from urllib.parse import quote, urlsplit
 
 from github import Auth, Github
 from github.IssueComment import IssueComment
@@ -111,7 +111,7 @@ class Hub:
 
         def read() -> list[tuple[int, str]]:
             listed = islice(self.repo.get_issues_comments(sort="updated", direction="desc"), most)
-            return [(int(each.issue_url.rpartition("/")[2] or 0), each.body or "") for each in listed]
+            return [(int(urlsplit(each.html_url).path.rpartition("/")[2]), each.body or "") for each in listed]
 
         return call(f"read the recent comments of {self.slug}", READ_PULLS, read)
 

@@ -1,0 +1,58 @@
+"""A pull request's whole life on a real forge. What happened is read back from the forge, not from our reports."""
+
+import pytest
+
+from tests.forge.gitea import eventually
+from tests.support.repos import lines
+
+
+def open_pull(forge, branch):
+    eventually("the branch is known", lambda: branch in [each["name"] for each in forge.repo("GET", "/branches") or ()])
+    return forge.repo("POST", "/pulls", head=branch, base="main", title="Change the branch")["number"]
+
+
+def wait_until_mergeable(forge, author, number, head):
+    ref = f"refs/pull/{number}/head"
+    eventually("the pull request has the push", lambda: author.git("ls-remote", "origin", ref).startswith(head))
+    eventually("it can be merged", lambda: forge.repo("GET", f"/pulls/{number}")["mergeable"])
+
+
+@pytest.mark.parametrize("method", ["merge", "squash"])
+def test_a_conflict_is_commented_on_then_fixed_and_landed(cli, project, forge, method):
+    author = project.author
+    _, _, base = project.conflict()
+    number = open_pull(forge, "feature")
+    land = ("land", "--pr", number, "--method", method, "--test", "grep -q and app.txt")
+
+    def comments():
+        return forge.repo("GET", f"/issues/{number}/comments")
+
+    for _ in range(2):
+        assert cli("scan", "--comment")["changes"][0]["status"] == "conflict"
+    (first,) = comments()
+    assert "app.txt" in first["body"]
+    assert "taskDirective" in first["body"]
+    assert cli(*land)["status"] == "blocked"
+
+    author.git("switch", "feature")
+    author.run("merge", "main")
+    head = author.commit({"app.txt": lines(l5="branch and base")})
+    project.publish("feature")
+    wait_until_mergeable(forge, author, number, head)
+    assert cli("scan", "--comment")["changes"][0]["status"] == "clean"
+    (edited,) = comments()
+    assert (edited["id"], "Conflict resolved" in edited["body"]) == (first["id"], True)
+
+    assert cli("land", "--pr", number, "--test", "false")["status"] == "blocked"
+    assert not forge.repo("GET", f"/pulls/{number}")["merged"]
+
+    landed = cli(*land)
+    assert (landed.code, landed["status"]) == (0, "landed"), landed.stdout
+    pull = forge.repo("GET", f"/pulls/{number}")
+    assert (pull["merged"], pull["merge_commit_sha"]) == (True, landed["mergedSha"])
+    assert cli(*land)["mergedSha"] == landed["mergedSha"]
+
+    author.git("fetch", "origin")
+    parents = [base, head] if method == "merge" else [base]
+    assert author.git("rev-list", "--parents", "-1", "origin/main").split() == [landed["mergedSha"], *parents]
+    assert author.sha("origin/main^{tree}") == author.sha(f"{head}^{{tree}}")
