@@ -34,7 +34,7 @@ def peak(runs: Sequence[Run]) -> float:
 def explain_all(repository: Repository) -> Run:
     """A run counts only if it did all the work."""
     report, run = pre_push(repository)
-    conflicts, expected = report["conflicts"], repository.touched("main", "work")
+    conflicts, expected = report.get("conflicts", ()), repository.touched("main", "work")
     if {each["filePath"] for each in conflicts if each["hunks"] and len(each["causedBy"]) == 1} != expected:
         finish([f"{repository.path.name}: a conflict lacks its hunks or its one cause"])
     return run

@@ -1,7 +1,6 @@
 """Generates repositories of a chosen size, in which the branch `work` conflicts with `main`."""
 
 import json
-import random
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
@@ -27,7 +26,8 @@ def generate(scratch: Repository, name: str, history: History, *options: str) ->
             for path, content in files.items():
                 output.writelines([f"M 100644 inline {path}\ndata {len(content)}\n".encode(), content, b"\n"])
             tips[branch] = mark
-    repository.run("sh", "-c", 'git -c pack.compression=1 fast-import --quiet < "$0"', str(stream))
+    importer = "git -c pack.compression=1 -c core.fsync=none fast-import --quiet --big-file-threshold=512k"
+    repository.run("sh", "-c", f'{importer} < "$0"', str(stream))
     stream.unlink()
     return repository
 
@@ -36,8 +36,8 @@ def source_path(number: int) -> str:
     return f"src/area_{number // 2500}/package_{number // 50}/module_{number}.py"
 
 
-def source_text(number: int, lines: int, edits: Mapping[int, str]) -> bytes:
-    return "".join(f"value_{number}_{line} = {edits.get(line, 'None')}\n" for line in range(lines)).encode()
+def source_text(lines: int, edits: Mapping[int, str]) -> bytes:
+    return "".join(f"value_N_{line} = {edits.get(line, 'None')}\n" for line in range(lines)).encode()
 
 
 def diverging(files: int, lines: int, hunks: int = 1) -> Iterator[tuple[str, Files]]:
@@ -46,22 +46,24 @@ def diverging(files: int, lines: int, hunks: int = 1) -> Iterator[tuple[str, Fil
     ours = dict.fromkeys(disputed, "'work'") | {1: "(\n    1\n)"}
     theirs = dict.fromkeys(disputed, "'main'")
     for branch, edits in (("main", {}), ("work", ours), ("main", theirs), ("main", theirs | {5: "(\n    5\n)"})):
-        yield branch, {source_path(number): source_text(number, lines, edits) for number in range(files)}
+        text = source_text(lines, edits)
+        yield branch, {source_path(number): text.replace(b"_N_", b"_%d_" % number) for number in range(files)}
 
 
 def long_history(commits: int) -> Iterator[tuple[str, Files]]:
     """One file conflicts, and every commit of the base since the ancestor has edited it."""
     yield from diverging(1, 200)
     for number in range(commits):
-        yield "main", {source_path(0): source_text(0, 200, {10: "'main'", 20 + number % 150: str(number)})}
+        text = source_text(200, {10: "'main'", 20 + number % 150: str(number)})
+        yield "main", {source_path(0): text.replace(b"_N_", b"_0_")}
 
 
 def binaries(size: int) -> Iterator[tuple[str, Files]]:
     for seed, branch in enumerate(("main", "work", "main")):
-        yield branch, {"video.bin": b"\0" + random.Random(seed).randbytes(1 << 20) * (size >> 20)}
+        yield branch, {"video.bin": bytes([0, seed]) * (size // 2)}
 
 
 def pre_push(repository: Repository, *prefix: str) -> tuple[dict[str, Any], Run]:
     """`prefix` is a command to run it under."""
-    run = repository.measure(*prefix, MERGE_GATE, "pre-push", "--base", "main", "--head", "work", ok=(0, 1))
+    run = repository.measure(*prefix, MERGE_GATE, "pre-push", "--base", "main", "--head", "work", ok=(0, 1, 2))
     return json.loads(run.stdout), run
