@@ -13,7 +13,7 @@ LINTERS := $(CURDIR)/.tools/linters
 UV := .tools/uv/bin/uv
 COMPILE := $(UV) pip compile --quiet --system-certs --universal --python-version 3.11 --generate-hashes --no-header
 
-.PHONY: help demo test test-with test-image test-forge lint lint-workflows wheel lock
+.PHONY: help demo test test-with test-image test-forge test-openapi lint lint-workflows wheel lock
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "%-16s%s\n", $$1, $$2 }' Makefile
@@ -21,7 +21,7 @@ help: ## List the targets
 demo: $(INSTALLED) ## Watch two agents collide, with no token
 	@$(BIN)/merge-gate demo --format text
 
-test: $(INSTALLED) ## Run the tests, except the image's and the forge's
+test: $(INSTALLED) ## Run the tests, except those with a target of their own
 	$(BIN)/python -m pytest -n auto $(PYTEST_ARGS)
 
 test-with: WITH ?= python git
@@ -36,6 +36,9 @@ test-image: $(INSTALLED) ## Build the image and run it as a runner does (ENGINE=
 
 test-forge: $(INSTALLED) .tools/forge/.installed ## Comment on and land a pull request on a real Gitea, on loopback
 	GITEA="$(CURDIR)/.tools/forge/bin/gitea" $(BIN)/python -m pytest tests/forge $(PYTEST_ARGS)
+
+test-openapi: $(INSTALLED) .tools/openapi/api.github.com.json ## Check our loopback GitHub against GitHub's description
+	$(BIN)/python -m pytest tests/openapi $(PYTEST_ARGS)
 
 lint: $(INSTALLED) ## Check style, types and import layers
 	$(BIN)/ruff check .
@@ -68,6 +71,11 @@ $(INSTALLED): pyproject.toml requirements/dev.txt | $(BIN)/python
 	rm -rf $(@D)
 	$(CONDA_CREATE) "$(CURDIR)/$(@D)" --file $<
 	@touch $@
+
+.tools/openapi/api.github.com.json:
+	mkdir -p $(@D)
+	cd $(@D) && archive=$$(npm pack --silent @octokit/openapi@24.0.0) && \
+		tar -xzf "$$archive" --strip-components=2 package/generated/$(@F) && rm "$$archive"
 
 $(UV):
 	$(PYTHON) -m venv .tools/uv
