@@ -9,6 +9,7 @@ from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
+from itertools import compress
 
 from merge_gate.adapters.git.batches import diff_all, merge_all
 from merge_gate.adapters.git.log import read_changes, read_patch
@@ -64,16 +65,31 @@ def landing_commits(scratch: Scratch, base: str, ancestors: Mapping[str, str]) -
         """Each try is a head, the commit to merge it into, and the commit whose tree must come out."""
         needed = [each for each in tries if each[0] not in landed]
         merges = merge_all(scratch, [(into, head) for head, into, _ in needed], (), keep=False)
-        for (head, _, commit), merged in zip(needed, merges, strict=True):
-            if merged.is_clean and merged.tree == trees[commit]:
-                landed.setdefault(head, commit)
+        for (head, into, commit), merged in zip(needed, merges, strict=True):
+            is_shown = merged.is_clean and merged.tree == trees[commit] and head not in landed
+            if is_shown and (into != commit or not _takes_back_part(scratch, head, commit, trees[commit])):
+                landed[head] = commit
 
-    # The first try nearly always settles it.
-    prove((head, commit, commit) for head in work for commit in candidates[head][:1])
-    # Merged a second time, lines that landed beside someone else's change can be repeated, or conflict.
+    # Making the squash again nearly always settles it. It is also the only proof where lines landed beside someone
+    # else's change, since those can be repeated, or conflict, when merged a second time.
     prove((head, parents[commit], commit) for head in work for commit in squashes[head])
+    prove((head, commit, commit) for head in work for commit in candidates[head][:1])
     prove((head, commit, commit) for head in work for commit in candidates[head][1:])
     return landed
+
+
+def _takes_back_part(scratch: Scratch, head: str, commit: str, tree: str) -> bool:
+    """A commit that removes some of the branch's own work, after that had landed, adds nothing to a merge either."""
+    listed = scratch.git.run("rev-list", "--first-parent", "--no-commit-header", "--format=%H %T", head, f"^{commit}")
+    rows = [line.split() for line in listed.lines]
+
+    def adds_nothing(pairs: Sequence[tuple[str, str]]) -> list[bool]:
+        return [each.is_clean and each.tree == tree for each in merge_all(scratch, pairs, (), keep=False)]
+
+    has_landed = adds_nothing([(commit, sha) for sha, _ in rows[1:]])
+    # With an earlier commit as the ancestor, a merge replays only what came after it.
+    roots = [scratch.commit(earlier) for _, earlier in compress(rows[1:], has_landed)]
+    return not all(adds_nothing([(scratch.commit(tree, root), scratch.commit(rows[0][1], root)) for root in roots]))
 
 
 def _signs(changes: Iterable[Change], texts: Mapping[tuple[str, str], list[HunkText]]) -> set[int]:

@@ -258,3 +258,27 @@ def test_a_branch_stacked_on_a_squashed_parent_is_told_to_replay_its_own_commits
     )
     follow(report["taskDirective"], project.clone())
     assert project.origin.git("log", "--format=%s", "main..child") == "The child's own"
+
+
+@pytest.mark.parametrize("how", ["squash", "rebase"])
+@pytest.mark.parametrize("later", [{"debug.txt": None}, {"f": lines(l5="work")}], ids=["a file", "a line"])
+def test_a_later_commit_that_takes_back_some_of_the_branchs_own_work_has_not_landed(cli, project, repo, how, later):
+    project.push("feature", {"f": lines(l5="work", l15="debug"), "debug.txt": "x\n"})
+    project.land({"other": "x\n"})
+    land(repo, "feature", how)
+    project.push("feature", later)
+    repo.git("switch", "-q", "main")
+    assert entry(cli("cleanup", "-C", repo), "feature")["verdict"] == "keep"
+    report = cli("land", "-C", repo, "--head", "feature", "--test", "true", "--delete-branch")
+    assert (report["status"], "adds nothing" in report["reasons"][0]) == ("blocked", True)
+
+
+def test_a_new_branch_on_top_of_landed_work_has_no_work_yet(cli, repo, worktree):
+    repo.git("branch", "next-task", "agent")
+    assert "no work" in entry(cli("cleanup", "-C", repo), "next-task")["reason"]
+
+
+def test_a_bare_commit_is_no_base_to_remove_by(cli, project, repo):
+    tip = project.push("wip", {"g": "x"})
+    repo.git("switch", "-q", "main")
+    assert "needs a branch" in cli("cleanup", "-C", repo, "--base", tip, "--apply").error["message"]

@@ -31,3 +31,11 @@ def list_refs(checkout: Checkout, *prefixes: str) -> dict[str, str]:
     form = "--format=%(if)%(symref)%(then)%(else)%(refname) %(objectname) %(*objectname)%(end)"
     rows = (line.split(" ") for line in checkout.git.run("for-each-ref", form, *prefixes).lines if line)
     return {ref: peeled or sha for ref, sha, peeled in rows}
+
+
+def read_reflog(checkout: Checkout, branch: str) -> list[tuple[str, str]]:
+    """Each id that the branch has had and why, newest first. Empty where git keeps no log."""
+    listed = checkout.git.run(
+        "log", "-g", "--no-show-signature", "--format=%H %gs", f"refs/heads/{branch}", "--", ok=None
+    )
+    return [line.partition(" ")[::2] for line in listed.lines]

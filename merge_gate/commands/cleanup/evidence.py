@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from merge_gate.adapters.git.checkout import Checkout
-from merge_gate.adapters.git.worktrees import Worktree
+from merge_gate.adapters.git.output import OBJECT_ID
+from merge_gate.adapters.git.worktrees import Worktree, read_reflog
 from merge_gate.core.errors import GateError
 from merge_gate.core.facts import Base, Pull
 from merge_gate.core.text import count
@@ -65,16 +66,16 @@ def gather_evidence(workspace: Workspace, base: Base, items: Sequence[Item]) -> 
 
 def _is_unused(checkout: Checkout, item: Item, *, is_on_trunk: bool, is_a_pulls_head: bool) -> bool:
     """A new branch looks like one that was fast-forwarded into the base. Only its reflog tells them apart."""
-    if not is_on_trunk and not item.worktree:
-        return False
     if not item.branch:
         return is_on_trunk
-    log = checkout.git.run("log", "-g", "--format=%H %gs", f"refs/heads/{item.branch}", "--", ok=None).lines
-    entries = [line.split(" ", 1) for line in log]
+    entries = read_reflog(checkout, item.branch)
     made = [sha for sha, said in entries if re.match(r"commit|cherry-pick|revert|am\b", said)]
     if not is_on_trunk:  # it may have been started on another branch, whose work then landed
         source = re.fullmatch("branch: Created from (.+)", entries[0][1]) if len(entries) == 1 else None
-        return bool(source and not source[1].endswith(f"/{item.branch}") and "pull/" not in source[1])
+        if not source or source[1].endswith(f"/{item.branch}") or "pull/" in source[1]:
+            return False
+        # One that was made at a bare id is a copy of finished work, unless a worktree is waiting on it.
+        return bool(item.worktree) or not OBJECT_ID.fullmatch(source[1])
     was_rebased = bool(made) and entries[0][1].startswith(("rebase", "pull --rebase"))
     return item.head not in made and not was_rebased and not is_a_pulls_head
 

@@ -95,7 +95,9 @@ def examine(workspace: Workspace, inputs: LandInput, candidate: Candidate) -> No
         elif earlier and not pull:
             candidate.landed_as = earlier.commit
         elif earlier or not clashes:
-            candidate.reasons.append(f"It adds nothing to {base.name}.")
+            candidate.reasons.append(
+                f"It adds nothing to {base.name}. If it has new commits, merge {base.name} and make them again."
+            )
         if earlier or not clashes:
             return
     if inputs.auto and not clashes:
