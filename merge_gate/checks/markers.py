@@ -1,7 +1,7 @@
 """Finds the markers that a change brings in."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from merge_gate.adapters.git.output import Change
 from merge_gate.adapters.git.scratch import Scratch
@@ -10,16 +10,27 @@ from merge_gate.core.models import Finding
 from merge_gate.core.text import valid_unicode
 from merge_gate.merging.attributes import read_attribute
 
-_FILES_AT_ONCE = 2000
+_BYTES_AT_ONCE = 32 << 20
 
 
 def marker_findings(scratch: Scratch, changes: Sequence[Change], rules_from: str) -> list[Finding]:
     """`rules_from` is the commit whose attributes give a file's marker size."""
     return [
         Finding(file_path=valid_unicode(path), line=marker.line, message=f"A conflict marker is left in: {marker.text}")
-        for start in range(0, len(changes), _FILES_AT_ONCE)
-        for path, marker in _new_markers(scratch, changes[start : start + _FILES_AT_ONCE], rules_from)
+        for batch in _batches(scratch, changes)
+        for path, marker in _new_markers(scratch, batch, rules_from)
     ]
+
+
+def _batches(scratch: Scratch, changes: Sequence[Change]) -> Iterable[list[Change]]:
+    """Every file is read, however large, but never many large ones at once."""
+    files = [(change, change.new.sha) for change in changes if change.new and change.new.is_file]
+    sizes, total = scratch.sizes(sha for _, sha in files), 0
+    batches: dict[int, list[Change]] = {}
+    for change, sha in files:
+        total += sizes[sha]
+        batches.setdefault(total // _BYTES_AT_ONCE, []).append(change)
+    return batches.values()
 
 
 def _new_markers(scratch: Scratch, changes: Sequence[Change], rules_from: str) -> Iterator[tuple[str, Marker]]:

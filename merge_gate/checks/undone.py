@@ -8,9 +8,9 @@ import re
 from collections.abc import Mapping, Sequence
 
 from merge_gate.adapters.git.batches import diff_all
-from merge_gate.adapters.git.log import Commit, read_changes, read_commits, read_patch
+from merge_gate.adapters.git.log import Commit, read_changes, read_commits, read_diffs, read_patch
 from merge_gate.adapters.git.output import Change, HunkText, parse_hunk_texts
-from merge_gate.adapters.git.scratch import FIND_RENAMES, LINE_DIFF, Scratch
+from merge_gate.adapters.git.scratch import Scratch
 from merge_gate.checks.evidence import delta_of, hunks_from, is_overwritten, is_restored, moved_lines
 from merge_gate.core.models import Cause, Finding
 from merge_gate.core.text import git_on_paths, shorten, valid_unicode
@@ -43,7 +43,7 @@ def undone_findings(
     if not history:
         return findings
     texts = parse_hunk_texts(read_patch(scratch, stretch, by_path, "--no-merges", "--full-history"))
-    result = parse_hunk_texts(scratch.git.run("diff-tree", "-r", *FIND_RENAMES, *LINE_DIFF, base, merged).stdout)
+    result = parse_hunk_texts(read_diffs(scratch, [(base, merged)]))
     deltas = {path: delta_of(_hunks_of(change, result)) for path, change in by_path.items()}
     moved = moved_lines(deltas.values())
     kept = _older_hunks(scratch, own, by_path, result) if taken_in else {}

@@ -99,7 +99,8 @@ def _content(clash: Clash, base: Base) -> Advice:
 
 def _add_add(clash: Clash, base: Base) -> Advice:
     reason = f"{base.name} added a file with this name{_in_commits(clash)}, and this branch added a different one."
-    if clash.hunks or clash.regenerate:
+    mine, theirs = clash.stages[1:]
+    if mine and theirs and mine.is_file and mine.sha != theirs.sha:
         instruction = "Combine the two into one file, or move the branch's content to a new file. Remove the markers."
         return Advice(reason, instruction, _after_editing(clash))
     return Advice(reason, "They differ in mode or link target, not in lines. Choose one.", _either_side(clash, base))

@@ -147,8 +147,9 @@ def _without_merging(clashes: Sequence[Clash], work: Work, base: Base) -> str:
         )
     return (
         "## If you cannot run git merge\nRewrite each conflicted file: start from its `remoteShadowContent` in the "
-        "JSON report, which is the whole file on the base, and make your change again. Then run this, which refuses a "
-        f"rewrite that drops the base's work. {how}\n" + shell_block(f"{gate_command(command, base)} {resolved}")
+        "JSON report, which is the base's whole file unless `truncated` is true, and make your change again. Then run "
+        f"this, which refuses a rewrite that drops the base's work. {how}\n"
+        + shell_block(f"{gate_command(command, base)} {resolved}")
     )
 
 

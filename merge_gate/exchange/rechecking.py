@@ -167,6 +167,8 @@ def _why_deep(conflicts: Sequence[Conflict]) -> str | None:
     lines = sum(hunk.branch.count("\n") + hunk.remote.count("\n") for conflict in by_hand for hunk in conflict.hunks)
     if structural := [f"{each.file_path} ({each.kind})" for each in by_hand if each.kind not in _BY_LINES]:
         return f"The two sides disagree on structure: {some_of(structural)}."
+    if any(each.truncated and not each.hunks and each.kind != "binary" for each in by_hand):
+        return "A conflicted file is too large to read whole."
     if len(by_hand) > MANY_FILES or lines > MANY_LINES:
         return f"The conflict is large: {count(lines, 'line')} in {count(len(by_hand), 'file')}."
     return None

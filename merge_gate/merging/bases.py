@@ -47,7 +47,8 @@ def local_base(workspace: Workspace, name: str | None) -> Base:
             # An expression such as HEAD~2 would mean something else by the time an agent types it.
             ref = checkout.full_name(revision)
             return Base(re.sub("^refs/(heads|remotes|tags)/", "", ref) if ref else sha[:7], sha)
-    raise _unknown(f"The base '{name or 'main'}' is not a branch or commit of this repository.")
+    hint = "" if checkout.commit_of("HEAD") else " HEAD has no commit yet."
+    raise _unknown(f"The base '{name or 'main'}' is not a branch or commit of this repository.{hint}")
 
 
 def _unknown(message: str) -> GateError:

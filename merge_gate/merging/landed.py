@@ -12,10 +12,9 @@ from functools import partial
 from itertools import compress
 
 from merge_gate.adapters.git.batches import diff_all, merge_all
-from merge_gate.adapters.git.log import read_changes, read_patch
+from merge_gate.adapters.git.log import read_changes, read_diffs, read_patch
 from merge_gate.adapters.git.output import Change, HunkText, parse_hunk_texts
-from merge_gate.adapters.git.process import terminated
-from merge_gate.adapters.git.scratch import FIND_RENAMES, LINE_DIFF, Scratch
+from merge_gate.adapters.git.scratch import FIND_RENAMES, Scratch
 from merge_gate.core.traces import line_counts
 
 _MOST_TRIES = 6
@@ -32,10 +31,7 @@ def landing_commits(scratch: Scratch, base: str, ancestors: Mapping[str, str]) -
     }
     if not work:
         return {}
-    stdin = terminated(f"{head} {ancestors[head]}" for head in work)
-    texts = parse_hunk_texts(
-        scratch.git.run("diff-tree", "--stdin", "-r", *FIND_RENAMES, *LINE_DIFF, stdin=stdin).stdout
-    )
+    texts = parse_hunk_texts(read_diffs(scratch, [(ancestors[head], head) for head in work]))
     signs = {head: _signs(changes, texts) for head, changes in work.items()}
 
     starts = sorted({ancestors[head] for head in work})

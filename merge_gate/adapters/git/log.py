@@ -1,7 +1,7 @@
 """Reads a stretch of history with a fixed number of processes, however many commits and files it has."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
 
 from merge_gate.adapters.git.output import Change, parse_raw_log
@@ -11,6 +11,7 @@ from merge_gate.core.text import valid_unicode
 
 # Git compares every path with every pathspec, so past this many their folders are named instead.
 _MOST_PATHSPECS = 200
+_HUGE_AS_BINARY = ("-c", "core.bigFileThreshold=16m")  # since a patch is read into memory
 
 
 class Commit(NamedTuple):
@@ -45,8 +46,17 @@ def read_patch(scratch: Scratch, revisions: Sequence[str], paths: Collection[str
     return _log(scratch, revisions, paths, *LINE_DIFF, *options).stdout
 
 
+def read_diffs(scratch: Scratch, pairs: Iterable[tuple[str, str]]) -> bytes:
+    """The changed lines from the first commit of each pair to the second."""
+    stdin = terminated(f"{new} {old}" for old, new in pairs)
+    return scratch.git.run(
+        *_HUGE_AS_BINARY, "diff-tree", "--stdin", "-r", *FIND_RENAMES, *LINE_DIFF, stdin=stdin
+    ).stdout
+
+
 def _log(scratch: Scratch, revisions: Sequence[str], paths: Collection[str], *options: str) -> Finished:
     return scratch.git.run(
+        *_HUGE_AS_BINARY,
         *("log", "--topo-order", "--diff-merges=separate", "--format=%H", *FIND_RENAMES, *options, "--stdin"),
         stdin=terminated([*revisions, "--", *_pathspecs(paths)]),
     )

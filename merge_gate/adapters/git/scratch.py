@@ -164,9 +164,11 @@ class Scratch:
     def flat_commits(self, first: Mapping[str, Entry | bytes], *children: Mapping[str, Entry | bytes]) -> list[str]:
         """A commit of `first`, then a child of it for each of `children`. File names must need no quoting."""
         stream, ref = [], f"refs/flat/{next(self._numbers)}"
+        # A pack is named after its content, and git fails when two threads write the same one.
+        message = f"data {len(ref)}\n{ref}\n"
         for mark, files in enumerate((first, *children), 1):
             parent = "from :1\n" if mark > 1 else ""
-            stream.append(f"commit {ref}\nmark :{mark}\ncommitter {_SIGNATURE}\ndata 0\n{parent}deleteall\n".encode())
+            stream.append(f"commit {ref}\nmark :{mark}\ncommitter {_SIGNATURE}\n{message}{parent}deleteall\n".encode())
             for name, file in files.items():
                 if isinstance(file, bytes):
                     stream += [f"M 100644 inline {name}\ndata {len(file)}\n".encode(), file, b"\n"]
@@ -174,7 +176,8 @@ class Scratch:
                     stream.append(f"M 100644 {file.sha} {name}\n".encode())
             stream.append(f"\nget-mark :{mark}\n".encode())
         stream.append(f"reset {ref}\n".encode())  # so that no ref is written
-        options = ("-c", "fastimport.unpackLimit=0", "-c", "pack.compression=0")
+        # Few objects are left loose, since thousands of small packs slow every later git.
+        options = ("-c", "fastimport.unpackLimit=100", "-c", "pack.compression=0")
         # Else glibc gives zlib's memory back to the system after every file, which doubles the time.
         git = self.git.with_environment(MALLOC_TOP_PAD_=str(4 << 20))
         return git.run(*options, "fast-import", "--quiet", "--force", "--depth=0", stdin=b"".join(stream)).lines
