@@ -13,7 +13,7 @@ LINTERS := $(CURDIR)/.tools/linters
 UV := .tools/uv/bin/uv
 COMPILE := $(UV) pip compile --quiet --system-certs --universal --python-version 3.11 --generate-hashes --no-header
 
-.PHONY: help demo test test-with test-image test-forge test-openapi lint lint-workflows wheel lock
+.PHONY: help demo test test-with test-image test-forge test-openapi test-install lint lint-workflows wheel lock
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "%-16s%s\n", $$1, $$2 }' Makefile
@@ -39,6 +39,14 @@ test-forge: $(INSTALLED) .tools/forge/.installed ## Comment on and land a pull r
 
 test-openapi: $(INSTALLED) .tools/openapi/api.github.com.json ## Check our loopback GitHub against GitHub's description
 	$(BIN)/python -m pytest tests/openapi $(PYTEST_ARGS)
+
+test-install: wheel ## Install the wheel, and the last commit by its git URL, elsewhere, and run the demo
+	folder=$$(mktemp -d) && trap 'rm -rf "$$folder"' EXIT && cd "$$folder" && \
+	for source in "$(CURDIR)"/dist/*.whl "git+file://$(CURDIR)"; do \
+		$(PYTHON) -m venv --clear venv && venv/bin/pip install --quiet "$$source" && rm -rf demo && \
+		venv/bin/merge-gate demo --into demo --format text | grep "MERGE CONFLICT RESOLUTION REQUIRED" && \
+		venv/bin/merge-gate init -C demo/shop --agents --uses acme/merge-gate@v1 --format text || exit 1; \
+	done
 
 lint: $(INSTALLED) ## Check style, types and import layers
 	$(BIN)/ruff check .

@@ -59,4 +59,4 @@ jobs:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with:
           persist-credentials: false
-      - run: make test-forge test-openapi MAMBA="$CONDA/bin/conda"
+      - run: make test-forge test-openapi test-install MAMBA="$CONDA/bin/conda"
