@@ -5,7 +5,7 @@ from typing import Literal, Self
 
 from pydantic import Field
 
-from merge_gate.core.document import Block, CodeBlock, Heading, Mono, Paragraph, Table
+from merge_gate.core.document import Block, CodeBlock, Heading, Table
 from merge_gate.core.model import Model
 from merge_gate.core.models import Finding
 from merge_gate.core.reports import findings_view
@@ -75,5 +75,5 @@ def checks_view(validation: Validation | None) -> list[Block]:
     for check in validation.failures:
         if check.command:
             last_lines = "\n".join(check.log.rstrip().split("\n")[-40:])
-            blocks += [Heading(f"The {check.name} log"), Paragraph(Mono(check.command)), CodeBlock(last_lines)]
+            blocks += [Heading(f"The {check.name} log"), CodeBlock(f"$ {check.command}\n{last_lines}")]
     return blocks

@@ -60,7 +60,7 @@ def gather_evidence(workspace: Workspace, base: Base, items: Sequence[Item]) -> 
         elif commit := landed.get(item.head):
             found[item] = Evidence(True, f"Squashed or rebased: {base.name} has all of its changes as of {commit[:7]}.")
         else:
-            found[item] = Evidence(False, f"It has {count(len(own), 'commit')} whose work is not all in {base.name}.")
+            found[item] = Evidence(False, f"{base.name} lacks work from its {count(len(own), 'commit')}.")
     return found
 
 
