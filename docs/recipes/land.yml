@@ -12,6 +12,7 @@ concurrency:
 jobs:
   land:
     runs-on: ubuntu-latest
+    environment: landing # holds the key, and can limit which branches may use it
     steps:
       # A merge made with the workflow's own token would start no scan, guard or deploy.
       - id: app

@@ -46,7 +46,11 @@ def test_a_conflict_is_commented_on_then_fixed_and_landed(cli, project, forge, m
     assert cli("land", "--pr", number, "--test", "false")["status"] == "blocked"
     assert not forge.repo("GET", f"/pulls/{number}")["merged"]
 
-    landed = cli(*land)
+    def land_unless_gitea_is_still_checking():
+        outcome = cli(*land)
+        return None if "try again later" in outcome.stdout else outcome
+
+    landed = eventually("Gitea has checked the push", land_unless_gitea_is_still_checking)
     assert (landed.code, landed["status"]) == (0, "landed"), landed.stdout
     pull = forge.repo("GET", f"/pulls/{number}")
     assert (pull["merged"], pull["merge_commit_sha"]) == (True, landed["mergedSha"])
