@@ -29,7 +29,8 @@ from benchmarks.harness import (
 
 OURS = "merge-gate format-ci"
 PEER = "git merge BASE, jules-merge"
-FLOOR = "from pydantic import BaseModel; import git"
+# What our two libraries cost before any work: their imports, and the first use of one model.
+FLOOR = "import git, pydantic; pydantic.create_model('Input', base=str)(base='main')"
 
 
 class Answer(NamedTuple):
@@ -115,7 +116,7 @@ def main() -> None:
     print_table(
         ("", "files found", "wrong files", "right ancestor", "median ms", "times the peer", "peak MiB"),
         *((name, *scores[name], *costs[name]) for name in tools),
-        (FLOOR, "-", "-", "-", *cost(floors)),
+        ("importing GitPython and pydantic", "-", "-", "-", *cost(floors)),
     )
     misses = []
     if scores[OURS] != (files, 0, len(truths)):

@@ -75,7 +75,8 @@ def with_hunks(scratch: Scratch, clashes: Sequence[Clash], unread: Collection[st
     textual = [clash for clash in clashes if has_lines(clash) and clash.path not in unread]
     merged = merge_texts(scratch, [clash.stages for clash in textual])
     sides = [entry for clash in textual for entry in clash.stages[1:] if entry]
-    blobs = scratch.read_blobs(entry.sha for entry in sides)
+    ends_in_a_hunk = [not pieces[-1] for pieces in merged]
+    blobs = scratch.read_blobs(entry.sha for index, entry in enumerate(sides) if ends_in_a_hunk[index // 2])
     # Lines that merged cleanly shift a hunk, so each side's position comes from comparing its own file with the
     # merge as that side would resolve it.
     resolved = [take_side(pieces, side) for pieces in merged for side in (0, 2)]
@@ -87,7 +88,7 @@ def with_hunks(scratch: Scratch, clashes: Sequence[Clash], unread: Collection[st
         versions = [piece for piece in pieces if isinstance(piece, Versions)]
         hunks = [RawHunk(*each, *places) for each, *places in zip(versions, *located[both], strict=True)]
         disputed = [hunk for hunk in hunks if hunk.branch != hunk.remote]
-        if disputed:
+        if disputed and ends_in_a_hunk[index]:
             disputed[-1] = _exact_ending(disputed[-1], *(blobs[entry.sha] for entry in sides[both]))
         found[clash.path] = tuple(disputed)
     return [replace(clash, hunks=found.get(clash.path, ())) for clash in clashes]

@@ -3,8 +3,9 @@
 from dataclasses import dataclass
 from functools import cached_property
 
+from merge_gate.adapters.git.batches import diff_all
 from merge_gate.adapters.git.output import Change, TreeMerge
-from merge_gate.adapters.git.scratch import Scratch
+from merge_gate.adapters.git.scratch import FIND_RENAMES, Scratch
 from merge_gate.core.facts import Entry
 from merge_gate.merging.attributes import merge_rules
 
@@ -50,9 +51,12 @@ class Trial:
 
 
 def try_merge(scratch: Scratch, branch: str, base: str, ancestor: str) -> Trial:
-    sides = [Side(tip, scratch.changes(ancestor, tip)) for tip in (branch, base)]
+    def read_sides(*options: str) -> list[Side]:
+        return list(map(Side, (branch, base), diff_all(scratch, [(ancestor, branch), (ancestor, base)], *options)))
+
+    sides = read_sides()
     if _renames_may_matter(*sides):
-        sides = [Side(tip, scratch.changes(ancestor, tip, renames=True)) for tip in (branch, base)]
+        sides = read_sides(*FIND_RENAMES)
     rules = merge_rules(scratch, base, _shared_paths(*sides))
     return Trial(ancestor, sides[0], sides[1], scratch.merge(branch, base, *rules.options), rules.union_paths)
 

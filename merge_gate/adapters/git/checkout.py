@@ -7,7 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Self
 
-from merge_gate.adapters.git.output import parse_stages
+from merge_gate.adapters.git.output import OBJECT_ID, parse_stages
 from merge_gate.adapters.git.process import Git, config_variables
 from merge_gate.core.errors import Code, GateError, invalid_input
 from merge_gate.core.facts import Stages
@@ -70,6 +70,8 @@ class Checkout:
 
     def full_name(self, revision: str) -> str | None:
         """The ref that a revision names, following symbolic refs; None for a commit id or an expression."""
+        if OBJECT_ID.fullmatch(revision):
+            return None
         found = self.git.run("rev-parse", "-q", "--verify", "--symbolic-full-name", revision, ok=None)
         return found.text if found.text.startswith("refs/") else None
 
