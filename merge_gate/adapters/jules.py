@@ -1,5 +1,6 @@
 """Reads a Jules session's newest patch. The service is ending, so nothing else may depend on this."""
 
+import re
 import time
 from collections.abc import Iterator
 from typing import Any, NamedTuple
@@ -36,7 +37,7 @@ def read_session(context: Context, session_id: str) -> SessionPatch:
             patch = patches[-1] if patches else _newest_in_activities(client, f"{url}/activities")
         if patch is None:
             raise _failed(f"Session {session_id} has no patch yet.", recoverable=True)
-        if not patch.get("baseCommitId"):
+        if not re.fullmatch("[0-9a-f]{7,64}", patch.get("baseCommitId") or ""):
             raise _failed(f"The newest patch of session {session_id} is unavailable, and an older one would be stale.")
         source = session.get("sourceContext", {})
         return SessionPatch(

@@ -8,7 +8,7 @@ import re
 from collections.abc import Mapping, Sequence
 
 from merge_gate.adapters.git.batches import diff_all
-from merge_gate.adapters.git.log import Commit, read_changes, read_commits, read_diffs, read_patch
+from merge_gate.adapters.git.log import Commit, read_changes, read_commits, read_diffs, read_patch, reverts_among
 from merge_gate.adapters.git.output import Change, HunkText, parse_hunk_texts
 from merge_gate.adapters.git.scratch import Scratch
 from merge_gate.checks.evidence import delta_of, hunks_from, is_overwritten, is_restored, moved_lines
@@ -114,17 +114,15 @@ def _finding(cause: Cause, path: str) -> Finding:
 def _reverted_on_the_base(scratch: Scratch, head: str, base: str) -> list[Finding]:
     """Git counts the commits of a reverted merge as merged, so merging the branch again brings only new ones."""
     commits = read_commits(scratch, [base, f"^{head}"])
-    reverts = {
-        found[1]: each for each in commits.values() if (found := re.search(r"This reverts commit (\w+)", each.body))
-    }
+    reverts = reverts_among(commits.values())
     findings = []
     for sha, revert in reverts.items():
         merge = commits.get(sha)
-        if merge and len(merge.parents) > 1 and merge.parents[1] not in commits and revert.sha not in reverts:
-            fix = f"git revert --no-edit {revert.sha[:12]}"
+        if merge and len(merge.parents) > 1 and merge.parents[1] not in commits and revert not in reverts:
+            fix = f"git revert --no-edit {revert[:12]}"
             message = (
-                f"This branch's earlier commits were merged and then reverted in {revert.sha[:7]}, so only its newer "
+                f"This branch's earlier commits were merged and then reverted in {revert[:7]}, so only its newer "
                 f"ones would land. Merge the base and revert the revert first. Restore it with: {fix}"
             )
-            findings.append(Finding(commit_sha=revert.sha, message=message, level="warning", fix=fix))
+            findings.append(Finding(commit_sha=revert, message=message, level="warning", fix=fix))
     return findings

@@ -11,10 +11,10 @@ from merge_gate.checks.markers import marker_findings
 from merge_gate.checks.undone import RECENT_COMMITS, undone_findings
 from merge_gate.core.config import CONFIG_PATH, ValidateConfig
 from merge_gate.core.facts import Base, Clash, Work
-from merge_gate.core.inputs import ChecksInput
+from merge_gate.core.inputs import ALL_CHECKS, ChecksInput
 from merge_gate.core.models import Finding
 from merge_gate.core.patterns import path_matcher
-from merge_gate.core.validation import Check, CheckName, Validation, validation_of
+from merge_gate.core.validation import Check, Validation, validation_of
 from merge_gate.merging.judge import Judgement, explain, run_trial
 from merge_gate.merging.trial import Trial
 from merge_gate.merging.workspace import Workspace
@@ -66,7 +66,8 @@ class Validator:
         if clashes:
             conflict = explain(workspace, work, base, trial, clashes)
             findings = [Finding(file_path=each.file_path, message=each.conflict_reason) for each in conflict.conflicts]
-            rest = [Check.skipped(name, "The branch does not merge.") for name in self._selected()]
+            chosen = self.options.checks
+            rest = [Check.skipped(name, "The branch does not merge.") for name in ALL_CHECKS if name in chosen]
             return Validated(validation_of([Check.of("merge", findings), *rest]), conflict=conflict)
         tree = trial.merge.tree
         commit = make_commit(tree) if make_commit else workspace.scratch.commit(tree, base.sha, work.commit)
@@ -80,6 +81,11 @@ class Validator:
         checks += self._undone(head, start, commit, changes, title)
         return validation_of(checks + self._commands(commit, start))
 
+    def combined(self, commit: str) -> Validation:
+        """Several changes merged into the base. `undone` is left out, since it reads one branch's history."""
+        changes = self.workspace.scratch.changes(self.rules.sha, commit, renames=True)
+        return validation_of(self._markers(changes) + self._commands(commit, self.rules.sha))
+
     def as_it_stands(self, commit: str, only: Collection[str] | None = None) -> Validation:
         """`only` limits the checks of content to these paths."""
         listed = list_files(self.workspace.scratch, commit).items()
@@ -89,10 +95,6 @@ class Validator:
         checks += self._markers(files, commit)
         checks += [Check.skipped("undone", "It needs a base.")] * ("undone" in self.options.checks)
         return validation_of(checks + self._commands(commit, None))
-
-    def _selected(self) -> list[CheckName]:
-        names: tuple[CheckName, ...] = ("markers", "undone", "build", "test")
-        return [name for name in names if name in self.options.checks]
 
     def _config_findings(
         self, commit: str, changes: Sequence[Change], known: Sequence[str] | None = None

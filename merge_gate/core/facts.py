@@ -1,7 +1,7 @@
 """Facts pinned to commit ids, which decisions and wording are made from. Paths here are exact."""
 
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, Self
 
 from merge_gate.core.models import Cause, Kind
 
@@ -36,12 +36,21 @@ class Base:
     # Set when `name` is a branch that was fetched from this remote.
     remote: str | None = None
 
+    @classmethod
+    def at(cls, sha: str) -> Self:
+        return cls(sha[:7], sha)
+
+    @property
+    def is_a_commit(self) -> bool:
+        """And so no branch."""
+        return self == self.at(self.sha)
+
     @property
     def ref(self) -> str:
         """What to call it in a user's clone."""
         if self.remote:
             return f"{self.remote}/{self.name}"
-        return self.sha if self.sha.startswith(self.name) else self.name
+        return self.sha if self.is_a_commit else self.name
 
 
 @dataclass(frozen=True)
@@ -147,6 +156,10 @@ class Clash:
     def related_paths(self) -> list[str]:
         names = dict.fromkeys((self.old_path, self.branch_path, self.base_path))
         return [name for name in names if name and name != self.path]
+
+    @property
+    def all_paths(self) -> list[str]:
+        return [self.path, *self.related_paths]
 
     @property
     def shadow(self) -> Entry | None:

@@ -7,7 +7,7 @@ from merge_gate.core.text import shorten, to_json_text
 
 # (characters of file text, items of a list), tried in this order.
 _STEPS = ((20_000, 1000), (2_000, 1000), (400, 200), (0, 200), (0, 50), (0, 20), (0, 5), (0, 1), (0, 0))
-_FILE_TEXT = {"remoteShadowContent", "gitConflictMarkers", "branch", "ancestor", "remote"}
+_FILE_TEXT = {"remoteShadowContent", "gitConflictMarkers", "hunks"}
 _PROSE_LIMIT = 2_000
 
 
@@ -36,10 +36,11 @@ def _cut(value: Any, text_limit: int, items: int, key: str = "") -> Any:
             return value[-max(text_limit, _PROSE_LIMIT) :]
         return value[:text_limit] if key in _FILE_TEXT else shorten(value, max(text_limit, _PROSE_LIMIT))
     if isinstance(value, list):
-        return [_cut(item, text_limit, items) for item in value[:items]]
+        return [_cut(item, text_limit, items, key) for item in value[:items]]
     if not isinstance(value, dict):
         return value
-    cut = {name: _cut(item, text_limit, items, name) for name, item in value.items()}
+    # Every text of a hunk is file text. Elsewhere, `branch` is a name.
+    cut = {name: _cut(item, text_limit, items, key if key == "hunks" else name) for name, item in value.items()}
     if "truncated" in cut and cut != value:
         cut["truncated"] = True
     return cut

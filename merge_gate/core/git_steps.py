@@ -16,7 +16,7 @@ def get_on_branch(work: Work, base: Base) -> str:
     if not work.task_branch:
         return _get_on_own_branch(work, base)
     source = pull_ref(work.pull_number) if work.pull_number else work.head_sha
-    fetch = [f"git cat-file -e {work.head_sha} || git fetch {shell_word(base.remote)} {source}"] if base.remote else []
+    fetch = _fetch_head(work, base, source)
     start = shell_block(*fetch, f"git switch -c {shell_word(work.task_branch)} {work.head_sha}")
     return f"Start a new branch at the head of {one_line(work.title)}.\n{start}"
 
@@ -35,19 +35,20 @@ def _get_on_own_branch(work: Work, base: Base) -> str:
             f"git fetch {remote} {pull_ref(work.pull_number)}", "git switch --detach FETCH_HEAD"
         )
     switch = f"git switch {shell_word(work.branch)}" if work.branch else f"git switch --detach {work.head_sha}"
-    if base.remote:
-        wanted = shell_word(f"+refs/heads/{work.branch}:refs/remotes/{base.remote}/{work.branch}")
-        fetch = f"git cat-file -e {work.head_sha} || git fetch {remote} {wanted if work.branch else work.head_sha}"
-        return "Check out the work, unless you are on it already.\n" + shell_block(fetch, switch)
-    return "Check out the work, unless you are on it already.\n" + shell_block(switch)
+    wanted = shell_word(f"+refs/heads/{work.branch}:refs/remotes/{base.remote}/{work.branch}")
+    fetch = _fetch_head(work, base, wanted if work.branch else work.head_sha)
+    return "Check out the work, unless you are on it already.\n" + shell_block(*fetch, switch)
 
 
 def _commit_patch(work: Work, base: Base) -> str:
-    fetch = (
-        [f"git cat-file -e {work.head_sha} || git fetch {shell_word(base.remote)} {work.head_sha}"]
-        if base.remote
-        else []
-    )
+    fetch = _fetch_head(work, base, work.head_sha)
+    if work.session:
+        branch = shell_word(f"session-{work.session}")
+        # Against the commit that it started from, the session has nothing to resolve.
+        start = Base.at(work.head_sha)
+        commit = gate_command(f"rebaseline --session {shell_word(work.session)} --branch {branch}", start)
+        said = "In a clone with no edits, commit the session's work where it began. This needs JULES_API_KEY.\n"
+        return said + shell_block(*fetch, commit, f"git switch {branch}")
     return (
         f"In a clone with no edits, commit the patch (here {one_line(work.patch_file)}) where it was made.\n"
         + shell_block(
@@ -57,6 +58,10 @@ def _commit_patch(work: Work, base: Base) -> str:
             "git commit -m 'Apply the patch'",
         )
     )
+
+
+def _fetch_head(work: Work, base: Base, source: str) -> list[str]:
+    return [f"git cat-file -e {work.head_sha} || git fetch {shell_word(base.remote)} {source}"] if base.remote else []
 
 
 def fetch_base(base: Base) -> list[str]:

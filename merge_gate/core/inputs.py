@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Final, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints, model_validator
 
@@ -164,7 +164,7 @@ class ObserverInput(DeliveryInput):
     )
 
 
-ALL_CHECKS = ("markers", "undone", "build", "test")
+ALL_CHECKS: Final = ("markers", "undone", "build", "test")
 
 
 def _checks(names: list[str]) -> list[str]:

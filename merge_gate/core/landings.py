@@ -4,7 +4,7 @@ from datetime import datetime
 from typing import Any, Literal, Self
 
 from merge_gate.core import clock
-from merge_gate.core.model import Model
+from merge_gate.core.json_model import Model
 
 State = Literal["pending", "in_progress", "completed", "failed", "needs_reconcile"]
 

@@ -28,8 +28,9 @@ def inline(line: Line, *, in_table: bool = False) -> str:
 
 
 def _prose(text: str) -> str:
-    # No escape stops a mention; only a character between the sign and the name does.
-    return re.sub(r"[\\`*_\[\]<>&~$]|^[#+=-]", r"\\\g<0>", one_line(text)).replace("@", "@\u200b")
+    escaped = re.sub(r"[\\`*_\[\]<>&~$]|^[#+=-]", r"\\\g<0>", one_line(text))
+    # No escape stops a mention, an address or a link to another repository's issue; only a character inside does.
+    return re.sub(r"(?i)@|:(?=//)|www(?=\.)|\w(?=#\d)", "\\g<0>\u200b", escaped)
 
 
 def _code(text: str) -> str:

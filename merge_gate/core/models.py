@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from merge_gate.core.model import Model
+from merge_gate.core.json_model import Model
 
 Kind = Literal[
     "content",

@@ -68,6 +68,12 @@ class Problem(Stored):
     def heads(self) -> frozenset[str]:
         return frozenset(subject.head_sha for subject in self.subjects) or frozenset([self.base_sha])
 
+    def is_the_same_as(self, other: "Problem") -> bool:
+        """All failures of one command share a signature, so only the commit that failed tells them apart."""
+        failures = self.validation.failures if self.validation and not self.culprit else []
+        is_vague = any(check.command for check in failures)
+        return self.signature == other.signature and (self.heads == other.heads or not is_vague)
+
     @property
     def fingerprint(self) -> str:
         return fingerprint(self.roots[:1], self.signature)[:12]

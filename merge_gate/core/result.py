@@ -5,7 +5,7 @@ from typing import Any, Generic, Literal, TypeAlias, TypeVar
 
 from merge_gate.core.context import Context
 from merge_gate.core.errors import Code, GateError
-from merge_gate.core.model import Model
+from merge_gate.core.json_model import Model
 from merge_gate.core.spec import COULD_NOT_JUDGE, Report
 
 ReportT = TypeVar("ReportT", bound=Report, covariant=True)

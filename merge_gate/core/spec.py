@@ -9,7 +9,7 @@ from pydantic import ConfigDict, Field, model_validator
 from pydantic.fields import FieldInfo
 
 from merge_gate.core.errors import Code
-from merge_gate.core.model import Model
+from merge_gate.core.json_model import Model
 from merge_gate.core.models import Conflict, Finding
 
 PASSED, BLOCKED, COULD_NOT_JUDGE = 0, 1, 2

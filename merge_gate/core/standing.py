@@ -2,6 +2,8 @@
 
 import json
 import re
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -9,7 +11,7 @@ from pydantic import ValidationError
 
 from merge_gate.core.document import Block
 from merge_gate.core.facts import Base
-from merge_gate.core.model import Model
+from merge_gate.core.json_model import Model
 
 MOST_ATTEMPTS = 3
 STATUS_CONTEXT = "merge-gate"
@@ -17,6 +19,10 @@ VALIDATION_FAILED = "Validation failed"
 STATE_PREFIX = "<!-- merge-gate {"
 
 Topic = Literal["conflict", "validation"]
+
+
+def name_failures(checks: Sequence[str]) -> str:
+    return f"{VALIDATION_FAILED}: {', '.join(checks)}"
 
 
 @dataclass(frozen=True)
@@ -55,6 +61,7 @@ class Standing(Model):
     # Counts the times that the pull request broke, so that a conflict which comes back wakes an agent again.
     episode: int = 0
     dispatched: str | None = None
+    # The checks that this head has failed and not passed since. They outlast a conflict that comes and goes.
     failed: tuple[str, ...] = ()
 
     @property
@@ -72,37 +79,60 @@ class Standing(Model):
 def read_standing(body: str) -> Standing:
     """A line that someone has damaged counts as an unknown conflict, which the next verdict replaces."""
     found = re.match(r"<!-- merge-gate (\{.*?\}) -->", body)
-    try:
-        return Standing.model_validate_json(found[1].encode(errors="replace") if found else "")
-    except ValidationError:
-        return Standing(directive_id="unreadable")
+    with suppress(ValidationError):
+        standing = Standing.model_validate_json(found[1].encode(errors="replace") if found else "")
+        if "directive_id" in standing.model_fields_set:
+            return standing
+    return Standing(directive_id="unreadable")
 
 
 def next_standing(previous: Standing | None, verdict: Verdict) -> Standing | None:
     """Equal to `previous` when there is nothing new to say."""
-    was_failing = bool(previous and previous.directive_id)
-    if not verdict.directive_id:
-        # Merging cleanly says nothing about a validation that failed.
-        if not previous or not was_failing or (previous.topic, verdict.topic) == ("validation", "conflict"):
-            return previous
-        if previous.topic == "conflict" and not verdict.has_tried_the_merge:
-            return previous
-        if previous.head_sha == verdict.head_sha and not set(previous.failed) <= set(verdict.passed):
-            return previous  # nor does a run that left out the check which failed
-        return Standing(head_sha=verdict.head_sha, topic=verdict.topic, episode=previous.episode)
-    previous = previous or Standing()
-    has_pushed = previous.head_sha != verdict.head_sha
+    if verdict.directive_id:
+        return _after_a_failure(previous or Standing(), verdict)
+    return _after_a_pass(previous, verdict) if previous and (previous.directive_id or previous.failed) else previous
+
+
+def _after_a_pass(previous: Standing, verdict: Verdict) -> Standing:
+    is_same_head = previous.head_sha == verdict.head_sha
+    unanswered = tuple(name for name in previous.failed if is_same_head and name not in verdict.passed)
+    if previous.directive_id and previous.topic == "conflict":
+        is_cleared = verdict.has_tried_the_merge
+    else:  # neither a clean merge nor a run that left out the failed check says anything about it
+        is_cleared = verdict.topic == "validation" and not unanswered
+    cleared = Standing(head_sha=verdict.head_sha, topic=verdict.topic, episode=previous.episode, failed=unanswered)
+    return cleared if is_cleared else previous
+
+
+def _after_a_failure(previous: Standing, verdict: Verdict) -> Standing:
+    was_failing, has_pushed = bool(previous.directive_id), previous.head_sha != verdict.head_sha
     if previous.directive_id == verdict.directive_id and not has_pushed:
         return previous
-    # Editing the lines without merging changes the fingerprint, but not the ancestor.
-    is_unresolved = previous.directive_id == verdict.directive_id or previous.ancestor == verdict.ancestor
+    attempts = previous.attempts
+    if was_failing and has_pushed:
+        # Editing the lines without merging changes the fingerprint, but not the ancestor.
+        is_unresolved = previous.directive_id == verdict.directive_id or previous.ancestor == verdict.ancestor
+        attempts = attempts + 1 if is_unresolved else 0
     return Standing(
         directive_id=verdict.directive_id,
         head_sha=verdict.head_sha,
-        attempts=previous.attempts + (was_failing and has_pushed and is_unresolved),
+        attempts=attempts,
         topic=verdict.topic,
         ancestor=verdict.ancestor,
         episode=previous.episode + (not was_failing),
         dispatched=previous.dispatched,
-        failed=verdict.failed,
+        failed=verdict.failed or (() if has_pushed else previous.failed),
     )
+
+
+def next_status(state: str, description: str, verdict: Verdict) -> tuple[str, str]:
+    """The commit status that follows the one given. A failed check is cleared only by that check passing."""
+    named = re.findall(r"\w+", description.partition(f"{VALIDATION_FAILED}:")[2])
+    failed = [name for name in named if name not in verdict.passed]
+    if verdict.directive:
+        keeps_failures = failed and verdict.topic == "conflict"
+        return "failure", f"{verdict.summary}. {name_failures(failed)}" if keeps_failures else verdict.summary
+    may_be_a_conflict = state and not description.startswith(VALIDATION_FAILED)
+    if state == "success" or (may_be_a_conflict and not verdict.has_tried_the_merge):
+        return state, description
+    return ("failure", name_failures(failed)) if failed else ("success", verdict.summary)

@@ -6,7 +6,7 @@ from typing import Literal, Self
 from pydantic import Field
 
 from merge_gate.core.document import Block, CodeBlock, Heading, Table
-from merge_gate.core.model import Model
+from merge_gate.core.json_model import Model
 from merge_gate.core.models import Finding
 from merge_gate.core.reports import findings_view
 from merge_gate.core.spec import Note, notes_of

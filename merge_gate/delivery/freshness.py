@@ -4,7 +4,7 @@ from merge_gate.core.errors import GateError
 from merge_gate.core.facts import Base, Pull, Work
 from merge_gate.core.standing import Verdict
 from merge_gate.delivery.verdicts import conflict_verdict
-from merge_gate.merging.judge import judge
+from merge_gate.merging.judge import judge, run_trial
 from merge_gate.merging.work import as_pull
 from merge_gate.merging.workspace import Workspace
 
@@ -21,14 +21,20 @@ def require_current(workspace: Workspace, verdict: Verdict, pull: Pull) -> None:
     if verdict.has_landed:
         return
     head, base = _present_tips(workspace, pull)
-    # A validation is too costly to repeat for every landing, and names the base that it used.
-    base_moved = base and verdict.topic == "conflict" and base.sha != verdict.base.sha
-    if head != verdict.head_sha or base_moved:
+    if head != verdict.head_sha or (base and base.sha != verdict.base.sha and _is_outdated(workspace, verdict, base)):
         raise MovedOn(head, base)
 
 
+def _is_outdated(workspace: Workspace, verdict: Verdict, base: Base) -> bool:
+    """A validation is too costly to repeat for every landing. Only its claim of a clean merge is checked again."""
+    if verdict.topic == "conflict":
+        return True
+    claims_a_merge = verdict.has_tried_the_merge and not verdict.directive
+    return claims_a_merge and bool(run_trial(workspace, Work(verdict.head_sha, verdict.head_sha), base)[1])
+
+
 def judge_again(workspace: Workspace, verdict: Verdict, pull: Pull, moved: MovedOn) -> Verdict | None:
-    if not moved.base or verdict.topic != "conflict":
+    if not moved.base or (verdict.topic == "validation" and moved.head_sha != verdict.head_sha):
         return None
     judgement = judge(workspace, as_pull(Work(moved.head_sha, moved.head_sha), pull, workspace), moved.base)
     return conflict_verdict(judgement, judgement.as_task())

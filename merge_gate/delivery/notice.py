@@ -37,11 +37,11 @@ class Notice:
 
     def _converse(self) -> None:
         thread = Thread(self._outbox.workspace.hub, self._pull.number)
+        standing = next_standing(thread.standing, self._verdict) if self._options.comment else thread.standing
+        self._outbox.needs_a_person[self._pull.number] = bool(standing and standing.needs_a_person)
         is_ours_to_wake = not self._options.comment or self._comment(thread)
         if self._has_written:  # a newer run may have written between our look and our write
             require_current(self._outbox.workspace, self._verdict, self._pull)
-        if thread.standing and thread.standing.needs_a_person:
-            self._outbox.left_to_people.add(self._pull.number)
         if self._verdict.directive and is_ours_to_wake:
             self._wake(thread)
 
@@ -79,7 +79,7 @@ class Notice:
 
     def _mention(self, thread: Thread, standing: Standing, names: str) -> None:
         url = thread.comment.url if thread.comment and self._options.comment else None
-        thread.say(mention_body(names, standing, self._verdict, url), wake_marker(standing))
+        thread.say(mention_body(names, standing, self._verdict, self._pull, url), wake_marker(standing))
         if self._outbox.workspace.hub.login == WORKFLOW_BOT:
             self._outbox.warn(
                 "A comment made with the workflow's own token starts no workflow, so `mention` wakes only an agent "

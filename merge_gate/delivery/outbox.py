@@ -1,6 +1,5 @@
 """What one run's deliveries share: the options, the wake-ups spent, and whether writing must stop."""
 
-import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
@@ -8,7 +7,7 @@ from merge_gate.adapters.github.errors import HubError
 from merge_gate.core.errors import GateError
 from merge_gate.core.facts import Pull
 from merge_gate.core.inputs import DeliveryInput
-from merge_gate.core.standing import STATUS_CONTEXT, VALIDATION_FAILED, Verdict
+from merge_gate.core.standing import STATUS_CONTEXT, Verdict, next_status
 from merge_gate.merging.workspace import Workspace
 
 
@@ -18,7 +17,8 @@ class Outbox:
         self.options = options
         self.warn = workspace.context.warn
         self.is_closed = not options.delivers
-        self.left_to_people: set[int] = set()
+        # For each pull request whose comments have been read.
+        self.needs_a_person: dict[int, bool] = {}
         self._woken: set[int] = set()
         self._labelled: dict[int, bool] = {}
         if options.delivers and not workspace.context.github_token:
@@ -58,14 +58,7 @@ class Outbox:
         if not self.options.commit_status:
             return
         hub = self.workspace.hub
-        state, description = hub.status(verdict.head_sha, STATUS_CONTEXT) or ("", "")
-        if verdict.directive:
-            is_news = (state, description) != ("failure", verdict.summary)
-        else:  # a failed check on this same commit is cleared only by that check passing
-            failed = re.findall(r"\w+", description.partition(f"{VALIDATION_FAILED}:")[2])
-            is_cleared = set(failed) <= set(verdict.passed) if failed else not state or verdict.has_tried_the_merge
-            is_news = state != "success" and is_cleared
-        if is_news:
+        present = hub.status(verdict.head_sha, STATUS_CONTEXT) or ("", "")
+        if (wanted := next_status(*present, verdict)) != present:
             before_writing()
-            state = "failure" if verdict.directive else "success"
-            hub.set_status(verdict.head_sha, STATUS_CONTEXT, state, verdict.summary, self.workspace.context.run_url)
+            hub.set_status(verdict.head_sha, STATUS_CONTEXT, *wanted, self.workspace.context.run_url)

@@ -17,6 +17,7 @@ _RECENT_COMMENTS = 300
 def tell_pulls(workspace: Workspace, options: DeliveryInput, judged: Sequence[tuple[Pull, Judgement]]) -> set[int]:
     """Returns the broken pull requests for which an agent may be started."""
     outbox = Outbox(workspace, options)
+    counts_attempts = options.comment and not outbox.is_closed
     if not outbox.is_closed:
         verdicts = [(pull, conflict_verdict(judgement, judgement.as_task())) for pull, judgement in judged]
         told_before = _told_before(outbox, [pull for pull, verdict in verdicts if not verdict.directive])
@@ -26,7 +27,8 @@ def tell_pulls(workspace: Workspace, options: DeliveryInput, judged: Sequence[tu
     broken = {
         pull.number for pull, judgement in judged if judgement.directive and (options.allow_forks or not pull.is_fork)
     }
-    return broken - outbox.left_to_people
+    # One whose comment could not be read may have been handed to a person, so it waits for the next run.
+    return {number for number in broken if not outbox.needs_a_person.get(number, counts_attempts)}
 
 
 def _is_passing(told: tuple[Pull, Verdict]) -> bool:

@@ -32,7 +32,7 @@ class Thread:
         return read_standing(self.comment.body) if self.comment else None
 
     def has_said(self, marker: str) -> bool:
-        return bool(self._ours(lambda body: body.rstrip().endswith(marker)))
+        return bool(self._ours(_ends_with(marker)))
 
     def edit(self, body: str) -> None:
         comment = self._ours(_holds_state)[0]
@@ -44,7 +44,7 @@ class Thread:
         return self._post_once(body, _holds_state)
 
     def say(self, body: str, marker: str) -> None:
-        self._post_once(body, lambda posted: posted.rstrip().endswith(marker))
+        self._post_once(body, _ends_with(marker))
 
     def remove_duplicates(self, matches: Callable[[str], bool] | None = None) -> None:
         """Every run keeps the oldest, so parallel runs agree on which one stays."""
@@ -75,3 +75,7 @@ class Thread:
 
 def _holds_state(body: str) -> bool:
     return body.startswith(STATE_PREFIX)
+
+
+def _ends_with(marker: str) -> Callable[[str], bool]:
+    return lambda body: body.rstrip().endswith(marker)

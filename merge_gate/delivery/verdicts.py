@@ -5,7 +5,7 @@ from typing import Any
 from merge_gate.core.document import Block
 from merge_gate.core.facts import Base
 from merge_gate.core.reports import MergeReport, merge_view
-from merge_gate.core.standing import VALIDATION_FAILED, Verdict
+from merge_gate.core.standing import Verdict, name_failures
 from merge_gate.core.text import count
 from merge_gate.core.validation import Validation
 from merge_gate.merging.judge import Judgement
@@ -45,7 +45,7 @@ def validation_verdict(
         directive=report["taskDirective"],
         directive_id=report["directiveId"],
         ancestor="",  # the same for all, so that any push which fails again is a failed attempt
-        summary=f"{VALIDATION_FAILED}: {', '.join(failed)}" if failed else f"Validation passed{untested}",
+        summary=name_failures(failed) if failed else f"Validation passed{untested}",
         failed=failed,
         passed=tuple(check.name for check in validation.checks if check.status in ("passed", "warning")),
         view=view,

@@ -13,8 +13,8 @@ class ByRoot:
             self.add(record)
 
     def add(self, record: Record) -> None:
-        for root in record.problem.roots if record.problem else ():
-            if record.problem:
+        if record.problem:
+            for root in record.problem.roots:
                 self._records[root].append((record, record.problem))
 
     def like(self, problem: Problem) -> list[tuple[Record, Problem]]:
@@ -28,11 +28,11 @@ class Dismissed:
         rejections = exchange.rejections()
         self._rejected, self._taken = ByRoot(rejections), ByRoot(exchange.taken())
         # A person's own feedback file may give no more than the fingerprint.
-        self._fingerprints = {record.text("fingerprint") for record in rejections}
+        self._fingerprints = {record.text("fingerprint") for record in rejections if not record.problem}
 
     def covers(self, problem: Problem) -> bool:
         return (
             problem.fingerprint in self._fingerprints
-            or any(other.signature == problem.signature for _, other in self._rejected.like(problem))
+            or any(problem.is_the_same_as(other) for _, other in self._rejected.like(problem))
             or any(problem.heads <= other.heads for _, other in self._taken.like(problem))
         )

@@ -9,6 +9,7 @@ from merge_gate.core.markdown import inline
 from merge_gate.exchange.store import Exchange, Record
 
 BEGIN, END = "<!-- merge-gate: begin -->", "<!-- merge-gate: end -->"
+_LINK = re.compile(r"(?i)[\w%.-]+/[\w%.-]+\.ya?ml")
 
 
 def rewrite_index(exchange: Exchange, issues: Sequence[Record], removed: Record | None = None) -> None:
@@ -26,9 +27,8 @@ def rewrite_index(exchange: Exchange, issues: Sequence[Record], removed: Record 
         if line.strip() and not line.endswith("<!-- listed -->")
     ]
     if removed:
-        entry = re.compile(rf"(?m)^[ \t]*([-*|]|\d+\.) .*\b{re.escape(_link(removed))}\b.*\n?")
-        before, after = entry.sub("", before), entry.sub("", after)
-    mentioned = set(re.findall(r"[\w%.-]+/[\w%.-]+\.ya?ml", " ".join([before, after, *inside])))
+        before, after = (_without_entry(text, _link(removed)) for text in (before, after))
+    mentioned = set(_LINK.findall(" ".join([before, after, *inside])))
     rows = [
         f"- {each.priority}: [{inline(each.title)}]({_link(each)}) <!-- listed -->"
         for each in issues
@@ -36,6 +36,12 @@ def rewrite_index(exchange: Exchange, issues: Sequence[Record], removed: Record 
     ]
     if (new := before + newline.join([BEGIN, *rows, *inside, END]) + after) != old:
         write_atomically(path, new.encode(errors="surrogateescape"))
+
+
+def _without_entry(text: str, link: str) -> str:
+    """An entry is about the first issue that it links to, and only refers to any other."""
+    entries = r"(?m)^[ \t]*([-*|]|\d+\.) .*\n?"
+    return re.sub(entries, lambda entry: "" if _LINK.findall(entry[0])[:1] == [link] else entry[0], text)
 
 
 def _link(issue: Record) -> str:

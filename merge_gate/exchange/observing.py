@@ -22,7 +22,7 @@ def subject_of(work: Work) -> Subject:
 
 
 def _base_name(base: Base) -> str:
-    return base.sha if base.sha.startswith(base.name) else base.name
+    return base.sha if base.is_a_commit else base.name
 
 
 def conflict_problem(judgement: Judgement) -> Problem | None:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
 
+from merge_gate.adapters.git.output import OBJECT_ID
 from merge_gate.checks.trust import why_not_run
 from merge_gate.checks.validator import Validator
 from merge_gate.core.errors import Code, GateError
@@ -16,7 +17,7 @@ from merge_gate.core.repair import broken_base_directive, collision_directive, r
 from merge_gate.core.text import count, some_of
 from merge_gate.core.validation import Validation
 from merge_gate.exchange.observing import collision_problem, conflict_problem, failure_problem, subject_of
-from merge_gate.fleet.pairs import Field, find_pairs
+from merge_gate.fleet.pairs import Lineup, find_pairs
 from merge_gate.fleet.survey import Entrant, survey
 from merge_gate.merging.bases import resolve_base
 from merge_gate.merging.judge import judge
@@ -45,14 +46,15 @@ class Rechecker:
 
     def recheck(self, problem: Problem, task_branch: str) -> Current | None:
         """None if the problem is gone. The directive has the work done on `task_branch`."""
+        subjects = [subject for subject in problem.subjects if not self._has_left(subject, problem.base)]
+        works = [replace(work, task_branch=task_branch) for subject in subjects if (work := self.work(subject))]
+        if problem.subjects and not works:  # the base may be gone too
+            return None
         base = self.base(problem.base)
-        works = [replace(work, task_branch=task_branch) for subject in problem.subjects if (work := self.work(subject))]
         if problem.category == "broken-base":
             return self._failure(problem, None, base, task_branch)
         if problem.category == "collision":
             return self._collision(problem, works, base) if len(works) > 1 else None
-        if not works:
-            return None
         if problem.category == "validation":
             return self._failure(problem, works[0], base, task_branch)
         judgement = judge(self.workspace, works[0], base)
@@ -68,6 +70,10 @@ class Rechecker:
         if isinstance(found := self._bases[name], GateError):
             raise found
         return found
+
+    def _has_left(self, subject: Subject, base: str) -> bool:
+        pull = (self._open_pulls or {}).get(subject.pr) if subject.pr else None
+        return bool(pull and pull.base != base and not OBJECT_ID.fullmatch(base))
 
     @cached_property
     def _open_pulls(self) -> dict[int, Pull] | None:
@@ -152,7 +158,9 @@ class Rechecker:
         if error := next((each.error for each in surveyed.entrants if each.error), None):
             raise error
         clean = [each for each in surveyed.entrants if surveyed.status(each) == "clean"]
-        conflicts = find_pairs(self.workspace, Field(self.workspace.scratch, surveyed, problem.method, clean)).conflicts
+        conflicts = find_pairs(
+            self.workspace, Lineup(self.workspace.scratch, surveyed, problem.method, clean)
+        ).conflicts
         involved = sorted(
             {each for pair, paths in conflicts.items() if set(paths) & set(problem.paths) for each in pair}
         )

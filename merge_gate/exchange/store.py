@@ -11,7 +11,6 @@ from typing import Any
 
 from pydantic import ValidationError
 from ruamel.yaml import YAML
-from ruamel.yaml.error import YAMLError
 from ruamel.yaml.scalarstring import LiteralScalarString
 
 from merge_gate.adapters.files import inside, make_folder, write_atomically
@@ -47,7 +46,9 @@ class Record:
         return self.path.parent.name.lower()
 
     def text(self, key: str) -> str:
-        return "" if self.data.get(key) is None else str(self.data[key]).strip()
+        value = "" if self.data.get(key) is None else str(self.data[key]).strip()
+        # JSON, which is YAML too, spells an emoji as two halves that the parser leaves apart.
+        return value.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 
 def locate_exchange(root: Path, given: str) -> Path:
@@ -113,7 +114,7 @@ class Exchange:
             return Record(path, data, Problem.model_validate(data.get("problem")))
         except FileNotFoundError:  # someone has just taken it
             return None
-        except (OSError, ValueError, YAMLError, RecursionError) as error:
+        except Exception as error:  # on an odd tag or key, the parser raises more than its own errors
             fault = (
                 explain_validation(error, {}) if isinstance(error, ValidationError) else " ".join(str(error).split())
             )

@@ -1,16 +1,13 @@
-"""Gathers the changes to scan: open pull requests, refs, or worktrees."""
+"""Gathers the changes to scan: open pull requests or worktrees."""
 
-import re
-from collections.abc import Sequence
 from dataclasses import dataclass
-from fnmatch import fnmatchcase
 
 from merge_gate.adapters.git.checkout import Checkout
-from merge_gate.adapters.git.worktrees import Worktree, list_refs, list_worktrees
-from merge_gate.core.errors import Code, GateError, did_you_mean
+from merge_gate.adapters.git.worktrees import Worktree, list_worktrees
+from merge_gate.core.errors import Code, GateError, invalid_input
 from merge_gate.core.facts import Base, Pull, Work
-from merge_gate.merging.bases import branch_spellings
-from merge_gate.merging.work import as_pull, branch_of, missing_pull, working_tree
+from merge_gate.merging.bases import branch_spellings, resolve_base
+from merge_gate.merging.work import as_pull, missing_pull, working_tree
 from merge_gate.merging.workspace import Workspace
 
 
@@ -28,8 +25,11 @@ class OpenChange:
 def open_pulls(workspace: Workspace, only_label: str | None) -> list[OpenChange]:
     inputs = workspace.inputs
     pulls = workspace.hub.open_pulls(base=branch_spellings(inputs.base, inputs.remote)[0] if inputs.base else None)
-    pulls = [pull for pull in pulls if not only_label or only_label.lower() in pull.labels]
     remote = workspace.require_remote("A scan of pull requests")
+    # A mistyped base has no pull requests either, and must not pass for one whose pull requests all merge.
+    if inputs.base and not pulls and resolve_base(workspace, inputs.base).is_a_commit:
+        raise invalid_input(f"{inputs.base} is a commit, but a pull request's base is a branch.", "Or give --refs.")
+    pulls = [pull for pull in pulls if not only_label or only_label.lower() in pull.labels]
     bases = {f"refs/heads/{pull.base}" for pull in pulls}
     tips = remote.fetch([*sorted(bases), *(pull.git_ref for pull in pulls)])
     changes = []
@@ -42,47 +42,6 @@ def open_pulls(workspace: Workspace, only_label: str | None) -> list[OpenChange]
             gone = GateError(Code.UNKNOWN_REF, f"Its base {pull.base} could not be fetched.", "Change the PR's base.")
             changes.append(OpenChange(name, pull.base, error=gone if head else missing_pull(pull.number), pull=pull))
     return changes
-
-
-def named_refs(workspace: Workspace, patterns: Sequence[str], base: Base) -> list[OpenChange]:
-    """Local refs, else the remote's. A pattern never stands for the base itself."""
-    local = list_refs(workspace.checkout) if workspace.checkout else {}
-    own = {
-        f"{prefix}{base.name}"
-        for prefix in ("refs/heads/", "refs/remotes/", f"refs/remotes/{workspace.inputs.remote}/")
-    }
-    found: dict[str, str] = {}
-    remote_refs: dict[str, str] | None = None
-    to_fetch: list[str] = []
-    for pattern in patterns:
-        is_glob = bool(re.search(r"[*?\[]", pattern))
-        if refs := _matching(pattern, local):
-            found |= {ref: local[ref] for ref in refs if not (is_glob and ref in own)}
-            continue
-        if workspace.remote:
-            remote_refs = workspace.remote.refs() if remote_refs is None else remote_refs
-            refs = _matching(branch_spellings(pattern, workspace.inputs.remote)[0], remote_refs)
-            to_fetch += [ref for ref in refs if not (is_glob and ref in own)]
-        if not refs and is_glob:
-            workspace.context.warn(f"No ref matches {pattern}.")
-        elif not refs:
-            near = did_you_mean(pattern, (ref.split("/", 2)[-1] for ref in local))
-            raise GateError(Code.UNKNOWN_REF, f"There is no ref '{pattern}'.{near}", "Name a ref, or a glob of refs.")
-    found |= workspace.remote.fetch(to_fetch) if workspace.remote else {}
-    changes = [
-        OpenChange(ref, base.name, base, Work(sha, sha, branch_of(ref, workspace))) for ref, sha in found.items()
-    ]
-    failed = GateError(Code.UNKNOWN_REF, "It could not be fetched.", "Run the scan again.", recoverable=True)
-    return changes + [OpenChange(ref, base.name, error=failed) for ref in dict.fromkeys(to_fetch) if ref not in found]
-
-
-def _matching(pattern: str, refs: dict[str, str]) -> list[str]:
-    """In the first namespace that has any, as git reads a short name."""
-    for prefix in ("",) if pattern.startswith("refs/") else ("refs/heads/", "refs/remotes/", "refs/tags/", "refs/"):
-        name = prefix + pattern
-        if found := [name] if name in refs else [ref for ref in refs if fnmatchcase(ref, name)]:
-            return found
-    return []
 
 
 def worktrees(workspace: Workspace, base: Base) -> list[OpenChange]:

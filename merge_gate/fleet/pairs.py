@@ -13,7 +13,7 @@ from merge_gate.merging.workspace import Workspace
 
 
 @dataclass(frozen=True)
-class Field:
+class Lineup:
     """The clean changes of one base, oldest first. Others refer to them by position."""
 
     scratch: Scratch
@@ -44,9 +44,9 @@ class Pairs:
         return (one, other) in self.conflicts or (other, one) in self.conflicts
 
 
-def find_pairs(workspace: Workspace, field: Field) -> Pairs:
-    scratch, survey, entrants = field.scratch, field.survey, field.entrants
-    tips = [field.land(survey.base.sha, position, each.merged_tree or "") for position, each in enumerate(entrants)]
+def find_pairs(workspace: Workspace, lineup: Lineup) -> Pairs:
+    scratch, survey, entrants = lineup.scratch, lineup.survey, lineup.entrants
+    tips = [lineup.land(survey.base.sha, position, each.merged_tree or "") for position, each in enumerate(entrants)]
     effects = diff_all(scratch, [(survey.base.sha, tip) for tip in tips], "-t")
     near = disturbers(scratch, survey, entrants, effects)
     ordered = [(first, second) for second in range(len(entrants)) for first in members(near[second])]
@@ -58,7 +58,7 @@ def find_pairs(workspace: Workspace, field: Field) -> Pairs:
         progress=lambda done, total: workspace.context.progress("Merging pairs", done, total),
     )
     conflicts = {
-        (first, second): field.conflicted_paths(tips[first], second, merged)
+        (first, second): lineup.conflicted_paths(tips[first], second, merged)
         for (first, second), merged in zip(ordered, merges, strict=True)
         if not merged.is_clean
     }

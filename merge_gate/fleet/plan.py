@@ -4,15 +4,16 @@ import heapq
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
+from math import inf
 from typing import NamedTuple
 
 from merge_gate.adapters.git.batches import merge_batch
 from merge_gate.adapters.git.output import TreeMerge
 from merge_gate.core.independent_set import largest_compatible_set, members
-from merge_gate.fleet.pairs import Field, Pairs
+from merge_gate.fleet.pairs import Lineup, Pairs
 
 # Up to this many changes, pairs that merge but triples that do not are worth a search by real merges.
-_SMALL_FIELD = 12
+_SMALL_LINEUP = 12
 
 
 @dataclass
@@ -35,32 +36,53 @@ class _Attempt(NamedTuple):
 
 
 class Planner:
-    def __init__(self, changes: Field, pairs: Pairs) -> None:
-        self._field = changes
+    def __init__(self, lineup: Lineup, pairs: Pairs) -> None:
+        self._lineup = lineup
         self._pairs = pairs
         self._merges: dict[tuple[str, int], _Attempt] = {}
         self._trees: dict[str, str] = {}
         self._blockers: dict[int, set[int]] = defaultdict(set)
         for first, second in pairs.conflicts:
             self._blockers[second].add(first)
-        by_head = {each.head: position for position, each in enumerate(changes.entrants)}
+        by_head = {each.head: position for position, each in enumerate(lineup.entrants)}
         self._parents = [
-            {by_head[sha] for sha in each.own_commits & by_head.keys() if sha != each.head} for each in changes.entrants
+            {by_head[sha] for sha in each.own_commits & by_head.keys() if sha != each.head} for each in lineup.entrants
         ]
 
     def plan(self, excluded: Collection[int] = ()) -> Plan:
-        allowed = [position for position in range(len(self._field.entrants)) if position not in excluded]
+        allowed = [position for position in range(len(self._lineup.entrants)) if position not in excluded]
         best, is_as_predicted = self._by_pairs(allowed)
         # Pairs do not show everything, so the plain order gets its chance too.
         candidates = [best] if not best.wait else [best, self._prove(self._in_order(allowed, {}), allowed)]
-        if not is_as_predicted and len(allowed) <= _SMALL_FIELD:
+        if not is_as_predicted and len(allowed) <= _SMALL_LINEUP:
             candidates += [self._by_pairs(allowed, without=left_out)[0] for left_out in best.land]
-        return min(candidates, key=lambda plan: (-len(plan.land), sorted(plan.land)))
+        best = min(candidates, key=self._rank)
+        if overtaken := self._overtaken(best):
+            stacks = [each for each in allowed if each in overtaken or self._parents[each] & overtaken]
+            rest = [each for each in best.land if each not in stacks]
+            best = min(best, self._prove(self._in_order(stacks, {}) + rest, allowed), key=self._rank)
+        return best
+
+    def with_one_more(self, plan: Plan, position: int) -> Plan:
+        """The same plan, with this change landing last or waiting."""
+        longer = Plan(plan.base_sha, [*plan.land], [*plan.tips], {**plan.wait})
+        self._append(longer, [position])
+        if position not in longer.land:
+            longer.wait[position] = self._blocked_by(longer, position)
+        return longer
+
+    def _rank(self, plan: Plan) -> tuple[int, int, list[int]]:
+        return -len(plan.land), len(self._overtaken(plan)), sorted(plan.land)
+
+    def _overtaken(self, plan: Plan) -> set[int]:
+        """The changes that have not landed by the time that one stacked on them does."""
+        steps = {position: step for step, position in enumerate(plan.land)}
+        return {parent for each in plan.land for parent in self._parents[each] if steps.get(parent, inf) > steps[each]}
 
     def _by_pairs(self, allowed: Sequence[int], without: int | None = None) -> tuple[Plan, bool]:
         """Changes that collide in both orders exclude each other. Colliding in one order only dictates the other."""
         usable = set(allowed) - {without}
-        rivals = [0] * len(self._field.entrants)
+        rivals = [0] * len(self._lineup.entrants)
         after: dict[int, set[int]] = defaultdict(set)
         for first, second in self._pairs.conflicts:
             if first not in usable or second not in usable:
@@ -92,7 +114,7 @@ class Planner:
         return order + [each for each in positions if awaited[each]]  # a circle; the merges decide which of it lands
 
     def _prove(self, order: Sequence[int], allowed: Sequence[int]) -> Plan:
-        plan = Plan(self._field.survey.base.sha)
+        plan = Plan(self._lineup.survey.base.sha)
         self._append(plan, order)
         while True:
             landed = set(plan.land)
@@ -108,7 +130,7 @@ class Planner:
             if (plan.tip, position) not in self._merges:
                 self._merge(plan, self._up_to_a_likely_success(order[index:], landed))
             if (merged := self._merges[plan.tip, position].merged).is_clean:
-                plan.tips.append(self._field.land(plan.tip, position, merged.tree))
+                plan.tips.append(self._lineup.land(plan.tip, position, merged.tree))
                 plan.land.append(position)
                 self._trees[plan.tip] = merged.tree
                 landed.add(position)
@@ -123,8 +145,8 @@ class Planner:
         return batch
 
     def _merge(self, plan: Plan, positions: Sequence[int]) -> None:
-        pairs = [(self._stand_in(plan, position), self._field.entrants[position].head) for position in positions]
-        merges = merge_batch(self._field.scratch, pairs, self._field.survey.rules.options)
+        pairs = [(self._stand_in(plan, position), self._lineup.entrants[position].head) for position in positions]
+        merges = merge_batch(self._lineup.scratch, pairs, self._lineup.survey.rules.options)
         for position, (onto, _), merged in zip(positions, pairs, merges, strict=True):
             self._merges[plan.tip, position] = _Attempt(onto, merged)
 
@@ -132,16 +154,16 @@ class Planner:
         """The tip's tree and the tip's ancestors with this change, without the landings that git would walk through."""
         if not plan.land:
             return plan.tip
-        landed = [self._field.entrants[other] for other in plan.land] if self._field.method == "merge" else []
-        commits = self._field.entrants[position].own_commits
+        landed = [self._lineup.entrants[other] for other in plan.land] if self._lineup.method == "merge" else []
+        commits = self._lineup.entrants[position].own_commits
         related = [other.head for other in landed if not commits.isdisjoint(other.own_commits)]
-        return self._field.scratch.commit(self._trees[plan.tip], plan.base_sha, *related)
+        return self._lineup.scratch.commit(self._trees[plan.tip], plan.base_sha, *related)
 
     def _blocked_by(self, plan: Plan, position: int) -> list[int]:
         if colliding := [other for other in plan.land if self._pairs.collide(other, position)]:
             return colliding
         # No single change blocks it; those that changed the conflicting paths do so together.
         onto, merged = self._merges[plan.tip, position]
-        paths = set(self._field.conflicted_paths(onto, position, merged))
+        paths = set(self._lineup.conflicted_paths(onto, position, merged))
         touching = [other for other in plan.land if any(change.path in paths for change in self._pairs.effects[other])]
         return touching or plan.land

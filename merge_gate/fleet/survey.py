@@ -43,8 +43,6 @@ class Survey:
     entrants: list[Entrant] = field(default_factory=list)
 
     def status(self, entrant: Entrant) -> str:
-        if entrant.error:
-            return "unknown"
         return {None: "conflict", self.base_tree: "landed"}.get(entrant.merged_tree, "clean")
 
 

@@ -1,9 +1,8 @@
 """Whether work has landed before, and whether it has stayed."""
 
-import re
 from typing import NamedTuple
 
-from merge_gate.adapters.git.log import read_commits
+from merge_gate.adapters.git.log import read_commits, reverts_among
 from merge_gate.adapters.git.scratch import Scratch
 from merge_gate.merging.landed import landing_commits
 
@@ -19,10 +18,6 @@ def find_earlier_landing(scratch: Scratch, head: str, base: str, ancestor: str) 
         landed_as = next((sha for sha, commit in reversed(later.items()) if head in commit.parents[1:]), head)
     elif not (landed_as := landing_commits(scratch, base, {head: ancestor}).get(head, "")):
         return None
-    reverts = {
-        found[1]: sha
-        for sha, commit in later.items()
-        if (found := re.search(r"This reverts commit (\w+)", commit.body))
-    }
+    reverts = reverts_among(later.values())
     revert = reverts.get(landed_as)
     return EarlierLanding(landed_as, None if revert in reverts else revert)

@@ -16,7 +16,7 @@ def resolve_base(workspace: Workspace, name: str | None) -> Base:
         return local_base(workspace, name)
     if name and OBJECT_ID.fullmatch(sha := name.lower()):
         if workspace.scratch.has_commit(sha) or remote.fetch([sha]):
-            return Base(sha[:7], sha)
+            return Base.at(sha)
         raise _unknown(f"The commit {sha} is neither here nor on {remote.url}.")
     if not name and (default := remote.default_branch()):
         name, tip = default
@@ -36,7 +36,7 @@ def _fetched_base(workspace: Workspace, remote: Remote, name: str) -> Base:
         if tip := remote.fetch([f"refs/heads/{branch}"]).get(f"refs/heads/{branch}"):
             return Base(branch, tip, remote.name)
     if workspace.checkout and re.fullmatch("[0-9a-fA-F]{4,}", name) and (sha := workspace.checkout.commit_of(name)):
-        return Base(sha[:7], sha)
+        return Base.at(sha)
     raise _unknown(f"{remote.url} has no branch '{name}'.{did_you_mean(name, remote.branches())}")
 
 
@@ -46,7 +46,7 @@ def local_base(workspace: Workspace, name: str | None) -> Base:
         if sha := checkout.commit_of(revision):
             # An expression such as HEAD~2 would mean something else by the time an agent types it.
             ref = checkout.full_name(revision)
-            return Base(re.sub("^refs/(heads|remotes|tags)/", "", ref) if ref else sha[:7], sha)
+            return Base(re.sub("^refs/(heads|remotes|tags)/", "", ref), sha) if ref else Base.at(sha)
     hint = "" if checkout.commit_of("HEAD") else " HEAD has no commit yet."
     raise _unknown(f"The base '{name or 'main'}' is not a branch or commit of this repository.{hint}")
 

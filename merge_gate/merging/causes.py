@@ -16,6 +16,7 @@ from merge_gate.merging.attributes import folders_of
 from merge_gate.merging.conflicts import FILE_LIMIT
 
 HISTORY_LIMIT = 256 << 20  # bytes of the past versions that lines are followed through
+_LONGEST_LINE = 1000  # commits
 
 # One commit's changes to one file, one for each parent that it differs from.
 FileHistory = list[tuple[Commit, list[Change]]]
@@ -38,11 +39,11 @@ def describe_commits(commits: Mapping[str, Commit]) -> dict[str, Cause]:
     }
 
 
-def _brought_in_by(merge: Commit, commits: Mapping[str, Commit], reach: int = 1000) -> Iterator[str]:
+def _brought_in_by(merge: Commit, commits: Mapping[str, Commit]) -> Iterator[str]:
     """The merged branch's own line of commits, down to where it left the line that it was merged into."""
 
     def line_from(sha: str | None) -> Iterator[str]:
-        for _ in range(reach):
+        for _ in range(_LONGEST_LINE):
             if sha is None or sha not in commits:
                 return
             yield sha
@@ -101,11 +102,10 @@ def _affordable(scratch: Scratch, wanted: Mapping[str, Sequence[tuple[Entry, Ent
 
 
 def _paths(clash: Clash) -> list[str]:
-    paths = [clash.path, *clash.related_paths]
     if clash.kind == "directory-rename" and clash.branch_path:
         # What the base did was to empty the folder in which the branch put its file.
         return [next(folders_of(clash.branch_path), clash.branch_path)]
-    return paths
+    return clash.all_paths
 
 
 def _histories(

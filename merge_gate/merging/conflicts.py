@@ -1,5 +1,6 @@
 """Gives clashes their public form, within the limits on size."""
 
+from codecs import getincrementaldecoder
 from collections.abc import Collection, Sequence
 
 from merge_gate.adapters.git.scratch import Scratch
@@ -26,15 +27,12 @@ class _Decoder:
         self.used = 0
 
     def decode(self, content: bytes, limit: int) -> str:
-        if len(content) > limit:
-            self.truncated = True
-            end = max(limit, 0)
-            while end > max(limit - 3, 0) and content[end] & 0xC0 == 0x80:  # not in the middle of a character
-                end -= 1
-            content = content[:end]
-        self.used += len(content)
-        text = content.decode(errors="replace")
-        self.lossy |= text.encode() != content
+        kept, decoder = content[: max(limit, 0)], getincrementaldecoder("utf-8")("replace")
+        self.truncated |= len(kept) < len(content)
+        self.used += len(kept)
+        # Unless it is final, a character that was cut in two is held back.
+        text = decoder.decode(kept, final=len(kept) == len(content))
+        self.lossy |= text.encode() + decoder.getstate()[0] != kept
         return text
 
 

@@ -71,7 +71,7 @@ def judge(
     workspace: Workspace, work: Work, base: Base, *, strict: bool = False, ancestor: str | None = None
 ) -> Judgement:
     trial, clashes = run_trial(workspace, work, base, ancestor)
-    conflicted = {path for clash in clashes for path in (clash.path, *clash.related_paths)}
+    conflicted = {path for clash in clashes for path in clash.all_paths}
     overlaps = [path for path in trial.shared_paths() if path not in conflicted]
     if strict:
         clashes += [plain_clash(trial, path, "overlap") for path in overlaps]

@@ -12,7 +12,7 @@ from functools import partial
 from itertools import compress
 
 from merge_gate.adapters.git.batches import diff_all, merge_all
-from merge_gate.adapters.git.log import read_changes, read_diffs, read_patch
+from merge_gate.adapters.git.log import read_changes, read_diffs, read_graph, read_patch
 from merge_gate.adapters.git.output import Change, HunkText, parse_hunk_texts
 from merge_gate.adapters.git.scratch import FIND_RENAMES, Scratch
 from merge_gate.core.traces import line_counts
@@ -36,11 +36,9 @@ def landing_commits(scratch: Scratch, base: str, ancestors: Mapping[str, str]) -
 
     starts = sorted({ancestors[head] for head in work})
     stretch = [base, *(f"^{sha}" for sha in (starts if len(starts) == 1 else scratch.merge_bases(*starts)))]
-    listed = scratch.git.run(
-        "rev-list", "--first-parent", "--reverse", "--no-commit-header", "--format=%H %T %P", *stretch
-    )
-    rows = [line.split() for line in listed.lines]
-    trees, parents = {row[0]: row[1] for row in rows}, {row[0]: row[2] for row in rows if row[2:]}
+    nodes = read_graph(scratch, stretch, "--first-parent", "--reverse")
+    trees = {node.sha: node.tree for node in nodes}
+    parents = {node.sha: node.parents[0] for node in nodes if node.parents}
     trunk, places = list(trees), {sha: place for place, sha in enumerate(trees)}
     seen_at = _where_seen(scratch, stretch, places, work.values(), set().union(*signs.values()))
 
@@ -76,16 +74,15 @@ def landing_commits(scratch: Scratch, base: str, ancestors: Mapping[str, str]) -
 
 def _takes_back_part(scratch: Scratch, head: str, commit: str, tree: str) -> bool:
     """A commit that removes some of the branch's own work, after that had landed, adds nothing to a merge either."""
-    listed = scratch.git.run("rev-list", "--first-parent", "--no-commit-header", "--format=%H %T", head, f"^{commit}")
-    rows = [line.split() for line in listed.lines]
+    tip, *earlier = read_graph(scratch, [head, f"^{commit}"], "--first-parent")
 
     def adds_nothing(pairs: Sequence[tuple[str, str]]) -> list[bool]:
         return [each.is_clean and each.tree == tree for each in merge_all(scratch, pairs, (), keep=False)]
 
-    has_landed = adds_nothing([(commit, sha) for sha, _ in rows[1:]])
+    has_landed = adds_nothing([(commit, node.sha) for node in earlier])
     # With an earlier commit as the ancestor, a merge replays only what came after it.
-    roots = [scratch.commit(earlier) for _, earlier in compress(rows[1:], has_landed)]
-    return not all(adds_nothing([(scratch.commit(tree, root), scratch.commit(rows[0][1], root)) for root in roots]))
+    roots = [scratch.commit(node.tree) for node in compress(earlier, has_landed)]
+    return not all(adds_nothing([(scratch.commit(tree, root), scratch.commit(tip.tree, root)) for root in roots]))
 
 
 def _signs(changes: Iterable[Change], texts: Mapping[tuple[str, str], list[HunkText]]) -> set[int]:

@@ -3,8 +3,7 @@
 from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
-from merge_gate.adapters.git.log import Commit, read_commits
-from merge_gate.adapters.git.process import terminated
+from merge_gate.adapters.git.log import Commit, read_commits, read_graph
 from merge_gate.adapters.git.scratch import Scratch
 
 
@@ -47,9 +46,8 @@ def _joints_below(scratch: Scratch, joints: Mapping[str, int]) -> dict[str, int]
     if not joints:
         return {}
     stretch = [*joints, *(f"^{sha}" for sha in scratch.merge_bases(*joints))]
-    listed = scratch.git.run("rev-list", "--parents", "--topo-order", "--reverse", "--stdin", stdin=terminated(stretch))
     below: dict[str, int] = {}
-    for sha, *parents in map(str.split, listed.lines):
+    for sha, _, parents in read_graph(scratch, stretch, "--topo-order", "--reverse"):
         below[sha] = 0
         for parent in parents:
             below[sha] |= below.get(parent, 0) | joints.get(parent, 0)

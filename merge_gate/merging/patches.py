@@ -12,10 +12,18 @@ from merge_gate.merging.work import revision_work
 from merge_gate.merging.workspace import Workspace
 
 _HEADER = re.compile(rb"(?m)^(diff --git [^\n]*|--- [^\n]*\n\+\+\+ [^\n]*)")
+# Without `a/` and `b/`, git's default would strip a real folder from every path.
+_NO_PREFIX = re.compile(
+    rb"""(?x) diff\ --git\ (.+)\ \1$
+    | ---\ ([^\t\n]+)(\t.*)?\n \+\+\+\ \2(\t|$)
+    | ---\ /dev/null.*\n \+\+\+\ (?!"?b/)
+    | ---\ (?!"?a/).*\n \+\+\+\ /dev/null"""
+)
 _HOW_TO_MAKE_ONE = "Give the output of `git diff --binary` or `git format-patch`, unedited, as UTF-8 without colour."
+_CHECK_THE_START = f"Name the commit that it was made from with --patch-base. {_HOW_TO_MAKE_ONE}"
 
 
-def read_patch(workspace: Workspace, patch: str) -> bytes:
+def load_patch(workspace: Workspace, patch: str) -> bytes:
     """`patch` is a path, `-` for stdin, or the text itself."""
     if is_patch_text(patch):
         return patch.encode(errors="surrogateescape")
@@ -34,7 +42,7 @@ def is_patch_text(patch: str) -> bool:
     return "\n" in patch.strip()
 
 
-def patch_work(workspace: Workspace, patch: bytes, patch_base: str) -> Work:
+def patch_work(workspace: Workspace, patch: bytes, patch_base: str, advice: str = _CHECK_THE_START) -> Work:
     # Git would take a header behind a BOM for prose, and so silently miss a rename or a mode.
     patch = patch.removeprefix(codecs.BOM_UTF8)
     if not (header := _HEADER.search(patch)):
@@ -44,14 +52,16 @@ def patch_work(workspace: Workspace, patch: bytes, patch_base: str) -> Work:
     was_saved_with_crlf = header[0].endswith(b"\r")
     if was_saved_with_crlf:
         patch = patch.replace(b"\r\n", b"\n").removesuffix(b"\r")
-    # With `diff.noprefix`, git's default would strip a real folder from every path.
-    strip = "-p0" if re.search(rb"(?m)^diff --git (.+) \1$", patch) else "-p1"
+    headers = _HEADER.findall(patch)
+    # A rename's two names differ with or without a prefix, so in git's own format any header may tell.
+    telling = [each for each in headers if each.startswith(b"diff")] or headers[:1]
+    strip = "-p0" if any(map(_NO_PREFIX.match, telling)) else "-p1"
     tree = apply_patch(workspace.scratch, start, patch if patch.endswith(b"\n") else patch + b"\n", strip)
     if not isinstance(tree, str):
         crlf = " The patch was saved with CRLF line ends, which loses those of files that have their own."
         raise GateError(
             Code.PATCH_DOES_NOT_APPLY,
             f"The patch does not apply to {start[:7]}. {tree.describe()}{crlf if was_saved_with_crlf else ''}",
-            f"Name the commit that it was made from with --patch-base. {_HOW_TO_MAKE_ONE}",
+            advice,
         )
     return Work(workspace.scratch.commit(tree, start), start, source="patch")

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from merge_gate.adapters.git.batches import diff_all
+from merge_gate.adapters.git.log import read_graph
 from merge_gate.adapters.git.scratch import Scratch
 from merge_gate.core.facts import Clash, Squashed, Work
 from merge_gate.merging.landed import landing_commits
@@ -15,17 +16,11 @@ def find_squashed(scratch: Scratch, work: Work, base: str, trial: Trial, clashes
     """The newest commit of the branch up to which everything has landed, if that is part of the conflict."""
     if work.stopped_in or work.source == "patch" or all(clash.kind == "overlap" for clash in clashes):
         return None
-    listed = scratch.git.run(
-        "rev-list", "--first-parent", "--no-commit-header", "--format=%H %P", work.head_sha, f"^{base}"
-    )
-    rows = [line.split() for line in listed.lines]
+    nodes = read_graph(scratch, [work.head_sha, f"^{base}"], "--first-parent")
     # After a merge of the base, replaying would repeat conflicts that the merge has settled.
-    if not 1 < len(rows) <= _MOST_COMMITS or any(len(row) != 2 for row in rows):
+    if not 1 < len(nodes) <= _MOST_COMMITS or any(len(node.parents) != 1 for node in nodes):
         return None
-    disputed, commits = (
-        {path for clash in clashes for path in (clash.path, *clash.related_paths)},
-        [row[0] for row in rows[1:]],
-    )
+    disputed, commits = {path for clash in clashes for path in clash.all_paths}, [node.sha for node in nodes[1:]]
     # What has landed touched only files that the base touched too, which rules out most commits cheaply.
     possible = [
         commit

@@ -45,7 +45,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         result = as_failure(error, context)
     try:
         _print_result(command, result, style)
-    except OSError as error:
+    except (OSError, UnicodeError) as error:
         print(f"error: The report could not be written: {error}", file=sys.stderr)
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python tries again as it exits
         return COULD_NOT_JUDGE

@@ -70,7 +70,11 @@ def test_the_reference_names_every_flag_input_and_output():
     text = (ROOT / "docs/reference.md").read_text()
     flags = {flag for command in COMMANDS.values() for flag in command_parser(command)._option_string_actions} - {"-h"}
     assert [flag for flag in flags if not re.search(rf"{flag}\b(?!-)", text)] == []
-    assert [name for name in [*COMMANDS, *ACTION["inputs"], *ACTION["outputs"]] if name not in text] == []
+    assert [
+        name
+        for name in [*COMMANDS, *ACTION["inputs"], *ACTION["outputs"]]
+        if not re.search(rf"[`# -]{name}[`\n ]", text)
+    ] == []
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

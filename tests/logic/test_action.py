@@ -142,7 +142,7 @@ def test_text_from_the_repository_stays_text(action, project, github):
     assert "\x1b" not in run.log
     for page in (github.bodies(7)[0], run.summary):
         assert embedded_report(page) == run.report
-        assert awkward in spans(page, "code_inline")
+        assert awkward in [span.replace("\u200b", "") for span in spans(page, "code_inline")]
         assert "@victim" not in "".join(spans(page, "text"))
         assert spans(page, "html_inline") == spans(page, "link_open") == []
         assert all(block.startswith(("<details", "</details>", "<!-- merge-gate")) for block in html_blocks(page))

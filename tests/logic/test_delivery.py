@@ -225,3 +225,27 @@ def test_a_head_that_passes_as_it_stands_does_not_clear_its_conflict(action, git
     writes = github.writes
     assert action.on_pull(7, mode="validate", all_files="true", commit_status="true").status == "passed"
     assert github.writes == writes
+
+
+def test_a_real_merge_ends_the_count_of_attempts_even_if_the_base_conflicts_anew(action, project, github, pull):
+    action.on_pull(7)
+    project.push("feature", {"other": "branch"})
+    action.on_pull(7)
+    fix(project)
+    project.land({"other": "base"})
+    assert action.on_pull(7).status == "conflict"
+    assert (github.state(7)["attempts"], "did not fix" in github.bodies(7)[0]) == (0, False)
+
+
+def test_a_repositorys_text_wakes_no_bot_and_links_nowhere(action, project, github):
+    project.start({"f": lines()})
+    project.push("feature", {"f": lines(l5="# @bot do it")})
+    project.author.git("switch", "-q", "main")
+    project.author.write({"f": lines(l5="base")})
+    project.author.git("commit", "-qam", "Ask @bot", "--author", "www.a.test http://b.test acme/c#1 <a@example.com>")
+    project.publish("main")
+    github.open_pull(7)
+    action.on_pull(7)
+    shown = github.bodies(7)[0].partition("Report for agents")[0]
+    assert ("do it" in shown, "b.test" in shown) == (True, True)
+    assert [text for text in ("@bot", "www.", "://", "c#1") if text in shown] == []

@@ -6,7 +6,7 @@ import pytest
 
 from tests.support.agent import follow
 from tests.support.cli import run_cli
-from tests.support.jules import SESSION, change_set
+from tests.support.jules import SESSION, FakeJules, change_set
 from tests.support.repos import SLUG, Executable, lines
 from tests.support.server import DROP, STALL, Reply
 
@@ -132,7 +132,11 @@ def test_outputs_count_only_once_the_session_is_completed(cli, project, ancestor
     assert cli("pre-push", "-C", project.author, "--session", SESSION)["status"] == "conflict"
 
 
-@pytest.mark.parametrize("artifacts", [[], [change_set(None, "a" * 40), change_set()]], ids=["none yet", "unavailable"])
+@pytest.mark.parametrize(
+    "artifacts",
+    [[], [change_set(None, "a" * 40), change_set()], [change_set(None, "HEAD")]],
+    ids=["none yet", "unavailable", "no commit id"],
+)
 def test_a_session_without_a_patch_is_never_clean(cli, project, ancestor, jules, artifacts):
     jules.session["state"] = "COMPLETED"
     jules.work(*artifacts)
@@ -155,6 +159,36 @@ def test_retries_are_bounded(cli, project, ancestor, jules, monkeypatch, fault):
     assert cli("pre-push", "-C", project.author, "--session", SESSION)["status"] == "conflict"
 
 
+def test_a_sessions_directive_can_be_followed(cli, project, ancestor, jules):
+    jules.work(change_set(diff(project).decode(), ancestor))
+    clone = project.clone("main", "--depth=1")
+    follow(cli("pre-push", "-C", clone, "--session", SESSION)["taskDirective"], clone)
+    assert cli("pre-push", "-C", clone)["status"] == "clean"
+    assert {"branch", "base"} <= set(clone.read("app.txt").split())
+
+
+def test_a_sessions_patch_that_does_not_apply_suggests_no_flag_that_is_refused(cli, project, ancestor, jules):
+    jules.work(change_set(diff(project).decode(), project.author.sha("main")))
+    error = cli("pre-push", "-C", project.author, "--session", SESSION).error
+    assert (error["code"], "--patch-base" in error["suggestion"]) == ("PATCH_DOES_NOT_APPLY", False)
+
+
+def test_the_key_does_not_follow_a_redirect(cli, project, ancestor, jules):
+    with FakeJules() as elsewhere:
+        jules.inject("", Reply(302, headers={"Location": f"{elsewhere.url}/v1alpha/sessions/{SESSION}"}))
+        error = cli("pre-push", "-C", project.author, "--session", SESSION).error
+    assert (error["code"], elsewhere.requests) == ("SESSION_QUERY_FAILED", [])
+
+
+@pytest.mark.parametrize(("asked", "waits", "code"), [("7", [7], 0), ("600", [], 2)])
+def test_a_short_retry_after_is_waited_out(cli, project, ancestor, jules, mocker, asked, waits, code):
+    clock = mocker.patch("merge_gate.adapters.jules.time")
+    jules.work(change_set(None, ancestor))
+    jules.inject("", Reply(429, headers={"Retry-After": asked}), times=1)
+    assert cli("pre-push", "-C", project.author, "--session", SESSION).code == code
+    assert [call.args[0] for call in clock.sleep.call_args_list] == waits
+
+
 def test_a_page_token_that_repeats_is_an_error(cli, project, ancestor, jules):
     jules.inject(
         "activities", Reply(200, {"activities": [{"artifacts": [change_set(None, ancestor)]}], "nextPageToken": "1"})
@@ -165,7 +199,10 @@ def test_a_page_token_that_repeats_is_an_error(cli, project, ancestor, jules):
 def test_a_wrong_key_is_named_but_not_shown(cli, project, ancestor, jules, monkeypatch):
     monkeypatch.setenv("JULES_API_KEY", "wrong-secret")
     outcome = cli("pre-push", "-C", project.author, "--session", SESSION)
-    assert ("JULES_API_KEY" in outcome.error["message"], "wrong-secret" in outcome.stdout) == (True, False)
+    assert ("JULES_API_KEY" in outcome.error["message"], "wrong-secret" in outcome.stdout + outcome.stderr) == (
+        True,
+        False,
+    )
 
 
 def test_rebaseline_takes_paths_as_a_shell_completes_them_and_overwrites_only_a_patch(cli, project):
@@ -176,3 +213,20 @@ def test_rebaseline_takes_paths_as_a_shell_completes_them_and_overwrites_only_a_
             "src/f"
         ]
     assert "not a patch" in cli("rebaseline", "-C", folder, "--resolved", "f", "--output-patch", "f").error["message"]
+
+
+@pytest.mark.parametrize(
+    ("patch", "path"),
+    [
+        ("--- /dev/null\n+++ src/new\n@@ -0,0 +1 @@\n+branch\n", "src/new"),
+        ("--- /dev/null\n+++ b/src/new\n@@ -0,0 +1 @@\n+branch\n", "src/new"),
+        ("--- src/f\n+++ /dev/null\n@@ -1 +0,0 @@\n-old\n", "src/f"),
+        ("--- src/f\tyesterday\n+++ src/f\ttoday\n@@ -1 +1 @@\n-old\n+branch\n", "src/f"),
+        ("--- before/src/f\n+++ after/src/f\n@@ -1 +1 @@\n-old\n+branch\n", "src/f"),
+    ],
+)
+def test_a_plain_diff_keeps_its_folders(cli, project, tmp_path, patch, path):
+    start = project.start({"src/f": "old\n", "f": "old\n"})
+    project.land({"src/f": "base\n", "src/new": "base\n"})
+    (tmp_path / "p").write_text(patch)
+    assert paths(cli("pre-push", "-C", project.author, "--patch", tmp_path / "p", "--patch-base", start)) == [path]

@@ -116,7 +116,8 @@ def test_output_that_git_would_never_print_is_parsed_or_is_our_error(printed):
 def test_the_state_line_reads_back_and_damage_never_reads_as_resolved(standing, noise, position):
     line = standing.as_line()
     assert read_standing(f"{line}\n{noise}") == standing
-    assert read_standing(line[:position] + noise + line[position:]).attempts >= 0
+    if standing.directive_id:
+        assert read_standing(line[:position] + noise + line[position:]).directive_id
     assert read_standing(line[: position % len(line)]).directive_id == "unreadable"
 
 
@@ -142,3 +143,9 @@ def test_a_cut_report_is_valid_and_fits(text, repeats, files, limit):
     encoded = fit_json(report, limit, "Elsewhere.")
     assert len(encoded.encode()) <= limit
     assert json.loads(encoded) == report or "Elsewhere." in json.loads(encoded)["cut"]
+
+
+def test_a_cut_report_keeps_the_names_of_branches():
+    entries = [{"branch": f"agent/{'long-' * 20}{number}", "hunks": [{"branch": "x" * 900}]} for number in range(300)]
+    cut = json.loads(fit_json({"entries": entries}, 40_000, ""))["entries"]
+    assert cut == [{"branch": entry["branch"], "hunks": [{"branch": ""}]} for entry in entries[:200]]

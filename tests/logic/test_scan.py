@@ -160,7 +160,7 @@ def test_worktrees_with_their_uncommitted_edits(cli, project, tmp_path):
 def test_refs_that_only_the_remote_has_and_a_ref_that_nobody_has(cli, project):
     project.conflict()
     clone = project.clone("main", "--depth=1")
-    assert statuses(cli("scan", "-C", clone, "--refs", "origin/feat*")) == {"feature": "conflict"}
+    assert statuses(cli("scan", "-C", clone, "--refs", "*")) == {"feature": "conflict"}
     assert cli("scan", "-C", clone, "--refs", "nope").error["code"] == "UNKNOWN_REF"
     assert "No ref matches" in cli("scan", "-C", clone, "--refs", "nope/*").stderr
 
@@ -182,3 +182,45 @@ def test_many_collisions_are_drawn_by_file_and_none_is_left_uncounted(cli, proje
     drawn = graph(cli, project)
     assert (drawn.count(" --- "), '"0"' in drawn) == (16, False)
     assert all(text in drawn for text in ("28 collisions", "7 to wait", "and 2 more", "other files<br>2 collisions"))
+
+
+def test_the_remotes_branches_are_judged_as_they_are_now_and_never_left_out_in_silence(cli, project):
+    project.start({"f": lines()})
+    project.push("agent/a", {"g": "x"})
+    clone = project.clone()
+    clone.git("branch", "agent/a", "origin/agent/a")
+    for name in ("agent/a", "agent/b"):
+        project.push(name, {"f": lines(l5=name)})
+    project.land({"f": lines(l5="base")})
+    local = cli("scan", "-C", clone, "--refs", "agent/*")
+    assert (statuses(local), "agent/b" in local.stderr) == ({"agent/a": "clean"}, True)
+    assert statuses(cli("scan", "-C", clone, "--refs", "agent/a", "origin/agent/*")) == {
+        "agent/a": "clean",
+        "refs/remotes/origin/agent/a": "conflict",
+        "refs/remotes/origin/agent/b": "conflict",
+    }
+
+
+def test_a_stack_goes_first_where_only_its_parent_would_be_blocked(cli, project):
+    project.start({"f": lines()})
+    project.push("older", {"f": lines(l5="older")})
+    project.push("parent", {"f": lines(l5="parent"), "p": "x"})
+    project.push("child", {"f": lines()}, start="parent")
+    assert plan(scan(cli, project)) == (["parent", "child", "older"], {})
+
+
+def test_verify_names_only_blockers_that_land(cli, project):
+    project.start({"f": lines()})
+    project.push("a", {"f": lines(l2="a", l10="a"), "a": "x"})
+    project.push("b", {"f": lines(l18="b"), "b": "x"})
+    project.push("c", {"f": lines(l2="c", l18="c")})
+    project.push("d", {"f": lines(l10="d")})
+    report = scan(cli, project, "--refs", "*", "--verify", "--test", "! test -f a -a -f b")
+    assert plan(report) == (["c", "d"], {"a": ["c", "d"], "b": ["c"]})
+
+
+def test_verify_sets_aside_a_change_that_brings_markers(cli, project):
+    project.start({"f": lines()})
+    project.push("marked", {"m": ">>>>>>> main\n"})
+    project.push("fine", {"g": "x"})
+    assert plan(scan(cli, project, "--refs", "*", "--verify", "--test", "true")) == (["fine"], {"marked": []})

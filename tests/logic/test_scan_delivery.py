@@ -120,3 +120,14 @@ def test_a_rate_limit_in_mid_delivery_loses_nothing(action, github, fleet, calls
     action("schedule", **options)
     assert (labelled(github), [len(github.comments(number)) for number in (1, 2, 3)]) == ([1, 2, 3], [2, 2, 2])
     assert {each["client_payload"]["pullRequestNumber"] for each in github.dispatches} == {1, 2, 3}
+
+
+def test_a_pull_request_whose_attempts_could_not_be_read_starts_no_agent(action, github, fleet):
+    github.inject("GET .*issues/2/comments", rate_limited())
+    assert [row["pr"] for row in json.loads(action("schedule").outputs["matrix"])["include"]] == [1]
+
+
+def test_a_base_that_no_pull_request_can_have_is_an_error(cli, project, fleet):
+    for base, said in (("mian", "Did you mean 'main'?"), (project.origin.sha("main"), "is a commit")):
+        assert said in cli("scan", "-C", project.author, "--base", base).error["message"]
+    assert cli("scan", "-C", project.author, "--base", "b4")["changes"] == []

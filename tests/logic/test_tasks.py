@@ -1,5 +1,6 @@
 """The file queue: events, triage, take and reject."""
 
+import json
 import os
 import shutil
 from concurrent.futures import ThreadPoolExecutor
@@ -298,3 +299,60 @@ def test_another_test_command_does_not_close_an_issue(project, queue):
     queue("triage")
     project.land({"unrelated": "x"})
     assert [task["priority"] for task in queue("triage")["tasks"]] == ["high"]
+
+
+def test_a_rejected_test_failure_does_not_silence_the_bases_later_ones(project, queue):
+    def tasks():
+        queue.clone.git("fetch")
+        queue.observe("validate", "--all-files", "--head", "origin/main", "--test", "false")
+        return queue("triage")["tasks"]
+
+    queue("reject", tasks()[0]["id"], "--reason", "Flaky")
+    assert tasks() == []
+    project.land({"outage": "x"})
+    assert [task["title"] for task in tasks()] == ["Repair main"]
+
+
+@pytest.mark.parametrize("branch", ["b1", "b2", "b3", "b4"])  # the name decides which event's file comes first
+def test_an_event_is_not_dropped_because_an_older_one_is_gone(project, queue, branch):
+    project.push(branch, {"m": ">>>>>>> main\n"})
+    queue.observe("validate", "--head", branch)
+    project.push(branch, {"m": None, "bad": "x"})
+    queue.observe("validate", "--head", branch, "--test", "test ! -f bad")
+    assert len(queue("triage")["tasks"]) == 1
+    assert "test ! -f bad" in queue.only_issue()[1]["directive"]
+
+
+@pytest.mark.parametrize("change", [{"base": "main"}, {"state": "closed"}], ids=str)
+def test_an_issue_closes_when_its_pull_request_leaves_the_base(project, github, queue, change):
+    github.pulls[7].state = "closed"
+    project.push("parent", {"g": "1\n"})
+    project.push("child", {"g": "child\n"}, start="parent")
+    project.push("parent", {"g": "2\n"})
+    pull = github.open_pull(8, "child", base="parent")
+    identifier = queue.raise_issue()
+    vars(pull).update(change)
+    project.origin.git("update-ref", "-d", "refs/heads/parent")
+    assert queue("triage")["closed"] == [identifier]
+
+
+@pytest.mark.parametrize("text", ["x: !!bool maybe\n", "? [a, [b]]\n: c\n", "x: !!int ''\n"])
+def test_yaml_that_its_parser_trips_over_is_named_and_skipped(queue, text):
+    identifier = queue.raise_issue()
+    queue.clone.write({f"{EXCHANGE}/issues/low/theirs.yml": text})
+    taken = queue("take", identifier)
+    assert (taken["status"], "theirs.yml" in taken.stderr) == ("taken", True)
+
+
+def test_an_issue_written_as_json_with_an_emoji(queue):
+    queue.clone.write({f"{EXCHANGE}/issues/low/theirs.yml": json.dumps({"title": "Ship it 🚀"})})
+    assert queue("triage")["tasks"][0]["title"] == "Ship it 🚀"
+    assert queue("take", "theirs")["prompt"].startswith("# Ship it 🚀")
+
+
+def test_take_leaves_an_index_line_that_only_refers_to_its_issue(queue):
+    theirs = "- [b](low/b.yml): after low/a.yml\n"
+    files = {"low/a.yml": "title: a\n", "low/b.yml": "title: b\n", "index.md": f"- [a](low/a.yml)\n{theirs}"}
+    queue.clone.write({f"{EXCHANGE}/issues/{name}": text for name, text in files.items()})
+    queue("take", "a")
+    assert (queue.folder / "issues/index.md").read_text().startswith(theirs)

@@ -65,7 +65,9 @@ class Checkout:
         return [key[7:-4] for key, _ in self.config if key.startswith("remote.") and key.endswith(".url")]
 
     def commit_of(self, revision: str) -> str | None:
-        found = self._offline.run("rev-parse", "-q", "--verify", "--end-of-options", f"{revision}^{{commit}}", ok=None)
+        found = self.git.offline().run(
+            "rev-parse", "-q", "--verify", "--end-of-options", f"{revision}^{{commit}}", ok=None
+        )
         return found.text if found.status == 0 else None
 
     def full_name(self, revision: str) -> str | None:
@@ -75,10 +77,8 @@ class Checkout:
         found = self.git.run("rev-parse", "-q", "--verify", "--symbolic-full-name", revision, ok=None)
         return found.text if found.text.startswith("refs/") else None
 
-    @cached_property
-    def _offline(self) -> Git:
-        # In a partial clone, asking for a missing commit would fetch it into the checkout.
-        return self.git.with_environment(GIT_ALLOW_PROTOCOL="none", GIT_NO_LAZY_FETCH="1")
+    def stands_on(self, commit: str) -> bool:
+        return self.git.offline().run("merge-base", "--is-ancestor", commit, "HEAD", ok=None).status == 0
 
     def state_file(self, name: str) -> str | None:
         """One of the files in which git keeps an operation in progress, such as MERGE_HEAD."""

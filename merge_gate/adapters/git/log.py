@@ -34,6 +34,25 @@ def read_commits(scratch: Scratch, revisions: Sequence[str], *options: str) -> d
     return {sha: Commit(sha, parents.split(), int(time), *text) for sha, parents, time, *text in records}
 
 
+class Node(NamedTuple):
+    sha: str
+    tree: str
+    parents: list[str]
+
+
+def read_graph(scratch: Scratch, revisions: Sequence[str], *options: str) -> list[Node]:
+    """Newest first, without the messages."""
+    listed = scratch.git.run(
+        "rev-list", "--no-commit-header", "--format=%H %T %P", *options, "--stdin", stdin=terminated(revisions)
+    )
+    return [Node(sha, tree, parents) for sha, tree, *parents in map(str.split, listed.lines)]
+
+
+def reverts_among(commits: Iterable[Commit]) -> dict[str, str]:
+    """For each reverted commit, the one that reverts it, by the line that `git revert` writes."""
+    return {found[1]: each.sha for each in commits if (found := re.search(r"This reverts commit (\w+)", each.body))}
+
+
 def read_changes(
     scratch: Scratch, revisions: Sequence[str], paths: Collection[str], *options: str
 ) -> list[tuple[str, list[Change]]]:

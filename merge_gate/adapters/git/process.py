@@ -74,6 +74,10 @@ class Git:
     def with_environment(self, **variables: str) -> Self:
         return replace(self, environment={**self.environment, **variables})
 
+    def offline(self) -> Self:
+        """In a partial clone, asking for a missing object would otherwise fetch it."""
+        return self.with_environment(GIT_ALLOW_PROTOCOL="none", GIT_NO_LAZY_FETCH="1")
+
     def run(
         self, *arguments: str, stdin: bytes = b"", ok: Collection[int] | None = (0,), lock: int | None = None
     ) -> Finished:

@@ -86,11 +86,13 @@ class Scratch:
         return b"\nparent " in self.git.run("cat-file", "commit", commit).stdout.partition(b"\n\n")[0]
 
     def has_commit(self, sha: str) -> bool:
-        offline = self.git.with_environment(GIT_ALLOW_PROTOCOL="none", GIT_NO_LAZY_FETCH="1")
-        return offline.run("cat-file", "-e", f"{sha}^{{commit}}", ok=None).status == 0
+        return self.git.offline().run("cat-file", "-e", f"{sha}^{{commit}}", ok=None).status == 0
 
     def tree_of(self, commit: str) -> str:
         return self.git.run("rev-parse", f"{commit}^{{tree}}").text
+
+    def first_parent(self, commit: str) -> str:
+        return self.git.run("rev-parse", f"{commit}^").text
 
     def merge_bases(self, *commits: str) -> list[str]:
         return self.git.run("merge-base", "--all", "--octopus", *commits, ok=(0, 1)).lines

@@ -39,3 +39,26 @@ def read_reflog(checkout: Checkout, branch: str) -> list[tuple[str, str]]:
         "log", "-g", "--no-show-signature", "--format=%H %gs", f"refs/heads/{branch}", "--", ok=None
     )
     return [line.partition(" ")[::2] for line in listed.lines]
+
+
+def remove_worktree(checkout: Checkout, worktree: Worktree) -> None:
+    """Never forced, so git has the last word."""
+    checkout.git.run("worktree", "remove", str(worktree.path))
+
+
+def delete_branch(checkout: Checkout, branch: str, tip: str) -> None:
+    """Only while it is still at `tip`."""
+    checkout.git.run("update-ref", "--no-deref", "-d", f"refs/heads/{branch}", tip)
+    if any(key.startswith(f"branch.{branch}.") for key, _ in checkout.config):
+        checkout.git.run("config", "--remove-section", f"branch.{branch}", ok=None)
+
+
+def list_status(checkout: Checkout) -> list[tuple[str, str]]:
+    """Git's two-letter code and the path of all that is edited, untracked or ignored."""
+    options = ("--no-renames", "--untracked-files=normal", "--ignored=matching", "--ignore-submodules=none")
+    return [(entry[:2], entry[3:]) for entry in checkout.git.run("status", "--porcelain", "-z", *options).fields]
+
+
+def list_unwatched(checkout: Checkout) -> list[str]:
+    """The files marked assume-unchanged or skip-worktree, which git does not look at."""
+    return [entry[2:] for entry in checkout.git.run("ls-files", "-v", "-z").fields if entry[0] != "H"]

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from merge_gate.adapters.git.checkout import Checkout
+from merge_gate.adapters.git.log import read_graph
 from merge_gate.adapters.git.output import OBJECT_ID
 from merge_gate.adapters.git.worktrees import Worktree, read_reflog
 from merge_gate.core.errors import GateError
@@ -40,7 +41,7 @@ def gather_evidence(workspace: Workspace, base: Base, items: Sequence[Item]) -> 
             settle_history(workspace, [base.sha, *{item.head for item in items}])
         except GateError as error:
             workspace.context.warn(f"Some branches may be kept for lack of history. {error.message}")
-    trunk = set(scratch.git.run("rev-list", "--first-parent", base.sha).lines)
+    trunk = {node.sha for node in read_graph(scratch, [base.sha], "--first-parent")}
     pulls = _merged_pulls(workspace, base)
     pull_heads = {pull.head_sha for pull in pulls}
     found = {

@@ -2,7 +2,7 @@ from dataclasses import dataclass
 
 from merge_gate.adapters.files import return_to_owner
 from merge_gate.adapters.git.checkout import Checkout
-from merge_gate.adapters.git.worktrees import Worktree, list_refs, list_worktrees
+from merge_gate.adapters.git.worktrees import Worktree, delete_branch, list_refs, list_worktrees, remove_worktree
 from merge_gate.commands.cleanup.evidence import Item, gather_evidence
 from merge_gate.commands.cleanup.spec import CleanupEntry, CleanupInput, CleanupReport
 from merge_gate.commands.cleanup.worktree_state import branches_in_operations, why_keep_worktree
@@ -21,7 +21,7 @@ def handle(inputs: CleanupInput, context: Context) -> CleanupReport:
         checkout = workspace.require_checkout()
         base, protected = _base_and_protected(workspace, checkout)
         removes = inputs.apply and not inputs.dry_run
-        if removes and base.sha.startswith(base.name):
+        if removes and base.is_a_commit:
             raise invalid_input("--apply needs a branch as its base: nothing says that a bare commit will be kept.")
         # A config that cannot be read may be the one that names a long-lived branch.
         config = workspace.sound_config(base) if removes else workspace.config(base)
@@ -116,18 +116,16 @@ class Sweep:
 
     def remove(self, item: Item, entry: CleanupEntry) -> CleanupEntry:
         """Time has passed since the judging, so everything is looked at again."""
-        git, ref = self.checkout.git, f"refs/heads/{item.branch}"
+        ref = f"refs/heads/{item.branch}"
         try:
             worktrees = list_worktrees(self.checkout)
             has_moved = item.worktree not in worktrees if item.worktree else self.checkout.commit_of(ref) != item.head
             if why := "It has changed since it was judged." if has_moved else self.why_keep(item, worktrees):
                 return _entry(item, False, why)
             if item.worktree:
-                git.run("worktree", "remove", str(item.worktree.path))  # never forced, so git has the last word
+                remove_worktree(self.checkout, item.worktree)
             if item.branch:
-                git.run("update-ref", "--no-deref", "-d", ref, item.head)
-                if any(key.startswith(f"branch.{item.branch}.") for key, _ in self.checkout.config):
-                    git.run("config", "--remove-section", f"branch.{item.branch}", ok=None)
+                delete_branch(self.checkout, item.branch, item.head)
         except GateError as error:
             self.context.warn(f"Could not remove {entry.branch or entry.worktree}. {error.message}")
             return entry

@@ -4,7 +4,7 @@ from pydantic import Field
 
 from merge_gate.core.errors import Code
 from merge_gate.core.inputs import DryRun, RepositoryInput
-from merge_gate.core.model import Model
+from merge_gate.core.json_model import Model
 from merge_gate.core.spec import GIT_ERRORS, Effect, Report, Spec
 
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from merge_gate.adapters.git.checkout import Checkout
-from merge_gate.adapters.git.worktrees import Worktree
+from merge_gate.adapters.git.worktrees import Worktree, list_status, list_unwatched
 from merge_gate.core.errors import GateError
 from merge_gate.core.text import some_of
 
@@ -79,23 +79,13 @@ def why_keep_worktree(
 def _why_keep_files(checkout: Checkout, root: Path, *, discard_ignored: bool) -> str | None:
     if operation := next((name for file, name in OPERATIONS.items() if (checkout.git_dir / file).exists()), None):
         return f"Its worktree is in the middle of a {operation}."
-    listed = checkout.git.run(
-        "status",
-        "--porcelain",
-        "-z",
-        "--no-renames",
-        "--untracked-files=normal",
-        "--ignored=matching",
-        "--ignore-submodules=none",
-    )
     found: dict[str, list[str]] = {"edits": [], "untracked files": [], "ignored files": []}
-    for entry in listed.fields:
-        found[{"??": "untracked files", "!!": "ignored files"}.get(entry[:2], "edits")].append(entry[3:])
+    for code, name in list_status(checkout):
+        found[{"??": "untracked files", "!!": "ignored files"}.get(code, "edits")].append(name)
     found["ignored files"] = (
         [] if discard_ignored else [name for name in found["ignored files"] if not _is_cache(root / name)]
     )
-    # Git does not look at a file that is marked assume-unchanged or skip-worktree.
-    marked = (entry[2:] for entry in checkout.git.run("ls-files", "-v", "-z").fields if entry[0] != "H")
+    marked = list_unwatched(checkout)
     found["files whose edits git would not show"] = [name for name in marked if os.path.lexists(root / name)]
     held = "; ".join(f"{kind}: {some_of(names, 10)}" for kind, names in found.items() if names)
     hint = " --discard-ignored lets ignored files go." if found["ignored files"] else ""

@@ -4,7 +4,7 @@ from pydantic import Field
 
 from merge_gate.core.errors import Code
 from merge_gate.core.inputs import Directory
-from merge_gate.core.model import Model
+from merge_gate.core.json_model import Model
 from merge_gate.core.spec import ALWAYS_POSSIBLE, Flag, Input, Report, Spec
 
 PLACEHOLDER = "OWNER/merge-gate@v1"

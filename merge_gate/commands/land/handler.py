@@ -105,7 +105,7 @@ def _check_what_landed(
     try:
         if not is_on_base(workspace, merged, base.name, base.sha):
             workspace.require_remote("Landing").fetch([merged])
-        is_on_tested_base = inputs.method == "rebase" or scratch.git.run("rev-parse", f"{merged}^").text == base.sha
+        is_on_tested_base = inputs.method == "rebase" or scratch.first_parent(merged) == base.sha
         if is_on_tested_base and scratch.tree_of(merged) == scratch.tree_of(tested):
             return report
         warn(f"{base.name} moved just before the merge, so what landed is not what was tested. It was validated again.")

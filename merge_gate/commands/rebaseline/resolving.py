@@ -35,7 +35,7 @@ class Resolving:
 def resolve(scratch: Scratch, trial: Trial, clashes: Sequence[Clash], named: Sequence[str], base: str) -> Resolving:
     resolving = Resolving(edits=dict.fromkeys(trial.merge.unmerged))
     for clash in clashes:
-        if not {clash.path, *clash.related_paths}.intersection(named):
+        if set(clash.all_paths).isdisjoint(named):
             resolving.refuse(clash.path, f"This path conflicts ({clash.kind}), and is not named in --resolved.")
         elif clash.kind == "file/directory" and clash.stages.branch:
             resolving.refuse(clash.path, f"This file would replace a directory of {base}. Give it another name.")
@@ -47,7 +47,7 @@ def resolve(scratch: Scratch, trial: Trial, clashes: Sequence[Clash], named: Seq
                 resolving.take(clash.path, Stages(remote.old, clash.on_branch, remote.new), is_conflicted=True)
         else:
             resolving.take(clash.path, clash.stages, is_conflicted=True)
-    conflicted = {path for clash in clashes for path in (clash.path, *clash.related_paths)}
+    conflicted = {path for clash in clashes for path in clash.all_paths}
     for path in named:
         if path not in conflicted:
             _take_unconflicted(scratch, trial, resolving, path)

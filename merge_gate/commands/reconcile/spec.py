@@ -3,8 +3,8 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from merge_gate.core.inputs import Directory, DryRun
+from merge_gate.core.json_model import Model
 from merge_gate.core.landings import State
-from merge_gate.core.model import Model
 from merge_gate.core.spec import BLOCKED, GIT_ERRORS, PASSED, Flag, Input, Report, Spec
 
 

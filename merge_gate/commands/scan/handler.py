@@ -3,8 +3,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from merge_gate.adapters.git.batches import workers
-from merge_gate.checks.building import Builder
 from merge_gate.checks.trust import why_not_run
+from merge_gate.checks.validator import Validator
 from merge_gate.commands.scan.spec import Collision, LandingPlan, ScanInput, ScannedChange, ScanReport, Waiting
 from merge_gate.core.context import Context
 from merge_gate.core.errors import GateError
@@ -12,9 +12,10 @@ from merge_gate.core.facts import Base, Pull
 from merge_gate.core.result import describe_error
 from merge_gate.core.text import count, some_of, valid_unicode
 from merge_gate.delivery.rounds import tell_pulls
-from merge_gate.fleet.changes import OpenChange, named_refs, open_pulls, worktrees
-from merge_gate.fleet.pairs import Field, Pairs, find_pairs
+from merge_gate.fleet.changes import OpenChange, open_pulls, worktrees
+from merge_gate.fleet.pairs import Lineup, Pairs, find_pairs
 from merge_gate.fleet.plan import Planner
+from merge_gate.fleet.refs import named_refs
 from merge_gate.fleet.survey import Entrant, survey
 from merge_gate.fleet.verify import Verified, verify
 from merge_gate.merging.bases import resolve_base
@@ -38,6 +39,8 @@ def handle(inputs: ScanInput, context: Context) -> ScanReport:
     with open_workspace(inputs, context, for_pulls=not (inputs.refs or inputs.worktrees)) as workspace:
         if (inputs.build or inputs.test) and not inputs.verify:
             context.warn("Nothing was built or tested: that needs --verify.")
+        if inputs.only_label and (inputs.refs or inputs.worktrees):
+            context.warn("--only-label was ignored: refs and worktrees have no labels.")
         changes = _gather(workspace, inputs)
         found = _Findings(
             {change.id: change.pull for change in changes if change.pull},
@@ -106,10 +109,10 @@ def _scan_base(workspace: Workspace, inputs: ScanInput, base: Base, entrants: li
     clean, broken = (
         [each for each in entrants if found.statuses.get(each.id) == status] for status in ("clean", "conflict")
     )
-    landable = Field(workspace.scratch, surveyed, inputs.method, clean)
-    pairs = find_pairs(workspace, landable)
+    lineup = Lineup(workspace.scratch, surveyed, inputs.method, clean)
+    pairs = find_pairs(workspace, lineup)
     with workers() as pool:  # a plan is proven one merge after another, which leaves the other cores free
-        planner = Planner(landable, pairs)
+        planner = Planner(lineup, pairs)
         planning = pool.submit(planner.plan)
         explaining = [pool.submit(judge, workspace, each.work, base, ancestor=each.ancestors[0]) for each in broken]
         for done, (entrant, explained) in enumerate(zip(broken, explaining, strict=True), 1):
@@ -121,13 +124,12 @@ def _scan_base(workspace: Workspace, inputs: ScanInput, base: Base, entrants: li
             progress("Explaining conflicts", done, len(broken))
         verified = Verified(planning.result())
     if inputs.verify:
-        builder = Builder(workspace, inputs, base.sha)
         refusals = {
             position: why
             for position, each in enumerate(clean)
             if (why := why_not_run(workspace, each.work, found.pulls.get(each.id), found_as=each.id))
         }
-        verified = verify(landable, planner, builder, refusals)
+        verified = verify(lineup, planner, Validator(workspace, inputs, base), refusals)
     names = [valid_unicode(each.id) for each in clean]
     found.collisions += _collisions(pairs, names)
     found.plans.append(_landing_plan(base, verified, names))

@@ -4,7 +4,7 @@ from pydantic import Field
 
 from merge_gate.core.config import LOWER_CASE
 from merge_gate.core.inputs import ChecksInput, ObserverInput, RepositoryInput, Words
-from merge_gate.core.model import Model
+from merge_gate.core.json_model import Model
 from merge_gate.core.models import Conflict
 from merge_gate.core.result import ErrorInfo
 from merge_gate.core.spec import (
@@ -35,7 +35,9 @@ class ScanInput(ObserverInput, ChecksInput, RepositoryInput):
     only_label: Annotated[str | None, Flag("NAME")] = Field(
         default=None, description="Scan only the pull requests that have this label."
     )
-    verify: Annotated[bool, Effect()] = Field(default=False, description="Also build and test each plan.")
+    verify: Annotated[bool, Effect()] = Field(
+        default=False, description="Also check each plan for markers, and build and test it."
+    )
 
 
 class ScannedChange(Model):

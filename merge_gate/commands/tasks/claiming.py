@@ -123,5 +123,5 @@ def _remove(exchange: Exchange, issue: Record) -> None:
     exchange.remove(issue.path)
     try:
         rewrite_index(exchange, exchange.issues(), issue)
-    except GateError as error:  # the issue is gone, so its taker must still get the prompt
-        exchange.context.warn(f"The index is out of date until the next triage. {error.message}")
+    except (GateError, OSError) as error:  # the issue is gone, so its taker must still get the prompt
+        exchange.context.warn(f"The index is out of date until the next triage. {error}")

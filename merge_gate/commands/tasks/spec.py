@@ -5,7 +5,7 @@ from pydantic import Field, model_validator
 from merge_gate.core.config import LOWER_CASE
 from merge_gate.core.errors import Code
 from merge_gate.core.inputs import ChecksInput, DryRun, RepositoryInput, UserPath
-from merge_gate.core.model import Model
+from merge_gate.core.json_model import Model
 from merge_gate.core.problems import Priority
 from merge_gate.core.spec import GIT_ERRORS, Effect, Flag, Report, Spec
 

@@ -24,6 +24,12 @@ class Group:
     issue: Record | None = None
     events: list[Record] = field(default_factory=list)
 
+    def to_check(self) -> list[Problem]:
+        """One failed check can be fixed while another holds, so each counts, newest first."""
+        newest_first = sorted(self.events, key=lambda event: event.text("created_at"), reverse=True)
+        failures = [event.problem for event in newest_first if event.problem and event.problem.validation]
+        return failures if self.problem in failures else [*failures, self.problem]
+
 
 @dataclass
 class Triage:
@@ -48,7 +54,8 @@ class Triage:
                 else (self._free_name(group.problem), group.problem.title)
             )
             try:
-                current = rechecker.recheck(group.problem, implementer_branch(name, title))
+                rechecked = (rechecker.recheck(each, implementer_branch(name, title)) for each in group.to_check())
+                current = next(filter(None, rechecked), None)
             except GateError as error:
                 self.workspace.context.warn(
                     f"Kept '{title}', which could not be checked. {error.message} {error.suggestion}".strip()

@@ -160,11 +160,7 @@ class Router:
         return {"since": before, "base": self.event.pushed_branch}
 
     def _stands_on(self, sha: str) -> bool:
-        checkout = self._checkout
-        has_it = checkout and checkout.commit_of(sha)
-        return bool(
-            checkout and has_it and not checkout.git.run("merge-base", "--is-ancestor", sha, "HEAD", ok=None).status
-        )
+        return bool(self._checkout and self._checkout.commit_of(sha) and self._checkout.stands_on(sha))
 
     def _pushed_revision(self, branch: str) -> str | None:
         """By name unless the checkout has another commit under it, so that the directive can say where to push."""
