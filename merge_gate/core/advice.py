@@ -40,11 +40,11 @@ def advise(clash: Clash, base: Base) -> Advice:
 
 
 def _add(*paths: str) -> str:
-    return git_on_paths("add -f", *paths)
+    return git_on_paths("add -f --sparse", *paths)
 
 
 def _remove(*paths: str) -> str:
-    return git_on_paths("rm -r -f -q --ignore-unmatch", *paths)
+    return git_on_paths("rm -r -f -q --sparse --ignore-unmatch", *paths)
 
 
 def _move(source: str, target: str) -> list[str]:

@@ -5,7 +5,16 @@ from collections.abc import Sequence
 
 from merge_gate.core.advice import advise
 from merge_gate.core.facts import Base, Clash, RawHunk, Squashed, Work
-from merge_gate.core.git_steps import fetch_base, gate_command, get_on_branch, numbered, push, replay, shell_block
+from merge_gate.core.git_steps import (
+    fetch_base,
+    gate_command,
+    get_on_branch,
+    numbered,
+    patch_flags,
+    push,
+    replay,
+    shell_block,
+)
 from merge_gate.core.text import count, fenced, one_line, printable_lines, shell_word, shorten, some_of
 
 # In bytes. Together they keep a directive whole inside a comment, a step output and a dispatch.
@@ -102,9 +111,10 @@ def _steps(clashes: Sequence[Clash], work: Work, base: Base) -> list[str]:
     ref = shell_word(base.ref)
     start = get_on_branch(work, base)
     if work.stopped_in:
-        start += (
-            f"\nThis conflict was read from a checkout where `git {work.stopped_in}` stopped. Use another clone, or "
-            "abort that operation first."
+        abort = "git reset --merge" if work.stopped_in == "merge --squash" else f"git {work.stopped_in} --abort"
+        start = (
+            f"This conflict was read from a checkout where `git {work.stopped_in}` stopped. Use another clone, or "
+            f"first run `{abort}` there, which drops what has been resolved so far.\n{start}"
         )
     return [
         start,
@@ -136,20 +146,18 @@ def _without_merging(clashes: Sequence[Clash], work: Work, base: Base) -> str:
     paths = " ".join(shell_word(f"./{clash.path}" if clash.path.startswith("-") else clash.path) for clash in clashes)
     resolved = f"--resolved {paths if len(paths.encode()) < 2000 else 'EACH_CONFLICTED_PATH'}"
     if work.source != "patch":
-        how = "The new branch merges, and the old one can fast-forward to it."
-        command = f"rebaseline --branch rebaselined-{directive_id(clashes)[:8]}"
+        where, how = "Do step 1. Then rewrite", "The new branch merges, and the old one can fast-forward to it."
+        # It takes whatever is checked out.
+        command = f"git merge-base --is-ancestor {work.head_sha} HEAD && "
+        command += gate_command(f"rebaseline --branch rebaselined-{directive_id(clashes)[:8]}", base)
     else:
-        how = f"It needs {'the session' if work.session else 'the patch'} to hold the rewritten files, and writes a "
-        how += "patch against the base."
-        patch = f"--patch {shell_word(work.patch_file)} --patch-base {work.head_sha}"
-        command = (
-            f"rebaseline {f'--session {work.session}' if work.session else patch} --output-patch ../rebaselined.patch"
-        )
+        where, how = "Rewrite", f"It needs {'the session' if work.session else 'the patch'} to hold the rewritten "
+        how += "files, and writes a patch against the base."
+        command = gate_command(f"rebaseline {patch_flags(work)} --output-patch ../rebaselined.patch", base)
     return (
-        "## If you cannot run git merge\nRewrite each conflicted file: start from its `remoteShadowContent` in the "
+        f"## If you cannot run git merge\n{where} each conflicted file: start from its `remoteShadowContent` in the "
         "JSON report, which is the base's whole file unless `truncated` is true, and make your change again. Then run "
-        f"this, which refuses a rewrite that drops the base's work. {how}\n"
-        + shell_block(f"{gate_command(command, base)} {resolved}")
+        f"this, which refuses a rewrite that drops the base's work. {how}\n" + shell_block(f"{command} {resolved}")
     )
 
 

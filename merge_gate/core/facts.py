@@ -86,8 +86,12 @@ class Work:
     branch: str | None = None
     pull_number: int | None = None
     fork: str | None = None
+    # The remote that the user's git pushes the branch to, where that is not the base's.
+    push_remote: str | None = None
     source: Literal["commit", "working tree", "patch"] = "commit"
     patch_file: str = "../work.patch"
+    # False for a patch that a bare `git apply` would refuse or misread.
+    is_plain_patch: bool = True
     session: str | None = None
     # Set when the checkout stopped in the middle of this git operation.
     stopped_in: str | None = None

@@ -34,34 +34,40 @@ def _get_on_own_branch(work: Work, base: Base) -> str:
         return f"Check out the pull request, unless you are on its latest commit already.{note}\n" + shell_block(
             f"git fetch {remote} {pull_ref(work.pull_number)}", "git switch --detach FETCH_HEAD"
         )
-    switch = f"git switch {shell_word(work.branch)}" if work.branch else f"git switch --detach {work.head_sha}"
-    wanted = shell_word(f"+refs/heads/{work.branch}:refs/remotes/{base.remote}/{work.branch}")
-    fetch = _fetch_head(work, base, wanted if work.branch else work.head_sha)
-    return "Check out the work, unless you are on it already.\n" + shell_block(*fetch, switch)
+    detach = f"git switch --detach {work.head_sha}"
+    if not work.branch:
+        return "Check out the work.\n" + shell_block(*_fetch_head(work, base, work.head_sha), detach)
+    wanted = shell_word(f"+refs/heads/{work.branch}:refs/remotes/{work.push_remote or base.remote}/{work.branch}")
+    switch = f"git switch {shell_word(work.branch)} && git merge --ff-only {work.head_sha} || {detach}"
+    said = "Check out the work. A local branch that has gone another way, or is in use elsewhere, is left alone.\n"
+    return said + shell_block(*_fetch_head(work, base, wanted), switch)
 
 
 def _commit_patch(work: Work, base: Base) -> str:
-    fetch = _fetch_head(work, base, work.head_sha)
     if work.session:
-        branch = shell_word(f"session-{work.session}")
-        # Against the commit that it started from, the session has nothing to resolve.
-        start = Base.at(work.head_sha)
-        commit = gate_command(f"rebaseline --session {shell_word(work.session)} --branch {branch}", start)
-        said = "In a clone with no edits, commit the session's work where it began. This needs JULES_API_KEY.\n"
-        return said + shell_block(*fetch, commit, f"git switch {branch}")
-    return (
-        f"In a clone with no edits, commit the patch (here {one_line(work.patch_file)}) where it was made.\n"
-        + shell_block(
-            *fetch,
-            f"git switch --detach {work.head_sha}",
-            f"git apply --index -- {shell_word(work.patch_file)}",
-            "git commit -m 'Apply the patch'",
-        )
-    )
+        said = "In a clone with no edits, commit the session's work where it began. This needs JULES_API_KEY."
+    else:
+        said = f"In a clone with no edits, commit the patch (here {one_line(work.patch_file)}) where it was made."
+    if work.is_plain_patch and not work.session:
+        apply = f"git apply --index -- {shell_word(work.patch_file)}"
+        commit = [f"git switch --detach {work.head_sha}", apply, "git commit -m 'Apply the patch'"]
+    else:
+        branch = shell_word(f"session-{work.session}" if work.session else f"patch-{work.commit[:8]}")
+        # Against the commit that it started from, a patch has nothing to resolve.
+        rebaseline = gate_command(f"rebaseline {patch_flags(work)} --branch {branch}", Base.at(work.head_sha))
+        commit = [rebaseline, f"git switch {branch}"]
+    return f"{said}\n{shell_block(*_fetch_head(work, base, work.head_sha), *commit)}"
+
+
+def patch_flags(work: Work) -> str:
+    if work.session:
+        return f"--session {shell_word(work.session)}"
+    return f"--patch {shell_word(work.patch_file)} --patch-base {work.head_sha}"
 
 
 def _fetch_head(work: Work, base: Base, source: str) -> list[str]:
-    return [f"git cat-file -e {work.head_sha} || git fetch {shell_word(base.remote)} {source}"] if base.remote else []
+    remote = base.remote and (base.remote if work.pull_number else work.push_remote or base.remote)
+    return [f"git cat-file -e {work.head_sha} || git fetch {shell_word(remote)} {source}"] if remote else []
 
 
 def fetch_base(base: Base) -> list[str]:
@@ -83,14 +89,19 @@ def gate_command(command: str, base: Base) -> str:
 
 
 def push(work: Work, base: Base, *, was_rebased: bool = False) -> str:
-    branch, remote = (work.task_branch, base.remote) if work.task_branch else (work.branch, work.fork or base.remote)
-    if not (branch and remote) or (branch == base.name and not work.fork):
+    own_remote = work.fork or work.push_remote or base.remote
+    branch, remote = (work.task_branch, base.remote) if work.task_branch else (work.branch, own_remote)
+    if not (branch and remote) or (branch == base.name and remote == base.remote):
         return f"Hand in the result as you would have handed in {one_line(work.title)}."
-    target = f"{shell_word(remote)} {shell_word(f'HEAD:refs/heads/{branch}')}"
+    ref = f"refs/heads/{branch}"
+    target = f"{shell_word(remote)} {shell_word(f'HEAD:{ref}')}"
     if was_rebased and not work.task_branch:
-        lease = shell_word(f"--force-with-lease=refs/heads/{branch}:{work.head_sha}")
-        said = "Push. This replaces the branch only if it is still at the failing commit; if it is not, see who pushed."
-        return f"{said}\n{shell_block(f'git push {lease} {target}')}"
+        said = "Push. This replaces the branch only if it holds nothing that the failing commit lacks; if it does, see "
+        return f"{said}who pushed.\n" + shell_block(
+            f"pushed=$(git ls-remote {shell_word(remote)} {shell_word(ref)} | cut -f1)",
+            f'git merge-base --is-ancestor "${{pushed:-{work.head_sha}}}" {work.head_sha} && '
+            f'git push {shell_word(f"--force-with-lease={ref}")}:"$pushed" {target}',
+        )
     return f"Push{' to the fork' if remote == work.fork else ''}, without force.\n{shell_block(f'git push {target}')}"
 
 

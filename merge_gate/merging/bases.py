@@ -18,6 +18,8 @@ def resolve_base(workspace: Workspace, name: str | None) -> Base:
         if workspace.scratch.has_commit(sha) or remote.fetch([sha]):
             return Base.at(sha)
         raise _unknown(f"The commit {sha} is neither here nor on {remote.url}.")
+    if name == f"{remote.name}/HEAD":
+        name = None
     if not name and (default := remote.default_branch()):
         name, tip = default
         if workspace.checkout and workspace.scratch.has_commit(tip):
@@ -37,12 +39,18 @@ def _fetched_base(workspace: Workspace, remote: Remote, name: str) -> Base:
             return Base(branch, tip, remote.name)
     if workspace.checkout and re.fullmatch("[0-9a-fA-F]{4,}", name) and (sha := workspace.checkout.commit_of(name)):
         return Base.at(sha)
-    raise _unknown(f"{remote.url} has no branch '{name}'.{did_you_mean(name, remote.branches())}")
+    missing, (other, _, branch) = f"{remote.url} has no branch '{name}'.", name.partition("/")
+    if branch and workspace.checkout and other in set(workspace.checkout.remote_names()) - {remote.name}:
+        raise GateError(
+            Code.UNKNOWN_REF, missing, f"For another remote's branch, give --remote {other} --base {branch}."
+        )
+    raise _unknown(missing + did_you_mean(name, remote.branches()))
 
 
 def local_base(workspace: Workspace, name: str | None) -> Base:
     checkout, remote = workspace.require_checkout(), workspace.inputs.remote
-    for revision in [name, f"{remote}/{name}"] if name else [f"{remote}/HEAD", f"{remote}/main", "main"]:
+    defaults = [f"{remote}/HEAD", f"{remote}/main", "main", f"{remote}/master", "master"]
+    for revision in [name, f"{remote}/{name}"] if name else defaults:
         if sha := checkout.commit_of(revision):
             # An expression such as HEAD~2 would mean something else by the time an agent types it.
             ref = checkout.full_name(revision)

@@ -5,13 +5,14 @@ import os
 import re
 from pathlib import Path
 
-from merge_gate.adapters.git.trees import apply_patch
+from merge_gate.adapters.git.trees import apply_patches
 from merge_gate.core.errors import Code, GateError, invalid_input
 from merge_gate.core.facts import Work
 from merge_gate.merging.work import revision_work
 from merge_gate.merging.workspace import Workspace
 
 _HEADER = re.compile(rb"(?m)^(diff --git [^\n]*|--- [^\n]*\n\+\+\+ [^\n]*)")
+_NEXT_COMMIT = re.compile(rb"(?m)^(?=(?:From|commit) [0-9a-f]{40,64}\b)")
 # Without `a/` and `b/`, git's default would strip a real folder from every path.
 _NO_PREFIX = re.compile(
     rb"""(?x) diff\ --git\ (.+)\ \1$
@@ -34,17 +35,27 @@ def load_patch(workspace: Workspace, patch: str) -> bytes:
         return path.read_bytes()
     except OSError as error:
         raise GateError(
-            Code.FILE_READ_FAILED, f"Could not read the patch {path}: {error.strerror}.", "Check the path."
+            Code.FILE_READ_FAILED,
+            f"Could not read the patch {path}: {error.strerror}.",
+            "Check the path. A series goes in one file, as from `git format-patch --stdout`.",
         ) from None
+
+
+def from_the_root(workspace: Workspace, patch: str) -> str:
+    """The patch's path for a directive, whose commands run at the checkout's root."""
+    path, checkout = os.path.expanduser(patch.strip()), workspace.checkout
+    if os.path.isabs(path) or not (checkout and checkout.root):
+        return path
+    return os.path.relpath(Path(workspace.inputs.directory).resolve() / path, checkout.root)
 
 
 def is_patch_text(patch: str) -> bool:
     return "\n" in patch.strip()
 
 
-def patch_work(workspace: Workspace, patch: bytes, patch_base: str, advice: str = _CHECK_THE_START) -> Work:
+def patch_work(workspace: Workspace, saved: bytes, patch_base: str, advice: str = _CHECK_THE_START) -> Work:
     # Git would take a header behind a BOM for prose, and so silently miss a rename or a mode.
-    patch = patch.removeprefix(codecs.BOM_UTF8)
+    patch = saved.removeprefix(codecs.BOM_UTF8)
     if not (header := _HEADER.search(patch)):
         what = "empty" if not patch.strip() else "not a patch: no line of it starts with `diff --git` or `--- `"
         raise invalid_input(f"The patch is {what}.", _HOW_TO_MAKE_ONE)
@@ -56,7 +67,8 @@ def patch_work(workspace: Workspace, patch: bytes, patch_base: str, advice: str 
     # A rename's two names differ with or without a prefix, so in git's own format any header may tell.
     telling = [each for each in headers if each.startswith(b"diff")] or headers[:1]
     strip = "-p0" if any(map(_NO_PREFIX.match, telling)) else "-p1"
-    tree = apply_patch(workspace.scratch, start, patch if patch.endswith(b"\n") else patch + b"\n", strip)
+    series = list(filter(_HEADER.search, _NEXT_COMMIT.split(patch if patch.endswith(b"\n") else patch + b"\n")))
+    tree = apply_patches(workspace.scratch, start, series, strip)
     if not isinstance(tree, str):
         crlf = " The patch was saved with CRLF line ends, which loses those of files that have their own."
         raise GateError(
@@ -64,4 +76,5 @@ def patch_work(workspace: Workspace, patch: bytes, patch_base: str, advice: str 
             f"The patch does not apply to {start[:7]}. {tree.describe()}{crlf if was_saved_with_crlf else ''}",
             advice,
         )
-    return Work(workspace.scratch.commit(tree, start), start, source="patch")
+    is_plain = series == [saved] and strip == "-p1"
+    return Work(workspace.scratch.commit(tree, start), start, source="patch", is_plain_patch=is_plain)

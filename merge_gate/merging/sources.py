@@ -5,7 +5,7 @@ from dataclasses import replace
 from merge_gate.core.errors import invalid_input
 from merge_gate.core.facts import Base, Work
 from merge_gate.core.inputs import SourceInput
-from merge_gate.merging.patches import is_patch_text, load_patch, patch_work
+from merge_gate.merging.patches import from_the_root, is_patch_text, load_patch, patch_work
 from merge_gate.merging.work import head_or_working_tree, revision_work
 from merge_gate.merging.workspace import Workspace
 
@@ -16,7 +16,7 @@ def source_work(workspace: Workspace, inputs: SourceInput, base: Base) -> Work:
     if inputs.patch:
         work = patch_work(workspace, load_patch(workspace, inputs.patch), inputs.patch_base or "HEAD")
         is_file = not is_patch_text(inputs.patch) and inputs.patch.strip() != "-"
-        return replace(work, patch_file=inputs.patch.strip()) if is_file else work
+        return replace(work, patch_file=from_the_root(workspace, inputs.patch)) if is_file else work
     return head_or_working_tree(workspace, inputs.head)
 
 

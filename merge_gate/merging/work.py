@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from merge_gate.adapters.git.checkout import Checkout
 from merge_gate.adapters.git.output import OBJECT_ID
+from merge_gate.adapters.git.trees import edit_tree
 from merge_gate.core.errors import Code, GateError, invalid_input
 from merge_gate.core.facts import Pull, Work, pull_ref
 from merge_gate.core.text import some_of
@@ -19,7 +20,7 @@ def revision_work(workspace: Workspace, revision: str) -> Work:
     """A local revision if there is one by that name, else the remote's."""
     checkout, remote = workspace.checkout, workspace.remote
     if checkout and (sha := checkout.commit_of(revision)):
-        return Work(sha, sha, branch_of(checkout.full_name(revision), workspace))
+        return _local_work(workspace, checkout, sha, revision)
     if remote:
         if OBJECT_ID.fullmatch(revision.lower()):
             candidates = [revision.lower()]
@@ -35,6 +36,13 @@ def revision_work(workspace: Workspace, revision: str) -> Work:
         f"'{revision}' is not a branch or commit of this repository{f' or of {remote.url}' if remote else ''}.",
         "Check the spelling. A commit that is not here needs its full id.",
     )
+
+
+def _local_work(workspace: Workspace, checkout: Checkout, sha: str, revision: str) -> Work:
+    ref = checkout.full_name(revision)
+    branch = branch_of(ref, workspace)
+    pushed_to = checkout.push_remote(branch) if branch and ref == f"refs/heads/{branch}" else None
+    return Work(sha, sha, branch, push_remote=None if pushed_to == workspace.inputs.remote else pushed_to)
 
 
 def branch_of(ref: str | None, workspace: Workspace) -> str | None:
@@ -81,7 +89,7 @@ def working_tree(workspace: Workspace, checkout: Checkout) -> Work:
     head = checkout.commit_of("HEAD")
     if not head:
         raise invalid_input("HEAD has no commit yet.", "Commit first, or name a branch with --head.")
-    committed = Work(head, head, branch_of(checkout.full_name("HEAD"), workspace))
+    committed = _local_work(workspace, checkout, head, "HEAD")
     if not checkout.root:
         return committed
     if unmerged := checkout.unmerged():
@@ -90,9 +98,28 @@ def working_tree(workspace: Workspace, checkout: Checkout) -> Work:
             f"The checkout has unmerged paths: {some_of(unmerged)}.",
             "Resolve and `git add` them, or run `merge-gate format-ci` to get a directive for them.",
         )
+    if checkout.state_file("rebase-merge/onto") or checkout.state_file("rebase-apply/onto"):
+        workspace.context.warn("A rebase is in progress, so the commits that it has yet to replay were not judged.")
     scratch = workspace.scratch
     tree = checkout.snapshot_tree(scratch.path)
+    if (checkout.root / ".gitmodules").exists():
+        tree = _without_stale_submodules(workspace, checkout, head, tree)
     merging = (checkout.state_file("MERGE_HEAD") or "").split()
     if not merging and tree == scratch.tree_of(head):
         return committed
     return replace(committed, commit=scratch.commit(tree, head, *merging), source="working tree")
+
+
+def _without_stale_submodules(workspace: Workspace, checkout: Checkout, head: str, tree: str) -> str:
+    """A pull or a switch leaves a submodule's folder where it was, which looks like an edit."""
+    stale = {
+        change.path: change.old
+        for change in workspace.scratch.changes(head, tree)
+        if change.new and change.new.mode == "160000" and checkout.is_left_behind(change.path, change.new.sha)
+    }
+    if not stale:
+        return tree
+    workspace.context.warn(
+        f"Left out {some_of(stale)}, which seems to need `git submodule update`. If its move is meant, `git add` it."
+    )
+    return edit_tree(workspace.scratch, tree, stale)

@@ -87,7 +87,9 @@ def open_workspace(inputs: RepositoryInput, context: Context, *, for_pulls: bool
     require_supported_git()
     directory = Path(inputs.directory).absolute()
     checkout = Checkout.find(directory, trusts_any_owner=context.trusts_any_owner)
-    url, own_repo = _own_remote(checkout, inputs, context) if checkout else (None, None)
+    if checkout:
+        inputs = _with_a_known_remote(inputs, checkout.remote_names())
+    url, own_repo = _own_remote(checkout, inputs.remote) if checkout else (None, None)
     repo = inputs.repo or context.repository or own_repo
     is_elsewhere = repo and own_repo and repo.lower() != own_repo.lower() and (inputs.repo or for_pulls)
     uses_own_remote = bool(checkout and not is_elsewhere)
@@ -113,15 +115,23 @@ def open_workspace(inputs: RepositoryInput, context: Context, *, for_pulls: bool
         )
 
 
-def _own_remote(checkout: Checkout, inputs: RepositoryInput, context: Context) -> tuple[str | None, str | None]:
+def _with_a_known_remote(inputs: RepositoryInput, names: list[str]) -> RepositoryInput:
+    """Without `origin`, a stale local base must not decide while there is a remote to ask."""
+    if inputs.remote in names:
+        return inputs
+    if inputs.remote != "origin":
+        raise invalid_input(f"There is no remote named '{inputs.remote}'.{did_you_mean(inputs.remote, names)}")
+    if len(set(names)) == 1:
+        return inputs.model_copy(update={"remote": names[0]})
+    if names and not inputs.no_fetch:
+        choices = " or ".join(f"--remote {name}" for name in dict.fromkeys(names))
+        raise invalid_input("There is no remote named 'origin'.", f"Name the one that has the base: {choices}.")
+    return inputs
+
+
+def _own_remote(checkout: Checkout, name: str) -> tuple[str | None, str | None]:
     """The URL of the checkout's remote, and the repository that it names."""
-    url = checkout.setting(f"remote.{inputs.remote}.url")
-    if not url:
-        others = checkout.remote_names()
-        if inputs.remote != "origin":
-            raise invalid_input(f"There is no remote named '{inputs.remote}'.{did_you_mean(inputs.remote, others)}")
-        if others and not inputs.no_fetch:
-            context.warn(f"There is no remote named 'origin', so nothing was fetched. Try --remote {others[0]}.")
+    if not (url := checkout.setting(f"remote.{name}.url")):
         return None, None
     if not re.match(r"[^/]+:|[/~]", url):  # a relative path, which git reads from the checkout's root
         return str(checkout.git.directory / url), None

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.cli import run_cli
-from tests.support.repos import SLUG, Project, Repo, lines
+from tests.support.repos import SLUG, Project, Repo, Submodule, lines
 
 
 def paths(report):
@@ -261,3 +261,64 @@ def test_an_old_or_missing_git_is_refused(tmp_path, monkeypatch, script, said):
 
 def test_a_tilde_that_names_no_user_is_an_ordinary_missing_path(cli):
     assert "does not exist" in cli("pre-push", "-C", "~nobody-by-this-name/x").error["message"]
+
+
+def test_the_only_remote_is_used_whatever_its_name(cli, project):
+    project.start({"app.txt": lines()})
+    clone = project.clone("main", "--origin=upstream")
+    clone.write({"app.txt": lines(l5="branch")})
+    project.land({"app.txt": lines(l5="base")})
+    report = cli("pre-push", "-C", clone)
+    assert (report["status"], "git merge upstream/main" in report["nextCommands"]) == ("conflict", True)
+    clone.git("remote", "add", "mine", project.origin)
+    assert "--remote upstream" in cli("pre-push", "-C", clone).error["suggestion"]
+    assert cli("pre-push", "-C", clone, "--no-fetch")["status"] == "clean"
+
+
+def test_a_base_on_another_remote_names_the_flag_for_it(cli, project):
+    project.conflict()
+    project.author.git("remote", "add", "upstream", project.origin)
+    error = cli("pre-push", "-C", project.author, "--base", "upstream/main").error
+    assert "--remote upstream --base main" in error["suggestion"]
+
+
+def test_origin_head_is_the_default_branch(cli, project):
+    project.conflict()
+    assert cli("pre-push", "-C", project.clone("feature"), "--base", "origin/HEAD")["base"] == "main"
+
+
+def test_with_no_remote_master_is_a_base_too(cli, tmp_path):
+    project = Project(tmp_path / "old", default="master")
+    project.conflict()
+    project.author.git("remote", "remove", "origin")
+    assert cli("pre-push", "-C", project.author, "--head", "feature")["base"] == "master"
+
+
+def test_a_submodule_that_was_not_updated_is_no_change(cli, project):
+    project.start({".gitmodules": ""})
+    clone = project.clone()
+    clone.git("init", "-q", "lib")
+    library = Repo(clone.path / "lib")
+    old, current, newer, mine = (library.commit({"v": str(version)}) for version in range(4))
+    for sha in (old, current):
+        project.land({"lib": Submodule(sha)})
+    clone.git("pull", "-q")
+    project.land({"lib": Submodule(newer)})
+    library.git("switch", "-q", "--detach", old)
+    report = cli("pre-push", "-C", clone)
+    assert (report["status"], "git submodule update" in report.stderr) == ("clean", True)
+    clone.git("add", "lib")
+    assert paths(cli("pre-push", "-C", clone)) == ["lib"]
+    clone.git("reset", "-q")
+    library.git("switch", "-q", "--detach", mine)
+    assert paths(cli("pre-push", "-C", clone)) == ["lib"]
+
+
+def test_half_of_a_rebase_is_not_judged_in_silence(cli, project):
+    project.conflict()
+    clone = project.clone("feature")
+    clone.run("rebase", "origin/main")
+    assert "`git rebase --abort`" in cli("format-ci", "-C", clone)["taskDirective"].partition("```sh")[0]
+    clone.write({"app.txt": lines(l5="both")})
+    clone.git("add", "app.txt")
+    assert "rebase is in progress" in cli("pre-push", "-C", clone).stderr

@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from tests.support.agent import count_choices, follow
+from tests.support.agent import command_blocks, count_choices, follow, shell
 from tests.support.kinds import KINDS
 from tests.support.repos import Executable, Repo, lines
 
@@ -107,3 +107,84 @@ def test_a_long_directive_keeps_an_example_of_each_kind(cli, project):
     assert len(directive.encode()) < 25_000
     assert "### z.png (binary)" in directive
     assert "more files\nCut for length." in directive
+
+
+@pytest.mark.parametrize("name", KINDS)
+def test_in_a_sparse_checkout_that_leaves_the_files_out(cli, project, name):
+    _, head, _ = project.diverge(*KINDS[name][:3])
+    directive = cli("pre-push", "-C", project.author, "--head", "feature")["taskDirective"]
+    clone = project.clone()
+    clone.git("sparse-checkout", "set", "--no-cone", "/nothing")
+    follow(directive, clone)
+    assert project.origin.sha("feature^") == head
+
+
+def clone_in_state(project, state):
+    """Whose own `feature`, if it has one, is not where the remote's is."""
+    if state == "depth 1":
+        return project.clone("main", "--depth=1")
+    clone = project.clone()
+    clone.git("switch", "-q", "-c", "feature", "origin/feature~1")
+    if state == "diverged":
+        clone.commit({"local": "never pushed\n"})
+    clone.git("switch", "-q", "main")
+    if state == "in another worktree":
+        clone.git("worktree", "add", "-q", project.folder / "other", "feature")
+    return clone
+
+
+@pytest.fixture
+def stacked(project):
+    """`feature` has two commits of its own, on top of work that was squashed."""
+    project.start({"f": lines()})
+    project.push("feature", {"f": lines(l5="parent")})
+    project.land({"f": lines(l5="parent")})
+    project.push("feature", {"f": lines(l5="child")}, "First")
+    project.push("feature", {"pushed": "later\n"}, "Second")
+
+
+@pytest.mark.parametrize("state", ["behind", "diverged", "depth 1", "in another worktree"])
+def test_the_work_is_the_failing_commit_whatever_the_local_branch_holds(cli, project, stacked, state):
+    clone = clone_in_state(project, state)
+    follow(cli("pre-push", "-C", project.author, "--head", "feature")["taskDirective"], clone)
+    assert project.origin.git("log", "--format=%s", "main..feature").split() == ["Second", "First"]
+    assert state != "diverged" or clone.git("show", "feature:local") == "never pushed"
+
+
+def test_a_replay_pushes_commits_that_were_only_local(cli, project, stacked):
+    clone = project.clone("feature")
+    clone.commit({"local": "x\n"}, "Third")
+    follow(cli("pre-push", "-C", clone)["taskDirective"], clone)
+    assert project.origin.git("log", "--format=%s", "main..feature").split() == ["Third", "Second", "First"]
+
+
+def test_a_replay_never_replaces_what_someone_else_has_pushed(cli, project, stacked):
+    clone = project.clone("feature")
+    directive = cli("pre-push", "-C", clone)["taskDirective"]
+    theirs = project.push("feature", {"theirs": "x\n"})
+    clone.git("fetch", "-q")
+    with pytest.raises(AssertionError, match="force-with-lease"):
+        follow(directive, clone)
+    assert project.origin.sha("feature") == theirs
+
+
+@pytest.mark.parametrize("setting", ["branch.feature.remote", "branch.feature.pushRemote", "remote.pushDefault"])
+def test_the_fix_goes_to_the_remote_that_git_would_push_to(cli, project, tmp_path, setting):
+    _, head, _ = project.conflict()
+    clone, fork = project.clone("feature"), Repo(tmp_path / "fork")
+    clone.git("clone", "-q", "--bare", project.origin, fork)
+    clone.git("remote", "add", "mine", fork)
+    clone.git("config", setting, "mine")
+    follow(cli("pre-push", "-C", clone)["taskDirective"], clone)
+    assert (fork.sha("feature^"), project.origin.sha("feature")) == (head, head)
+
+
+def test_the_way_without_a_merge_refuses_to_run_on_other_work(cli, project):
+    project.conflict()
+    directive = cli("pre-push", "-C", project.author, "--head", "feature")["taskDirective"]
+    script, clone = command_blocks(directive)[-1][2], project.clone()
+    assert shell(clone, script).returncode == 1
+    clone.git("switch", "-q", "feature")
+    clone.write({"app.txt": lines(l5="branch\nbase")})
+    assert shell(clone, script).returncode == 0
+    assert len(clone.git("branch", "--list", "rebaselined-*").split()) == 1

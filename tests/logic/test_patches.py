@@ -93,11 +93,36 @@ def test_two_sources_are_refused(cli):
     assert "only one of" in cli("pre-push", "--head", "x", "--patch", "y").error["message"]
 
 
-def test_an_agent_with_a_clone_can_follow_a_patchs_directive(cli, project, ancestor, tmp_path):
-    (tmp_path / "p").write_bytes(diff(project))
+@pytest.mark.parametrize("form", SAVED)
+def test_an_agent_with_a_clone_can_follow_a_patchs_directive(cli, project, ancestor, tmp_path, form):
+    (tmp_path / "p").write_bytes(SAVED[form](project))
     clone = project.clone("main", "--depth=1")
-    follow(cli("pre-push", "-C", clone, "--patch", tmp_path / "p", "--patch-base", ancestor)["taskDirective"], clone)
-    assert clone.read("app.txt") == lines(l5="branch\nbase")
+    report = cli("pre-push", "-C", clone.path / "z", "--patch", "../../p", "--patch-base", ancestor)
+    follow(report["taskDirective"], clone)
+    assert (clone.read("app.txt"), clone.read("a/renamed")) == (
+        lines(l5="branch\nbase"),
+        lines(prefix="moved", l3="base"),
+    )
+
+
+@pytest.mark.parametrize(
+    "commits",
+    [
+        [{"f": lines(l1="x")}, {"f": None}],
+        [{"new": "x\n"}, {"new": None, "other": "x\n"}],
+        [{"f": lines(l1="x")}, {"f": None, "g": lines(l1="x")}],
+        [{"new": lines(prefix="n")}, {"new": None, "g": lines(prefix="n")}, {}, {"g": lines(prefix="n", l1="x")}],
+    ],
+    ids=["edit, delete", "add, delete", "edit, rename", "add, rename, nothing, edit"],
+)
+@pytest.mark.parametrize("command", ["format-patch --stdout --cover-letter", "log -p --reverse"])
+def test_a_series_is_applied_one_commit_at_a_time(cli, project, tmp_path, commits, command):
+    start = project.start({"f": lines(), "kept": "x\n"})
+    for files in commits:
+        project.push("feature", files)
+    (tmp_path / "p").write_bytes(project.author.run(*command.split(), "main..feature").stdout)
+    report = cli("rebaseline", "-C", project.author, "--patch", tmp_path / "p", "--patch-base", start, "--dry-run")
+    assert report["treeSha"] == project.author.sha("feature^{tree}")
 
 
 def test_the_action_takes_a_patch_and_a_session(action, project, ancestor, jules, monkeypatch):

@@ -64,6 +64,15 @@ class Checkout:
     def remote_names(self) -> list[str]:
         return [key[7:-4] for key, _ in self.config if key.startswith("remote.") and key.endswith(".url")]
 
+    def push_remote(self, branch: str) -> str | None:
+        """Where the config has this branch pushed."""
+        config = dict(self.config)
+        keys = [f"branch.{branch}.pushremote", "remote.pushdefault"]
+        if config.get(f"branch.{branch}.merge") == f"refs/heads/{branch}":  # else it only started from there
+            keys.append(f"branch.{branch}.remote")
+        name = next((config[key] for key in keys if key in config), None)
+        return name if name in self.remote_names() else None
+
     def commit_of(self, revision: str) -> str | None:
         found = self.git.offline().run(
             "rev-parse", "-q", "--verify", "--end-of-options", f"{revision}^{{commit}}", ok=None
@@ -93,6 +102,15 @@ class Checkout:
         if listed.status:
             raise listed.error(Code.GIT_STATUS_FAILED)
         return parse_stages(listed.fields)
+
+    def is_left_behind(self, submodule: str, commit: str) -> bool:
+        """True if the submodule stands at a commit that is not staged, and that some branch has recorded for it."""
+        path = ("--", f":(literal){submodule}")
+        if commit in self.git.run("ls-files", "--stage", *path).text:
+            return False
+        return bool(
+            self.git.offline().run("log", "--all", "-1", "--format=%H", f"--find-object={commit}", *path, ok=None).text
+        )
 
     def snapshot_tree(self, scratch: Path) -> str:
         """The tree that `git add -A` would stage, written to the scratch repository with an index of its own."""

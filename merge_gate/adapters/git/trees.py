@@ -1,6 +1,6 @@
 """Builds trees in the scratch repository, through an index of their own."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from merge_gate.adapters.git.process import Finished, Git, terminated
 from merge_gate.adapters.git.scratch import FIND_RENAMES, Scratch
@@ -13,11 +13,13 @@ def _with_index(scratch: Scratch, tree: str) -> Git:
     return git
 
 
-def apply_patch(scratch: Scratch, commit: str, patch: bytes, *options: str) -> str | Finished:
-    """The patched tree, or git's refusal."""
+def apply_patches(scratch: Scratch, commit: str, patches: Iterable[bytes], *options: str) -> str | Finished:
+    """The patched tree, or git's refusal. One at a time: in one run, git drops the deletion of a file it has edited."""
     git = _with_index(scratch, commit)
-    applied = git.run("apply", "--cached", "--whitespace=nowarn", *options, stdin=patch, ok=None)
-    return applied if applied.status else git.run("write-tree", "--missing-ok").text
+    for patch in patches:
+        if (applied := git.run("apply", "--cached", "--whitespace=nowarn", *options, stdin=patch, ok=None)).status:
+            return applied
+    return git.run("write-tree", "--missing-ok").text
 
 
 def edit_tree(scratch: Scratch, tree: str, files: Mapping[str, Entry | None]) -> str:
