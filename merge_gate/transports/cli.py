@@ -3,6 +3,7 @@
 import os
 import sys
 from collections.abc import Sequence
+from functools import partial
 from importlib.util import find_spec
 from typing import TextIO
 
@@ -14,33 +15,35 @@ from merge_gate.core.spec import COULD_NOT_JUDGE, PASSED, Report
 from merge_gate.core.text import inert_in_log, printable_lines, to_json_text
 from merge_gate.core.version import __version__
 from merge_gate.transports.call import as_failure, call, unwind_on_termination
-from merge_gate.transports.flags import FORMATS, flag_name, parse_flags, plain_parser
+from merge_gate.transports.flags import FORMATS, as_typed, format_among, parse_flags, plain_parser
 from merge_gate.transports.progress import progress_bar
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     arguments = list(sys.argv[1:] if arguments is None else arguments)
     if arguments[:1] == ["--version"]:
-        print(f"merge-gate {__version__}")
+        _write(sys.stdout, f"merge-gate {__version__}\n")
         return PASSED
     if not arguments or arguments[0] in ("-h", "--help", "help"):
-        print(_overview())
+        _write(sys.stdout, f"{_overview()}\n")
         return PASSED if arguments else COULD_NOT_JUDGE
     unwind_on_termination()
     context = Context.from_environment(os.environ)
     context.read_stdin = lambda: sys.stdin.buffer.read()
-    command, style = None, "text" if sys.stdout.isatty() else "json"
+    command, style = None, format_among(arguments) or ("text" if sys.stdout.isatty() else "json")
     try:
         name = _take_command_name(arguments)
         if name in _ABOUT_COMMANDS:
             return _ABOUT_COMMANDS[name][1](arguments)
         command = find_command(name)
         given = parse_flags(command, arguments)
-        style = given.pop("format", style)
         with progress_bar() as show:
             if sys.stderr.isatty():
                 context.progress = show
-            result = call(command, given, context, flag_name)
+            result = call(command, given, context, partial(as_typed, command))
+    except SystemExit:  # argparse has printed the help, perhaps to a reader that has gone
+        _write(sys.stdout, "")
+        raise
     except (Exception, KeyboardInterrupt) as error:
         result = as_failure(error, context)
     try:

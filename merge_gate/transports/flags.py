@@ -1,6 +1,7 @@
 """Derives a command's flags from its spec."""
 
 import argparse
+from itertools import pairwise
 from typing import Any, NoReturn, get_origin
 
 from pydantic.fields import FieldInfo
@@ -20,6 +21,17 @@ class Parser(argparse.ArgumentParser):
 
 def flag_name(field: str) -> str:
     return "--" + field.replace("_", "-")
+
+
+def as_typed(command: Command, field: str) -> str:
+    flag = mark_of(command.spec.input.model_fields[field], Flag)
+    return str(flag.metavar) if flag and flag.positional else flag_name(field)
+
+
+def format_among(arguments: list[str]) -> str | None:
+    """Read apart from the other flags, so that it holds for an error in them too."""
+    words = [word.lower() for argument in arguments for word in argument.split("=", 1)]
+    return next((style for flag, style in [*pairwise(words)][::-1] if flag == "--format" and style in FORMATS), None)
 
 
 def plain_parser(name: str, summary: str, example: str) -> Parser:
@@ -62,7 +74,7 @@ def _argument(name: str, field: FieldInfo) -> tuple[list[str], dict[str, Any]]:
     shows_default = not field.is_required() and field.default not in (None, False, [], ".")
     default = ",".join(field.default) if isinstance(field.default, list) else field.default
     described = f"{field.description} Default: {default}." if shows_default else str(field.description)
-    options: dict[str, Any] = {"help": described.replace("%", "%%")}
+    options: dict[str, Any] = {"help": described.replace("%", "%%") + " Required." * field.is_required()}
     if flag.positional:
         return [name], options | {"nargs": "?", "metavar": flag.metavar}
     if field.annotation is bool:
@@ -81,4 +93,4 @@ def parse_flags(command: Command, arguments: list[str]) -> dict[str, Any]:
         name = unknown[0].partition("=")[0]
         known = map(flag_name, [*command.spec.input.model_fields, "format"])
         parser.error(f"unknown argument '{name}'.{did_you_mean(name, known) if name.startswith('-') else ''}")
-    return vars(given)
+    return {name: value for name, value in vars(given).items() if name != "format"}

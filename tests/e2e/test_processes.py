@@ -9,6 +9,8 @@ import threading
 from contextlib import suppress
 from pathlib import Path
 
+import pytest
+
 from tests.support.action import ROOT
 from tests.support.agent import follow
 from tests.support.cli import MERGE_GATE, run_cli
@@ -68,3 +70,26 @@ def test_sigterm_leaves_no_scratch_folder_and_is_never_clean(project, github):
     process.send_signal(signal.SIGTERM)
     assert '"INTERRUPTED"' in process.communicate(timeout=30)[0]
     assert (process.returncode, os.listdir(os.environ["TMPDIR"])) == (2, [])
+
+
+@pytest.mark.parametrize("arguments", [["--help"], ["--version"], ["scan", "--help"]])
+def test_a_reader_that_has_gone_is_no_error(arguments):
+    reading, writing = os.pipe()
+    os.close(reading)
+    done = subprocess.run([*MERGE_GATE, *arguments], stdout=writing, stderr=subprocess.PIPE)
+    os.close(writing)
+    assert (done.returncode, done.stderr) == (0, b"")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "said"),
+    [
+        ("pre-push --haed x", "Did you mean '--head'?"),
+        ("tasks lst", "ACTION: "),
+        ("guard", "--since: "),
+        ("pre-psuh", "Did you mean 'pre-push'?"),
+    ],
+)
+def test_a_mistyped_command_line_is_explained_in_text(cli, arguments, said):
+    outcome = cli(*arguments.split(), "--format", "text")
+    assert (outcome.error["code"], said in outcome.stderr) == ("INVALID_INPUT", True)

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from pydantic import Field
+from pydantic.alias_generators import to_camel
 
 from merge_gate.catalog import COMMANDS, Command
 from merge_gate.core.context import Context
@@ -69,14 +70,14 @@ class Toolbox:
         context.allows_effects = self._allow_writes
         try:
             if name == READ_MORE:
-                return {"success": True, "data": self._read_more(parse_input(ReadMoreInput, arguments, str))}
+                return {"success": True, "data": self._read_more(parse_input(ReadMoreInput, arguments, to_camel))}
             return self._run(name, arguments, context)
         except Exception as error:
             return as_failure(error, context).to_json()
 
     def _run(self, name: str, arguments: dict[str, Any], context: Context) -> dict[str, Any]:
         if not (command := self._commands.get(name)):
-            message = f"There is no tool '{name}'.{did_you_mean(name, self._commands)}"
+            message = f"There is no tool '{name}'.{'' if name in COMMANDS else did_you_mean(name, self._commands)}"
             raise invalid_input(message, "Tools that write are offered only by `merge-gate mcp --allow-writes`.")
         if refused := sorted(self._withheld(command) & arguments.keys()):
             raise invalid_input(
