@@ -58,7 +58,8 @@ class Builder:
             return checks
         on_base = self._run_once(base)
         fails = any(check.status == "failed" for check in on_base)
-        said = " The base was already failing." if fails else " The base does not fail."
+        passes = " The base does not fail." if self.rules_from else f" It does not fail at {base[:7]}."
+        said = " The base was already failing." if fails else passes
         for position, (mine, theirs) in enumerate(zip(checks, on_base, strict=True)):
             # A command that the base has and the branch lacks is the branch's fault, not a missing toolchain.
             if mine.status == "failed" or (mine.exit_status == NOT_FOUND and theirs.status == "passed"):

@@ -69,7 +69,7 @@ class Config(Section):
 
 
 def parse_config(content: bytes) -> tuple[Config, list[str]]:
-    """The config and its faults. A faulty section gets its defaults, and the sound ones still hold."""
+    """The config and its faults. A faulty key gets its default, and the sound ones still hold."""
     if not content:  # the usual case, for which no parser is imported and no validator built
         return Config.model_construct(), []
     import tomllib
@@ -83,10 +83,13 @@ def parse_config(content: bytes) -> tuple[Config, list[str]]:
     sound: dict[str, Any] = {}
     faults = []
     for name, section in document.items():
-        try:
-            Config.model_validate(sound | {name: section})
-        except ValidationError as error:
-            faults.append(explain_validation(error, {}))
-        else:
-            sound[name] = section
-    return Config.model_validate(sound), faults
+        has_keys = isinstance(section, dict) and section
+        for part in [{key: value} for key, value in section.items()] if has_keys else [section]:
+            tried = sound | {name: sound[name] | part if name in sound else part}
+            try:
+                Config.model_validate(tried)
+            except ValidationError as error:
+                faults.append(explain_validation(error, {}))
+            else:
+                sound = tried
+    return Config.model_validate(sound), list(dict.fromkeys(faults))

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from merge_gate.adapters.git.log import read_commits, reverts_among
+from merge_gate.adapters.git.log import read_commits, read_reverts, reverts_among
 from merge_gate.adapters.git.scratch import Scratch
 from merge_gate.merging.landed import landing_commits
 
@@ -10,6 +10,11 @@ from merge_gate.merging.landed import landing_commits
 class EarlierLanding(NamedTuple):
     commit: str
     reverted_in: str | None
+
+
+def has_reverts(scratch: Scratch, head: str, base: str) -> bool:
+    """Whether the base has reverted anything since the head left it."""
+    return bool(read_reverts(scratch, [base, f"^{head}"]))
 
 
 def find_earlier_landing(scratch: Scratch, head: str, base: str, ancestor: str) -> EarlierLanding | None:

@@ -1,5 +1,7 @@
 """Puts a commit that has passed on the base."""
 
+import re
+
 from merge_gate.adapters.github.errors import HubError
 from merge_gate.core.errors import Code, GateError
 from merge_gate.core.facts import WORKFLOW_BOT, Base
@@ -25,7 +27,10 @@ def push_to_base(workspace: Workspace, commit: str, base: Base, lock: int | None
     if present_tip(workspace, base.name) != base.sha or "cannot lock ref" in pushed.stderr:
         raise Moved
     if "[remote rejected]" in pushed.text:
-        raise Refused(workspace.context.redact(f"The remote refused the push to {base.name}. {pushed.describe()}"))
+        said = " ".join(
+            re.findall(r"(?m)^remote: *(.*\S)", pushed.stderr) + re.findall(r"rejected\] (.*)", pushed.text)
+        )
+        raise Refused(workspace.context.redact(f"The remote refused the push to {base.name}: {said[-2000:]}"))
     suggestion = "Check that the credentials may push (in a workflow, `contents: write`)."
     raise GateError(
         Code.GIT_FAILED, f"Could not push to {base.name}. {pushed.describe()}", suggestion, recoverable=True

@@ -282,3 +282,9 @@ def test_a_bare_commit_is_no_base_to_remove_by(cli, project, repo):
     tip = project.push("wip", {"g": "x"})
     repo.git("switch", "-q", "main")
     assert "needs a branch" in cli("cleanup", "-C", repo, "--base", tip, "--apply").error["message"]
+
+
+def test_the_reason_says_when_landed_work_was_reverted(cli, repo, worktree):
+    repo.git("revert", "--no-edit", "HEAD")
+    repo.git("push", "-q", "origin", "main")
+    assert f"reverted in {repo.sha()[:7]}" in entry(cli("cleanup", "-C", repo), "agent")["reason"]

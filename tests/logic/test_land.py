@@ -277,11 +277,36 @@ def test_a_follow_up_that_fails_is_finished_by_reconcile(land, cli, clone, githu
     )
 
 
-def test_work_that_was_reverted_is_not_called_landed(land, cli, clone, project):
-    before = land()["baseSha"]
+@pytest.mark.parametrize("method", ["merge", "squash"])
+def test_work_that_was_reverted_is_neither_called_landed_nor_landed_again(land, cli, clone, project, method):
+    before = land("--method", method)["baseSha"]
+    guarded = cli("guard", "-C", clone, "--since", before, "--revert", "--test", "test ! -f mine")
+    assert f"It does not fail at {before[:7]}." in guarded["validation"]["checks"][-1]["message"]
+    assert "was reverted" in land("--method", method, "--delete-branch")["reasons"][0]
+    assert (project.origin.sha("main"), project.origin.git("branch", "--list", "feature")) == (
+        guarded["revertSha"],
+        "feature",
+    )
+
+
+def test_a_squash_that_was_reverted_lands_again_once_it_is_fixed(land, cli, clone, project):
+    before = land("--method", "squash")["baseSha"]
     cli("guard", "-C", clone, "--since", before, "--revert", "--test", "test ! -f mine")
-    assert "was reverted" in land("--delete-branch")["reasons"][0]
-    assert project.origin.git("branch", "--list", "feature")
+    project.push("feature", {"fix": "x"})
+    assert land("--method", "squash")["status"] == "landed"
+    assert {"mine", "fix"} <= set(files(project))
+
+
+def test_a_build_that_cannot_run_is_no_pass(land):
+    assert "build could not run" in land("--build", "mkae")["reasons"][0]
+    assert land("--build", "mkae", "--allow-untested")["status"] == "landed"
+
+
+def test_edits_that_will_not_land_are_named(land, clone):
+    clone.git("switch", "-q", "feature")
+    assert land("--dry-run")["warnings"] == []
+    clone.write({"mine": "more work"})
+    assert "not committed" in land()["warnings"][0]
 
 
 def test_a_remote_tracking_ref_is_fetched_fresh(land, project):

@@ -277,3 +277,10 @@ def test_a_run_that_leaves_out_the_failed_check_does_not_clear_it(action, github
         0,
         writes,
     )
+
+
+@pytest.mark.parametrize("fault", ['timeout = "30m"', "tiemout = 5"])
+def test_one_faulty_key_does_not_take_the_test_with_it(cli, project, fault):
+    project.diverge({".merge-gate.toml": f'[validate]\n{fault}\ntest = "false"\n'}, {"mine": "x"}, {"theirs": "x"})
+    report, _, test = validate(cli, project)
+    assert (test["status"], fault.split()[0] in report.stderr) == ("failed", True)

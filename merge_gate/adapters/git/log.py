@@ -53,6 +53,10 @@ def reverts_among(commits: Iterable[Commit]) -> dict[str, str]:
     return {found[1]: each.sha for each in commits if (found := re.search(r"This reverts commit (\w+)", each.body))}
 
 
+def read_reverts(scratch: Scratch, revisions: Sequence[str]) -> dict[str, str]:
+    return reverts_among(read_commits(scratch, revisions, "--grep=This reverts commit").values())
+
+
 def read_changes(
     scratch: Scratch, revisions: Sequence[str], paths: Collection[str], *options: str
 ) -> list[tuple[str, list[Change]]]:

@@ -59,6 +59,12 @@ def list_status(checkout: Checkout) -> list[tuple[str, str]]:
     return [(entry[:2], entry[3:]) for entry in checkout.git.run("status", "--porcelain", "-z", *options).fields]
 
 
+def has_edits(checkout: Checkout, worktree: Worktree) -> bool:
+    """To tracked files. False where the worktree cannot be read."""
+    status = ("status", "--porcelain", "--untracked-files=no")
+    return bool(checkout.git.run("-C", str(worktree.path), *status, ok=None).stdout)
+
+
 def list_unwatched(checkout: Checkout) -> list[str]:
     """The files marked assume-unchanged or skip-worktree, which git does not look at."""
     return [entry[2:] for entry in checkout.git.run("ls-files", "-v", "-z").fields if entry[0] != "H"]

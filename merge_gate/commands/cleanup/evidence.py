@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from merge_gate.adapters.git.checkout import Checkout
-from merge_gate.adapters.git.log import read_graph
+from merge_gate.adapters.git.log import read_graph, read_reverts
 from merge_gate.adapters.git.output import OBJECT_ID
 from merge_gate.adapters.git.worktrees import Worktree, read_reflog
 from merge_gate.core.errors import GateError
@@ -32,6 +32,7 @@ class Item:
 class Evidence(NamedTuple):
     has_landed: bool
     reason: str
+    landed_in: str | None = None
 
 
 def gather_evidence(workspace: Workspace, base: Base, items: Sequence[Item]) -> dict[Item, Evidence]:
@@ -59,9 +60,15 @@ def gather_evidence(workspace: Workspace, base: Base, items: Sequence[Item]) -> 
         if not (own := lines[item.head].own):
             found[item] = Evidence(True, f"Its commits are in {base.name}.")
         elif commit := landed.get(item.head):
-            found[item] = Evidence(True, f"Squashed or rebased: {base.name} has all of its changes as of {commit[:7]}.")
+            found[item] = Evidence(
+                True, f"Squashed or rebased: {base.name} has all of its changes as of {commit[:7]}.", commit
+            )
         else:
             found[item] = Evidence(False, f"{base.name} lacks work from its {count(len(own), 'commit')}.")
+    reverts = read_reverts(scratch, [base.sha]) if any(each.landed_in for each in found.values()) else {}
+    for item, evidence in found.items():
+        if (revert := reverts.get(evidence.landed_in or "")) and revert not in reverts:
+            found[item] = evidence._replace(reason=f"{evidence.reason} That was reverted in {revert[:7]}.")
     return found
 
 
@@ -97,7 +104,9 @@ def _by_pull_requests(workspace: Workspace, items: Sequence[Item], pulls: Sequen
     by_head = {pull.head_sha: pull for pull in pulls}
     by_name = {pull.head_ref: pull for pull in reversed(pulls)}
     found = {
-        item: Evidence(True, f"PR #{by_head[item.head].number} was merged at this commit.")
+        item: Evidence(
+            True, f"PR #{by_head[item.head].number} was merged at this commit.", by_head[item.head].merged_sha
+        )
         for item in items
         if item.head in by_head
     }
@@ -113,5 +122,5 @@ def _by_pull_requests(workspace: Workspace, items: Sequence[Item], pulls: Sequen
         workspace.context.warn(error.message)
     for item, pull in named.items():
         if workspace.scratch.has_commit(pull.head_sha) and workspace.scratch.is_ancestor(item.head, pull.head_sha):
-            found[item] = Evidence(True, f"PR #{pull.number} was merged, and holds this commit.")
+            found[item] = Evidence(True, f"PR #{pull.number} was merged, and holds this commit.", pull.merged_sha)
     return found

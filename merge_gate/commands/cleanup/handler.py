@@ -3,7 +3,7 @@ from dataclasses import dataclass
 from merge_gate.adapters.files import return_to_owner
 from merge_gate.adapters.git.checkout import Checkout
 from merge_gate.adapters.git.worktrees import Worktree, delete_branch, list_refs, list_worktrees, remove_worktree
-from merge_gate.commands.cleanup.evidence import Item, gather_evidence
+from merge_gate.commands.cleanup.evidence import Evidence, Item, gather_evidence
 from merge_gate.commands.cleanup.spec import CleanupEntry, CleanupInput, CleanupReport
 from merge_gate.commands.cleanup.worktree_state import branches_in_operations, why_keep_worktree
 from merge_gate.core.context import Context
@@ -37,7 +37,7 @@ def handle(inputs: CleanupInput, context: Context) -> CleanupReport:
         sweep = Sweep(checkout, inputs, context)
         entries = []
         for item in items:
-            has_landed, reason = evidence.get(item) or (False, kept[item])
+            has_landed, reason, _ = evidence.get(item) or Evidence(False, kept[item])
             if (
                 item not in kept
                 and (has_landed or (item.worktree and not item.worktree.path.is_dir()))
@@ -52,7 +52,7 @@ def handle(inputs: CleanupInput, context: Context) -> CleanupReport:
             ]
             return_to_owner(checkout.common_dir)
         merged, removed = sum(entry.verdict == "merged" for entry in entries), sum(entry.removed for entry in entries)
-        outcome = f"{removed} removed" if removes else "--apply removes them" if merged else "nothing to remove"
+        outcome = f"{removed} removed" if removes else "--apply removes the merged" if merged else "nothing to remove"
         message = f"{merged} merged, {len(entries) - merged} to keep; {outcome}."
         return CleanupReport(message=message, base=base.name, base_sha=base.sha, entries=entries)
 

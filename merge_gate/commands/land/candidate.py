@@ -5,6 +5,7 @@ from functools import partial
 
 from merge_gate.adapters.git.authoring import author_commit
 from merge_gate.adapters.git.log import read_commits
+from merge_gate.adapters.git.worktrees import has_edits, list_worktrees
 from merge_gate.checks.trust import why_not_run
 from merge_gate.checks.validator import Validated, Validator
 from merge_gate.commands.land.spec import LandInput
@@ -13,7 +14,7 @@ from merge_gate.core.errors import invalid_input
 from merge_gate.core.facts import Base, Pull, Work
 from merge_gate.core.policy import why_not_unattended
 from merge_gate.core.text import some_of
-from merge_gate.landing.earlier import find_earlier_landing
+from merge_gate.landing.earlier import find_earlier_landing, has_reverts
 from merge_gate.landing.remote_truth import present_tip, writable_base
 from merge_gate.merging.work import as_pull, missing_pull, pull_head, revision_work
 from merge_gate.merging.workspace import Workspace
@@ -66,6 +67,17 @@ def _named_work(workspace: Workspace, head: str) -> Work:
     return work
 
 
+def warn_of_uncommitted_edits(workspace: Workspace, work: Work) -> None:
+    checkout = workspace.checkout
+    for worktree in list_worktrees(checkout) if checkout and work.branch else []:
+        if (
+            checkout
+            and (worktree.branch, worktree.head) == (work.branch, work.commit)
+            and has_edits(checkout, worktree)
+        ):
+            workspace.context.warn(f"{worktree.path} has edits that are not committed; they do not land.")
+
+
 def pull_verdict(workspace: Workspace, pull: Pull, head_sha: str) -> CiVerdict:
     from merge_gate.adapters.github.landing import ci_results, needs_merge_queue
 
@@ -85,21 +97,25 @@ def examine(workspace: Workspace, inputs: LandInput, candidate: Candidate) -> No
         return
     validator = Validator(workspace, inputs, base, why_not_run(workspace, work, pull, is_named=bool(inputs.head)))
     trial, clashes = validator.trial(work)
-    if clashes or trial.merge.tree == scratch.tree_of(base.sha):
-        earlier = find_earlier_landing(scratch, work.commit, base.sha, trial.ancestor)
-        if earlier and earlier.reverted_in:
-            candidate.reasons.append(
-                f"It landed in {earlier.commit[:7]} and was reverted. Merge {base.name}, revert "
-                f"{earlier.reverted_in[:7]}, fix it and land again."
-            )
-        elif earlier and not pull:
+    adds_work = not clashes and trial.merge.tree != scratch.tree_of(base.sha)
+    # Work that was squashed and then reverted merges as if it were new.
+    may_have_landed = not adds_work or has_reverts(scratch, work.commit, base.sha)
+    earlier = find_earlier_landing(scratch, work.commit, base.sha, trial.ancestor) if may_have_landed else None
+    if earlier and earlier.reverted_in:
+        restore = "" if adds_work else f"merge {base.name}, revert that revert, "
+        candidate.reasons.append(
+            f"It landed in {earlier.commit[:7]} and was reverted in {earlier.reverted_in[:7]}. To land it again, "
+            f"{restore}fix it and commit."
+        )
+        return
+    if not adds_work and (earlier or not clashes):
+        if earlier and not pull:
             candidate.landed_as = earlier.commit
-        elif earlier or not clashes:
+        else:
             candidate.reasons.append(
                 f"It adds nothing to {base.name}. If it has new commits, merge {base.name} and make them again."
             )
-        if earlier or not clashes:
-            return
+        return
     if inputs.auto and not clashes:
         paths = [change.path for change in scratch.changes(base.sha, trial.merge.tree)]
         if reason := why_not_unattended(workspace.config(base).land.rule, candidate.own_branch, base.name, paths):
@@ -128,6 +144,8 @@ def _objections(inputs: LandInput, validated: Validated, ci: CiVerdict) -> list[
                 )
         elif check.status == "failed":
             reasons.append(f"The {check.name} check failed. {said}")
+        elif check.name == "build" and check.exit_status and not (ci.green or inputs.allow_untested):
+            reasons.append(f"The build could not run. {check.message} Correct its command, or give --allow-untested.")
     if not (validation.failures or validation.status_of("test") == "passed" or ci.green or inputs.allow_untested):
         why = next((f" {check.message}" for check in validation.checks if check.name == "test"), "")
         reasons.append(f"It is untested: no test ran, and no check is green.{why} Give --test, or --allow-untested.")

@@ -2,7 +2,7 @@ from contextlib import suppress
 
 from merge_gate.checks.trust import why_not_run
 from merge_gate.checks.validator import Validator
-from merge_gate.commands.land.candidate import Candidate, examine, locate, pull_verdict
+from merge_gate.commands.land.candidate import Candidate, examine, locate, pull_verdict, warn_of_uncommitted_edits
 from merge_gate.commands.land.spec import LandInput, LandReport
 from merge_gate.core.context import Context
 from merge_gate.core.errors import GateError
@@ -18,8 +18,10 @@ from merge_gate.merging.workspace import Workspace, open_workspace
 def handle(inputs: LandInput, context: Context) -> LandReport:
     with open_workspace(inputs, context, for_pulls=bool(inputs.pr)) as workspace:
         candidate = locate(workspace, inputs)
+        if inputs.head:
+            warn_of_uncommitted_edits(workspace, candidate.work)
         landing = new_landing(
-            remote=inputs.remote,
+            remote=workspace.inputs.remote,
             repo=workspace.repo if inputs.pr else inputs.repo,
             pull_request_number=inputs.pr,
             delete_branch=inputs.delete_branch,

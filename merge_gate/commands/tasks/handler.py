@@ -21,6 +21,8 @@ def handle(inputs: TasksInput, context: Context) -> TasksReport:
     checkout = Checkout.find(directory, trusts_any_owner=context.trusts_any_owner)
     root = checkout.root if checkout and checkout.root else directory
     exchange = Exchange(locate_exchange(root, inputs.exchange or DEFAULT_EXCHANGE), context)
+    if inputs.exchange and not exchange.folder.is_dir():
+        context.warn(f"There is no folder {exchange.folder}.")
     if inputs.action == "triage":
         outcome = _triage(inputs, exchange)
     else:
