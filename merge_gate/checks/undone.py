@@ -116,9 +116,8 @@ def _reverted_on_the_base(scratch: Scratch, head: str, base: str) -> list[Findin
     commits = read_commits(scratch, [base, f"^{head}"])
     reverts = reverts_among(commits.values())
     findings = []
-    for sha, revert in reverts.items():
-        merge = commits.get(sha)
-        if merge and len(merge.parents) > 1 and merge.parents[1] not in commits and revert not in reverts:
+    for sha, merge in commits.items():
+        if len(merge.parents) > 1 and merge.parents[1] not in commits and (revert := reverts.of(sha)):
             fix = f"git revert --no-edit {revert[:12]}"
             message = (
                 f"This branch's earlier commits were merged and then reverted in {revert[:7]}, so only its newer "

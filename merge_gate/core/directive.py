@@ -10,9 +10,10 @@ from merge_gate.core.git_steps import (
     gate_command,
     get_on_branch,
     numbered,
+    on_the_work,
     patch_flags,
     push,
-    replay,
+    replay_and_push,
     shell_block,
 )
 from merge_gate.core.text import count, fenced, one_line, printable_lines, shell_word, shorten, some_of
@@ -78,14 +79,14 @@ def _by_merging(clashes: Sequence[Clash], work: Work, base: Base) -> list[str]:
 
 
 def _by_replaying(clashes: Sequence[Clash], work: Work, base: Base, squashed: Squashed) -> list[str]:
-    name = one_line(base.name)
+    name, (replay, publish) = one_line(base.name), replay_and_push(work, base, squashed)
     steps = [
         get_on_branch(work, base),
         "Replay only the branch's own commits. If git stops on one, edit each marked hunk so that it does what both "
         "sides intended, `git add` the file, and run `git rebase --continue`.\n"
-        + shell_block(*fetch_base(base), replay(base, squashed)),
+        + shell_block(*fetch_base(base), replay),
         _proof(base),
-        push(work, base, was_rebased=True),
+        publish,
     ]
     return [
         f"This branch is stacked on work that {name} has taken in by a squash or a rebase: its commits up to "
@@ -147,9 +148,8 @@ def _without_merging(clashes: Sequence[Clash], work: Work, base: Base) -> str:
     resolved = f"--resolved {paths if len(paths.encode()) < 2000 else 'EACH_CONFLICTED_PATH'}"
     if work.source != "patch":
         where, how = "Do step 1. Then rewrite", "The new branch merges, and the old one can fast-forward to it."
-        # It takes whatever is checked out.
-        command = f"git merge-base --is-ancestor {work.head_sha} HEAD && "
-        command += gate_command(f"rebaseline --branch rebaselined-{directive_id(clashes)[:8]}", base)
+        rebaseline = gate_command(f"rebaseline --branch rebaselined-{directive_id(clashes)[:8]}", base)
+        command = f"{on_the_work(work)} && {rebaseline}"
     else:
         where, how = "Rewrite", f"It needs {'the session' if work.session else 'the patch'} to hold the rewritten "
         how += "files, and writes a patch against the base."

@@ -89,6 +89,8 @@ class Work:
     # The remote that the user's git pushes the branch to, where that is not the base's.
     push_remote: str | None = None
     source: Literal["commit", "working tree", "patch"] = "commit"
+    # In a working tree: submodules that were not updated, and so are no part of the work.
+    stale_submodules: tuple[str, ...] = ()
     patch_file: str = "../work.patch"
     # False for a patch that a bare `git apply` would refuse or misread.
     is_plain_patch: bool = True

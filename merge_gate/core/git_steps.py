@@ -1,7 +1,7 @@
 """The git commands that directives share: get the branch, get the base, push."""
 
 from merge_gate.core.facts import Base, Squashed, Work, pull_ref
-from merge_gate.core.text import fenced, one_line, shell_word
+from merge_gate.core.text import fenced, git_on_paths, one_line, shell_word
 
 
 def shell_block(*commands: str) -> str:
@@ -25,7 +25,7 @@ def _get_on_own_branch(work: Work, base: Base) -> str:
     remote = shell_word(base.remote or "origin")
     if work.source == "working tree":
         return "Commit your edits; leave out any file that should not be committed.\n" + shell_block(
-            "git add -A", "git commit -m 'Save work before merging'"
+            *_stage_all(work), "git commit -m 'Save work before merging'"
         )
     if work.source == "patch":
         return _commit_patch(work, base)
@@ -39,7 +39,7 @@ def _get_on_own_branch(work: Work, base: Base) -> str:
         return "Check out the work.\n" + shell_block(*_fetch_head(work, base, work.head_sha), detach)
     wanted = shell_word(f"+refs/heads/{work.branch}:refs/remotes/{work.push_remote or base.remote}/{work.branch}")
     switch = f"git switch {shell_word(work.branch)} && git merge --ff-only {work.head_sha} || {detach}"
-    said = "Check out the work. A local branch that has gone another way, or is in use elsewhere, is left alone.\n"
+    said = "Check out the work. A local branch that is ahead brings its commits; one that has diverged is left alone.\n"
     return said + shell_block(*_fetch_head(work, base, wanted), switch)
 
 
@@ -88,21 +88,48 @@ def gate_command(command: str, base: Base) -> str:
     return f"merge-gate {command}{remote} --base {shell_word(base.name)}"
 
 
-def push(work: Work, base: Base, *, was_rebased: bool = False) -> str:
+def push(work: Work, base: Base) -> str:
+    if not (target := _push_target(work, base)):
+        return f"Hand in the result as you would have handed in {one_line(work.title)}."
+    remote, ref = target
+    command = f"git push {shell_word(remote)} {shell_word(f'HEAD:{ref}')}"
+    return f"Push{' to the fork' if remote == work.fork else ''}, without force.\n{shell_block(command)}"
+
+
+def _push_target(work: Work, base: Base) -> tuple[str, str] | None:
     own_remote = work.fork or work.push_remote or base.remote
     branch, remote = (work.task_branch, base.remote) if work.task_branch else (work.branch, own_remote)
-    if not (branch and remote) or (branch == base.name and remote == base.remote):
-        return f"Hand in the result as you would have handed in {one_line(work.title)}."
-    ref = f"refs/heads/{branch}"
-    target = f"{shell_word(remote)} {shell_word(f'HEAD:{ref}')}"
-    if was_rebased and not work.task_branch:
-        said = "Push. This replaces the branch only if it holds nothing that the failing commit lacks; if it does, see "
-        return f"{said}who pushed.\n" + shell_block(
-            f"pushed=$(git ls-remote {shell_word(remote)} {shell_word(ref)} | cut -f1)",
-            f'git merge-base --is-ancestor "${{pushed:-{work.head_sha}}}" {work.head_sha} && '
-            f'git push {shell_word(f"--force-with-lease={ref}")}:"$pushed" {target}',
-        )
-    return f"Push{' to the fork' if remote == work.fork else ''}, without force.\n{shell_block(f'git push {target}')}"
+    return (
+        (remote, f"refs/heads/{branch}") if branch and remote and (remote, branch) != (base.remote, base.name) else None
+    )
+
+
+def replay_and_push(work: Work, base: Base, squashed: Squashed) -> tuple[str, str]:
+    """The command that replays, and the step that pushes the result."""
+    if work.task_branch or not (target := _push_target(work, base)):
+        return _replay(base, squashed), push(work, base)
+    (remote, ref), head = target, work.head_sha
+    # Only a finished replay moves this branch, so after any failed step the forced push has nothing to destroy.
+    copy = f"replay-{head[:8]}"
+    lease = f'{shell_word(f"--force-with-lease={ref}")}:"$pushed"'
+    said = (
+        f"Push, and go on from {copy}. This replaces the remote's branch only if that holds nothing that the failing "
+        "commit lacks; if it does, see who pushed.\n"
+    )
+    return f"{on_the_work(work)} && git switch -C {copy} && {_replay(base, squashed)}", said + shell_block(
+        f"pushed=$(git ls-remote {shell_word(remote)} {shell_word(ref)} | cut -f1)",
+        f'git merge-base --is-ancestor "${{pushed:-{head}}}" {head} && '
+        f"git push {lease} {shell_word(remote)} {shell_word(f'{copy}:{ref}')}",
+    )
+
+
+def on_the_work(work: Work) -> str:
+    """A command that fails if something else is checked out."""
+    return f"git merge-base --is-ancestor {work.head_sha} HEAD"
+
+
+def _stage_all(work: Work) -> list[str]:
+    return ["git add -A", *([git_on_paths("reset -q", *work.stale_submodules)] if work.stale_submodules else [])]
 
 
 def first_commands(work: Work, base: Base, squashed: Squashed | None) -> list[str]:
@@ -113,10 +140,10 @@ def first_commands(work: Work, base: Base, squashed: Squashed | None) -> list[st
         return [
             "# Rewrite each file to suit the base, then use `merge-gate rebaseline`; or commit the patch and merge."
         ]
-    save = ["git add -A && git commit"] if work.source == "working tree" else []
+    save = [" && ".join([*_stage_all(work), "git commit"])] if work.source == "working tree" else []
     fetch = [f"git fetch {shell_word(base.remote)}"] if base.remote else []
-    return [*save, *fetch, replay(base, squashed) if squashed else f"git merge {shell_word(base.ref)}"]
+    return [*save, *fetch, _replay(base, squashed) if squashed else f"git merge {shell_word(base.ref)}"]
 
 
-def replay(base: Base, squashed: Squashed) -> str:
+def _replay(base: Base, squashed: Squashed) -> str:
     return f"git rebase --onto {shell_word(base.ref)} {squashed.commit}"

@@ -32,7 +32,8 @@ def repair_directive(validation: Validation, work: Work, base: Base | None, flag
         merge = f"git merge --no-edit {shell_word(base.ref)}"
         steps.append(
             "Merge the base, since the fault may show only in the merged result.\n"
-            + shell_block(*fetch_base(base), merge)
+            # A submodule that the merge has moved would otherwise be committed back with the fix.
+            + shell_block(*fetch_base(base), merge, "git submodule update")
         )
     proof = f"validate --head HEAD{flags}"
     steps += _fix_and_prove(validation, gate_command(proof, base) if base else f"merge-gate {proof}")
@@ -54,6 +55,7 @@ def broken_base_directive(
     start = shell_block(
         *fetch_base(base),
         f"git switch --no-track -c {shell_word(branch or f'repair-{base.sha[:8]}')} {shell_word(base.ref)}",
+        "git submodule update",
     )
     steps = [f"Start a new branch from {name}.\n{start}"]
     if revert:

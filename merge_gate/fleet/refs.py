@@ -8,11 +8,11 @@ from functools import cached_property
 
 from merge_gate.adapters.git.worktrees import list_refs
 from merge_gate.core.errors import Code, GateError, did_you_mean
-from merge_gate.core.facts import Base, Work
+from merge_gate.core.facts import Base
 from merge_gate.core.text import some_of
 from merge_gate.fleet.changes import OpenChange
 from merge_gate.merging.bases import branch_spellings
-from merge_gate.merging.work import branch_of
+from merge_gate.merging.work import work_at
 from merge_gate.merging.workspace import Workspace
 
 
@@ -22,7 +22,7 @@ def named_refs(workspace: Workspace, patterns: Sequence[str], base: Base) -> lis
     fetched = workspace.remote.fetch(sorted(set(filter(None, sources.values())))) if workspace.remote else {}
     failed = GateError(Code.UNKNOWN_REF, "It could not be fetched.", "Run the scan again.", recoverable=True)
     return [
-        OpenChange(name, base.name, base, Work(sha, sha, branch_of(name, workspace)))
+        OpenChange(name, base.name, base, work_at(workspace, sha, name))
         if (sha := fetched.get(source) if source else finder.local[name])
         else OpenChange(name, base.name, error=failed)
         for name, source in sources.items()

@@ -23,6 +23,4 @@ def find_earlier_landing(scratch: Scratch, head: str, base: str, ancestor: str) 
         landed_as = next((sha for sha, commit in reversed(later.items()) if head in commit.parents[1:]), head)
     elif not (landed_as := landing_commits(scratch, base, {head: ancestor}).get(head, "")):
         return None
-    reverts = reverts_among(later.values())
-    revert = reverts.get(landed_as)
-    return EarlierLanding(landed_as, None if revert in reverts else revert)
+    return EarlierLanding(landed_as, reverts_among(later.values()).of(landed_as))

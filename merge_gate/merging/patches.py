@@ -8,11 +8,11 @@ from pathlib import Path
 from merge_gate.adapters.git.trees import apply_patches
 from merge_gate.core.errors import Code, GateError, invalid_input
 from merge_gate.core.facts import Work
+from merge_gate.core.patch_series import split_series
 from merge_gate.merging.work import revision_work
 from merge_gate.merging.workspace import Workspace
 
 _HEADER = re.compile(rb"(?m)^(diff --git [^\n]*|--- [^\n]*\n\+\+\+ [^\n]*)")
-_NEXT_COMMIT = re.compile(rb"(?m)^(?=(?:From|commit) [0-9a-f]{40,64}\b)")
 # Without `a/` and `b/`, git's default would strip a real folder from every path.
 _NO_PREFIX = re.compile(
     rb"""(?x) diff\ --git\ (.+)\ \1$
@@ -67,7 +67,8 @@ def patch_work(workspace: Workspace, saved: bytes, patch_base: str, advice: str 
     # A rename's two names differ with or without a prefix, so in git's own format any header may tell.
     telling = [each for each in headers if each.startswith(b"diff")] or headers[:1]
     strip = "-p0" if any(map(_NO_PREFIX.match, telling)) else "-p1"
-    series = list(filter(_HEADER.search, _NEXT_COMMIT.split(patch if patch.endswith(b"\n") else patch + b"\n")))
+    diffs = split_series(patch if patch.endswith(b"\n") else patch + b"\n", has_prefixes=strip == "-p1")
+    series = list(filter(_HEADER.search, diffs))
     tree = apply_patches(workspace.scratch, start, series, strip)
     if not isinstance(tree, str):
         crlf = " The patch was saved with CRLF line ends, which loses those of files that have their own."

@@ -7,13 +7,13 @@ from dataclasses import dataclass, replace
 from merge_gate.adapters.git.checkout import Checkout
 from merge_gate.adapters.git.scratch import Scratch
 from merge_gate.core.errors import Code, GateError
-from merge_gate.core.facts import Base, Pull, Stages, Work
+from merge_gate.core.facts import Base, Pull, Stages
 from merge_gate.merging.ancestry import find_ancestor
 from merge_gate.merging.bases import branch_spellings
 from merge_gate.merging.judge import Judgement, explain
 from merge_gate.merging.kinds import find_clashes
 from merge_gate.merging.trial import try_merge
-from merge_gate.merging.work import as_pull, branch_of, branches_at
+from merge_gate.merging.work import as_pull, branch_of, branches_at, work_at
 from merge_gate.merging.workspace import Workspace
 
 
@@ -59,7 +59,8 @@ def judge_stopped(
     is_on_remote = has_remote and (base_name or checkout.commit_of(f"refs/remotes/{workspace.inputs.remote}/{name}"))
     base = Base(name or on_base.tip[:7], on_base.tip, workspace.inputs.remote if is_on_remote else None)
     failing = sha and (checkout.commit_of(sha) or sha)
-    work = Work(on_branch.tip, on_branch.tip, on_branch.name, number, stopped_in=operation.name, failing_commit=failing)
+    work = work_at(workspace, on_branch.tip, on_branch.name and f"refs/heads/{on_branch.name}")
+    work = replace(work, pull_number=number, stopped_in=operation.name, failing_commit=failing)
 
     ancestor = _ancestor(workspace, work.commit, base.sha)
     sides, merged_from = [on_branch.commit, on_base.commit], ancestor

@@ -4,9 +4,10 @@ from dataclasses import replace
 
 from merge_gate.adapters.git.checkout import Checkout
 from merge_gate.adapters.git.output import OBJECT_ID
+from merge_gate.adapters.git.scratch import Scratch
 from merge_gate.adapters.git.trees import edit_tree
 from merge_gate.core.errors import Code, GateError, invalid_input
-from merge_gate.core.facts import Pull, Work, pull_ref
+from merge_gate.core.facts import Entry, Pull, Work, pull_ref
 from merge_gate.core.text import some_of
 from merge_gate.merging.bases import branch_spellings
 from merge_gate.merging.workspace import Workspace
@@ -20,7 +21,7 @@ def revision_work(workspace: Workspace, revision: str) -> Work:
     """A local revision if there is one by that name, else the remote's."""
     checkout, remote = workspace.checkout, workspace.remote
     if checkout and (sha := checkout.commit_of(revision)):
-        return _local_work(workspace, checkout, sha, revision)
+        return work_at(workspace, sha, checkout.full_name(revision))
     if remote:
         if OBJECT_ID.fullmatch(revision.lower()):
             candidates = [revision.lower()]
@@ -38,10 +39,10 @@ def revision_work(workspace: Workspace, revision: str) -> Work:
     )
 
 
-def _local_work(workspace: Workspace, checkout: Checkout, sha: str, revision: str) -> Work:
-    ref = checkout.full_name(revision)
-    branch = branch_of(ref, workspace)
-    pushed_to = checkout.push_remote(branch) if branch and ref == f"refs/heads/{branch}" else None
+def work_at(workspace: Workspace, sha: str, ref: str | None) -> Work:
+    """`ref` is the full name by which the checkout knows this commit."""
+    branch, checkout = branch_of(ref, workspace), workspace.checkout
+    pushed_to = checkout.push_remote(branch) if checkout and branch and ref == f"refs/heads/{branch}" else None
     return Work(sha, sha, branch, push_remote=None if pushed_to == workspace.inputs.remote else pushed_to)
 
 
@@ -89,7 +90,7 @@ def working_tree(workspace: Workspace, checkout: Checkout) -> Work:
     head = checkout.commit_of("HEAD")
     if not head:
         raise invalid_input("HEAD has no commit yet.", "Commit first, or name a branch with --head.")
-    committed = _local_work(workspace, checkout, head, "HEAD")
+    committed = work_at(workspace, head, checkout.full_name("HEAD"))
     if not checkout.root:
         return committed
     if unmerged := checkout.unmerged():
@@ -102,24 +103,22 @@ def working_tree(workspace: Workspace, checkout: Checkout) -> Work:
         workspace.context.warn("A rebase is in progress, so the commits that it has yet to replay were not judged.")
     scratch = workspace.scratch
     tree = checkout.snapshot_tree(scratch.path)
-    if (checkout.root / ".gitmodules").exists():
-        tree = _without_stale_submodules(workspace, checkout, head, tree)
+    if stale := _stale_submodules(scratch, checkout, head, tree) if (checkout.root / ".gitmodules").exists() else {}:
+        workspace.context.warn(
+            f"Left out {some_of(stale)}, which seems to need `git submodule update`. If it is meant, `git add` it."
+        )
+        tree = edit_tree(scratch, tree, stale)
     merging = (checkout.state_file("MERGE_HEAD") or "").split()
     if not merging and tree == scratch.tree_of(head):
         return committed
-    return replace(committed, commit=scratch.commit(tree, head, *merging), source="working tree")
+    commit = scratch.commit(tree, head, *merging)
+    return replace(committed, commit=commit, source="working tree", stale_submodules=tuple(stale))
 
 
-def _without_stale_submodules(workspace: Workspace, checkout: Checkout, head: str, tree: str) -> str:
+def _stale_submodules(scratch: Scratch, checkout: Checkout, head: str, tree: str) -> dict[str, Entry | None]:
     """A pull or a switch leaves a submodule's folder where it was, which looks like an edit."""
-    stale = {
+    return {
         change.path: change.old
-        for change in workspace.scratch.changes(head, tree)
+        for change in scratch.changes(head, tree)
         if change.new and change.new.mode == "160000" and checkout.is_left_behind(change.path, change.new.sha)
     }
-    if not stale:
-        return tree
-    workspace.context.warn(
-        f"Left out {some_of(stale)}, which seems to need `git submodule update`. If its move is meant, `git add` it."
-    )
-    return edit_tree(workspace.scratch, tree, stale)

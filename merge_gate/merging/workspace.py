@@ -119,7 +119,7 @@ def _with_a_known_remote(inputs: RepositoryInput, names: list[str]) -> Repositor
     """Without `origin`, a stale local base must not decide while there is a remote to ask."""
     if inputs.remote in names:
         return inputs
-    if inputs.remote != "origin":
+    if inputs.remote != "origin" or (names and "remote" in inputs.model_fields_set):
         raise invalid_input(f"There is no remote named '{inputs.remote}'.{did_you_mean(inputs.remote, names)}")
     if len(set(names)) == 1:
         return inputs.model_copy(update={"remote": names[0]})

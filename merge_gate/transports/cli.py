@@ -93,8 +93,8 @@ _ABOUT_COMMANDS = {
 def _take_command_name(arguments: list[str]) -> str:
     """As with git, -C may come before the command."""
     position = 0
-    while position < len(arguments) and arguments[position] in ("-C", "--format"):
-        position += 2
+    while position < len(arguments) and arguments[position].partition("=")[0] in ("-C", "--directory", "--format"):
+        position += 1 if "=" in arguments[position] else 2
     if position >= len(arguments):
         raise invalid_input("No command was given.", "See `merge-gate --help`.")
     return arguments.pop(position)

@@ -86,6 +86,7 @@ def test_a_reader_that_has_gone_is_no_error(arguments):
     [
         ("pre-push --haed x", "Did you mean '--head'?"),
         ("tasks lst", "ACTION: "),
+        ("--format=json --format json guard", "--since: "),
         ("guard", "--since: "),
         ("pre-psuh", "Did you mean 'pre-push'?"),
     ],

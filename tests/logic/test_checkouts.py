@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.support.agent import command_blocks, shell
 from tests.support.cli import run_cli
 from tests.support.repos import SLUG, Project, Repo, Submodule, lines
 
@@ -270,6 +271,7 @@ def test_the_only_remote_is_used_whatever_its_name(cli, project):
     project.land({"app.txt": lines(l5="base")})
     report = cli("pre-push", "-C", clone)
     assert (report["status"], "git merge upstream/main" in report["nextCommands"]) == ("conflict", True)
+    assert "named 'origin'" in cli("pre-push", "-C", clone, "--remote", "origin").error["message"]
     clone.git("remote", "add", "mine", project.origin)
     assert "--remote upstream" in cli("pre-push", "-C", clone).error["suggestion"]
     assert cli("pre-push", "-C", clone, "--no-fetch")["status"] == "clean"
@@ -294,17 +296,39 @@ def test_with_no_remote_master_is_a_base_too(cli, tmp_path):
     assert cli("pre-push", "-C", project.author, "--head", "feature")["base"] == "master"
 
 
-def test_a_submodule_that_was_not_updated_is_no_change(cli, project):
-    project.start({".gitmodules": ""})
+@pytest.fixture
+def behind(project):
+    """A clone whose submodule is at a commit that the base has moved on from, and a new commit of the submodule."""
+    project.start({".gitmodules": '[submodule "lib"]\npath = lib\nurl = ./lib\n', "f": "old\n"})
     clone = project.clone()
     clone.git("init", "-q", "lib")
     library = Repo(clone.path / "lib")
     old, current, newer, mine = (library.commit({"v": str(version)}) for version in range(4))
     for sha in (old, current):
         project.land({"lib": Submodule(sha)})
-    clone.git("pull", "-q")
-    project.land({"lib": Submodule(newer)})
+    clone.git("pull", "-q", "--no-recurse-submodules")
+    clone.git("submodule", "init")
+    project.land({"lib": Submodule(newer), "f": "base\n"})
     library.git("switch", "-q", "--detach", old)
+    clone.git("switch", "-q", "-c", "feature")
+    clone.git("config", "fetch.recurseSubmodules", "false")
+    return clone, library, mine
+
+
+@pytest.mark.parametrize(("command", "files"), [("pre-push", {"f": "branch\n"}), ("validate", {"bad": "x\n"})])
+def test_a_directive_never_takes_a_submodule_back(cli, project, behind, command, files):
+    clone, _, _ = behind
+    clone.write(files)
+    options = ["--test", "! grep -q x bad"] if command == "validate" else []
+    for _, said, script in command_blocks(cli(command, "-C", clone, *options)["taskDirective"].partition("## If")[0]):
+        if said.startswith(("Commit the fix", "After editing")):
+            clone.write(dict.fromkeys(files, "good\n"))
+        shell(clone, script)
+    assert project.origin.sha("feature:lib") == project.origin.sha("main:lib")
+
+
+def test_a_submodule_that_was_not_updated_is_no_change(cli, behind):
+    clone, library, mine = behind
     report = cli("pre-push", "-C", clone)
     assert (report["status"], "git submodule update" in report.stderr) == ("clean", True)
     clone.git("add", "lib")

@@ -5,6 +5,7 @@ import os
 import pytest
 
 from tests.support.agent import command_blocks, count_choices, follow, shell
+from tests.support.cli import run_cli
 from tests.support.kinds import KINDS
 from tests.support.repos import Executable, Repo, lines
 
@@ -166,6 +167,32 @@ def test_a_replay_never_replaces_what_someone_else_has_pushed(cli, project, stac
     with pytest.raises(AssertionError, match="force-with-lease"):
         follow(directive, clone)
     assert project.origin.sha("feature") == theirs
+
+
+@pytest.mark.parametrize("mishap", ["the checkout fails", "the replay stops"])
+def test_a_replay_that_goes_on_after_a_failed_step_loses_nothing(cli, project, stacked, mishap):
+    head, clone = project.origin.sha("feature"), project.clone()
+    if mishap == "the checkout fails":
+        clone.write({"pushed": "in the way\n"})
+    else:
+        project.land({"pushed": "the base's\n"})
+    directive = cli("pre-push", "-C", project.author, "--head", "feature")["taskDirective"]
+    assert "force-with-lease" in directive
+    for _, _, script in command_blocks(directive):
+        shell(clone, f"set +e\n{script}")
+    assert project.origin.sha("feature") == head
+
+
+@pytest.mark.parametrize("command", ["scan", "format-ci", "hook"])
+def test_every_command_knows_where_a_local_branch_is_pushed(project, command):
+    _, head, _ = project.conflict()
+    clone = project.clone("feature")
+    clone.git("remote", "add", "mine", project.origin)
+    clone.git("config", "remote.pushDefault", "mine")
+    clone.run("merge", "origin/main")
+    options = ["--refs", "feature"] if command == "scan" else []
+    pushed = f"refs/heads/feature {head} refs/heads/feature {head}\n".encode()
+    assert "git push mine HEAD:refs/heads/feature" in run_cli(command, "-C", clone, *options, input=pushed).stdout
 
 
 @pytest.mark.parametrize("setting", ["branch.feature.remote", "branch.feature.pushRemote", "remote.pushDefault"])

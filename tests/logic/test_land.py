@@ -297,6 +297,25 @@ def test_a_squash_that_was_reverted_lands_again_once_it_is_fixed(land, cli, clon
     assert {"mine", "fix"} <= set(files(project))
 
 
+@pytest.mark.parametrize(
+    ("commands", "status"),
+    [
+        (["revert --reference HEAD"], "blocked"),
+        (["revert HEAD"] * 2, "landed"),
+        (["revert HEAD"] * 3, "blocked"),
+        (["revert HEAD", "cherry-pick HEAD~1"], "landed"),
+    ],
+)
+def test_only_a_revert_that_still_stands_blocks(land, clone, commands, status):
+    land("--method", "squash")
+    clone.git("pull", "-q")
+    for command in commands:
+        clone.git(*command.split())
+    clone.git("push", "-q")
+    report = land("--method", "squash", "--dry-run")
+    assert (report["status"], "was reverted" in "".join(report["reasons"])) == (status, status == "blocked")
+
+
 def test_a_build_that_cannot_run_is_no_pass(land):
     assert "build could not run" in land("--build", "mkae")["reasons"][0]
     assert land("--build", "mkae", "--allow-untested")["status"] == "landed"

@@ -109,13 +109,15 @@ def test_an_agent_with_a_clone_can_follow_a_patchs_directive(cli, project, ances
     "commits",
     [
         [{"f": lines(l1="x")}, {"f": None}],
-        [{"new": "x\n"}, {"new": None, "other": "x\n"}],
+        [{"né w": "x\n"}, {"né w": None, "other": "x\n"}],
         [{"f": lines(l1="x")}, {"f": None, "g": lines(l1="x")}],
         [{"new": lines(prefix="n")}, {"new": None, "g": lines(prefix="n")}, {}, {"g": lines(prefix="n", l1="x")}],
     ],
     ids=["edit, delete", "add, delete", "edit, rename", "add, rename, nothing, edit"],
 )
-@pytest.mark.parametrize("command", ["format-patch --stdout --cover-letter", "log -p --reverse"])
+@pytest.mark.parametrize(
+    "command", ["format-patch --stdout --cover-letter", "log -p --reverse", "log -p --reverse --format="]
+)
 def test_a_series_is_applied_one_commit_at_a_time(cli, project, tmp_path, commits, command):
     start = project.start({"f": lines(), "kept": "x\n"})
     for files in commits:

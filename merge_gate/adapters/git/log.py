@@ -7,6 +7,7 @@ from typing import NamedTuple
 from merge_gate.adapters.git.output import Change, parse_raw_log
 from merge_gate.adapters.git.process import Finished, terminated
 from merge_gate.adapters.git.scratch import FIND_RENAMES, LINE_DIFF, Scratch
+from merge_gate.core.reverts import DECLARATION, Reverts
 from merge_gate.core.text import valid_unicode
 
 # Git compares every path with every pathspec, so past this many their folders are named instead.
@@ -48,13 +49,12 @@ def read_graph(scratch: Scratch, revisions: Sequence[str], *options: str) -> lis
     return [Node(sha, tree, parents) for sha, tree, *parents in map(str.split, listed.lines)]
 
 
-def reverts_among(commits: Iterable[Commit]) -> dict[str, str]:
-    """For each reverted commit, the one that reverts it, by the line that `git revert` writes."""
-    return {found[1]: each.sha for each in commits if (found := re.search(r"This reverts commit (\w+)", each.body))}
+def reverts_among(commits: Iterable[Commit]) -> Reverts:
+    return Reverts((each.sha, each.body) for each in commits)
 
 
-def read_reverts(scratch: Scratch, revisions: Sequence[str]) -> dict[str, str]:
-    return reverts_among(read_commits(scratch, revisions, "--grep=This reverts commit").values())
+def read_reverts(scratch: Scratch, revisions: Sequence[str]) -> Reverts:
+    return reverts_among(read_commits(scratch, revisions, f"--grep={DECLARATION}").values())
 
 
 def read_changes(

@@ -65,9 +65,9 @@ def gather_evidence(workspace: Workspace, base: Base, items: Sequence[Item]) -> 
             )
         else:
             found[item] = Evidence(False, f"{base.name} lacks work from its {count(len(own), 'commit')}.")
-    reverts = read_reverts(scratch, [base.sha]) if any(each.landed_in for each in found.values()) else {}
+    reverts = read_reverts(scratch, [base.sha]) if any(each.landed_in for each in found.values()) else None
     for item, evidence in found.items():
-        if (revert := reverts.get(evidence.landed_in or "")) and revert not in reverts:
+        if reverts and evidence.landed_in and (revert := reverts.of(evidence.landed_in)):
             found[item] = evidence._replace(reason=f"{evidence.reason} That was reverted in {revert[:7]}.")
     return found
 

@@ -6,12 +6,11 @@ from merge_gate.adapters.git.output import OBJECT_ID
 from merge_gate.commands.hook.spec import HookInput, HookReport
 from merge_gate.core.context import Context
 from merge_gate.core.errors import Code, GateError, invalid_input
-from merge_gate.core.facts import Work
 from merge_gate.core.policy import is_long_lived
 from merge_gate.core.reports import TaskReport
 from merge_gate.merging.bases import resolve_base
 from merge_gate.merging.judge import judge
-from merge_gate.merging.work import revision_work
+from merge_gate.merging.work import revision_work, work_at
 from merge_gate.merging.workspace import Workspace, open_workspace
 
 
@@ -64,7 +63,9 @@ def _judge_all(workspace: Workspace, pushed: dict[str, str]) -> list[TaskReport]
             continue
         sha = revision_work(workspace, revision).commit
         try:
-            reports.append(judge(workspace, Work(sha, sha, name or None), base).as_task())
+            reports.append(
+                judge(workspace, work_at(workspace, sha, f"refs/heads/{name}" if name else None), base).as_task()
+            )
         except GateError as error:
             if error.code is not Code.UNRELATED_HISTORIES:
                 raise

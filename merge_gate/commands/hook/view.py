@@ -8,6 +8,9 @@ def view(report: HookReport) -> list[Block]:
     for branch in report.branches:
         blocks.append(Paragraph(f"merge-gate: {branch.message}"))
         if branch.affected_files:
-            command = Mono(f"merge-gate pre-push --head {branch.head_sha[:12]} --format json")
-            blocks += [*merge_view(branch), Paragraph(("The push was stopped. ", command, " prints that report."))]
+            command = Mono("merge-gate pre-push --head HEAD --format json")
+            blocks += [
+                *merge_view(branch),
+                Paragraph(("The push was stopped. On that branch, ", command, " prints that report.")),
+            ]
     return blocks or [Paragraph("merge-gate: this push holds no branch to judge.")]

@@ -101,7 +101,8 @@ def examine(workspace: Workspace, inputs: LandInput, candidate: Candidate) -> No
     # Work that was squashed and then reverted merges as if it were new.
     may_have_landed = not adds_work or has_reverts(scratch, work.commit, base.sha)
     earlier = find_earlier_landing(scratch, work.commit, base.sha, trial.ancestor) if may_have_landed else None
-    if earlier and earlier.reverted_in:
+    # Git counts a reverted merge's commits as merged. Any other work that adds nothing has been put back since.
+    if earlier and earlier.reverted_in and (adds_work or clashes or trial.ancestor == work.commit):
         restore = "" if adds_work else f"merge {base.name}, revert that revert, "
         candidate.reasons.append(
             f"It landed in {earlier.commit[:7]} and was reverted in {earlier.reverted_in[:7]}. To land it again, "
