@@ -32,13 +32,16 @@ class Engine:
         assert done.returncode == 0, f"{done.args}\n{done.stdout}\n{done.stderr}"
         return done.stdout.strip()
 
+    def remove(self):
+        self._output("rmi", IMAGE)
+
 
 class Docker(Engine):
     def __init__(self):
         super().__init__("docker")
 
-    def build(self):
-        self._output("build", "--tag", IMAGE, ROOT)
+    def build(self, *options):
+        self._output("build", *options, "--tag", IMAGE, ROOT)
 
     def config(self):
         return json.loads(self._output("image", "inspect", IMAGE))[0]["Config"]
@@ -63,7 +66,7 @@ class Buildah(Engine):
         )
         super().__init__("buildah", CONTAINERS_STORAGE_CONF=str(storage), BUILDAH_ISOLATION="chroot")
 
-    def build(self):
+    def build(self, *options):
         base = f"localhost/python-stand-in:{zlib.crc32(self._BUILD_BASE.read_bytes()):x}"
         if self._run("inspect", "--type=image", base).returncode:
             subprocess.run([self._BUILD_BASE, base], env=self._environment, check=True)
@@ -71,7 +74,8 @@ class Buildah(Engine):
         pip = self._FOLDER / "pip.conf"
         pip.write_text("[global]\ncert = /run/host-ca.crt\n")
         trust = _options({ssl.get_default_verify_paths().cafile: "/run/host-ca.crt:ro", pip: "/etc/pip.conf:ro"}, {})
-        self._output("build", "--pull=never", "--jobs=2", f"--build-arg=BASE={base}", *trust, "--tag", IMAGE, ROOT)
+        options = ("--pull=never", "--jobs=2", f"--build-arg=BASE={base}", *trust, *options)
+        self._output("build", *options, "--tag", IMAGE, ROOT)
         self._output("rmi", "--prune")
 
     def config(self):
