@@ -120,5 +120,5 @@ def _stale_submodules(scratch: Scratch, checkout: Checkout, head: str, tree: str
     return {
         change.path: change.old
         for change in scratch.changes(head, tree)
-        if change.new and change.new.mode == "160000" and checkout.is_left_behind(change.path, change.new.sha)
+        if change.new and change.new.type_name == "submodule" and checkout.is_left_behind(change.path, change.new.sha)
     }

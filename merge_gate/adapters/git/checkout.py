@@ -87,7 +87,9 @@ class Checkout:
         return found.text if found.text.startswith("refs/") else None
 
     def stands_on(self, commit: str) -> bool:
-        return self.git.offline().run("merge-base", "--is-ancestor", commit, "HEAD", ok=None).status == 0
+        """False for a commit that is not here."""
+        asked = self.git.offline().run("merge-base", "--is-ancestor", "--end-of-options", commit, "HEAD", ok=None)
+        return asked.status == 0
 
     def state_file(self, name: str) -> str | None:
         """One of the files in which git keeps an operation in progress, such as MERGE_HEAD."""

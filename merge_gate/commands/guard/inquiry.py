@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from merge_gate.adapters.git.authoring import author_commit
 from merge_gate.adapters.git.log import Commit, read_commits
 from merge_gate.checks.validator import Validator
+from merge_gate.core.reverts import DECLARATION
 from merge_gate.core.validation import Validation, validation_of
 from merge_gate.merging.ancestry import settle_history
 
@@ -63,7 +64,7 @@ class Inquiry:
         merged = scratch.merge(tip, scratch.commit(scratch.tree_of(culprit.parents[0]), culprit.sha))
         if not merged.is_clean:
             return None, "Its revert conflicts with later commits."
-        message = f'Revert "{culprit.subject}"\n\nThis reverts commit {culprit.sha}.\n\n{REVERT_TRAILER}'
+        message = f'Revert "{culprit.subject}"\n\n{DECLARATION} {culprit.sha}.\n\n{REVERT_TRAILER}'
         revert = author_commit(scratch, workspace.user_config, merged.tree, [tip], message)
         validation = self.validate(revert)
         if validation.failures or any(

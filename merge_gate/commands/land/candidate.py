@@ -68,13 +68,10 @@ def _named_work(workspace: Workspace, head: str) -> Work:
 
 
 def warn_of_uncommitted_edits(workspace: Workspace, work: Work) -> None:
-    checkout = workspace.checkout
-    for worktree in list_worktrees(checkout) if checkout and work.branch else []:
-        if (
-            checkout
-            and (worktree.branch, worktree.head) == (work.branch, work.commit)
-            and has_edits(checkout, worktree)
-        ):
+    if not ((checkout := workspace.checkout) and work.branch):
+        return
+    for worktree in list_worktrees(checkout):
+        if (worktree.branch, worktree.head) == (work.branch, work.commit) and has_edits(checkout, worktree):
             workspace.context.warn(f"{worktree.path} has edits that are not committed; they do not land.")
 
 

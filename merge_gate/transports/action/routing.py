@@ -160,7 +160,7 @@ class Router:
         return {"since": before, "base": self.event.pushed_branch}
 
     def _stands_on(self, sha: str) -> bool:
-        return bool(self._checkout and self._checkout.commit_of(sha) and self._checkout.stands_on(sha))
+        return bool(self._checkout and self._checkout.stands_on(sha))
 
     def _pushed_revision(self, branch: str) -> str | None:
         """By name unless the checkout has another commit under it, so that the directive can say where to push."""
