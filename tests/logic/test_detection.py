@@ -234,7 +234,7 @@ def test_a_huge_lock_file_gets_a_short_directive(cli, project):
     )
     report = judge(cli, project)
     (conflict,) = report["conflicts"]
-    assert len(report["taskDirective"]) < 4000
+    assert len(report["taskDirective"]) < 3100
     assert conflict["regenerateCommand"] == "(cd ./web && npm install --package-lock-only)"
     assert (conflict["hunks"], conflict["truncated"], len(conflict["remoteShadowContent"])) == ([], True, 1 << 20)
 

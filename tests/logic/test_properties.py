@@ -116,8 +116,9 @@ def test_output_that_git_would_never_print_is_parsed_or_is_our_error(printed):
 def test_the_state_line_reads_back_and_damage_never_reads_as_resolved(standing, noise, position):
     line = standing.as_line()
     assert read_standing(f"{line}\n{noise}") == standing
-    if standing.directive_id:
-        assert read_standing(line[:position] + noise + line[position:]).directive_id
+    damaged = read_standing(line[:position] + noise + line[position:])
+    assert damaged.attempts >= 0
+    assert damaged.directive_id or not standing.directive_id
     assert read_standing(line[: position % len(line)]).directive_id == "unreadable"
 
 

@@ -160,6 +160,7 @@ def test_worktrees_with_their_uncommitted_edits(cli, project, tmp_path):
 def test_refs_that_only_the_remote_has_and_a_ref_that_nobody_has(cli, project):
     project.conflict()
     clone = project.clone("main", "--depth=1")
+    assert statuses(cli("scan", "-C", clone, "--refs", "origin/feat*")) == {"refs/remotes/origin/feature": "conflict"}
     assert statuses(cli("scan", "-C", clone, "--refs", "*")) == {"feature": "conflict"}
     assert cli("scan", "-C", clone, "--refs", "nope").error["code"] == "UNKNOWN_REF"
     assert "No ref matches" in cli("scan", "-C", clone, "--refs", "nope/*").stderr
