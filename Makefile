@@ -10,22 +10,27 @@ BIN := $(VENV)/bin
 INSTALLED := $(VENV)/.installed
 CONDA_CREATE := $(MAMBA) create --yes --quiet --override-channels --channel conda-forge --prefix
 LINTERS := $(CURDIR)/.tools/linters
+DEMO := .tools/demo
 UV := .tools/uv/bin/uv
+REQUIRE_PYTHON := $(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Python 3.11 or newer is needed: set PYTHON.")'
 COMPILE := $(UV) pip compile --quiet --system-certs --universal --python-version 3.11 --generate-hashes --no-header
 
-.PHONY: help demo test test-with test-image test-forge test-openapi test-install lint lint-workflows wheel lock
+.PHONY: help demo test test-slow test-with test-image test-forge test-openapi test-agents test-install lint lint-workflows wheel lock
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "%-16s%s\n", $$1, $$2 }' Makefile
 
-demo: $(INSTALLED) ## Watch two agents collide, with no token
-	@$(BIN)/merge-gate demo --format text
+demo: $(DEMO)/.installed ## Watch agents collide and their work land, with no token
+	@$(DEMO)/bin/merge-gate demo --format text
 
-test: $(INSTALLED) ## Run the tests, except those with a target of their own
-	$(BIN)/python -m pytest -n auto $(PYTEST_ARGS)
+test: $(INSTALLED) ## Run the tests, except the slow ones and those with a target of their own
+	$(BIN)/python -m pytest -n auto --dist worksteal -m "not slow" $(PYTEST_ARGS)
+
+test-slow: $(INSTALLED) ## Run the slow ones: sweeps of faults, kills and races, and whole simulated days
+	$(BIN)/python -m pytest -n auto --dist worksteal -m slow $(PYTEST_ARGS)
 
 test-with: WITH ?= python git
-test-with: ## Run them on conda-forge's newest Python and git, or WITH="python=3.11 git=2.39"
+test-with: ## Run `make test` on conda-forge's newest Python and git, or WITH="python=3.11 git=2.39"
 	rm -rf .tools/with
 	$(CONDA_CREATE) "$(CURDIR)/.tools/with/tools" $(WITH)
 	export PATH="$(CURDIR)/.tools/with/tools/bin:$$PATH" && python --version && git --version && \
@@ -40,11 +45,14 @@ test-forge: $(INSTALLED) .tools/forge/.installed ## Comment on and land a pull r
 test-openapi: $(INSTALLED) .tools/openapi/api.github.com.json ## Check our loopback GitHub against GitHub's description
 	$(BIN)/python -m pytest tests/openapi $(PYTEST_ARGS)
 
+test-agents: $(INSTALLED) .tools/agents/.installed ## Check the recipes' flags against each agent's own --help
+	$(BIN)/python -m pytest tests/agents $(PYTEST_ARGS)
+
 test-install: wheel ## Install the wheel, and the last commit by its git URL, elsewhere, and run the demo
 	folder=$$(mktemp -d) && trap 'rm -rf "$$folder"' EXIT && cd "$$folder" && \
 	for source in "$(CURDIR)"/dist/*.whl "git+file://$(CURDIR)"; do \
 		$(PYTHON) -m venv --clear venv && venv/bin/pip install --quiet "$$source" && rm -rf demo && \
-		venv/bin/merge-gate demo --into demo --format text | grep "MERGE CONFLICT RESOLUTION REQUIRED" && \
+		venv/bin/merge-gate demo --into demo --format text | grep "5 landed" && \
 		venv/bin/merge-gate init -C demo/shop --agents --uses acme/merge-gate@v1 --format text || exit 1; \
 	done
 
@@ -66,13 +74,22 @@ lock: $(UV) ## Bring requirements/ in step with pyproject.toml (LOCK_ARGS=--upgr
 		--constraints requirements/image.txt --output-file requirements/dev.txt
 
 $(BIN)/python:
-	$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Python 3.11 or newer is needed: set PYTHON.")'
+	$(REQUIRE_PYTHON)
 	$(PYTHON) -m venv $(VENV)
 
 # With --no-index, a dependency that the lock lacks is an error, not an unpinned download.
 $(INSTALLED): pyproject.toml requirements/dev.txt | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --require-hashes --requirement requirements/dev.txt
 	$(BIN)/python -m pip install --quiet --no-index --no-build-isolation --editable '.[mcp]'
+	@touch $@
+
+# Only what the product needs to run. The package is a copy, so a change of the source installs it again.
+$(DEMO)/.installed: requirements/image.txt $(shell find merge_gate -type f -not -name '*.pyc')
+	@echo "Installing merge-gate in $(DEMO)"
+	@$(REQUIRE_PYTHON)
+	@$(PYTHON) -m venv $(DEMO)
+	@$(DEMO)/bin/python -m pip install --quiet --require-hashes --requirement requirements/image.txt
+	@$(DEMO)/bin/python -m pip install --quiet --no-deps --force-reinstall .
 	@touch $@
 
 .tools/linters/.installed .tools/forge/.installed: .tools/%/.installed: requirements/%.txt
@@ -84,6 +101,11 @@ $(INSTALLED): pyproject.toml requirements/dev.txt | $(BIN)/python
 	mkdir -p $(@D)
 	cd $(@D) && archive=$$(npm pack --silent @octokit/openapi@24.0.0) && \
 		tar -xzf "$$archive" --strip-components=2 package/generated/$(@F) && rm "$$archive"
+
+.tools/agents/.installed: requirements/agents.txt
+	mkdir -p $(@D)
+	npm install --silent --no-audit --no-save --prefix $(@D) $$(cat $<)
+	@touch $@
 
 $(UV):
 	$(PYTHON) -m venv .tools/uv

@@ -38,17 +38,25 @@ inputs:
   resolved:
     description: For rebaseline, the paths whose version on the branch is the resolution, one a line.
   branch:
-    description: For rebaseline, the new local branch to write.
+    description: For resolve and rebaseline, the new local branch to write.
+  push:
+    description: For resolve, push the result to the pull request's branch, unless that has moved.
+  agent:
+    description: For resolve and for land with `all`, the command that edits what the rules leave. The image has only Python and git; see `prepare`.
+  prepare:
+    description: For resolve, leave the agent's checkout in this new folder, for a later step to edit.
+  continue:
+    description: For resolve, read the files of that folder back, and go on.
   output-patch:
     description: For rebaseline, the patch file to write.
   refs:
-    description: For scan, refs or globs to scan in place of the open pull requests.
+    description: For scan and for land with `all`, refs or globs to take in place of the open pull requests.
   worktrees:
-    description: For scan, scan the checkout's worktrees in place of the open pull requests.
+    description: For scan and for land with `all`, take the checkout's worktrees in place of the open pull requests.
   method:
-    description: How changes land, `merge` (the default) or `squash`; to land a pull request, also `rebase`.
+    description: How changes land, `merge` or `squash`; for land, also `rebase`. The default is `merge`, or for land what the config or the repository says. For resolve, `merge` or `rebase`.
   only-label:
-    description: For scan, only the pull requests that have this label.
+    description: For scan and for land with `all`, only the pull requests that have this label.
   verify:
     description: For scan, also build and test the plan.
   all-files:
@@ -56,27 +64,41 @@ inputs:
   checks:
     description: The checks to run, of markers, undone, build and test. The default is all of them.
   build:
-    description: The command that builds the merged result. The image has only Python and git.
+    description: The command that builds the merged result. The image has no toolchain but Python.
   test:
     description: The command that tests the merged result.
   timeout:
     description: Seconds that each of those two commands may take.
+  all:
+    description: For land, land every change that is ready. Pull requests need `only-label` or `auto` as an opt-in.
+  max:
+    description: For land with `all`, land no more than this many changes.
   auto:
     description: For land, land only what the base's policy lets land unattended.
+  require-check:
+    description: For land, checks that must have passed, as globs, one a line.
+  ignore-check:
+    description: For land, checks that count for nothing, as globs, one a line.
+  require-fresh:
+    description: For land, where no test runs, count a green check only if the head holds the base's tip.
   allow-untested:
     description: For land, go on although no test ran and no check is green.
   allow-undone:
     description: For land, go on although the work takes back what had landed.
+  no-verify:
+    description: For land, resolve and guard. It changes nothing here, since the Action never runs the workspace's hooks.
   delete-branch:
     description: For land, then delete the branch where that is safe.
   attempts:
-    description: For land, how often to start over while the base or the head keeps moving. The default is 10.
+    description: For land, how often to start over while the base or the head keeps moving (default 10). For resolve, how often the agent may run (default 3).
   since:
     description: For guard, the base's tip before the commits to look at. The default is the push's `before`.
   revert:
     description: For guard, push a revert of the first bad commit, if the revert passes.
   landing-id:
     description: For reconcile, one landing. The default is all of them.
+  names:
+    description: For cleanup, only these branches or worktree paths, one a line. The default is all of them.
   apply:
     description: For cleanup, remove what has landed.
   discard-ignored:
@@ -93,6 +115,8 @@ inputs:
     description: For tasks reject, why.
   strict:
     description: For pre-push, also block on files that both sides changed and that merge cleanly.
+  siblings:
+    description: For pre-push, also name the open pull requests that this work would collide with.
   comment:
     description: Keep one comment on the pull request up to date.
     default: "true"
@@ -109,17 +133,28 @@ inputs:
   max-wakes:
     description: How many pull requests may wake an agent in one run. Later runs wake the rest.
     default: "5"
+  wake:
+    description: "`all` wakes an agent for every broken pull request. `next` wakes, and puts in the matrix, only those whose fix can land next."
+    default: all
+  wake-timeout:
+    description: Minutes. A woken agent that has not pushed by then has failed one attempt.
+  escalate:
+    description: Mention this @name, once, when a pull request's attempts are used up.
   allow-forks:
     description: Let a fork's pull request wake an agent.
     default: "false"
   fail-on-conflict:
-    description: Fail the step on a conflict. The default is true for one pull request or branch, false for a scan.
+    description: Fail the step on a conflict; any other failure fails it either way. The default is true for one pull request or branch, false for a scan.
   output-file:
     description: Write the uncut report to this path, relative to the workspace.
   dry-run:
     description: Judge, but write nothing to GitHub.
   paused:
     description: When true, a scheduled run says so and does nothing.
+  brief:
+    description: Keep the `directive` output under 10,000 bytes, for an agent. `output-file` still gets the whole report.
+  debug:
+    description: Log each git command and API call, with its time. A job that runs with debug logging does so too.
 
 outputs:
   status:
@@ -127,7 +162,7 @@ outputs:
   directive:
     description: The report as one line of JSON, cut to stay valid and under 100 KB.
   task-directive:
-    description: The task for an agent, as text. Empty when there is nothing to do.
+    description: The task for an agent, as text. Empty when there is nothing to do, and for a scan, whose changes each have their own.
   priority:
     description: "`critical` when there is something to fix, else `standard`."
   conflict-count:

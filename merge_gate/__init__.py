@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from merge_gate.core.version import __version__ as __version__
+from merge_gate.model.version import __version__ as __version__
 
 if TYPE_CHECKING:
     from merge_gate.transports.library import *  # noqa: F403

@@ -4,10 +4,12 @@ from dataclasses import dataclass
 from importlib import import_module
 from typing import Any
 
-from merge_gate.core.context import Context
-from merge_gate.core.document import Block
-from merge_gate.core.errors import did_you_mean, invalid_input
-from merge_gate.core.spec import Input, Report, Spec
+from merge_gate.model.context import Context
+from merge_gate.model.errors import did_you_mean, invalid_input
+from merge_gate.model.next_command import NextCommand
+from merge_gate.model.spec import Input, Report, Spec
+from merge_gate.model.workflow import Occasion
+from merge_gate.render.document import Block
 
 
 @dataclass(frozen=True)
@@ -17,12 +19,17 @@ class Command:
     is_automated: bool = True
     # True for a command that only judges unless an input says otherwise. MCP offers those without --allow-writes.
     only_judges: bool = False
+    # The default of the Action's `fail-on-conflict`.
     # False where a finding is about other work than the one that the workflow ran for.
     fails_step: bool = True
     tool_name: str | None = None
 
+    @property
+    def python_name(self) -> str:
+        return self.name.replace("-", "_")
+
     def _load(self, module: str, name: str) -> Any:
-        return getattr(import_module(f"merge_gate.commands.{self.name.replace('-', '_')}.{module}"), name)
+        return getattr(import_module(f"merge_gate.commands.{self.python_name}.{module}"), name)
 
     @property
     def spec(self) -> Spec:
@@ -36,12 +43,17 @@ class Command:
     def view(self, report: Report) -> list[Block]:
         return list(self._load("view", "view")(report))
 
+    def next_command(self, inputs: Input, report: Report) -> NextCommand | None:
+        following: NextCommand | None = self._load("view", "next_command")(inputs, report)
+        return following
+
 
 COMMANDS = {
     command.name: command
     for command in (
         Command("pre-push", only_judges=True, tool_name="validate_branch_for_conflicts"),
         Command("format-ci", only_judges=True, tool_name="extract_ci_failure_context"),
+        Command("resolve"),
         Command("rebaseline"),
         Command("scan", only_judges=True, fails_step=False),
         Command("validate", only_judges=True),
@@ -55,6 +67,11 @@ COMMANDS = {
         Command("demo", is_automated=False),
     )
 }
+
+
+def command_for(occasion: Occasion) -> Command:
+    """Loads no spec past the one that claims the occasion."""
+    return next(command for command in COMMANDS.values() if occasion in command.spec.occasions)
 
 
 def find_command(name: str) -> Command:

@@ -1,3 +1,4 @@
+import gc
 import os
 import tempfile
 
@@ -7,9 +8,19 @@ from tests.support.action import ActionRunner
 from tests.support.cli import Cli
 from tests.support.github import FakeGitHub
 from tests.support.jules import FakeJules
-from tests.support.repos import Project
+from tests.support.situations import CopiedProject, Situations
+from tests.support.speed import compile_the_package, keep_temporary_folders_in_memory
 
 UNREACHABLE = "http://127.0.0.1:9"
+
+
+def pytest_configure(config):
+    keep_temporary_folders_in_memory(config)
+    compile_the_package()
+
+
+def pytest_collection_finish():
+    gc.freeze()  # what is imported by now stays to the end, so the collector need not walk it again
 
 
 @pytest.fixture(autouse=True)
@@ -30,15 +41,22 @@ def isolated(tmp_path, monkeypatch):
     for name in ("GITHUB_API_URL", "GITHUB_SERVER_URL", "JULES_API_URL"):
         monkeypatch.setenv(name, UNREACHABLE)
     monkeypatch.setattr("merge_gate.adapters.github.calls.BACKOFF_SECONDS", (0, 0))
+    monkeypatch.setattr("merge_gate.landing.api_merge.PAUSE_SECONDS", (0, 0, 0))
+    monkeypatch.setattr("merge_gate.adapters.github.pacing.sleep", lambda seconds: None)
     monkeypatch.setattr("merge_gate.adapters.jules.BACKOFF_SECONDS", (0, 0))
     monkeypatch.chdir(home)
     yield
     assert [path.name for path in scratch.glob("merge-gate-*") if "demo" not in path.name] == []
 
 
+@pytest.fixture(scope="session")
+def saved_situations(tmp_path_factory):
+    return Situations(tmp_path_factory.mktemp("situations"))
+
+
 @pytest.fixture
-def project(tmp_path):
-    return Project(tmp_path)
+def project(tmp_path, saved_situations):
+    return CopiedProject(tmp_path, saved_situations)
 
 
 @pytest.fixture

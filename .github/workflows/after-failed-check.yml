@@ -19,6 +19,7 @@ jobs:
     permissions:
       contents: read
       pull-requests: write # the comment and the label
+      issues: write # creating the label, the first time
     steps:
       # This event checks out the default branch. Never give it the pull request's ref.
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1

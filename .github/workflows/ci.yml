@@ -32,7 +32,7 @@ jobs:
           persist-credentials: false
       - run: make test-with MAMBA="$CONDA/bin/conda"
         env:
-          WITH: ${{ matrix.python }} ${{ matrix.git }}
+          WITH: ${{ matrix.python }} ${{ matrix.git }} git-lfs
 
   lint:
     runs-on: ubuntu-24.04
@@ -59,4 +59,4 @@ jobs:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with:
           persist-credentials: false
-      - run: make test-forge test-openapi test-install MAMBA="$CONDA/bin/conda"
+      - run: make --keep-going test-slow test-forge test-openapi test-agents test-install MAMBA="$CONDA/bin/conda"

@@ -6,7 +6,7 @@ on:
   push:
     branches: ["**"]
   schedule:
-    - cron: "17 * * * *"
+    - cron: "17 5 * * *"
   workflow_dispatch:
 
 permissions: {}
@@ -21,6 +21,7 @@ jobs:
     permissions:
       contents: read
       pull-requests: write # the comment and the label
+      issues: write # creating the label, the first time
     steps:
       # The default branch's copy of the Action, so that no unreviewed one holds the write token.
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1

@@ -2,7 +2,7 @@
 name: Observe
 on:
   schedule:
-    - cron: "23 * * * *"
+    - cron: "23 5 * * *"
   workflow_dispatch:
 permissions: {}
 concurrency:
@@ -13,6 +13,9 @@ jobs:
     permissions:
       contents: write # landing on jules
       pull-requests: read # the scan
+      checks: read # with the next two, whose CI has failed
+      statuses: read
+      actions: read
     env:
       BRANCH: jules-observer-${{ github.run_id }}
     steps:

@@ -18,5 +18,6 @@ jobs:
           mode: land
           head: main
           base: jules
+          method: merge # whatever the config says, since jules must keep the history of main
           checks: markers
           allow-untested: true # main has had its own checks

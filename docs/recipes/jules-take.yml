@@ -40,5 +40,6 @@ jobs:
           checks: markers
           allow-untested: true # the policy lets only queue files through
       - env:
+          AGENT_COMMAND: ${{ vars.AGENT_COMMAND }} # starts your agent, which reads its task on stdin
           PROMPT: ${{ steps.take.outputs.task-directive }}
-        run: printf '%s' "$PROMPT" | your-agent
+        run: printf '%s' "$PROMPT" | sh -c "${AGENT_COMMAND:?Set this repository variable.}"

@@ -20,16 +20,17 @@ jobs:
         with:
           client-id: ${{ vars.APP_CLIENT_ID }}
           private-key: ${{ secrets.APP_PRIVATE_KEY }}
-          permission-contents: write
-          permission-pull-requests: write
-          permission-checks: read
-          permission-statuses: read
-          permission-actions: read
+          permission-contents: write # the merge, and deleting the branch
+          permission-pull-requests: write # reviews, retargeting a stacked pull request, and the label
+          permission-checks: read # check runs
+          permission-statuses: read # commit statuses
+          permission-actions: read # workflows that are queued or failed to start
       - uses: OWNER/merge-gate@v1
         with:
           mode: land
           github-token: ${{ steps.app.outputs.token }}
           pr: ${{ inputs.pr }}
-          method: squash
           checks: markers,undone # the pull request's own checks have built and tested it
+          require-check: test* # name yours, so that one that has not started is waited for
+          require-fresh: true # no test runs here, so those checks must have seen the base's tip
           delete-branch: true

@@ -10,7 +10,7 @@ jobs:
     runs-on: self-hosted
     permissions:
       contents: write # deleting a landed branch
-      pull-requests: write # clearing its label
+      pull-requests: write # clearing its label, and retargeting its children
     steps:
       - uses: actions/checkout@v7
         with:

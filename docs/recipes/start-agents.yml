@@ -1,4 +1,5 @@
-# Scans the open pull requests, and starts one job for each that is broken.
+# Scans the open pull requests, and starts one job for each whose fix can land next.
+# The rules settle what they can, and the agent that .merge-gate.toml names under [resolve] gets the rest.
 name: Fix conflicts
 on:
   push:
@@ -13,6 +14,10 @@ jobs:
     permissions:
       contents: read
       pull-requests: write # the comment and the label
+      issues: write # creating the label, the first time
+      checks: read # with the next two, whose CI has failed
+      statuses: read
+      actions: read
     outputs:
       matrix: ${{ steps.gate.outputs.matrix }}
     steps:
@@ -20,6 +25,8 @@ jobs:
         uses: OWNER/merge-gate@v1
         with:
           mode: scan
+          wake: next
+          wake-timeout: 60
   fix:
     needs: scan
     if: fromJSON(needs.scan.outputs.matrix).include[0] # an empty matrix is an error
@@ -28,17 +35,20 @@ jobs:
       max-parallel: 5
       matrix: ${{ fromJSON(needs.scan.outputs.matrix) }}
     runs-on: ubuntu-latest
-    permissions:
-      contents: read
-      pull-requests: read # to learn the base
+    environment: landing # holds the key
     steps:
-      - id: task
-        uses: OWNER/merge-gate@v1
+      # A push made with the workflow's own token would start no CI.
+      - id: app
+        uses: actions/create-github-app-token@v3.1.1
         with:
-          pr: ${{ matrix.pr }}
-          dry-run: true
-          fail-on-conflict: false
-      - if: steps.task.outputs.status == 'conflict'
-        env:
-          DIRECTIVE: ${{ steps.task.outputs.task-directive }} # through env, never inside `run`
-        run: printf '%s' "$DIRECTIVE" | your-agent
+          client-id: ${{ vars.APP_CLIENT_ID }}
+          private-key: ${{ secrets.APP_PRIVATE_KEY }}
+          permission-contents: write # the push
+          permission-workflows: write # a merge that brings in a changed workflow
+          permission-pull-requests: read
+      - run: pipx install git+https://github.com/OWNER/merge-gate@v1
+      # Install your agent here, and add its key to `env`.
+      - env:
+          GITHUB_TOKEN: ${{ steps.app.outputs.token }}
+          PR: ${{ matrix.pr }}
+        run: merge-gate resolve --pr "$PR" --push --brief --format text

@@ -1,5 +1,6 @@
-# Receives the event that `dispatch-event: fix-conflict` sends, once per conflict and attempt.
-# The sending job needs `contents: write`.
+# Hands the whole directive to an agent that runs git itself, so it can also repair a failed test.
+# The repository variable AGENT_COMMAND starts that agent, which reads its task on stdin.
+# Another workflow must run merge-gate with `dispatch-event: fix-conflict` and `contents: write`.
 name: Wake an agent
 on:
   repository_dispatch:
@@ -10,7 +11,24 @@ concurrency:
 jobs:
   fix:
     runs-on: ubuntu-latest
+    environment: landing # holds the key
     steps:
+      # A push made with the workflow's own token would start no CI.
+      - id: app
+        uses: actions/create-github-app-token@v3.1.1
+        with:
+          client-id: ${{ vars.APP_CLIENT_ID }}
+          private-key: ${{ secrets.APP_PRIVATE_KEY }}
+          permission-contents: write # the push
+          permission-workflows: write # a merge that brings in a changed workflow
+          permission-pull-requests: read
+      - run: pipx install git+https://github.com/OWNER/merge-gate@v1
+      - uses: actions/checkout@v7 # zizmor: ignore[artipacked] the agent pushes with this token
+        with:
+          ref: ${{ github.event.client_payload.headRef }}
+          fetch-depth: 0
+          token: ${{ steps.app.outputs.token }}
       - env:
-          DIRECTIVE: ${{ github.event.client_payload.taskDirective }}
-        run: printf '%s' "$DIRECTIVE" | your-agent
+          AGENT_COMMAND: ${{ vars.AGENT_COMMAND }}
+          DIRECTIVE: ${{ github.event.client_payload.taskDirective }} # through env, never inside `run`
+        run: printf '%s' "$DIRECTIVE" | sh -c "${AGENT_COMMAND:?Set this repository variable.}"

@@ -4,7 +4,7 @@ import os
 import tempfile
 from pathlib import Path
 
-from merge_gate.core.errors import Code, GateError, invalid_input
+from merge_gate.model.errors import Code, GateError, invalid_input
 
 
 def inside(root: Path, relative: str | Path) -> Path:

@@ -7,8 +7,9 @@ from typing import Any, NamedTuple
 
 import requests
 
-from merge_gate.core.context import Context
-from merge_gate.core.errors import Code, GateError, invalid_input
+from merge_gate.model.context import Context
+from merge_gate.model.debug_log import logged
+from merge_gate.model.errors import Code, GateError, invalid_input
 
 TIMEOUT_SECONDS = 30
 BACKOFF_SECONDS = (1.0, 3.0)
@@ -55,35 +56,43 @@ def _patches(holders: Any) -> Iterator[dict[str, Any]]:
 
 
 def _newest_in_activities(client: requests.Session, url: str) -> dict[str, Any] | None:
-    newest, token = None, None
+    newest = None
+    token = None
     seen: set[str | None] = set()
     while token not in seen and len(seen) < MOST_PAGES:
         seen.add(token)
         page = _get(client, url, pageSize="100", pageToken=token)
         for activity in page.get("activities", ()):
-            newest = [newest, *_patches(activity.get("artifacts"))][-1]
-        if not (token := page.get("nextPageToken")):
+            for patch in _patches(activity.get("artifacts")):
+                newest = patch
+        token = page.get("nextPageToken")
+        if not token:
             return newest
     raise _failed("The session's activities do not end, so its newest patch is not known.", recoverable=True)
 
 
 def _get(client: requests.Session, url: str, **query: str | None) -> Any:
     for pause in (*BACKOFF_SECONDS, None):
-        asked = ""
+        retry_after = ""
         try:
-            # A redirect would carry the key to another host.
-            reply = client.get(url, params=query, timeout=TIMEOUT_SECONDS, allow_redirects=False)
+            with logged(f"Jules GET {url}") as call:
+                # A redirect would carry the key to another host.
+                reply = client.get(url, params=query, timeout=TIMEOUT_SECONDS, allow_redirects=False)
+                call.outcome = f"status {reply.status_code}"
             if reply.status_code == 200:
                 return reply.json()
-            problem, asked = f"answered {reply.status_code}", reply.headers.get("Retry-After", "")
+            problem = f"answered {reply.status_code}"
+            retry_after = reply.headers.get("Retry-After", "")
             if reply.status_code in (401, 403):
                 raise _failed(f"Jules refused JULES_API_KEY ({reply.status_code}).")
             # A new session's activities can be missing for a moment.
-            if reply.status_code < 500 and reply.status_code != 429 and not (reply.status_code == 404 and query):
+            is_not_there_yet = reply.status_code == 404 and bool(query)
+            may_pass = reply.status_code >= 500 or reply.status_code == 429 or is_not_there_yet
+            if not may_pass:
                 raise _failed(f"Jules {problem} for {url}.")
         except requests.RequestException as error:
             problem = f"gave no usable answer ({type(error).__name__})"
-        wait = int(asked) if asked.isdigit() else 0
+        wait = int(retry_after) if retry_after.isdigit() else 0
         if pause is None or wait > LONGEST_WAIT_SECONDS:
             break
         time.sleep(max(pause, wait))

@@ -3,7 +3,7 @@
 import fcntl
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 
@@ -21,3 +21,14 @@ def locked(path: Path, *, wait: bool = True) -> Iterator[int | None]:
     finally:
         fcntl.flock(descriptor, fcntl.LOCK_UN)  # also for a child that was given the descriptor and lingers
         os.close(descriptor)
+
+
+@contextmanager
+def locked_if_present(path: Path) -> Iterator[int | None]:
+    """Does not wait. None also for a file that the lock's last holder has moved away."""
+    with ExitStack() as held:
+        try:
+            descriptor = held.enter_context(locked(path, wait=False))
+        except FileNotFoundError:
+            descriptor = None
+        yield descriptor if path.exists() else None

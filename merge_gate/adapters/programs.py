@@ -28,18 +28,7 @@ def run_program(
     may_leave_children: bool = False,
 ) -> Ran:
     tail = bytearray()
-    with tempfile.TemporaryFile() as source:
-        source.write(stdin)
-        source.seek(0)
-        process = subprocess.Popen(
-            command,
-            cwd=folder,
-            env=environment,
-            stdin=source,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            start_new_session=True,
-        )
+    process = _start(command, folder, environment, stdin, subprocess.PIPE)
 
     def keep_the_end() -> None:
         assert process.stdout
@@ -56,8 +45,52 @@ def run_program(
         status = None
     finally:
         if process.returncode is None or not may_leave_children:
-            with suppress(ProcessLookupError, PermissionError):
-                os.killpg(process.pid, signal.SIGKILL)
+            _kill_group(process.pid)
         process.wait()
     reader.join(2)  # a daemon that left the group may hold the pipe open for ever
     return Ran(status, bytes(tail).decode(errors="replace"))
+
+
+def run_outliving_us(
+    command: Sequence[str], folder: Path, environment: Mapping[str, str], stdin: bytes, lock: int
+) -> Ran:
+    """If we are killed outright, the program goes on and still holds `lock`. Ctrl-C and SIGTERM stop it."""
+    # Its output goes to a file, since writing to a pipe would kill it once we are gone.
+    with tempfile.TemporaryFile() as output:
+        process = _start(command, folder, environment, stdin, output.fileno(), inherited=[lock])
+        try:
+            status = process.wait()
+        finally:
+            if process.returncode is None:
+                _kill_group(process.pid)
+                process.wait()
+        start = max(0, os.fstat(output.fileno()).st_size - KEPT_BYTES)
+        return Ran(status, os.pread(output.fileno(), KEPT_BYTES, start).decode(errors="replace"))
+
+
+def _start(
+    command: Sequence[str],
+    folder: Path,
+    environment: Mapping[str, str],
+    stdin: bytes,
+    output: int,
+    inherited: Sequence[int] = (),
+) -> subprocess.Popen[bytes]:
+    with tempfile.TemporaryFile() as source:
+        source.write(stdin)
+        source.seek(0)
+        return subprocess.Popen(
+            command,
+            cwd=folder,
+            env=environment,
+            stdin=source,
+            stdout=output,
+            stderr=subprocess.STDOUT,
+            start_new_session=True,
+            pass_fds=inherited,
+        )
+
+
+def _kill_group(leader: int) -> None:
+    with suppress(ProcessLookupError, PermissionError):
+        os.killpg(leader, signal.SIGKILL)

@@ -1,23 +1,28 @@
 """Builds and tests a commit with the project's own commands."""
 
 import os
-import re
+import shlex
 import shutil
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal
 
-from merge_gate.adapters.git.throwaway import throwaway_worktree
-from merge_gate.adapters.programs import Ran, run_program
-from merge_gate.checks.recipes import SCRIPT, STEPS, Step, choose_recipes, read_script
-from merge_gate.core.inputs import ChecksInput
-from merge_gate.core.models import Finding
-from merge_gate.core.toolchains import PYTEST_FOUND_NO_TESTS, VENV
-from merge_gate.core.validation import Check
-from merge_gate.merging.workspace import Workspace
+from merge_gate.adapters.git.sources import Source
+from merge_gate.adapters.git.throwaway import check_out, copy_tags, temporary_folder_outside
+from merge_gate.adapters.programs import run_program
+from merge_gate.checks.isolation import Isolation, users_worktrees
+from merge_gate.checks.outcomes import CommandResult, Outcome, StepResult, blame, needs_program, result_of
+from merge_gate.checks.projects import ROOT
+from merge_gate.checks.recipes import SCRIPT, STEPS, Command, Step, choose_commands, read_script
+from merge_gate.model.errors import Code, GateError
+from merge_gate.model.inputs import ChecksInput
+from merge_gate.model.validation import Check
+from merge_gate.repository.workspace import Workspace
 
-LOG_CHARACTERS = 8000
-NOT_FOUND = 127
+# With one of these set, Poetry or uv would install the merged code into the user's own environment.
+_USERS_ENVIRONMENT = ("VIRTUAL_ENV", "CONDA_PREFIX", "UV_PROJECT_ENVIRONMENT")
+_OWN_ENVIRONMENT = {"POETRY_VIRTUALENVS_CREATE": "true", "POETRY_VIRTUALENVS_IN_PROJECT": "true"}
 
 
 @dataclass
@@ -27,113 +32,153 @@ class Builder:
     # The commit whose config and script hold, so that a branch cannot rewrite its own test. With None, each commit
     # is run by its own, as suits commits that are on the base already.
     rules_from: str | None
-    _results: dict[str, list[Check]] = field(default_factory=dict)
+    _results: dict[str, list[StepResult]] = field(default_factory=dict)
+    # How often the tests were really started.
+    test_runs: int = 0
 
     @property
     def steps(self) -> list[Step]:
         return [step for step in STEPS if step in self.options.checks]
 
-    def _run_once(self, commit: str, *, again: bool = False) -> list[Check]:
-        if not self.steps:
-            return []
-        tree = self.workspace.scratch.tree_of(commit)
-        if again or tree not in self._results:
-            self._results[tree] = self._run(commit)
-        return list(self._results[tree])
+    def finds_tests(self, commit: str) -> bool:
+        """Whether the commit has a test command, given or detected, even one that cannot run here. It runs nothing.
+
+        False once pytest has run and found no tests.
+        """
+        for result in self._results.get(self.workspace.scratch.tree_of(commit), []):
+            if result.step == "test" and result.commands:
+                return any(each.outcome is not Outcome.NO_TESTS for each in result.commands)
+        rules_from = self.rules_from or commit
+        script = read_script(self.workspace.scratch, rules_from)
+        return bool(choose_commands(self.workspace, commit, rules_from, self.options, script)["test"])
 
     def run(self, commit: str, base: str | None, *, again: bool = False) -> list[Check]:
         """When a step fails, the base is run too, to say whose failure it is.
 
         One tree is run once, unless `again` asks whether a failure repeats.
         """
-        checks = self._judge(commit, base, again=again)
+        results = self._run_once(commit, again=again)
+        if base and any(result.may_be_the_branchs_fault for result in results):
+            passes = "The base does not fail." if self.rules_from else f"It does not fail at {base[:7]}."
+            checks = [blame(*pair, passes) for pair in zip(results, self._run_base(base), strict=True)]
+        else:
+            checks = [result.check() for result in results]
         for check in checks:
             if check.status == "skipped" and check.command:
                 self.workspace.context.warn(f"The {check.name} was skipped. {check.message} It was: {check.command}")
         return checks
 
-    def _judge(self, commit: str, base: str | None, *, again: bool) -> list[Check]:
-        checks = self._run_once(commit, again=again)
-        if not base or not any(check.status == "failed" or check.exit_status == NOT_FOUND for check in checks):
-            return checks
-        on_base = self._run_once(base)
-        fails = any(check.status == "failed" for check in on_base)
-        passes = " The base does not fail." if self.rules_from else f" It does not fail at {base[:7]}."
-        said = " The base was already failing." if fails else passes
-        for position, (mine, theirs) in enumerate(zip(checks, on_base, strict=True)):
-            # A command that the base has and the branch lacks is the branch's fault, not a missing toolchain.
-            if mine.status == "failed" or (mine.exit_status == NOT_FOUND and theirs.status == "passed"):
-                message = mine.message + said
-                update = {
-                    "status": "failed",
-                    "base_fails": fails,
-                    "message": message,
-                    "findings": [Finding(message=message)],
-                }
-                checks[position] = mine.model_copy(update=update)
-        return checks
+    def _run_base(self, base: str) -> list[StepResult]:
+        """A base that cannot be run does not hide the branch's failure."""
+        try:
+            return self._run_once(base)
+        except GateError as error:
+            if error.code is not Code.TESTS_NOT_RUN:
+                raise
+            self.workspace.context.warn(f"On the base: {error.message}")
+            return [StepResult(step, why_none=error.message) for step in self.steps]
 
-    def _run(self, commit: str) -> list[Check]:
-        scratch, rules_from = self.workspace.scratch, self.rules_from or commit
-        config, script = self.workspace.read_config(rules_from)[0].validation, read_script(scratch, rules_from)
-        recipes = choose_recipes(scratch, commit, rules_from, self.options, config, script)
-        if not any(recipes[step].command for step in self.steps):
-            return [Check.skipped(step, recipes[step].why_not) for step in self.steps]
-        checks: list[Check] = []
-        with throwaway_worktree(scratch, commit, self.workspace.checkout) as root:
-            if (root / ".gitmodules").exists():
-                self.workspace.context.warn("Submodules are not checked out for the build; its command must do that.")
+    def _run_once(self, commit: str, *, again: bool = False) -> list[StepResult]:
+        if not self.steps:
+            return []
+        tree = self.workspace.scratch.tree_of(commit)
+        if again or tree not in self._results:
+            self._results[tree] = self._run(commit)
+        return self._results[tree]
+
+    def _run(self, commit: str) -> list[StepResult]:
+        rules_from = self.rules_from or commit
+        script = read_script(self.workspace.scratch, rules_from)
+        commands = choose_commands(self.workspace, commit, rules_from, self.options, script)
+        if all(command.missing_program for step in self.steps for command in commands[step]):
+            return [_step_result(step, list(map(needs_program, commands[step])), commands) for step in self.steps]
+        timeout = self.options.timeout or self.workspace.read_config(rules_from)[0].validation.timeout
+        results: list[StepResult] = []
+        with throwaway_checkout(self.workspace, commit) as isolation:
             if script:
-                _put_script(root, script)
-            installed = None
+                _put_script(isolation.merged, script)
+            runner = _Runner(self.workspace, isolation, timeout)
             for step in self.steps:
-                command, why_not, install = recipes[step]
-                if checks and checks[-1].status == "failed":
-                    checks.append(Check.skipped(step, "The build did not pass."))
-                elif not command:
-                    checks.append(Check.skipped(step, why_not))
-                else:
-                    self.workspace.context.progress(f"Running the {step}", len(checks), len(self.steps))
-                    whole = command if install in (None, installed) else f"{install} && {command}"
-                    checks.append(self._step(step, whole, root, self.options.timeout or config.timeout))
-                    installed = install if checks[-1].status == "passed" else None
-        return checks
-
-    def _step(self, step: Step, command: str, root: Path, timeout: float) -> Check:
-        context = self.workspace.context
-        environment = context.without_secrets(os.environ) | {"CI": "true", "PWD": str(root)}
-        if "GITHUB_WORKSPACE" in environment:
-            environment["GITHUB_WORKSPACE"] = str(root)
-        ran = run_program(["sh", "-c", command], root, environment, timeout)
-        status, message = _outcome(ran, command, timeout)
-        log = re.sub(r"\x1b\[[0-9;?]*[A-Za-z]", "", context.redact(ran.output))[-LOG_CHARACTERS:]
-        findings = [Finding(message=message)] if status == "failed" else []
-        return Check(
-            name=step,
-            status=status,
-            message=message,
-            findings=findings,
-            command=context.redact(command),
-            exit_status=ran.status,
-            log=log,
-        )
+                if results and results[-1].having(Outcome.FAILED):
+                    results.append(StepResult(step, why_none="The build did not pass."))
+                    continue
+                if commands[step]:
+                    self.workspace.context.progress(f"Running the {step}", len(results), len(self.steps))
+                    self.test_runs += step == "test"
+                results.append(_step_result(step, list(map(runner.run, commands[step])), commands))
+        return results
 
 
-def _outcome(ran: Ran, command: str, timeout: float) -> tuple[Literal["passed", "failed", "skipped"], str]:
-    if ran.status is None:
-        return "failed", f"It was stopped at the timeout of {timeout:g} seconds."
-    if ran.status == PYTEST_FOUND_NO_TESTS and VENV in command:
-        return "skipped", "pytest found no tests."
-    if ran.status == NOT_FOUND:
-        return "skipped", f"A program that it needs was not found (exit status {NOT_FOUND})."
-    return ("failed", f"It exited with status {ran.status}.") if ran.status else ("passed", "")
+@contextmanager
+def throwaway_checkout(workspace: Workspace, commit: str) -> Iterator[Isolation]:
+    worktrees = users_worktrees(workspace.checkout)
+    source = Source.of(
+        workspace.scratch,
+        workspace.checkout,
+        worktrees,
+        workspace.user_config,
+        workspace.context,
+        may_fetch=not workspace.inputs.no_fetch,
+    )
+    with temporary_folder_outside(worktrees) as folder:
+        root = folder / "work"
+        check_out(source, commit, root)
+        if workspace.checkout:
+            copy_tags(workspace.checkout, root)
+        yield Isolation(workspace.checkout, worktrees, root, folder)
+
+
+@dataclass
+class _Runner:
+    """Runs commands in one throwaway checkout, and installs each project's dependencies once."""
+
+    workspace: Workspace
+    isolation: Isolation
+    timeout: float
+    _installed: set[str] = field(default_factory=set)
+
+    def run(self, command: Command) -> CommandResult:
+        if command.missing_program:
+            return needs_program(command)
+        line = self._shell_line(command)
+        environment = self._environment(command)
+        isolated = self.isolation.command(line, environment)
+        ran = run_program(["sh", "-c", isolated], self.isolation.merged, environment, self.timeout)
+        if ran.status == 0:
+            self._installed.add(command.name)
+        redact = self.workspace.context.redact
+        return result_of(command, redact(line), ran._replace(output=redact(ran.output)), self.timeout)
+
+    def _shell_line(self, command: Command) -> str:
+        parts = []
+        if command.folder != ROOT:
+            parts.append(f"cd {shlex.quote('./' + command.folder)}")
+        if command.project and command.project.toolchain.install and command.name not in self._installed:
+            parts.append(command.project.toolchain.install)
+        return " && ".join([*parts, command.text])
+
+    def _environment(self, command: Command) -> dict[str, str]:
+        inherited = self.workspace.context.without_secrets(os.environ)
+        if command.project and command.project.toolchain.program in ("uv", "poetry"):
+            inherited = {name: value for name, value in inherited.items() if name not in _USERS_ENVIRONMENT}
+            inherited |= _OWN_ENVIRONMENT
+        return self.isolation.environment(inherited) | {"CI": "true", "PWD": str(self.isolation.merged)}
+
+
+def _step_result(step: Step, results: list[CommandResult], commands: Mapping[Step, list[Command]]) -> StepResult:
+    if results:
+        return StepResult(step, results)
+    if any(command.project is None for command in commands["test"]):
+        return StepResult(step, why_none="No build command is set.")
+    return StepResult(step, why_none=f"No {step} command is set, and none was detected.")
 
 
 def _put_script(root: Path, script: bytes) -> None:
     """In its own place, since a script often finds the project by its own path. The branch may have a link there."""
     path = root / SCRIPT
-    if path.parent.is_symlink() or path.parent.is_file():
-        path.parent.unlink()
+    is_a_folder_here = path.parent.is_dir() and path.parent.resolve().is_relative_to(root.resolve())
+    if not is_a_folder_here:
+        path.parent.unlink(missing_ok=True)
     path.parent.mkdir(exist_ok=True)
     if path.is_dir() and not path.is_symlink():
         shutil.rmtree(path)

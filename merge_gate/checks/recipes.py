@@ -2,51 +2,97 @@
 
 import posixpath
 import shutil
-from typing import Literal, NamedTuple
+from dataclasses import dataclass
+from typing import Literal
 
 from merge_gate.adapters.git.scratch import Scratch
-from merge_gate.core.config import ValidateConfig
-from merge_gate.core.inputs import ChecksInput
-from merge_gate.core.toolchains import MANIFESTS, detect_toolchain
+from merge_gate.checks.projects import ROOT, Layout, Project, choose_projects, read_layout
+from merge_gate.checks.toolchains import LOCKS, OPTIONAL_MANAGERS
+from merge_gate.model.inputs import ChecksInput
+from merge_gate.repository.workspace import Workspace
 
 SCRIPT = "scripts/validate-merge.sh"
 Step = Literal["build", "test"]
 STEPS: tuple[Step, Step] = ("build", "test")
 
 
-class Recipe(NamedTuple):
-    command: str | None
-    why_not: str = ""
-    install: str | None = None
+@dataclass(frozen=True)
+class Command:
+    text: str
+    # None for a command that was given, not detected.
+    project: Project | None = None
+    # False where the base has Python tests, so that finding none means that the branch removed them.
+    may_find_no_tests: bool = True
+
+    @property
+    def name(self) -> str:
+        """The same on the branch and on its base."""
+        return self.project.name if self.project else "given"
+
+    @property
+    def folder(self) -> str:
+        return self.project.folder if self.project else ROOT
+
+    @property
+    def missing_program(self) -> str | None:
+        if self.project and not shutil.which(self.project.toolchain.program):
+            return self.project.toolchain.program
+        return None
 
 
 def read_script(scratch: Scratch, commit: str) -> bytes | None:
-    path = SCRIPT
-    if scratch.git.run("ls-tree", commit, SCRIPT).text.startswith("120000"):  # a link's blob is its target's name
-        target = scratch.git.run("cat-file", "blob", f"{commit}:{SCRIPT}").text
-        path = posixpath.normpath(posixpath.join(posixpath.dirname(SCRIPT), target))
+    path = "."
+    for name in SCRIPT.split("/"):
+        path = _following_a_link(scratch, commit, posixpath.normpath(posixpath.join(path, name)))
+        if path.split("/")[0] in ("..", ""):  # outside the repository
+            return None
     script = scratch.read_optional([f"{commit}:{path}"]).get(f"{commit}:{path}")
     return script and script.removeprefix(b"\xef\xbb\xbf").replace(b"\r\n", b"\n")
 
 
-def choose_recipes(
-    scratch: Scratch, commit: str, rules_from: str, options: ChecksInput, config: ValidateConfig, script: bytes | None
-) -> dict[Step, Recipe]:
-    build, test = options.build or config.build, options.test or config.test
+def _following_a_link(scratch: Scratch, commit: str, path: str) -> str:
+    if not scratch.git.run("ls-tree", commit, path).text.startswith("120000"):
+        return path
+    target = scratch.git.run("cat-file", "blob", f"{commit}:{path}").text  # a link's blob is its target's name
+    return posixpath.normpath(posixpath.join(posixpath.dirname(path), target))
+
+
+def choose_commands(
+    workspace: Workspace, commit: str, rules_from: str, options: ChecksInput, script: bytes | None
+) -> dict[Step, list[Command]]:
+    config = workspace.read_config(rules_from)[0].validation
+    test = options.test or config.test
     if not test and script:
         test = SCRIPT if script.startswith(b"#!") else f"sh {SCRIPT}"
+    commands: dict[Step, list[Command]] = {"build": [], "test": []}
     if test:
-        return {"build": Recipe(build, "No build command is set."), "test": Recipe(test)}
-    found = scratch.read_optional(f"{tree}:{name}" for tree in (commit, rules_from) for name in MANIFESTS)
-    toolchain = detect_toolchain(
-        *(
-            {name: found[f"{tree}:{name}"] for name in MANIFESTS if f"{tree}:{name}" in found}
-            for tree in (commit, rules_from)
-        )
-    )
-    recipes = {step: Recipe(None, f"No {step} command is set, and none was detected.") for step in STEPS}
-    for step, command in zip(STEPS, (toolchain.build, toolchain.test) if toolchain else (), strict=False):
-        if toolchain and command:
-            missing = Recipe(None, f"`{command}` needs {toolchain.program}, which is not installed here.")
-            recipes[step] = Recipe(command, install=toolchain.install) if shutil.which(toolchain.program) else missing
-    return recipes | ({"build": Recipe(build)} if build else {})
+        commands["test"] = [Command(test)]
+    else:
+        commands = _detect_commands(workspace, commit, rules_from)
+    if build := options.build or config.build:
+        commands["build"] = [Command(build)]
+    return commands
+
+
+def _detect_commands(workspace: Workspace, commit: str, rules_from: str) -> dict[Step, list[Command]]:
+    layout = read_layout(workspace.scratch, commit)
+    on_base = read_layout(workspace.scratch, rules_from)
+    absent = [manager for manager in OPTIONAL_MANAGERS if not shutil.which(manager)]
+    commands: dict[Step, list[Command]] = {"build": [], "test": []}
+    for project in choose_projects(_without_locks(layout, absent), _without_locks(on_base, absent)):
+        if project.folder in layout:
+            for lock in layout[project.folder].files:
+                if LOCKS.get(lock) in absent:
+                    workspace.context.warn(
+                        f"{lock} names {LOCKS[lock]}, which is not installed here, so its versions were not used."
+                    )
+        had_tests = project.folder in on_base and on_base[project.folder].has_python_tests
+        if project.toolchain.build:
+            commands["build"].append(Command(project.toolchain.build, project))
+        if project.toolchain.test:
+            commands["test"].append(Command(project.toolchain.test, project, may_find_no_tests=not had_tests))
+    return commands
+
+
+def _without_locks(layout: Layout, managers: list[str]) -> Layout:
+    return {name: folder.without_locks_of(managers) for name, folder in layout.items()}

@@ -4,24 +4,25 @@ What the branch took in after its own work began needs little evidence: one hunk
 recent commits need more, since ordinary work removes lines all the time: their old lines must be back.
 """
 
-import re
 from collections.abc import Mapping, Sequence
 
-from merge_gate.adapters.git.batches import diff_all
 from merge_gate.adapters.git.log import Commit, read_changes, read_commits, read_diffs, read_patch, reverts_among
 from merge_gate.adapters.git.output import Change, HunkText, parse_hunk_texts
 from merge_gate.adapters.git.scratch import Scratch
-from merge_gate.checks.evidence import delta_of, hunks_from, is_overwritten, is_restored, moved_lines
-from merge_gate.core.models import Cause, Finding
-from merge_gate.core.text import git_on_paths, shorten, valid_unicode
-from merge_gate.merging.causes import describe_commits
+from merge_gate.checks.declared_reverts import without_declared
+from merge_gate.checks.erased_files import erased_additions
+from merge_gate.checks.undone_edits import is_ordinary_edit
+from merge_gate.checks.undone_lines import LandedChange, MergedResult, hunks_from, is_overwritten, is_restored
+from merge_gate.checks.undone_rewrites import is_edited_after_the_merge, lines_written, rewrites_its_own_lines
+from merge_gate.conflicts.causes import describe_commits
+from merge_gate.model.conflict import Cause
+from merge_gate.model.finding import Finding
+from merge_gate.model.text import shorten, valid_unicode
+from merge_gate.render.quoting import git_on_paths
 
 RECENT_COMMITS = 50
-_DECLARES = re.compile(r"(?i)\b(revert|undo|back(s|ed)? out|roll(s|ed)? ?back)")
 
-
-def _hunks_of(change: Change, texts: Mapping[tuple[str, str], list[HunkText]]) -> list[HunkText]:
-    return texts.get(change.blob_pair, [])
+_Texts = Mapping[tuple[str, str], list[HunkText]]
 
 
 def undone_findings(
@@ -36,31 +37,38 @@ def undone_findings(
         return findings
     taken_in = _taken_in(scratch, own)
     commits = taken_in | read_commits(scratch, [base], f"--max-count={RECENT_COMMITS}")
-    # Those outside the window bound the walk. A commit at a shallow edge looks as if it had added every file.
-    edges = {parent for commit in commits.values() for parent in commit.parents if parent not in commits}
-    stretch = [base, *(f"^{sha}" for sha in edges | {sha for sha, commit in commits.items() if not commit.parents})]
+    stretch = _stretch(base, commits)
     history = read_changes(scratch, stretch, by_path, "--no-merges", "--full-history")
     if not history:
         return findings
     texts = parse_hunk_texts(read_patch(scratch, stretch, by_path, "--no-merges", "--full-history"))
-    result = parse_hunk_texts(read_diffs(scratch, [(base, merged)]))
-    deltas = {path: delta_of(_hunks_of(change, result)) for path, change in by_path.items()}
-    moved = moved_lines(deltas.values())
-    kept = _older_hunks(scratch, own, by_path, result) if taken_in else {}
-    causes, declared = describe_commits(commits), _declared_paths(scratch, own)
-    said = "\n".join([title, *(f"{commit.subject}\n{commit.body}" for commit in own.values())])
-    for sha, done in reversed(history):
-        if sha not in commits or _is_declared(causes[sha], said):
-            continue
-        for change in done:
-            if (path := change.path) not in by_path or path in declared:
-                continue
-            hunks, is_taken_in = _hunks_of(change, texts), sha in taken_in
-            if is_restored(change, hunks, by_path[path], deltas[path], moved, is_taken_in=is_taken_in) or (
-                is_taken_in and is_overwritten(hunks, kept[path], deltas[path], moved)
-            ):
-                findings.append(_finding(causes[sha], path))
-    return findings
+    landed = [
+        LandedChange(sha, change, _hunks_of(change, texts), is_taken_in=sha in taken_in)
+        for sha, done in reversed(history)
+        for change in done
+        if sha in commits and change.path in by_path
+    ]
+    result_texts = parse_hunk_texts(read_diffs(scratch, [(base, merged)]))
+    result = MergedResult.of(by_path, {path: _hunks_of(change, result_texts) for path, change in by_path.items()})
+    lost = _overwritten(scratch, own, [head, f"^{base}"], landed, result)
+    lost.update(erased_additions(scratch, own, commits, landed, result, title))
+    undone = [each for each in landed if (each.sha, each.path) in lost or is_restored(each, result)]
+    causes = describe_commits(commits)
+    undone = without_declared(scratch, undone, own, commits, causes, title)
+    if is_ordinary_edit(scratch, undone, commits, result):
+        return findings
+    return findings + [_finding(causes[each.sha], each.path) for each in undone]
+
+
+def _hunks_of(change: Change, texts: _Texts) -> list[HunkText]:
+    return texts.get(change.blob_pair, [])
+
+
+def _stretch(base: str, commits: Mapping[str, Commit]) -> list[str]:
+    """The revisions that walk these commits. One at a shallow edge is left out: it seems to add every file."""
+    outside = {parent for commit in commits.values() for parent in commit.parents if parent not in commits}
+    roots = {sha for sha, commit in commits.items() if not commit.parents}
+    return [base, *(f"^{sha}" for sha in outside | roots)]
 
 
 def _taken_in(scratch: Scratch, own: Mapping[str, Commit]) -> dict[str, Commit]:
@@ -71,36 +79,45 @@ def _taken_in(scratch: Scratch, own: Mapping[str, Commit]) -> dict[str, Commit]:
     return read_commits(scratch, [*joints, *(f"^{start}" for start in scratch.merge_bases(*sorted(joints)))])
 
 
-def _older_hunks(
+def _overwritten(
     scratch: Scratch,
     own: Mapping[str, Commit],
-    by_path: Mapping[str, Change],
-    result: Mapping[tuple[str, str], list[HunkText]],
-) -> dict[str, list[HunkText]]:
-    """The result's hunks, less those written since the branch last merged the base, with its lines in sight."""
-    merges = (each.parents for each in own.values() if not own.keys() >= set(each.parents))
-    tip = next((parent for parents in merges for parent in parents if parent in own), None)
-    files = scratch.read_optional(f"{tip}:{change.path}" for change in by_path.values()) if tip else {}
+    revisions: Sequence[str],
+    landed: Sequence[LandedChange],
+    result: MergedResult,
+) -> set[tuple[str, str]]:
+    """By commit and path, what the branch took in and then replaced with text that it had before."""
+    taken_in = [each for each in landed if each.is_taken_in]
+    if not taken_in:
+        return set()
+    files = _files_at_the_last_merge(scratch, own, result)
+    suspects = []
+    for each in taken_in:
+        before, after = files.get(each.path, (b"", b""))
+        # A file that came with the merge has no text older than that.
+        older = hunks_from(before or after, result.hunks[each.path])
+        if is_overwritten(each, older, result) and not is_edited_after_the_merge(each, taken_in, after, result):
+            suspects.append(each)
+    if not suspects:
+        return set()
+    written = lines_written(scratch, revisions, {each.path for each in suspects})
+    return {(each.sha, each.path) for each in suspects if not rewrites_its_own_lines(each, written[each.path], result)}
+
+
+def _files_at_the_last_merge(
+    scratch: Scratch, own: Mapping[str, Commit], result: MergedResult
+) -> dict[str, tuple[bytes, bytes]]:
+    """Each changed file, just before and just after the branch last merged the base."""
+    merges = (each for each in own.values() if not own.keys() >= set(each.parents))
+    merge = next((each for each in merges if not own.keys().isdisjoint(each.parents)), None)
+    if not merge:
+        return {}
+    tip = next(parent for parent in merge.parents if parent in own)
+    files = scratch.read_optional(f"{sha}:{each.path}" for each in result.changes.values() for sha in (tip, merge.sha))
     return {
-        path: hunks_from(files.get(f"{tip}:{change.path}", b""), _hunks_of(change, result))
-        for path, change in by_path.items()
+        path: (files.get(f"{tip}:{change.path}", b""), files.get(f"{merge.sha}:{change.path}", b""))
+        for path, change in result.changes.items()
     }
-
-
-def _declared_paths(scratch: Scratch, own: Mapping[str, Commit]) -> set[str]:
-    reverts = [
-        (each.parents[0], each.sha) for each in own.values() if len(each.parents) == 1 and _DECLARES.match(each.subject)
-    ]
-    return {change.path for changes in diff_all(scratch, reverts) for change in changes}
-
-
-def _is_declared(cause: Cause, said: str) -> bool:
-    names = [
-        cause.sha[:7],
-        re.escape(f'"{cause.subject}"'),
-        *([rf"#{cause.pull_request_number}\b"] * bool(cause.pull_request_number)),
-    ]
-    return any(_DECLARES.search(line) and re.search("|".join(names), line) for line in said.split("\n"))
 
 
 def _finding(cause: Cause, path: str) -> Finding:

@@ -13,10 +13,10 @@ from pydantic import ValidationError
 from merge_gate.adapters.files import make_folder, write_atomically
 from merge_gate.adapters.git.checkout import Checkout
 from merge_gate.adapters.locks import locked
-from merge_gate.core import clock
-from merge_gate.core.errors import Code, GateError, explain_validation
-from merge_gate.core.landings import Landing, State
-from merge_gate.core.text import to_json_text
+from merge_gate.landing.states import Landing, State
+from merge_gate.model import clock
+from merge_gate.model.errors import Code, GateError, explain_validation
+from merge_gate.render.quoting import to_json_text
 
 
 def new_landing(**facts: Any) -> Landing:
@@ -25,7 +25,7 @@ def new_landing(**facts: Any) -> Landing:
 
 
 @dataclass
-class Journal:
+class OpenRecord:
     """One landing, held by this process. With no checkout there is nowhere to keep it, and `records` is None."""
 
     landing: Landing
@@ -75,11 +75,11 @@ class Records:
 
 
 @contextmanager
-def start_journal(checkout: Checkout | None, landing: Landing) -> Iterator[Journal]:
+def start_record(checkout: Checkout | None, landing: Landing) -> Iterator[OpenRecord]:
     if not checkout:
-        yield Journal(landing)
+        yield OpenRecord(landing)
         return
     records = Records(checkout)
     with records.hold(landing.id) as lock:
         records.save(landing)
-        yield Journal(landing, records, lock)
+        yield OpenRecord(landing, records, lock)

@@ -1,6 +1,7 @@
 """The one wrapper: whatever a command does, its caller gets a result."""
 
 import signal
+import threading
 from collections.abc import Callable, Mapping
 from types import FrameType
 from typing import Any, TypeVar
@@ -8,12 +9,14 @@ from typing import Any, TypeVar
 from pydantic import ValidationError
 
 from merge_gate.catalog import Command
-from merge_gate.core.context import Context
-from merge_gate.core.errors import Code, GateError, explain_validation, invalid_input
-from merge_gate.core.result import Failure, Result, Success, describe_error
-from merge_gate.core.spec import Input, Report
+from merge_gate.model.context import Context
+from merge_gate.model.errors import Code, GateError, explain_validation, invalid_input
+from merge_gate.model.result import Failure, Result, Success, describe_error
+from merge_gate.model.spec import Input, Report
 
 InputT = TypeVar("InputT", bound=Input)
+
+_signalled = threading.Event()
 
 
 def call(
@@ -53,9 +56,17 @@ def unwind_on_termination() -> None:
     """Makes SIGTERM act like Ctrl-C, so that child processes are stopped and scratch folders removed."""
 
     def interrupt(number: int, frame: FrameType | None) -> None:
-        signal.signal(number, signal.SIG_IGN)  # a second one must not cut the clean-up short
+        _signalled.set()
+        if number != signal.SIGINT:
+            signal.signal(number, signal.SIG_IGN)  # a second one must not cut the clean-up short
         raise KeyboardInterrupt
 
-    for number in (signal.SIGTERM, signal.SIGHUP):
-        if signal.getsignal(number) is signal.SIG_DFL:
+    _signalled.clear()
+    for number in (signal.SIGTERM, signal.SIGHUP, signal.SIGINT):
+        if signal.getsignal(number) in (signal.SIG_DFL, signal.default_int_handler):
             signal.signal(number, interrupt)
+
+
+def was_signalled() -> bool:
+    """Whether this process has been told to stop. Only the main thread gets the interrupt."""
+    return _signalled.is_set()

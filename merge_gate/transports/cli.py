@@ -2,141 +2,173 @@
 
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from importlib.util import find_spec
-from typing import TextIO
+from typing import Any, NamedTuple
 
 from merge_gate.catalog import COMMANDS, Command, find_command
-from merge_gate.core.context import Context
-from merge_gate.core.errors import Code, GateError, invalid_input
-from merge_gate.core.result import Failure, Result
-from merge_gate.core.spec import COULD_NOT_JUDGE, PASSED, Report
-from merge_gate.core.text import inert_in_log, printable_lines, to_json_text
-from merge_gate.core.version import __version__
-from merge_gate.transports.call import as_failure, call, unwind_on_termination
+from merge_gate.model.context import Context
+from merge_gate.model.errors import Code, GateError, invalid_input
+from merge_gate.model.result import Failure, Result
+from merge_gate.model.spec import COULD_NOT_JUDGE, PASSED, Report
+from merge_gate.model.version import __version__
+from merge_gate.transports.call import as_failure, call, unwind_on_termination, was_signalled
+from merge_gate.transports.delivery import deliver
 from merge_gate.transports.flags import FORMATS, as_typed, format_among, parse_flags, plain_parser
+from merge_gate.transports.printing import print_failure, print_json, print_report, print_text
 from merge_gate.transports.progress import progress_bar
+from merge_gate.transports.streams import read_stdin, replace_closed_streams, write_stderr
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    arguments = list(sys.argv[1:] if arguments is None else arguments)
-    if arguments[:1] == ["--version"]:
-        _write(sys.stdout, f"merge-gate {__version__}\n")
+    if arguments is None:
+        arguments = sys.argv[1:]
+    if "stdout" in replace_closed_streams():
+        write_stderr(f"error: stdout is closed, so nothing was done. To drop the report, send it to {os.devnull}.\n")
+        return COULD_NOT_JUDGE
+    try:
+        return _answer(list(arguments))
+    except (OSError, UnicodeError) as error:
+        write_stderr(f"error: The report could not be written: {error}\n")
+        return COULD_NOT_JUDGE
+
+
+def _answer(arguments: list[str]) -> int:
+    if not arguments:
+        print_text(_overview())
+        return COULD_NOT_JUDGE
+    if arguments[0] in ("-h", "--help", "help"):
+        print_text(_overview())
         return PASSED
-    if not arguments or arguments[0] in ("-h", "--help", "help"):
-        _write(sys.stdout, f"{_overview()}\n")
-        return PASSED if arguments else COULD_NOT_JUDGE
+    if arguments[0] == "--version":
+        print_text(f"merge-gate {__version__}\n")
+        return PASSED
+    return _run(arguments)
+
+
+def _run(arguments: list[str]) -> int:
     unwind_on_termination()
     context = Context.from_environment(os.environ)
-    context.read_stdin = lambda: sys.stdin.buffer.read()
-    command, style = None, format_among(arguments) or ("text" if sys.stdout.isatty() else "json")
+    context.is_cancelled = was_signalled
+    context.read_stdin = read_stdin
+    context.after_report = []
+    style = format_among(arguments) or _default_style()
+    is_brief = "--brief" in arguments
     try:
         name = _take_command_name(arguments)
         if name in _ABOUT_COMMANDS:
-            return _ABOUT_COMMANDS[name][1](arguments)
+            _ABOUT_COMMANDS[name].run(arguments, context)
+            return PASSED
         command = find_command(name)
         given = parse_flags(command, arguments)
-        with progress_bar() as show:
-            if sys.stderr.isatty():
-                context.progress = show
-            result = call(command, given, context, partial(as_typed, command))
-    except SystemExit:  # argparse has printed the help, perhaps to a reader that has gone
-        _write(sys.stdout, "")
-        raise
+        result = _call(command, given, context, asks_for_debug="--debug" in arguments)
     except (Exception, KeyboardInterrupt) as error:
         result = as_failure(error, context)
-    try:
-        _print_result(command, result, style)
-    except (OSError, UnicodeError) as error:
-        print(f"error: The report could not be written: {error}", file=sys.stderr)
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python tries again as it exits
-        return COULD_NOT_JUDGE
-    return result.exit_code
+    if isinstance(result, Failure):
+        print_failure(result, style, is_brief=is_brief)
+        return result.exit_code
+    show = partial(print_report, command, result.data, style, is_brief=is_brief)
+    if style == "text":
+        from merge_gate.transports.next_command import next_command_view
+
+        show = partial(show, ending=next_command_view(command, given, result.data, context))
+    return deliver(show, result.exit_code, context)
 
 
-def _schema(arguments: list[str]) -> int:
+def _call(command: Command, given: dict[str, Any], context: Context, *, asks_for_debug: bool) -> Result[Report]:
+    # Imported here, so that --help and --version do not wait for `logging`.
+    from merge_gate.transports.debug import debug_log, runner_wants_debug
+
+    debugs = asks_for_debug or runner_wants_debug()
+    with debug_log(context, wanted=debugs), progress_bar() as show:
+        if sys.stderr.isatty() and not debugs:
+            context.progress = show
+        return call(command, given, context, partial(as_typed, command))
+
+
+def _default_style() -> str:
+    return "text" if sys.stdout.isatty() else "json"
+
+
+def _schema(arguments: list[str], context: Context) -> None:
     from merge_gate.transports.schemas import schemas
 
-    parser = plain_parser("schema", _ABOUT_COMMANDS["schema"][0], "merge-gate schema pre-push")
+    parser = plain_parser("schema", _ABOUT_COMMANDS["schema"].summary, "merge-gate schema pre-push")
     parser.add_argument("command", nargs="?", default=None, metavar="COMMAND", help="Default: every command.")
     parser.add_argument("--format", choices=["json"], help="A schema is always JSON.")
-    _write(sys.stdout, to_json_text(schemas(parser.parse_args(arguments).command), indent=2) + "\n")
-    return PASSED
+    print_json(schemas(parser.parse_args(arguments).command))
 
 
-def _mcp(arguments: list[str]) -> int:
-    parser = plain_parser("mcp", _ABOUT_COMMANDS["mcp"][0], "merge-gate mcp --allow-writes")
+def _mcp(arguments: list[str], context: Context) -> None:
+    parser = plain_parser("mcp", _ABOUT_COMMANDS["mcp"].summary, "merge-gate mcp --allow-writes")
     parser.add_argument("-C", dest="directory", default=".", metavar="DIR", help="Where tools run by default.")
     parser.add_argument(
         "--allow-writes", action="store_true", default=False, help="Offer what writes or runs commands."
     )
+    parser.add_argument(
+        "--allow-tests", action="store_true", default=False, help="Let validate run the base's own build and tests."
+    )
+    parser.add_argument("--brief", action="store_true", default=False, help="Keep each reply under 10,000 bytes.")
     options = parser.parse_args(arguments)
     if not find_spec("mcp"):
         suggestion = (
             "Install merge-gate with its extra: in its clone, `pip install '.[mcp]'`, which is merge-gate[mcp]."
         )
         raise GateError(Code.MISSING_EXTRA, "The MCP server needs the `mcp` package.", suggestion)
+    from merge_gate.transports.debug import debug_log, runner_wants_debug
     from merge_gate.transports.mcp.server import serve
 
-    serve(options.directory, allow_writes=options.allow_writes)
-    return PASSED
+    with debug_log(context, wanted=options.debug or runner_wants_debug()):
+        serve(
+            options.directory, allow_writes=options.allow_writes, allow_tests=options.allow_tests, brief=options.brief
+        )
+
+
+class _AboutCommand(NamedTuple):
+    summary: str
+    run: Callable[[list[str], Context], None]
 
 
 # These serve or describe the commands, and so are not in the catalog themselves.
 _ABOUT_COMMANDS = {
-    "mcp": ("Serve the commands to an agent as MCP tools, over stdio.", _mcp),
-    "schema": ("Print the JSON Schema of each command's input and report.", _schema),
+    "mcp": _AboutCommand("Serve the commands to an agent as MCP tools, over stdio.", _mcp),
+    "schema": _AboutCommand("Print the JSON Schema of each command's input and report.", _schema),
+}
+
+
+# The groups of `merge-gate --help`.
+_JOBS = {
+    "every day": ("pre-push", "resolve", "land"),
+    "many changes at once": ("scan", "cleanup"),
+    "checking and mending": ("validate", "guard", "reconcile", "rebaseline"),
+    "for agents, CI and git": ("mcp", "format-ci", "tasks", "hook", "schema"),
+    "getting started": ("demo", "init"),
 }
 
 
 def _take_command_name(arguments: list[str]) -> str:
-    """As with git, -C may come before the command."""
+    """As with git, -C may come before the command; so may --format, --brief and --debug."""
     position = 0
-    while position < len(arguments) and arguments[position].partition("=")[0] in ("-C", "--directory", "--format"):
-        position += 1 if "=" in arguments[position] else 2
-    if position >= len(arguments):
-        raise invalid_input("No command was given.", "See `merge-gate --help`.")
-    return arguments.pop(position)
+    while position < len(arguments):
+        flag, equals, _ = arguments[position].partition("=")
+        if flag not in ("-C", "--directory", "--format", "--brief", "--debug"):
+            return arguments.pop(position)
+        value_follows = flag not in ("--brief", "--debug") and not equals
+        position += 2 if value_follows else 1
+    raise invalid_input("No command was given.", "See `merge-gate --help`.")
 
 
 def _overview() -> str:
     summaries = {name: command.spec.summary for name, command in COMMANDS.items()}
-    summaries |= {name: summary for name, (summary, _) in _ABOUT_COMMANDS.items()}
-    rows = "\n".join(f"  {name:<12}{summary}" for name, summary in summaries.items())
+    summaries |= {name: command.summary for name, command in _ABOUT_COMMANDS.items()}
+    sections = []
+    for job, names in _JOBS.items():
+        rows = "".join(f"  {name:<12}{summaries[name]}\n" for name in names)
+        sections.append(f"{job}:\n{rows}\n")
     return (
-        f"usage: merge-gate COMMAND [-C DIR] [--format {'|'.join(FORMATS)}] [options]\n\ncommands:\n{rows}\n\n"
+        f"usage: merge-gate COMMAND [-C DIR] [--format {'|'.join(FORMATS)}] [--brief] [--debug] [options]\n\n"
+        f"{''.join(sections)}"
         "Exit status: 0 passed, 1 blocked, 2 could not judge.\n"
-        "`merge-gate COMMAND --help` lists a command's options; `merge-gate --version` prints the version."
+        "`merge-gate COMMAND --help` lists a command's options; `merge-gate --version` prints the version.\n"
     )
-
-
-def _print_result(command: Command | None, result: Result[Report], style: str) -> None:
-    for warning in result.warnings:
-        _write(sys.stderr, f"warning: {printable_lines(warning)}\n")
-    if isinstance(result, Failure):
-        if style != "json":
-            _write(sys.stderr, printable_lines(f"error: {result.error.message}\n{result.error.suggestion}\n"))
-        # A person has just read it; a program gets the envelope whatever format it asked for.
-        if style == "json" or not sys.stdout.isatty():
-            _write(sys.stdout, to_json_text(result.to_json(), indent=2) + "\n")
-    elif style == "json" or not command:
-        _write(sys.stdout, to_json_text(result.data.to_json(), indent=2) + "\n")
-    elif style == "markdown":
-        from merge_gate.core.markdown import to_markdown
-
-        _write(sys.stdout, to_markdown(command.view(result.data)))
-    else:
-        from merge_gate.transports.terminal import to_text
-
-        _write(sys.stdout, to_text(command.view(result.data), on_terminal=sys.stdout.isatty()))
-
-
-def _write(stream: TextIO, text: str) -> None:
-    if os.environ.get("GITHUB_ACTIONS") and not stream.isatty():
-        text = inert_in_log(text)
-    try:
-        stream.buffer.write(text.encode())
-        stream.flush()
-    except BrokenPipeError:  # the reader, such as `head`, has what it wanted
-        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())

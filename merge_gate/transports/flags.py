@@ -7,35 +7,46 @@ from typing import Any, NoReturn, get_origin
 from pydantic.fields import FieldInfo
 
 from merge_gate.catalog import Command
-from merge_gate.core.errors import did_you_mean, invalid_input
-from merge_gate.core.inputs import ChecksInput, DeliveryInput, RepositoryInput
-from merge_gate.core.spec import Flag, Input, mark_of
+from merge_gate.model.errors import did_you_mean, invalid_input
+from merge_gate.model.inputs import ChecksInput, DeliveryInput, RepositoryInput
+from merge_gate.model.spec import Flag, Input, mark_of
+from merge_gate.transports.printing import print_text
 
-FORMATS = ("json", "text", "markdown")
+FORMATS = ("json", "text", "markdown", "task")
+_HELP_SECTIONS: dict[type[Input], str] = {
+    RepositoryInput: "repository",
+    ChecksInput: "checks",
+    DeliveryInput: "telling GitHub",
+}
 
 
 class Parser(argparse.ArgumentParser):
+    def print_help(self, file: Any = None) -> None:
+        print_text(self.format_help())
+
     def error(self, message: str) -> NoReturn:
         raise invalid_input(f"{message[0].upper()}{message[1:]}", f"See `{self.prog} --help`.")
 
 
 def flag_name(field: str) -> str:
-    return "--" + field.replace("_", "-")
+    """A field that would be one of Python's keywords ends in an underscore."""
+    return "--" + field.removesuffix("_").replace("_", "-")
 
 
 def as_typed(command: Command, field: str) -> str:
-    flag = mark_of(command.spec.input.model_fields[field], Flag)
-    return str(flag.metavar) if flag and flag.positional else flag_name(field)
+    flag = _flag_of(command.spec.input.model_fields[field])
+    return str(flag.metavar) if flag.positional else flag_name(field)
 
 
 def format_among(arguments: list[str]) -> str | None:
-    """Read apart from the other flags, so that it holds for an error in them too."""
+    """Read apart from the other flags, so that it holds for an error in them too. The last one counts."""
     words = [word.lower() for argument in arguments for word in argument.split("=", 1)]
-    return next((style for flag, style in [*pairwise(words)][::-1] if flag == "--format" and style in FORMATS), None)
+    styles = [style for flag, style in pairwise(words) if flag == "--format" and style in FORMATS]
+    return styles[-1] if styles else None
 
 
 def plain_parser(name: str, summary: str, example: str) -> Parser:
-    return Parser(
+    parser = Parser(
         prog=f"merge-gate {name}",
         usage="%(prog)s [options]",
         description=summary,
@@ -44,53 +55,94 @@ def plain_parser(name: str, summary: str, example: str) -> Parser:
         argument_default=argparse.SUPPRESS,
         allow_abbrev=False,
     )
+    parser.add_argument(
+        "--debug",
+        action="store_true",
+        default=False,
+        help="Log each git command and API call, with its time, to stderr.",
+    )
+    return parser
 
 
 def command_parser(command: Command) -> Parser:
     spec = command.spec
+    fields = spec.input.model_fields
     parser = plain_parser(command.name, spec.summary, spec.example)
-    positionals = (
-        flag.metavar for field in spec.input.model_fields.values() if (flag := mark_of(field, Flag)) and flag.positional
-    )
-    parser.usage = " ".join(["%(prog)s", *(f"[{name}]" for name in positionals), "[options]"])
-    shared: dict[type[Input], str] = {
-        RepositoryInput: "repository",
-        ChecksInput: "checks",
-        DeliveryInput: "telling GitHub",
-    }
-    groups = {
-        model: parser.add_argument_group(title) for model, title in shared.items() if issubclass(spec.input, model)
-    }
-    for name, field in spec.input.model_fields.items():
-        group = next((group for model, group in groups.items() if name in model.model_fields), parser)
+    flags = [_flag_of(field) for field in fields.values()]
+    positionals = [f"[{flag.metavar}]" for flag in flags if flag.positional]
+    parser.usage = " ".join(["%(prog)s", *positionals, "[options]"])
+    groups: dict[str, Any] = {}
+    for model, title in _HELP_SECTIONS.items():
+        if issubclass(spec.input, model):
+            groups |= dict.fromkeys(model.model_fields, parser.add_argument_group(title))
+    for name, field in fields.items():
         names, options = _argument(name, field)
-        group.add_argument(*names, **options)
-    parser.add_argument("--format", type=str.lower, choices=FORMATS, help="Default: text on a terminal, else JSON.")
+        groups.get(name, parser).add_argument(*names, **options)
+    parser.add_argument(
+        "--format",
+        type=str.lower,
+        choices=FORMATS,
+        help="task prints only the directive, if there is one. Default: text on a terminal, else JSON.",
+    )
+    parser.add_argument("--brief", action="store_true", help="Keep the report under 10,000 bytes, for an agent.")
     return parser
 
 
-def _argument(name: str, field: FieldInfo) -> tuple[list[str], dict[str, Any]]:
-    flag = mark_of(field, Flag) or Flag()
-    shows_default = not field.is_required() and field.default not in (None, False, [], ".")
+def _flag_of(field: FieldInfo) -> Flag:
+    return mark_of(field, Flag) or Flag()
+
+
+def _help(field: FieldInfo) -> str:
+    if field.is_required():
+        return f"{field.description} Required."
+    if field.default in (None, False, [], "."):
+        return str(field.description)
     default = ",".join(field.default) if isinstance(field.default, list) else field.default
-    described = f"{field.description} Default: {default}." if shows_default else str(field.description)
-    options: dict[str, Any] = {"help": described.replace("%", "%%") + " Required." * field.is_required()}
+    return f"{field.description} Default: {default}."
+
+
+def _argument(name: str, field: FieldInfo) -> tuple[list[str], dict[str, Any]]:
+    flag = _flag_of(field)
+    options: dict[str, Any] = {"help": _help(field).replace("%", "%%")}
     if flag.positional:
-        return [name], options | {"nargs": "?", "metavar": flag.metavar}
+        how_many = "*" if get_origin(field.annotation) is list else "?"
+        return [name], options | {"nargs": how_many, "metavar": flag.metavar}
     if field.annotation is bool:
         options["action"] = "store_true"
     elif get_origin(field.annotation) is list:
         options |= {"action": "extend", "nargs": "+", "metavar": flag.metavar}
     else:
         options["metavar"] = flag.metavar
-    return [*filter(None, [flag.short]), flag_name(name)], options | {"dest": name}
+    names = [flag.short, flag_name(name)] if flag.short else [flag_name(name)]
+    return names, options | {"dest": name}
 
 
 def parse_flags(command: Command, arguments: list[str]) -> dict[str, Any]:
+    """The command's own inputs, by field name."""
     parser = command_parser(command)
+    fields = command.spec.input.model_fields
     given, unknown = parser.parse_known_intermixed_args(arguments)
     if unknown:
         name = unknown[0].partition("=")[0]
-        known = map(flag_name, [*command.spec.input.model_fields, "format"])
-        parser.error(f"unknown argument '{name}'.{did_you_mean(name, known) if name.startswith('-') else ''}")
-    return {name: value for name, value in vars(given).items() if name != "format"}
+        known = map(flag_name, [*fields, "format", "brief", "debug"])
+        hint = did_you_mean(name, known) if name.startswith("-") else ""
+        parser.error(f"unknown argument '{name}'.{hint}")
+    return {name: value for name, value in vars(given).items() if name in fields}
+
+
+def as_arguments(command: Command, given: dict[str, Any]) -> list[str]:
+    """The opposite of `parse_flags`."""
+    positionals: list[str] = []
+    options: list[str] = []
+    for name, value in given.items():
+        flag = _flag_of(command.spec.input.model_fields[name])
+        values = value if isinstance(value, list) else [value]
+        if flag.positional:
+            positionals += values
+        elif value is True:
+            options.append(flag_name(name))
+        elif len(values) == 1 and values[0].startswith("-"):  # by itself it would be read as a flag
+            options.append(f"{flag_name(name)}={values[0]}")
+        else:
+            options += [flag.short or flag_name(name), *values]
+    return [*positionals, *options]

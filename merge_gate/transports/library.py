@@ -1,4 +1,4 @@
-"""One function per command. Each takes its input model or that model's fields, and never raises or prints."""
+"""One function per command. Each takes its input model or its fields, never raises, and prints only with `debug`."""
 
 import os
 from collections.abc import Mapping
@@ -10,20 +10,24 @@ from merge_gate.commands.demo.spec import DemoInput, DemoReport
 from merge_gate.commands.format_ci.spec import FormatCiInput
 from merge_gate.commands.guard.spec import GuardInput, GuardReport
 from merge_gate.commands.init.spec import InitInput, InitReport
-from merge_gate.commands.land.spec import LandInput, LandReport
+from merge_gate.commands.land.spec import LandAllReport, LandedChange, LandInput, LandReport
 from merge_gate.commands.pre_push.spec import PrePushInput, PrePushReport
 from merge_gate.commands.rebaseline.spec import RebaselineInput, RebaselineReport
 from merge_gate.commands.reconcile.spec import ReconcileInput, ReconcileReport
+from merge_gate.commands.resolve.spec import ResolveInput, ResolveReport
 from merge_gate.commands.scan.spec import ScanInput, ScanReport
 from merge_gate.commands.tasks.spec import TasksInput, TasksReport
 from merge_gate.commands.validate.spec import ValidateInput, ValidateReport
-from merge_gate.core.context import Context
-from merge_gate.core.errors import Code, invalid_input
-from merge_gate.core.models import Cause, Conflict, Finding, Hunk
-from merge_gate.core.reports import TaskReport as FormatCiReport
-from merge_gate.core.result import ErrorInfo, Failure, ReportT, Result, Success
-from merge_gate.core.validation import Check, Validation
+from merge_gate.model.conflict import Cause, Conflict, Hunk
+from merge_gate.model.context import Context
+from merge_gate.model.errors import Code, invalid_input
+from merge_gate.model.finding import Finding
+from merge_gate.model.reports import TaskReport as FormatCiReport
+from merge_gate.model.result import ErrorInfo, Failure, ReportT, Result, Success
+from merge_gate.model.validation import Check, Validation
+from merge_gate.transports.briefing import briefly
 from merge_gate.transports.call import InputT, as_failure, call
+from merge_gate.transports.debug import debug_log
 
 __all__ = [
     "Cause",
@@ -44,14 +48,18 @@ __all__ = [
     "Hunk",
     "InitInput",
     "InitReport",
+    "LandAllReport",
     "LandInput",
     "LandReport",
+    "LandedChange",
     "PrePushInput",
     "PrePushReport",
     "RebaselineInput",
     "RebaselineReport",
     "ReconcileInput",
     "ReconcileReport",
+    "ResolveInput",
+    "ResolveReport",
     "Result",
     "ScanInput",
     "ScanReport",
@@ -70,6 +78,7 @@ __all__ = [
     "pre_push",
     "rebaseline",
     "reconcile",
+    "resolve",
     "scan",
     "tasks",
     "validate",
@@ -79,18 +88,32 @@ __all__ = [
 class Function(Generic[InputT, ReportT]):
     def __init__(self, name: str) -> None:
         self._command = COMMANDS[name]
-        self.__name__ = name.replace("-", "_")
+        self.__name__ = self._command.python_name
         self.__doc__ = self._command.spec.summary
 
-    def __call__(self, inputs: InputT | Mapping[str, Any] | None = None, /, **fields: Any) -> Result[ReportT]:
+    def __call__(
+        self,
+        inputs: InputT | Mapping[str, Any] | None = None,
+        /,
+        *,
+        debug: bool = False,
+        brief: bool = False,
+        **fields: Any,
+    ) -> Result[ReportT]:
         context = Context.from_environment(os.environ)
         if inputs is not None and fields:
             return as_failure(invalid_input("Give an input object or keywords, not both."), context)
-        return cast(Result[ReportT], call(self._command, fields if inputs is None else inputs, context))
+        given = fields if inputs is None else inputs
+        with debug_log(context, wanted=debug):
+            result = cast(Result[ReportT], call(self._command, given, context))
+        if brief:
+            return briefly(result, "Call it without brief for the rest.")
+        return result
 
 
 pre_push = Function[PrePushInput, PrePushReport]("pre-push")
 format_ci = Function[FormatCiInput, FormatCiReport]("format-ci")
+resolve = Function[ResolveInput, ResolveReport]("resolve")
 rebaseline = Function[RebaselineInput, RebaselineReport]("rebaseline")
 scan = Function[ScanInput, ScanReport]("scan")
 validate = Function[ValidateInput, ValidateReport]("validate")

@@ -16,4 +16,6 @@ def schema_of(command: Command) -> dict[str, Any]:
 
 def schemas(name: str | None = None) -> dict[str, Any]:
     """One command's, or all of them by name."""
-    return schema_of(find_command(name)) if name else {each.name: schema_of(each) for each in COMMANDS.values()}
+    if name:
+        return schema_of(find_command(name))
+    return {each.name: schema_of(each) for each in COMMANDS.values()}

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import merge_gate
 from merge_gate.catalog import COMMANDS
-from merge_gate.core.config import Config
-from merge_gate.core.errors import Code
+from merge_gate.model.config import Config
+from merge_gate.model.errors import Code
 from merge_gate.transports.flags import command_parser
 from merge_gate.transports.mcp.tools import Toolbox
 from merge_gate.transports.schemas import schemas

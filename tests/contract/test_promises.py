@@ -5,11 +5,11 @@ import shutil
 import tomllib
 
 from merge_gate.adapters.git.checkout import Checkout
-from merge_gate.core.config import parse_config
-from merge_gate.core.context import Context
-from merge_gate.core.standing import read_standing
-from merge_gate.exchange.store import Exchange, stored_problem
 from merge_gate.landing.records import Records
+from merge_gate.model.config import parse_config
+from merge_gate.model.context import Context
+from merge_gate.notify.comment_state import read_state
+from merge_gate.task_queue.store import Exchange, stored_problem
 from tests.contract.surface import PROMISES, promised, surface
 
 VERSION_1 = PROMISES / "1"
@@ -34,7 +34,7 @@ def test_a_config_opens_whole():
 def test_a_comments_state_opens_whole():
     line = (VERSION_1 / "comment.md").read_text()
     assert (
-        read_standing(line).to_json().items()
+        read_state(line).to_json().items()
         >= json.loads(line.removeprefix("<!-- merge-gate ").partition(" -->")[0]).items()
     )
 

@@ -11,6 +11,7 @@ from tests.support.mcp import with_mcp_client
 CALLS = {
     "pre-push": {"head": "feature", "base": "main"},
     "format-ci": {"pr": "7"},
+    "resolve": {"pr": "7", "dry_run": True},
     "scan": {"method": "squash"},
     "validate": {"head": "main", "test": "test -f app.txt"},
     "land": {"pr": "7", "dry_run": True},

@@ -5,8 +5,10 @@ import shlex
 import pytest
 
 from merge_gate.catalog import COMMANDS
+from merge_gate.model.workflow import Occasion
 from merge_gate.transports.action.inputs import DEFAULTS, SECRET_INPUTS, OwnInputs, input_name
 from merge_gate.transports.flags import flag_name, parse_flags
+from merge_gate.transports.schemas import schemas
 from tests.support.action import ACTION
 
 every_command = pytest.mark.parametrize("command", COMMANDS.values(), ids=list(COMMANDS))
@@ -60,7 +62,19 @@ def test_action_yml_has_the_defaults_that_the_code_has():
         declared = ACTION["inputs"][input_name(name)].get("default")
         if declared is not None or name in DEFAULTS:
             assert declared == DEFAULTS.get(name, str(field.default).lower()), name
+            assert name in DEFAULTS or name in OwnInputs.model_fields, "it would be warned of in other modes"
 
 
 def test_action_yml_declares_exactly_the_outputs_that_are_set(action):
     assert set(action("push", {"ref": "refs/tags/v1"}).outputs) == set(ACTION["outputs"])
+
+
+@pytest.mark.parametrize("occasion", Occasion)
+def test_one_command_claims_each_occasion(occasion):
+    (command,) = [command for command in COMMANDS.values() if occasion in command.spec.occasions]
+    assert command.is_automated
+
+
+def test_every_report_in_the_action_has_a_status():
+    for name, schema in schemas().items():
+        assert "status" in schema["report"]["properties"] or not COMMANDS[name].is_automated, name

@@ -54,3 +54,14 @@ def test_the_pre_commit_tool(project, monkeypatch, tmp_path):
         [sys.executable, "-m", "pre_commit", "install", "-t", "pre-push", "-c", config], cwd=clone, check=True
     )
     assert_stopped_until_fixed(project, clone)
+
+
+def test_our_hook_stops_markers(cli, project):
+    project.start({"app.txt": lines()})
+    clone = project.clone()
+    cli("init", "-C", clone, "--hook")
+    clone.git("switch", "-qc", "work")
+    clone.commit({"app.txt": lines(l5="<<<<<<< HEAD\na\n=======\nb\n>>>>>>> main")})
+    stopped = clone.run("push", "origin", "work")
+    assert (stopped.returncode, b"app.txt" in stopped.stdout) == (1, True)
+    assert project.origin.git("branch", "--list", "work") == ""

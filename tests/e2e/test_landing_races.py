@@ -10,26 +10,15 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from tests.support.cli import MERGE_GATE, run_cli
-from tests.support.repos import Executable, Repo
-
-# Runs the real git, but kills its caller just before or just after the nth call of this landing.
-KILLER = """#!/bin/sh
-echo >> {calls}
-n=$(wc -l < {calls})
-[ $n = "$KILL_BEFORE" ] && kill -9 $PPID && exit 1
-echo "$*" >> {calls}.log
-PATH={path} git "$@"; status=$?
-[ $n = "$KILL_AFTER" ] && kill -9 $PPID
-exit $status
-"""
+from tests.support.killing import KillingGit
 
 
 @pytest.mark.parametrize("route", ["--head=feature", "--pr=7"])
+@pytest.mark.slow
 def test_sigkill_at_every_step(cli, project, github, tmp_path, route):
     _, head, base = project.diverge({"f": "x"}, {"mine": "x"}, {"theirs": "x"})
-    clone, calls = project.clone(), tmp_path / "calls"
-    Repo(tmp_path).write({"bin/git": Executable(KILLER.format(calls=calls, path=os.environ["PATH"])), "killed/x": ""})
-    environment = os.environ | {"PATH": f"{tmp_path}/bin:{os.environ['PATH']}", "TMPDIR": str(tmp_path / "killed")}
+    clone, git = project.clone(), KillingGit(tmp_path)
+    environment = os.environ | git.environment
     arguments = ["land", "-C", str(clone), route, "--test", "true", "--method", "squash", "--delete-branch"]
     folder = clone.path / ".git/merge-gate/landings"
 
@@ -38,20 +27,12 @@ def test_sigkill_at_every_step(cli, project, github, tmp_path, route):
             project.origin.git("update-ref", f"refs/heads/{ref}", sha)
         github.open_pull(7)
         shutil.rmtree(folder, ignore_errors=True)
-        calls.write_text("")
+        git.start_counting()
         return subprocess.run([*MERGE_GATE, *arguments], env=environment | kill, capture_output=True).returncode
 
     assert land_afresh() == 0
     # Between two calls that reach the remote or run the merge, nothing that outlives the process changes.
-    log = (tmp_path / "calls.log").read_text().splitlines()
-    steps = [
-        n
-        for n, call in enumerate(log, 1)
-        if {"push", "fetch", "ls-remote", "merge-tree", "read-tree"} & set(call.split())
-    ]
-    kills = [{"KILL_BEFORE": str(n)} for n in steps] + [
-        {"KILL_AFTER": str(n)} for n in steps if "push" in log[n - 1].split()
-    ]
+    kills = git.kills_around({"push", "fetch", "ls-remote", "merge-tree", "read-tree", "--git-path"})
     seen = set()
     for kill in kills:
         assert land_afresh(**kill) == -9
@@ -71,6 +52,30 @@ def test_sigkill_at_every_step(cli, project, github, tmp_path, route):
     assert seen == {"completed", "failed"}
 
 
+@pytest.mark.slow
+def test_sigkill_at_every_write_with_no_remote(cli, project, tmp_path):
+    _, head, base = project.diverge({"f": "x"}, {"mine": "x"}, {"theirs": "x"})
+    clone, git = project.clone(), KillingGit(tmp_path)
+    clone.git("remote", "remove", "origin")
+    environment = os.environ | git.environment
+    arguments = ["land", "-C", str(clone), "--head", head, "--allow-untested"]
+
+    def land_afresh(**kill):
+        clone.git("reset", "-q", "--hard", base)
+        git.start_counting()
+        return subprocess.run([*MERGE_GATE, *arguments], env=environment | kill, capture_output=True).returncode
+
+    assert land_afresh() == 0
+    hand_over, move = git.calls_with({"fetch", "merge"})
+    for step, state in ((hand_over, "failed"), (move, "completed")):
+        shutil.rmtree(clone.path / ".git/merge-gate")
+        assert land_afresh(KILL_AFTER=str(step)) == -9
+        assert [each["state"] for each in cli("reconcile", "-C", clone)["landings"]] == [state]
+        assert cli(*arguments)["status"] == "landed"
+        assert (clone.sha("main^"), clone.git("status", "--porcelain"), clone.read("mine")) == (base, "", "x")
+
+
+@pytest.mark.slow
 def test_eight_landings_race_and_every_commit_on_the_base_passes(project):
     """Each `left` passes alone, and so does each `right`, but no tree may have both."""
     test = "! { ls left* && ls right*; }"

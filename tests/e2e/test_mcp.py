@@ -65,3 +65,32 @@ def test_with_writes_an_agent_can_rebaseline(project):
 def test_without_the_extra_it_says_how_to_install_it(cli, mocker):
     mocker.patch.dict("sys.modules", {"mcp": None})
     assert "pip install '.[mcp]'" in cli("mcp").error["suggestion"]
+
+
+def test_brief_replies_and_their_pages_fit_and_only_the_bases_tests_may_run(project):
+    big = lines(3000, prefix='"é"', l5="base")
+    project.start({"f": lines(3000, prefix='"é"'), ".merge-gate.toml": '[validate]\ntest = "echo from the base"\n'})
+    project.push("feature", {"f": lines(3000, prefix='"é"', l5="branch")})
+    project.push("loose", {".merge-gate.toml": '[validate]\ntest = "echo from the branch"\n'})
+    project.land({"f": big})
+
+    async def conversation(client):
+        reply = await client.call_tool(CHECK, {"head": "feature"})
+        assert len(reply.content[0].text.encode()) < 10_000
+        whole, page = "", {"nextOffset": 0}
+        while page["nextOffset"] is not None:
+            wanted = {"replyId": 1, "path": "conflicts/0/remoteShadowContent", "offset": page["nextOffset"]}
+            reply = await client.call_tool("read_cut_reply", wanted)
+            assert len(reply.content[0].text.encode()) < 10_000
+            page = reply.structured_content["data"]
+            whole += page["text"]
+        assert whole == big
+
+        validated = (await client.call_tool("validate", {"head": "loose"})).structured_content["data"]
+        assert (validated["tested"], validated["checks"][-1]["log"].strip()) == (True, "from the base")
+        alone = await client.call_tool("validate", {"head": "loose", "allFiles": True})
+        assert not alone.structured_content["data"]["tested"]
+        for name, arguments in [("validate", {"test": "true"}), ("scan", {"verify": True}), ("land", {"head": "x"})]:
+            assert (await client.call_tool(name, arguments)).is_error
+
+    with_mcp_client(conversation, "-C", project.author, "--brief", "--allow-tests")

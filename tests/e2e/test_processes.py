@@ -2,6 +2,7 @@
 
 import os
 import pty
+import re
 import signal
 import subprocess
 import sys
@@ -11,6 +12,7 @@ from pathlib import Path
 
 import pytest
 
+from merge_gate.catalog import COMMANDS
 from tests.support.action import ROOT
 from tests.support.agent import follow
 from tests.support.cli import MERGE_GATE, run_cli
@@ -94,3 +96,18 @@ def test_a_reader_that_has_gone_is_no_error(arguments):
 def test_a_mistyped_command_line_is_explained_in_text(cli, arguments, said):
     outcome = cli(*arguments.split(), "--format", "text")
     assert (outcome.error["code"], said in outcome.stderr) == ("INVALID_INPUT", True)
+
+
+def test_the_demo_lands_the_fleet_by_a_rule_and_an_agent_in_one_screen(tmp_path):
+    told = run_cli("demo", "--into", tmp_path / "demo", "--format", "text").stdout
+    landed = Repo(tmp_path / "demo/landed/origin.git")
+    assert "- Search\n- Wishes" in landed.git("show", "main:README.md")
+    assert "(user, scope, ttl=900)" in landed.git("show", "main:shop/auth.py")
+    assert all(part in told for part in ("5 landed", "by the rule list-entries", "by the agent"))
+    assert len(told.splitlines()) < 40
+
+
+def test_help_groups_every_command_and_starts_with_the_daily_ones():
+    listed = re.findall(r"(?m)^  ([a-z-]+) ", run_cli("--help").stdout)
+    assert listed[:3] == ["pre-push", "resolve", "land"]
+    assert sorted(listed) == sorted([*COMMANDS, "mcp", "schema"])

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from merge_gate.adapters.github.hub import Hub
+from merge_gate.adapters.github.client import GitHubClient
 from tests.forge.gitea import running_gitea
 from tests.support.repos import SLUG
 
@@ -22,14 +22,14 @@ def gitea():
 @pytest.fixture
 def merge_in_giteas_words(monkeypatch):
     """Gitea answers GitHub's `PUT .../merge` with 405. It takes a POST, with other names for the same two fields."""
-    request = Hub.request
+    request = GitHubClient.request
 
-    def reworded(hub, verb, path, body=None):
+    def reworded(github, verb, path, body=None):
         if verb == "PUT" and path.endswith("/merge"):
             verb, body = "POST", {"Do": body["merge_method"], "head_commit_id": body["sha"]}
-        return request(hub, verb, path, body)
+        return request(github, verb, path, body)
 
-    monkeypatch.setattr(Hub, "request", reworded)
+    monkeypatch.setattr(GitHubClient, "request", reworded)
 
 
 @pytest.fixture

@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 import tomllib
 
 import pytest
@@ -106,6 +107,24 @@ def test_a_clean_pull_request_passes_with_no_checkout(runner, project, github, a
     assert (run.code, run.status, github.bodies(8)) == (0, "clean", []), run.log
 
 
+def test_the_tests_see_the_content_of_lfs_files(runner, project, github):
+    project.author.git("lfs", "install", "--local")
+    attributes = {".gitattributes": "*.bin filter=lfs -text\n", "model.bin": "weights\n"}
+    project.diverge(attributes, {"mine": "x"}, {"theirs": "x"})
+    checkout = project.clone("feature")
+    shutil.copytree(project.author.path / ".git/lfs", checkout.path / ".git/lfs", dirs_exist_ok=True)
+    checkout.git("remote", "set-url", "origin", f"{github.url}/{github.repository_json()['full_name']}")
+
+    run = runner(*push_event(github), checkout, mode="validate", test="grep -x weights model.bin")
+
+    assert (run.status, run.report["tested"]) == ("passed", True), run.log
+
+
+def test_ssh_runs(engine):
+    done = engine.run(["ssh", "-V"], {}, {})
+    assert (done.returncode, done.stderr[:7]) == (0, "OpenSSH")
+
+
 def test_a_run_finds_its_bytecode(runner, github, check_out):
     python, *arguments = runner.entrypoint
     run = runner(*pull_event(github), check_out("feature", "--depth=1"), command=[python, "-v", *arguments])
@@ -119,7 +138,7 @@ def test_the_command_line_runs(runner, github, check_out):
     command = ["python", "-I", "-m", "merge_gate", "demo", "--format=text"]
     run = runner(*push_event(github), check_out("feature", "--depth=1"), command=command)
     assert run.code == 0, run.log
-    assert "MERGE CONFLICT RESOLUTION REQUIRED" in run.log
+    assert "5 landed" in run.log
 
 
 def test_the_lock_meets_every_declared_dependency(engine):

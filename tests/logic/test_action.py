@@ -180,6 +180,19 @@ def test_a_named_pull_request_is_judged_even_from_a_checkout_of_the_base(action,
     assert action("workflow_dispatch", pr="7").status == "skipped"
 
 
+def test_a_push_to_the_middle_of_a_stack_judges_the_pull_request_above_it_and_its_own(action, project, github, pull):
+    project.push("child", {"new": "child"}, start="feature")
+    github.open_pull(8, "child", "feature")
+    project.push("feature", {"new": "parent"})
+    changes = action.on_push("feature").report["changes"]
+    assert {change["pullRequestNumber"]: change["status"] for change in changes} == {7: "conflict", 8: "conflict"}
+    assert [len(github.bodies(number)) for number in (7, 8)] == [1, 1]
+
+
 def test_a_push_to_a_long_lived_branch_is_no_alarm(action, project, pull):
     project.push("release/1", {}, start="feature")
     assert action.on_push("release/1").status == "skipped"
+    project.push("support/1", {}, start="feature")
+    assert action.on_push("support/1").status == "conflict"
+    project.land({".merge-gate.toml": '[cleanup]\nkeep = ["support/*"]\n'})
+    assert action.on_push("support/1").status == "skipped"

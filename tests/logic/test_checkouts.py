@@ -155,7 +155,8 @@ def test_the_same_answer_from_anywhere(cli, project, tmp_path, monkeypatch):
     assert cli("-C", project.clone("feature", "--bare"), "pre-push").json == expected
     other = project.clone()
     other.git("worktree", "add", "-q", tmp_path / "linked", "feature")
-    assert cli("pre-push", "-C", tmp_path / "linked").json == expected
+    in_worktree = cli("pre-push", "-C", tmp_path / "linked").json  # its directive names the worktree
+    assert in_worktree | {"taskDirective": ""} == expected | {"taskDirective": ""}
     before = clone.fingerprint()
     monkeypatch.chdir(clone)
     for name, value in {
@@ -320,8 +321,8 @@ def test_a_directive_never_takes_a_submodule_back(cli, project, behind, command,
     clone, _, _ = behind
     clone.write(files)
     options = ["--test", "! grep -q x bad"] if command == "validate" else []
-    for _, said, script in command_blocks(cli(command, "-C", clone, *options)["taskDirective"].partition("## If")[0]):
-        if said.startswith(("Commit the fix", "After editing")):
+    for _, said, script in command_blocks(cli(command, "-C", clone, *options)["taskDirective"]):
+        if said.startswith("`git add` any"):
             clone.write(dict.fromkeys(files, "good\n"))
         shell(clone, script)
     assert project.origin.sha("feature:lib") == project.origin.sha("main:lib")

@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from merge_gate.commands.cleanup.handler import Sweep
+from merge_gate.landing.cleanup_removal import Removal
 from tests.support.agent import follow
 from tests.support.github import BAD_GATEWAY
 from tests.support.repos import Repo, lines
@@ -167,26 +167,25 @@ def test_the_current_worktree_and_new_ones_are_kept(cli, repo, worktree, tmp_pat
 def test_one_failed_removal_is_a_warning_and_the_others_go_on(cli, project, repo, worktree):
     project.push("other", {"g": "x"})
     land(repo, "other")
-    repo.write({".git/worktrees/agent/modules/submodule/HEAD": "x"})  # git will not remove one that has had submodules
+    repo.write({".git/refs/heads/agent.lock": ""})
     report = cli("cleanup", "-C", repo, "--apply")
     assert (report.code, "Could not remove agent" in report.stderr, branches(repo)) == (0, True, ["agent", "main"])
-    assert worktree.read("f") == lines(l5="agent")
+    assert "worktree was removed, but not the branch" in entry(report, "agent")["reason"]
 
 
 @pytest.mark.parametrize("moment", ["remove", "why_keep"], ids=["after the judging", "after the second look"])
 def test_a_commit_made_before_the_removal_survives(cli, repo, worktree, mocker, moment):
-    original, calls = getattr(Sweep, moment), []
+    original = getattr(Removal, moment)
 
     def commit_meanwhile(*arguments):
-        calls.append(moment)
         if moment == "remove":
             worktree.commit({"late": "precious"})
         result = original(*arguments)
-        if calls == ["why_keep"] * 2:
+        if moment == "why_keep":
             worktree.commit({"late": "precious"})
         return result
 
-    mocker.patch.object(Sweep, moment, commit_meanwhile)
+    mocker.patch.object(Removal, moment, commit_meanwhile)
     assert not entry(cli("cleanup", "-C", repo, "--apply"), "agent")["removed"]
     assert repo.git("show", "agent:late") == "precious"
 
@@ -288,3 +287,26 @@ def test_the_reason_says_when_landed_work_was_reverted(cli, repo, worktree):
     repo.git("revert", "--no-edit", "HEAD")
     repo.git("push", "-q", "origin", "main")
     assert f"reverted in {repo.sha()[:7]}" in entry(cli("cleanup", "-C", repo), "agent")["reason"]
+
+
+def test_a_merged_pull_request_that_the_base_has_lost_vouches_for_nothing(cli, project, repo, github):
+    before = repo.sha("main")
+    project.push("lost", {"lost": "x\n"})
+    pull = github.open_pull(1, "lost")
+    pull.state, pull.merge_sha = "closed", project.land({"lost": "x\n"})
+    repo.git("reset", "-q", "--hard", before)
+    repo.git("push", "-q", "--force", "origin", "main")
+    assert [each["verdict"] for each in cli("cleanup", "lost", "-C", repo)["entries"]] == ["keep"]
+
+
+def test_a_rebased_pull_request_is_kept_if_any_of_its_commits_was_reverted(cli, project, repo, github):
+    project.push("two", {"first": "x\n"}, "First")
+    project.push("two", {"second": "x\n"}, "Second")
+    pull = github.open_pull(1, "two")
+    project.land({"unrelated": "x\n"})
+    land(repo, "two", "rebase")
+    pull.state, pull.merge_sha = "closed", repo.sha("main")
+    repo.git("revert", "--no-edit", "main~1")
+    repo.git("push", "-q", "origin", "main")
+    (entry,) = cli("cleanup", "two", "-C", repo)["entries"]
+    assert (entry["verdict"], "reverted" in entry["reason"]) == ("keep", True)

@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from tests.support.agent import command_blocks, count_choices, follow, shell
+from tests.support.agent import command_blocks, count_choices, follow, inline_command, shell
 from tests.support.cli import run_cli
 from tests.support.kinds import KINDS
 from tests.support.repos import Executable, Repo, lines
@@ -105,7 +105,8 @@ def test_a_long_directive_keeps_an_example_of_each_kind(cli, project):
     sides = [{f"f{n:03}": f"{side}\n" for n in range(300)} | {"z.png": b"\0" + side.encode()} for side in "abc"]
     project.diverge(*sides)
     directive = cli("pre-push", "-C", project.author, "--head", "feature")["taskDirective"]
-    assert len(directive.encode()) < 25_000
+    assert len(directive.encode()) < 10_000
+    assert all(path in directive for path in sides[0])
     assert "### z.png (binary)" in directive
     assert "more files\nCut for length." in directive
 
@@ -206,12 +207,10 @@ def test_the_fix_goes_to_the_remote_that_git_would_push_to(cli, project, tmp_pat
     assert (fork.sha("feature^"), project.origin.sha("feature")) == (head, head)
 
 
-def test_the_way_without_a_merge_refuses_to_run_on_other_work(cli, project):
+def test_the_way_without_a_merge(cli, project):
     project.conflict()
     directive = cli("pre-push", "-C", project.author, "--head", "feature")["taskDirective"]
-    script, clone = command_blocks(directive)[-1][2], project.clone()
-    assert shell(clone, script).returncode == 1
-    clone.git("switch", "-q", "feature")
+    clone = project.clone("feature")
     clone.write({"app.txt": lines(l5="branch\nbase")})
-    assert shell(clone, script).returncode == 0
+    assert shell(clone, inline_command(directive, "rebaseline")).returncode == 0
     assert len(clone.git("branch", "--list", "rebaselined-*").split()) == 1

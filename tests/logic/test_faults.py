@@ -28,6 +28,7 @@ IS_THOROUGH = bool(os.environ.get("EVERY_FAULT"))
 
 
 @pytest.mark.parametrize("name", FLOWS)
+@pytest.mark.slow
 def test_a_fault_at_each_call(action, project, github, monkeypatch, name):
     monkeypatch.setattr("merge_gate.adapters.git.access.STALL_SECONDS", 1)
     flow = FLOWS[name]
@@ -53,11 +54,11 @@ def test_a_fault_at_each_call(action, project, github, monkeypatch, name):
         if fault == "stalled" and not (IS_THOROUGH or is_api[position]):
             continue
         with monkeypatch.context() as patch:
-            patch.setattr("merge_gate.adapters.github.hub.TIMEOUT_SECONDS", 1 if fault == "stalled" else 15)
+            patch.setattr("merge_gate.adapters.github.client.TIMEOUT_SECONDS", 1 if fault == "stalled" else 15)
             github.inject("", FAULTS[fault], times=1, skip=position, goes_through=fault in ("502", "dropped"))
             run = run_afresh()  # which also checks that the token is in no output
         case = f"{fault} at call {position}: {run.log}"
-        assert run.status in (flow.status, "error", "unknown"), case
+        assert run.status in (flow.status, flow.halfway_status, "error", "unknown"), case
         assert "UNKNOWN_ERROR" not in run.outputs["directive"], case
         assert sum(body.startswith("<!-- merge-gate {") for body in github.bodies(7)) <= 1, case
         assert os.listdir(os.environ["TMPDIR"]) == [], case

@@ -91,13 +91,14 @@ def test_a_stopped_checkout_needs_no_network_and_its_directive_works_in_another_
     assert project.origin.sha("feature^2") == project.origin.sha("main")
 
 
-def test_a_stash_that_conflicts_is_named(cli, project):
+def test_a_revert_that_conflicts_is_not_taken_for_a_stash(cli, project):
     project.start({"f": "a\n"})
-    project.author.write({"f": "b\n"})
-    project.author.git("stash")
+    reverted = project.land({"f": "b\n"})
     project.land({"f": "c\n"})
-    project.author.run("stash", "pop")
-    assert "A stash" in cli("format-ci", "-C", project.author).error["message"]
+    project.author.write({"f": "a\n"})
+    project.author.git("stash")
+    project.author.run("revert", reverted)
+    assert "A revert" in cli("format-ci", "-C", project.author).error["message"]
 
 
 def test_nothing_to_format(cli, project):

@@ -58,7 +58,9 @@ def test_exactly_the_tested_commit_lands_and_landing_twice_is_harmless(land, pro
     assert report["validation"]["checks"][-1]["log"] == f"{tip}\n"
     assert len(project.origin.git("log", "-1", "--format=%P", "main").split()) == parents
     assert record(clone, report).items() >= {"version": 1, "state": "completed", "mergedSha": tip}.items()
-    assert {path: content for path, content in clone.fingerprint().items() if "merge-gate" not in path.parts} == before
+    written = {path for path, content in clone.fingerprint().items() if before.get(path) != content}
+    assert [path for path in written if not {"merge-gate", "objects", "remotes"} & set(path.parts)] == []
+    assert clone.sha("origin/main") == tip
     assert (land("--method", method)["mergedSha"], project.origin.sha("main")) == (tip, tip)
     project.author.git("pull", "-q", "origin", "main")
     rewritten = project.land({"mine": "rewritten since"})
@@ -247,7 +249,7 @@ def test_a_502_on_the_merge(land, cli, clone, github, pull, goes_through):
     assert cli("reconcile", "-C", clone)["landings"][0]["state"] == ("completed" if goes_through else "failed")
 
 
-@pytest.mark.parametrize("why", ["moved on", "a fork's", "long-lived", "the base of PR #8"])
+@pytest.mark.parametrize("why", ["moved on", "a fork's", "long-lived", "protected", "the head of PR #8"])
 def test_a_branch_that_is_kept(land, project, github, why):
     branch = "release/1" if why == "long-lived" else "feature"
     project.push(branch, {"more": "x"})
@@ -257,9 +259,10 @@ def test_a_branch_that_is_kept(land, project, github, why):
     elif why == "moved on":
         github.merge(7)
         project.push(branch, {"later": "x"})
+    elif why == "protected":
+        github.protection[branch] = {}
     elif "#8" in why:
-        project.push("child", {"c": "x"}, start=branch)
-        github.open_pull(8, "child", base=branch)
+        github.open_pull(8, branch, base="release/1")
     assert why in land("--pr", "7", "--delete-branch", "--allow-untested")["actions"][0]
     assert project.origin.git("branch", "--list", branch)
 

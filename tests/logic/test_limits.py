@@ -12,7 +12,7 @@ MIB = 1 << 20
 
 @pytest.fixture
 def lower(monkeypatch):
-    return lambda name, value: monkeypatch.setattr(f"merge_gate.merging.conflicts.{name}", value)
+    return lambda name, value: monkeypatch.setattr(f"merge_gate.conflicts.reporting.{name}", value)
 
 
 def judge(cli, project):
@@ -75,7 +75,7 @@ def test_text_past_the_reports_limit_is_cut(cli, project, lower):
 
 
 def test_too_long_a_history_names_every_commit_to_the_file(cli, project, monkeypatch):
-    monkeypatch.setattr("merge_gate.merging.causes.HISTORY_LIMIT", len(lines(200)))
+    monkeypatch.setattr("merge_gate.conflicts.causes.HISTORY_LIMIT", len(lines(200)))
     _, _, cause = diverge(project, long=200, short=20)
     later = project.land({"long": lines(200, l5="c", l15="later"), "short": lines(l5="c", l15="later")})
     report, found = judge(cli, project)

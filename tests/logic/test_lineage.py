@@ -5,7 +5,7 @@ import random
 import pytest
 
 from merge_gate.adapters.git.scratch import Scratch
-from merge_gate.merging.lineage import lineages
+from merge_gate.repository.lineage import lineages
 
 
 def grow(scratch, parents, name):

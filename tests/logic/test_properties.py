@@ -12,14 +12,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from merge_gate.adapters.git import output
-from merge_gate.core.document import Mono, Table
-from merge_gate.core.errors import GateError
-from merge_gate.core.fitting import fit_json
-from merge_gate.core.markdown import to_markdown
-from merge_gate.core.markers import find_markers
-from merge_gate.core.standing import Standing, read_standing
-from merge_gate.core.text import shell_word
-from merge_gate.merging.hunks import MARKER_SIZE, Versions, split_markers
+from merge_gate.checks.marker_lines import find_markers
+from merge_gate.conflicts.hunks import MARKER_SIZE, Versions, split_markers
+from merge_gate.model.errors import GateError
+from merge_gate.model.text import shell_word
+from merge_gate.notify.comment_state import CommentState, read_state
+from merge_gate.render.document import Mono, Table
+from merge_gate.render.fitting import fit_json
+from merge_gate.render.markdown import to_markdown
 from tests.support.fleets import build_fleet
 from tests.support.markdown import spans
 
@@ -108,18 +108,20 @@ def test_output_that_git_would_never_print_is_parsed_or_is_our_error(printed):
 @seeded
 @given(
     st.builds(
-        Standing, directive_id=st.none() | st.from_regex(r"[0-9a-f]{16}", fullmatch=True), attempts=st.integers(0, 99)
+        CommentState,
+        directive_id=st.none() | st.from_regex(r"[0-9a-f]{16}", fullmatch=True),
+        attempts=st.integers(0, 99),
     ),
     st.text(),
     st.integers(0, 200),
 )
-def test_the_state_line_reads_back_and_damage_never_reads_as_resolved(standing, noise, position):
-    line = standing.as_line()
-    assert read_standing(f"{line}\n{noise}") == standing
-    damaged = read_standing(line[:position] + noise + line[position:])
+def test_the_state_line_reads_back_and_damage_never_reads_as_resolved(state, noise, position):
+    line = state.as_line()
+    assert read_state(f"{line}\n{noise}") == state
+    damaged = read_state(line[:position] + noise + line[position:])
     assert damaged.attempts >= 0
-    assert damaged.directive_id or not standing.directive_id
-    assert read_standing(line[: position % len(line)]).directive_id == "unreadable"
+    assert damaged.directive_id or not state.directive_id
+    assert read_state(line[: position % len(line)]).directive_id == "unreadable"
 
 
 @seeded

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.agent import command_blocks, shell
+from tests.support.agent import inline_command, shell
 from tests.support.kinds import KINDS
 from tests.support.repos import Executable, lines
 
@@ -38,9 +38,10 @@ def test_the_whole_loop_of_an_agent_that_cannot_merge(cli, project, tmp_path):
     shadow = hand_in(lines(l5="branch"))["conflicts"][0]["remoteShadowContent"]
     rewritten = hand_in(shadow.replace("base value", "base value, and the branch's"))
     assert rewritten["status"] == "conflict"
-    assert shell(gate, command_blocks(rewritten["taskDirective"])[-1][2]).returncode == 0
-    assert cli("pre-push", "-C", gate, "--patch", "../rebaselined.patch", "--patch-base", base)["status"] == "clean"
-    project.author.git("apply", tmp_path / "rebaselined.patch")
+    assert shell(gate, inline_command(rewritten["taskDirective"], "rebaseline")).returncode == 0
+    (written,) = tmp_path.glob("rebaselined-*.patch")
+    assert cli("pre-push", "-C", gate, "--patch", written, "--patch-base", base)["status"] == "clean"
+    project.author.git("apply", written)
     assert (project.author.read("f"), project.author.read("other")) == (BOTH, "2\n")
 
 
@@ -88,10 +89,29 @@ def test_a_resolution_that_loses_work_or_holds_markers_is_refused(cli, clone, te
     assert clone.git("branch", "--list", "fixed") == ""
 
 
-def test_a_change_that_was_made_in_another_place_is_not_lost(cli, project):
-    project.diverge({"f": lines()}, {"f": lines(l5="branch")}, {"f": lines(l5="base", l12="line 12\nnew entry")})
-    report = rebaseline(cli, project.clone("feature"), lines(l5="base branch", l17="line 17\n    new entry"))
-    assert (report["status"], report["findings"]) == ("rebaselined", [])
+@pytest.mark.parametrize(
+    ("base", "rewrite", "said"),
+    [
+        ({"l12": "line 12\ncheck()"}, {"l17": "line 17\n    check()"}, "added: check()"),
+        ({"l12": "line 12\ncheck()", "l17": "line 17\ncheck()"}, {"l17": "line 17\ncheck()"}, "added: check()"),
+        ({"l12": "line 12\na\nb\nc"}, {"l14": "line 14\na\nb\nc"}, "added: a"),
+        ({"l10": None}, {"l19": None}, "removed: twice"),
+    ],
+)
+def test_an_equal_line_elsewhere_does_not_stand_in_for_the_bases(cli, project, base, rewrite, said):
+    start = {"l10": "twice", "l19": "twice"}
+    project.diverge({"f": lines(**start)}, {"f": lines(l5="branch", **start)}, {"f": lines(l5="base", **start | base)})
+    report = rebaseline(cli, project.clone("feature"), lines(l5="base branch", **start | rewrite))
+    (finding,) = report["findings"]
+    assert (report.code, said in finding["message"]) == (1, True)
+
+
+@pytest.mark.parametrize(("limit", "value"), [("FILE_LIMIT", 100), ("READ_LIMIT", 300), ("MOST_FILES", 0)])
+def test_a_file_past_the_limits_is_refused_as_not_checked(cli, clone, monkeypatch, limit, value):
+    monkeypatch.setattr(f"merge_gate.conflicts.reporting.{limit}", value)
+    report = rebaseline(cli, clone, BOTH)
+    (finding,) = report["findings"]
+    assert (report.code, finding["filePath"], "could not be checked" in finding["message"]) == (1, "f", True)
 
 
 def test_a_hunk_with_no_trace_of_the_base_warns(cli, clone):
@@ -140,3 +160,14 @@ def test_each_kind_merges_afterwards_or_is_refused(cli, project, name):
 )
 def test_bad_input(cli, clone, options, said):
     assert said in rebaseline(cli, clone, BOTH, *options).error["message"]
+
+
+def test_a_file_that_the_base_moved_into_a_folder_that_the_branch_renamed(cli, project):
+    kept = lines(prefix="kept")
+    project.diverge(
+        {"a/kept": kept, "f": lines()},
+        {"a/kept": None, "b/kept": kept, "f": None, "g": lines()},
+        {"f": None, "a/f": lines()},
+    )
+    report = cli("rebaseline", "-C", project.author, "--head", "feature", "--resolved", "g", "--branch", "fixed")
+    assert report.code in (0, 1), report.stdout

@@ -1,13 +1,14 @@
 """Landing records under faults."""
 
+import json
 import os
 from datetime import UTC, datetime
 
 import pytest
 
 from merge_gate.adapters.git.checkout import Checkout
-from merge_gate.core.errors import GateError
-from merge_gate.landing.records import Records, new_landing, start_journal
+from merge_gate.landing.records import Records, new_landing, start_record
+from merge_gate.model.errors import GateError
 
 
 @pytest.fixture
@@ -18,12 +19,12 @@ def checkout(project):
 
 @pytest.mark.parametrize("step", ["os.fsync", "os.replace"])
 def test_a_failed_write_leaves_the_old_record_and_no_temporary_file(checkout, mocker, step):
-    mocker.patch("merge_gate.core.clock.now", return_value=datetime(2026, 1, 2, 3, 4, 5, tzinfo=UTC))
-    with start_journal(checkout, new_landing(remote="origin")) as journal:
+    mocker.patch("merge_gate.model.clock.now", return_value=datetime(2026, 1, 2, 3, 4, 5, tzinfo=UTC))
+    with start_record(checkout, new_landing(remote="origin")) as record:
         mocker.patch(step, side_effect=OSError(28, "No space left on device"))
         with pytest.raises(GateError, match="No space left"):
-            journal.move_to("in_progress")
-    path = Records(checkout).path(journal.landing.id)
+            record.move_to("in_progress")
+    path = Records(checkout).path(record.landing.id)
     assert sorted(each.suffix for each in path.parent.iterdir()) == [".json", ".lock"]
     assert ('"pending"' in path.read_text(), '"2026-01-02T03:04:05Z"' in path.read_text()) == (True, True)
 
@@ -38,7 +39,7 @@ def test_only_valid_changes_of_state(states):
 
 
 def test_a_running_landing_is_left_alone_and_a_damaged_record_stops_nothing(cli, checkout):
-    with start_journal(checkout, new_landing(remote="origin")):
+    with start_record(checkout, new_landing(remote="origin")):
         Records(checkout).path("0-damaged").write_text('{"version": 1, "id"')
         report = cli("reconcile", "-C", checkout.root)
         assert (report["damaged"], report["landings"][0]["state"], "damaged" in report.stderr) == (
@@ -63,3 +64,21 @@ def test_a_record_that_cannot_be_closed_is_a_warning_beside_the_first_error(cli,
     outcome = cli("land", "-C", checkout.root, "--head", "feature", "--test", f"rm -rf {project.origin}")
     assert (outcome.error["code"], "exited with 128" in outcome.error["message"]) == ("REMOTE_UNREACHABLE", True)
     assert "No space left" in outcome["warnings"][0]
+
+
+@pytest.mark.parametrize("flags", [[], ["--dry-run"]])
+def test_a_landing_whose_fate_is_unknown_is_unfinished(cli, project, checkout, flags):
+    cli("land", "-C", checkout.root, "--head", "feature", "--test", "true")
+    records = Records(checkout)
+    path = records.path(records.ids()[0])
+    path.write_text(json.dumps(json.loads(path.read_text()) | {"state": "in_progress", "mergedSha": None}))
+    project.origin.path.rename(project.origin.path.with_name("elsewhere"))
+    report = cli("reconcile", "-C", checkout.root, *flags)
+    assert (report.code, report["status"]) == (1, "unfinished")
+
+
+def test_a_damaged_record_is_named_even_if_it_is_the_only_one(cli, checkout):
+    with start_record(checkout, new_landing(remote="origin")) as record:
+        Records(checkout).path(record.landing.id).write_text("{")
+    text = cli("reconcile", "-C", checkout.root, "--format", "text").stdout
+    assert (record.landing.id in text, "no landing" in text) == (True, False)

@@ -6,9 +6,9 @@ import shutil
 
 import pytest
 
-from merge_gate.core.independent_set import largest_compatible_set, members
-from merge_gate.fleet.plan import Planner
-from tests.support.fleets import PlainGit, build_fleet
+from merge_gate.planning.independent_set import largest_compatible_set, members
+from merge_gate.planning.plan import Planner
+from tests.support.fleets import OneHotFile, PlainGit, Scattered, build_fleet
 from tests.support.repos import lines
 
 
@@ -37,10 +37,14 @@ def graph(cli, project):
 
 
 # The later seeds each need a rule of the path filter that few fleets need: removed folders, shared commits, new names.
-@pytest.mark.parametrize("seed", [*range(12), 33, 84, 137])
-def test_random_fleets_agree_with_unfiltered_git(cli, project, mocker, seed):
+@pytest.mark.parametrize(
+    ("kind", "seed"),
+    [*((Scattered, seed) for seed in [*range(12), 33, 84, 137]), *((OneHotFile, seed) for seed in range(8))],
+)
+@pytest.mark.slow
+def test_random_fleets_agree_with_unfiltered_git(cli, project, mocker, kind, seed):
     method, planner = ("merge", "squash")[seed % 2], mocker.spy(Planner, "__init__")
-    refs = build_fleet(project.origin, random.Random(seed), 14)
+    refs = build_fleet(project.origin, random.Random(seed), 14, kind)
     report, git = (
         cli("scan", "-C", project.origin, "--refs", "c*", "--method", method),
         PlainGit(project.origin, method),
@@ -52,7 +56,7 @@ def test_random_fleets_agree_with_unfiltered_git(cli, project, mocker, seed):
     assert {frozenset((each["a"], each["b"])) for each in report["collisions"]} == set(map(frozenset, collisions))
     # The report joins the two orders, but the plan depends on each.
     _, field, pairs = planner.call_args.args
-    assert {(field.entrants[first].id, field.entrants[second].id) for first, second in pairs.conflicts} == collisions
+    assert {(field.changes[first].id, field.changes[second].id) for first, second in pairs.conflicts} == collisions
     (found,) = report["plans"]
     landed, tip = git.in_order(found["land"])
     assert landed == found["land"]
@@ -225,3 +229,9 @@ def test_verify_sets_aside_a_change_that_brings_markers(cli, project):
     project.push("marked", {"m": ">>>>>>> main\n"})
     project.push("fine", {"g": "x"})
     assert plan(scan(cli, project, "--refs", "*", "--verify", "--test", "true")) == (["fine"], {"marked": []})
+
+
+@pytest.mark.parametrize("pattern", ["origin/", "refs/heads/"])
+def test_a_namespace_with_no_name_is_bad_input(cli, project, pattern):
+    project.conflict()
+    assert pattern in cli("scan", "-C", project.author, "--refs", pattern).error["message"]

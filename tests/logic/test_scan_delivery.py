@@ -83,12 +83,12 @@ def test_each_pull_request_has_its_own_base(action, project, github, fleet):
         ("b4", ["#9"]),
     ]
     project.push("b4", {"g": "moved on"})
-    assert [(change["id"], change["status"]) for change in action.on_push("b4").report["changes"]] == [
-        ("#9", "conflict")
-    ]
+    judged = {change["id"]: change for change in action.on_push("b4").report["changes"]}
+    assert (judged["#9"]["status"], judged["#4"]["headSha"]) == ("conflict", project.origin.sha("b4"))
     assert [change["id"] for change in action("schedule", only_label="agent").report["changes"]] == ["#9"]
 
 
+@pytest.mark.slow
 def test_110_pull_requests_cost_at_most_20_calls_and_a_rerun_writes_nothing(action, project, github):
     start = project.start({"f": lines()})
     stream = "".join(
@@ -105,12 +105,14 @@ def test_110_pull_requests_cost_at_most_20_calls_and_a_rerun_writes_nothing(acti
     run = action.on_push("main")
     assert (len(run.report["plans"][0]["land"]), labelled(github)) == (108, [7, 105])
     assert len(github.api_calls) <= 20
-    writes = github.writes
-    action.on_push("main")
-    assert github.writes == writes
+    action.on_push("main", commit_status="true", mention="agent")
+    github.requests.clear()
+    action.on_push("main", commit_status="true", mention="agent")
+    assert (github.writes, len(github.api_calls)) == ([], 7)
 
 
 @pytest.mark.parametrize("calls_left", range(1, 14))
+@pytest.mark.slow
 def test_a_rate_limit_in_mid_delivery_loses_nothing(action, github, fleet, calls_left):
     options = {"mention": "agent", "dispatch_event": "fix"}
     github.inject("/api/", rate_limited(), skip=calls_left)

@@ -356,3 +356,11 @@ def test_take_leaves_an_index_line_that_only_refers_to_its_issue(queue):
     queue.clone.write({f"{EXCHANGE}/issues/{name}": text for name, text in files.items()})
     queue("take", "a")
     assert (queue.folder / "issues/index.md").read_text().startswith(theirs)
+
+
+def test_a_branch_is_not_blamed_for_what_a_check_of_all_its_files_finds(project, queue):
+    project.land({"marked": "<<<<<<< ours\na\n=======\nb\n>>>>>>> theirs\n"})
+    project.push("innocent", {"mine": "x"}, start="main")
+    queue.clone.git("fetch")
+    queue.observe("validate", "--all-files", "--head", "origin/innocent", "--checks", "markers")
+    assert queue("triage")["tasks"] == []

@@ -3,12 +3,12 @@
 import json
 import os
 import shutil
-import sysconfig
 from pathlib import Path
 
 import pytest
 
-from merge_gate.core.toolchains import detect_toolchain
+from merge_gate.checks.projects import Folder, choose_projects
+from merge_gate.checks.toolchains import detect_languages
 from tests.support.markdown import embedded_report
 from tests.support.repos import Link
 
@@ -48,13 +48,15 @@ def test_a_failed_build_skips_the_tests(cli, project, diverged):
 
 
 def test_what_is_missing_is_skipped_never_passed(cli, project, diverged, tmp_path, monkeypatch):
-    assert [each["status"] for each in validate(cli, project)[1:]] == ["skipped", "skipped"]
-    assert validate(cli, project, "--test", "no-such-program")[2]["status"] == "skipped"
+    by_default = ("validate", "-C", project.author, "--head", "feature")
+    assert [each["status"] for each in cli(*by_default)["checks"][-2:]] == ["skipped", "skipped"]
+    asked_for = cli(*by_default, "--test", "no-such-program")
+    assert asked_for.error["code"] == "TESTS_NOT_RUN"
     project.push("feature", {"go.mod": "module x\n"})
     (tmp_path / "only-git").mkdir()
     (tmp_path / "only-git/git").symlink_to(shutil.which("git"))
     monkeypatch.setenv("PATH", str(tmp_path / "only-git"))
-    _, _, test = validate(cli, project)
+    test = cli(*by_default)["checks"][-1]
     assert (test["status"], "needs go" in test["message"]) == ("skipped", True)
 
 
@@ -102,7 +104,7 @@ def test_a_real_npm_project_whose_changes_fail_only_together(cli, project):
 
 def test_a_real_python_project(cli, project, monkeypatch):
     # pip finds pytest already there, and so needs no index.
-    monkeypatch.setenv("PYTHONPATH", sysconfig.get_path("purelib"))
+    monkeypatch.setenv("PYTHONPATH", str(Path(pytest.__file__).parents[1]))
     monkeypatch.setenv("PIP_NO_INDEX", "1")
     test_file = (
         "import sys, shop\ndef test_total():\n    assert 'merge-gate-venv' in sys.prefix and shop.total() == 3\n"
@@ -130,7 +132,8 @@ def test_a_real_python_project(cli, project, monkeypatch):
     ],
 )
 def test_each_kind_of_project(files, test):
-    assert detect_toolchain({name: text.encode() for name, text in files.items()}, {}).test == test
+    projects = choose_projects({".": Folder({name: text.encode() for name, text in files.items()})}, {})
+    assert next((each.toolchain.test for each in projects if each.toolchain.test), None) == test
 
 
 def test_commands_get_no_token_input_or_runner_file_and_their_output_stays_text(
@@ -177,7 +180,11 @@ def test_where_a_forks_code_runs(action, project, github, diverged, tmp_path, ev
     payload = {"pull_request": github.pull_json(7)} if event.startswith("pull_") else {}
     source = {"head": pull.head_sha} if names_head else {"pr": "7"}
     run = action(event, payload, mode="validate", test=f"touch {tmp_path}/ran", allow_forks="true", **source)
-    assert ((tmp_path / "ran").exists(), run.report["checks"][-1]["status"]) == (runs, "passed" if runs else "skipped")
+    assert (tmp_path / "ran").exists() == runs
+    if runs:
+        assert run.report["checks"][-1]["status"] == "passed"
+    else:
+        assert (run.code, "may be a fork's" in run.report["error"]["message"]) == (2, True)
 
 
 def test_a_failure_is_delivered_and_only_a_validation_clears_it(action, project, github, diverged):
@@ -284,3 +291,14 @@ def test_one_faulty_key_does_not_take_the_test_with_it(cli, project, fault):
     project.diverge({".merge-gate.toml": f'[validate]\n{fault}\ntest = "false"\n'}, {"mine": "x"}, {"theirs": "x"})
     report, _, test = validate(cli, project)
     assert (test["status"], fault.split()[0] in report.stderr) == ("failed", True)
+
+
+def test_the_scripts_folder_may_be_a_link(cli, project):
+    tools = {"tools/validate-merge.sh": '. "$(dirname "$0")/helper"', "tools/helper": "echo helped; exit 1"}
+    project.diverge({"scripts": Link("tools"), **tools}, {"a": "x"}, {})
+    assert validate(cli, project)[2]["log"] == "helped\n"
+
+
+@pytest.mark.parametrize("text", ["[[project]]\n", "dependency-groups = 1\n", "[project]\noptional-dependencies = 1\n"])
+def test_a_misshapen_pyproject_is_left_for_the_package_manager_to_refuse(text):
+    assert [each.kind for each in detect_languages({"pyproject.toml": text.encode()})] == ["python"]

@@ -174,3 +174,87 @@ def test_a_reverted_branch_that_comes_again_must_revert_the_revert(cli, project)
     project.push("feature", {"fix.py": "fix\n"})
     (finding,) = check(validate(cli, project), "undone")["findings"]
     assert ("revert the revert" in finding["message"], finding["commitSha"]) == (True, project.origin.sha("main"))
+
+
+@pytest.mark.parametrize(
+    ("subject", "paths"),
+    [
+        ("Undocumented flag", ["f", "g"]),
+        ("Undo toolbar", ["f", "g"]),
+        ("Revert #1", ["g"]),
+        ("Revert the cache", ["f"]),
+    ],
+)
+def test_a_declaration_excuses_only_what_it_declares(cli, project, subject, paths):
+    old = {"f": lines(), "g": lines(prefix="row")}
+    project.start(old)
+    project.land({"f": LANDED}, "Refresh tokens (#1)")
+    project.land({"g": lines(prefix="row", l5="keep = True")}, "Add a cache (#2)")
+    project.push("feature", old, subject)
+    assert [path for path, _ in places(validate(cli, project), "undone")] == paths
+
+
+@pytest.mark.parametrize(
+    ("added", "deleted", "subject", "is_alarm"),
+    [
+        (["billing.py", "search.py"], ["billing.py", "search.py"], "Raise the limit", True),
+        (["billing.py", "search.py"], ["search.py"], "Raise the limit", True),
+        (["billing.py", "search.py"], ["billing.py"], "Raise the limit", False),
+        (["billing.py", "search.py"], ["billing.py", "search.py"], "Drop billing and search", False),
+        (["changelog.d/1", "changelog.d/2"], ["changelog.d/1", "changelog.d/2"], "Prepare 2.0", False),
+    ],
+    ids=["a stale tree", "stale by one commit", "later work stands", "on purpose", "fragments"],
+)
+def test_added_files_that_are_gone(cli, project, added, deleted, subject, is_alarm):
+    project.start({"f": lines()})
+    for path in added:
+        project.land({path: lines(prefix=path)})
+    project.push("feature", dict.fromkeys(deleted) | {"f": lines(l5="limit = 20")}, subject)
+    assert [path for path, _ in places(validate(cli, project), "undone")] == (deleted if is_alarm else [])
+
+
+def test_a_very_small_file_may_get_an_earlier_value(cli, project):
+    old = {"VERSION": "1.0\n", "flags.toml": "[flags]\nbeta = false\n"}
+    project.start(old)
+    project.land({"VERSION": "1.1\n", "flags.toml": "[flags]\nbeta = true\n"})
+    project.push("feature", old)
+    assert check(validate(cli, project), "undone")["status"] == "passed"
+
+
+@pytest.mark.parametrize(
+    ("restored", "paths"), [(lines(), []), (lines(l15="flag = 1"), ["a"])], ids=["alone", "beside other work"]
+)
+def test_one_line_of_a_wide_commit_may_be_put_right(cli, project, restored, paths):
+    project.start({path: lines() for path in "abcde"})
+    project.land(dict.fromkeys("abcde", LANDED))
+    project.push("feature", {"a": restored})
+    assert [path for path, _ in places(validate(cli, project), "undone")] == paths
+
+
+def merge_the_base(project, *options):
+    project.author.git("switch", "-q", "feature")
+    project.author.git("merge", *options, "main")
+
+
+def test_a_branch_that_goes_on_after_its_squash_may_change_its_own_lines(cli, project):
+    project.diverge({"app.txt": lines()}, {"app.txt": lines(l5="first try")}, {"app.txt": lines(l5="first try")})
+    project.push("feature", {"app.txt": lines(l5="second attempt")})
+    merge_the_base(project, "-Xours")
+    assert places(validate(cli, project), "undone") == []
+
+
+@pytest.mark.parametrize(("kept", "paths"), [({"l2": "new two\nnew three"}, []), ({}, [("app.txt", None)])])
+def test_after_a_merge_some_new_lines_may_go_but_not_all(cli, project, kept, paths):
+    landed = lines(l2="line 2\nnew two\nnew three", l9="line 9\nnew nine")
+    project.diverge({"app.txt": lines()}, {"mine.txt": "mine\n"}, {"app.txt": landed})
+    merge_the_base(project)
+    project.push("feature", {"app.txt": lines(**{key: f"line 2\n{text}" for key, text in kept.items()})})
+    assert places(validate(cli, project), "undone") == paths
+
+
+def test_undone_does_not_pass_on_history_that_it_cannot_see(cli, project, landed):
+    clone = project.clone("main", "--depth=1")
+    clone.git("switch", "-q", "-c", "mine")
+    clone.commit({"f": lines()})
+    report = cli("validate", "-C", clone, "--no-fetch")
+    assert (check(report, "undone")["status"], "shallow" in report.stderr) == ("skipped", True)

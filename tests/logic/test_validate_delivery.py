@@ -58,7 +58,9 @@ def test_a_conflict_that_comes_and_goes_does_not_clear_a_failed_test(project, gi
 def test_a_pass_claims_no_merge_and_no_test_that_did_not_happen(project, github, tell):
     tell("validate", "--all-files", "--test", FAILS_ON_BAD)
     project.push("feature", {"other": "x"})
-    tell("validate", "--all-files", "--test", "no-such-runner")
+    told = shown(github)
+    assert (tell("validate", "--all-files", "--test", "no-such-runner").code, shown(github)) == (2, told)
+    tell("validate", "--all-files")
     assert ("passed; no test ran" in shown(github), "merges cleanly" in shown(github)) == (True, False)
 
 

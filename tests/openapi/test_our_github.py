@@ -74,7 +74,7 @@ def check_exchange(request):
         jsonschema.Draft4Validator(as_json_schema(schema, is_reply=True)).validate(request.reply.body)
 
 
-@pytest.mark.parametrize("name", FLOWS)
+@pytest.mark.parametrize("name", [name for name in FLOWS if name != "push"])  # that one uses git alone
 def test_every_exchange_of_a_flow(action, project, github, name):
     FLOWS[name].prepare(action, project, github)
     assert FLOWS[name].run(action, github).status == FLOWS[name].status
@@ -82,6 +82,16 @@ def test_every_exchange_of_a_flow(action, project, github, name):
     assert rest
     for request in rest:
         assert request.headers["X-GitHub-Api-Version"] == "2022-11-28"
+        check_exchange(request)
+
+
+def test_the_replies_that_no_flow_reaches(action, project, github):
+    FLOWS["land"].prepare(action, project, github)
+    github.retarget(7, "main")
+    assert FLOWS["land"].run(action, github).status == "blocked"
+    github.pulls[7].is_in_native_stack = True
+    assert "own stacks" in FLOWS["land"].run(action, github).report["reasons"][0]
+    for request in github.api_calls:
         check_exchange(request)
 
 

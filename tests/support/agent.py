@@ -39,6 +39,11 @@ def command_blocks(directive):
     return blocks
 
 
+def inline_command(directive, name):
+    """The merge-gate command that a sentence offers."""
+    return re.search(rf"`([^`\n]*merge-gate {name} [^`\n]*)`", directive)[1]
+
+
 def count_choices(directive):
     headings = [heading for heading, _, _ in command_blocks(directive) if heading]
     return max(map(headings.count, headings), default=1)
@@ -46,7 +51,7 @@ def count_choices(directive):
 
 def follow(directive, clone, choice=0, edit=keep_both_sides):
     """Where a file has alternatives, runs the one at `choice`."""
-    blocks = command_blocks(directive.partition("\n## If you cannot")[0])
+    blocks = command_blocks(directive)
     for position, (heading, said, script) in enumerate(blocks):
         alternatives = [index for index, block in enumerate(blocks) if block[0] == heading]
         if heading and position != alternatives[min(choice, len(alternatives) - 1)]:

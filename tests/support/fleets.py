@@ -2,9 +2,10 @@
 
 import itertools
 import random
-import subprocess
+from collections import defaultdict
+from functools import cache
 
-from tests.support.repos import git_environment, lines
+from tests.support.repos import lines
 
 
 def random_edit(chance, files):
@@ -36,7 +37,52 @@ def random_edit(chance, files):
     return files
 
 
-def fleet_history(chance: random.Random, size: int) -> bytes:
+class Scattered:
+    """Fleets whose changes meet in the names of files and folders."""
+
+    edit = staticmethod(random_edit)
+
+    @staticmethod
+    def first_files(chance):
+        return {name: lines(6, prefix=name) for name in ("a/x", "a/y", "b/x", "c/x/deep", "top")}
+
+
+class OneHotFile:
+    """Fleets whose changes meet in one file. Its lines repeat, so that a diff has many places to put a hunk."""
+
+    ATTRIBUTES = ("hot* -merge", "hot* binary", "hot* merge=union", "hot* merge=mine", "hot* -diff", "cold -merge", "")
+
+    @staticmethod
+    def first_files(chance):
+        rows = chance.choice([["\n", "}\n"], ["\n", "a\n", " b\n", "}\n"], [f"{n}\n" for n in range(40)]])
+        return {"hot": "".join(chance.choices(rows, k=chance.choice([12, 40, 700]))), "cold": lines(6)}
+
+    @classmethod
+    def edit(cls, chance, files):
+        files = dict(files)
+        path = next(name for name in files if name.startswith("hot"))
+        rows = files[path].splitlines(keepends=True)
+        for _ in range(chance.randint(1, 2)):
+            # Near the start of a long file, which leaves a long common end.
+            start, source = chance.randint(0, min(len(rows), 40)), chance.randint(0, len(rows))
+            new = chance.choice([[], [f"{chance.random()}\n"], rows[source : source + 3], rows[start : start + 2]])
+            rows[start : start + chance.randint(0, 2)] = new
+        files[path] = "".join(rows)
+        match chance.randrange(40):
+            case 0 | 1 | 2:
+                files[".gitattributes"] = chance.choice(cls.ATTRIBUTES) + "\n"
+            case 3:
+                files[f"hot{chance.randrange(2)}"] = files.pop(path)
+            case 4:
+                files[path] += "\0"
+            case 5:
+                files[path] = files[path].removesuffix("\n")
+            case 6 | 7:
+                files["cold"] = lines(6, **{f"l{chance.randint(1, 6)}": chance.random()})
+        return files
+
+
+def fleet_history(chance: random.Random, size: int, kind=Scattered) -> bytes:
     """For fast-import: `main`, and branches `c0`... that start at various points of it or on each other."""
     stream, snapshots = [], []
 
@@ -51,9 +97,9 @@ def fleet_history(chance: random.Random, size: int) -> bytes:
         stream.extend(f"M 100644 inline {name}\ndata {len(text)}\n{text}\n" for name, text in files.items())
         return mark
 
-    starts = [commit("main", None, {name: lines(6, prefix=name) for name in ("a/x", "a/y", "b/x", "c/x/deep", "top")})]
+    starts = [commit("main", None, kind.first_files(chance))]
     for _ in range(3):
-        starts.append(commit("main", starts[-1], random_edit(chance, snapshots[-1])))
+        starts.append(commit("main", starts[-1], kind.edit(chance, snapshots[-1])))
     if chance.random() < 0.5:  # a merge in the base, so that a change can have two ancestors
         added = {"side": lines(6, prefix="side")}
         side = commit("main", starts[0], snapshots[0] | added)
@@ -64,23 +110,31 @@ def fleet_history(chance: random.Random, size: int) -> bytes:
         # Some start from another commit's files, as after a revert or a cherry-pick, or as the result of a merge.
         files = snapshots[other - 1] if chance.random() < 0.25 else files
         merged = other if chance.random() < 0.25 and other != parent else None
-        commit(f"c{number}", parent, random_edit(chance, files), merged)
+        commit(f"c{number}", parent, kind.edit(chance, files), merged)
     return "".join(stream).encode()
 
 
-def build_fleet(repo, chance, size):
-    repo.git("fast-import", "--quiet", "--force", stdin=fleet_history(chance, size))
+def build_fleet(repo, chance, size, kind=Scattered):
+    repo.git("fast-import", "--quiet", "--force", stdin=fleet_history(chance, size, kind))
     return [f"refs/heads/c{number}" for number in range(size)]
 
 
 class PlainGit:
     def __init__(self, repo, method):
         self._repo, self._method, self._landed = repo, method, {}
+        self._attributes = cache(self._read_attributes)
+
+    def _read_attributes(self, tip):
+        """A bare repository reads none by itself. Drivers stay off, as on GitHub."""
+        text = self._repo.run("cat-file", "blob", f"{tip}:.gitattributes").stdout
+        file = self._repo.path / f"attributes-{text.hex()}"
+        file.write_bytes(b"" if b"merge=" in text else text)
+        return ("-c", f"core.attributesFile={file}")
 
     def land(self, tip, ref):
         """The new tip, or None on a conflict."""
         if (tip, ref) not in self._landed:
-            merged = self._repo.run("merge-tree", "--write-tree", tip, ref)
+            merged = self._repo.run(*self._attributes(tip), "merge-tree", "--write-tree", tip, ref)
             assert merged.stdout
             parents = ["-p", tip] + (["-p", ref] if self._method == "merge" else [])
             tree = merged.stdout.decode().split()[0]
@@ -101,14 +155,16 @@ class PlainGit:
 
     def collisions(self, refs):
         """Each (first, second) where the second conflicts once the first has landed."""
-        pairs = list(itertools.permutations(refs, 2))
-        stdin = "".join(f"{self.land('main', first)} {second}\n" for first, second in pairs).encode()
-        command = ["git", "merge-tree", "--stdin", "--no-messages", "--name-only"]
-        output = subprocess.run(
-            command, cwd=self._repo, env=git_environment(), input=stdin, capture_output=True, check=True
-        )
-        results = output.stdout.split(b"\0\0")[:-1]
-        return {pair for pair, result in zip(pairs, results, strict=True) if result.startswith(b"0")}
+        groups = defaultdict(list)
+        for first, second in itertools.permutations(refs, 2):
+            groups[self._attributes(self.land("main", first))].append((first, second))
+        found = set()
+        for options, pairs in groups.items():
+            stdin = "".join(f"{self.land('main', first)} {second}\n" for first, second in pairs).encode()
+            output = self._repo.git(*options, "merge-tree", "--stdin", "--no-messages", "--name-only", stdin=stdin)
+            results = output.split("\0\0")[:-1]
+            found |= {pair for pair, result in zip(pairs, results, strict=True) if result.startswith("0")}
+        return found
 
     def in_order(self, refs):
         """Those that land when each is tried once, and the last tip."""

@@ -59,6 +59,28 @@ class Repo:
     def sha(self, revision="HEAD"):
         return self.git("rev-parse", revision)
 
+    def _checked_out_ref(self):
+        """From git's own file, which saves a process. None where only git can tell."""
+        head = self.path / ".git/HEAD"
+        if not head.is_file():
+            return None
+        text = os.fsdecode(head.read_bytes())
+        if not text.startswith("ref: "):
+            return None
+        return text.removeprefix("ref: ").removesuffix("\n")
+
+    def _new_commit(self):
+        ref = self._checked_out_ref()
+        if ref and (self.path / ".git" / ref).is_file():
+            return self.read(f".git/{ref}").strip()
+        return self.sha()
+
+    def switch(self, branch):
+        """False if there is no such branch."""
+        if self._checked_out_ref() == f"refs/heads/{branch}":
+            return True
+        return self.run("switch", "-q", "--no-guess", branch).returncode == 0
+
     def read(self, name):
         return (self.path / name).read_text()
 
@@ -88,7 +110,7 @@ class Repo:
         self.write(files)
         self.git("add", "-A")
         self.git("commit", "-q", "--allow-empty", "-m", message)
-        return self.sha()
+        return self._new_commit()
 
     def fingerprint(self):
         """Every file, .git included, to prove that a run wrote nothing."""
@@ -109,7 +131,8 @@ class Project:
             repo.git("init", "-q", "--template=", f"--object-format={object_format}", "-b", default, *kind)
         with open(self.origin.path / "config", "a") as config:
             config.write("[uploadpack]\nallowFilter = true\n[http]\nreceivepack = true\n[receive]\nautogc = false\n")
-        self.author.git("remote", "add", "origin", self.origin)
+        with open(self.author.path / ".git/config", "a") as config:
+            config.write(f'[remote "origin"]\nurl = "{self.origin}"\nfetch = +refs/heads/*:refs/remotes/origin/*\n')
 
     def start(self, files):
         sha = self.author.commit(files, "Start")
@@ -125,7 +148,7 @@ class Project:
 
     def push(self, branch, files, message="Change", start=None):
         """Commits to a branch; a new one starts at `start`, else at the default branch."""
-        if start or self.author.run("switch", "-q", "--no-guess", branch).returncode:
+        if start or not self.author.switch(branch):
             self.author.git("switch", "-q", "--no-track", "-C", branch, start or self.default)
         sha = self.author.commit(files, message)
         self.publish(branch)

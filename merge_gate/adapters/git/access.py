@@ -1,10 +1,11 @@
 """The config that lets the scratch repository reach a remote as the user's own git would."""
 
 import json
+import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from merge_gate.core.context import Context
+from merge_gate.model.context import Context
 
 Settings = Sequence[tuple[str, str]]
 
@@ -19,7 +20,7 @@ _TRANSPORT_KEYS = (
     "core.askpass",
     "core.gitproxy",
 )
-_REMOTE_KEYS = ("pushurl", "proxy", "proxyauthmethod", "uploadpack", "receivepack")
+_REMOTE_KEYS = ("pushurl", "lfsurl", "lfspushurl", "proxy", "proxyauthmethod", "uploadpack", "receivepack")
 STALL_SECONDS = 60
 
 
@@ -33,12 +34,26 @@ def access_settings(url: str, name: str | None, user_config: Settings, context: 
         elif key.startswith("remote.") and key.endswith(".partialclonefilter"):
             # A partial clone lacks blobs, which git must then be able to fetch on demand.
             settings += [(f"remote.{REMOTE}.promisor", "true"), (f"remote.{REMOTE}.partialclonefilter", value)]
-    if context.server_url.startswith(("https://", "http://")) and context.usable_token():
+    if context.git_gets_token and context.server_url.startswith(("https://", "http://")) and context.usable_token():
         # Scoped to the server, so no other remote sees it. The empty value drops the header that actions/checkout
         # left, since GitHub refuses two.
         key = f"http.{context.server_url}/.extraheader"
         settings += [(key, ""), (key, f"Authorization: Basic {context.git_credential}")]
     return settings
+
+
+def absolute_url(url: str, root: Path) -> str:
+    """Git reads a relative path from the checkout's root."""
+    return url if re.match(r"[^/]+:|[/~]", url) else str(root / url)
+
+
+def with_push_urls(settings: Settings, user_config: Settings, name: str, root: Path) -> Settings:
+    """Git pushes to each of a remote's push URLs or, if it has none, to each of its URLs."""
+    further = [value for key, value in user_config if key == f"remote.{name}.url"][1:]
+    return [
+        *((key, absolute_url(value, root) if key == f"remote.{REMOTE}.pushurl" else value) for key, value in settings),
+        *((f"remote.{REMOTE}.url", absolute_url(url, root)) for url in further),
+    ]
 
 
 def trust_local_remotes(scratch: Path, user_config: Settings) -> None:

@@ -7,10 +7,11 @@ from functools import cached_property
 from pathlib import Path
 from typing import Self
 
+from merge_gate.adapters.files import return_to_owner
 from merge_gate.adapters.git.output import OBJECT_ID, parse_stages
 from merge_gate.adapters.git.process import Git, config_variables
-from merge_gate.core.errors import Code, GateError, invalid_input
-from merge_gate.core.facts import Stages
+from merge_gate.model.errors import Code, GateError, invalid_input
+from merge_gate.model.facts import Stages
 
 _QUIET_CONFIG = [("core.fsmonitor", "false"), ("core.hooksPath", os.devnull)]
 
@@ -39,7 +40,8 @@ class Checkout:
     def find(cls, directory: Path, *, trusts_any_owner: bool = False) -> Self | None:
         if not directory.is_dir():
             raise invalid_input(f"The folder {directory} does not exist.")
-        git = user_git(directory, *([("safe.directory", "*")] if trusts_any_owner else []))
+        settings = [("safe.directory", "*")] if trusts_any_owner else []
+        git = user_git(directory, *settings)
         found = git.run(
             *("rev-parse", "--show-object-format", "--path-format=absolute", "--git-dir", "--git-common-dir"),
             "--show-toplevel",  # last, since it fails in a bare repository
@@ -62,7 +64,8 @@ class Checkout:
         return next((value for name, value in self.config if name == key), None)
 
     def remote_names(self) -> list[str]:
-        return [key[7:-4] for key, _ in self.config if key.startswith("remote.") and key.endswith(".url")]
+        keys = [key for key, _ in self.config if key.startswith("remote.") and key.endswith(".url")]
+        return [key.removeprefix("remote.").removesuffix(".url") for key in keys]
 
     def push_remote(self, branch: str) -> str | None:
         """Where the config has this branch pushed."""
@@ -92,7 +95,10 @@ class Checkout:
         return asked.status == 0
 
     def state_file(self, name: str) -> str | None:
-        """One of the files in which git keeps an operation in progress, such as MERGE_HEAD."""
+        """One of the files in which git keeps an operation in progress, such as MERGE_HEAD.
+
+        REBASE_HEAD, CHERRY_PICK_HEAD and REVERT_HEAD are refs, which need not be files: ask `commit_of` for those.
+        """
         path = self.git_dir / name
         return os.fsdecode(path.read_bytes()).strip() if path.is_file() else None
 
@@ -110,9 +116,8 @@ class Checkout:
         path = ("--", f":(literal){submodule}")
         if commit in self.git.run("ls-files", "--stage", *path).text:
             return False
-        return bool(
-            self.git.offline().run("log", "--all", "-1", "--format=%H", f"--find-object={commit}", *path, ok=None).text
-        )
+        search = ("log", "--all", "-1", "--format=%H", f"--find-object={commit}")
+        return bool(self.git.offline().run(*search, *path, ok=None).text)
 
     def snapshot_tree(self, scratch: Path) -> str:
         """The tree that `git add -A` would stage, written to the scratch repository with an index of its own."""
@@ -123,6 +128,7 @@ class Checkout:
         git = self.git.with_environment(GIT_INDEX_FILE=str(index), GIT_OBJECT_DIRECTORY=str(scratch / "objects"))
         private = ("-c", "core.splitIndex=false", "-c", "core.safecrlf=false", "-c", f"lfs.storage={scratch / 'lfs'}")
         added = git.run(*private, "add", "--all", "--sparse", "--ignore-errors", ok=None)
+        return_to_owner(self.common_dir)  # the git-lfs filter notes its version in the config
         # A nested repository with no commit holds nothing that could be pushed.
         errors = [line for line in added.stderr.splitlines() if line.startswith(("error:", "fatal:"))]
         harmless = ("does not have a commit checked out", "/'")

@@ -1,17 +1,22 @@
-"""Reads a stretch of history with a fixed number of processes, however many commits and files it has."""
+"""Reads a stretch of history with a fixed number of processes, however many commits and files it has.
+
+For `A ^B`, git stops walking B's history once its dates fall behind those of A's commits. Where a clock ran backwards
+that is too early, and commits that B has are listed as A's own. It never lists too few.
+"""
 
 import re
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from merge_gate.adapters.git.output import Change, parse_raw_log
 from merge_gate.adapters.git.process import Finished, terminated
+from merge_gate.adapters.git.reverts import DECLARATION, Reverts
 from merge_gate.adapters.git.scratch import FIND_RENAMES, LINE_DIFF, Scratch
-from merge_gate.core.reverts import DECLARATION, Reverts
-from merge_gate.core.text import valid_unicode
+from merge_gate.model.text import valid_unicode
 
 # Git compares every path with every pathspec, so past this many their folders are named instead.
 _MOST_PATHSPECS = 200
+_MOST_DOUBTFUL = 100  # git walks once for each, so past this many one walk of all history is cheaper
 _HUGE_AS_BINARY = ("-c", "core.bigFileThreshold=16m")  # since a patch is read into memory
 
 
@@ -26,13 +31,61 @@ class Commit(NamedTuple):
 
 def read_commits(scratch: Scratch, revisions: Sequence[str], *options: str) -> dict[str, Commit]:
     """Children come before their parents."""
+    commits = _read_commits(scratch, _without_merge_bases(scratch, revisions), *options)
+    if not options and _lists_too_many(scratch, revisions, commits):
+        return read_commits_ignoring_dates(scratch, revisions)
+    return commits
+
+
+def read_commits_ignoring_dates(scratch: Scratch, revisions: Sequence[str]) -> dict[str, Commit]:
+    """Right whatever the dates are, at the cost of walking all history."""
+    # Git walks on for as long as a commit that it must list is waiting, and this one waits until last.
+    oldest = scratch.oldest_commit()
+    commits = _read_commits(scratch, [*revisions, oldest])
+    del commits[oldest]
+    return commits
+
+
+def _read_commits(scratch: Scratch, revisions: Sequence[str], *options: str) -> dict[str, Commit]:
     listed = scratch.git.run(
         *("log", "--topo-order", "-z", "--format=%H%x00%P%x00%ct%x00%an%x00%s%x00%b", *options, "--stdin"),
         stdin=terminated(revisions),
     )
     fields = [valid_unicode(field) for field in listed.fields]
-    records = (fields[start : start + 6] for start in range(0, len(fields), 6))
-    return {sha: Commit(sha, parents.split(), int(time), *text) for sha, parents, time, *text in records}
+    commits = {}
+    for start in range(0, len(fields), len(Commit._fields)):
+        sha, parents, time, author, subject, body = fields[start : start + len(Commit._fields)]
+        seconds = int(time or 0)  # git prints nothing for a date before 1970
+        commits[sha] = Commit(sha, parents.split(), seconds, author, subject, body)
+    return commits
+
+
+def _known_merge_bases(scratch: Scratch, revisions: Sequence[str]) -> list[str]:
+    """Of a stretch of the form `A ^B`. Git finds merge bases rightly whatever the dates are."""
+    match revisions:
+        case [tip, excluded] if excluded.startswith("^"):
+            return scratch.known_merge_bases(tip, excluded.removeprefix("^"))
+    return []
+
+
+def _without_merge_bases(scratch: Scratch, revisions: Sequence[str]) -> list[str]:
+    """The same stretch, in a form for which git need not find the way from B down to the merge bases."""
+    return [*revisions, *(f"^{sha}" for sha in _known_merge_bases(scratch, revisions))]
+
+
+def _lists_too_many(scratch: Scratch, revisions: Sequence[str], commits: Mapping[str, Commit]) -> bool:
+    """If B has any of the commits, it has one of the lowest. It cannot have a child of a merge base."""
+    merge_bases = set(_known_merge_bases(scratch, revisions))
+    if not merge_bases:
+        return False
+    lowest = [commit for commit in commits.values() if commits.keys().isdisjoint(commit.parents)]
+    doubtful = {commit.sha for commit in lowest if merge_bases.isdisjoint(commit.parents)}
+    if not doubtful:
+        return False
+    if len(doubtful) > _MOST_DOUBTFUL:
+        return True
+    independent = scratch.git.run("merge-base", "--independent", *merge_bases, *doubtful).lines
+    return not doubtful.issubset(independent)
 
 
 class Node(NamedTuple):
@@ -43,9 +96,8 @@ class Node(NamedTuple):
 
 def read_graph(scratch: Scratch, revisions: Sequence[str], *options: str) -> list[Node]:
     """Newest first, without the messages."""
-    listed = scratch.git.run(
-        "rev-list", "--no-commit-header", "--format=%H %T %P", *options, "--stdin", stdin=terminated(revisions)
-    )
+    stdin = terminated(_without_merge_bases(scratch, revisions))
+    listed = scratch.git.run("rev-list", "--no-commit-header", "--format=%H %T %P", *options, "--stdin", stdin=stdin)
     return [Node(sha, tree, parents) for sha, tree, *parents in map(str.split, listed.lines)]
 
 
@@ -81,7 +133,7 @@ def _log(scratch: Scratch, revisions: Sequence[str], paths: Collection[str], *op
     return scratch.git.run(
         *_HUGE_AS_BINARY,
         *("log", "--topo-order", "--diff-merges=separate", "--format=%H", *FIND_RENAMES, *options, "--stdin"),
-        stdin=terminated([*revisions, "--", *_pathspecs(paths)]),
+        stdin=terminated([*_without_merge_bases(scratch, revisions), "--", *_pathspecs(paths)]),
     )
 
 

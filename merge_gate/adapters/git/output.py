@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from itertools import islice, takewhile
 from typing import NamedTuple
 
-from merge_gate.core.errors import Code, GateError
-from merge_gate.core.facts import Entry, LineRange, Stages
+from merge_gate.model.errors import Code, GateError
+from merge_gate.model.facts import Entry, LineRange, Stages
 
 OBJECT_ID = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
 
@@ -62,9 +62,12 @@ def parse_stages(records: Iterable[str]) -> dict[str, Stages]:
     """From `MODE ID STAGE<tab>PATH` records."""
     entries: dict[str, list[Entry | None]] = {}
     for record in records:
-        if not (found := re.fullmatch(r"(\d{6}) (\w+) ([123])\t(.+)", record, re.DOTALL)):
+        found = re.fullmatch(r"(\d{6}) (\w+) ([123])\t(.+)", record, re.DOTALL)
+        if not found:
             raise unreadable("an unmerged path")
-        entries.setdefault(found[4], [None] * 3)[int(found[3]) - 1] = Entry(found[1], found[2])
+        mode, sha, stage, path = found.groups()
+        stages = entries.setdefault(path, [None, None, None])
+        stages[int(stage) - 1] = Entry(mode, sha)
     return {path: Stages(*stages) for path, stages in entries.items()}
 
 
@@ -79,8 +82,9 @@ def parse_merge(fields: Iterator[str], *, is_clean: bool) -> TreeMerge:
         record = list(islice(fields, int(path_count) + 2))
         if len(record) != int(path_count) + 2:
             raise unreadable("a merge message")
-        if record[-2].startswith("CONFLICT"):
-            messages.append(Message(record[-2].removeprefix("CONFLICT").strip(" ()"), record[:-2]))
+        *paths, label, _prose = record
+        if label.startswith("CONFLICT"):
+            messages.append(Message(label.removeprefix("CONFLICT").strip(" ()"), paths))
     return TreeMerge(tree, is_clean, unmerged, messages)
 
 
@@ -93,11 +97,18 @@ def parse_raw(fields: Iterable[str]) -> Iterator[Change | str]:
             yield field
             continue
         found = re.fullmatch(r":(\d{6}) (\d{6}) (\w+) (\w+) ([A-Z])\d*", field)
-        paths = list(islice(remaining, 2 if found and found[5] in "RC" else 1))
-        if not found or not paths:
+        if not found:
             raise unreadable("a diff")
-        old, new = (None if found[side] == "000000" else Entry(found[side], found[side + 2]) for side in (1, 2))
-        yield Change(paths[0], paths[-1], old, new)
+        old_mode, new_mode, old_sha, new_sha, status = found.groups()
+        path_count = 2 if status in "RC" else 1  # a rename or a copy names its source too
+        paths = list(islice(remaining, path_count))
+        if not paths:
+            raise unreadable("a diff")
+        yield Change(paths[0], paths[-1], _entry(old_mode, old_sha), _entry(new_mode, new_sha))
+
+
+def _entry(mode: str, sha: str) -> Entry | None:
+    return None if mode == "000000" else Entry(mode, sha)
 
 
 def parse_raw_log(fields: Iterable[str]) -> list[tuple[str, list[Change]]]:

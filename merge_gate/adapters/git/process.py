@@ -9,8 +9,9 @@ from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
-from merge_gate.core.errors import Code, GateError
-from merge_gate.core.text import shorten
+from merge_gate.model.debug_log import logged
+from merge_gate.model.errors import Code, GateError
+from merge_gate.model.text import shorten
 
 try:
     import git as gitpython
@@ -82,10 +83,18 @@ class Git:
         self, *arguments: str, stdin: bytes = b"", ok: Collection[int] | None = (0,), lock: int | None = None
     ) -> Finished:
         """`ok` lists the statuses that are no failure; None accepts any. Git holds `lock` even if we are killed."""
+        command = ["git", *arguments]
+        with logged(shlex.join(command)) as call:
+            finished = self._execute(command, stdin, lock)
+            call.outcome = f"exit {finished.status}"
+        if ok is not None and finished.status not in ok:
+            raise finished.error()
+        return finished
+
+    def _execute(self, command: list[str], stdin: bytes, lock: int | None) -> Finished:
         environment = {"GIT_OPTIONAL_LOCKS": "0", "GIT_TERMINAL_PROMPT": "0", **self.environment}
         # GitPython can add variables but not remove them, so `env` does that.
         unset = [f"-u{name}" for name in inherited_git_variables() if name not in environment]
-        command = ["git", *arguments]
         client: Any = gitpython.Git(self.directory)
         running = client.execute(
             ["env", *unset, *command] if unset else command,
@@ -101,10 +110,7 @@ class Git:
         finally:
             running.proc.kill()
             running.proc.wait()
-        finished = Finished(command, running.proc.returncode, stdout, stderr.decode(errors="replace"))
-        if ok is not None and finished.status not in ok:
-            raise finished.error()
-        return finished
+        return Finished(command, running.proc.returncode, stdout, stderr.decode(errors="replace"))
 
 
 def inherited_git_variables() -> list[str]:
@@ -127,10 +133,12 @@ def terminated(items: Iterable[str], end: str = "\n") -> bytes:
 
 @cache
 def require_supported_git() -> None:
-    version = gitpython.Git().version_info
+    with logged("git version") as call:
+        version = gitpython.Git().version_info
+        call.outcome = ".".join(map(str, version))
     if version[:2] < OLDEST_GIT:
         raise GateError(
             Code.UNSUPPORTED_GIT,
-            f"git {'.'.join(map(str, version))} is too old: merge-gate needs 2.39 or later.",
+            f"git {call.outcome} is too old: merge-gate needs 2.39 or later.",
             "Install a newer git.",
         )

@@ -7,10 +7,11 @@ from merge_gate.adapters.git.access import REMOTE
 from merge_gate.adapters.git.output import OBJECT_ID
 from merge_gate.adapters.git.process import Finished, Git, terminated
 from merge_gate.adapters.git.scratch import Scratch
-from merge_gate.core.errors import Code, GateError
+from merge_gate.model.errors import Code, GateError
 
 FIRST_DEPTH = 50
 _FETCHED = "refs/fetched/"
+_NOT_ON_THE_REMOTE = re.compile(r"(?:couldn't find remote ref|not our ref|unadvertised object) (\S+)")
 
 
 def is_ref_name(name: str) -> bool:
@@ -57,11 +58,11 @@ class Remote:
 
     def fetch(self, wanted: Collection[str]) -> dict[str, str]:
         """The commit of each full ref name or commit id, in one fetch. One that cannot be had is left out."""
-        is_partial = self._starts_empty or bool(self._scratch.shallow_commits())
-        # Without a depth, a ref that leads past our shallow edge would bring its whole history.
-        return self._fetch_tips(
-            [name for name in wanted if is_ref_name(name)], *[f"--depth={FIRST_DEPTH}"] * is_partial
-        )
+        names = [name for name in wanted if is_ref_name(name)]
+        if self._starts_empty or self._scratch.shallow_commits():
+            # Without a depth, a ref that leads past our shallow edge would bring its whole history.
+            return self._fetch_tips(names, f"--depth={FIRST_DEPTH}")
+        return self._fetch_tips(names)
 
     def look_again(self, refs: Collection[str]) -> dict[str, str]:
         """The present tips of refs that were fetched before. No depth is given, as that could shorten history."""
@@ -76,8 +77,11 @@ class Remote:
         if failed.status:
             raise unreachable(self.url, failed)
 
-    def push(self, commit: str, branch: str, lock: int | None) -> Finished:
-        return self._scratch.git.run("push", "--porcelain", REMOTE, f"{commit}:refs/heads/{branch}", ok=None, lock=lock)
+    def push(self, commit: str, branch: str, expected: str | None, lock: int | None) -> Finished:
+        """Only while the branch is at `expected`. A plain push would also go through after a rewind, and undo it."""
+        ref = f"refs/heads/{branch}"
+        lease = f"--force-with-lease={ref}:{expected or ''}"
+        return self._scratch.git.run("push", "--porcelain", lease, REMOTE, f"{commit}:{ref}", ok=None, lock=lock)
 
     def delete_branch(self, branch: str, tip: str) -> None:
         """Only while it is still at `tip`."""
@@ -86,12 +90,14 @@ class Remote:
         )
 
     def _fetch_tips(self, wanted: Sequence[str], *options: str) -> dict[str, str]:
-        if not (arrived := self._fetch_what_exists(wanted, options)):
+        arrived = self._fetch_what_exists(wanted, options)
+        if not arrived:
             return {}
         listed = self._scratch.git.run("for-each-ref", "--format=%(refname) %(objectname) %(*objectname)", _FETCHED)
-        tips = {
-            ref.removeprefix(_FETCHED): ids.split()[-1] for ref, ids in (line.split(" ", 1) for line in listed.lines)
-        }
+        tips = {}
+        for line in listed.lines:
+            ref, sha, tagged_commit = line.split(" ")
+            tips[ref.removeprefix(_FETCHED)] = tagged_commit or sha
         return {name: tips[name] for name in arrived if name in tips}
 
     def _fetch_what_exists(self, wanted: Sequence[str], options: Sequence[str]) -> Sequence[str]:
@@ -102,16 +108,18 @@ class Remote:
         fetched = self._run_fetch([f"+{name}:{_FETCHED}{name}" for name in names], *options)
         if fetched.status == 0:
             return wanted
-        missing = re.search(
-            r"couldn't find remote ref (\S+)|not our ref (\w+)|unadvertised object (\w+)", fetched.stderr
-        )
-        if missing and (name := missing[missing.lastindex or 1]) in wanted:
-            return self._fetch_what_exists([other for other in wanted if other != name], options)
+        missing = _NOT_ON_THE_REMOTE.search(fetched.stderr)
+        if missing and missing[1] in wanted:
+            return self._fetch_what_exists([name for name in wanted if name != missing[1]], options)
         if len(wanted) == 1:
             if OBJECT_ID.fullmatch(wanted[0]) and self.branches():
                 return []
             raise unreachable(self.url, fetched)
         self.branches()  # raises if the fault is the remote's, not one ref's
+        return self._fetch_in_halves(wanted, options)
+
+    def _fetch_in_halves(self, wanted: Sequence[str], options: Sequence[str]) -> list[str]:
+        """Narrows a failure down to single names, which are left out unless they are branches."""
         arrived: list[str] = []
         for half in (wanted[: len(wanted) // 2], wanted[len(wanted) // 2 :]):
             try:

@@ -5,15 +5,14 @@ import os
 import shutil
 import zlib
 from collections.abc import Iterable, Mapping, Sequence
-from io import BytesIO
 from itertools import count
 from pathlib import Path
 
 from merge_gate.adapters.git.checkout import Checkout
-from merge_gate.adapters.git.output import OBJECT_ID, Change, Edit, TreeMerge, parse_edits, parse_merge, parse_raw
+from merge_gate.adapters.git.objects import StrictGit, read_by_id, read_by_path, unreadable_object
+from merge_gate.adapters.git.output import Change, Edit, TreeMerge, parse_edits, parse_merge, parse_raw
 from merge_gate.adapters.git.process import Git, config_variables, terminated
-from merge_gate.core.errors import Code, GateError
-from merge_gate.core.facts import Entry
+from merge_gate.model.facts import Entry
 
 FIND_RENAMES = ("-M", "-l7000")  # the limit that a merge uses
 # Not the histogram diff that a merge uses, whose cost grows with the square of the number of hunks.
@@ -21,6 +20,7 @@ LINE_DIFF = ("-U0", "--full-index", "--no-indent-heuristic")
 # Fixed, so that the same work always becomes the same commit. Late, because git walks the newest commits first, and
 # would go through all of history before it reached an old one.
 _SIGNATURE = "merge-gate <merge-gate@invalid> 4000000000 +0000"
+_OLDEST_SIGNATURE = "merge-gate <merge-gate@invalid> 0 +0000"
 _CONFIG = f"""\
 [core]
 \tbare = true
@@ -48,10 +48,6 @@ def _create(path: Path, lender: Path | None, head: str, config: str, object_form
             shutil.copyfile(lender / "shallow", path / "shallow")
 
 
-def _lacking(sha: str) -> GateError:
-    return GateError(Code.GIT_FAILED, f"The repository lacks the object {sha}.", "Run `git fsck`, or clone again.")
-
-
 class Scratch:
     def __init__(
         self, path: Path, object_format: str, checkout: Checkout | None, settings: Iterable[tuple[str, str]]
@@ -66,7 +62,8 @@ class Scratch:
             "GIT_CONFIG_PARAMETERS": "",
             "GIT_ATTR_NOSYSTEM": "1",
         }
-        self.git = Git(path, isolation | config_variables(settings))
+        self.git: Git = StrictGit(path, isolation | config_variables(settings))
+        self._merge_bases: dict[frozenset[str], list[str]] = {}
         self._numbers = count()
 
     def lend(self, git_dir: Path, commit: str) -> None:
@@ -95,50 +92,39 @@ class Scratch:
         return self.git.run("rev-parse", f"{commit}^").text
 
     def merge_bases(self, *commits: str) -> list[str]:
-        return self.git.run("merge-base", "--all", "--octopus", *commits, ok=(0, 1)).lines
+        found = self.git.run("merge-base", "--all", "--octopus", *commits, ok=(0, 1)).lines
+        self.remember_merge_bases(commits, found)
+        return found
+
+    def remember_merge_bases(self, commits: Iterable[str], found: list[str]) -> None:
+        self._merge_bases[frozenset(commits)] = found
+
+    def known_merge_bases(self, *commits: str) -> list[str]:
+        """What was last found for these commits, with no process. Empty if nobody has asked."""
+        return self._merge_bases.get(frozenset(commits), [])
 
     def is_ancestor(self, older: str, newer: str) -> bool:
         return self.git.run("merge-base", "--is-ancestor", older, newer, ok=(0, 1)).status == 0
 
-    def commits(self, *revisions: str) -> list[str]:
-        return self.git.run("rev-list", "--stdin", stdin=terminated(revisions)).lines
-
     def read_optional(self, names: Iterable[str]) -> dict[str, bytes]:
-        """The blobs among `names`, each an id or `TREE:PATH`, read by one process."""
-        wanted = list(dict.fromkeys(names))
-        if not wanted:
-            return {}
-        output = BytesIO(self.git.run("cat-file", "--buffer", "--batch", "-z", stdin=terminated(wanted, "\0")).stdout)
-        blobs = {}
-        for name in wanted:
-            header = output.readline().split()
-            if header[-1].isdigit() and OBJECT_ID.fullmatch(os.fsdecode(header[0])):
-                content = output.read(int(header[-1]))
-                output.read(1)
-                if header[1] == b"blob":
-                    blobs[name] = content
-            else:  # git echoes a missing name, line breaks and all
-                for _ in range(name.count("\n")):
-                    output.readline()
-        return blobs
+        """The files among `names`, each a `TREE:PATH`. One that exists but cannot be read is an error."""
+        return read_by_path(self.git, names)
 
     def read_blobs(self, ids: Iterable[str]) -> dict[str, bytes]:
-        wanted = list(ids)
-        blobs = self.read_optional(wanted)
-        if missing := next((sha for sha in wanted if sha not in blobs), None):
-            raise _lacking(missing)
-        return blobs
+        return read_by_id(self.git, ids)
 
     def sizes(self, ids: Iterable[str]) -> dict[str, int]:
         """In bytes, without reading the objects."""
-        if not (wanted := set(ids)):
+        wanted = set(ids)
+        if not wanted:
             return {}
         listed = self.git.run(
             "cat-file", "--buffer", "--batch-check=%(objectname) %(objectsize)", stdin=terminated(wanted)
         )
         sizes = dict(line.split() for line in listed.lines)
-        if missing := next((sha for sha, size in sizes.items() if not size.isdigit()), None):
-            raise _lacking(missing)
+        for sha, size in sizes.items():
+            if not size.isdigit():
+                raise unreadable_object(sha)
         return {sha: int(size) for sha, size in sizes.items()}
 
     def changes(self, old: str, new: str, *, renames: bool = False) -> list[Change]:
@@ -153,11 +139,21 @@ class Scratch:
         return parse_merge(iter(merged.fields), is_clean=merged.status == 0)
 
     def commit(self, tree: str, *parents: str) -> str:
-        """A commit that exists only to be merged here. A scan makes hundreds, too many for a process each."""
+        """A commit that exists only to be merged here."""
+        return self._write_commit(tree, parents, _SIGNATURE)
+
+    def oldest_commit(self) -> str:
+        """An empty commit without parents, dated before every other."""
+        empty_tree = hashlib.new(self._object_format, b"tree 0\0").hexdigest()
+        return self._write_commit(empty_tree, (), _OLDEST_SIGNATURE)
+
+    def _write_commit(self, tree: str, parents: Sequence[str], signature: str) -> str:
+        """By hand, since a scan makes hundreds, too many for a process each."""
         lines = [f"tree {tree}", *(f"parent {parent}" for parent in dict.fromkeys(parents))]
-        text = terminated([*lines, f"author {_SIGNATURE}", f"committer {_SIGNATURE}", "", "Trial"])
+        text = terminated([*lines, f"author {signature}", f"committer {signature}", "", "Trial"])
         stored = b"commit %d\0%s" % (len(text), text)
-        sha, temporary = hashlib.new(self._object_format, stored).hexdigest(), self.new_path("commit")
+        sha = hashlib.new(self._object_format, stored).hexdigest()
+        temporary = self.new_path("commit")
         temporary.write_bytes(zlib.compress(stored, 1))
         (self.path / "objects" / sha[:2]).mkdir(exist_ok=True)
         temporary.replace(self.path / "objects" / sha[:2] / sha[2:])
@@ -165,7 +161,8 @@ class Scratch:
 
     def flat_commits(self, first: Mapping[str, Entry | bytes], *children: Mapping[str, Entry | bytes]) -> list[str]:
         """A commit of `first`, then a child of it for each of `children`. File names must need no quoting."""
-        stream, ref = [], f"refs/flat/{next(self._numbers)}"
+        stream = []
+        ref = f"refs/flat/{next(self._numbers)}"
         # A pack is named after its content, and git fails when two threads write the same one.
         message = f"data {len(ref)}\n{ref}\n"
         for mark, files in enumerate((first, *children), 1):
@@ -184,22 +181,24 @@ class Scratch:
         git = self.git.with_environment(MALLOC_TOP_PAD_=str(4 << 20))
         return git.run(*options, "fast-import", "--quiet", "--force", "--depth=0", stdin=b"".join(stream)).lines
 
-    def line_edits(self, pairs: Sequence[tuple[Entry | bytes, Entry | bytes]]) -> list[list[Edit]]:
+    def line_edits(
+        self, pairs: Sequence[tuple[Entry | bytes, Entry | bytes]], options: Sequence[str] = ("--text", *LINE_DIFF)
+    ) -> list[list[Edit]]:
         """Git's line diff of each pair of files, in a fixed number of processes."""
-        ids = [(self._blob_id(old), self._blob_id(new)) for old, new in pairs]
+        ids = [(self.blob_id(old), self.blob_id(new)) for old, new in pairs]
         differing = {key: pair for key, pair in zip(ids, pairs, strict=True) if key[0] != key[1]}
         if not differing:
             return [[] for _ in pairs]
         trees = ({spread_name(index): pair[side] for index, pair in enumerate(differing.values())} for side in (0, 1))
         # Through a file, so that the changed lines, which can be many, are never all in memory.
         patch = self.new_path("patch")
-        self.git.run("diff-tree", "-r", "--text", *LINE_DIFF, f"--output={patch}", *self.flat_commits(*trees))
+        self.git.run("diff-tree", "-r", *options, f"--output={patch}", *self.flat_commits(*trees))
         with patch.open("rb") as lines:
             edits = parse_edits(b"".join(line for line in lines if line.startswith((b"index ", b"@@ "))))
         patch.unlink()
         return [edits[key] if key in differing else [] for key in ids]
 
-    def _blob_id(self, file: Entry | bytes) -> str:
+    def blob_id(self, file: Entry | bytes) -> str:
         if isinstance(file, Entry):
             return file.sha
         return hashlib.new(self._object_format, b"blob %d\0%s" % (len(file), file)).hexdigest()

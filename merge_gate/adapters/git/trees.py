@@ -1,10 +1,10 @@
 """Builds trees in the scratch repository, through an index of their own."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 
 from merge_gate.adapters.git.process import Finished, Git, terminated
 from merge_gate.adapters.git.scratch import FIND_RENAMES, Scratch
-from merge_gate.core.facts import Entry
+from merge_gate.model.facts import Entry
 
 
 def _with_index(scratch: Scratch, tree: str) -> Git:
@@ -17,7 +17,8 @@ def apply_patches(scratch: Scratch, commit: str, patches: Iterable[bytes], *opti
     """The patched tree, or git's refusal. One at a time: in one run, git drops the deletion of a file it has edited."""
     git = _with_index(scratch, commit)
     for patch in patches:
-        if (applied := git.run("apply", "--cached", "--whitespace=nowarn", *options, stdin=patch, ok=None)).status:
+        applied = git.run("apply", "--cached", "--whitespace=nowarn", *options, stdin=patch, ok=None)
+        if applied.status:
             return applied
     return git.run("write-tree", "--missing-ok").text
 
@@ -32,9 +33,41 @@ def edit_tree(scratch: Scratch, tree: str, files: Mapping[str, Entry | None]) ->
 
 
 def list_files(scratch: Scratch, tree: str) -> dict[str, Entry]:
-    records = (record.split("\t", 1) for record in scratch.git.run("ls-tree", "-r", "-z", tree).fields)
-    return {path: Entry(*details.split()[::2]) for details, path in records}
+    files = {}
+    for record in scratch.git.run("ls-tree", "-r", "-z", tree).fields:
+        details, path = record.split("\t", 1)
+        mode, _type, sha = details.split()
+        files[path] = Entry(mode, sha)
+    return files
 
 
 def patch_between(scratch: Scratch, old: str, new: str) -> bytes:
     return scratch.git.run("diff-tree", "-r", "-p", "--binary", "--full-index", *FIND_RENAMES, old, new).stdout
+
+
+def files_with_words(
+    scratch: Scratch, trees: Sequence[str], words: Iterable[str], patterns: Sequence[str]
+) -> dict[str, set[str]]:
+    """By tree, the paths that match one of `patterns` and hold one of `words` as a whole word."""
+    options = ("--files-with-matches", "-z", "--word-regexp", "--fixed-strings", "-f", "-")
+    listed = scratch.git.run("grep", *options, *trees, "--", *patterns, stdin=terminated(words), ok=(0, 1))
+    found: dict[str, set[str]] = {tree: set() for tree in trees}
+    for record in listed.fields:
+        tree, _, path = record.partition(":")
+        found[tree].add(path)
+    return found
+
+
+def write_files(scratch: Scratch, files: Mapping[str, tuple[str, bytes]]) -> dict[str, Entry]:
+    """Stores each path's content, and gives it the mode that comes with it."""
+    if not files:
+        return {}
+    copies = []
+    for _, content in files.values():
+        copies.append(scratch.new_path("blob"))
+        copies[-1].write_bytes(content)
+    names = terminated(copy.name for copy in copies)
+    ids = scratch.git.run("hash-object", "-w", "--no-filters", "--stdin-paths", stdin=names).lines
+    for copy in copies:
+        copy.unlink()
+    return {path: Entry(mode, sha) for (path, (mode, _)), sha in zip(files.items(), ids, strict=True)}

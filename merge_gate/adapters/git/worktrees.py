@@ -1,9 +1,11 @@
 """The refs and worktrees of the user's repository."""
 
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from merge_gate.adapters.git.checkout import Checkout
+from merge_gate.adapters.git.process import Finished, terminated
 
 
 class Worktree(NamedTuple):
@@ -12,6 +14,13 @@ class Worktree(NamedTuple):
     branch: str | None
     is_locked: bool
     is_main: bool
+
+
+class IndexEntry(NamedTuple):
+    path: str
+    is_submodule: bool
+    # Marked assume-unchanged or skip-worktree, so that git does not look at it.
+    is_unwatched: bool
 
 
 def list_worktrees(checkout: Checkout) -> list[Worktree]:
@@ -42,8 +51,17 @@ def read_reflog(checkout: Checkout, branch: str) -> list[tuple[str, str]]:
 
 
 def remove_worktree(checkout: Checkout, worktree: Worktree) -> None:
-    """Never forced, so git has the last word."""
-    checkout.git.run("worktree", "remove", str(worktree.path))
+    """Git has the last word on edits, except where there are submodules: those it removes only by force."""
+    path = str(worktree.path)
+    removed = checkout.git.with_environment(LC_ALL="C").run("worktree", "remove", path, ok=None)
+    if not removed.status:
+        return
+    if "working trees containing submodules" not in removed.stderr:
+        raise removed.error()
+    status = ("status", "--porcelain", "--untracked-files=normal", "--ignore-submodules=none")
+    if checkout.git.run("-C", path, *status).stdout:
+        raise removed.error()
+    checkout.git.run("worktree", "remove", "--force", path)
 
 
 def delete_branch(checkout: Checkout, branch: str, tip: str) -> None:
@@ -59,12 +77,51 @@ def list_status(checkout: Checkout) -> list[tuple[str, str]]:
     return [(entry[:2], entry[3:]) for entry in checkout.git.run("status", "--porcelain", "-z", *options).fields]
 
 
-def has_edits(checkout: Checkout, worktree: Worktree) -> bool:
-    """To tracked files. False where the worktree cannot be read."""
-    status = ("status", "--porcelain", "--untracked-files=no")
-    return bool(checkout.git.run("-C", str(worktree.path), *status, ok=None).stdout)
+def list_unsaved(checkout: Checkout, worktree: Worktree) -> list[str]:
+    """The edited and the untracked files. Empty where the worktree cannot be read."""
+    status = ("status", "--porcelain", "-z", "--no-renames", "--untracked-files=all")
+    return [entry[3:] for entry in checkout.git.run("-C", str(worktree.path), *status, ok=None).fields]
 
 
-def list_unwatched(checkout: Checkout) -> list[str]:
-    """The files marked assume-unchanged or skip-worktree, which git does not look at."""
-    return [entry[2:] for entry in checkout.git.run("ls-files", "-v", "-z").fields if entry[0] != "H"]
+def list_index(checkout: Checkout) -> list[IndexEntry]:
+    entries = []
+    for record in checkout.git.run("ls-files", "-v", "--stage", "-z").fields:
+        details, _, path = record.partition("\t")
+        tag, mode, *_ = details.split()
+        entries.append(IndexEntry(path, is_submodule=mode == "160000", is_unwatched=tag != "H"))
+    return entries
+
+
+def submodule_git_dirs(git_dir: Path) -> Iterator[Path]:
+    """The repositories that git keeps below this one, at any depth. A submodule's name may hold slashes."""
+    folders = [git_dir / "modules"]
+    while folders:
+        folder = folders.pop()
+        if (folder / "HEAD").is_file():
+            yield folder
+            folders.append(folder / "modules")
+        elif folder.is_dir() and not folder.is_symlink():
+            folders += folder.iterdir()
+
+
+def existing_refs(checkout: Checkout, git_dir: Path, names: Sequence[str]) -> list[str]:
+    listed = _run_in(checkout, git_dir, "cat-file", "--batch-check", stdin=terminated(names))
+    return [name for name, line in zip(names, listed.lines, strict=True) if not line.endswith(" missing")]
+
+
+def has_stash(checkout: Checkout, git_dir: Path) -> bool:
+    return bool(_run_in(checkout, git_dir, "for-each-ref", "refs/stash").stdout)
+
+
+def list_unpushed_commits(checkout: Checkout, git_dir: Path) -> list[str]:
+    """The reflog counts: `git submodule update` leaves a commit made on a detached HEAD nowhere else."""
+    return _run_in(checkout, git_dir, "rev-list", "--all", "--reflog", "--not", "--remotes").lines
+
+
+def list_all_commits(checkout: Checkout, git_dir: Path) -> set[str]:
+    return set(_run_in(checkout, git_dir, "rev-list", "--all").lines)
+
+
+def _run_in(checkout: Checkout, git_dir: Path, *arguments: str, stdin: bytes = b"") -> Finished:
+    # Git would refuse to start if the folder that the submodule's config names as its worktree is gone.
+    return checkout.git.offline().run(f"--git-dir={git_dir}", f"--work-tree={git_dir}", *arguments, stdin=stdin)

@@ -2,18 +2,33 @@
 
 import time
 from collections.abc import Callable
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from github import GithubException
+from github.Requester import Requester
 from requests import RequestException
 
-from merge_gate.adapters.github.errors import HubError
-from merge_gate.core.errors import Code
+from merge_gate.adapters.github.errors import GitHubError
+from merge_gate.model.debug_log import logged
+from merge_gate.model.errors import Code
 
 T = TypeVar("T")
 
 BACKOFF_SECONDS = (0.5, 2.0)
 LONGEST_WAIT_SECONDS = 10
+
+
+def log_requests(requester: Requester) -> None:
+    """One call of ours can be many requests. PyGithub's own log has their headers and bodies, and not their time."""
+    request_json = requester.requestJson
+
+    def request_and_log(verb: str, url: str, *arguments: Any, **options: Any) -> Any:
+        with logged(f"GitHub {verb} {url}") as request:
+            status, headers, body = request_json(verb, url, *arguments, **options)
+            request.outcome = f"status {status}"
+        return status, headers, body
+
+    requester.requestJson = request_and_log  # type: ignore[method-assign]
 
 
 def call(action: str, permission: str, request: Callable[[], T], *, repeatable: bool = True) -> T:
@@ -27,22 +42,32 @@ def call(action: str, permission: str, request: Callable[[], T], *, repeatable: 
         # PyGithub raises the last three for a reply that is not GitHub's: a proxy's page, a redirect elsewhere.
         except (RequestException, ValueError, RuntimeError, AssertionError) as fault:
             message = f"Could not {action}: no usable answer from GitHub ({type(fault).__name__}: {fault})."
-            error, wait = HubError(0, message, "Check the network and GITHUB_API_URL, and run it again."), None
+            error = GitHubError(0, message, "Check the network and GITHUB_API_URL, and run it again.")
+            wait = None
         pause = next(pauses, None)
-        may_retry = error.is_transient and repeatable if wait is None else wait <= LONGEST_WAIT_SECONDS
-        if pause is None or not may_retry:
+        if pause is None or not _may_retry(error, wait, repeatable=repeatable):
             raise error
         time.sleep(max(pause, wait or 0))
 
 
-def _explain(refusal: GithubException, action: str, permission: str) -> tuple[HubError, float | None]:
+def _may_retry(error: GitHubError, wait: float | None, *, repeatable: bool) -> bool:
+    if wait is not None:  # a request that met the rate limit did nothing, so any may be repeated
+        return wait <= LONGEST_WAIT_SECONDS
+    return error.is_transient and repeatable
+
+
+def _explain(refusal: GithubException, action: str, permission: str) -> tuple[GitHubError, float | None]:
     """The error and, for a rate limit, the seconds until it ends."""
     status = refusal.status
-    said = str(refusal.data.get("message", "") if isinstance(refusal.data, dict) else "")[:300]
-    message = f"Could not {action}: GitHub answered {status}{f' ({said})' if said else ''}."
-    if (wait := _rate_limit_wait(refusal, said)) is not None:
+    said = ""
+    if isinstance(refusal.data, dict):
+        said = str(refusal.data.get("message", ""))[:300]
+    answer = f"{status} ({said})" if said else str(status)
+    message = f"Could not {action}: GitHub answered {answer}."
+    wait = _rate_limit_wait(refusal, said)
+    if wait is not None:
         suggestion = f"The rate limit ends in about {max(1, round(wait / 60))} min; a later run picks up from here."
-        return HubError(status, message, suggestion, Code.RATE_LIMIT_EXCEEDED), wait
+        return GitHubError(status, message, suggestion, Code.RATE_LIMIT_EXCEEDED), wait
     if "locked" in said.lower():
         suggestion = "The conversation is locked; unlock it."
     elif status == 401:
@@ -55,7 +80,7 @@ def _explain(refusal: GithubException, action: str, permission: str) -> tuple[Hu
         suggestion = f"Check that it exists, and that the token has the permission `{permission}`."
     else:
         suggestion = "Run it again later." if status >= 500 else "Fix what GitHub reports."
-    return HubError(status, message, suggestion), None
+    return GitHubError(status, message, suggestion), None
 
 
 def _rate_limit_wait(refusal: GithubException, said: str) -> float | None:

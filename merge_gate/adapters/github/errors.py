@@ -1,9 +1,9 @@
 """A failed API call. Importing this does not import PyGithub."""
 
-from merge_gate.core.errors import Code, GateError
+from merge_gate.model.errors import Code, GateError
 
 
-class HubError(GateError):
+class GitHubError(GateError):
     def __init__(self, status: int, message: str, suggestion: str, code: Code = Code.GITHUB_API_ERROR) -> None:
         """`status` is 0 when no answer came."""
         self.status = status

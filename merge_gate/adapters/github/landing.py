@@ -1,105 +1,70 @@
-"""The calls that landing needs: checks, branch rules, the merge itself, and where commits came from."""
+"""The calls that landing needs: the merge itself, and which pull requests a commit or a branch belongs to."""
 
-from collections import defaultdict
 from itertools import islice
-from typing import Any, Literal
-from urllib.parse import quote
-
-from github.CheckRun import CheckRun
 
 from merge_gate.adapters.github.calls import call
-from merge_gate.adapters.github.errors import HubError
-from merge_gate.adapters.github.hub import READ_PULLS, Hub
-from merge_gate.core.ci_results import CiResult
-from merge_gate.core.facts import Pull
-
-_OUTCOMES: dict[str, Literal["passed", "failed", "pending", "neutral"]] = {
-    "success": "passed",
-    "pending": "pending",
-    "neutral": "neutral",
-    "skipped": "neutral",
-}
+from merge_gate.adapters.github.client import PAGE_SIZE, READ_PULLS, GitHubClient
+from merge_gate.model.github import Pull
 
 
-def ci_results(hub: Hub, sha: str) -> list[CiResult]:
-    commit = hub.repo.get_commit(sha)
-    statuses = call(f"read the statuses of {sha[:7]}", "statuses: read", lambda: list(commit.get_statuses()))
-    results = [CiResult(each.context.lower(), "", each.id, _OUTCOMES.get(each.state, "failed")) for each in statuses]
-    runs = _unless_absent(f"read the checks of {sha[:7]}", "checks: read", lambda: list(commit.get_check_runs())) or []
-    workflows = _workflows_by_suite(hub, sha, runs)
-    for run in runs:
-        listed = _as_listed(run)
-        source = f"{(listed.get('app') or {}).get('id')}/{workflows.get(_suite(run))}"
-        outcome = _OUTCOMES.get(run.conclusion, "failed") if run.status == "completed" else "pending"
-        url = listed.get("details_url") or listed.get("html_url") or ""
-        results.append(CiResult(run.name, source, run.id, outcome, run.status == "in_progress", url))
-    return results
-
-
-def _as_listed(run: CheckRun) -> dict[str, Any]:
-    """Reading an attribute that the listing lacks would cost a request for each run."""
-    return dict(run._rawData)
-
-
-def _suite(run: CheckRun) -> int | None:
-    return (_as_listed(run).get("check_suite") or {}).get("id")
-
-
-def _workflows_by_suite(hub: Hub, sha: str, runs: list[CheckRun]) -> dict[int | None, int]:
-    """Two workflows may each have a job named `test`, and one's pass must not hide the other's failure."""
-    suites = defaultdict(set)
-    for run in runs:
-        suites[run.name].add(_suite(run))
-    if all(len(found) == 1 for found in suites.values()):
-        return {}
-
-    def read() -> dict[int | None, int]:
-        return {each.check_suite_id: each.workflow_id for each in hub.repo.get_workflow_runs(head_sha=sha)}
-
-    return _unless_absent("tell apart checks that share a name", "actions: read", read) or {}
-
-
-def needs_merge_queue(hub: Hub, branch: str) -> bool:
-    """Only rulesets can be read without admin rights. A queue set by branch protection refuses the merge instead."""
-    path = f"rules/branches/{quote(branch, safe='')}?per_page=100"
-    try:
-        rules = call(f"read the rules of {branch}", "metadata: read", lambda: hub.request("GET", path))
-    except HubError as error:
-        if error.recoverable:
-            raise
-        return False
-    return any(rule.get("type") == "merge_queue" for rule in rules or ())
-
-
-def _unless_absent(action: str, permission: str, request: Any) -> Any:
-    """None on a server that lacks the feature."""
-    try:
-        return call(action, permission, request)
-    except HubError as error:
-        if error.status != 404:
-            raise
-        return None
-
-
-def merge_pull(hub: Hub, number: int, head_sha: str, method: str) -> str | None:
-    """The commit that landed, where the answer names it."""
+def merge_pull(github: GitHubClient, number: int, head_sha: str, method: str, message: str | None = None) -> str | None:
+    """The commit that landed, where the answer names it. Without `message`, GitHub writes one."""
     body = {"sha": head_sha, "merge_method": method}
-    answer = hub.send(f"merge PR #{number}", "contents: write", "PUT", f"pulls/{number}/merge", body, repeatable=False)
+    if message:
+        title, _, rest = message.partition("\n")
+        body |= {"commit_title": title, "commit_message": rest.strip()}
+    answer = github.send(
+        f"merge PR #{number}", "contents: write", "PUT", f"pulls/{number}/merge", body, repeatable=False
+    )
     return answer.get("sha") if isinstance(answer, dict) and answer.get("merged") else None
 
 
-def pull_that_brought(hub: Hub, sha: str, base: str) -> Pull | None:
-    commit = hub.repo.get_commit(sha)
-    pulls = call(f"find the pull request of {sha[:7]}", READ_PULLS, lambda: list(map(hub.as_pull, commit.get_pulls())))
+def pulls_from(github: GitHubClient, branch: str) -> list[Pull]:
+    """The pull requests, in any state, whose head is this branch of the repository itself."""
+    head = _as_head(github, branch)
+    pulls = call(
+        f"find the pull requests of {branch}",
+        READ_PULLS,
+        lambda: list(map(github.as_pull, github.repo.get_pulls(state="all", head=head))),
+    )
+    return [pull for pull in pulls if _is_from(pull, branch)]
+
+
+def open_pulls_using(github: GitHubClient, branch: str) -> list[Pull]:
+    """Those that deleting the branch would close: it is their base or their head."""
+    pulls = call(
+        f"list the pull requests of {github.slug}",
+        READ_PULLS,
+        lambda: list(map(github.as_pull, islice(github.repo.get_pulls(state="open"), PAGE_SIZE))),
+    )
+    if len(pulls) == PAGE_SIZE:  # there may be many more, so ask for just these
+        pulls = github.open_pulls(base=branch) + github.open_pulls(head=_as_head(github, branch))
+    using = {pull.number: pull for pull in pulls if pull.base == branch or _is_from(pull, branch)}
+    return [using[number] for number in sorted(using)]
+
+
+def _as_head(github: GitHubClient, branch: str) -> str:
+    return f"{github.slug.partition('/')[0]}:{branch}"
+
+
+def _is_from(pull: Pull, branch: str) -> bool:
+    return pull.head_ref == branch and not pull.is_fork
+
+
+def pull_that_brought(github: GitHubClient, sha: str, base: str) -> Pull | None:
+    commit = github.repo.get_commit(sha)
+    pulls = call(
+        f"find the pull request of {sha[:7]}", READ_PULLS, lambda: list(map(github.as_pull, commit.get_pulls()))
+    )
     return next((pull for pull in pulls if pull.merged_sha and pull.base == base), None)
 
 
-def merged_pulls(hub: Hub, base: str, most: int) -> list[Pull]:
+def merged_pulls(github: GitHubClient, base: str, most: int) -> list[Pull]:
     """Those among the `most` closed ones that changed last."""
 
     def read() -> list[Pull]:
-        closed = hub.repo.get_pulls(state="closed", base=base, sort="updated", direction="desc")
-        return list(map(hub.as_pull, islice(closed, most)))
+        closed = github.repo.get_pulls(state="closed", base=base, sort="updated", direction="desc")
+        return list(map(github.as_pull, islice(closed, most)))
 
     return [
         pull

@@ -1,14 +1,17 @@
 from typing import Annotated, Literal
 
-from pydantic import Field
+from pydantic import Field, computed_field
 
-from merge_gate.core.errors import Code
-from merge_gate.core.inputs import DryRun, RepositoryInput
-from merge_gate.core.json_model import Model
-from merge_gate.core.spec import GIT_ERRORS, Effect, Report, Spec
+from merge_gate.model.errors import Code
+from merge_gate.model.inputs import DryRun, Lines, RepositoryInput
+from merge_gate.model.json_model import Model
+from merge_gate.model.spec import COULD_NOT_JUDGE, GIT_ERRORS, PASSED, Effect, Flag, Report, Spec
 
 
 class CleanupInput(RepositoryInput):
+    names: Annotated[Lines, Flag("NAMES", positional=True)] = Field(
+        default=[], description="Only these local branches, or the worktrees at these paths. Default: all of them."
+    )
     apply: Annotated[bool, Effect()] = Field(
         default=False, description="Remove what has landed. Without it, only show."
     )
@@ -32,6 +35,16 @@ class CleanupReport(Report):
     base: str
     base_sha: str
     entries: list[CleanupEntry]
+    interrupted: bool = Field(default=False, description="It was stopped while removing. The entries say what went.")
+
+    @property
+    def exit_code(self) -> int:
+        return COULD_NOT_JUDGE if self.interrupted else PASSED
+
+    @computed_field(description="'removed' if anything was, else 'listed'.")  # type: ignore[prop-decorator]
+    @property
+    def status(self) -> Literal["listed", "removed"]:
+        return "removed" if any(entry.removed for entry in self.entries) else "listed"
 
 
 SPEC = Spec(

@@ -1,6 +1,7 @@
-from merge_gate.commands.cleanup.spec import CleanupReport
-from merge_gate.core.document import Block, CodeBlock, Heading, Mono, Paragraph, Table
-from merge_gate.core.text import shell_word
+from merge_gate.commands.cleanup.spec import CleanupInput, CleanupReport
+from merge_gate.model.next_command import NextCommand
+from merge_gate.model.text import shell_word
+from merge_gate.render.document import Block, CodeBlock, Heading, Mono, Paragraph, Table
 
 
 def view(report: CleanupReport) -> list[Block]:
@@ -18,3 +19,9 @@ def view(report: CleanupReport) -> list[Block]:
         commands = (f"git branch {shell_word(each.branch or 'restored')} {each.head_sha}" for each in removed)
         blocks += [Paragraph("To bring one back:"), CodeBlock("\n".join(commands), "sh")]
     return blocks
+
+
+def next_command(inputs: CleanupInput, report: CleanupReport) -> NextCommand:
+    if any(entry.verdict == "merged" and not entry.removed for entry in report.entries):
+        return NextCommand("remove what is merged", arguments=["--apply"], without=["apply", "dry_run"])
+    return NextCommand("see how the rest can land", "scan", ["--worktrees"])

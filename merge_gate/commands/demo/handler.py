@@ -1,5 +1,6 @@
 import json
 import os
+import shlex
 import sys
 import tempfile
 from pathlib import Path
@@ -7,11 +8,11 @@ from typing import Any
 
 from merge_gate.adapters.git.process import require_supported_git
 from merge_gate.adapters.programs import run_program
-from merge_gate.commands.demo.shop import BROKEN_PULL, build_shop
+from merge_gate.commands.demo.shop import BROKEN_PULL, NO_GIT_CONFIG, build_shop, write_agent
 from merge_gate.commands.demo.spec import DemoInput, DemoReport
-from merge_gate.core.context import Context
-from merge_gate.core.errors import Code, GateError, invalid_input
-from merge_gate.core.reports import TaskReport
+from merge_gate.model.context import Context
+from merge_gate.model.errors import Code, GateError, invalid_input
+from merge_gate.model.reports import TaskReport
 
 
 def handle(inputs: DemoInput, context: Context) -> DemoReport:
@@ -25,18 +26,43 @@ def handle(inputs: DemoInput, context: Context) -> DemoReport:
     task = _run_action(checkout, "pull_request_target", event)
     scan = _run_action(checkout, "schedule", {}, refs="*")
     summary = str(folder / "summary.md")
-    return DemoReport(checkout=str(checkout), summary_path=summary, task=TaskReport.model_validate(task), scan=scan)
+    return DemoReport(
+        checkout=str(checkout),
+        summary_path=summary,
+        task=TaskReport.model_validate(task),
+        scan=scan,
+        landing=_land_a_copy(folder / "landed", folder / "agent.sh"),
+    )
+
+
+def _land_a_copy(folder: Path, agent: Path) -> Any:
+    """The first shop keeps its conflicts, for the user to try commands on."""
+    folder.mkdir()
+    write_agent(agent)
+    return _run_action(
+        build_shop(folder),
+        "workflow_dispatch",
+        {},
+        mode="land",
+        all="true",
+        refs="origin/*",
+        agent=shlex.join(["sh", str(agent)]),
+        test=shlex.join([sys.executable, "check.py"]),
+        dry_run="false",
+    )
 
 
 def _run_action(checkout: Path, event_name: str, event: dict[str, Any], **action_inputs: str) -> Any:
     """Starts the Action as a runner does, and returns its `directive` output."""
     folder = checkout.parent
-    event_path, outputs = folder / "event.json", folder / f"outputs-{event_name}.txt"
+    event_path = folder / "event.json"
+    outputs = folder / f"outputs-{event_name}.txt"
     event_path.write_text(json.dumps(event))
     environment = {
         name: value for name, value in os.environ.items() if not name.startswith(("GITHUB_", "GH_", "INPUT_"))
     }
     environment |= {f"INPUT_{name.upper()}": value for name, value in {"dry_run": "true", **action_inputs}.items()}
+    environment |= NO_GIT_CONFIG
     environment |= {
         "INPUT_FAIL-ON-CONFLICT": "false",
         "GITHUB_WORKSPACE": str(checkout),

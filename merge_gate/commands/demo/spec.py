@@ -2,9 +2,9 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from merge_gate.core.inputs import UserPath
-from merge_gate.core.reports import TaskReport
-from merge_gate.core.spec import GIT_ERRORS, Effect, Flag, Input, Report, Spec
+from merge_gate.model.inputs import UserPath
+from merge_gate.model.reports import TaskReport
+from merge_gate.model.spec import GIT_ERRORS, Effect, Flag, Input, Report, Spec
 
 
 class DemoInput(Input):
@@ -18,10 +18,13 @@ class DemoReport(Report):
     summary_path: str = Field(description="The job summary that the Action wrote.")
     task: TaskReport
     scan: dict[str, Any] = Field(description="The report of a scan of all the agents' branches.")
+    landing: dict[str, Any] = Field(
+        default={}, description="The report of `land --all` on a second copy of the repository."
+    )
 
 
 SPEC = Spec(
-    summary="Let agents collide in a small repository, and run the Action on it with no token and no network.",
+    summary="Watch agents collide in a small repository, and their work land. No token, no network.",
     example="merge-gate demo",
     input=DemoInput,
     report=DemoReport,

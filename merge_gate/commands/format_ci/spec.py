@@ -1,11 +1,12 @@
-from typing import Annotated
+from typing import Annotated, Any
 
 from pydantic import Field
 
-from merge_gate.core.errors import Code
-from merge_gate.core.inputs import ObserverInput, Pr, RepositoryInput, Revision
-from merge_gate.core.reports import TaskReport
-from merge_gate.core.spec import GIT_ERRORS, GITHUB_ERRORS, Flag, Spec
+from merge_gate.model.errors import Code
+from merge_gate.model.inputs import ObserverInput, Pr, RepositoryInput, Revision
+from merge_gate.model.reports import TaskReport
+from merge_gate.model.spec import GIT_ERRORS, GITHUB_ERRORS, Flag, Spec
+from merge_gate.model.workflow import Occasion, Skipped, Subject, Workflow
 
 
 class FormatCiInput(ObserverInput, RepositoryInput):
@@ -13,6 +14,24 @@ class FormatCiInput(ObserverInput, RepositoryInput):
     sha: Annotated[Revision | None, Field(alias="failingCommitSha"), Flag("SHA")] = Field(
         default=None, description="The failing commit. Default: the pull request's head, else HEAD."
     )
+
+
+def _from_event(workflow: Workflow) -> dict[str, Any]:
+    return workflow.subject()._asdict()
+
+
+def _given_commit(workflow: Workflow) -> dict[str, Any]:
+    subject = workflow.subject()
+    if subject == Subject():
+        return {"base": workflow.event.default_branch}
+    return subject._asdict()
+
+
+def _events_pull(workflow: Workflow) -> dict[str, Any]:
+    pull = workflow.event_pull()
+    if not pull.pr:
+        raise Skipped("No open pull request belongs to the run that triggered this one.")
+    return pull._asdict()
 
 
 SPEC = Spec(
@@ -23,4 +42,11 @@ SPEC = Spec(
     input=FormatCiInput,
     report=TaskReport,
     errors=GIT_ERRORS | GITHUB_ERRORS | {Code.NO_UNMERGED_FILES, Code.UNFINISHED_MERGE},
+    from_event=_from_event,
+    occasions={
+        Occasion.PULL_GIVEN: _from_event,
+        Occasion.UNMERGED_PATHS: _from_event,
+        Occasion.COMMIT_GIVEN: _given_commit,
+        Occasion.PULL_EVENT: _events_pull,
+    },
 )

@@ -3,25 +3,33 @@ from pathlib import Path
 
 from merge_gate.adapters.git.checkout import Checkout
 from merge_gate.adapters.git.output import OBJECT_ID
+from merge_gate.checks.merging import validate_merge
+from merge_gate.checks.registry import Validator
 from merge_gate.commands.hook.spec import HookInput, HookReport
-from merge_gate.core.context import Context
-from merge_gate.core.errors import Code, GateError, invalid_input
-from merge_gate.core.policy import is_long_lived
-from merge_gate.core.reports import TaskReport
-from merge_gate.merging.bases import resolve_base
-from merge_gate.merging.judge import judge
-from merge_gate.merging.work import revision_work, work_at
-from merge_gate.merging.workspace import Workspace, open_workspace
+from merge_gate.conflicts.judge import Judgement
+from merge_gate.model.branches import is_long_lived
+from merge_gate.model.context import Context
+from merge_gate.model.errors import Code, GateError, invalid_input
+from merge_gate.model.finding import Finding
+from merge_gate.model.inputs import ChecksInput
+from merge_gate.model.reports import TaskReport
+from merge_gate.repository.bases import resolve_base
+from merge_gate.repository.revisions import find_revision
+from merge_gate.repository.target import Target
+from merge_gate.repository.work import work_at
+from merge_gate.repository.workspace import Workspace, open_workspace
 
 
 def handle(inputs: HookInput, context: Context) -> HookReport:
     pushed = _pushed_branches(context)
-    reports: list[TaskReport] = []
-    if pushed:
-        with open_workspace(_with_remote(inputs), context) as workspace:
-            reports = _judge_all(workspace, pushed)
+    if not pushed:
+        return HookReport(status="skipped", branches=[])
+    with open_workspace(_with_remote(inputs), context) as workspace:
+        reports, markers = _judge_all(workspace, _targets(workspace, pushed))
     if any(report.affected_files for report in reports):
-        return HookReport(status="conflict", branches=reports)
+        return HookReport(status="conflict", branches=reports, findings=markers)
+    if markers:
+        return HookReport(status="markers", branches=reports, findings=markers)
     return HookReport(status="clean" if reports else "skipped", branches=reports)
 
 
@@ -46,28 +54,40 @@ def _with_remote(inputs: HookInput) -> HookInput:
     checkout = Checkout.find(Path(inputs.directory))
     remotes = checkout.remote_names() if checkout else []
     pushed_to = inputs.pushed_to or os.environ.get("PRE_COMMIT_REMOTE_NAME")
-    return (
-        inputs.model_copy(update={"remote": pushed_to})
-        if inputs.remote not in remotes and pushed_to in remotes
-        else inputs
-    )
+    if inputs.remote not in remotes and pushed_to in remotes:
+        return inputs.model_copy(update={"remote": pushed_to})
+    return inputs
 
 
-def _judge_all(workspace: Workspace, pushed: dict[str, str]) -> list[TaskReport]:
+def _targets(workspace: Workspace, pushed: dict[str, str]) -> list[Target]:
     if workspace.remote and not workspace.remote.branches():
         workspace.context.warn("The remote has no branch yet, so there is nothing to conflict with.")
         return []
-    base, reports = resolve_base(workspace, workspace.inputs.base), []
+    base = resolve_base(workspace, workspace.inputs.base)
+    targets = []
     for name, revision in pushed.items():
         if name != base.name and is_long_lived(name, workspace.config(base)):  # it is not meant to merge into the base
             continue
-        sha = revision_work(workspace, revision).commit
+        sha = find_revision(workspace, revision).commit
+        ref = f"refs/heads/{name}" if name else None
+        targets.append(Target(work_at(workspace, sha, ref), base))
+    return targets
+
+
+def _judge_all(workspace: Workspace, targets: list[Target]) -> tuple[list[TaskReport], list[Finding]]:
+    """A report for each branch, and the markers that any of them would bring in."""
+    reports = []
+    markers: list[Finding] = []
+    for target in targets:
+        work, base = target.work, target.base
         try:
-            reports.append(
-                judge(workspace, work_at(workspace, sha, f"refs/heads/{name}" if name else None), base).as_task()
-            )
+            validated = validate_merge(Validator(workspace, ChecksInput(checks=["markers"]), base), target)
         except GateError as error:
             if error.code is not Code.UNRELATED_HISTORIES:
                 raise
-            workspace.context.warn(f"{name} shares no history with {base.name}, so it was not judged.")
-    return reports
+            workspace.context.warn(f"{work.branch} shares no history with {base.name}, so it was not judged.")
+            continue
+        reports.append((validated.conflict or Judgement(work, base)).as_task())
+        if check := validated.validation.check("markers"):
+            markers += [finding.model_copy(update={"commit_sha": work.head_sha}) for finding in check.findings]
+    return reports, markers

@@ -2,9 +2,10 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from merge_gate.core.inputs import RepositoryInput
-from merge_gate.core.reports import TaskReport
-from merge_gate.core.spec import BLOCKED, GIT_ERRORS, PASSED, Flag, Report, Spec
+from merge_gate.model.finding import Finding
+from merge_gate.model.inputs import RepositoryInput
+from merge_gate.model.reports import TaskReport
+from merge_gate.model.spec import BLOCKED, GIT_ERRORS, PASSED, Flag, Report, Spec
 
 
 class HookInput(RepositoryInput):
@@ -14,12 +15,13 @@ class HookInput(RepositoryInput):
 
 
 class HookReport(Report):
-    status: Literal["clean", "conflict", "skipped"]
+    status: Literal["clean", "conflict", "markers", "skipped"]
     branches: list[TaskReport]
+    findings: list[Finding] = Field(default=[], description="The conflict markers that the push would bring in.")
 
     @property
     def exit_code(self) -> int:
-        return BLOCKED if self.status == "conflict" else PASSED
+        return BLOCKED if self.status in ("conflict", "markers") else PASSED
 
 
 SPEC = Spec(

@@ -1,74 +1,46 @@
 import json
-import os
-import shlex
-import sys
-from importlib.resources import files
 from pathlib import Path
 
 from merge_gate.adapters.files import inside, write_atomically
 from merge_gate.adapters.git.checkout import Checkout, not_a_repository
+from merge_gate.commands.init.hook import write_hook
 from merge_gate.commands.init.spec import PLACEHOLDER, InitInput, InitReport, WrittenFile
-from merge_gate.core.context import Context
-from merge_gate.core.errors import invalid_input
+from merge_gate.commands.init.workflows import write_workflows
+from merge_gate.commands.init.writing import template
+from merge_gate.model.context import Context
+from merge_gate.model.errors import invalid_input
 
-WORKFLOW, MCP_CONFIG, AGENTS = ".github/workflows/merge-gate.yml", ".mcp.json", "AGENTS.md"
-MCP_ENTRY = {"command": "merge-gate", "args": ["mcp"]}
-HOOK_CALL = 'hook --format text --pushed-to "$1"'
+MCP_CONFIG = ".mcp.json"
+AGENTS = "AGENTS.md"
+MCP_ENTRY = {"command": "merge-gate", "args": ["mcp", "--brief"]}
 
 
 def handle(inputs: InitInput, context: Context) -> InitReport:
     checkout = Checkout.find(Path(inputs.directory).absolute())
     if not checkout:
         raise not_a_repository(inputs.directory)
-    if not (root := checkout.root):
+    root = checkout.root
+    if not root:
         raise invalid_input("This is a bare repository, which has no files to write to.")
-    workflow = _template("workflow.yml").replace(PLACEHOLDER, inputs.uses)
-    written = [_create(root, inside(root, WORKFLOW), workflow, "Yours differs from the recommended one.")]
-    if inputs.uses == PLACEHOLDER and written[0].action == "created":
-        context.warn(f"Replace OWNER in {WORKFLOW} with the account that hosts this Action, or give --uses.")
+    workflows = [] if inputs.no_workflow else write_workflows(checkout, root, inputs, context)
+    created = [workflow.path for workflow in workflows if workflow.action == "created"]
+    if created and inputs.uses == PLACEHOLDER:
+        context.warn(f"Replace OWNER in {', '.join(created)} with the account that hosts this Action, or give --uses.")
+    others = []
     if inputs.hook:
-        written.append(_hook(checkout, root))
+        others.append(write_hook(checkout, root))
     if inputs.mcp:
-        written.append(_mcp_entry(inside(root, MCP_CONFIG)))
+        others.append(_mcp_entry(inside(root, MCP_CONFIG)))
     if inputs.agents:
-        written.append(_agents_section(inside(root, AGENTS)))
-    return InitReport(files=written)
-
-
-def _template(name: str) -> str:
-    return files("merge_gate.commands.init").joinpath(name).read_text(encoding="utf-8")
-
-
-def _create(root: Path, path: Path, text: str, if_kept: str, mode: int | None = None) -> WrittenFile:
-    shown = os.path.relpath(path, root)
-    if not os.path.lexists(path):
-        write_atomically(path, text.encode(), mode)
-        return WrittenFile(path=shown, action="created")
-    if path.is_file() and path.read_text(encoding="utf-8-sig", errors="replace") == text:
-        return WrittenFile(path=shown, action="unchanged")
-    return WrittenFile(path=shown, action="kept", note=if_kept)
-
-
-def _hook(checkout: Checkout, root: Path) -> WrittenFile:
-    # The last value is our own, which keeps hooks from running.
-    configured = [value for key, value in checkout.config if key == "core.hookspath"][:-1]
-    folder = (root / os.path.expanduser(configured[-1]) if configured else checkout.common_dir / "hooks").resolve()
-    by_hand = f"Add this line to it: merge-gate {HOOK_CALL} || exit"
-    if not any(folder.is_relative_to(ours.resolve()) for ours in (root, checkout.common_dir)):
-        return WrittenFile(path=str(folder / "pre-push"), action="kept", note=f"Other repositories share it. {by_hand}")
-    script = (
-        "#!/bin/sh\n"
-        "# Stops a push that would conflict. `git push --no-verify` skips it.\n"
-        f"command -v merge-gate >/dev/null && exec merge-gate {HOOK_CALL}\n"
-        f"exec {shlex.quote(sys.executable)} -P -m merge_gate {HOOK_CALL}\n"
-    )
-    return _create(root, folder / "pre-push", script, by_hand, 0o755)
+        others.append(_agents_section(inside(root, AGENTS)))
+    # Programs rely on this order: the first workflow, then what the flags asked for.
+    return InitReport(files=[*workflows[:1], *others, *workflows[1:]])
 
 
 def _mcp_entry(path: Path) -> WrittenFile:
     existed = path.exists()
     try:
-        config = json.loads(path.read_bytes().strip() or b"{}") if existed else {}
+        config = json.loads(_content(path).strip() or b"{}")
         servers = config.setdefault("mcpServers", {})
         if "merge-gate" in servers:
             return WrittenFile(path=MCP_CONFIG, action="unchanged" if servers["merge-gate"] == MCP_ENTRY else "kept")
@@ -81,11 +53,26 @@ def _mcp_entry(path: Path) -> WrittenFile:
 
 
 def _agents_section(path: Path) -> WrittenFile:
-    section, present = _template("agents.md").encode(), path.read_bytes() if path.exists() else b""
-    if section.partition(b"\n")[0] in present:
+    section = template("agents.md").encode()
+    present = _content(path)
+    heading = section.partition(b"\n")[0]
+    if heading in present:
         return WrittenFile(path=AGENTS, action="unchanged")
     if b"\0" in present:
         return WrittenFile(path=AGENTS, action="kept", note="It is not UTF-8 text.")
-    addition = (b"" if not present else b"\n" if present.endswith(b"\n") else b"\n\n") + section
-    write_atomically(path, present + (addition.replace(b"\n", b"\r\n") if b"\r\n" in present else addition))
-    return WrittenFile(path=AGENTS, action="extended" if present else "created")
+    if not present:
+        write_atomically(path, section)
+        return WrittenFile(path=AGENTS, action="created")
+    addition = b"\n" + section
+    if not present.endswith(b"\n"):
+        addition = b"\n" + addition
+    if b"\r\n" in present:
+        addition = addition.replace(b"\n", b"\r\n")
+    write_atomically(path, present + addition)
+    return WrittenFile(path=AGENTS, action="extended")
+
+
+def _content(path: Path) -> bytes:
+    if not path.exists():
+        return b""
+    return path.read_bytes()

@@ -1,13 +1,16 @@
-from typing import Annotated, Literal
+import re
+from typing import Annotated, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
-from merge_gate.core.errors import Code
-from merge_gate.core.inputs import Directory
-from merge_gate.core.json_model import Model
-from merge_gate.core.spec import ALWAYS_POSSIBLE, Flag, Input, Report, Spec
+from merge_gate.model.config import LOWER_CASE
+from merge_gate.model.errors import Code
+from merge_gate.model.inputs import Directory
+from merge_gate.model.json_model import Model
+from merge_gate.model.spec import ALWAYS_POSSIBLE, Flag, Input, Report, Spec
 
 PLACEHOLDER = "OWNER/merge-gate@v1"
+Agent = Literal["claude", "codex", "gemini", "claude-action", "codex-action", "gemini-action", "copilot"]
 
 
 class InitInput(Input):
@@ -18,6 +21,31 @@ class InitInput(Input):
     hook: bool = Field(default=False, description="Also write a git pre-push hook.")
     mcp: bool = Field(default=False, description="Also add the MCP server to .mcp.json.")
     agents: bool = Field(default=False, description="Also add a short section to AGENTS.md.")
+    agent: Annotated[Agent | None, LOWER_CASE, Flag("NAME")] = Field(
+        default=None,
+        description="Write the workflows that have this agent fix conflicts: claude, codex or gemini for its CLI, "
+        "the same with -action for its Action, or copilot.",
+    )
+    autopilot: bool = Field(
+        default=False, description="Write the one workflow that lands pull requests and wakes agents, unattended."
+    )
+    no_workflow: bool = Field(default=False, description="Write no workflow, only what the other flags ask for.")
+
+    @model_validator(mode="after")
+    def _has_something_to_write(self) -> Self:
+        if self.no_workflow and self.agent:
+            raise ValueError("give only one of `agent` and `no_workflow`")
+        if self.no_workflow and self.autopilot:
+            raise ValueError("give only one of `autopilot` and `no_workflow`")
+        if self.autopilot and self.agent == "copilot":
+            raise ValueError(
+                "Copilot answers only a user's token, and `autopilot` uses an App's: choose another `agent`"
+            )
+        if self.no_workflow and not (self.hook or self.mcp or self.agents):
+            raise ValueError("`no_workflow` leaves nothing to write: add `hook`, `mcp` or `agents`")
+        if self.agent and not re.fullmatch(r"[\w.-]+/[\w.-]+@.+", self.uses):
+            raise ValueError("with `agent`, `uses` must be OWNER/NAME@REF, since the CLI is installed from there too")
+        return self
 
 
 class WrittenFile(Model):
@@ -31,7 +59,7 @@ class InitReport(Report):
 
 
 SPEC = Spec(
-    summary="Write the recommended workflow and, on request, a git hook, an MCP entry and a section for AGENTS.md.",
+    summary="Write the recommended workflows and, on request, a git hook, an MCP entry and a section for AGENTS.md.",
     advice="Call this once, when asked to set merge-gate up in a repository. It overwrites nothing; act on each note.",
     example="merge-gate init --hook --mcp --agents",
     input=InitInput,

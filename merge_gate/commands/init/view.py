@@ -1,6 +1,11 @@
-from merge_gate.commands.init.spec import InitReport
-from merge_gate.core.document import Block, Mono, Table
+from merge_gate.commands.init.spec import InitInput, InitReport
+from merge_gate.model.next_command import NextCommand
+from merge_gate.render.document import Block, Mono, Table
 
 
 def view(report: InitReport) -> list[Block]:
     return [Table(("File", "Action", "Note"), [(Mono(file.path), file.action, file.note) for file in report.files])]
+
+
+def next_command(inputs: InitInput, report: InitReport) -> NextCommand:
+    return NextCommand("commit those files, and see whether your work merges", "pre-push")

@@ -1,11 +1,8 @@
 name: merge-gate
 on:
   push:
-  schedule:
-    - cron: "17 * * * *"
   workflow_dispatch:
-permissions:
-  contents: read
+permissions: {}
 concurrency:
   group: merge-gate-${{ github.ref }}
 jobs:
@@ -15,7 +12,10 @@ jobs:
       contents: read
       pull-requests: write # the comment and the label
       issues: write # creating the label, the first time
+      checks: read # with the next two, whose CI has failed
+      statuses: read
+      actions: read
     steps:
       - uses: OWNER/merge-gate@v1
         with:
-          paused: ${{ vars.JULES_PAUSED }}
+          paused: ${{ vars.JULES_PAUSED }} # set this variable to true to pause scheduled runs

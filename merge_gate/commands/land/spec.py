@@ -1,43 +1,66 @@
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
-from merge_gate.core.config import LOWER_CASE
-from merge_gate.core.errors import Code
-from merge_gate.core.inputs import ChecksInput, DryRun, Label, Pr, RepositoryInput, Revision
-from merge_gate.core.spec import BLOCKED, GIT_ERRORS, GITHUB_ERRORS, PASSED, Flag, Note, Report, Spec
-from merge_gate.core.validation import Validation
+from merge_gate.model.errors import Code
+from merge_gate.model.fleet import FleetChange, matrix_rows
+from merge_gate.model.inputs import (
+    DeliveryInput,
+    LandingInput,
+    Pr,
+    RepositoryInput,
+    Revision,
+    Words,
+    with_pull_id_as_pr,
+)
+from merge_gate.model.resolution import ResolvedFile
+from merge_gate.model.spec import BLOCKED, GIT_ERRORS, GITHUB_ERRORS, PASSED, Effect, Flag, Note, Report, Spec
+from merge_gate.model.validation import Validation
+from merge_gate.model.workflow import Skipped, Workflow
 
 
-class LandInput(ChecksInput, RepositoryInput):
+class LandInput(LandingInput, DeliveryInput, RepositoryInput):
     pr: Pr = Field(default=None, description="Merge this pull request through the API, once its checks have passed.")
     head: Annotated[Revision | None, Flag("REF")] = Field(
-        default=None, description="Merge this branch or commit, and push."
+        default=None, description="Merge this branch, commit or worktree, and push."
     )
-    method: Annotated[Literal["merge", "squash", "rebase"], LOWER_CASE, Flag("merge|squash|rebase")] = Field(
-        default="merge", description="How it lands; rebase only with a pull request."
+    all: bool = Field(default=False, description="Land every change that is ready, resolving conflicts on the way.")
+    refs: Annotated[Words, Flag("REF_OR_GLOB")] = Field(
+        default=[], description="With all, take these refs in place of the open pull requests."
     )
-    auto: bool = Field(default=False, description="Land only what the base's [[land.rule]] lets land unattended.")
-    allow_untested: bool = Field(default=False, description="Land although no test ran and no check is green.")
-    allow_undone: bool = Field(default=False, description="Land although it takes back work that had landed.")
-    delete_branch: bool = Field(default=False, description="Then delete the remote branch, where that is safe.")
-    label: Label = Field(default=None, description="Then take this label off the pull request.")
-    attempts: Annotated[int, Flag("N")] = Field(
-        default=10, ge=1, le=100, description="How often to merge and test, while the base or the head keeps moving."
+    worktrees: bool = Field(default=False, description="With all, take every worktree that has no unsaved work.")
+    only_label: Annotated[str | None, Flag("NAME")] = Field(
+        default=None, description="With all, land only the pull requests that have this label."
     )
-    dry_run: DryRun = False
+    agent: Annotated[str | None, Flag("CMD"), Effect()] = Field(
+        default=None,
+        description="With all, resolves what the rules leave, once for each change. Default: the base's config.",
+    )
+    max: Annotated[Annotated[int, Field(ge=1)] | None, Flag("N")] = Field(
+        default=None, description="With all, land no more than this many changes."
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _an_id_of_scan_may_name_a_pull_request(cls, given: Any) -> Any:
+        return with_pull_id_as_pr(given)
 
     @model_validator(mode="after")
     def _one_route(self) -> Self:
-        if bool(self.pr) == bool(self.head):
-            raise ValueError("give either pr or head, to say what lands")
-        if self.method == "rebase" and self.head:
-            raise ValueError("the method rebase needs a pull request")
+        if sum(map(bool, (self.pr, self.head, self.all))) != 1:
+            raise ValueError("give one of `pr`, `head` and `all`, to say what lands")
+        takes_pulls = not (self.refs or self.worktrees)
+        if not self.all and (self.only_label or self.agent or self.max or not takes_pulls):
+            raise ValueError("`refs`, `worktrees`, `only_label`, `agent` and `max` need `all`")
+        if self.only_label and not takes_pulls:
+            raise ValueError("`only_label` is for pull requests, since refs and worktrees have no labels")
+        if self.all and takes_pulls and not (self.only_label or self.auto):
+            raise ValueError("landing all pull requests needs an opt-in: give `only_label` or `auto`")
         return self
 
 
 class LandReport(Report):
-    status: Literal["landed", "ready", "blocked"]
+    status: Literal["landed", "ready", "blocked", "waiting"] = Field(description="Only `all` gives waiting.")
     message: str
     reasons: list[str] = Field(default=[], description="Why it is blocked.")
     merged_sha: str | None = None
@@ -52,16 +75,87 @@ class LandReport(Report):
     def exit_code(self) -> int:
         return BLOCKED if self.reasons else PASSED
 
+    @property
+    def step_may_pass(self) -> bool:
+        return bool(self.conflict_files()) and len(self.reasons) == 1
+
+    def conflict_files(self) -> list[str]:
+        return self.validation.conflicted_paths if self.validation else []
+
     def notes(self) -> list[Note]:
         return self.validation.finding_notes() if self.validation else []
+
+
+class LandedChange(FleetChange):
+    status: Literal["landed", "ready", "waiting", "skipped", "blocked"]
+    pull_request_number: int | None = None
+    base: str
+    head_sha: str | None = None
+    merged_sha: str | None = None
+    reasons: list[str] = Field(default=[], description="Why it has not landed.")
+    files: list[ResolvedFile] = Field(default=[], description="Each path that conflicted at its turn.")
+    validation: Validation | None = Field(default=None, description="The checks that set it aside.")
+    actions: list[str] = Field(default=[], description="What was done after publishing.")
+    task_directive: str | None = Field(default=None, description="If it is blocked, the task that clears the way.")
+    directive_id: str | None = None
+
+
+class LandAllReport(LandReport):
+    """One change's report has no changes, testRuns or agentRuns. With `all`, the other keys are about the base."""
+
+    test_runs: int = Field(default=0, description="Only with `all`.")
+    agent_runs: int = Field(default=0, description="Only with `all`.")
+    changes: list[LandedChange] = Field(default=[], description="Only with `all`. What it landed is first, in order.")
+
+    @property
+    def exit_code(self) -> int:
+        return BLOCKED if self.status == "blocked" else PASSED
+
+    @property
+    def step_may_pass(self) -> bool:
+        """A blocked change is other work than the run's own. A base that fails is not."""
+        return not self.reasons
+
+    def conflict_files(self) -> list[str]:
+        blocked = [change for change in self.changes if change.status == "blocked"]
+        return [file.file_path for change in blocked for file in change.files if not file.resolved_by]
+
+    def notes(self) -> list[Note]:
+        return []  # the lines are in other commits than the one that the workflow ran on
+
+    def jobs(self) -> list[dict[str, Any]]:
+        return matrix_rows(
+            (change.pull_request_number, change.head_sha, change.base, "conflict" if change.files else "failed")
+            for change in self.changes
+            if change.needs_agent
+        )
+
+
+def _from_event(workflow: Workflow) -> dict[str, Any]:
+    if workflow.turns_on("all"):
+        return {}
+    workflow.skip_if_branch_deleted()
+    if workflow.gives("pr", "head"):
+        return {}
+    if branch := workflow.event.pushed_branch:
+        # A pull request brings its own base, its checks and its draft state.
+        if number := workflow.branch_pull(branch).pr:
+            return {"pr": number}
+        return {"head": branch}
+    number = workflow.event_pull().pr
+    if not number and workflow.event.may_belong_to_a_pull:
+        raise Skipped("No open pull request belongs to this event.")
+    return {"pr": number}
 
 
 SPEC = Spec(
     summary="Merge, validate the merged result, and publish it only if it passed.",
     advice="Call this only when you are asked to land work; it changes the base for everyone. If status is 'blocked', "
-    "fix each of the reasons and call it again. Never set allowUntested or allowUndone just to get past one.",
+    "fix each of the reasons and call it again. Never set allowUntested or allowUndone just to get past one. "
+    "With `all` it lands every change that is ready; each one that is blocked has its own taskDirective.",
     example="merge-gate land --pr 42 --method squash --delete-branch",
     input=LandInput,
-    report=LandReport,
-    errors=GIT_ERRORS | GITHUB_ERRORS | {Code.INVALID_CONFIG},
+    report=LandAllReport,
+    errors=GIT_ERRORS | GITHUB_ERRORS | {Code.INVALID_CONFIG, Code.TESTS_NOT_RUN},
+    from_event=_from_event,
 )

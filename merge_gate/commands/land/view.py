@@ -1,13 +1,73 @@
-from merge_gate.commands.land.spec import LandReport
-from merge_gate.core.document import Block, Heading, Paragraph
-from merge_gate.core.reports import directive_view
-from merge_gate.core.validation import checks_view
+from collections import Counter
+
+from merge_gate.commands.land.spec import LandAllReport, LandedChange, LandInput, LandReport
+from merge_gate.model.next_command import CLEAN_UP, FOR_REAL, TRY_AGAIN, NextCommand, resolve_it
+from merge_gate.model.text import count
+from merge_gate.render.document import Block, Heading, Line, Mono, Paragraph, Tone
+from merge_gate.render.fleet import FleetRow, fleet_table
+from merge_gate.render.views import checks_view, directive_view
+
+_TONES: dict[str, Tone] = {"blocked": "bad", "waiting": "warning"}
 
 
 def view(report: LandReport) -> list[Block]:
+    if isinstance(report, LandAllReport):
+        return _view_of_all(report)
     return [
         Heading(report.message, "bad" if report.reasons else "good"),
         *map(Paragraph, [*report.reasons, *report.actions]),
         *checks_view(report.validation),
         *directive_view(report.task_directive),
     ]
+
+
+def _view_of_all(report: LandAllReport) -> list[Block]:
+    tone = "warning" if _is_all_skipped(report) else _TONES.get(report.status, "good")
+    blocks: list[Block] = [Heading(report.message, tone)]
+    if report.changes:
+        blocks.append(fleet_table(map(_row, report.changes)))
+    if any(change.task_directive for change in report.changes):
+        blocks.append(Paragraph(("Each blocked change has a ", Mono("taskDirective"), " in the JSON report.")))
+    return [*blocks, *directive_view(report.task_directive)]
+
+
+def _is_all_skipped(report: LandAllReport) -> bool:
+    return report.status == "landed" and {change.status for change in report.changes} == {"skipped"}
+
+
+def _row(change: LandedChange) -> FleetRow:
+    state: str = change.status
+    if change.merged_sha:
+        state += f" as {change.merged_sha[:7]}"
+    if resolution := _resolution(change):
+        state += f" ({resolution})"
+    why = " ".join(change.reasons)
+    if change.waits_for:
+        why = f"{change.waits_for}. {why}"
+    return FleetRow(change.model_copy(update={"waits_for": why}), _name(change), state)
+
+
+def _name(change: LandedChange) -> Line:
+    if change.pull_request_number:
+        return change.id
+    return Mono(change.id.removeprefix("refs/heads/").removeprefix("refs/remotes/"))
+
+
+def _resolution(change: LandedChange) -> str:
+    words = {"rule": "by rule", "regenerate": "regenerated", "agent": "by the agent", None: "left"}
+    numbers: Counter[str | None] = Counter(file.resolved_by for file in change.files)
+    return ", ".join(f"{count(numbers[way], 'file')} {said}" for way, said in words.items() if numbers[way])
+
+
+def next_command(inputs: LandInput, report: LandReport) -> NextCommand:
+    if isinstance(report, LandAllReport) and _is_all_skipped(report):
+        return NextCommand("run it again when a change is ready")
+    if report.status == "landed":
+        return CLEAN_UP
+    if report.status == "ready":
+        return FOR_REAL
+    if report.status == "waiting":
+        return NextCommand("run it again when the wait is over")
+    if report.conflict_files() and not inputs.all:
+        return resolve_it(inputs.pr, inputs.head, inputs.remote)
+    return TRY_AGAIN

@@ -1,42 +1,36 @@
-from dataclasses import replace
+from merge_gate.commands.pre_push.spec import PrePushInput, PrePushReport, Sibling
+from merge_gate.conflicts.judge import judge
+from merge_gate.model.context import Context
+from merge_gate.model.text import valid_unicode
+from merge_gate.repository.target import Target, target_of_source
+from merge_gate.repository.workspace import Workspace, open_workspace
 
-from merge_gate.commands.pre_push.spec import PrePushInput, PrePushReport
-from merge_gate.core.context import Context
-from merge_gate.core.facts import Base, Pull, Work
-from merge_gate.merging.ancestry import find_ancestor
-from merge_gate.merging.bases import resolve_base
-from merge_gate.merging.judge import judge
-from merge_gate.merging.pulls import find_pull
-from merge_gate.merging.sources import source_work
-from merge_gate.merging.work import as_pull, missing_pull, pull_head
-from merge_gate.merging.workspace import Workspace, open_workspace
+_NO_WORK = "Only the base itself was judged. If the work is elsewhere, name its worktree as the directory, or its head."
 
 
 def handle(inputs: PrePushInput, context: Context) -> PrePushReport:
     with open_workspace(inputs, context, for_pulls=bool(inputs.pr)) as workspace:
-        pull = find_pull(workspace, inputs.pr, is_needed=not inputs.base)
-        base = resolve_base(workspace, inputs.base or (pull.base if pull else None))
-        work = replace(_work(workspace, inputs, pull, base), pull_number=inputs.pr)
-        judgement = judge(workspace, as_pull(work, pull, workspace) if pull else work, base, strict=inputs.strict)
+        target = target_of_source(workspace, inputs, inputs.pr)
+        judgement = judge(workspace, target.work, target.base, strict=inputs.strict)
         report = PrePushReport(
             **judgement.report_fields(), conflicts=list(judgement.conflicts), overlaps=list(judgement.overlaps)
         )
+        if judgement.is_only_the_base:
+            context.warn(_NO_WORK)
+        if inputs.siblings:
+            report = report.model_copy(update={"collisions": _collisions(workspace, inputs, target)})
         # GitHub has not seen uncommitted work, so there is nothing to say about it there.
-        if inputs.delivers and work.source == "commit":
-            from merge_gate.delivery.courier import deliver_one
-            from merge_gate.delivery.verdicts import conflict_verdict
+        if inputs.delivers and target.work.source == "commit":
+            from merge_gate.notify.deliver import deliver_one
+            from merge_gate.notify.verdicts import conflict_verdict
 
-            deliver_one(workspace, inputs, conflict_verdict(judgement, report), pull)
+            deliver_one(workspace, inputs, conflict_verdict(judgement, report), target.pull)
         return report
 
 
-def _work(workspace: Workspace, inputs: PrePushInput, pull: Pull | None, base: Base) -> Work:
-    if not inputs.pr or inputs.head or inputs.patch or inputs.session:
-        return source_work(workspace, inputs, base)
-    # A checkout of the base merges cleanly whatever the pull request holds.
-    local = source_work(workspace, inputs, base) if workspace.checkout else None
-    if local and find_ancestor(workspace, local.commit, base.sha) != local.commit:
-        return local
-    if work := pull_head(workspace, inputs.pr, pull):
-        return work
-    raise missing_pull(inputs.pr)
+def _collisions(workspace: Workspace, inputs: PrePushInput, target: Target) -> list[Sibling]:
+    from merge_gate.planning.siblings import sibling_collisions
+
+    is_checked_out = not (inputs.head or inputs.patch or inputs.session)
+    found = sibling_collisions(workspace, target, is_checked_out=is_checked_out)
+    return [Sibling(id=valid_unicode(name), files=list(map(valid_unicode, paths))) for name, paths in found.items()]

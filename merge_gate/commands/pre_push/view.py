@@ -1,7 +1,8 @@
-from merge_gate.commands.pre_push.spec import PrePushReport
-from merge_gate.core.document import Block, Mono, Paragraph
-from merge_gate.core.reports import directive_view, merge_view
-from merge_gate.core.text import count, some_of
+from merge_gate.commands.pre_push.spec import PrePushInput, PrePushReport
+from merge_gate.model.next_command import PRINT_THE_TASK, VALIDATE, NextCommand, resolve_it
+from merge_gate.model.text import count, some_of
+from merge_gate.render.document import Block, Heading, Mono, Paragraph, Table
+from merge_gate.render.views import directive_view, merge_view
 
 
 def view(report: PrePushReport) -> list[Block]:
@@ -9,4 +10,23 @@ def view(report: PrePushReport) -> list[Block]:
     if report.overlaps and not report.conflicts:
         said = f"Both sides changed {count(len(report.overlaps), 'file')} that git merges by itself: "
         blocks.append(Paragraph((said, Mono(some_of(report.overlaps, 10)))))
+    if report.collisions:
+        rows = [(Mono(sibling.id), Mono(some_of(sibling.files))) for sibling in report.collisions]
+        blocks.append(Heading(f"Would collide with {count(len(rows), 'other change')}", "warning"))
+        blocks.append(Table(("Change", "Files"), rows))
+    elif report.collisions is not None:
+        blocks.append(Paragraph("No collision with other open work was found."))
     return blocks + directive_view(report.task_directive)
+
+
+def next_command(inputs: PrePushInput, report: PrePushReport) -> NextCommand:
+    is_patch = inputs.patch or inputs.session
+    if report.status == "clean":
+        if is_patch:
+            return NextCommand("put it on a branch", "rebaseline", ["--branch", "rebaselined"])
+        return VALIDATE
+    # What only `strict` blocks on merges, so `resolve` has nothing to do there.
+    only_overlaps = all(conflict.kind == "overlap" for conflict in report.conflicts)
+    if is_patch or only_overlaps:
+        return PRINT_THE_TASK
+    return resolve_it(inputs.pr, inputs.head, inputs.remote)

@@ -2,9 +2,9 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from merge_gate.core.inputs import DryRun, Paths, Revision, SourceInput, UserPath
-from merge_gate.core.models import Finding
-from merge_gate.core.spec import BLOCKED, GIT_ERRORS, PASSED, SOURCE_ERRORS, Effect, Flag, Note, Report, Spec, notes_of
+from merge_gate.model.finding import Finding
+from merge_gate.model.inputs import DryRun, Paths, Revision, SourceInput, UserPath
+from merge_gate.model.spec import BLOCKED, GIT_ERRORS, PASSED, SOURCE_ERRORS, Effect, Flag, Note, Report, Spec, notes_of
 
 
 class RebaselineInput(SourceInput):
@@ -21,8 +21,10 @@ class RebaselineInput(SourceInput):
 
     @model_validator(mode="after")
     def _one_destination(self) -> Self:
-        if bool(self.branch) == bool(self.output_patch) and (self.branch or not self.dry_run):
-            raise ValueError("give either branch or output-patch, to say where the result goes")
+        has_both = self.branch and self.output_patch
+        lacks_one = not (self.branch or self.output_patch or self.dry_run)
+        if has_both or lacks_one:
+            raise ValueError("give either `branch` or `output_patch`, to say where the result goes")
         return self
 
 

@@ -1,15 +1,16 @@
 from pathlib import Path
+from typing import NamedTuple
 
 from merge_gate.adapters.git.checkout import Checkout, not_a_repository
 from merge_gate.commands.reconcile.spec import Reconciled, ReconcileInput, ReconcileReport
-from merge_gate.core.context import Context
-from merge_gate.core.errors import GateError, did_you_mean, invalid_input
-from merge_gate.core.inputs import RepositoryInput
-from merge_gate.core.landings import Landing
 from merge_gate.landing.follow_ups import finish, planned
-from merge_gate.landing.records import Journal, Records
-from merge_gate.landing.remote_truth import published_commit
-from merge_gate.merging.workspace import open_workspace
+from merge_gate.landing.records import OpenRecord, Records
+from merge_gate.landing.remote_state import published_commit
+from merge_gate.landing.states import Landing
+from merge_gate.model.context import Context
+from merge_gate.model.errors import GateError, did_you_mean, invalid_input
+from merge_gate.model.inputs import RepositoryInput
+from merge_gate.repository.workspace import open_workspace
 
 FINISHED_SHOWN = 20
 
@@ -22,52 +23,68 @@ def handle(inputs: ReconcileInput, context: Context) -> ReconcileReport:
     ids = records.ids()
     if inputs.landing_id and inputs.landing_id not in ids:
         raise invalid_input(f"There is no landing '{inputs.landing_id}'.{did_you_mean(inputs.landing_id, ids)}")
-    landings, damaged, is_stuck = [], [], False
-    for landing_id in [inputs.landing_id] if inputs.landing_id else ids:
+    wanted = [inputs.landing_id] if inputs.landing_id else ids
+    shown_when_finished = wanted[-FINISHED_SHOWN:]
+    landings = []
+    damaged = []
+    is_stuck = False
+    for landing_id in wanted:
         try:
             landing = records.load(landing_id)
         except GateError as error:
             context.warn(f"{error.message} {error.suggestion}")
             damaged.append(landing_id)
-            is_stuck = True
             continue
-        actions: list[str] = []
-        if not landing.is_finished:
-            with records.hold(landing_id) as lock:
-                journal = Journal(records.load(landing_id), records)  # its holder may have finished it meanwhile
-                actions = (
-                    ["It is still running, and was left alone."] if lock is None else _settle(inputs, context, journal)
-                )
-                landing = journal.landing
-                is_stuck |= lock is not None and not (landing.is_finished or inputs.dry_run)
-        if actions or inputs.landing_id or landing_id in ids[-FINISHED_SHOWN:]:
-            landings.append(_reconciled(landing, actions))
-    return ReconcileReport(status="unfinished" if is_stuck else "reconciled", landings=landings, damaged=damaged)
+        outcome = _reconcile(inputs, context, records, landing_id, landing)
+        is_stuck = is_stuck or outcome.is_stuck
+        if outcome.actions or landing_id in shown_when_finished:
+            landings.append(_reconciled(outcome.landing, outcome.actions))
+    if is_stuck or damaged:
+        return ReconcileReport(status="unfinished", landings=landings, damaged=damaged)
+    return ReconcileReport(status="reconciled", landings=landings, damaged=[])
+
+
+class _Outcome(NamedTuple):
+    landing: Landing
+    actions: list[str]
+    is_stuck: bool = False
+
+
+def _reconcile(
+    inputs: ReconcileInput, context: Context, records: Records, landing_id: str, landing: Landing
+) -> _Outcome:
+    if landing.is_finished:
+        return _Outcome(landing, [])
+    with records.hold(landing_id) as lock:
+        record = OpenRecord(records.load(landing_id), records)  # its holder may have finished it meanwhile
+        if lock is None:
+            return _Outcome(record.landing, ["It is still running, and was left alone."])
+        try:
+            actions = _settle(inputs, context, record)
+        except GateError as error:
+            context.warn(f"Could not reconcile {landing_id}. {error.message} {error.suggestion}")
+            left = "What happened could not be learned or recorded, so it was left as it is."
+            return _Outcome(record.landing, [left], is_stuck=True)
+    return _Outcome(record.landing, actions, is_stuck=not (record.landing.is_finished or inputs.dry_run))
 
 
 def _reconciled(landing: Landing, actions: list[str]) -> Reconciled:
     return Reconciled(id=landing.id, state=landing.state, actions=actions, merged_sha=landing.merged_sha)
 
 
-def _settle(inputs: ReconcileInput, context: Context, journal: Journal) -> list[str]:
-    landing = journal.landing
+def _settle(inputs: ReconcileInput, context: Context, record: OpenRecord) -> list[str]:
+    landing = record.landing
     if landing.is_finished:
         return []
-    try:
-        if landing.state != "pending":
-            where = RepositoryInput(directory=inputs.directory, remote=landing.remote, repo=landing.repo)
-            with open_workspace(where, context) as workspace:
-                if merged := published_commit(workspace, landing):
-                    found = f"It is on {landing.base} as {merged[:7]}."
-                    if inputs.dry_run:
-                        return [found, *planned(landing), "Mark it completed."]
-                    return [found, *finish(workspace, journal, merged)]
-        if not inputs.dry_run:
-            journal.move_to("failed", reason="It was interrupted, and nothing was published.")
-        return [
-            "Nothing was published.",
-            "Mark it failed." if inputs.dry_run else "Marked it failed; it may be landed again.",
-        ]
-    except GateError as error:
-        context.warn(f"Could not reconcile {landing.id}. {error.message} {error.suggestion}")
-        return ["What happened could not be learned or recorded, so it was left as it is."]
+    if landing.state != "pending":
+        where = RepositoryInput(directory=inputs.directory, remote=landing.remote, repo=landing.repo)
+        with open_workspace(where, context) as workspace:
+            if merged := published_commit(workspace, landing):
+                found = f"It is on {landing.base} as {merged[:7]}."
+                if inputs.dry_run:
+                    return [found, *planned(landing), "Mark it completed."]
+                return [found, *finish(workspace, record, merged)]
+    if inputs.dry_run:
+        return ["Nothing was published.", "Mark it failed."]
+    record.move_to("failed", reason="It was interrupted, and nothing was published.")
+    return ["Nothing was published.", "Marked it failed; it may be landed again."]

@@ -2,10 +2,10 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from merge_gate.core.inputs import Directory, DryRun
-from merge_gate.core.json_model import Model
-from merge_gate.core.landings import State
-from merge_gate.core.spec import BLOCKED, GIT_ERRORS, PASSED, Flag, Input, Report, Spec
+from merge_gate.landing.states import State
+from merge_gate.model.inputs import Directory, DryRun
+from merge_gate.model.json_model import Model
+from merge_gate.model.spec import BLOCKED, GIT_ERRORS, PASSED, Flag, Input, Report, Spec
 
 
 class ReconcileInput(Input):

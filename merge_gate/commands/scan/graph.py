@@ -4,12 +4,13 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from itertools import accumulate
+from typing import NamedTuple
 
 from merge_gate.commands.scan.spec import Collision, ScanReport
-from merge_gate.core.text import count, one_line, shorten, some_of
+from merge_gate.model.text import count, one_line, shorten, some_of
 
 # Past this many pairs, lines between changes are a tangle, and past this many columns a page shrinks the text too far.
-# Changes are then grouped by the file that they fight over.
+# Changes are then grouped by the file in which they collide.
 MOST_PAIRS = 18
 MOST_COLUMNS = 3
 MOST_FILES = 8
@@ -20,17 +21,24 @@ def short_id(change_id: str) -> str:
     return re.sub("^refs/(heads/|remotes/)?", "", change_id)
 
 
-def hot_files(collisions: Sequence[Collision]) -> list[tuple[str, int, list[str]]]:
-    """The files behind most collisions: each with how many, and between which changes."""
+class CollidingFile(NamedTuple):
+    path: str
+    collisions: int
+    change_ids: list[str]
+
+
+def hot_files(collisions: Sequence[Collision]) -> list[CollidingFile]:
+    """The files behind most collisions."""
     totals = Counter(path for collision in collisions for path in collision.files)
-    return [
-        (
-            path,
-            total,
-            list(dict.fromkeys(name for each in collisions if path in each.files for name in (each.a, each.b))),
-        )
-        for path, total in totals.most_common(MOST_FILES)
-    ]
+    files = []
+    for path, total in totals.most_common(MOST_FILES):
+        in_this_file = [collision for collision in collisions if path in collision.files]
+        files.append(CollidingFile(path, total, _change_ids(in_this_file)))
+    return files
+
+
+def _change_ids(collisions: Sequence[Collision]) -> list[str]:
+    return list(dict.fromkeys(name for collision in collisions for name in (collision.a, collision.b)))
 
 
 def collision_graph(report: ScanReport) -> str:
@@ -59,38 +67,53 @@ def _is_narrow(collisions: Sequence[Collision], landing: set[str]) -> bool:
 
 
 def _by_pair(report: ScanReport, landing: set[str]) -> list[str]:
-    names = dict.fromkeys(name for collision in report.collisions for name in (collision.a, collision.b))
-    nodes = {name: f"n{position}" for position, name in enumerate(names)}
+    nodes = {name: f"n{position}" for position, name in enumerate(_change_ids(report.collisions))}
     titles = {change.id: change.title or "" for change in report.changes}
-    lines = [
-        f"{node}[{_label(_tail(short_id(name)), shorten(titles[name], 28))}]:::{'land' if name in landing else 'wait'}"
-        for name, node in nodes.items()
-    ]
-    for each in report.collisions:
-        more = f" +{len(each.files) - 1}" if len(each.files) > 1 else ""
-        left, right = _ends(each, landing)
-        lines.append(f"{nodes[left]} ---|{_label(_tail(''.join(each.files[:1])) + more)}| {nodes[right]}")
+    lines = []
+    for name, node in nodes.items():
+        label = _label(_tail(short_id(name)), shorten(titles[name], 28))
+        style = "land" if name in landing else "wait"
+        lines.append(f"{node}[{label}]:::{style}")
+    for collision in report.collisions:
+        left, right = _ends(collision, landing)
+        lines.append(f"{nodes[left]} ---|{_files_label(collision.files)}| {nodes[right]}")
     return lines
+
+
+def _files_label(paths: Sequence[str]) -> str:
+    if len(paths) > 1:
+        return _label(f"{_tail(paths[0])} +{len(paths) - 1}")
+    return _label(*map(_tail, paths))
 
 
 def _by_file(report: ScanReport, landing: set[str]) -> list[str]:
-    lines, hottest = [], hot_files(report.collisions)
-    for position, (path, total, names) in enumerate(hottest):
-        lines.append(f"f{position}([{_label(_tail(path), count(total, 'collision'))}])")
-        for fate in ("land", "wait"):
-            if group := [_tail(short_id(name)) for name in names if (name in landing) == (fate == "land")]:
-                fitting = sum(length <= GROUP_LENGTH for length in accumulate(len(name) + 2 for name in group))
-                shown = some_of(group, fitting)
-                lines.append(f"{fate}{position}[{_label(f'{len(group)} to {fate}', shown)}]:::{fate}")
-                lines.append(f"land{position} --- f{position}" if fate == "land" else f"f{position} --- wait{position}")
-    drawn = {path for path, _, _ in hottest}
-    if rest := sum(drawn.isdisjoint(each.files) for each in report.collisions):
-        lines.append(f"rest([{_label('other files', count(rest, 'collision'))}])")
+    lines = []
+    files = hot_files(report.collisions)
+    for position, file in enumerate(files):
+        lines.append(f"f{position}([{_label(_tail(file.path), count(file.collisions, 'collision'))}])")
+        if to_land := [name for name in file.change_ids if name in landing]:
+            lines += [_group_node("land", position, to_land), f"land{position} --- f{position}"]
+        if to_wait := [name for name in file.change_ids if name not in landing]:
+            lines += [_group_node("wait", position, to_wait), f"f{position} --- wait{position}"]
+    drawn = {file.path for file in files}
+    not_drawn = [collision for collision in report.collisions if drawn.isdisjoint(collision.files)]
+    if not_drawn:
+        lines.append(f"rest([{_label('other files', count(len(not_drawn), 'collision'))}])")
     return lines
 
 
+def _group_node(style: str, position: int, change_ids: Sequence[str]) -> str:
+    names = [_tail(short_id(change_id)) for change_id in change_ids]
+    lengths_so_far = accumulate(len(name) + len(", ") for name in names)
+    fitting = sum(length <= GROUP_LENGTH for length in lengths_so_far)
+    label = _label(f"{len(names)} to {style}", some_of(names, fitting))
+    return f"{style}{position}[{label}]:::{style}"
+
+
 def _tail(name: str) -> str:
-    return name if len(name) <= 32 else "…" + name[-31:]
+    if len(name) <= 32:
+        return name
+    return "…" + name[-31:]
 
 
 def _label(*rows: str) -> str:

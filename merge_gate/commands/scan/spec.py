@@ -2,12 +2,14 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from merge_gate.core.config import LOWER_CASE
-from merge_gate.core.inputs import ChecksInput, ObserverInput, RepositoryInput, Words
-from merge_gate.core.json_model import Model
-from merge_gate.core.models import Conflict
-from merge_gate.core.result import ErrorInfo
-from merge_gate.core.spec import (
+from merge_gate.model.config import LOWER_CASE
+from merge_gate.model.conflict import Conflict
+from merge_gate.model.errors import Code
+from merge_gate.model.fleet import FleetChange, matrix_rows
+from merge_gate.model.inputs import ChecksInput, ObserverInput, RepositoryInput, Words
+from merge_gate.model.json_model import Model
+from merge_gate.model.result import ErrorInfo
+from merge_gate.model.spec import (
     BLOCKED,
     COULD_NOT_JUDGE,
     GIT_ERRORS,
@@ -19,9 +21,8 @@ from merge_gate.core.spec import (
     Report,
     Spec,
 )
-from merge_gate.core.validation import Validation
-
-MOST_JOBS = 256  # in a workflow's matrix
+from merge_gate.model.validation import Validation
+from merge_gate.model.workflow import Occasion, Workflow, nothing_from_event
 
 
 class ScanInput(ObserverInput, ChecksInput, RepositoryInput):
@@ -40,8 +41,7 @@ class ScanInput(ObserverInput, ChecksInput, RepositoryInput):
     )
 
 
-class ScannedChange(Model):
-    id: str = Field(description="#N, the full ref name, or the worktree's path.")
+class ScannedChange(FleetChange):
     pull_request_number: int | None
     title: str | None
     base: str
@@ -51,7 +51,6 @@ class ScannedChange(Model):
     task_directive: str | None = None
     directive_id: str | None = None
     error: ErrorInfo | None = None
-    needs_agent: bool = Field(default=False, description="A broken pull request that an agent may be started for.")
 
 
 class Collision(Model):
@@ -64,6 +63,7 @@ class Waiting(Model):
     id: str
     blocked_by: list[str]
     validation: Validation | None = Field(default=None, description="Why --verify set it aside.")
+    reasons: list[str] = Field(default=[], description="It is a draft, is on hold, or has failed its checks.")
 
 
 class LandingPlan(Model):
@@ -80,10 +80,18 @@ class ScanReport(Report):
     changes: list[ScannedChange]
     collisions: list[Collision]
     plans: list[LandingPlan]
+    tests_missing: bool = Field(default=False, description="--verify wanted tests, and none could run on a plan.")
 
     @property
     def exit_code(self) -> int:
+        if self.tests_missing:
+            return COULD_NOT_JUDGE
         return {"clean": PASSED, "conflict": BLOCKED, "unknown": COULD_NOT_JUDGE}[self.status]
+
+    @property
+    def step_may_pass(self) -> bool:
+        # An unknown change, like one that conflicts, is other work than the one that the workflow ran for.
+        return not self.tests_missing
 
     def all_conflicts(self) -> list[Conflict]:
         return [conflict for change in self.changes for conflict in change.conflicts]
@@ -92,20 +100,46 @@ class ScanReport(Report):
         return []  # the lines are in other commits than the one that the workflow ran on
 
     def jobs(self) -> list[dict[str, Any]]:
-        return [
-            {"pr": change.pull_request_number, "headSha": change.head_sha, "base": change.base, "status": change.status}
+        return matrix_rows(
+            (change.pull_request_number, change.head_sha, change.base, _job_status(change))
             for change in self.changes
             if change.needs_agent
-        ][:MOST_JOBS]
+        )
+
+
+def _job_status(change: ScannedChange) -> str:
+    """One that merges needs an agent only because it has failed a test."""
+    if change.status == "clean":
+        return "failed"
+    return change.status
+
+
+def _from_event(workflow: Workflow) -> dict[str, Any]:
+    if workflow.event.pushed_branch == workflow.event.default_branch:
+        return _pushed_base(workflow)
+    return {}
+
+
+def _pushed_base(workflow: Workflow) -> dict[str, Any]:
+    branch = workflow.event.pushed_branch
+    if branch and workflow.branch_pull(branch).pr:
+        return {}  # the middle of a stack: its own pull request has another base, so no one base covers the push
+    return {"base": branch}
 
 
 SPEC = Spec(
     summary="What can land, in which order, and who must act?",
     advice="Call this to see every open change at once, or before you start work that may collide with another's. "
     "Land changes in the order of plans[].land. A change whose status is 'conflict' has its own taskDirective; one in "
-    "plans[].wait will conflict once those in its blockedBy have landed.",
+    "plans[].wait will conflict once those in its blockedBy have landed, or says in its reasons why it waits.",
     example="merge-gate scan --refs 'agent/*' --method squash",
     input=ScanInput,
     report=ScanReport,
-    errors=GIT_ERRORS | GITHUB_ERRORS,
+    errors=GIT_ERRORS | GITHUB_ERRORS | {Code.TESTS_NOT_RUN},
+    from_event=_from_event,
+    occasions={
+        Occasion.REFS_GIVEN: nothing_from_event,
+        Occasion.PUSH_TO_BASE: _pushed_base,
+        Occasion.SCHEDULED_OR_MANUAL: nothing_from_event,
+    },
 )

@@ -1,15 +1,15 @@
 from pathlib import Path
-from typing import Any
 
 from merge_gate.adapters.git.checkout import Checkout
-from merge_gate.commands.tasks.claiming import branch_for, claim, hand_over, mark_taken, prompt_for, reject
 from merge_gate.commands.tasks.spec import Task, TasksInput, TasksReport
-from merge_gate.commands.tasks.triage import Triage
-from merge_gate.core.context import Context
-from merge_gate.core.errors import invalid_input
-from merge_gate.core.text import count, valid_unicode
-from merge_gate.exchange.store import Exchange, Record, locate_exchange
-from merge_gate.merging.workspace import open_workspace
+from merge_gate.model.context import Context
+from merge_gate.model.errors import invalid_input
+from merge_gate.model.text import count, valid_unicode
+from merge_gate.repository.workspace import open_workspace
+from merge_gate.task_queue.claiming import branch_for, claim, reject
+from merge_gate.task_queue.store import Exchange, Record, locate_exchange
+from merge_gate.task_queue.taking import take
+from merge_gate.task_queue.triage import Triage
 
 DEFAULT_EXCHANGE = ".jules/exchange"
 
@@ -24,46 +24,74 @@ def handle(inputs: TasksInput, context: Context) -> TasksReport:
     if inputs.exchange and not exchange.folder.is_dir():
         context.warn(f"There is no folder {exchange.folder}.")
     if inputs.action == "triage":
-        outcome = _triage(inputs, exchange)
+        report = _triage(inputs, exchange)
+    elif not inputs.id:
+        report = TasksReport(status="listed", message="", tasks=[])
+    elif inputs.reason:
+        with claim(exchange, inputs.id, directory) as claimed:
+            report = _reject(inputs, inputs.reason, exchange, claimed.issue, directory)
     else:
-        outcome = _take_or_reject(inputs, exchange, directory) if inputs.id else {"status": "listed", "message": ""}
+        report = _take(inputs, inputs.id, exchange, directory)
     tasks = [_task(issue, directory) for issue in exchange.issues()]
-    outcome["message"] = f"{outcome['message']} {count(len(tasks), 'open issue')}.".strip()
-    return TasksReport.model_validate(outcome | {"tasks": tasks})
+    if report.task and not inputs.dry_run:  # a taken issue may leave the queue only after the report is written
+        tasks = [task for task in tasks if task.path != report.task.path]
+    return _with_open_issues(report, tasks)
 
 
-def _triage(inputs: TasksInput, exchange: Exchange) -> dict[str, Any]:
+def _with_open_issues(report: TasksReport, tasks: list[Task]) -> TasksReport:
+    message = f"{report.message} {count(len(tasks), 'open issue')}.".strip()
+    return report.model_copy(update={"message": message, "tasks": tasks})
+
+
+def _triage(inputs: TasksInput, exchange: Exchange) -> TasksReport:
     if not exchange.folder.is_dir():
-        return {"status": "triaged", "message": "There are no events."}
+        return TasksReport(status="triaged", message="There are no events.", tasks=[])
     with open_workspace(inputs, exchange.context) as workspace, exchange.lock():
         triage = Triage(workspace, exchange, inputs, inputs.dry_run)
         triage.run()
-    done = {"created": triage.created, "updated": triage.updated, "closed": triage.closed}
-    said = ", ".join(f"{len(ids)} {verb}" for verb, ids in done.items())
-    return {"status": "triaged", "message": f"{said}{', were this not a dry run' * inputs.dry_run}.", **done}
+    said = f"{len(triage.created)} created, {len(triage.updated)} updated, {len(triage.closed)} closed"
+    if inputs.dry_run:
+        said += ", were this not a dry run"
+    return TasksReport(
+        status="triaged",
+        message=f"{said}.",
+        tasks=[],
+        created=triage.created,
+        updated=triage.updated,
+        closed=triage.closed,
+    )
 
 
-def _take_or_reject(inputs: TasksInput, exchange: Exchange, directory: Path) -> dict[str, Any]:
-    with claim(exchange, inputs.id or "", directory) as issue:
-        status = "rejected" if inputs.reason else "taken"
-        said = f"{issue.id} {'would be' if inputs.dry_run else 'was'} {status}."
-        outcome: dict[str, Any] = {"status": status, "message": said, "task": _task(issue, directory)}
-        if not inputs.reason:
-            outcome |= {"branch": branch_for(issue), "prompt": prompt_for(exchange, issue)}
-        if inputs.dry_run:
-            return outcome
-        if inputs.reason:
-            return outcome | {"feedback_path": _shown(reject(exchange, issue, inputs.reason), directory)}
-        if inputs.run:
-            outcome["log"] = hand_over(exchange, issue, inputs.run, outcome["prompt"], directory)
-        mark_taken(exchange, issue)
-        return outcome
+def _take(inputs: TasksInput, wanted: str, exchange: Exchange, directory: Path) -> TasksReport:
+    taken = take(exchange, wanted, directory, inputs.run, is_dry_run=inputs.dry_run)
+    issue = taken.issue
+    return TasksReport(
+        status="taken",
+        message=f"{issue.id} would be taken." if inputs.dry_run else f"{issue.id} was taken.",
+        tasks=[],
+        task=_task(issue, directory),
+        branch=branch_for(issue),
+        prompt=taken.prompt,
+        log=taken.log,
+    )
+
+
+def _reject(inputs: TasksInput, reason: str, exchange: Exchange, issue: Record, directory: Path) -> TasksReport:
+    task = _task(issue, directory)
+    if inputs.dry_run:
+        return TasksReport(status="rejected", message=f"{issue.id} would be rejected.", tasks=[], task=task)
+    feedback_path = _shown(reject(exchange, issue, reason), directory)
+    return TasksReport(
+        status="rejected", message=f"{issue.id} was rejected.", tasks=[], task=task, feedback_path=feedback_path
+    )
 
 
 def _shown(path: Path, directory: Path) -> str:
     """Relative where it can be, since a container's absolute paths mean nothing to a later step."""
     start = directory.resolve()
-    return valid_unicode(str(path.relative_to(start) if path.is_relative_to(start) else path))
+    if path.is_relative_to(start):
+        path = path.relative_to(start)
+    return valid_unicode(str(path))
 
 
 def _task(issue: Record, directory: Path) -> Task:

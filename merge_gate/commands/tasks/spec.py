@@ -2,12 +2,12 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from merge_gate.core.config import LOWER_CASE
-from merge_gate.core.errors import Code
-from merge_gate.core.inputs import ChecksInput, DryRun, RepositoryInput, UserPath
-from merge_gate.core.json_model import Model
-from merge_gate.core.problems import Priority
-from merge_gate.core.spec import GIT_ERRORS, Effect, Flag, Report, Spec
+from merge_gate.model.config import LOWER_CASE
+from merge_gate.model.errors import Code
+from merge_gate.model.inputs import ChecksInput, DryRun, RepositoryInput, UserPath
+from merge_gate.model.json_model import Model
+from merge_gate.model.spec import GIT_ERRORS, Effect, Flag, Report, Spec
+from merge_gate.task_queue.problems import Priority
 
 
 class TasksInput(ChecksInput, RepositoryInput):
@@ -28,12 +28,15 @@ class TasksInput(ChecksInput, RepositoryInput):
 
     @model_validator(mode="after")
     def _fits_the_action(self) -> Self:
-        if bool(self.id) != (self.action in ("take", "reject")):
-            raise ValueError(f"{self.action} {'takes no' if self.id else 'needs an'} id")
+        needs_id = self.action in ("take", "reject")
+        if needs_id and not self.id:
+            raise ValueError(f"{self.action} needs an id")
+        if self.id and not needs_id:
+            raise ValueError(f"{self.action} takes no id")
         if bool(self.reason) != (self.action == "reject"):
-            raise ValueError("reject needs a reason, and nothing else takes one")
+            raise ValueError("reject needs a `reason`, and nothing else takes one")
         if self.run and self.action != "take":
-            raise ValueError("only take runs a command")
+            raise ValueError("only take accepts `run`")
         return self
 
 

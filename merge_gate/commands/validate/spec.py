@@ -1,11 +1,12 @@
-from typing import Annotated
+from typing import Annotated, Any
 
 from pydantic import Field
 
-from merge_gate.core.errors import Code
-from merge_gate.core.inputs import ChecksInput, ObserverInput, Pr, RepositoryInput, Revision
-from merge_gate.core.spec import BLOCKED, GIT_ERRORS, GITHUB_ERRORS, PASSED, Flag, Note, Report, Spec
-from merge_gate.core.validation import Validation
+from merge_gate.model.errors import Code
+from merge_gate.model.inputs import ChecksInput, ObserverInput, Pr, RepositoryInput, Revision
+from merge_gate.model.spec import BLOCKED, GIT_ERRORS, GITHUB_ERRORS, PASSED, Flag, Note, Report, Spec
+from merge_gate.model.validation import Validation
+from merge_gate.model.workflow import Occasion, Workflow
 
 
 class ValidateInput(ObserverInput, ChecksInput, RepositoryInput):
@@ -30,8 +31,28 @@ class ValidateReport(Validation, Report):
     def exit_code(self) -> int:
         return BLOCKED if self.status == "failed" else PASSED
 
+    def conflict_files(self) -> list[str]:
+        return self.conflicted_paths
+
     def notes(self) -> list[Note]:
         return self.finding_notes()
+
+
+def _from_event(workflow: Workflow) -> dict[str, Any]:
+    workflow.skip_if_branch_deleted()
+    event = workflow.event
+    if group_head := event.get("merge_group.head_sha"):
+        return {"head": group_head, "base": event.get("merge_group.base_sha")}
+    subject = workflow.subject()
+    judges_a_push = event.pushed_branch and not workflow.gives("pr")
+    # A push that has no pull request is judged in its checkout, with whatever earlier steps did there.
+    if judges_a_push and (subject.pr or not workflow.has_checkout):
+        return {"pr": subject.pr, "base": subject.base, "head": event.pushed_sha}
+    return {"pr": subject.pr, "base": subject.base, "head": subject.sha}
+
+
+def _merge_group(workflow: Workflow) -> dict[str, Any]:
+    return _from_event(workflow) | {"checks": "markers,undone"}
 
 
 SPEC = Spec(
@@ -42,5 +63,7 @@ SPEC = Spec(
     example="merge-gate validate --test 'make test'",
     input=ValidateInput,
     report=ValidateReport,
-    errors=GIT_ERRORS | GITHUB_ERRORS | {Code.UNFINISHED_MERGE},
+    errors=GIT_ERRORS | GITHUB_ERRORS | {Code.UNFINISHED_MERGE, Code.TESTS_NOT_RUN},
+    from_event=_from_event,
+    occasions={Occasion.MERGE_GROUP: _merge_group},
 )

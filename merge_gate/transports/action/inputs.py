@@ -1,18 +1,29 @@
 """Reads the Action's inputs. A runner exports each as INPUT_NAME, with its hyphens, and an unset one as ""."""
 
-from collections.abc import Iterable
+import os
+from collections.abc import Iterable, Mapping
 from typing import Any
 
-from pydantic import AliasChoices, Field, ValidationError, create_model
+from pydantic import AliasChoices, Field, create_model
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
-from merge_gate.core.errors import explain_validation, invalid_input
-from merge_gate.core.spec import Input
+from merge_gate.catalog import COMMANDS, Command
+from merge_gate.model.errors import did_you_mean
+from merge_gate.model.spec import Input
+from merge_gate.transports.call import parse_input
 
+_PREFIX = "INPUT_"
 # Command fields that the Action knows by another name.
-_RENAMED = {"directory": "working-directory", "session": "session-id"}
-# Where the Action's default is not the command's: a workflow is there to tell the pull request.
-DEFAULTS = {"comment": "true", "label": "merge-conflict"}
+_RENAMED = {"directory": "working-directory", "session": "session-id", "continue_": "continue"}
+# The defaults in action.yml, which a runner passes in every mode. Unlike the command line, a workflow tells the PR.
+DEFAULTS = {
+    "comment": "true",
+    "label": "merge-conflict",
+    "commit_status": "false",
+    "max_wakes": "5",
+    "wake": "all",
+    "allow_forks": "false",
+}
 # These go to the context under the same names, and never into a command's input.
 SECRET_INPUTS = ("github_token", "jules_api_key")
 
@@ -24,6 +35,8 @@ class OwnInputs(Input):
     fail_on_conflict: bool | None = None
     output_file: str | None = None
     paused: bool = False
+    debug: bool = False
+    brief: bool = False
 
 
 class _Environment(BaseSettings):
@@ -34,21 +47,48 @@ def input_name(field: str) -> str:
     return _RENAMED.get(field, field.replace("_", "-"))
 
 
-def read_inputs(fields: Iterable[str]) -> dict[str, str]:
-    """The text of each of these inputs that is set. The command's own model gives it a type."""
+def read_inputs() -> dict[str, str]:
+    """The text of every input that is set, by its name in action.yml. A command's own model gives it a type."""
+    variables = [variable.upper() for variable in os.environ]
+    spelt = {variable.removeprefix(_PREFIX) for variable in variables if variable.startswith(_PREFIX)}
+    names = sorted({name.lower().replace("_", "-") for name in spelt})
     definitions: dict[str, Any] = {}
-    for field in fields:
-        name = f"INPUT_{input_name(field)}"
-        definitions[f"input_{field}"] = (str, Field("", validation_alias=AliasChoices(name, name.replace("-", "_"))))
+    for position, name in enumerate(names):
+        spellings = AliasChoices(_PREFIX + name, _PREFIX + name.replace("-", "_"))
+        definitions[f"input_{position}"] = (str, Field("", validation_alias=spellings))
     settings = create_model("Inputs", __base__=_Environment, **definitions)()
-    given = {name.removeprefix("input_"): value for name, value in settings.model_dump().items() if value.strip()}
-    # A patch can end in a line that is one space.
-    return {name: value if name == "patch" else value.strip() for name, value in given.items()}
+    given = {}
+    for name, text in zip(names, settings.model_dump().values(), strict=True):
+        if text.strip():
+            given[name] = text if name == "patch" else text.strip()  # a patch can end in a line that is one space
+    return given
 
 
-def read_own_inputs() -> OwnInputs:
-    try:
-        return OwnInputs.model_validate(read_inputs(OwnInputs.model_fields))
-    except ValidationError as error:
-        names = {field: input_name(field) for field in OwnInputs.model_fields}
-        raise invalid_input(f"Invalid input. {explain_validation(error, names)}") from None
+def for_fields(fields: Iterable[str], given: Mapping[str, str]) -> dict[str, str]:
+    """The given inputs that these fields take, by field name."""
+    return {field: given[input_name(field)] for field in fields if input_name(field) in given}
+
+
+def own_inputs(given: Mapping[str, str]) -> OwnInputs:
+    return parse_input(OwnInputs, for_fields(OwnInputs.model_fields, given), input_name)
+
+
+def unused_input_warnings(command: Command, given: Mapping[str, str]) -> list[str]:
+    """Values are left out, since a misspelt input may hold a secret."""
+    taken = _inputs_of(command)
+    defaults = {input_name(field): text for field, text in DEFAULTS.items()}
+    unused = [name for name, text in given.items() if name not in taken and text != defaults.get(name)]
+    return [_why_unused(name, command) for name in unused]
+
+
+def _inputs_of(command: Command) -> set[str]:
+    return {input_name(field) for field in (*SECRET_INPUTS, *OwnInputs.model_fields, *command.spec.input.model_fields)}
+
+
+def _why_unused(name: str, command: Command) -> str:
+    inputs_by_mode = {each.name: _inputs_of(each) for each in COMMANDS.values() if each.is_automated}
+    modes = [mode for mode, inputs in inputs_by_mode.items() if name in inputs]
+    if modes:
+        return f"The input '{name}' is ignored: {command.name} does not take it. It is for {', '.join(modes)}."
+    known = set().union(*inputs_by_mode.values())
+    return f"The input '{name}' is ignored: the Action has no such input.{did_you_mean(name, sorted(known))}"

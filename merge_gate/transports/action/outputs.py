@@ -2,42 +2,56 @@
 
 import os
 import secrets
-import sys
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from merge_gate.core.document import Block, CodeBlock, Heading, Paragraph
-from merge_gate.core.fitting import fit_json
-from merge_gate.core.markdown import json_block, to_markdown
-from merge_gate.core.result import Failure
-from merge_gate.core.spec import Note, Report
-from merge_gate.core.text import inert_in_log, shorten, to_json_in_markdown, to_json_text
-from merge_gate.transports.terminal import to_text
+from merge_gate.model.result import Failure
+from merge_gate.model.spec import BLOCKED, Note, Report
+from merge_gate.model.text import shorten
+from merge_gate.render.brief import brief_json
+from merge_gate.render.document import Block, CodeBlock, Heading, Paragraph
+from merge_gate.render.fitting import fit_json
+from merge_gate.render.markdown import json_block, to_markdown
+from merge_gate.render.quoting import inert_in_log, to_json_in_markdown, to_json_text
+from merge_gate.render.terminal import to_text
+from merge_gate.transports.streams import write_stdout
 
 # A later step gets an output through one environment variable, which Linux caps at 128 KiB.
 OUTPUT_LIMIT = 99_000
 # Past 1 MiB, a runner drops the whole summary.
-_SUMMARY_VIEW_LIMIT, _SUMMARY_JSON_LIMIT = 500_000, 400_000
+_SUMMARY_VIEW_LIMIT = 500_000
+_SUMMARY_JSON_LIMIT = 400_000
 _MOST_ANNOTATIONS = 10  # a runner shows no more of one level
+# Every output is always set, so that a later step's `fromJSON` never meets an empty string.
+_EMPTY_OUTPUTS = {
+    "task_directive": "",
+    "priority": "standard",
+    "conflict_count": 0,
+    "conflict_files": "[]",
+    "matrix": '{"include":[]}',
+}
 
 
-def publish_report(report: Report, blocks: Sequence[Block], output_file: str | None) -> None:
+def publish_report(report: Report, blocks: Sequence[Block], output_file: str | None, *, is_brief: bool = False) -> None:
     data = report.to_json()
     rest = f"The whole report is in {output_file}." if output_file else "Set `output-file` to get the whole report."
-    conflicts = report.all_conflicts()
+    files = report.conflict_files()
+    needs_a_fix = files or data.get("taskDirective") or report.exit_code == BLOCKED
+    task = data.get("taskDirective") or data.get("prompt") or ""
+    given = brief_json(data, rest).data if is_brief else data
     _set_outputs(
-        status=data.get("status", "passed"),
-        directive=fit_json(data, OUTPUT_LIMIT, rest),
-        task_directive=shorten(data.get("taskDirective") or data.get("prompt") or "", OUTPUT_LIMIT // 3),
-        priority="critical" if conflicts or data.get("taskDirective") else "standard",
-        conflict_count=len(conflicts),
+        status=data["status"],
+        directive=fit_json(given, OUTPUT_LIMIT, rest),
+        task_directive=shorten(task, OUTPUT_LIMIT // 3),
+        priority="critical" if needs_a_fix else "standard",
+        conflict_count=len(files),
         matrix=to_json_text({"include": report.jobs()}),
-        conflict_files=_leading_items(list(dict.fromkeys(conflict.file_path for conflict in conflicts))),
+        conflict_files=_leading_items(list(dict.fromkeys(files))),
     )
     encoded = fit_json(data, _SUMMARY_JSON_LIMIT, rest, to_json_in_markdown)
     shown = to_markdown([*blocks, *_warning_blocks(report.warnings)], _SUMMARY_VIEW_LIMIT, rest)
     _append("GITHUB_STEP_SUMMARY", f"{shown}\n{json_block('Report (JSON)', encoded)}\n\n")
-    _log(inert_in_log(to_text(blocks, on_terminal=False)))
+    write_stdout(inert_in_log(to_text(blocks, on_terminal=False)))
     for note in report.notes()[:_MOST_ANNOTATIONS]:
         _annotate_note(note)
     _annotate_warnings(report.warnings)
@@ -64,20 +78,21 @@ def _warning_blocks(warnings: Sequence[str]) -> list[Block]:
 
 
 def _leading_items(items: list[str]) -> str:
-    while len((text := to_json_text(items)).encode()) > OUTPUT_LIMIT:
+    while len(to_json_text(items).encode()) > OUTPUT_LIMIT:
         items = items[: len(items) * 9 // 10]
-    return text
+    return to_json_text(items)
 
 
 def _set_outputs(**values: Any) -> None:
-    """Every output is always set, so that a later step's `fromJSON` never meets an empty string."""
-    always = {"task_directive": "", "priority": "standard", "conflict_count": 0, "conflict_files": "[]"}
-    always["matrix"] = '{"include":[]}'
-    entries = []
-    for key, value in (always | values).items():
-        name, text, end = key.replace("_", "-"), str(value), f"end-{secrets.token_hex(16)}"
-        entries.append(f"{name}<<{end}\n{text}\n{end}\n" if "\n" in text else f"{name}={text}\n")
-    _append("GITHUB_OUTPUT", "".join(entries))
+    outputs = _EMPTY_OUTPUTS | values
+    _append("GITHUB_OUTPUT", "".join(_entry(key.replace("_", "-"), str(value)) for key, value in outputs.items()))
+
+
+def _entry(name: str, text: str) -> str:
+    if "\n" not in text:
+        return f"{name}={text}\n"
+    end = f"end-{secrets.token_hex(16)}"
+    return f"{name}<<{end}\n{text}\n{end}\n"
 
 
 def _append(variable: str, text: str) -> None:
@@ -99,13 +114,9 @@ def _annotate_warnings(warnings: Sequence[str]) -> None:
 def _annotate(level: str, message: str, properties: Mapping[str, str]) -> None:
     escaped = {name: _escape(value).replace(":", "%3A").replace(",", "%2C") for name, value in properties.items()}
     listed = ",".join(f"{name}={value}" for name, value in escaped.items())
-    _log(f"::{level}{' ' if listed else ''}{listed}::{_escape(shorten(message, 4000))}\n")
+    command = f"{level} {listed}".rstrip()
+    write_stdout(f"::{command}::{_escape(shorten(message, 4000))}\n")
 
 
 def _escape(text: str) -> str:
     return inert_in_log(text).replace("%", "%25").replace("\n", "%0A")
-
-
-def _log(text: str) -> None:
-    sys.stdout.buffer.write(text.encode())
-    sys.stdout.flush()

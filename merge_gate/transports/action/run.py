@@ -1,72 +1,103 @@
 """One run of the Action: inputs and event in, outputs and exit status out."""
 
 import os
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
 from merge_gate.adapters.files import inside, write_atomically
-from merge_gate.catalog import Command, find_command
-from merge_gate.core.context import Context
-from merge_gate.core.errors import GateError
-from merge_gate.core.result import Failure
-from merge_gate.core.spec import BLOCKED, COULD_NOT_JUDGE, PASSED, Report
-from merge_gate.core.text import to_json_text
-from merge_gate.transports.action.event import Event
-from merge_gate.transports.action.inputs import DEFAULTS, SECRET_INPUTS, input_name, read_inputs, read_own_inputs
+from merge_gate.catalog import Command
+from merge_gate.model.context import Context
+from merge_gate.model.errors import GateError
+from merge_gate.model.result import Failure, Result
+from merge_gate.model.spec import BLOCKED, COULD_NOT_JUDGE, PASSED, Report
+from merge_gate.model.workflow import Skipped
+from merge_gate.render.quoting import to_json_text
+from merge_gate.transports.action.inputs import (
+    DEFAULTS,
+    SECRET_INPUTS,
+    OwnInputs,
+    for_fields,
+    input_name,
+    own_inputs,
+    read_inputs,
+    unused_input_warnings,
+)
 from merge_gate.transports.action.outputs import publish_failure, publish_report, publish_skip
-from merge_gate.transports.call import as_failure, call, unwind_on_termination
+from merge_gate.transports.call import as_failure, call, unwind_on_termination, was_signalled
+from merge_gate.transports.debug import debug_log, runner_wants_debug
+from merge_gate.transports.streams import replace_closed_streams
 
 
 def main() -> int:
+    replace_closed_streams()
     unwind_on_termination()
     context = Context.from_environment(os.environ)
+    context.is_cancelled = was_signalled
     context.trusts_any_owner = True
-    for name, secret in read_inputs(SECRET_INPUTS).items():
-        setattr(context, name, secret)
     try:
-        return _run(context)
+        given = read_inputs()
+        for name, secret in for_fields(SECRET_INPUTS, given).items():
+            setattr(context, name, secret)
+        own = own_inputs(given)
+        with debug_log(context, wanted=own.debug or runner_wants_debug()):
+            return _run(own, given, context)
     except (Exception, KeyboardInterrupt) as error:
         with suppress(OSError):  # the annotation comes first, so a full disk is still named in the log
             publish_failure(as_failure(error, context))
         return COULD_NOT_JUDGE
 
 
-def _run(context: Context) -> int:
-    # Imported here, where a missing git becomes an error like any other.
-    from merge_gate.transports.action.routing import ROUTING_INPUTS, Router, Skipped
-
-    own, event = read_own_inputs(), Event.read(os.environ)
-    context.event_pull_number = event.get("pull_request.number")
+def _run(own: OwnInputs, given: Mapping[str, str], context: Context) -> int:
     workspace = Path(os.environ.get("GITHUB_WORKSPACE") or ".").absolute()
-    directory = workspace / read_inputs(["directory"]).get("directory", ".")
     output_path = inside(workspace, own.output_file) if own.output_file else None
     try:
-        if own.paused and event.name == "schedule":
-            raise Skipped("Scheduled runs are paused.")
-        route = Router(event, read_inputs(ROUTING_INPUTS), directory, context).route(own.mode)
+        command, result = _route_and_call(own, given, workspace, context)
     except Skipped as reason:
         publish_skip(str(reason))
         return PASSED
-
-    command = find_command(route.command)
-    fields = command.spec.input.model_fields
-    implied = {name: value for name, value in (DEFAULTS | route.from_event).items() if name in fields}
-    result = call(command, implied | read_inputs(fields) | {"directory": str(directory)}, context, input_name)
     if isinstance(result, Failure):
         publish_failure(result)
         return COULD_NOT_JUDGE
-    report, output_file = result.data, own.output_file
+
+    report = result.data
+    output_file = own.output_file
     if output_path:
         try:
             write_atomically(output_path, (to_json_text(report.to_json(), indent=2) + "\n").encode())
         except GateError as error:
-            report, output_file = report.model_copy(update={"warnings": [*report.warnings, error.message]}), None
-    publish_report(report, command.view(report), output_file)
-    return _exit_code(report, command, own.fail_on_conflict)
+            report = report.model_copy(update={"warnings": [*report.warnings, error.message]})
+            output_file = None
+    publish_report(report, command.view(report), output_file, is_brief=own.brief)
+    fail_on_conflict = command.fails_step if own.fail_on_conflict is None else own.fail_on_conflict
+    return _exit_code(report, fail_on_conflict=fail_on_conflict)
 
 
-def _exit_code(report: Report, command: Command, fail_on_conflict: bool | None) -> int:
-    fails = command.fails_step if fail_on_conflict is None else fail_on_conflict
-    if report.all_conflicts():
-        return BLOCKED if fails else PASSED
-    return report.exit_code if fails or command.fails_step else PASSED
+def _route_and_call(
+    own: OwnInputs, given: Mapping[str, str], workspace: Path, context: Context
+) -> tuple[Command, Result[Report]]:
+    # Imported here, where a missing git becomes an error like any other.
+    from merge_gate.transports.action.routing import route
+    from merge_gate.transports.action.workflow import WorkflowRun, read_event
+
+    event = read_event(os.environ)
+    context.event_pull_number = event.get("pull_request.number")
+    if own.paused and event.name == "schedule":
+        raise Skipped("Scheduled runs are paused.")
+    directory = workspace / given.get("working-directory", ".")
+    command, from_event = route(own.mode, WorkflowRun(event, given, directory, context))
+    for warning in unused_input_warnings(command, given):
+        context.warn(warning)
+
+    fields = command.spec.input.model_fields
+    defaults = {field: text for field, text in DEFAULTS.items() if field in fields}
+    inputs = {**defaults, **from_event, **for_fields(fields, given), "directory": str(directory)}
+    return command, call(command, inputs, context, input_name)
+
+
+def _exit_code(report: Report, *, fail_on_conflict: bool) -> int:
+    if not fail_on_conflict and report.step_may_pass:
+        return PASSED
+    if report.exit_code == PASSED and report.conflict_files():  # a formatter passes whenever it has a report
+        return BLOCKED
+    return report.exit_code

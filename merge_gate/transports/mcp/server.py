@@ -1,5 +1,6 @@
 """Serves the toolbox over stdio."""
 
+import threading
 from typing import Any
 
 import anyio
@@ -7,8 +8,8 @@ from mcp import types
 from mcp.server import Server
 from mcp.server.stdio import stdio_server
 
-from merge_gate.core.text import to_json_text
-from merge_gate.core.version import __version__
+from merge_gate.model.version import __version__
+from merge_gate.render.quoting import to_json_text
 from merge_gate.transports.mcp.tools import Toolbox
 
 INSTRUCTIONS = (
@@ -17,8 +18,25 @@ INSTRUCTIONS = (
 )
 
 
-def serve(directory: str, *, allow_writes: bool) -> None:
-    toolbox = Toolbox(directory, allow_writes=allow_writes)
+async def _call_in_a_thread(toolbox: Toolbox, name: str, arguments: dict[str, Any]) -> dict[str, Any]:
+    """A thread cannot be cancelled. It is told, and waited for, so that it writes no more and still cleans up."""
+    cancelled = threading.Event()
+
+    async def pass_on_cancellation() -> None:
+        try:
+            await anyio.sleep_forever()
+        finally:
+            cancelled.set()
+
+    async with anyio.create_task_group() as group:
+        group.start_soon(pass_on_cancellation)
+        reply = await anyio.to_thread.run_sync(toolbox.call, name, arguments, cancelled.is_set)
+        group.cancel_scope.cancel()
+    return reply
+
+
+def serve(directory: str, *, allow_writes: bool, allow_tests: bool = False, brief: bool = False) -> None:
+    toolbox = Toolbox(directory, allow_writes=allow_writes, allow_tests=allow_tests, brief=brief)
 
     async def list_tools(context: Any, parameters: Any) -> types.ListToolsResult:
         tools = [
@@ -33,7 +51,7 @@ def serve(directory: str, *, allow_writes: bool) -> None:
         return types.ListToolsResult(tools=tools)
 
     async def call_tool(context: Any, parameters: types.CallToolRequestParams) -> types.CallToolResult:
-        reply = await anyio.to_thread.run_sync(toolbox.call, parameters.name, parameters.arguments or {})
+        reply = await _call_in_a_thread(toolbox, parameters.name, parameters.arguments or {})
         text = types.TextContent(type="text", text=to_json_text(reply))
         return types.CallToolResult(content=[text], structured_content=reply, is_error=not reply["success"])
 

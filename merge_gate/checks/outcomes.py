@@ -1,0 +1,137 @@
+"""What the results of a step's commands add up to, and whether a failure is the base's."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from enum import Enum, auto
+from typing import Literal
+
+from merge_gate.adapters.programs import Ran
+from merge_gate.checks.recipes import Command, Step
+from merge_gate.checks.toolchains import PYTEST_FOUND_NO_TESTS
+from merge_gate.model.finding import Finding
+from merge_gate.model.validation import Check
+
+LOG_CHARACTERS = 8000
+NOT_FOUND = 127
+
+
+class Outcome(Enum):
+    """The first that any command has is its step's."""
+
+    FAILED = auto()
+    COULD_NOT_RUN = auto()
+    PASSED = auto()
+    NO_TESTS = auto()
+
+
+_STATUSES: dict[Outcome, Literal["passed", "failed", "skipped"]] = {
+    Outcome.FAILED: "failed",
+    Outcome.COULD_NOT_RUN: "skipped",
+    Outcome.PASSED: "passed",
+    Outcome.NO_TESTS: "skipped",
+}
+
+
+@dataclass(frozen=True)
+class CommandResult:
+    name: str
+    outcome: Outcome
+    message: str
+    # None if nothing was started.
+    shell_line: str | None = None
+    exit_status: int | None = None
+    log: str = ""
+
+
+@dataclass(frozen=True)
+class StepResult:
+    step: Step
+    commands: Sequence[CommandResult] = ()
+    why_none: str = ""
+
+    def having(self, outcome: Outcome) -> set[str]:
+        return {each.name for each in self.commands if each.outcome is outcome}
+
+    @property
+    def may_be_the_branchs_fault(self) -> bool:
+        return any(each.outcome is Outcome.FAILED or each.exit_status == NOT_FOUND for each in self.commands)
+
+    def check(self) -> Check:
+        """It shows the commands that decided it."""
+        if not self.commands:
+            return Check.skipped(self.step, self.why_none)
+        outcome = next(each for each in Outcome if self.having(each))
+        deciding = [each for each in self.commands if each.outcome is outcome]
+        message = " ".join(self._message_of(each) for each in deciding if each.message)
+        lines = [each.shell_line for each in deciding if each.shell_line]
+        if len(lines) > 1:
+            lines = [f"({line})" for line in lines]
+        share = LOG_CHARACTERS // len(deciding)
+        return Check(
+            name=self.step,
+            status=_STATUSES[outcome],
+            message=message,
+            findings=[Finding(message=message)] if outcome is Outcome.FAILED else [],
+            command=" && ".join(lines) or None,
+            exit_status=deciding[0].exit_status,
+            log="".join(each.log[-share:] for each in deciding),
+        )
+
+    def _message_of(self, result: CommandResult) -> str:
+        if len(self.commands) == 1:
+            return result.message
+        return f"{result.name.removesuffix(' in .')}: {result.message}"
+
+
+def needs_program(command: Command) -> CommandResult:
+    message = f"`{command.text}` needs {command.missing_program}, which is not installed here."
+    return CommandResult(command.name, Outcome.COULD_NOT_RUN, message)
+
+
+def result_of(command: Command, shell_line: str, ran: Ran, timeout: float) -> CommandResult:
+    outcome, message = _outcome_of(command, ran.status, timeout)
+    log = re.sub(r"\x1b\[[0-9;?]*[A-Za-z]", "", ran.output)[-LOG_CHARACTERS:]
+    return CommandResult(command.name, outcome, message, shell_line, ran.status, log)
+
+
+def blame(mine: StepResult, on_base: StepResult, base_passes: str) -> Check:
+    """A failure is the base's only if each command that failed fails there too, in the same step."""
+    mine = replace(mine, commands=[_failed_if_lost(each, on_base) for each in mine.commands])
+    check = mine.check()
+    failed = mine.having(Outcome.FAILED)
+    if not failed:
+        return check
+    base_fails = failed <= on_base.having(Outcome.FAILED)
+    if base_fails:
+        said = "The base was already failing."
+    elif on_base.having(Outcome.FAILED):
+        said = f"The base passes some of this, though another part of its {mine.step} fails."
+    elif on_base.having(Outcome.PASSED):
+        said = base_passes
+    else:
+        said = f"No {mine.step} ran on the base."
+    message = f"{check.message} {said}"
+    update = {"base_fails": base_fails, "message": message, "findings": [Finding(message=message)]}
+    return check.model_copy(update=update)
+
+
+def _failed_if_lost(result: CommandResult, on_base: StepResult) -> CommandResult:
+    """A command that the base has and the branch lacks is the branch's fault, not a missing toolchain."""
+    if result.exit_status == NOT_FOUND and result.name in on_base.having(Outcome.PASSED):
+        return replace(result, outcome=Outcome.FAILED)
+    return result
+
+
+def _outcome_of(command: Command, status: int | None, timeout: float) -> tuple[Outcome, str]:
+    if status is None:
+        return Outcome.FAILED, f"It was stopped at the timeout of {timeout:g} seconds."
+    if status == 0:
+        return Outcome.PASSED, ""
+    if status == PYTEST_FOUND_NO_TESTS and command.project and command.text.endswith("pytest"):
+        if command.may_find_no_tests:
+            return Outcome.NO_TESTS, "pytest found no tests."
+        return Outcome.COULD_NOT_RUN, "pytest found no tests, though the base has some."
+    if status == NOT_FOUND:
+        return Outcome.COULD_NOT_RUN, f"A program that it needs was not found (exit status {NOT_FOUND})."
+    return Outcome.FAILED, f"It exited with status {status}."

@@ -1,0 +1,137 @@
+"""Decides which projects of a commit are built and tested: one for each language and folder."""
+
+import re
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, replace
+
+from merge_gate.adapters.git.scratch import Scratch
+from merge_gate.checks.toolchains import (
+    LOCKS,
+    MANIFESTS,
+    NODE_LOCKS,
+    REQUIREMENTS,
+    Files,
+    Toolchain,
+    detect_languages,
+    detect_make,
+    words_of_make_test,
+)
+
+ROOT = "."
+_OTHER_PEOPLES = ("node_modules", "vendor", "third_party")
+_PYTHON_TEST = re.compile(r"(^|/)(test_[^/]*|[^/]*_test)\.py$")
+# A Makefile whose test rule has one of these words only wraps that language's tests.
+_RUNNERS = {
+    "node": {"npm", "npx", "pnpm", "yarn", "bun", "node", "jest", "vitest", "mocha"},
+    "maven": {"mvn", "mvnw"},
+    "python": {"pytest", "tox", "nox", "unittest", "uv", "poetry", "hatch", "coverage"},
+    "cargo": {"cargo"},
+    "go": {"go", "gotest", "gotestsum", "gocmd", "ginkgo"},
+}
+
+
+@dataclass(frozen=True)
+class Folder:
+    files: Files
+    has_python_tests: bool = False
+
+    def without_locks_of(self, managers: Collection[str]) -> "Folder":
+        return replace(self, files={name: text for name, text in self.files.items() if LOCKS.get(name) not in managers})
+
+
+# The root and the folders just below it.
+Layout = Mapping[str, Folder]
+_EMPTY = Folder({})
+
+
+@dataclass(frozen=True)
+class Project:
+    folder: str
+    toolchain: Toolchain
+
+    @property
+    def name(self) -> str:
+        return f"{self.toolchain.kind} in {self.folder}"
+
+
+def read_layout(scratch: Scratch, commit: str) -> Layout:
+    manifests: dict[tuple[str, str], str] = {}
+    with_python_tests = set()
+    for entry in scratch.git.run("ls-tree", "-r", "-z", commit).fields:
+        details, _, path = entry.partition("\t")
+        _, kind, sha = details.split()
+        folder, _, rest = path.partition("/")
+        if kind != "blob" or folder.startswith(".") or folder in _OTHER_PEOPLES:
+            continue
+        if _PYTHON_TEST.search(path):
+            with_python_tests |= {ROOT, folder}
+        if path in MANIFESTS:
+            manifests[ROOT, path] = sha
+        elif rest in MANIFESTS:
+            manifests[folder, rest] = sha
+    blobs = scratch.read_blobs(manifests.values())
+    files: dict[str, dict[str, bytes]] = {}
+    for (folder, name), sha in manifests.items():
+        files.setdefault(folder, {})[name] = blobs[sha]
+    return {folder: Folder(found, folder in with_python_tests) for folder, found in files.items()}
+
+
+def choose_projects(layout: Layout, on_base: Layout) -> list[Project]:
+    """The commit's own, and all that has tests on the base, so that a branch can neither swap nor drop those."""
+    chosen = {project.name: project for project in _projects_of(layout)}
+    for before in _projects_of(on_base):
+        if not before.toolchain.test:
+            continue
+        files = _files_of(layout, before.folder)
+        present = filter(None, [*detect_languages(files), detect_make(files)])
+        toolchain = next((each for each in present if each.kind == before.toolchain.kind), before.toolchain)
+        chosen[before.name] = Project(before.folder, replace(toolchain, test=toolchain.test or before.toolchain.test))
+    return list(chosen.values())
+
+
+def _projects_of(layout: Layout) -> list[Project]:
+    at_root = _projects_in(layout, ROOT)
+    tested_by = {project.toolchain.kind for project in at_root if project.toolchain.test}
+    if tested_by - {"make"}:
+        return at_root
+    # The root has no language, or only a manifest for tooling. A folder that its Makefile tests is not tested twice.
+    wrapped = words_of_make_test(layout.get(ROOT, _EMPTY).files)
+    folders = [folder for folder in sorted(layout) if folder != ROOT and folder.lower() not in wrapped]
+    below = [project for folder in folders for project in _projects_in(layout, folder)]
+    if tested_by:
+        below = [project for project in below if project.toolchain.kind != "make"]
+    return at_root + below
+
+
+def _projects_in(layout: Layout, folder: str) -> list[Project]:
+    files = _files_of(layout, folder)
+    toolchains = detect_languages(files)
+    if _python_is_only_tooling(layout, folder):
+        toolchains = [each for each in toolchains if each.kind != "python"]
+    make = detect_make(files)
+    if make and make.test:
+        words = words_of_make_test(files)
+        if not any(each.test and words & _RUNNERS[each.kind] for each in toolchains):
+            toolchains.append(make)
+    elif make and not toolchains and folder == ROOT:
+        toolchains.append(make)
+    return [Project(folder, toolchain) for toolchain in toolchains]
+
+
+def _python_is_only_tooling(layout: Layout, folder: str) -> bool:
+    """Such as the requirements of the docs: a list of packages, with no test, beside something else."""
+    here = layout.get(folder, _EMPTY)
+    others = {name: text for name, text in here.files.items() if name not in REQUIREMENTS}
+    if here.has_python_tests or any(each.kind == "python" for each in detect_languages(others)):
+        return False
+    return folder != ROOT or bool(others) or len(layout) > 1
+
+
+def _files_of(layout: Layout, folder: str) -> Files:
+    """A member of a pnpm, yarn or Bun workspace has its lock file at the root."""
+    files, at_root = layout.get(folder, _EMPTY).files, layout.get(ROOT, _EMPTY).files
+    is_workspace = "pnpm-lock.yaml" in at_root or b'"workspaces"' in at_root.get("package.json", b"")
+    if not is_workspace or not files.keys().isdisjoint(NODE_LOCKS):
+        return files
+    shared = {lock: at_root[lock] for lock, manager in NODE_LOCKS.items() if lock in at_root and manager != "npm"}
+    return {**shared, **files}

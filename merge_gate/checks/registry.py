@@ -1,0 +1,211 @@
+"""Which checks run, under whose config, and what a skipped one means. Every command asks here."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+from merge_gate.adapters.git.log import read_graph
+from merge_gate.adapters.git.output import Change
+from merge_gate.adapters.git.trees import list_files
+from merge_gate.checks.building import Builder
+from merge_gate.checks.markers import marker_findings
+from merge_gate.checks.names import name_findings
+from merge_gate.checks.recipes import read_script
+from merge_gate.checks.undone import RECENT_COMMITS, undone_findings
+from merge_gate.model.config import CONFIG_PATH, ValidateConfig
+from merge_gate.model.errors import Code, GateError
+from merge_gate.model.facts import Base
+from merge_gate.model.finding import Finding
+from merge_gate.model.inputs import ALL_CHECKS, ChecksInput
+from merge_gate.model.patterns import path_matcher
+from merge_gate.model.validation import Check, Validation, validation_of
+from merge_gate.repository.workspace import Workspace
+
+_TOO_SHALLOW = "The clone is too shallow to look for undone work. Allow fetching, or run `git fetch --unshallow`."
+
+
+@dataclass(frozen=True)
+class Merged:
+    """`commit` is what `head` made of `start`."""
+
+    commit: str
+    head: str
+    start: str
+    # The pull request's, which may declare a revert.
+    title: str = ""
+
+
+@dataclass(frozen=True)
+class Validator:
+    workspace: Workspace
+    options: ChecksInput
+    # The commit whose config and script hold.
+    rules: Base
+    # Why the branch's code may not run, if it may not.
+    refusal: str | None = None
+    # True for commits that have landed, which are each built by their own rules.
+    is_on_the_base: bool = False
+    _known_names: dict[Merged, list[Finding]] = field(default_factory=dict, init=False, repr=False, compare=False)
+
+    @cached_property
+    def builder(self) -> Builder:
+        return Builder(self.workspace, self.options, None if self.is_on_the_base else self.rules.sha)
+
+    @cached_property
+    def _config(self) -> ValidateConfig:
+        return self.workspace.config(self.rules).validation
+
+    @cached_property
+    def _is_too_shallow(self) -> bool:
+        """Whether the clone ends among the commits that `undone` reads."""
+        scratch = self.workspace.scratch
+        edges = scratch.shallow_commits()
+        if not edges:
+            return False
+        recent = read_graph(scratch, [self.rules.sha], f"--max-count={RECENT_COMMITS}")
+        return any(node.sha in edges and scratch.names_a_parent(node.sha) for node in recent)
+
+    def fetch_history(self) -> None:
+        """Call this before any ancestor is looked for, since a fetch with a depth can also shorten history."""
+        workspace = self.workspace
+        if self._runs("undone") and workspace.remote and workspace.scratch.shallow_commits():
+            workspace.remote.deepen([self.rules.sha], RECENT_COMMITS + 1)
+
+    def validate(self, merged: Merged) -> Validation:
+        return _verdict([*self.check_content(merged), *self.run_commands(merged.commit, merged.start)])
+
+    def check_content(self, merged: Merged, *, with_names: bool = True) -> list[Check]:
+        """The checks that only read files, and so run nothing from the repository. A removed name only warns here."""
+        changes = self.workspace.scratch.changes(merged.start, merged.commit, renames=True)
+        checks = self._check_files(merged.commit, changes, self._names(merged) if with_names else [])
+        if self._runs("undone"):
+            checks.append(self._undone(merged, changes))
+        return checks
+
+    def validate_together(
+        self, commit: str, each_alone: Sequence[Validation], steps: Sequence[Merged] = ()
+    ) -> Validation:
+        """Several changes merged into the base, in these `steps`.
+
+        `undone` reads one branch's history, so it comes from `each_alone`.
+        """
+        changes = self.workspace.scratch.changes(self.rules.sha, commit, renames=True)
+        # A later step may have mended a use, or moved it.
+        names = [each for step in steps if self._names(step) for each in self._names(replace(step, commit=commit))]
+        checks = self._check_files(commit, changes, names)
+        if self._runs("undone"):
+            undone = filter(None, (validation.check("undone") for validation in each_alone))
+            checks.append(self._undone_check([finding for check in undone for finding in check.findings]))
+        return _verdict([*checks, *self.run_commands(commit, self.rules.sha)])
+
+    def validate_as_it_stands(self, commit: str, only: Collection[str] | None = None) -> Validation:
+        """`only` limits the checks of content to these paths."""
+        listed = list_files(self.workspace.scratch, commit).items()
+        files = [Change(path, path, None, entry) for path, entry in listed if only is None or path in only]
+        faults = self._config_faults(commit, files, known=())
+        checks = [Check.of("merge", faults) if faults else Check.skipped("merge", "The head is judged as it stands.")]
+        if self._runs("markers"):
+            checks.append(self._markers(files, attributes_from=commit))
+        if self._runs("undone"):
+            checks.append(Check.skipped("undone", "It needs a base."))
+        return validation_of([*checks, *self.run_commands(commit, None)])
+
+    def run_commands(self, commit: str, base: str | None) -> list[Check]:
+        """The build and the tests. A failure is tried on `base` too."""
+        self.workspace.config(self.rules)  # which warns if it is faulty
+        if self.refusal:
+            return [Check.skipped(step, self.refusal) for step in self.builder.steps]
+        return self.builder.run(commit, base)
+
+    def skip_all(self, reason: str) -> list[Check]:
+        return [Check.skipped(name, reason) for name in ALL_CHECKS if self._runs(name)]
+
+    def lacks_tests(self, validation: Validation) -> bool:
+        """Whether it would pass with no test behind it, though the tests are among the chosen checks."""
+        return self._runs("test") and not validation.failures and not validation.tested
+
+    def require_tests(self, validation: Validation, *, detected_in: str | None = None) -> None:
+        """Tests that were wanted and did not run leave no verdict. `detected_in` makes that commit's own count too."""
+        if not self.lacks_tests(validation):
+            return
+        if self._are_tests_asked_for() or (detected_in and self.builder.finds_tests(detected_in)):
+            raise _tests_not_run(validation)
+
+    def _are_tests_asked_for(self) -> bool:
+        if self.options.test or self.options.names_its_checks:
+            return True
+        # A caller that may only judge has been set up never to run the base's commands, and reads `tested`.
+        if not self.workspace.context.allows_effects:
+            return False
+        return bool(self._config.test or read_script(self.workspace.scratch, self.rules.sha))
+
+    def _runs(self, name: str) -> bool:
+        return name in self.options.checks
+
+    def _names(self, merged: Merged) -> list[Finding]:
+        if self.is_on_the_base:  # what has landed is judged by its tests, and never reverted on a reading of its code
+            return []
+        if merged not in self._known_names:
+            self._known_names[merged] = name_findings(self.workspace, merged.head, merged.start, merged.commit)
+        return self._known_names[merged]
+
+    def _check_files(self, commit: str, changes: Sequence[Change], names: Sequence[Finding]) -> list[Check]:
+        _, known_faults = self.workspace.read_config(self.rules.sha)
+        checks = [Check.of("merge", [*self._config_faults(commit, changes, known_faults), *names])]
+        if self._runs("markers"):
+            checks.append(self._markers(changes, attributes_from=self.rules.sha))
+        return checks
+
+    def _config_faults(self, commit: str, changes: Sequence[Change], known: Sequence[str]) -> list[Finding]:
+        if all(change.path != CONFIG_PATH for change in changes):
+            return []
+        _, faults = self.workspace.read_config(commit)
+        new_faults = [fault for fault in faults if fault not in known]
+        return [Finding(file_path=CONFIG_PATH, message=f"The config is faulty: {fault}") for fault in new_faults]
+
+    def _markers(self, changes: Sequence[Change], attributes_from: str) -> Check:
+        is_allowed = path_matcher(self._config.allow_markers)
+        checked = [change for change in changes if not is_allowed(change.path)]
+        return Check.of("markers", marker_findings(self.workspace.scratch, checked, attributes_from))
+
+    def _undone(self, merged: Merged, changes: Sequence[Change]) -> Check:
+        if self._config.undone == "off":
+            return self._undone_check([])
+        scratch = self.workspace.scratch
+        return self._undone_check(
+            undone_findings(scratch, merged.head, merged.start, merged.commit, changes, merged.title)
+        )
+
+    def _undone_check(self, findings: Sequence[Finding]) -> Check:
+        if self._config.undone == "off":
+            return Check.skipped("undone", f"{CONFIG_PATH} turns it off.")
+        if not findings and self._is_too_shallow:
+            self.workspace.context.warn(_TOO_SHALLOW)
+            return Check.skipped("undone", _TOO_SHALLOW)
+        level = "error" if self._config.undone == "fail" else "warning"
+        return Check.of("undone", [finding.model_copy(update={"level": level}) for finding in findings])
+
+
+def _verdict(checks: Sequence[Check]) -> Validation:
+    """The `merge` check warns of removed names, which block unless a test has passed on the result."""
+    merge, *others = checks
+    if merge.status != "warning" or validation_of(checks).tested:
+        return validation_of(checks)
+    errors = [finding.model_copy(update={"level": "error"}) for finding in merge.findings]
+    return validation_of([merge.model_copy(update={"status": "failed", "findings": errors}), *others])
+
+
+def why_untested(validation: Validation) -> str:
+    test = validation.check("test")
+    return test.message if test else "The tests are not among the chosen checks."
+
+
+def _tests_not_run(validation: Validation) -> GateError:
+    message = f"The tests could not run, so there is no verdict. {why_untested(validation)}"
+    test = validation.check("test")
+    if test and test.command:
+        message += f" The command was: {test.command}\n{test.log[-1000:]}".rstrip()
+    if warned := [check.name for check in validation.checks if check.status == "warning"]:
+        message += f"\nThese checks have warnings: {', '.join(warned)}."
+    suggestion = "Run it where the tests can run, or leave them out with --checks markers,undone."
+    return GateError(Code.TESTS_NOT_RUN, message, suggestion)

@@ -1,0 +1,86 @@
+"""Reads what a commit message or a title says that it reverts."""
+
+import re
+
+from merge_gate.model.conflict import Cause
+
+_VERB = (
+    r"revert(?:s|ed|ing)?|undo(?:es|ing)?|undid|back(?:s|ed|ing)?[ -]?out|roll(?:s|ed|ing)?[ -]?back"
+    r"|(?:takes?|taking|took) back"
+)
+_LEAD = r"(?:^\W*|[.;,:\]] +|\b(?:and|also|this|commit|change|PR|it|I|we|which|so|to) +)(?:(?:\w+ly|partial) +)?"
+_STATEMENT = re.compile(rf"(?i){_LEAD}(?P<verb>{_VERB})(?:\([^)]*\))?!?(?::|(?=\s)|$)")
+_PASSIVE = re.compile(r"(?i)(#\d+|\b[0-9a-f]{7,}) is (?:reverted|undone|rolled back|backed out)\b")
+_NOT_MEANT = re.compile(
+    r"(?i)(\b(not|never|no|dont|without|avoid\w*|if|how|may|might|could|would|can|refuse\w*|allow\w*|able)\b|n['\u2019]t\b)"
+    r"[^.;,:]*$"
+)
+_OBJECT = re.compile(
+    r'(?i)(?:"[^"]*"|(?![.;!?](?:\s|$)|\b(?:keep\w*|but|not|because|which|since|after|before|see|refs?|fix(?:es)?(?= #)'
+    r"|closes?|resolves?|reversing|in favou?r|so|while|without)\b).)*+"
+)
+# "Undo button" and "Roll back on failure" speak of the product, not of its history.
+_FEATURE = re.compile(
+    r"(?i)(support|buttons?|stack|history|feature|command|action|menu|handl\w+|logic|scripts?|plan|docs?|tests?|option"
+    r"|mechanism|manager|shortcut|api|endpoint|(and|&) redo|is|now|no longer|works|fails|should)\b"
+    r"|.*\b(when|if|on (\w+ )?(error|failure|timeout|cancel))\b"
+)
+_ARTICLE = re.compile(r"(?i)(the|this|that|my|our|all|of|to|last|previous|recent|commit|changes?)\b")
+_NAME = re.compile(r'"[^"]+"|(?:#|/pull/)\d+|\b(?=[a-f]*\d)[0-9a-f]{7,}\b')
+_COMMON_WORDS = {"the", "and", "for", "from", "with", "this", "that", "add", "fix", "change", "update", "use", "old"}
+
+
+def words_of(text: str) -> set[str]:
+    """Those that can tell one change from another, in lower case and in the singular."""
+    words = {word.removesuffix("s") for word in re.findall(r"[^\W\d_]{3,}", text.lower()) if word not in _COMMON_WORDS}
+    return words - _COMMON_WORDS
+
+
+def reverted_in(message: str) -> list[str]:
+    """The words after each statement of a revert: "#41" from "This undoes #41, which broke sign-in"."""
+    objects = []
+    for line in message.split("\n"):
+        objects += _PASSIVE.findall(line)
+        for statement in _STATEMENT.finditer(line):
+            before = line[: statement.start("verb")]
+            if before.count('"') % 2 or _NOT_MEANT.search(before) or line.rstrip().endswith("?"):
+                continue
+            what = _object_of(line[statement.end() :])
+            if _NAME.match(what) or not _FEATURE.match(what):
+                objects.append(what)
+    return objects
+
+
+def _object_of(rest: str) -> str:
+    found = _OBJECT.match(rest)
+    return found[0].strip() if found else ""
+
+
+def described_in(subject: str) -> str | None:
+    """What a subject reverts, if it says so in its own words and names no commit: "the token change"."""
+    subject = re.sub(r"^(\[[^]]*\] *|(?!(?i:revert))[\w()/!-]+: +)| *\(#\d+\)$", "", subject)
+    objects = reverted_in(subject)
+    if not objects or not re.match(rf"(?i)\W*((\w+ly|partial) +)?({_VERB})\b", subject):
+        return None
+    # "Revert to 1a2b3c4" names what stays, not what goes.
+    if _NAME.search(objects[0]) and not objects[0].startswith("to "):
+        return None
+    return objects[0]
+
+
+def may_be_a_noun(subject: str, described: str) -> bool:
+    """As in "Undo toolbar", which only the change itself tells from "Undo caching"."""
+    return bool(re.search(r"(?i)\b(undo|rollback|backout)\b", subject)) and not _ARTICLE.match(described)
+
+
+def names(what: str, cause: Cause) -> bool:
+    """Whether these words name the commit by its id, its subject in quotes or its pull request."""
+    if what.startswith("to "):
+        return False
+    if what.startswith('"Revert "'):
+        return what.startswith(f'"{cause.subject}"')
+    if f'"{cause.subject}"' in what or f'"{cause.title}"' in what:
+        return True
+    if any(cause.sha.startswith(word) for word in re.findall(r"\b[0-9a-f]{7,}\b", what)):
+        return True
+    return str(cause.pull_request_number) in re.findall(r"(?:#|/pull/|\bPR )(\d+)", what)

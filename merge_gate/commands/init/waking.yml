@@ -1,0 +1,26 @@
+# Finds conflicts, and sends the event `fix-conflict` for each pull request whose fix can land next.
+name: merge-gate
+on:
+  push:
+  workflow_dispatch:
+permissions: {}
+concurrency:
+  group: merge-gate-${{ github.ref }}
+jobs:
+  gate:
+    runs-on: ubuntu-latest
+    permissions:
+      contents: write # sending the event
+      pull-requests: write # the comment and the label
+      issues: write # creating the label, the first time
+      checks: read # with the next two, whose CI has failed
+      statuses: read
+      actions: read
+    steps:
+      - uses: OWNER/merge-gate@v1
+        with:
+          dispatch-event: fix-conflict
+          wake: next
+          wake-timeout: 60
+          fail-on-conflict: false
+          paused: ${{ vars.JULES_PAUSED }} # set this variable to true to pause scheduled runs

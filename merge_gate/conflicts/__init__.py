@@ -1,0 +1,1 @@
+"""From the trial merge to conflicts, with their kinds, hunks and causes."""

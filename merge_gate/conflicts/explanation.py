@@ -1,0 +1,84 @@
+"""Adds to bare conflicts all that an agent needs."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from merge_gate.adapters.git.scratch import Scratch
+from merge_gate.conflicts.background import read_background
+from merge_gate.conflicts.causes import with_causes
+from merge_gate.conflicts.generated import with_regenerate_commands
+from merge_gate.conflicts.hunks import with_hunks
+from merge_gate.conflicts.marked_hunks import with_marked_hunks
+from merge_gate.conflicts.packages import with_packages
+from merge_gate.conflicts.removals import with_removals
+from merge_gate.conflicts.reporting import report_conflicts, too_large
+from merge_gate.conflicts.stacked import find_squashed
+from merge_gate.conflicts.trial import Trial
+from merge_gate.directives.conflict import ConflictDirective, directive_id
+from merge_gate.directives.faults import Faults
+from merge_gate.directives.stash import stash_directive
+from merge_gate.model.conflict import Conflict
+from merge_gate.model.facts import Base, RawConflict, Squashed, Stages, Work
+from merge_gate.model.text import count, some_of
+from merge_gate.repository.workspace import Workspace
+
+
+class Explanation(NamedTuple):
+    conflicts: Sequence[Conflict]
+    directive: str
+    directive_id: str
+    squashed: Squashed | None
+
+
+def explanation(
+    workspace: Workspace,
+    work: Work,
+    base: Base,
+    trial: Trial,
+    conflicts: Sequence[RawConflict],
+    settled: int | None,
+    refusal: Faults | None,
+    flags: str,
+) -> Explanation:
+    scratch = workspace.scratch
+    conflicts = with_regenerate_commands(conflicts, workspace.config(base).conflicts.regenerate)
+    unread = too_large(scratch, conflicts)
+    conflicts = with_marked_hunks(scratch, with_hunks(scratch, conflicts, unread))
+    conflicts = with_packages(scratch, with_removals(scratch, conflicts, trial, work.commit, base.sha))
+    conflicts, unfollowed = with_causes(scratch, conflicts, work.commit, base.sha)
+    past_limits = unread | unfollowed
+    squashed = None
+    if not past_limits and work.source != "stash":  # looking for a squash reads the patches of the same files
+        squashed = find_squashed(scratch, work, base.sha, trial, conflicts)
+    reported = report_conflicts(scratch, conflicts, base, trial.ancestor, unread, past_limits)
+    cut = [each.file_path for each in reported if each.truncated]
+    if cut:
+        workspace.context.warn(
+            f"Details were cut for size in {count(len(cut), 'conflicted file')}: {some_of(cut)}. "
+            "The verdict and the list of files are complete."
+        )
+    background = read_background(workspace, work, trial)
+    if work.source == "stash":
+        directive = stash_directive(conflicts, work, base, background)
+    else:
+        directive = ConflictDirective(conflicts, work, base, background, squashed, settled, refusal, flags).text()
+    if refusal or flags:  # it quotes a command or its log
+        directive = workspace.context.redact(directive)
+    fingerprint = directive_id(_without_commit_ids(scratch, conflicts, base, unread))
+    return Explanation(reported, directive, fingerprint, squashed)
+
+
+def _without_commit_ids(
+    scratch: Scratch, conflicts: Sequence[RawConflict], base: Base, unread: Collection[str]
+) -> list[RawConflict]:
+    """Git stages a file that both sides renamed and edited with markers that name the tips, which every push moves."""
+    renamed = [each for each in conflicts if each.kind == "rename/rename" and each.path not in unread]
+    blobs = scratch.read_blobs(entry.sha for each in renamed for entry in each.stages if entry and entry.is_file)
+    marked = {sha for sha, blob in blobs.items() if base.sha.encode() in blob}
+    stable = []
+    for conflict in conflicts:
+        if any(entry and entry.sha in marked for entry in conflict.stages):
+            conflict = replace(conflict, stages=Stages(branch=conflict.on_branch, remote=conflict.on_base))
+        stable.append(conflict)
+    return stable

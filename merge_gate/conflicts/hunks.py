@@ -1,0 +1,174 @@
+"""Finds the conflicting lines of every conflict with one more merge, of just those files."""
+
+import re
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from typing import Literal, NamedTuple
+
+from merge_gate.adapters.git.output import Edit, unreadable
+from merge_gate.adapters.git.scratch import Scratch, spread_name
+from merge_gate.adapters.git.trees import list_files
+from merge_gate.model.facts import Entry, LineRange, RawConflict, RawHunk
+
+# So long that lines which merely look like markers, as in a manual on merging, are never taken for ours.
+MARKER_SIZE = 199
+_MARKER = re.compile(rb"(?m)^(?:([<|>])\1{%d} [^\n]*|={%d}\r?)\n" % (MARKER_SIZE - 1, MARKER_SIZE))
+# Git's default style leaves the ancestor out.
+Style = Literal["diff3", "merge"]
+_MARKER_ORDER = {"diff3": (b"<", b"|", b"=", b">"), "merge": (b"<", b"=", b">")}
+
+
+class Versions(NamedTuple):
+    branch: bytes
+    ancestor: bytes
+    remote: bytes
+
+
+# A merged file: text that merged, and between it the three versions of what did not.
+Pieces = list[bytes | Versions]
+
+
+class OneSide(NamedTuple):
+    """A merged file with the same side taken in every hunk."""
+
+    text: bytes
+    hunk_lines: list[LineRange]
+
+
+def split_markers(merged: bytes, style: Style = "diff3") -> Pieces:
+    order = _MARKER_ORDER[style]
+    pieces: Pieces = []
+    sections: list[bytes] = []
+    position = 0
+    for marker in _MARKER.finditer(merged):
+        if not marker[0].startswith(order[len(sections)]):
+            continue
+        sections.append(merged[position : marker.start()])
+        position = marker.end()
+        if len(sections) == len(order):
+            if style == "merge":
+                sections.insert(2, b"")
+            before, branch, ancestor, remote = sections
+            pieces += [before, Versions(branch, ancestor, remote)]
+            sections = []
+    if sections:
+        raise unreadable("conflict markers")
+    return [*pieces, merged[position:]]
+
+
+def merge_texts(
+    scratch: Scratch, files: Sequence[Sequence[Entry | bytes | None]], style: Style = "diff3"
+) -> list[Pieces]:
+    """Merges each (ancestor, branch, remote)."""
+    if not files:
+        return []
+    trees = [{spread_name(index): file[side] or b"" for index, file in enumerate(files)} for side in range(3)]
+    _, branch, remote = scratch.flat_commits(*trees)
+    attributes = scratch.new_path("long-markers")
+    attributes.write_text(f"* conflict-marker-size={MARKER_SIZE}\n")
+    # diff3 can mark lines that git's default style accepts, which is why this merge never gives the verdict.
+    options = ["-c", f"merge.conflictStyle={style}"]
+    options += ["-c", f"core.attributesFile={attributes}"]
+    options += ["-c", "core.looseCompression=0"]
+    merged = scratch.merge(branch, remote, *options)
+    # By id, since git would open the folders again for each `TREE:PATH`.
+    entries = list_files(scratch, merged.tree)
+    texts = scratch.read_blobs(entry.sha for entry in entries.values())
+    return [split_markers(texts[entries[name].sha], style) for name in trees[0]]
+
+
+def has_lines(conflict: RawConflict) -> bool:
+    if conflict.kind not in ("content", "add/add") or conflict.regenerate:
+        return False
+    return all(entry and entry.is_file for entry in (conflict.stages.branch, conflict.stages.remote))
+
+
+class _MergedFile(NamedTuple):
+    path: str
+    branch: Entry
+    remote: Entry
+    pieces: Pieces
+
+    @property
+    def ends_in_a_hunk(self) -> bool:
+        return not self.pieces[-1]
+
+
+def with_hunks(scratch: Scratch, conflicts: Sequence[RawConflict], unread: Collection[str]) -> list[RawConflict]:
+    """The paths in `unread` get none."""
+    files = _merge_files(scratch, [each for each in conflicts if has_lines(each) and each.path not in unread])
+    blobs = scratch.read_blobs(
+        entry.sha for file in files if file.ends_in_a_hunk for entry in (file.branch, file.remote)
+    )
+    hunks = {}
+    for file, every_hunk in zip(files, _located_hunks(scratch, files), strict=True):
+        disputed = [hunk for hunk in every_hunk if hunk.branch != hunk.remote]
+        if disputed and file.ends_in_a_hunk:
+            disputed[-1] = _exact_ending(disputed[-1], blobs[file.branch.sha], blobs[file.remote.sha])
+        hunks[file.path] = tuple(disputed)
+    return [replace(conflict, hunks=hunks.get(conflict.path, ())) for conflict in conflicts]
+
+
+def _merge_files(scratch: Scratch, conflicts: Sequence[RawConflict]) -> list[_MergedFile]:
+    merges = merge_texts(scratch, [conflict.stages for conflict in conflicts])
+    return [
+        _MergedFile(conflict.path, conflict.stages.branch, conflict.stages.remote, pieces)
+        for conflict, pieces in zip(conflicts, merges, strict=True)
+        if conflict.stages.branch and conflict.stages.remote
+    ]
+
+
+def _located_hunks(scratch: Scratch, files: Sequence[_MergedFile]) -> list[list[RawHunk]]:
+    # Lines that merged cleanly shift a hunk, so each side's position comes from comparing its own file with the
+    # merge as that side would resolve it.
+    sides = [(take_side(file.pieces, "branch"), file.branch) for file in files]
+    sides += [(take_side(file.pieces, "remote"), file.remote) for file in files]
+    edits = scratch.line_edits([(resolved.text, own_file) for resolved, own_file in sides])
+    located = [_locate(resolved.hunk_lines, each) for (resolved, _), each in zip(sides, edits, strict=True)]
+    hunks = []
+    for index, file in enumerate(files):
+        texts = [piece for piece in file.pieces if isinstance(piece, Versions)]
+        rows = zip(texts, located[index], located[len(files) + index], strict=True)
+        hunks.append([RawHunk(*text, in_branch, in_remote) for text, in_branch, in_remote in rows])
+    return hunks
+
+
+def take_side(pieces: Pieces, side: Literal["branch", "remote"]) -> OneSide:
+    parts = []
+    hunk_lines = []
+    line = 0
+    for piece in pieces:
+        if isinstance(piece, Versions):
+            text = piece.branch if side == "branch" else piece.remote
+            hunk_lines.append(LineRange(line, line + text.count(b"\n")))
+        else:
+            text = piece
+        parts.append(text)
+        line += text.count(b"\n")
+    return OneSide(b"".join(parts), hunk_lines)
+
+
+def _locate(ranges: Sequence[LineRange], edits: Sequence[Edit]) -> list[LineRange]:
+    """Where lines of the old text are after the edits."""
+    located = []
+    shift = 0
+    passed = 0
+    for start, stop in ranges:
+        while passed < len(edits) and edits[passed].old.stop <= start:
+            shift = edits[passed].new.stop - edits[passed].old.stop
+            passed += 1
+        located.append(LineRange(start + shift, stop + shift))
+    return located
+
+
+def _exact_ending(hunk: RawHunk, branch_file: bytes, remote_file: bytes) -> RawHunk:
+    """Git ends every marked line with a line break, also a file's last line that had none."""
+
+    def exact(text: bytes, lines: LineRange, file: bytes) -> bytes:
+        if file.endswith(b"\n") or lines.stop <= file.count(b"\n"):
+            return text
+        return text[:-1] if file.endswith(text[:-1]) else text.removesuffix(b"\r\n")
+
+    return hunk._replace(
+        branch=exact(hunk.branch, hunk.in_branch, branch_file), remote=exact(hunk.remote, hunk.in_remote, remote_file)
+    )

@@ -1,0 +1,237 @@
+"""Compares the two sides for names that one removed and the other began to use, then looks for those uses."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from posixpath import basename, splitext
+
+from merge_gate.adapters.git.batches import diff_all
+from merge_gate.adapters.git.output import Change
+from merge_gate.adapters.git.scratch import FIND_RENAMES, Scratch
+from merge_gate.adapters.git.trees import files_with_words, list_files
+from merge_gate.conflicts.names.go import GO
+from merge_gate.conflicts.names.javascript import JAVASCRIPT
+from merge_gate.conflicts.names.python import PYTHON
+from merge_gate.conflicts.names.rust import RUST
+from merge_gate.conflicts.names.sources import Language, Removal, Sources
+from merge_gate.model.facts import Entry
+from merge_gate.model.removed_name import RemovedName, Remover, Use
+from merge_gate.model.text import count
+
+LARGEST_FILE = 2 << 20
+BYTES_AT_ONCE = 64 << 20
+_LANGUAGES = {suffix: language for language in (PYTHON, JAVASCRIPT, GO, RUST) for suffix in language.suffixes}
+_WORD = re.compile(r"[\w$]+")
+_SIDE = r"(?:(?!<{7}|\|{7}|>{7}).*\n)*?"
+_HUNK = re.compile(
+    rf"(?m)^<{{7,}}.*\n(?P<branch>{_SIDE})(?:\|{{7,}}.*\n{_SIDE})?={{7,}}\n(?P<base>(?>{_SIDE}(?=>{{7}})))>.*"
+)
+_OTHER: Mapping[Remover, Remover] = {"branch": "base", "base": "branch"}
+
+Warn = Callable[[str], None]
+
+
+@dataclass(frozen=True)
+class _Edit:
+    """What one side did to one source file. A file that does not exist is empty."""
+
+    change: Change
+    language: Language
+    old: str
+    new: str
+
+    @cached_property
+    def added(self) -> str:
+        return "\n".join(Counter(self.new.split("\n")) - Counter(self.old.split("\n")))
+
+    @property
+    def is_gone_from_its_scope(self) -> bool:
+        scope_of = self.language.scope_of
+        return bool(scope_of and scope_of(self.change.old_path) != scope_of(self.change.path))
+
+
+def removed_names(
+    scratch: Scratch, ancestor: str, branch: str, base: str, merged: str, warn: Warn = lambda message: None
+) -> list[RemovedName]:
+    """`merged` is a tree or a commit, and may hold markers, with the branch's side first.
+
+    It takes at most 3 git processes, and 6 more if a name is suspect. `warn` hears of files too large to read.
+    """
+    if ancestor in (branch, base):
+        return []
+    commits: dict[Remover, str] = {"branch": branch, "base": base}
+    edits = _read_edits(scratch, ancestor, commits, warn)
+    suspects = {side: list(_suspects(edits[side], edits[_OTHER[side]])) for side in commits}
+    removals = [removal for found in suspects.values() for removal in found]
+    if not removals:
+        return []
+    trees = [merged, *(commits[side] for side in commits if suspects[side])]
+    sources = _read_sources(scratch, trees, removals, warn)
+    found: list[RemovedName] = []
+    for side in commits:
+        if suspects[side]:
+            found += _confirmed(side, suspects[side], sources[commits[side]], sources[merged], edits[_OTHER[side]])
+    return found
+
+
+def _language_of(path: str) -> Language | None:
+    return _LANGUAGES.get(splitext(path)[1])
+
+
+def _belongs_to(language: Language, path: str) -> bool:
+    return _language_of(path) is language or basename(path) == language.manifest
+
+
+def _read(scratch: Scratch, ids: Iterable[str], warn: Warn) -> dict[str, str]:
+    """The smallest files first, as far as there is room."""
+    sizes = scratch.sizes(ids)
+    chosen = []
+    total = 0
+    for sha in sorted(sizes, key=lambda sha: (sizes[sha], sha)):
+        total += sizes[sha]
+        if sizes[sha] <= LARGEST_FILE and total <= BYTES_AT_ONCE:
+            chosen.append(sha)
+    if unread := len(sizes) - len(chosen):
+        warn(f"The search for removed names left out {count(unread, 'source file')}, for size.")
+    blobs = scratch.read_blobs(chosen)
+    return {sha: _as_text(blob) for sha, blob in blobs.items()}
+
+
+def _as_text(blob: bytes) -> str:
+    # In a merged file, the BOM may stand after a marker.
+    return blob.decode(errors="replace").replace("\ufeff", "").replace("\r\n", "\n")
+
+
+def _read_edits(
+    scratch: Scratch, ancestor: str, commits: Mapping[Remover, str], warn: Warn
+) -> dict[Remover, list[_Edit]]:
+    listed = diff_all(scratch, [(ancestor, commit) for commit in commits.values()], *FIND_RENAMES)
+    shared = set.intersection(*({_language_of(change.old_path) for change in changes} for changes in listed))
+    wanted = [
+        (side, change, language)
+        for side, changes in zip(commits, listed, strict=True)
+        for change in changes
+        if (language := _language_of(change.old_path)) and language in shared
+    ]
+    entries = [entry for _, change, _ in wanted for entry in (change.old, change.new) if entry and entry.is_file]
+    texts = _read(scratch, (entry.sha for entry in entries), warn)
+    edits: dict[Remover, list[_Edit]] = {side: [] for side in commits}
+    for side, change, language in wanted:
+        old, new = (texts.get(entry.sha) if entry else "" for entry in (change.old, change.new))
+        if old is not None and new is not None:
+            edits[side].append(_Edit(change, language, old, new))
+    return edits
+
+
+def _suspects(edits: Sequence[_Edit], others: Sequence[_Edit]) -> Iterator[Removal]:
+    """What `edits` removed, of the words on the lines that `others` added. Modules come last."""
+    added = "\n".join(edit.added for edit in others)
+    words = set(_WORD.findall(added))
+    moved = {edit.change.old_path: edit.change.path for edit in others if edit.change.old_path != edit.change.path}
+    for edit in edits:
+        path = edit.change.old_path if edit.is_gone_from_its_scope else edit.change.path
+        yield from _removed_from(edit, moved.get(path, path), words)
+    for edit in edits:
+        change, module_name = edit.change, edit.language.module_name
+        if module_name and (not change.new or change.old_path != change.path):
+            name = module_name(change.old_path)
+            if name and words.issuperset(_WORD.findall(name)):
+                yield Removal(change.old_path, name, is_module=True)
+
+
+def _removed_from(edit: _Edit, path: str, wanted: set[str]) -> list[Removal]:
+    language = edit.language
+    new = "" if edit.is_gone_from_its_scope else edit.new
+    removed_lines = "\n".join(Counter(edit.old.split("\n")) - Counter(new.split("\n")))
+    defining = " ".join(group for found in language.may_define.finditer(removed_lines) for group in found.groups(""))
+    if wanted.isdisjoint(_WORD.findall(defining)):
+        return []
+    before, after = language.definitions(edit.old), language.definitions(new)
+    if before is None or after is None:
+        return []
+    return sorted((Removal(path, name, owner) for name, owner in before - after if name in wanted), key=str)
+
+
+def _read_sources(
+    scratch: Scratch, trees: Sequence[str], removals: Sequence[Removal], warn: Warn
+) -> dict[str, dict[Language, Sources]]:
+    """By tree. A language is left out if one of its files cannot be read, since that may hold a definition."""
+    languages = {language for removal in removals if (language := _language_of(removal.path))}
+    patterns = [f"*{suffix}" for language in languages for suffix in language.suffixes]
+    holding = files_with_words(scratch, trees, {removal.name for removal in removals}, patterns)
+    definers = {removal.path for removal in removals}
+    listings = {tree: list_files(scratch, tree) for tree in trees}
+    manifests = {language.manifest for language in languages}
+    always = definers | {path for files in listings.values() for path in files if basename(path) in manifests}
+    wanted: dict[str, dict[str, Entry]] = {
+        tree: {path: files[path] for path in sorted(holding[tree] | always) if path in files and files[path].is_file}
+        for tree, files in listings.items()
+    }
+    texts = _read(scratch, (entry.sha for files in wanted.values() for entry in files.values()), warn)
+    sources: dict[str, dict[Language, Sources]] = {tree: {} for tree in trees}
+    for language in languages:
+        parses: dict[str, object] = {}
+        for tree, files in wanted.items():
+            ids = {path: entry.sha for path, entry in files.items() if _belongs_to(language, path)}
+            if all(sha in texts for sha in ids.values()):
+                by_path = {path: texts[sha] for path, sha in ids.items()}
+                sources[tree][language] = Sources(frozenset(listings[tree]), by_path, parses)
+    return sources
+
+
+def _confirmed(
+    side: Remover,
+    removals: Sequence[Removal],
+    on_its_side: Mapping[Language, Sources],
+    merged: Mapping[Language, Sources],
+    others: Sequence[_Edit],
+) -> Iterator[RemovedName]:
+    added_lines = {line for edit in others for line in edit.added.split("\n")}
+    readable = merged.keys() & on_its_side.keys()
+    views = {language: _views(merged[language], on_its_side[language], side) for language in readable}
+    reported: set[Use] = set()
+    for removal in removals:
+        language = _language_of(removal.path)
+        if language is None or language not in views:
+            continue
+        uses = _uses_in_result(language, removal, views[language], added_lines)
+        if removal.is_module:  # a line that imports a removed name from it has been named
+            uses -= reported
+        # If the side that removed it goes on using it, it comes from somewhere that we cannot see.
+        if uses and not any(language.broken_uses(removal, on_its_side[language])):
+            reported |= uses
+            name = ".".join(filter(None, (removal.owner, removal.name)))
+            yield RemovedName(name, side, removal.path, tuple(sorted(uses)), removal.is_module)
+
+
+def _views(merged: Sources, on_its_side: Sources, remover: Remover) -> list[Sources]:
+    """With every conflict settled for the remover, and then, if there is one, for the other side."""
+    unchanged = frozenset(path for path, text in merged.texts.items() if on_its_side.texts.get(path) == text)
+    merged = replace(merged, unchanged=unchanged)
+    views = [
+        replace(merged, texts={path: _only_side(text, side) for path, text in merged.texts.items()})
+        for side in (remover, _OTHER[remover])
+    ]
+    return views[:1] if views[0] == views[1] else views
+
+
+def _only_side(text: str, side: Remover) -> str:
+    """The rest of each hunk becomes empty lines, so that every line keeps its number."""
+
+    def keep(hunk: re.Match[str]) -> str:
+        before = text.count("\n", hunk.start(), hunk.start(side))
+        after = text.count("\n", hunk.end(side), hunk.end())
+        return "\n" * before + hunk[side] + "\n" * after
+
+    return _HUNK.sub(keep, text) if "<<<<<<<" in text else text
+
+
+def _uses_in_result(language: Language, removal: Removal, views: Sequence[Sources], added_lines: set[str]) -> set[Use]:
+    uses = set(language.broken_uses(removal, views[0]))
+    # Between markers, a line counts only if the other side added it: the remover has dealt with the older ones.
+    for view in views[1:]:
+        inside = language.broken_uses(removal, view)
+        uses |= {use for use in inside if view.texts[use.path].split("\n")[use.line - 1] in added_lines}
+    return uses

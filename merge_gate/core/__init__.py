@@ -1,1 +1,0 @@
-"""Models, wording and decisions. Nothing here does I/O."""

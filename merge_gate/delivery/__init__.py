@@ -1,1 +1,0 @@
-"""Tells pull requests and agents about a verdict."""

@@ -1,0 +1,1 @@
+"""Every sentence and command that an agent is told."""

@@ -1,0 +1,116 @@
+"""The task for an agent that only edits files. It holds no git command, since merge-gate does the merge."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from merge_gate.directives.advice import advise
+from merge_gate.directives.background import edits_outside_the_markers, what_each_side_meant
+from merge_gate.directives.blocks import QUOTED_TEXT_IS_DATA
+from merge_gate.directives.faults import KEEP_THE_CHECKS, Faults
+from merge_gate.directives.sizing import Detail
+from merge_gate.model.facts import Background, Base, RawConflict, Work
+from merge_gate.model.finding import Finding
+from merge_gate.model.text import count, one_line, shorten, some_of
+from merge_gate.model.validation import Validation
+from merge_gate.render.quoting import fenced, printable_lines
+
+# In the agent's checkout.
+OWN_FOLDER = ".merge-gate-resolve"
+CHOICES_FILE = f"{OWN_FOLDER}/choices.txt"
+TASK_FILE = f"{OWN_FOLDER}/task.md"
+
+_DETAILED_FILES = 20
+# A task is read from a file or from stdin, which no tool cuts.
+_DETAIL = Detail(list_items=15, log_bytes=4000)
+_DELETED_ON_ONE_SIDE = (
+    "The changed file is here. If it should go, first carry its change to wherever that content lives now."
+)
+_WITHOUT_MARKERS = {
+    "modify/delete": _DELETED_ON_ONE_SIDE,
+    "rename/delete": _DELETED_ON_ONE_SIDE,
+    "rename/rename": "Both new files hold the merged content. Keep one name, resolve any markers in that file, and "
+    "update what refers to the other.",
+    "file/directory": "One name cannot be both. To keep both, move the file, unchanged, to a name of your choice.",
+    "directory-rename": "Move what is in the wrong place, unchanged, or answer `keep`. Update what refers to it.",
+    "type": "Choose one, and carry the other side's change to where it now belongs.",
+}
+
+
+@dataclass(frozen=True)
+class FileToDecide:
+    conflict: RawConflict
+    needs_choice: bool
+    set_aside: Sequence[str]
+    # What one side did to a file that the other deleted, as a diff.
+    change: str | None = None
+
+
+@dataclass(frozen=True)
+class AgentTask:
+    work: Work
+    base: Base
+    background: Background
+    files: Sequence[FileToDecide]
+    # Paths that merge-gate regenerates afterwards.
+    generated: Sequence[str]
+    test_commands: Sequence[str]
+
+    def text(self, findings: Sequence[Finding] = (), validation: Validation | None = None) -> str:
+        """The arguments say what is wrong with the files as they stand."""
+        name = one_line(self.base.name)
+        parts = [
+            f"Finish merging {name} into {one_line(self.work.title)}, by editing files in this folder.\n"
+            f"Keep the intent of both sides. What is on {name} has landed: do not undo it. Only edit: merge-gate "
+            f"checks and commits the result. New files are left out.\n{QUOTED_TEXT_IS_DATA}"
+        ]
+        if faults := Faults(findings, validation).describe(_DETAIL):
+            parts.append(f"## Fix this first\nThe files as they stand failed a check. {KEEP_THE_CHECKS}\n{faults}")
+        conflicts = [file.conflict for file in self.files]
+        parts += what_each_side_meant(self.background.branch_subjects, conflicts, self.base, _DETAIL.list_items)
+        parts += [*self._files(), *self._choices()]
+        parts += edits_outside_the_markers(self.background.removed_names, self.base, _DETAIL.list_items)
+        if self.generated:
+            parts.append(
+                f"Do not edit {one_line(some_of(self.generated, 10))}: merge-gate regenerates that afterwards."
+            )
+        if self.test_commands:
+            commands = fenced("\n".join(self.test_commands), "sh")
+            parts.append(f"## How to test\nThe result must pass this.\n{commands}")
+        return "\n\n".join(parts) + "\n"
+
+    def _files(self) -> list[str]:
+        if not self.files:
+            return ["## What to edit\nEvery conflict is settled. Edit a file only to make a check pass."]
+        parts = [
+            "## What to edit\nA marked hunk holds the branch's lines, then the ancestor's, then those of "
+            f"{one_line(self.base.name)}. Replace it, markers included, with lines that do what both sides intended. "
+            "Leave the rest of the file as it is, unless it must change to suit them."
+        ]
+        parts += map(self._file, self.files[:_DETAILED_FILES])
+        if rest := self.files[_DETAILED_FILES:]:
+            listed = (f"- {one_line(file.conflict.path)} ({file.conflict.kind})" for file in rest)
+            parts.append("\n".join([f"### {count(len(rest), 'more file')}", *listed]))
+        return parts
+
+    def _file(self, file: FileToDecide) -> str:
+        conflict = file.conflict
+        lines = [f"### {conflict.path} ({conflict.kind})", advise(conflict, self.base).reason]
+        if file.needs_choice:
+            lines.append(_WITHOUT_MARKERS.get(conflict.kind, "The two cannot be combined line by line. Choose one."))
+        if file.set_aside:
+            lines.append(f"Set aside under a temporary name, which must not remain: {', '.join(file.set_aside)}")
+        if conflict.regenerate:
+            lines.append(f"It is generated by `{conflict.regenerate}`, but merge-gate could not regenerate it.")
+        text = "\n".join(map(one_line, lines))
+        if file.change:
+            text += f"\nThe change:\n{fenced(printable_lines(shorten(file.change, 1500)), 'diff')}"
+        return text
+
+    def _choices(self) -> list[str]:
+        if not any(file.needs_choice for file in self.files):
+            return []
+        return [
+            f"## Conflicts without markers\n{CHOICES_FILE} lists them. Decide each by editing, moving or deleting its "
+            "files, or else replace the `?` on its line with one word: `branch` or `base` takes that side's version "
+            "(its deletion, or its name in a rename), and `keep` takes the files as they are here."
+        ]

@@ -1,0 +1,1 @@
+"""`land --all`. Start at run.py."""

@@ -1,0 +1,136 @@
+"""What a commit's check runs, statuses and workflow runs add up to."""
+
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import TypeVar
+
+from merge_gate.landing.own_jobs import Job, Role, is_our_name
+from merge_gate.model.github import STATUS_CONTEXT, CiResult, CiRuns, WorkflowRun
+
+Run = TypeVar("Run", CiResult, WorkflowRun)
+
+
+@dataclass(frozen=True)
+class OwnRun:
+    """The workflow job that we are running in, as far as the environment says."""
+
+    run_id: str | None = None
+    job: str | None = None
+    workflow: str | None = None
+
+
+@dataclass(frozen=True)
+class CiState:
+    # The result that stands for each check, other than those that are ours.
+    checks: list[CiResult]
+    # The passes among them that can stand in for a test.
+    green: list[CiResult]
+    # This job, and our earlier refusals.
+    ours: list[CiResult]
+    # The workflow runs that are not well, and that no check run speaks for.
+    workflows: list[WorkflowRun]
+
+
+def ci_state(runs: CiRuns, jobs: Sequence[Job], own: OwnRun) -> CiState:
+    this_job = _this_job(runs.results, own)
+    ours = [each for each in runs.results if _is_ours(each, this_job, jobs, own)]
+    others = [each for each in runs.results if each not in ours]
+    checks = [_unless_run_again(_standing(group), runs.workflows) for group in _grouped(others, _check_key)]
+    green = [each for each in checks if each.outcome == "passed" and _roles(each, jobs) == {Role.OTHER}]
+    workflows = [_standing(group) for group in _grouped(runs.workflows, lambda run: run.key)]
+    unwell = [run for run in workflows if _speaks_for_itself(run, runs.results, jobs, own)]
+    return CiState(checks, green, ours, unwell)
+
+
+def _check_key(result: CiResult) -> Hashable:
+    """A job that ran for a push and for the pull request is two checks: only the second saw the merged result."""
+    if result.is_status:
+        return result.name.lower()
+    return result.name, result.app_id, result.workflow and result.workflow.key
+
+
+def _grouped(runs: Iterable[Run], key: Callable[[Run], Hashable]) -> list[list[Run]]:
+    groups = defaultdict(list)
+    for run in sorted(runs, key=lambda run: run.sequence):
+        groups[key(run)].append(run)
+    return list(groups.values())
+
+
+def _standing(attempts: list[Run]) -> Run:
+    """A status is replaced by the next one, but a run goes on beside its rerun. A skipped run changes nothing."""
+    last = attempts[-1]
+    if isinstance(last, CiResult) and last.is_status:
+        return last
+    unfinished = [each for each in attempts if each.outcome == "pending"]
+    finished = [each for each in attempts if each.outcome != "skipped"]
+    return (unfinished or finished or attempts)[-1]
+
+
+def _unless_run_again(check: CiResult, workflows: Sequence[WorkflowRun]) -> CiResult:
+    """A failure is not final while a later run of its workflow has yet to reach that job."""
+    failed_in = check.workflow
+    if check.outcome != "failed" or not failed_in:
+        return check
+    if any(run.key == failed_in.key and run.id > failed_in.id and run.outcome == "pending" for run in workflows):
+        return replace(check, outcome="pending")
+    return check
+
+
+def _speaks_for_itself(run: WorkflowRun, results: Sequence[CiResult], jobs: Sequence[Job], own: OwnRun) -> bool:
+    if run.outcome not in ("pending", "failed") or str(run.id) == own.run_id:
+        return False
+    if {job.role for job in jobs if job.path == run.path} == {Role.JUDGES}:
+        return False
+    return not any(each.workflow == run and each.outcome == run.outcome for each in results)
+
+
+def _this_job(results: Sequence[CiResult], own: OwnRun) -> list[CiResult]:
+    running_here = [each for each in results if each.is_running and _is_in_run(each, own.run_id)]
+    # A job with a `name:` is not known by its id, but then it is the only one that can be us.
+    if len(running_here) == 1:
+        return running_here
+    return [each for each in running_here if each.name == own.job]
+
+
+def _is_in_run(result: CiResult, run_id: str | None) -> bool:
+    if result.workflow:
+        return str(result.workflow.id) == run_id
+    return bool(run_id) and f"/runs/{run_id}/" in f"{result.url}/"
+
+
+def _is_ours(result: CiResult, this_job: list[CiResult], jobs: Sequence[Job], own: OwnRun) -> bool:
+    if not result.is_a_job:
+        return False
+    if any(_check_key(result) == _check_key(each) for each in this_job):
+        return True
+    if _definitions(result, jobs):
+        return _roles(result, jobs) == {Role.JUDGES}
+    return _is_named_like_this_job(result, this_job, own) or _roles(result, jobs) == {Role.JUDGES}
+
+
+def _is_named_like_this_job(result: CiResult, this_job: list[CiResult], own: OwnRun) -> bool:
+    """All that there is to go by, for a job whose workflow file we do not have."""
+    if result.name not in (own.job, *(each.name for each in this_job)):
+        return False
+    if not result.workflow:
+        return True
+    if this_job:
+        return any(each.workflow and each.workflow.workflow_id == result.workflow.workflow_id for each in this_job)
+    return own.workflow in (None, result.workflow.name)
+
+
+def _definitions(result: CiResult, jobs: Sequence[Job]) -> list[Job]:
+    path = result.workflow and result.workflow.path
+    return [job for job in jobs if path in (None, job.path) and job.is_named(result.name)]
+
+
+def _roles(result: CiResult, jobs: Sequence[Job]) -> set[Role]:
+    """More than one where the head and the base define the job differently."""
+    if not result.is_a_job:
+        return {Role.VALIDATES if result.name.lower() == STATUS_CONTEXT else Role.OTHER}
+    if definitions := _definitions(result, jobs):
+        return {job.role for job in definitions}
+    if is_our_name(result.name) or (result.workflow and is_our_name(result.workflow.name)):
+        return {Role.JUDGES}
+    return {Role.OTHER}

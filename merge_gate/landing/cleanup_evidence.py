@@ -1,0 +1,158 @@
+"""Whether each branch's work has landed: by GitHub's word where there is one, else by git's proof."""
+
+import re
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from merge_gate.adapters.git.log import read_graph
+from merge_gate.adapters.git.output import OBJECT_ID
+from merge_gate.adapters.git.worktrees import read_reflog
+from merge_gate.landing.cleanup_items import Item
+from merge_gate.landing.cleanup_rewrites import Reflog, find_rewritten
+from merge_gate.model.errors import GateError
+from merge_gate.model.facts import Base
+from merge_gate.model.github import Pull
+from merge_gate.model.text import count
+from merge_gate.repository.ancestry import settle_history
+from merge_gate.repository.landed import Landed, find_landed, find_reverts
+from merge_gate.repository.lineage import lineages
+from merge_gate.repository.workspace import Workspace
+
+RECENT_PULLS = 500
+
+
+class Evidence(NamedTuple):
+    has_landed: bool
+    reason: str
+    landed_in: str | None = None
+
+
+def gather_evidence(workspace: Workspace, base: Base, items: Sequence[Item]) -> dict[Item, Evidence]:
+    scratch = workspace.scratch
+    _deepen(workspace, base, items)
+    trunk = {node.sha for node in read_graph(scratch, [base.sha], "--first-parent")}
+    pulls = _merged_pulls(workspace, base)
+    pull_heads = {pull.head_sha for pull in pulls}
+    reflogs = {item: _reflog_of(workspace, item) for item in items}
+    found = {}
+    for item, reflog in reflogs.items():
+        if _is_unused(item, reflog, is_on_trunk=item.head in trunk, is_a_pulls_head=item.head in pull_heads):
+            found[item] = Evidence(False, "It has no work of its own yet.")
+    used = {item: reflog for item, reflog in reflogs.items() if item not in found}
+    for item, commit in find_rewritten(scratch, base.sha, used, trunk).items():
+        reason = f"It was rewritten, and no longer has all that landed in {commit[:7]}. {base.name} lacks that change."
+        found[item] = Evidence(False, reason)
+    by_github = _by_pull_requests(workspace, [item for item in items if item not in found], pulls)
+    found |= _as_the_base_now_stands(workspace, base, by_github)
+    return found | _by_history(workspace, base, [item for item in items if item not in found])
+
+
+def _deepen(workspace: Workspace, base: Base, items: Sequence[Item]) -> None:
+    if not workspace.scratch.shallow_commits():
+        return
+    try:
+        settle_history(workspace, [base.sha, *{item.head for item in items}])
+    except GateError as error:
+        workspace.context.warn(f"Some branches may be kept for lack of history. {error.message}")
+
+
+def _reflog_of(workspace: Workspace, item: Item) -> Reflog:
+    if not item.branch:
+        return []
+    return read_reflog(workspace.require_checkout(), item.branch)
+
+
+def _as_the_base_now_stands(workspace: Workspace, base: Base, found: Mapping[Item, Evidence]) -> dict[Item, Evidence]:
+    """GitHub calls a pull request merged for ever, even after a revert, or a forced push that dropped it."""
+    if not found:
+        return {}
+    history = {node.sha for node in read_graph(workspace.scratch, [base.sha])}
+    merged = {item: each.landed_in for item, each in found.items() if each.landed_in and each.landed_in in history}
+    reverts = find_reverts(workspace.scratch, base.sha, {item.head: commit for item, commit in merged.items()})
+    return {item: _noting_a_revert(found[item], reverts.get(item.head)) for item in merged}
+
+
+def _by_history(workspace: Workspace, base: Base, items: Sequence[Item]) -> dict[Item, Evidence]:
+    lines = lineages(workspace.scratch, base.sha, {item.head for item in items})
+    ancestors = {head: line.ancestors[0] for head, line in lines.items() if line.ancestors}
+    landings = find_landed(workspace.scratch, base.sha, ancestors)
+    found = {}
+    for item in items:
+        if item.head in landings:
+            found[item] = _by_git(landings[item.head], base)
+        else:
+            own = count(len(lines[item.head].own), "commit")
+            reason = f"{base.name} lacks work from its {own}, or has it only as part of a larger change."
+            found[item] = Evidence(False, reason)
+    return found
+
+
+def _by_git(landed: Landed, base: Base) -> Evidence:
+    reason = f"Its commits are in {base.name}."
+    if not landed.by_merge:
+        reason = f"Squashed or rebased: {base.name} has all of its changes as of {landed.commit[:7]}."
+    return _noting_a_revert(Evidence(True, reason, landed.commit), landed.reverted_in)
+
+
+def _noting_a_revert(evidence: Evidence, revert: str | None) -> Evidence:
+    if not revert:
+        return evidence
+    return Evidence(False, f"{evidence.reason} That was reverted in {revert[:7]}, so it may be wanted again.")
+
+
+def _is_unused(item: Item, reflog: Reflog, *, is_on_trunk: bool, is_a_pulls_head: bool) -> bool:
+    """A new branch looks like one that was fast-forwarded into the base. Only its reflog tells them apart."""
+    if not item.branch:
+        return is_on_trunk
+    if not is_on_trunk:
+        return _was_started_on_another_branch(item, reflog)
+    made = [sha for sha, said in reflog if re.match(r"commit|cherry-pick|revert|am\b", said)]
+    was_rebased = bool(made) and reflog[0][1].startswith(("rebase", "pull --rebase"))
+    return item.head not in made and not was_rebased and not is_a_pulls_head
+
+
+def _was_started_on_another_branch(item: Item, reflog: Reflog) -> bool:
+    """And has not moved since, so that whatever has landed is that other branch's work."""
+    if len(reflog) != 1:
+        return False
+    source = re.fullmatch("branch: Created from (.+)", reflog[0][1])
+    if not source or source[1].endswith(f"/{item.branch}") or "pull/" in source[1]:
+        return False
+    # One that was made at a bare id is a copy of finished work, unless a worktree is waiting on it.
+    return bool(item.worktree) or not OBJECT_ID.fullmatch(source[1])
+
+
+def _merged_pulls(workspace: Workspace, base: Base) -> list[Pull]:
+    if not (workspace.context.github_token and workspace.repo) or workspace.inputs.no_fetch:
+        return []
+    from merge_gate.adapters.github.landing import merged_pulls
+
+    try:
+        return merged_pulls(workspace.github, base.name, RECENT_PULLS)
+    except GateError as error:
+        workspace.context.warn(f"Only git was asked. {error.message}")
+        return []
+
+
+def _by_pull_requests(workspace: Workspace, items: Sequence[Item], pulls: Sequence[Pull]) -> dict[Item, Evidence]:
+    by_head = {pull.head_sha: pull for pull in pulls}
+    by_name = {pull.head_ref: pull for pull in reversed(pulls)}
+    found = {}
+    named = {}
+    for item in items:
+        if item.head in by_head:
+            pull = by_head[item.head]
+            found[item] = Evidence(True, f"PR #{pull.number} was merged at this commit.", pull.merged_sha)
+        elif item.branch and item.branch in by_name:
+            named[item] = by_name[item.branch]
+    try:
+        if workspace.remote:
+            workspace.remote.fetch(
+                [pull.git_ref for pull in named.values() if not workspace.scratch.has_commit(pull.head_sha)]
+            )
+    except GateError as error:
+        workspace.context.warn(error.message)
+    for item, pull in named.items():
+        if workspace.scratch.has_commit(pull.head_sha) and workspace.scratch.is_ancestor(item.head, pull.head_sha):
+            found[item] = Evidence(True, f"PR #{pull.number} was merged, and holds this commit.", pull.merged_sha)
+    return found

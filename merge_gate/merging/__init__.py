@@ -1,1 +1,0 @@
-"""From a piece of work to git's verdict on it."""

@@ -1,0 +1,1 @@
+"""Errors, results, the config, and the types that reports share. Nothing here does I/O."""

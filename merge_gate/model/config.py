@@ -1,0 +1,150 @@
+"""`.merge-gate.toml`."""
+
+from collections.abc import Iterator
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
+
+from merge_gate.model.errors import did_you_mean, explain_validation
+from merge_gate.model.patterns import PathPattern
+
+CONFIG_PATH = ".merge-gate.toml"
+# Section, key, and an entry of a key that is a table.
+_TABLE_LEVELS = 3
+
+
+def _as_list(value: Any) -> Any:
+    if isinstance(value, str):
+        return [value]
+    return value
+
+
+def _lower_case(value: Any) -> Any:
+    if isinstance(value, str):
+        return value.strip().lower()
+    return value
+
+
+PathPatterns = Annotated[list[PathPattern], BeforeValidator(_as_list)]
+# Globs for fnmatch, to which every string is valid.
+BranchPatterns = Annotated[list[str], BeforeValidator(_as_list)]
+Names = Annotated[list[Annotated[str, Field(min_length=1)]], BeforeValidator(_as_list)]
+LOWER_CASE = BeforeValidator(_lower_case)
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(
+        frozen=True, str_strip_whitespace=True, alias_generator=lambda name: name.replace("_", "-"), defer_build=True
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _only_known_keys(cls, given: Any) -> Any:
+        if not isinstance(given, dict):
+            return given
+        known = [str(field.alias) for field in cls.model_fields.values()]
+        table = {}
+        for key, value in given.items():
+            name = key.strip().lower().replace("_", "-")
+            if name not in known:
+                hint = did_you_mean(name, known) or f" Known: {', '.join(known)}"
+                raise ValueError(f"unknown key '{key}'.{hint}")
+            if name in table:
+                raise ValueError(f"'{name}' is given twice")
+            table[name] = value
+        return table
+
+
+class ConflictsConfig(Section):
+    regenerate: dict[PathPattern, Annotated[str, Field(min_length=1)]] = {}
+
+
+class ResolveConfig(Section):
+    agent: str | None = None
+    # None means all of them.
+    rules: Annotated[list[Annotated[str, LOWER_CASE]], BeforeValidator(_as_list)] | None = None
+    never: PathPatterns = []
+
+
+class ValidateConfig(Section):
+    build: str | None = None
+    test: str | None = None
+    timeout: float = Field(default=1800, gt=0)
+    allow_markers: PathPatterns = []
+    undone: Annotated[Literal["warn", "fail", "off"], LOWER_CASE] = "warn"
+
+
+class LandRule(Section):
+    branches: BranchPatterns
+    base: str | None = None
+    paths: PathPatterns | None = None
+    auto: bool = False
+
+
+class LandConfig(Section):
+    method: Annotated[Literal["merge", "squash", "rebase"] | None, LOWER_CASE] = None
+    require_checks: Names = []
+    ignore_checks: Names = []
+    require_fresh: bool = False
+    hold_labels: Names = ["do-not-merge", "hold", "wip"]
+    rule: list[LandRule] = []
+
+
+class CleanupConfig(Section):
+    keep: BranchPatterns = []
+
+
+class Config(Section):
+    conflicts: ConflictsConfig = Field(default_factory=ConflictsConfig.model_construct)
+    resolve: ResolveConfig = Field(default_factory=ResolveConfig.model_construct)
+    validation: ValidateConfig = Field(default_factory=ValidateConfig.model_construct, alias="validate")
+    land: LandConfig = Field(default_factory=LandConfig.model_construct)
+    cleanup: CleanupConfig = Field(default_factory=CleanupConfig.model_construct)
+
+
+def parse_config(content: bytes) -> tuple[Config, list[str]]:
+    """The config and its faults. A faulty key gets its default, and the sound ones still hold."""
+    if not content:  # the usual case, for which no parser is imported and no validator built
+        return Config.model_construct(), []
+    import tomllib
+
+    try:
+        document = tomllib.loads(content.decode("utf-8-sig"))
+    except UnicodeDecodeError:
+        return Config(), ["it is not UTF-8 text"]
+    except tomllib.TOMLDecodeError as error:
+        return Config(), [f"it is not valid TOML: {error}"]
+    except RecursionError:
+        return Config(), ["it is nested too deeply"]
+    return _keep_sound_settings(document)
+
+
+def _keep_sound_settings(document: dict[str, Any]) -> tuple[Config, list[str]]:
+    sound: dict[str, Any] = {}
+    faults = []
+    for keys, value in _settings(document):
+        tried = _with_setting(sound, keys, value)
+        try:
+            Config.model_validate(tried)
+        except ValidationError as error:
+            faults.append(explain_validation(error, {}))
+        else:
+            sound = tried
+    return Config.model_validate(sound), list(dict.fromkeys(faults))
+
+
+def _settings(table: dict[str, Any], outer_keys: tuple[str, ...] = ()) -> Iterator[tuple[tuple[str, ...], Any]]:
+    """Each value, with the keys that lead to it. A list stays whole, since a later item may limit an earlier one."""
+    for key, value in table.items():
+        keys = (*outer_keys, key)
+        if isinstance(value, dict) and value and len(keys) < _TABLE_LEVELS:
+            yield from _settings(value, keys)
+        else:
+            yield keys, value
+
+
+def _with_setting(table: dict[str, Any], keys: tuple[str, ...], value: Any) -> dict[str, Any]:
+    key, inner_keys = keys[0], keys[1:]
+    if inner_keys:
+        value = _with_setting(table.get(key, {}), inner_keys, value)
+    return table | {key: value}

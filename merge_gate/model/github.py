@@ -1,0 +1,153 @@
+"""What GitHub tells us, as plain values."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Literal, NamedTuple
+
+Method = Literal["merge", "squash", "rebase"]
+# In the order in which one is chosen.
+METHODS: tuple[Method, ...] = ("merge", "squash", "rebase")
+
+
+@dataclass(frozen=True)
+class Pull:
+    number: int
+    title: str
+    base: str
+    head_ref: str
+    head_sha: str
+    head_repo: str | None  # None once a fork is deleted
+    is_fork: bool
+    is_open: bool
+    is_draft: bool
+    labels: frozenset[str]
+    merged_sha: str | None = None
+    default_branch: str | None = None
+    is_in_native_stack: bool = False
+    # True in the run that gives it a new base, which no check has seen yet.
+    is_just_retargeted: bool = False
+    # Where its base's own pull request landed, if it could not be retargeted there.
+    base_landed_on: str | None = None
+    author: str | None = None
+
+    @property
+    def git_ref(self) -> str:
+        return pull_ref(self.number)
+
+
+def pull_ref(number: int) -> str:
+    return f"refs/pull/{number}/head"
+
+
+WORKFLOW_BOT = "github-actions[bot]"
+
+
+class Comment(NamedTuple):
+    id: int
+    author: str
+    body: str
+    url: str
+
+
+CiOutcome = Literal["passed", "failed", "pending", "neutral", "skipped"]
+
+
+@dataclass(frozen=True)
+class WorkflowRun:
+    id: int
+    workflow_id: int | None
+    name: str
+    event: str | None
+    outcome: CiOutcome
+    suite_id: int | None = None
+    path: str | None = None
+    awaits_approval: bool = False
+    created_at: datetime | None = None
+
+    @property
+    def key(self) -> tuple[int | None, str | None]:
+        """Runs with one key repeat each other."""
+        return self.workflow_id, self.event
+
+    @property
+    def sequence(self) -> int:
+        return self.id
+
+
+@dataclass(frozen=True)
+class CiResult:
+    """A check run or a commit status."""
+
+    name: str
+    sequence: int
+    outcome: CiOutcome
+    is_status: bool = False
+    app_id: int | None = None
+    workflow: WorkflowRun | None = None
+    is_running: bool = False
+    url: str | None = None
+    started_at: datetime | None = None
+
+    @property
+    def is_a_job(self) -> bool:
+        """Of GitHub Actions, and so not another App's check that has the same name."""
+        return bool(self.workflow or (self.url and "/actions/runs/" in self.url))
+
+    @property
+    def spellings(self) -> list[str]:
+        """What a person may call it: its name, or that as GitHub shows it, after its workflow's."""
+        if not self.workflow:
+            return [self.name]
+        shown = f"{self.workflow.name} / {self.name}"
+        return [self.name, shown, f"{shown} ({self.workflow.event})"]
+
+
+@dataclass(frozen=True)
+class CiRuns:
+    """Everything that has run on one commit, earlier attempts included."""
+
+    results: tuple[CiResult, ...] = ()
+    workflows: tuple[WorkflowRun, ...] = ()
+
+
+class Review(NamedTuple):
+    author: str
+    state: str
+    is_by_outsider: bool = False
+
+
+class RequiredCheck(NamedTuple):
+    name: str
+    app_id: int | None = None
+
+
+@dataclass(frozen=True)
+class BaseRules:
+    """What rulesets and branch protection demand of a pull request."""
+
+    required_checks: tuple[RequiredCheck, ...] = ()
+    is_strict: bool = False
+    required_approvals: int = 0
+    has_merge_queue: bool = False
+    methods: frozenset[str] = frozenset(METHODS)
+
+    @property
+    def requires_checks(self) -> bool:
+        return bool(self.required_checks)
+
+    @property
+    def requires_up_to_date(self) -> bool:
+        """GitHub applies the setting only together with a required check."""
+        return self.is_strict and self.requires_checks
+
+    def combined_with(self, other: "BaseRules") -> "BaseRules":
+        return BaseRules(
+            required_checks=self.required_checks + other.required_checks,
+            is_strict=self.requires_up_to_date or other.requires_up_to_date,
+            required_approvals=max(self.required_approvals, other.required_approvals),
+            has_merge_queue=self.has_merge_queue or other.has_merge_queue,
+            methods=self.methods & other.methods,
+        )
+
+
+STATUS_CONTEXT = "merge-gate"

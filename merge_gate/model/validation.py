@@ -1,0 +1,82 @@
+"""The result of checking a merged tree."""
+
+from collections.abc import Sequence
+from typing import Literal, Self
+
+from pydantic import Field, computed_field
+
+from merge_gate.model.finding import Finding
+from merge_gate.model.json_model import Model
+from merge_gate.model.spec import Note, notes_of
+from merge_gate.model.text import count
+
+CheckName = Literal["merge", "markers", "undone", "build", "test"]
+MOST_FINDINGS = 1000
+
+
+class Check(Model):
+    name: CheckName
+    status: Literal["passed", "failed", "warning", "skipped"]
+    message: str = Field(default="", description="What happened, or why it was skipped.")
+    findings: list[Finding] = []
+    command: str | None = None
+    exit_status: int | None = Field(default=None, description="Null if nothing ran, or after a timeout.")
+    log: str = Field(default="", description="The end of the command's output.")
+    base_fails: bool | None = Field(default=None, description="Whether the base fails too; null if it was not run.")
+    conflicted_paths: list[str] = Field(default=[], description="Of the merge check: the paths that conflict.")
+
+    @classmethod
+    def of(cls, name: CheckName, findings: Sequence[Finding]) -> Self:
+        if not findings:
+            return cls(name=name, status="passed")
+        cut = f", of which the first {MOST_FINDINGS:,} are listed" if len(findings) > MOST_FINDINGS else ""
+        return cls(
+            name=name,
+            status="failed" if any(finding.level == "error" for finding in findings) else "warning",
+            message=f"{count(len(findings), 'finding')}{cut}.",
+            findings=list(findings[:MOST_FINDINGS]),
+        )
+
+    @classmethod
+    def skipped(cls, name: CheckName, reason: str) -> Self:
+        return cls(name=name, status="skipped", message=reason)
+
+
+class Validation(Model):
+    status: Literal["passed", "failed"]
+    checks: list[Check]
+
+    @computed_field(description="Whether a test ran and passed.")  # type: ignore[prop-decorator]
+    @property
+    def tested(self) -> bool:
+        return self.status_of("test") == "passed"
+
+    @property
+    def outcome(self) -> str:
+        """The status for a sentence, which must not read as a plain pass when no test is behind it."""
+        if self.status == "passed" and not self.tested:
+            return "passed, but no test ran"
+        return self.status
+
+    @property
+    def conflicted_paths(self) -> list[str]:
+        return [path for check in self.checks for path in check.conflicted_paths]
+
+    @property
+    def failures(self) -> list[Check]:
+        return [check for check in self.checks if check.status == "failed"]
+
+    def check(self, name: CheckName) -> Check | None:
+        return next((check for check in self.checks if check.name == name), None)
+
+    def status_of(self, name: CheckName) -> str:
+        check = self.check(name)
+        return check.status if check else "skipped"
+
+    def finding_notes(self) -> list[Note]:
+        return [note for check in self.checks for note in notes_of(check.name, check.findings)]
+
+
+def validation_of(checks: Sequence[Check]) -> Validation:
+    has_failed = any(check.status == "failed" for check in checks)
+    return Validation(status="failed" if has_failed else "passed", checks=list(checks))

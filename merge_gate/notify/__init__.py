@@ -1,0 +1,1 @@
+"""Tells pull requests and agents about a verdict: comment, label, status and wake-up."""

@@ -1,0 +1,101 @@
+"""Our one comment in a pull request's conversation."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Self
+
+from merge_gate.adapters.github.errors import GitHubError
+from merge_gate.model.github import WORKFLOW_BOT, Comment
+from merge_gate.notify.comment_state import STATE_PREFIX, CommentState, read_state
+
+if TYPE_CHECKING:
+    from merge_gate.adapters.github.client import GitHubClient
+
+
+class Conversation:
+    def __init__(self, github: "GitHubClient", number: int, label: str | None, comments: list[Comment]) -> None:
+        self._github = github
+        self._number = number
+        self._label = label
+        self._comments = comments
+
+    @classmethod
+    def read(cls, github: "GitHubClient", number: int, label: str | None) -> Self:
+        return cls(github, number, label, github.comments(number))
+
+    def _ours(self, matches: Callable[[str], bool]) -> list[Comment]:
+        # Anyone can paste or quote a marker, so the author counts too.
+        return [each for each in self._comments if matches(each.body) and self._is_by_us(each)]
+
+    def _is_by_this_token(self, comment: Comment) -> bool:
+        return comment.author.lower() == self._github.login.lower()
+
+    def _is_by_us(self, comment: Comment) -> bool:
+        """An earlier token is the repository's own workflows', or one whose account also put our label on."""
+        if self._is_by_this_token(comment) or comment.author == WORKFLOW_BOT:
+            return True
+        github, number, label = self._github, self._number, self._label
+        if not label:
+            return False
+        return comment.author in github.once(("labellers", number), lambda: github.labellers(number, label))
+
+    @property
+    def comment(self) -> Comment | None:
+        return next(iter(self._ours(_holds_state)), None)
+
+    @property
+    def state(self) -> CommentState | None:
+        return read_state(self.comment.body) if self.comment else None
+
+    def has_said(self, marker: str) -> bool:
+        return bool(self._ours(_ends_with(marker)))
+
+    def edit(self, body: str) -> None:
+        comment = self._ours(_holds_state)[0]
+        self._github.edit_comment(self._number, comment.id, body)
+        self._comments[self._comments.index(comment)] = comment._replace(body=body)
+
+    def open(self, body: str) -> bool:
+        """Creates our comment. False if a parallel run's came first."""
+        return self._post_once(body, _holds_state)
+
+    def say(self, body: str, marker: str) -> None:
+        self._post_once(body, _ends_with(marker))
+
+    def remove_duplicates(self, matches: Callable[[str], bool] | None = None) -> None:
+        """Every run keeps the oldest, so parallel runs agree on which one stays."""
+        for extra in self.duplicates(matches):
+            self._github.delete_comment(self._number, extra.id)
+            self._comments.remove(extra)
+
+    def duplicates(self, matches: Callable[[str], bool] | None = None) -> list[Comment]:
+        """Only this token's. A run with another token may not know the oldest for ours, and would write its again."""
+        return [each for each in self._ours(matches or _holds_state)[1:] if self._is_by_this_token(each)]
+
+    def _post_once(self, body: str, matches: Callable[[str], bool], *, may_retry: bool = True) -> bool:
+        """GitHub has no upsert, and a failed request may have gone through. So we look after every try."""
+        try:
+            created = self._github.create_comment(self._number, body)
+        except GitHubError as error:
+            if not error.is_transient:
+                raise
+            self._comments = self._github.comments(self._number)
+            if self._ours(matches):
+                self.remove_duplicates(matches)
+                return True
+            if not may_retry:
+                raise
+            return self._post_once(body, matches, may_retry=False)
+        self._github.login = created.author
+        listed = {each.id: each for each in self._github.comments(self._number)}
+        listed.setdefault(created.id, created)  # the listing can lag behind the write
+        self._comments = sorted(listed.values())
+        self.remove_duplicates(matches)
+        return any(each.id == created.id for each in self._comments)
+
+
+def _holds_state(body: str) -> bool:
+    return body.startswith(STATE_PREFIX)
+
+
+def _ends_with(marker: str) -> Callable[[str], bool]:
+    return lambda body: body.rstrip().endswith(marker)

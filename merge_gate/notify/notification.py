@@ -1,0 +1,194 @@
+"""One verdict told to one pull request: label, commit status, comment and wake-up, each only if it is news."""
+
+from typing import NamedTuple
+
+from merge_gate.model.github import WORKFLOW_BOT, Pull
+from merge_gate.notify.comment_state import CommentState, after_timeout, next_state
+from merge_gate.notify.conversation import Conversation
+from merge_gate.notify.freshness import require_current
+from merge_gate.notify.notifier import Notifier
+from merge_gate.notify.turns import is_left_to_its_author
+from merge_gate.notify.verdict import Verdict
+from merge_gate.notify.wording import (
+    comment_body,
+    dispatch_payload,
+    escalation_body,
+    escalation_marker,
+    mention_body,
+    wake_marker,
+)
+
+
+def state_after(notifier: Notifier, present: CommentState | None, verdict: Verdict) -> CommentState | None:
+    state = next_state(present, verdict)
+    if not (state and verdict.directive):
+        return state
+    return after_timeout(state, notifier.options.wake_timeout, notifier.time)
+
+
+def is_awake(conversation: Conversation, state: CommentState) -> bool:
+    """Whether an agent has been woken for this attempt."""
+    return bool(state.woken_at) or state.dispatched == state.wake_key or conversation.has_said(wake_marker(state))
+
+
+class _Wake(NamedTuple):
+    """What is still to be done to wake an agent."""
+
+    mention: str | None = None
+    event: str | None = None
+    starts_the_clock: bool = False
+
+
+class Notification:
+    def __init__(self, notifier: Notifier, verdict: Verdict, pull: Pull) -> None:
+        self._notifier = notifier
+        self._options = notifier.options
+        self._verdict = verdict
+        self._pull = pull
+        self._has_written = False
+
+    def send(self, *, may_have_comment: bool) -> None:
+        """The label goes on first and comes off last, so that a scan finds a delivery that was cut short."""
+        notifier = self._notifier
+        verdict = self._verdict
+        if verdict.is_a_conflict:
+            notifier.attempt(lambda: notifier.set_label(self._pull, True, self._before_writing))
+        notifier.attempt(lambda: notifier.set_status(verdict, self._before_writing))
+        if self._uses_comments(may_have_comment):
+            has_commented = notifier.attempt(self._comment_and_wake)
+            if not has_commented:
+                return
+        if verdict.has_tried_the_merge and not verdict.is_a_conflict:
+            notifier.attempt(lambda: notifier.set_label(self._pull, False, self._before_writing))
+
+    def _uses_comments(self, may_have_comment: bool) -> bool:
+        options = self._options
+        if self._verdict.directive:
+            return bool(options.comment or options.mention or options.dispatch_event)
+        return options.comment and may_have_comment
+
+    def _before_writing(self) -> None:
+        if not self._has_written:
+            require_current(self._notifier.workspace, self._verdict, self._pull)
+        self._has_written = True
+
+    def _comment_and_wake(self) -> None:
+        conversation = self._conversation()
+        state = conversation.state
+        if self._options.comment:
+            state = self._next_state(conversation)
+        self._notifier.states[self._pull.number] = state or CommentState()
+        is_ours_to_wake = not self._options.comment or self._comment(conversation)
+        if self._has_written:  # a newer run may have written between our look and our write
+            require_current(self._notifier.workspace, self._verdict, self._pull)
+        if self._verdict.directive and is_ours_to_wake:
+            self._escalate(conversation)
+            self._wake(conversation)
+
+    def _conversation(self) -> Conversation:
+        seen = self._notifier.seen_conversations.get(self._pull.number)
+        if seen and not self._has_news(seen):
+            return seen
+        return Conversation.read(self._notifier.workspace.github, self._pull.number, self._options.label)
+
+    def _has_news(self, conversation: Conversation) -> bool:
+        if conversation.duplicates() or self._next_state(conversation) != conversation.state:
+            return True
+        if not self._verdict.directive:
+            return False
+        return self._must_escalate(conversation) or any(self._due(conversation))
+
+    def _next_state(self, conversation: Conversation) -> CommentState | None:
+        state = state_after(self._notifier, conversation.state, self._verdict)
+        turns = self._notifier.turns
+        if state and self._verdict.directive and turns is not None and self._options.wake == "next":
+            return state.model_copy(update={"waits_for": turns.get(self._pull.number)})
+        return state
+
+    def _comment(self, conversation: Conversation) -> bool:
+        """False when a parallel run has just said the same, and so will do the waking."""
+        conversation.remove_duplicates()
+        body = self._changed_body(conversation)
+        if not body:
+            return True
+        self._before_writing()
+        if not conversation.comment and conversation.open(body):
+            return True
+        body = self._changed_body(conversation)  # a parallel run's comment may have come first
+        if not body:
+            return False
+        conversation.edit(body)
+        return True
+
+    def _changed_body(self, conversation: Conversation) -> str | None:
+        state = self._next_state(conversation)
+        if not state or state == conversation.state:
+            return None
+        return comment_body(conversation.state, state, self._verdict, self._pull)
+
+    def _must_escalate(self, conversation: Conversation) -> bool:
+        state = conversation.state
+        if not (self._options.escalate and self._options.comment and state and state.needs_a_person):
+            return False
+        return not conversation.has_said(escalation_marker(state))
+
+    def _escalate(self, conversation: Conversation) -> None:
+        names, state, comment = self._options.escalate, conversation.state, conversation.comment
+        if names and state and comment and self._must_escalate(conversation):
+            self._before_writing()
+            conversation.say(escalation_body(names, state, self._verdict, comment.url), escalation_marker(state))
+
+    def _state_to_wake_for(self, conversation: Conversation) -> CommentState:
+        if self._options.comment and conversation.state:
+            return conversation.state
+        return CommentState(directive_id=self._verdict.directive_id)
+
+    def _due(self, conversation: Conversation) -> _Wake:
+        notifier, options = self._notifier, self._options
+        state = self._state_to_wake_for(conversation)
+        is_timed = options.wake_timeout is not None and options.comment
+        if state.needs_a_person or (is_timed and state.woken_at) or not notifier.has_the_turn(self._pull, state):
+            return _Wake()
+        if is_left_to_its_author(notifier.workspace, options, self._pull, self._verdict.base):
+            return _Wake()
+        has_a_matrix = notifier.turns is not None
+        return _Wake(
+            mention=None if conversation.has_said(wake_marker(state)) else options.mention,
+            event=None if state.dispatched == state.wake_key else options.dispatch_event,
+            starts_the_clock=is_timed and bool(has_a_matrix or options.mention or options.dispatch_event),
+        )
+
+    def _wake(self, conversation: Conversation) -> None:
+        """Sent first and noted after: a run that dies in between wakes an agent twice, which beats never."""
+        notifier = self._notifier
+        state = self._state_to_wake_for(conversation)
+        due = mention, event, starts_the_clock = self._due(conversation)
+        if not any(due):
+            return
+        self._before_writing()
+        if (mention or event) and not notifier.spend_wake(self._pull):
+            return
+        has_mentioned = not mention or notifier.attempt(lambda: self._mention(conversation, state, mention))
+        has_dispatched = not event or notifier.attempt(lambda: self._dispatch(event))
+        noted = state
+        if event and has_dispatched:
+            noted = noted.model_copy(update={"dispatched": state.wake_key})
+        if starts_the_clock and has_mentioned and has_dispatched:
+            noted = noted.model_copy(update={"woken_at": notifier.time})
+        comment = conversation.comment
+        if noted != state and comment and self._options.comment:
+            notifier.attempt(lambda: conversation.edit(noted.as_line() + "\n" + comment.body.partition("\n")[2]))
+
+    def _mention(self, conversation: Conversation, state: CommentState, names: str) -> None:
+        url = conversation.comment.url if conversation.comment and self._options.comment else None
+        conversation.say(mention_body(names, state, self._verdict, self._pull, url), wake_marker(state))
+        if self._notifier.workspace.github.login == WORKFLOW_BOT:
+            self._notifier.warn(
+                "A comment made with the workflow's own token starts no workflow, so `mention` wakes only an agent "
+                "that is a GitHub App. Use `dispatch-event`, or an App's token."
+            )
+
+    def _dispatch(self, event_type: str) -> None:
+        self._notifier.workspace.github.dispatch(event_type, dispatch_payload(self._verdict, self._pull))
+        if not self._options.comment:
+            self._notifier.warn("With `comment` off nothing remembers a dispatch, so every run sends it again.")

@@ -1,0 +1,166 @@
+"""Tells every pull request of a fleet, with no call for one that has nothing to hear, and says who must act."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from merge_gate.adapters.github.statuses import PostedStatus
+from merge_gate.landing.open_pulls import Obstacles
+from merge_gate.landing.readiness import Cause, Need, Reason
+from merge_gate.model.fleet import Actor
+from merge_gate.model.github import STATUS_CONTEXT, Pull
+from merge_gate.notify.comment_state import CommentState
+from merge_gate.notify.commit_status import read_status
+from merge_gate.notify.conversation import Conversation
+from merge_gate.notify.deliver import deliver
+from merge_gate.notify.notification import is_awake, state_after
+from merge_gate.notify.notifier import Notifier
+from merge_gate.notify.turns import JudgedPull, is_left_to_its_author, take_turns
+from merge_gate.notify.verdict import Verdict, name_failures
+
+if TYPE_CHECKING:
+    from merge_gate.adapters.github.fleet_ci import FleetCi
+
+_RECENT_COMMENTS = 300
+
+
+@dataclass(frozen=True)
+class Fixing:
+    """How the fix of a broken pull request stands."""
+
+    verdict: Verdict
+    must_act: Actor
+    waits_for: str
+    attempts: int | None = None
+    needs_agent: bool = False
+
+    def fields(self) -> dict[str, Any]:
+        """Those of its change in a report."""
+        return {
+            "must_act": self.must_act,
+            "waits_for": self.waits_for,
+            "attempts": self.attempts,
+            "needs_agent": self.needs_agent,
+            "task_directive": self.verdict.directive,
+            "directive_id": self.verdict.directive_id,
+        }
+
+
+def read_ci(notifier: Notifier, base: str | None) -> "FleetCi":
+    """One query for all pull requests. What it cannot read is said, and is not asked for one by one."""
+    from merge_gate.adapters.github.fleet_ci import FleetCi, read_fleet_ci
+
+    workspace = notifier.workspace
+    if not workspace.context.github_token:
+        notifier.warn("CI was not read, since there is no token. The plan may hold changes whose checks have failed.")
+        return FleetCi()
+    ci = read_fleet_ci(workspace.github, base)
+    if ci.error:
+        notifier.warn(f"{ci.error.message} {ci.error.suggestion} The plan may hold changes whose checks have failed.")
+        notifier.is_closed |= ci.error.is_rate_limit
+    notifier.seen_statuses = ci.own_statuses
+    return ci
+
+
+def with_our_failures(obstacles: Obstacles, posted: PostedStatus | None) -> Obstacles:
+    """An earlier validation that failed on this head counts as a failed check."""
+    failed = read_status(posted).failed if posted else ()
+    if not (posted and failed):
+        return obstacles
+    reason = Reason(Need.ACT, Cause.CHECK_FAILED, f"{name_failures(failed)}.", failed)
+    return Obstacles((*obstacles.reasons, reason), (*obstacles.failed_checks, (STATUS_CONTEXT, posted.link)))
+
+
+def supervise(
+    notifier: Notifier, judged: Sequence[JudgedPull], settled_paths: Collection[str] = ()
+) -> dict[int, Fixing]:
+    """Returns the broken pull requests, by number. A collision in `settled_paths` needs no agent."""
+    notifier.turns = {}
+    notifier.needing_no_fix = {each.pull.number for each in judged if not each.needs_a_fix}
+    broken = sorted((each for each in judged if each.verdict.directive), key=lambda each: each.pull.number)
+    sound = [each for each in judged if not each.verdict.directive]
+    has_seen_all = _read_recent_comments(notifier, [each.pull for each in judged])
+    if notifier.options.wake == "next":
+        notifier.turns = _turns(notifier, judged, broken, settled_paths)
+    for each in (*broken, *sound):  # the broken ones first, in case the rate limit runs out
+        may_have_comment = _may_have_comment(notifier, each.pull, has_seen_all=has_seen_all)
+        deliver(notifier, each.verdict, each.pull, may_have_comment=may_have_comment)
+    return {each.pull.number: _fixing(notifier, each) for each in broken if each.needs_a_fix}
+
+
+def _read_recent_comments(notifier: Notifier, pulls: Sequence[Pull]) -> bool:
+    """Whether those were all the comments that there are."""
+    if notifier.is_closed or not (notifier.options.comment and pulls):
+        return False
+    with notifier.warning_only():
+        github = notifier.workspace.github
+        recent = github.recent_comments(_RECENT_COMMENTS)
+        has_seen_all = sum(map(len, recent.values())) < _RECENT_COMMENTS
+        for pull in pulls:
+            conversation = Conversation(github, pull.number, notifier.options.label, recent.get(pull.number, []))
+            if has_seen_all or conversation.comment:
+                notifier.seen_conversations[pull.number] = conversation
+        return has_seen_all
+    return False
+
+
+def _may_have_comment(notifier: Notifier, pull: Pull, *, has_seen_all: bool) -> bool:
+    """Whether a comment may still speak of a failure. The label shows most, but someone may have taken it off."""
+    label = notifier.options.label
+    if label and label.lower() in pull.labels:
+        return True
+    if seen := notifier.seen_conversations.get(pull.number):
+        return seen.comment is not None
+    return not (label or has_seen_all)
+
+
+def _turns(
+    notifier: Notifier, judged: Sequence[JudgedPull], broken: Sequence[JudgedPull], settled_paths: Collection[str]
+) -> Mapping[int, int | None]:
+    workspace, options = notifier.workspace, notifier.options
+    wakeable, at_work = set(), set()
+    for each in broken:
+        if not each.needs_a_fix or is_left_to_its_author(workspace, options, each.pull, each.verdict.base):
+            continue
+        conversation = _conversation(notifier, each.pull)
+        state = state_after(notifier, conversation.state, each.verdict) if conversation else None
+        if state and state.needs_a_person:
+            continue
+        wakeable.add(each.pull.number)
+        if conversation and state and is_awake(conversation, state):
+            at_work.add(each.pull.number)
+    with notifier.warning_only():
+        return take_turns(workspace, judged, wakeable, at_work, settled_paths)
+    return {}
+
+
+def _conversation(notifier: Notifier, pull: Pull) -> Conversation | None:
+    def read() -> None:
+        conversation = Conversation.read(notifier.workspace.github, pull.number, notifier.options.label)
+        notifier.seen_conversations[pull.number] = conversation
+
+    if notifier.options.comment and pull.number not in notifier.seen_conversations:
+        notifier.attempt(read)
+    return notifier.seen_conversations.get(pull.number)
+
+
+def _fixing(notifier: Notifier, judged: JudgedPull) -> Fixing:
+    options, pull, verdict = notifier.options, judged.pull, judged.verdict
+    state = notifier.states.get(pull.number)
+    attempts = state.attempts if state else None
+    if state and state.needs_a_person:
+        return Fixing(verdict, "maintainer", "a person, since the attempts are used up", attempts)
+    if is_left_to_its_author(notifier.workspace, options, pull, verdict.base):
+        return Fixing(verdict, "author", "a fix", attempts)
+    if rival := notifier.turns and notifier.turns.get(pull.number):
+        return Fixing(verdict, "nobody", f"#{rival} to land, then a fix", attempts)
+    if state and options.wake_timeout is not None and state.woken_at:
+        return Fixing(verdict, "agent", f"a push from the agent, woken at {state.woken_at:%H:%M} UTC", attempts)
+    return Fixing(verdict, "agent", "a fix", attempts, needs_agent=_may_start_an_agent(notifier, pull, state))
+
+
+def _may_start_an_agent(notifier: Notifier, pull: Pull, state: CommentState | None) -> bool:
+    # One whose comment could not be read may have been handed to a person, so it waits for the next run.
+    if notifier.counts_attempts and not state:
+        return False
+    return notifier.has_the_turn(pull, state)

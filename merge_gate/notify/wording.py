@@ -1,0 +1,127 @@
+"""The text of our comments and of the dispatch."""
+
+import json
+import re
+from typing import Any
+
+from merge_gate.model.github import Pull
+from merge_gate.model.text import count
+from merge_gate.notify.comment_state import MOST_ATTEMPTS, CommentState
+from merge_gate.notify.verdict import Verdict, name_failures
+from merge_gate.render.brief import BRIEF_LIMIT, brief_json
+from merge_gate.render.document import Block, Heading, Mono, Paragraph
+from merge_gate.render.fitting import fit_json
+from merge_gate.render.markdown import inline, json_block, to_markdown
+from merge_gate.render.quoting import to_json_in_markdown, to_json_text
+
+COMMENT_LIMIT = 65_000  # bytes, which are never fewer than the 65,536 characters that GitHub counts
+_VIEW_LIMIT = 16_000
+_ROOM_AROUND_JSON = 200  # for the fence and the tags that collapse it
+_DISPATCH_LIMIT = 60_000
+_PROBLEMS = {"conflict": "conflicts with", "validation": "fails validation against", "ci": "fails its checks for"}
+
+
+def _report_command(verdict: Verdict, pull: Pull) -> str:
+    if verdict.topic == "ci":
+        return "`merge-gate scan --wake next`"
+    command = "format-ci" if verdict.topic == "conflict" else "validate"
+    return f"`merge-gate {command} --pr {pull.number}`"
+
+
+def comment_body(previous: CommentState | None, state: CommentState, verdict: Verdict, pull: Pull) -> str:
+    rest = f"{_report_command(verdict, pull)} prints the whole report."
+    blocks = _failure_blocks(state, verdict) if verdict.directive else _pass_blocks(previous, state, verdict)
+    # A bot that searches comments for its name finds it in quoted code too.
+    shown = re.sub(r"(?<![\w/])@(?=\w)", "@\u200b", to_markdown(blocks, _VIEW_LIMIT, rest))
+    start = f"{state.as_line()}\n{shown}\n"
+    room = COMMENT_LIMIT - len(start.encode()) - _ROOM_AROUND_JSON
+    report = fit_json(_report_to_show(verdict.report, rest, room), room, rest, to_json_in_markdown)
+    return start + json_block("Report for agents (JSON)", report)
+
+
+def _report_to_show(report: dict[str, Any], rest: str, room: int) -> dict[str, Any]:
+    """A small report is whole. A generated file's text helps nobody, however short."""
+    conflicts = report.get("conflicts") or report.get("affectedFiles") or []
+    has_generated_file = any(conflict.get("regenerateCommand") for conflict in conflicts)
+    if has_generated_file or len(to_json_text(report).encode()) > BRIEF_LIMIT:
+        brief = brief_json(report, rest, room // 2).data  # indented, it takes up to twice the room
+        return brief | {"taskDirective": report.get("taskDirective")}
+    return report
+
+
+def _pass_blocks(previous: CommentState | None, state: CommentState, verdict: Verdict) -> list[Block]:
+    head = Mono(verdict.head_sha[:7])
+    title = verdict.summary
+    if verdict.topic == "conflict":
+        title = "Conflict resolved" if previous and previous.topic == "conflict" else "Checks have passed"
+    if verdict.topic == "conflict" and verdict.has_landed:
+        return [Heading(("Landed on ", Mono(verdict.base.name)), "good")]
+    blocks: list[Block] = [Heading(title, "good")]
+    if verdict.has_tried_the_merge:
+        blocks.append(Paragraph((head, " now merges cleanly into ", Mono(verdict.base.name), ".")))
+    else:
+        blocks.append(Paragraph((head, " was judged as it stands.")))
+    if state.failed:
+        blocks.append(Heading(f"{name_failures(state.failed)}, on this same commit", "bad"))
+    return blocks
+
+
+def _failure_blocks(state: CommentState, verdict: Verdict) -> list[Block]:
+    title_block, *details = verdict.view
+    if state.needs_a_person:
+        said = f"A person is needed. {count(state.attempts, 'attempt')} in a row have failed, so no agent is woken."
+        return [title_block, Heading(said, "warning"), *details]
+    notes = []
+    attempt = f"failed attempt {state.attempts} of {MOST_ATTEMPTS}"
+    if state.has_timed_out:
+        notes.append(Paragraph(f"The agent that was woken did not push in time: {attempt}."))
+    elif state.attempts:
+        notes.append(Paragraph(("The push of ", Mono(verdict.head_sha[:7]), f" did not fix this: {attempt}.")))
+    if state.waits_for:
+        notes.append(Paragraph(f"No agent is woken yet: #{state.waits_for} comes first, and would outdate a fix."))
+    return [title_block, *notes, *details]
+
+
+def wake_marker(state: CommentState) -> str:
+    return f"<!-- merge-gate-wake {state.wake_key} -->"
+
+
+def mention_body(mention: str, state: CommentState, verdict: Verdict, pull: Pull, comment_url: str | None) -> str:
+    problem = _PROBLEMS[verdict.topic]
+    again = ""
+    if state.has_timed_out:
+        again = f" No push came in time (failed attempt {state.attempts})."
+    elif state.attempts:
+        again = f" The last push did not fix it (failed attempt {state.attempts})."
+    where = f"the report of {_report_command(verdict, pull)}"
+    if comment_url:
+        where = f"the JSON block of {comment_url}"
+    return (
+        f"{mention} this pull request {problem} {inline(Mono(verdict.base.name))}.{again} "
+        f"Please follow the `taskDirective` in {where}\n\n{wake_marker(state)}"
+    )
+
+
+def escalation_marker(state: CommentState) -> str:
+    return f"<!-- merge-gate-escalation {state.episode} -->"
+
+
+def escalation_body(names: str, state: CommentState, verdict: Verdict, comment_url: str) -> str:
+    return (
+        f"{names} this pull request needs a person. It still {_PROBLEMS[verdict.topic]} "
+        f"{inline(Mono(verdict.base.name))} after {count(state.attempts, 'attempt')}, and no agent is woken for it any "
+        f"more. See {comment_url}\n\n{escalation_marker(state)}"
+    )
+
+
+def dispatch_payload(verdict: Verdict, pull: Pull) -> dict[str, Any]:
+    payload = {
+        "pullRequestNumber": pull.number,
+        "headRef": pull.head_ref,
+        "headSha": verdict.head_sha,
+        "base": verdict.base.name,
+        "directiveId": verdict.directive_id,
+        "taskDirective": verdict.directive,
+    }
+    # Measured as PyGithub sends it, with every non-ASCII character escaped.
+    return dict(json.loads(fit_json(payload, _DISPATCH_LIMIT, "The pull request's comment has more.", json.dumps)))

@@ -1,0 +1,66 @@
+"""Tells which broken changes can be fixed side by side, so that no fix is obsolete when it arrives.
+
+A fix that nobody has written cannot be merged. So each broken change gets a stand-in: its merge with the base, with
+each conflict replaced by a line that no other change has. Git then says which stand-ins collide.
+"""
+
+import re
+from collections.abc import Collection, Iterable, Sequence
+
+from merge_gate.adapters.git.batches import diff_all, merge_all
+from merge_gate.adapters.git.output import TreeMerge
+from merge_gate.adapters.git.scratch import Scratch, spread_name
+from merge_gate.adapters.git.trees import edit_tree, list_files
+from merge_gate.repository.lineage import lineages
+
+
+class ExpectedResults:
+    """What each of some heads is expected to make of the base, once it is fixed."""
+
+    def __init__(self, scratch: Scratch, base: str, heads: Iterable[str], settled_paths: Collection[str]) -> None:
+        """A collision in one of `settled_paths` needs no agent, and so does not count."""
+        self._scratch = scratch
+        self._settled_paths = settled_paths
+        distinct = list(dict.fromkeys(heads))
+        self._lineages = lineages(scratch, base, distinct)
+        merges = merge_all(scratch, [(base, head) for head in distinct], ())
+        trees = [_without_conflicts(scratch, base, head, merged) for head, merged in zip(distinct, merges, strict=True)]
+        self._commits = {head: scratch.commit(tree, base) for head, tree in zip(distinct, trees, strict=True)}
+        diffs = diff_all(scratch, [(base, commit) for commit in self._commits.values()])
+        self._paths = {head: {each.path for each in diff} for head, diff in zip(distinct, diffs, strict=True)}
+
+    def is_stacked_on(self, head: str, parent: str) -> bool:
+        return head != parent and parent in self._lineages[head].own
+
+    def first_collision(self, head: str, others: Sequence[str]) -> str | None:
+        sharing = [other for other in others if not self._paths[head].isdisjoint(self._paths[other])]
+        pairs = [(self._commits[other], self._commits[head]) for other in sharing]
+        for other, merged in zip(sharing, merge_all(self._scratch, pairs, ()), strict=True):
+            is_settled = merged.unmerged and all(path in self._settled_paths for path in merged.unmerged)
+            if not merged.is_clean and not is_settled:
+                return other
+        return None
+
+
+def _without_conflicts(scratch: Scratch, base: str, head: str, merged: TreeMerge) -> str:
+    if not merged.unmerged:
+        return merged.tree
+    files = list_files(scratch, merged.tree)
+    paths = [path for path in merged.unmerged if path in files and files[path].is_file]
+    if not paths:
+        return merged.tree
+    blobs = scratch.read_blobs(files[path].sha for path in paths)
+    contents = {spread_name(index): _stand_in(blobs[files[path].sha], base, head) for index, path in enumerate(paths)}
+    (flat,) = scratch.flat_commits(contents)
+    written = list_files(scratch, flat)
+    entries = {path: files[path]._replace(sha=written[name].sha) for path, name in zip(paths, contents, strict=True)}
+    return edit_tree(scratch, merged.tree, entries)
+
+
+def _stand_in(content: bytes, base: str, head: str) -> bytes:
+    marked = re.compile(rf"^<+ {base}.*?^>+ {head}[^\n]*".encode(), re.MULTILINE | re.DOTALL)
+    replaced, conflicts = marked.subn(head.encode(), content)
+    if conflicts:
+        return replaced
+    # The whole file is in question. As a binary one, it collides with any other change to it.
+    return b"\0" + head.encode()

@@ -1,0 +1,1 @@
+"""Turns documents into text or Markdown, quotes, and fits to a size."""

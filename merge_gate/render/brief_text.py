@@ -1,0 +1,58 @@
+"""The brief forms that are not JSON: a view for a person, and the directives alone."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+from merge_gate.model.text import count, shorten
+from merge_gate.render.brief import BRIEF_LIMIT
+from merge_gate.render.document import Block, Bullets, CodeBlock, Details, Mono, Paragraph, Table, spans
+
+
+def brief_view(blocks: Sequence[Block], render: Callable[[Sequence[Block]], str], rest: str) -> str:
+    """The view without its collapsed parts, which repeat it. If that is too long, a table keeps its first column."""
+    visible = [block for block in blocks if not isinstance(block, Details)]
+    text = render(visible)
+    note = Paragraph(f"Cut for size. {rest}")
+    most_rows = 1000
+    while len(text.encode()) > BRIEF_LIMIT and most_rows:
+        text = render([*(_shortened(block, most_rows) for block in visible[:most_rows]), note])
+        most_rows = most_rows * 4 // 5
+    return text
+
+
+def _shortened(block: Block, most_rows: int) -> Block:
+    match block:
+        case Table():
+            names = ["".join(spans(row[0])) for row in block.rows[:most_rows]]
+            left_out = len(block.rows) - len(names)
+            return Paragraph((Mono(", ".join(names)), f" and {left_out:,} more" if left_out else ""))
+        case Bullets():
+            return Bullets(block.items[: min(most_rows, 5)])
+        case CodeBlock():
+            return CodeBlock(shorten(block.text, 1000), block.language)
+        case _:
+            return block
+
+
+def task_text(data: dict[str, Any]) -> str:
+    """A report's directives, each whole, as many as fit. The first is always there."""
+    directives = list(dict.fromkeys(_directives(data)))
+    text = ""
+    for position, directive in enumerate(directives):
+        if text and len((text + directive).encode()) > BRIEF_LIMIT - 200:
+            left_out = count(len(directives) - position, "more directive")
+            how = "`--brief` names each change, and `pre-push --format task` prints the directive of one."
+            return f"{text}Cut for size: {left_out}. {how}\n"
+        text += directive.rstrip("\n") + "\n\n"
+    return text.removesuffix("\n")
+
+
+def _directives(value: Any) -> Iterator[str]:
+    if isinstance(value, list):
+        for item in value:
+            yield from _directives(item)
+    elif isinstance(value, dict):
+        if own := value.get("taskDirective") or value.get("prompt"):
+            yield own
+        else:
+            yield from _directives(list(value.values()))

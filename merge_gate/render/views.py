@@ -1,0 +1,127 @@
+"""How a person sees the parts that reports share."""
+
+from collections.abc import Sequence
+
+from merge_gate.model.conflict import Conflict
+from merge_gate.model.finding import Finding
+from merge_gate.model.reports import MergeReport
+from merge_gate.model.text import count, shell_word, shorten, some_of
+from merge_gate.model.validation import Validation
+from merge_gate.render.document import Block, Bullets, CodeBlock, Details, Heading, Line, Mono, Paragraph, Table, spans
+
+_FILES_PREVIEWED = 10
+
+
+def merge_view(report: MergeReport) -> list[Block]:
+    conflicts = report.all_conflicts()
+    if not conflicts:
+        return [Heading(report.message.removesuffix("."), "good")]
+    title = "Conflicts with "
+    if report.pull_request_number:
+        title = f"PR #{report.pull_request_number} conflicts with "
+    rows = [(Mono(conflict.file_path), _kind_and_lines(conflict), _caused_by(conflict)) for conflict in conflicts]
+    return [
+        Heading((title, Mono(report.base), f" in {count(len(conflicts), 'file')}"), "bad"),
+        Table(("File", "Conflict", "Caused by"), rows),
+        *_conflicting_lines(conflicts),
+        Heading("What to do"),
+        Paragraph(
+            ("First try ", Mono(_resolve_command(report)), ", which settles what has one right answer. By hand:")
+        ),
+        CodeBlock("\n".join(report.next_commands), "sh"),
+        _instructions(conflicts),
+        Paragraph(("Then commit and push, or give an agent the ", Mono("taskDirective"), " from the JSON report.")),
+    ]
+
+
+def _resolve_command(report: MergeReport) -> str:
+    if report.pull_request_number:
+        return f"merge-gate resolve --pr {report.pull_request_number} --push"
+    return f"merge-gate resolve --base {shell_word(report.base)}"
+
+
+def _conflicting_lines(conflicts: Sequence[Conflict]) -> list[Block]:
+    previews = [conflict for conflict in conflicts if conflict.git_conflict_markers][:_FILES_PREVIEWED]
+    if not previews:
+        return []
+    blocks: list[Block] = []
+    for conflict in previews:
+        blocks += [Paragraph(Mono(conflict.file_path)), CodeBlock(shorten(conflict.git_conflict_markers, 1500))]
+    return [Details("The conflicting lines", blocks, is_open=len(previews) == 1)]
+
+
+def _instructions(conflicts: Sequence[Conflict]) -> Bullets:
+    """Files that need the same thing done share a line."""
+    paths_by_step: dict[Line, list[str]] = {}
+    for conflict in conflicts:
+        paths_by_step.setdefault(_what_to_do(conflict), []).append(conflict.file_path)
+    lines = [(Mono(some_of(paths)), ": ", *spans(step)) for step, paths in paths_by_step.items()]
+    return Bullets(lines[:20])
+
+
+def _what_to_do(conflict: Conflict) -> Line:
+    if command := conflict.regenerate_command:
+        return (conflict.instruction.removesuffix(command), Mono(command))
+    return conflict.instruction
+
+
+def directive_view(directive: str | None) -> list[Block]:
+    if not directive:
+        return []
+    return [Details("Task directive", [CodeBlock(directive)])]
+
+
+def _kind_and_lines(conflict: Conflict) -> str:
+    if conflict.regenerate_command:
+        return f"{conflict.kind}, generated file"
+    if not conflict.hunks:
+        return conflict.kind
+    lines = some_of(_line_range(*hunk.visible_lines) for hunk in conflict.hunks)
+    noun = "line" if lines.isdigit() else "lines"
+    return f"{conflict.kind}, {noun} {lines}"
+
+
+def _line_range(start: int, end: int) -> str:
+    if start == end:
+        return str(start)
+    return f"{start}-{end}"
+
+
+def _caused_by(conflict: Conflict) -> Line:
+    if not conflict.caused_by:
+        return ""
+    newest, *older = conflict.caused_by
+    by = f" by {shorten(newest.author, 40)}"
+    if older:
+        by += f" and {count(len(older), 'more commit')}"
+    return (f"{newest.short_name} ", Mono(shorten(newest.title, 72)), by)
+
+
+def findings_view(findings: Sequence[Finding]) -> list[Block]:
+    if not findings:
+        return []
+    rows = [(_place(finding), finding.level, finding.message) for finding in findings]
+    return [Table(("Where", "Level", "Finding"), rows)]
+
+
+def _place(finding: Finding) -> Line:
+    if not finding.file_path:
+        return ""
+    if finding.line:
+        return Mono(f"{finding.file_path}:{finding.line}")
+    return Mono(finding.file_path)
+
+
+def checks_view(validation: Validation | None) -> list[Block]:
+    if not validation:
+        return []
+    checks = validation.checks
+    blocks: list[Block] = [
+        Table(("Check", "Result", "Note"), [(each.name, each.status, each.message) for each in checks])
+    ]
+    blocks += findings_view([finding for check in checks if not check.command for finding in check.findings])
+    for check in validation.failures:
+        if check.command:
+            last_lines = "\n".join(check.log.rstrip().split("\n")[-40:])
+            blocks += [Heading(f"The {check.name} log"), CodeBlock(f"$ {check.command}\n{last_lines}")]
+    return blocks

@@ -1,0 +1,1 @@
+"""What a run looks at: the workspace, the base, the target, history, and what has landed."""

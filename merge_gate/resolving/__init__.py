@@ -1,0 +1,1 @@
+"""Clears a conflict, and decides whether a resolution is sound."""

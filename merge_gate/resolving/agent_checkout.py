@@ -1,0 +1,92 @@
+"""The checkout that an agent edits, and what is read back from it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from merge_gate.adapters.git.plain_checkout import LINK, Found, list_new_files, read_files, write_plain_checkout
+from merge_gate.adapters.git.scratch import Scratch
+from merge_gate.adapters.git.trees import edit_tree, list_files, write_files
+from merge_gate.directives.agent_task import CHOICES_FILE, OWN_FOLDER
+from merge_gate.model.errors import invalid_input
+from merge_gate.model.facts import Entry
+from merge_gate.resolving.choices import choices_text, edits_for, read_choice
+from merge_gate.resolving.draft import Decision
+from merge_gate.resolving.rule_work import RuleWork
+
+
+@dataclass(frozen=True)
+class Edited:
+    tree: str
+    # Each path that differs from what the agent was given; None for one that is gone.
+    edits: Mapping[str, Entry | None]
+    # The conflicts, by path, that were decided in the file of choices.
+    chosen: set[str]
+    # Where conflicted files were moved to, unchanged.
+    new_names: set[str]
+    # New files that are no part of the result.
+    left_out: list[str]
+
+
+def write_agent_checkout(scratch: Scratch, work: RuleWork, root: Path) -> None:
+    if scratch.git.run("ls-tree", work.tree, OWN_FOLDER).stdout:
+        raise invalid_input(f"{OWN_FOLDER} is tracked, but merge-gate needs that name.", "Remove it from the branch.")
+    write_plain_checkout(scratch, work.tree, root, ignored=OWN_FOLDER)
+    (root / OWN_FOLDER).mkdir()
+    if choices := choices_text(work.draft.decisions):
+        (root / CHOICES_FILE).write_bytes(choices)
+
+
+def read_own_file(root: Path, path: str) -> bytes:
+    """Empty if it is gone, or has become a link."""
+    return b"".join(found.content for found in read_files(root, [path]) if found.mode != LINK)
+
+
+def read_back(scratch: Scratch, work: RuleWork, root: Path) -> Edited:
+    decisions = work.draft.decisions
+    given = list_files(scratch, work.tree)
+    generated = {conflict.path for conflict in work.draft.generated}
+    tracked = {path for path, entry in given.items() if entry.type_name != "submodule" and path not in generated}
+    new = [path for path in list_new_files(scratch, work.tree, root) if not path.startswith(f"{OWN_FOLDER}/")]
+    named = {path for decision in decisions for path in decision.paths}
+    named |= {path for path in new if not path.endswith("/") and any(each.names(path) for each in decisions)}
+    gone = set(tracked)
+    changed = {}
+    for found in read_files(root, tracked | (named - given.keys())):
+        gone.discard(found.path)
+        entry = Entry(_mode(found, given.get(found.path), decisions), scratch.blob_id(found.content))
+        if entry != given.get(found.path):
+            changed[found.path] = (entry.mode, found.content)
+    edits: dict[str, Entry | None] = {**dict.fromkeys(gone), **write_files(scratch, changed)}
+    unnamed = [path for path in new if path not in named]
+    moved = [given[path] for path in gone if any(decision.names(path) for decision in decisions)]
+    new_names = _new_names(scratch, root, unnamed, moved)
+    edits |= new_names
+    chosen = set()
+    choices = read_own_file(root, CHOICES_FILE)
+    for decision in decisions:
+        if choice := read_choice(choices, decision):
+            edits |= edits_for(choice, decision)
+            chosen.add(decision.conflict.path)
+    left_out = [path for path in unnamed if path not in edits]
+    return Edited(edit_tree(scratch, work.tree, edits), edits, chosen, set(new_names), left_out)
+
+
+def _mode(found: Found, given: Entry | None, decisions: Sequence[Decision]) -> str:
+    """An editor or an archive may drop the executable bit, so it counts only where the conflict is about it."""
+    if found.mode == LINK or not (given and given.is_file):
+        return found.mode
+    for decision in decisions:
+        ancestor, branch, remote = decision.versions
+        if decision.conflict.path == found.path and not ancestor and branch and remote and branch.mode != remote.mode:
+            return found.mode
+    return given.mode
+
+
+def _new_names(scratch: Scratch, root: Path, new: Sequence[str], moved: Sequence[Entry]) -> dict[str, Entry]:
+    """A conflicted file that was moved, and not changed, is known by its content."""
+    if not moved:
+        return {}
+    by_content = {entry.sha: entry for entry in moved}
+    found = ((file.path, scratch.blob_id(file.content)) for file in read_files(root, new))
+    return {path: by_content[sha] for path, sha in found if sha in by_content}

@@ -1,0 +1,191 @@
+"""A merge with the rules' work done, and all else marked for whoever decides it."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+
+from merge_gate.adapters.git.scratch import Scratch
+from merge_gate.adapters.git.trees import edit_tree, write_files
+from merge_gate.conflicts.hunks import MARKER_SIZE, Pieces, Versions, merge_texts, split_markers
+from merge_gate.conflicts.reporting import over_the_limits
+from merge_gate.conflicts.trial import Trial
+from merge_gate.model.config import ResolveConfig
+from merge_gate.model.facts import Entry, RawConflict, Stages
+from merge_gate.model.patterns import path_matcher
+from merge_gate.model.text import is_binary, one_line
+from merge_gate.resolving.rules.driver import ConflictedFile, PartlySettled, Settled, settle
+from merge_gate.resolving.rules.table import RULE_NAMES
+
+
+@dataclass(frozen=True)
+class Decision:
+    """A conflict that is left. The three paths of a rename/rename are one decision."""
+
+    conflict: RawConflict
+    versions: Stages
+    # The merged text, with the rules' work done. Empty where there are no lines to merge.
+    pieces: Pieces
+    # Where the draft has a side's file whose own name is taken.
+    set_aside: tuple[str, ...]
+
+    @property
+    def paths(self) -> list[str]:
+        return [*self.conflict.all_paths, *self.set_aside]
+
+    @property
+    def has_markers(self) -> bool:
+        return any(isinstance(piece, Versions) for piece in self.pieces)
+
+    @property
+    def needs_choice(self) -> bool:
+        """Whether the files alone cannot show that nobody has decided yet."""
+        return not self.has_markers or self.conflict.kind == "rename/rename"
+
+    def names(self, path: str) -> bool:
+        return path in self.paths or path.startswith(f"{self.conflict.path}/")
+
+
+@dataclass(frozen=True)
+class Draft:
+    tree: str
+    # For each settled path, the rules that settled it.
+    settled: Mapping[str, tuple[str, ...]]
+    # The conflicts that wait to be regenerated. The tree has the base's version of each.
+    generated: Sequence[RawConflict]
+    decisions: Sequence[Decision]
+
+
+def make_draft(
+    scratch: Scratch,
+    trial: Trial,
+    conflicts: Sequence[RawConflict],
+    config: ResolveConfig,
+    base_name: str,
+    to_regenerate: Collection[str] = (),
+) -> Draft:
+    generated = [conflict for conflict in conflicts if conflict.path in to_regenerate]
+    others = [conflict for conflict in conflicts if conflict.path not in to_regenerate and _is_a_decision(conflict)]
+    versions = {conflict.path: versions_of(trial, conflict) for conflict in others}
+    texts = _read_texts(scratch, others, versions)
+    is_protected = path_matcher(config.never)
+    edits, set_aside = _renamed_set_aside(trial)
+    edits |= {conflict.path: conflict.stages.remote for conflict in generated}
+    written = {}
+    settled = {}
+    decisions = []
+    for conflict in others:
+        stages = versions[conflict.path]
+        pieces: Pieces = []
+        if file := texts.get(conflict.path):
+            enabled = [] if any(map(is_protected, conflict.all_paths)) else _rules_for(conflict, config)
+            result = settle(file, enabled, MARKER_SIZE)
+            if isinstance(result, Settled):
+                written[conflict.path] = (_mode(stages), result.content)
+                settled[conflict.path] = result.rules
+                continue
+            pieces = split_markers(result.content) if isinstance(result, PartlySettled) else file.pieces
+            written |= dict.fromkeys(_marked_paths(conflict), (_mode(stages), with_markers(pieces, base_name)))
+        decisions.append(Decision(conflict, stages, pieces, tuple(set_aside.get(conflict.path, ()))))
+    edits |= write_files(scratch, written)
+    tree = edit_tree(scratch, trial.merge.tree, edits) if edits else trial.merge.tree
+    return Draft(tree, settled, generated, decisions)
+
+
+def with_markers(pieces: Pieces, base_name: str) -> bytes:
+    parts = []
+    for piece in pieces:
+        if isinstance(piece, bytes):
+            parts.append(piece)
+            continue
+        end = b"\r\n" if any(side.endswith(b"\r\n") for side in piece) else b"\n"
+        parts += [b"<<<<<<< branch", end, piece.branch, b"||||||| ancestor", end, piece.ancestor]
+        parts += [b"=======", end, piece.remote, b">>>>>>> ", one_line(base_name).encode(), end]
+    return b"".join(parts)
+
+
+def _is_a_decision(conflict: RawConflict) -> bool:
+    return conflict.kind != "rename/rename" or conflict.path == conflict.branch_path
+
+
+def versions_of(trial: Trial, conflict: RawConflict) -> Stages:
+    """In a rename/rename, git's own stages hold the merged content."""
+    if conflict.kind == "rename/rename" and conflict.base_path in trial.base.touched:
+        remote = trial.base.touched[conflict.base_path]
+        return Stages(remote.old, conflict.on_branch, remote.new)
+    return conflict.stages
+
+
+def _marked_paths(conflict: RawConflict) -> list[str]:
+    if conflict.kind == "rename/rename" and conflict.base_path:
+        return [conflict.path, conflict.base_path]
+    return [conflict.path]
+
+
+def _read_texts(
+    scratch: Scratch, conflicts: Sequence[RawConflict], versions: Mapping[str, Stages]
+) -> dict[str, ConflictedFile]:
+    """The conflicts that have lines to merge, within the limits on size."""
+    files = {
+        conflict.path: [entry for entry in versions[conflict.path] if entry]
+        for conflict in conflicts
+        if conflict.kind in ("content", "add/add", "rename/rename") and _are_files(versions[conflict.path])
+    }
+    readable = files.keys() - over_the_limits(scratch, files)
+    blobs = scratch.read_blobs(entry.sha for path in readable for entry in files[path])
+    with_lines = [
+        conflict
+        for conflict in conflicts
+        if conflict.path in readable and not any(is_binary(blobs[entry.sha]) for entry in files[conflict.path])
+    ]
+    merges = merge_texts(scratch, [versions[conflict.path] for conflict in with_lines])
+    texts = {}
+    for conflict, pieces in zip(with_lines, merges, strict=True):
+        ancestor, branch, remote = versions[conflict.path]
+        assert branch and remote
+        texts[conflict.path] = ConflictedFile(
+            path=conflict.path,
+            branch=blobs[branch.sha],
+            ancestor=blobs[ancestor.sha] if ancestor else None,
+            remote=blobs[remote.sha],
+            pieces=pieces,
+            declares_union=conflict.merges_by_union,
+        )
+    return texts
+
+
+def _are_files(versions: Stages) -> bool:
+    return bool(versions.branch and versions.remote) and all(entry.is_file for entry in versions if entry)
+
+
+def _rules_for(conflict: RawConflict, config: ResolveConfig) -> list[str]:
+    ancestor, branch, remote = conflict.stages
+    disputes_the_mode = not ancestor and branch and remote and branch.mode != remote.mode
+    if conflict.kind == "rename/rename" or disputes_the_mode:
+        return []
+    enabled = list(RULE_NAMES if config.rules is None else config.rules)
+    if conflict.regenerate:  # a lock whose lines merge can still be wrong, unless the base declares otherwise
+        return [name for name in enabled if name == "union"]
+    return enabled
+
+
+def _mode(versions: Stages) -> str:
+    ancestor, branch, remote = versions
+    assert branch and remote
+    if ancestor and ancestor.mode == branch.mode:
+        return remote.mode
+    return branch.mode
+
+
+def _renamed_set_aside(trial: Trial) -> tuple[dict[str, Entry | None], dict[str, list[str]]]:
+    """Git names such a file after a commit id. Gives the edits that name it after its side, and the new names."""
+    edits: dict[str, Entry | None] = {}
+    names: dict[str, list[str]] = {}
+    for marked, stages in trial.merge.unmerged.items():
+        for commit, side, entry in (
+            (trial.branch.commit, "branch", stages.branch),
+            (trial.base.commit, "base", stages.remote),
+        ):
+            path, found, _ = marked.rpartition(f"~{commit}")
+            if found:
+                edits |= {marked: None, f"{path}~{side}": entry}
+                names.setdefault(path, []).append(f"{path}~{side}")
+    return edits, names

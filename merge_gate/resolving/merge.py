@@ -1,0 +1,91 @@
+"""The merge that is to be resolved, and whose rules hold for it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from merge_gate.checks.merging import validator_for
+from merge_gate.checks.registry import Validator
+from merge_gate.checks.trust import why_not_run
+from merge_gate.conflicts.generated import with_regenerate_commands
+from merge_gate.conflicts.judge import run_trial
+from merge_gate.conflicts.stacked import find_squashed
+from merge_gate.conflicts.trial import Trial
+from merge_gate.model.config import CONFIG_PATH, Config
+from merge_gate.model.errors import did_you_mean
+from merge_gate.model.facts import Base, RawConflict
+from merge_gate.model.patterns import path_matcher
+from merge_gate.repository.target import Target
+from merge_gate.repository.workspace import Workspace
+from merge_gate.resolving.options import Options
+from merge_gate.resolving.rules.table import RULE_NAMES
+
+# It settles whole files, by leaving out the commits that the base has taken in by a squash.
+LANDED_PARENT = "landed-parent"
+
+
+@dataclass(frozen=True)
+class Merge:
+    workspace: Workspace
+    target: Target
+    options: Options
+    validator: Validator
+    config: Config
+    # What `git merge` would meet.
+    plain_trial: Trial
+    plain_conflicts: Sequence[RawConflict]
+    # The same, unless the commits up to `landed_up_to` are left out.
+    trial: Trial
+    conflicts: Sequence[RawConflict]
+    landed_up_to: str | None
+
+    @cached_property
+    def why_code_may_not_run(self) -> str | None:
+        return why_not_run(self.workspace, self.target.work, self.target.pull, is_named=self.options.is_named)
+
+    @property
+    def timeout(self) -> float:
+        return self.options.checks.timeout or self.config.validation.timeout
+
+
+def start_merge(workspace: Workspace, target: Target, options: Options, rules: Base | None = None) -> Merge:
+    """`rules` is the commit whose config holds, where that is not the target's base."""
+    work, base = target.work, target.base
+    checks = options.checks
+    if "markers" not in checks.checks:
+        checks = checks.model_copy(update={"checks": ["markers", *checks.checks]})
+    validator = validator_for(workspace, checks, Target(work, rules or base, target.pull), is_named=options.is_named)
+    validator.fetch_history()
+    config = workspace.config(validator.rules)
+    _warn_of_unknown_rules(workspace, config)
+    plain_trial, plain_conflicts = run_trial(workspace, work, base)
+    trial, conflicts = plain_trial, plain_conflicts
+    landed_up_to = options.landed_up_to
+    if conflicts and not landed_up_to and _may_leave_out_landed(config, conflicts):
+        squashed = find_squashed(workspace.scratch, work, base.sha, trial, conflicts)
+        landed_up_to = squashed.commit if squashed else None
+    if conflicts and landed_up_to:
+        with_parent = workspace.scratch.commit(workspace.scratch.tree_of(base.sha), base.sha, landed_up_to)
+        trial, conflicts = run_trial(workspace, work, Base(base.name, with_parent))
+    conflicts = with_regenerate_commands(conflicts, config.conflicts.regenerate)
+    return Merge(
+        workspace, target, options, validator, config, plain_trial, plain_conflicts, trial, conflicts, landed_up_to
+    )
+
+
+def chosen_agent(workspace: Workspace, base: Base, given: str | None) -> str | None:
+    return given or workspace.config(base).resolve.agent
+
+
+def _may_leave_out_landed(config: Config, conflicts: Sequence[RawConflict]) -> bool:
+    is_protected = path_matcher(config.resolve.never)
+    is_enabled = config.resolve.rules is None or LANDED_PARENT in config.resolve.rules
+    return is_enabled and not any(is_protected(conflict.path) for conflict in conflicts)
+
+
+def _warn_of_unknown_rules(workspace: Workspace, config: Config) -> None:
+    known = (*RULE_NAMES, LANDED_PARENT)
+    for name in config.resolve.rules or ():
+        if name not in known:
+            hint = did_you_mean(name, known) or f" The rules are {', '.join(known)}."
+            workspace.context.warn(f"{CONFIG_PATH} names the rule '{name}', which does not exist.{hint}")

@@ -1,0 +1,131 @@
+"""Leaves the agent's checkout for a step of its own, and goes on from it in another process or job.
+
+The folder says only which commits it was made from. All else is worked out again, so nothing in it needs trust.
+"""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Annotated, Literal
+
+from pydantic import Field, ValidationError
+
+from merge_gate.adapters.files import make_folder, return_to_owner
+from merge_gate.directives.agent_task import OWN_FOLDER, TASK_FILE
+from merge_gate.model.errors import Code, GateError, invalid_input
+from merge_gate.model.facts import Base, RawConflict
+from merge_gate.model.json_model import Model
+from merge_gate.model.resolution import ResolvedFile
+from merge_gate.repository.ancestry import find_ancestor
+from merge_gate.resolving.agent_checkout import read_own_file, write_agent_checkout
+from merge_gate.resolving.agent_trust import why_no_agent
+from merge_gate.resolving.briefing import agent_task
+from merge_gate.resolving.checking import check_folder, check_tree
+from merge_gate.resolving.engine import resolve_merge, resolved
+from merge_gate.resolving.merge import Merge, start_merge
+from merge_gate.resolving.outcome import Blocked, Resolved, blocked, resolved_files, untouched
+from merge_gate.resolving.rule_work import apply_rules
+
+_STATE_FILE = f"{OWN_FOLDER}/state.json"
+_CommitId = Annotated[str, Field(pattern="^([0-9a-f]{40}|[0-9a-f]{64})$")]
+
+
+class State(Model):
+    version: Literal[1] = 1
+    head_sha: _CommitId
+    base_sha: _CommitId
+    method: Literal["merge", "rebase"]
+
+
+@dataclass(frozen=True)
+class Prepared:
+    task: str
+    files: list[ResolvedFile]
+    left: list[RawConflict]
+
+
+def require_empty_folder(folder: Path) -> None:
+    if folder.is_symlink() or (folder.exists() and (not folder.is_dir() or any(folder.iterdir()))):
+        raise invalid_input(f"{folder} is not an empty folder, and is never overwritten.", "Choose a new name.")
+
+
+def prepare(merge: Merge, folder: Path | None) -> Prepared | Blocked:
+    """With no folder, as in a dry run, it only gives the task."""
+    work = apply_rules(merge)
+    if refusal := why_no_agent(merge, work.tree):
+        return blocked(merge, work, None, [refusal])
+    # With nothing left to edit, a failed check is all that an agent could be told.
+    validation = check_tree(merge, work.tree).validation if work.is_complete else None
+    task = merge.workspace.context.redact(agent_task(merge, work).text((), validation))
+    if folder:
+        merge.workspace.context.stop_if_cancelled()
+        state = State(head_sha=merge.target.work.head_sha, base_sha=merge.target.base.sha, method=merge.options.method)
+        try:
+            make_folder(folder)
+            write_agent_checkout(merge.workspace.scratch, work, folder)
+            (folder / TASK_FILE).write_text(task, encoding="utf-8")
+            (folder / _STATE_FILE).write_text(state.model_dump_json(by_alias=True))
+            return_to_owner(folder)
+        except OSError as error:
+            message = f"Could not write {folder}: {error.strerror}."
+            raise GateError(Code.FILE_WRITE_FAILED, message, "Check the path and the disk.") from error
+    left = [conflict for conflict in merge.conflicts if work.leaves(conflict)]
+    return Prepared(task, resolved_files(merge, work, by_agent=False), left)
+
+
+def read_state(folder: Path) -> State:
+    if folder.is_symlink():
+        raise invalid_input(f"{folder} is a symbolic link, which is never followed.", "Name the folder itself.")
+    try:
+        return State.model_validate_json(read_own_file(folder, _STATE_FILE))
+    except ValidationError:
+        raise invalid_input(
+            f"{folder} is not a folder that --prepare left: {_STATE_FILE} is missing or damaged.",
+            "Run --prepare again. Between jobs, pass the folder as a tar archive, which keeps hidden files.",
+        ) from None
+
+
+def continue_from(now: Merge, folder: Path, state: State) -> Resolved | Blocked:
+    """`now` is the merge with the base as it is now, whose config holds."""
+    merge = _as_prepared(now, state)
+    if not merge:
+        reason = f"The head has moved or the base was rewritten since {folder} was prepared. Prepare it again."
+        return untouched(now, reason)
+    work = apply_rules(merge)
+    if refusal := why_no_agent(merge, work.tree):
+        return blocked(merge, work, None, [refusal])
+    checked = check_folder(merge, work, folder)
+    if not checked.has_passed:
+        return blocked(merge, work, checked, [f"Fix the files in {folder}, and continue again."])
+    result = resolved(merge, work, checked)
+    if merge is now:
+        return result
+    return _catch_up(now, result)
+
+
+def _as_prepared(now: Merge, state: State) -> Merge | None:
+    workspace, target = now.workspace, now.target
+    if state.head_sha != target.work.head_sha:
+        return None
+    if state.base_sha == target.base.sha:
+        return now
+    is_known = workspace.scratch.has_commit(state.base_sha)
+    if not is_known or find_ancestor(workspace, state.base_sha, target.base.sha) != state.base_sha:
+        return None
+    earlier = replace(target, base=Base(target.base.name, state.base_sha, target.base.remote))
+    merge = start_merge(workspace, earlier, now.options, rules=target.base)
+    return merge if merge.plain_conflicts else None
+
+
+def _catch_up(now: Merge, earlier: Resolved) -> Resolved | Blocked:
+    """The base moved while the agent worked, so its tip is merged too, by the rules alone."""
+    work = replace(now.target.work, commit=earlier.commit, head_sha=earlier.commit)
+    merge = start_merge(now.workspace, replace(now.target, work=work), now.options)
+    # The commit is our own, and is trusted as the head that it was made from is.
+    result = resolve_merge(replace(merge, validator=now.validator))
+    if isinstance(result, Blocked):
+        refusal = untouched(now, f"{now.target.base.name} has moved, and the resolution no longer fits. Prepare again.")
+        return replace(refusal, reasons=[*result.reasons, *refusal.reasons], validation=result.validation)
+    files = {file.file_path: file for file in [*result.files, *earlier.files]}
+    return replace(
+        earlier, tree=result.tree, commit=result.commit, validation=result.validation, files=[*files.values()]
+    )

@@ -1,0 +1,77 @@
+"""Replays a branch's commits so that they end in a tree which is resolved and checked already.
+
+So a conflict is decided once, however many commits meet it, and what an earlier merge settled is not lost.
+"""
+
+from merge_gate.adapters.git.authoring import read_authored
+from merge_gate.adapters.git.trees import edit_tree, list_files, write_files
+from merge_gate.conflicts.generated import with_regenerate_commands
+from merge_gate.conflicts.hunks import take_side
+from merge_gate.conflicts.judge import run_trial
+from merge_gate.conflicts.trial import Trial
+from merge_gate.model.facts import Base, Entry, RawConflict, Work
+from merge_gate.repository.replaying import Stop, replay_commits
+from merge_gate.resolving.draft import make_draft
+from merge_gate.resolving.merge import Merge
+
+
+def rebase_onto_resolution(merge: Merge, tree: str) -> str:
+    workspace, target, may_sign = merge.workspace, merge.target, merge.options.may_sign
+    scratch, base = workspace.scratch, target.base
+    tip = replay_commits(
+        workspace,
+        target.work.head_sha,
+        base.sha,
+        after=merge.landed_up_to,
+        settle=lambda stop: _settle(merge, tree, stop),
+        may_sign=may_sign,
+    )
+    assert isinstance(tip, str)
+    if scratch.tree_of(tip) == tree:
+        return tip
+    if tip == base.sha:
+        return workspace.committer.commit(tree, [tip], f"Apply {target.work.title} to {base.name}", may_sign=may_sign)
+    (last,) = read_authored(scratch, [f"{tip}^!"])
+    return workspace.committer.commit(
+        tree, last.parents, last.message, author=last.author, date=last.date, may_sign=may_sign
+    )
+
+
+def _settle(merge: Merge, resolved: str, stop: Stop) -> str:
+    """By the rules, or else as the final resolution has it before the branch's later commits."""
+    scratch = merge.workspace.scratch
+    own = scratch.commit(scratch.tree_of(stop.commit.sha), stop.ancestor)
+    trial, conflicts = _trial(merge, own, stop.onto, stop.ancestor)
+    conflicts = with_regenerate_commands(conflicts, merge.config.conflicts.regenerate)
+    draft = make_draft(scratch, trial, conflicts, merge.config.resolve, merge.target.base.name)
+    if not draft.decisions:
+        return draft.tree
+    earlier = _without_later_commits(merge, resolved, stop.commit.sha)
+    edits: dict[str, Entry | None] = {}
+    for decision in draft.decisions:
+        edits |= {path: earlier.get(path) for path in decision.paths}
+    return edit_tree(scratch, draft.tree, edits)
+
+
+def _without_later_commits(merge: Merge, resolved: str, commit: str) -> dict[str, Entry]:
+    """The resolved files, with all that followed `commit` taken back. Where the two meet, the commit's lines hold."""
+    scratch, head = merge.workspace.scratch, merge.target.work.head_sha
+    own = scratch.commit(scratch.tree_of(commit), head)
+    trial, conflicts = _trial(merge, own, scratch.commit(resolved, head), head)
+    no_rules = merge.config.resolve.model_copy(update={"rules": []})
+    draft = make_draft(scratch, trial, conflicts, no_rules, merge.target.base.name)
+    files = list_files(scratch, draft.tree)
+    texts = {}
+    for decision in draft.decisions:
+        path, version = decision.conflict.path, decision.versions.branch
+        if version and decision.pieces:
+            texts[path] = (version.mode, take_side(decision.pieces, "branch").text)
+        elif version:
+            files[path] = version
+        else:
+            files.pop(path, None)
+    return files | write_files(scratch, texts)
+
+
+def _trial(merge: Merge, own: str, other: str, ancestor: str) -> tuple[Trial, list[RawConflict]]:
+    return run_trial(merge.workspace, Work(own, own), Base.at(other), ancestor)

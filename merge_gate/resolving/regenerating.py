@@ -1,0 +1,128 @@
+"""Rebuilds lock files and other generated files from the merged sources."""
+
+import os
+import shutil
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from merge_gate.adapters.git.lfs import POINTER
+from merge_gate.adapters.git.plain_checkout import LINK, read_files
+from merge_gate.adapters.git.trees import edit_tree, list_files, write_files
+from merge_gate.adapters.programs import Ran, run_program
+from merge_gate.checks.building import throwaway_checkout
+from merge_gate.checks.outcomes import NOT_FOUND
+from merge_gate.conflicts.generated import has_source_among, is_lock_file, lock_program, regenerate_commands
+from merge_gate.model.errors import Code, GateError
+from merge_gate.model.facts import Entry, RawConflict
+from merge_gate.model.patterns import path_matcher
+from merge_gate.model.text import is_binary
+from merge_gate.resolving.merge import Merge
+
+
+@dataclass(frozen=True)
+class Regenerated:
+    tree: str
+    # For each path that was not rebuilt, why.
+    failures: dict[str, str] = field(default_factory=dict)
+
+
+def why_not_regenerate(merge: Merge, conflict: RawConflict) -> str | None:
+    """What can be told without running anything."""
+    path = conflict.path
+    if path_matcher(merge.config.resolve.never)(path):
+        return "The config's `never` names it."
+    if is_lock_file(path) and not has_source_among(path, merge.trial.branch.touched):
+        return "The branch changed this lock and no manifest, so regenerating it would lose that change."
+    is_configured = path_matcher(list(merge.config.conflicts.regenerate))(path)
+    if not is_configured and not shutil.which(lock_program(path)):
+        return f"Regenerating it needs {lock_program(path)}, which is not installed here."
+    return merge.why_code_may_not_run
+
+
+def regenerate(merge: Merge, tree: str, conflicts: Sequence[RawConflict]) -> Regenerated:
+    """Each starts from the base's version. One command runs once, however many files it writes."""
+    by_command: dict[str, list[RawConflict]] = {}
+    for conflict in conflicts:
+        assert conflict.regenerate
+        by_command.setdefault(conflict.regenerate, []).append(conflict)
+    failures: dict[str, str] = {}
+    # Locks come first, since another generator may install from them.
+    for command in sorted(by_command, key=lambda each: not is_lock_file(by_command[each][0].path)):
+        try:
+            result = _run(merge, tree, command, by_command[command])
+        except GateError as error:
+            if error.code is not Code.TESTS_NOT_RUN:
+                raise
+            result = Regenerated(tree, {conflict.path: error.message for conflict in by_command[command]})
+        tree = result.tree
+        failures |= result.failures
+    return Regenerated(tree, failures)
+
+
+def _run(merge: Merge, tree: str, command: str, conflicts: Sequence[RawConflict]) -> Regenerated:
+    workspace, scratch = merge.workspace, merge.workspace.scratch
+    workspace.context.stop_if_cancelled()
+    workspace.context.progress(f"Regenerating {conflicts[0].path}", 0, 1)
+    start = edit_tree(scratch, tree, {conflict.path: conflict.stages.remote for conflict in conflicts})
+    tracked = list_files(scratch, start)
+    commands = regenerate_commands(tracked, merge.config.conflicts.regenerate)
+    is_protected = path_matcher(merge.config.resolve.never)
+    outputs = {path: tracked[path] for path in commands if commands[path] == command and not is_protected(path)}
+    commit = scratch.commit(start, merge.target.work.commit, merge.target.base.sha)
+    with throwaway_checkout(workspace, commit) as isolation:
+        before = _read(isolation.merged, outputs)
+        environment = isolation.environment(workspace.context.without_secrets(os.environ))
+        environment["PWD"] = str(isolation.merged)
+        line = isolation.command(command, environment)
+        ran = run_program(["sh", "-c", line], isolation.merged, environment, merge.timeout)
+        after = _read(isolation.merged, outputs)
+    if ran.status != 0:
+        redact = workspace.context.redact  # before the log is cut, which could split a token
+        why = _describe_failure(redact(command), ran._replace(output=redact(ran.output)), merge.timeout)
+        return Regenerated(tree, {conflict.path: why for conflict in conflicts})
+    changed = [path for path in after if after[path] != before.get(path)]
+    stored = scratch.read_blobs(outputs[path].sha for path in changed)
+    files = {
+        path: (outputs[path].mode, _with_stored_line_ends(after[path], stored[outputs[path].sha]))
+        for path in changed
+        if not POINTER.fullmatch(stored[outputs[path].sha])
+    }
+    unchanged = after.keys() - changed
+    differing = [change.path for change in scratch.changes(merge.target.base.sha, start)]
+    # With the base's own sources, the base's version is the right one.
+    as_on_the_base = {path for path in unchanged if not has_source_among(path, differing)}
+    failures = {
+        conflict.path: _why_not_taken(command, is_there=conflict.path in after, is_changed=conflict.path in changed)
+        for conflict in conflicts
+        if conflict.path not in files and conflict.path not in as_on_the_base
+    }
+    return Regenerated(edit_tree(scratch, start, write_files(scratch, files)), failures)
+
+
+def _read(root: Path, outputs: dict[str, Entry]) -> dict[str, bytes]:
+    return {found.path: found.content for found in read_files(root, outputs) if found.mode != LINK}
+
+
+def _with_stored_line_ends(content: bytes, stored: bytes) -> bytes:
+    """An `eol=crlf` attribute gives the tool line ends that git does not store."""
+    if b"\r\n" in stored or is_binary(stored) or is_binary(content):
+        return content
+    return content.replace(b"\r\n", b"\n")
+
+
+def _why_not_taken(command: str, *, is_there: bool, is_changed: bool) -> str:
+    if not is_there:
+        return f"`{command}` did not write it."
+    if is_changed:
+        return "It is an LFS file, whose new content merge-gate does not store."
+    return f"`{command}` left the base's version as it was, which would lose the branch's change."
+
+
+def _describe_failure(command: str, ran: Ran, timeout: float) -> str:
+    ending = f"exited with {ran.status}"
+    if ran.status is None:
+        ending = f"was stopped at the timeout of {timeout:g} seconds"
+    elif ran.status == NOT_FOUND:
+        ending += ", since a program that it needs is not installed here"
+    return f"`{command}` {ending}. {ran.output.strip()[-1000:]}".strip()

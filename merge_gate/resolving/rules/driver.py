@@ -1,0 +1,98 @@
+"""Runs the rules on one conflicted file, and refuses a rule's work where it would damage the file."""
+
+from codecs import BOM_UTF8
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+
+from merge_gate.conflicts.hunks import Pieces, Versions
+from merge_gate.model.text import is_binary
+from merge_gate.resolving.rules.kept_lines import keeps_lines
+from merge_gate.resolving.rules.parsing import parses
+from merge_gate.resolving.rules.prose.releases import keeps_releases
+from merge_gate.resolving.rules.saving import Saving, merged_saving
+from merge_gate.resolving.rules.table import RULE_NAMES, RULES
+from merge_gate.resolving.rules.text import Hunk, Merged, TextConflict, hunks_of, with_side
+
+
+@dataclass(frozen=True)
+class ConflictedFile:
+    path: str
+    branch: bytes
+    ancestor: bytes | None  # None where both sides added the file
+    remote: bytes
+    pieces: Pieces  # from `conflicts.hunks.merge_texts`
+    declares_union: bool = False
+
+
+@dataclass(frozen=True)
+class Settled:
+    content: bytes
+    rules: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class PartlySettled:
+    """`content` has the rules' work done, and diff3 markers around the hunks that they left."""
+
+    content: bytes
+    rules: tuple[str, ...]
+
+
+def settle(
+    file: ConflictedFile, enabled: Collection[str] = RULE_NAMES, marker_size: int = 7
+) -> Settled | PartlySettled | None:
+    """None if no rule settled anything."""
+    versions = (file.branch, b"" if file.ancestor is None else file.ancestor, file.remote)
+    saving = merged_saving(*versions)
+    if saving is None or any(map(is_binary, versions)):
+        return None
+    branch, ancestor, remote = (saving.read(content.removeprefix(BOM_UTF8)) for content in versions)
+    conflict = TextConflict(file.path, branch, ancestor, remote, _read(file.pieces, saving), file.declares_union)
+    used: list[str] = []
+    for rule in RULES:
+        if rule.name not in enabled or not hunks_of(conflict.merged):
+            continue
+        merged = rule.settle(conflict)
+        if merged is None or hunks_of(merged) == hunks_of(conflict.merged):
+            continue
+        if not keeps_lines(conflict, merged, joins_lines=rule.joins_lines):
+            continue
+        if keeps_releases(conflict, merged) and _still_parses(conflict, merged, saving):
+            conflict = replace(conflict, merged=merged)
+            used.append(rule.name)
+    if not used:
+        return None
+    if hunks_of(conflict.merged):
+        return PartlySettled(_with_markers(conflict.merged, saving, marker_size), tuple(used))
+    return Settled(saving.write(with_side(conflict.merged, "branch")), tuple(used))
+
+
+def _read(pieces: Pieces, saving: Saving) -> Merged:
+    merged: list[str | Hunk] = []
+    for piece in filter(None, pieces):
+        bom = b"" if merged else BOM_UTF8
+        if isinstance(piece, Versions):
+            merged.append(Hunk(*(saving.read(side.removeprefix(bom)) for side in piece)))
+        else:
+            merged.append(saving.read(piece.removeprefix(bom)))
+    return merged
+
+
+def _still_parses(conflict: TextConflict, merged: Merged, saving: Saving) -> bool:
+    if hunks_of(merged) or parses(conflict.suffix, saving.write(with_side(merged, "branch"))):
+        return True
+    # A dialect, such as JSON with comments, which the parser never could read.
+    return not any(parses(conflict.suffix, saving.write(side)) for side in (conflict.branch, conflict.remote))
+
+
+def _with_markers(merged: Merged, saving: Saving, size: int) -> bytes:
+    parts = []
+    for piece in merged:
+        if isinstance(piece, str):
+            parts.append(piece)
+            continue
+        parts += [f"{'<' * size} branch\n", piece.branch]
+        parts += [f"{'|' * size} ancestor\n", piece.ancestor]
+        parts += [f"{'=' * size}\n", piece.remote]
+        parts += [f"{'>' * size} base\n"]
+    return saving.write("".join(parts))

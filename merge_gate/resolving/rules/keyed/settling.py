@@ -1,0 +1,138 @@
+"""Settles hunks by merging the file's entries, and proves each result against the three-way merge of its data."""
+
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cache
+
+from merge_gate.resolving.rules.keyed.entries import Entry, Join, Undecided, changed_value, merge_entries, text_of
+from merge_gate.resolving.rules.text import Hunk, Merged, TextConflict, hunks_of, with_side
+
+# Each hunk that is tried alone costs four readings of the file.
+_BYTES_FOR_SINGLE_HUNKS = 1 << 20
+_ABSENT = object()
+
+
+@dataclass(frozen=True)
+class Format:
+    """Its functions raise `Undecided` for a text that they cannot read."""
+
+    entries: Callable[[str], Sequence[Entry]]
+    # What the text means. Dicts are merged by key; every other value, a list too, is one whole.
+    data: Callable[[str], object]
+    join: Join | None = None
+    # False for a hunk that is certainly not this format's to settle.
+    may_settle: Callable[[Hunk], bool] = lambda hunk: True
+    # Given the branch's, the ancestor's and the base's entries.
+    allows: Callable[[Sequence[Entry], Sequence[Entry], Sequence[Entry]], bool] = lambda *versions: True
+
+
+def settle_as(form: Format, conflict: TextConflict) -> Merged | None:
+    """All hunks at once, since git may have split one entry over several; failing that, each alone."""
+    data = cache(form.data)
+    merged = list(conflict.merged)
+    hunks = hunks_of(merged)
+    whole = None
+    if all(map(form.may_settle, hunks)):
+        with suppress(Undecided):
+            whole = _merge_texts(form, data, *(with_side(merged, side) for side in Hunk._fields))
+    if whole is not None:
+        merged = [whole]
+    elif len(hunks) > 1:
+        positions = [index for index, piece in enumerate(merged) if isinstance(piece, Hunk) and form.may_settle(piece)]
+        for position in positions[: _BYTES_FOR_SINGLE_HUNKS // (len(conflict.remote) + 1)]:
+            with suppress(Undecided):
+                merged[position] = _merge_hunk(form, data, merged, position)
+    if hunks_of(merged):
+        return merged
+    # Git's own part of the merge can be wrong too, as when the sides added one key in two places.
+    try:
+        _prove(data, with_side(merged, "remote"), conflict.branch, conflict.ancestor, conflict.remote)
+    except Undecided:
+        return None
+    return merged
+
+
+def _merge_hunk(form: Format, data: Callable[[str], object], merged: Merged, position: int) -> str:
+    above = with_side(merged[:position], "remote")
+    below = with_side(merged[position + 1 :], "remote")
+    text = _merge_texts(form, data, *(above + with_side([merged[position]], side) + below for side in Hunk._fields))
+    if not (text.startswith(above) and text[len(above) :].endswith(below)):
+        raise Undecided
+    return text[len(above) : len(text) - len(below)]
+
+
+def _merge_texts(form: Format, data: Callable[[str], object], branch: str, ancestor: str, remote: str) -> str:
+    texts = (branch, ancestor, remote)
+    try:
+        versions = [form.entries(text) for text in texts]
+    except RecursionError:
+        raise Undecided from None
+    if tuple(map(text_of, versions)) != texts or not form.allows(*versions):
+        raise Undecided
+    merged = merge_entries(versions[0], versions[1], versions[2], form.join)
+    _require_each_comment(merged, versions)
+    text = text_of(merged)
+    _prove(data, text, *texts)
+    if ancestor.strip() and _one_side_removes(*map(data, texts)):
+        raise Undecided
+    return text
+
+
+def _one_side_removes(branch: object, ancestor: object, remote: object) -> bool:
+    """The other side's work may still need that key or name, which the entries do not show."""
+    if not (isinstance(branch, dict) and isinstance(ancestor, dict) and isinstance(remote, dict)):
+        return False
+    return any(
+        (key in branch) != (key in remote) or _one_side_removes(branch.get(key), old, remote.get(key))
+        for key, old in ancestor.items()
+    )
+
+
+def _comments(entries: Sequence[Entry]) -> Counter[str]:
+    found = Counter(line.strip() for entry in entries for line in entry.lead.split("\n") if line.strip())
+    for entry in entries:
+        if entry.children:
+            found.update(_comments(entry.children))
+    return found
+
+
+def _require_each_comment(merged: Sequence[Entry], versions: Sequence[Sequence[Entry]]) -> None:
+    """No comment is lost, doubled or brought back. Both sides may have added or removed the same one."""
+    result = _comments(merged)
+    branch, ancestor, remote = map(_comments, versions)
+    for line in {*result, *branch, *remote}:
+        changes = sorted((branch[line] - ancestor[line], remote[line] - ancestor[line]), key=abs)
+        allowed = [sum(changes)]
+        if changes[0] * changes[1] > 0:
+            allowed.append(changes[1])
+        if not min(allowed) <= result[line] - ancestor[line] <= max(allowed):
+            raise Undecided
+
+
+def _prove(data: Callable[[str], object], result: str, branch: str, ancestor: str, remote: str) -> None:
+    try:
+        before = data(ancestor) if ancestor.strip() else _ABSENT
+        is_proven = data(result) == _merge_data(data(branch), before, data(remote))
+    except RecursionError:
+        raise Undecided from None
+    if not is_proven:
+        raise Undecided
+
+
+def _merge_data(branch: object, ancestor: object, remote: object) -> object:
+    before = {} if ancestor is _ABSENT else ancestor
+    if not (isinstance(branch, dict) and isinstance(before, dict) and isinstance(remote, dict)):
+        return changed_value(branch, ancestor, remote)
+    sides: Sequence[Mapping[object, object]] = (branch, before, remote)
+    merged = {key: _merge_data(*(side.get(key, _ABSENT) for side in sides)) for key in {**branch, **remote}}
+    return {key: value for key, value in merged.items() if value is not _ABSENT}
+
+
+def grouped(pairs: Sequence[tuple[object, object]]) -> dict[object, tuple[object, ...]]:
+    """Data for a format in which a key may repeat: all of its values are one whole."""
+    found: dict[object, tuple[object, ...]] = {}
+    for key, value in pairs:
+        found[key] = (*found.get(key, ()), value)
+    return found

@@ -1,0 +1,82 @@
+"""TOML: tables and their keys. An array is one value, except for pyproject.toml's lists of requirements."""
+
+import re
+import tomllib
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+
+from merge_gate.resolving.rules.keyed.entries import Entry, Undecided, closing, with_leads
+from merge_gate.resolving.rules.keyed.line_entries import comma_lines, is_filler, requirement_key
+from merge_gate.resolving.rules.keyed.settling import Format, grouped
+from merge_gate.resolving.rules.text import split_lines
+
+_STRING = r""""(?:\\.|[^"\\\n])*"|'[^'\n]*'"""
+_TOKEN = re.compile(rf"""\"{{3}}(?s:\\.|.)*?"{{3,5}}|'{{3}}(?s:.)*?'{{3,5}}|{_STRING}|#[^\n]*|[][{{}}\n]""")
+_KEY = re.compile(rf"""(?:{_STRING}|[^=#\n"'])*""")
+_REQUIREMENTS = re.compile(
+    r"project\.(dependencies|optional-dependencies\..+)|dependency-groups\..+|build-system\.requires"
+    r"|tool\.uv\.dev-dependencies"
+)
+
+
+def _statements(text: str) -> Iterator[str]:
+    start = depth = 0
+    for token in _TOKEN.finditer(text):
+        depth += {"{": 1, "[": 1, "}": -1, "]": -1}.get(token[0], 0)
+        if token[0] == "\n" and not depth:
+            yield text[start : token.end()]
+            start = token.end()
+
+
+def _entries(text: str, *, is_pyproject: bool) -> list[Entry]:
+    tables = [Entry("", "")]  # for the keys above the first table
+    members: list[list[Entry]] = [[]]
+    *statements, last = with_leads(_entry(statement) for statement in _statements(text))
+    for entry in statements:
+        if entry.text.lstrip().startswith("["):
+            tables.append(replace(entry, order=None))
+            members.append([])
+        elif is_pyproject and _REQUIREMENTS.fullmatch(f"{str(tables[-1].key).strip('[]')}.{entry.key}"):
+            members[-1].append(_with_requirements(entry))
+        else:
+            members[-1].append(entry)
+    filled = [replace(table, children=(*keys, closing(""))) for table, keys in zip(tables, members, strict=True)]
+    return [*filled, last]
+
+
+def _entry(statement: str) -> Entry | str:
+    found = _KEY.match(statement)
+    if is_filler(statement) or not found:
+        return statement
+    key = found[0].strip()
+    return Entry(key, statement, order=key)
+
+
+def _with_requirements(entry: Entry) -> Entry:
+    lines = split_lines(entry.text)
+    if len(lines) < 2 or not lines[0].partition("#")[0].rstrip().endswith("[") or lines[-1].lstrip()[0] != "]":
+        return entry
+    listed = comma_lines(lines[1:-1], _STRING, "#", lambda item: requirement_key(item[1:-1]))
+    if not listed:
+        return entry
+    return replace(entry, text=lines[0], children=listed.children, commas=listed.commas, tail=lines[-1])
+
+
+def _data(text: str, *, is_pyproject: bool) -> object:
+    try:
+        return _comparable(tomllib.loads(text), (), is_pyproject)
+    except tomllib.TOMLDecodeError:
+        raise Undecided from None
+
+
+def _comparable(value: object, path: tuple[str, ...], is_pyproject: bool) -> object:
+    if isinstance(value, dict):
+        return {key: _comparable(inner, (*path, key), is_pyproject) for key, inner in value.items()}
+    if is_pyproject and isinstance(value, list) and _REQUIREMENTS.fullmatch(".".join(path)):
+        return grouped([(requirement_key(str(item)), item) for item in value])
+    return repr(value)  # since Python takes 1, 1.0 and true for equal
+
+
+TOML = Format(partial(_entries, is_pyproject=False), partial(_data, is_pyproject=False))
+PYPROJECT = Format(partial(_entries, is_pyproject=True), partial(_data, is_pyproject=True))

@@ -1,0 +1,83 @@
+"""YAML: the block mappings of one document. A sequence is one value, with all that is in it."""
+
+import re
+import warnings
+from collections.abc import Iterator, Sequence
+
+from ruamel.yaml import YAML as Parser
+from ruamel.yaml.error import YAMLError
+from ruamel.yaml.nodes import MappingNode, Node, ScalarNode
+
+from merge_gate.resolving.rules.keyed.entries import Entry, Undecided, with_leads
+from merge_gate.resolving.rules.keyed.line_entries import is_filler
+from merge_gate.resolving.rules.keyed.settling import Format
+from merge_gate.resolving.rules.text import split_lines
+
+_KEY = re.compile(r""" *("(?:\\.|[^"\\])*"|'[^']*'|(?![-?] )[^\s#"'\[{][^#\n]*?) *:(?=\s)""")
+_NO_VALUE = re.compile(r"\s*(&\S+\s*)?(#.*)?\s*")
+# Aliases let a short file stand for a huge one.
+_MOST_NODES = 200_000
+
+
+def _indent(line: str) -> int:
+    return len(line) - len(line.lstrip(" "))
+
+
+def _mapping(lines: Sequence[str]) -> tuple[Entry, ...]:
+    return with_leads(_pieces(lines))
+
+
+def _pieces(lines: Sequence[str]) -> Iterator[Entry | str]:
+    content = [index for index, line in enumerate(lines) if not is_filler(line)]
+    if not content:
+        yield from lines
+        return
+    indent = _indent(lines[content[0]])
+    starts = [index for index in content if _indent(lines[index]) == indent and _KEY.match(lines[index])]
+    if starts[:1] != content[:1]:  # such as `---`
+        starts.insert(0, content[0])
+    yield from lines[: starts[0]]
+    for start, next_start in zip(starts, [*starts[1:], len(lines)], strict=True):
+        end = next_start
+        while lines[end - 1].isspace() or (is_filler(lines[end - 1]) and _indent(lines[end - 1]) <= indent):
+            end -= 1
+        yield _entry(lines[start:end])
+        yield from lines[end:next_start]
+
+
+def _entry(lines: Sequence[str]) -> Entry:
+    first, *rest = lines
+    key = _KEY.match(first)
+    if not key:
+        return Entry(first, "".join(lines), is_fixed=True)
+    inner = next((line for line in rest if not is_filler(line)), "")
+    if _NO_VALUE.fullmatch(first, key.end()) and _KEY.match(inner):
+        return Entry(key[1], first, children=_mapping(rest), order=key[1])
+    return Entry(key[1], "".join(lines), order=key[1])
+
+
+def _data(text: str) -> object:
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            # Nodes, not values, so that a project's own tags need no constructor.
+            root = Parser(typ="safe", pure=True).compose(text)
+    except (YAMLError, ValueError):
+        raise Undecided from None
+    return _comparable(root, iter(range(_MOST_NODES))) if root else {}
+
+
+def _comparable(node: Node, budget: Iterator[int]) -> object:
+    if next(budget, None) is None:
+        raise Undecided
+    if isinstance(node, ScalarNode):
+        is_empty = not node.value and str(node.tag).endswith(":null")
+        return {} if is_empty else (str(node.tag), node.value)
+    if not isinstance(node, MappingNode):
+        return [_comparable(item, budget) for item in node.value]
+    mapping = {str(key.value): _comparable(value, budget) for key, value in node.value}
+    if len(mapping) < len(node.value):
+        raise Undecided
+    return mapping
+
+
+YAML = Format(lambda text: _mapping(split_lines(text)), _data)

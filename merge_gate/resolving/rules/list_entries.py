@@ -1,0 +1,109 @@
+"""`list-entries`: both sides added entries to a list or table in prose."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+
+from merge_gate.resolving.rules.prose.merging import NeedsDecision, OutlineMerge, doubles_something
+from merge_gate.resolving.rules.prose.outline import ENTRIES, HEADINGS, Line, read_outline, write_outline
+from merge_gate.resolving.rules.prose.reading import is_changelog, is_prose, outline_of, read_lines
+from merge_gate.resolving.rules.prose.releases import both_released
+from merge_gate.resolving.rules.prose.rivals import tell_one_change_twice
+from merge_gate.resolving.rules.prose.unreleased import merge_changelogs
+from merge_gate.resolving.rules.text import Hunk, Merged, TextConflict, hunks_of, split_lines, with_side
+
+
+def settle(conflict: TextConflict) -> Merged | None:
+    if not is_prose(conflict.path):
+        return None
+    if is_changelog(conflict):
+        outlines = [outline_of(conflict, text) for text in (conflict.branch, conflict.ancestor, conflict.remote)]
+        if both_released(*outlines) or tell_one_change_twice(*outlines):
+            return None
+    for merged in _attempts(conflict):
+        if merged == conflict.merged or _brings_back_an_entry(conflict, merged):
+            continue
+        versions = (with_side(merged, "remote"), conflict.branch, conflict.remote)
+        if not doubles_something(*(outline_of(conflict, text) for text in versions)):
+            return merged
+    return None
+
+
+def _brings_back_an_entry(conflict: TextConflict, merged: Merged) -> bool:
+    """One side removed it, and the other moved it under another heading."""
+    before = set(split_lines(conflict.ancestor))
+    for side, text in (("branch", conflict.branch), ("remote", conflict.remote)):
+        removed = before - set(split_lines(text))
+        for line in read_lines(conflict, with_side(merged, side)):
+            if line.text in removed and line.start and line.start.kind in ENTRIES:
+                return True
+    return False
+
+
+def _attempts(conflict: TextConflict) -> Iterator[Merged]:
+    # Git knows nothing of releases, so even what it merged cleanly may stand in the wrong one.
+    if is_changelog(conflict) and _every_hunk_has_an_entry_or_heading(conflict):
+        with suppress(NeedsDecision):
+            versions = (conflict.branch, conflict.ancestor, conflict.remote)
+            yield [write_outline(merge_changelogs(*(outline_of(conflict, text) for text in versions)))]
+    yield _hunk_by_hunk(conflict)
+
+
+def _every_hunk_has_an_entry_or_heading(conflict: TextConflict) -> bool:
+    lines = [*read_lines(conflict, conflict.branch), *read_lines(conflict, conflict.remote)]
+    starts = {line.text for line in lines if line.start and line.start.kind in (*ENTRIES, *HEADINGS)}
+    texts = (hunk.branch + hunk.remote for hunk in hunks_of(conflict.merged))
+    return all(any(line + "\n" in starts for line in text.split("\n")) for text in texts)
+
+
+def _hunk_by_hunk(conflict: TextConflict) -> Merged:
+    sides = [_lines_of_each_piece(conflict, side) for side in Hunk._fields]
+    merged = list(conflict.merged)
+    for at, piece in enumerate(conflict.merged):
+        if not isinstance(piece, Hunk):
+            continue
+        branch, ancestor, remote = (side[at] for side in sides)
+        if conflict.ancestor:
+            both_add = _adds_an_entry(branch, ancestor) and _adds_an_entry(remote, ancestor)
+        else:
+            # With no ancestor, entries that only one side has may be ones that the other took out of a shared draft.
+            both_add = _adds_an_entry(branch, remote) and _adds_an_entry(remote, branch)
+        if both_add:
+            with suppress(NeedsDecision):
+                merged[at] = _settle_hunk(conflict, sides, at)
+    return merged
+
+
+def _lines_of_each_piece(conflict: TextConflict, side: str) -> list[list[Line]]:
+    """Read as part of the whole file, since only that shows whether a line is in a list or in a code block."""
+    lines = iter(read_lines(conflict, with_side(conflict.merged, side)))
+    return [[next(lines) for _ in range(with_side([piece], side).count("\n"))] for piece in conflict.merged]
+
+
+def _adds_an_entry(side: Sequence[Line], ancestor: Sequence[Line]) -> bool:
+    old = {line.text for line in ancestor}
+    return any(line.start and line.start.kind in ENTRIES and line.text not in old for line in side)
+
+
+def _settle_hunk(conflict: TextConflict, sides: list[list[list[Line]]], at: int) -> str:
+    """Merges the hunk together with the settled text around it, as git may have cut through an entry."""
+    first = at - 1 if at and isinstance(conflict.merged[at - 1], str) else at
+    last = at + 1 if at + 1 < len(conflict.merged) and isinstance(conflict.merged[at + 1], str) else at
+    if any(_goes_on_below(side, at, last) for side in sides):
+        raise NeedsDecision
+    branch, ancestor, remote = (
+        read_outline([line for piece in side[first : last + 1] for line in piece]) for side in sides
+    )
+    text = write_outline(OutlineMerge(is_changelog(conflict)).block(branch, ancestor, remote))
+    above = with_side(conflict.merged[first:at], "remote")
+    below = with_side(conflict.merged[at + 1 : last + 1], "remote")
+    if not text.startswith(above) or not text[len(above) :].endswith(below):
+        raise NeedsDecision
+    return text[len(above) : len(text) - len(below)]
+
+
+def _goes_on_below(pieces: list[list[Line]], at: int, last: int) -> bool:
+    """Whether the hunk's last entry reaches into the next hunk."""
+    if any(line.start and line.text.strip() for piece in pieces[at + 1 : last + 1] for line in piece):
+        return False
+    following = next((line for piece in pieces[last + 1 :] for line in piece if line.text.strip()), None)
+    return following is not None and following.start is None

@@ -1,0 +1,123 @@
+"""Where the blocks of reStructuredText start. Plain text follows the same habits: underlines, bullets and indents."""
+
+import re
+from collections.abc import Sequence
+
+from merge_gate.resolving.rules.prose.outline import BODY, Kind, Start
+
+_ADORNMENT = re.compile(r"([-=~^+*#\"'`_.])\1{2,}\s*")
+_HASH_HEADING = re.compile(r"(#{1,6}) \S")
+_BULLET = re.compile(r"\s*[-*+•]\s+\S")
+_NUMBERED = re.compile(r"\s*\(?(\d+|#)[.)]\s+\S")
+_LINK = re.compile(r"\.\. _[^:]+: +\S|\[[^]]+\]: +\S")
+_DIRECTIVE = re.compile(r"\s*\.\. ([\w:-]+)::")
+_PROSE_DIRECTIVE = re.compile(r"note|warning|tip|important|seealso|admonition|hlist|list-table|version\w+|deprecated")
+_SIMPLE_BORDER = re.compile(r"\s*=+( +=+)+\s*")
+_GRID_BORDER = re.compile(r"\s*\+([-=]+\+)+\s*")
+_TEXT = Start(Kind.TEXT, BODY)
+
+
+def block_starts(lines: Sequence[str]) -> list[Start | None]:
+    reader = _Reader(lines)
+    while len(reader.starts) < len(lines):
+        reader.starts += reader.next_block(len(reader.starts))
+    return reader.starts
+
+
+def _indent(line: str) -> int:
+    expanded = line.expandtabs()
+    return len(expanded) - len(expanded.lstrip())
+
+
+def _block(start: Start | None, length: int) -> list[Start | None]:
+    return [start, *[None] * (length - 1)]
+
+
+class _Reader:
+    def __init__(self, lines: Sequence[str]) -> None:
+        self.lines = lines
+        self.starts: list[Start | None] = []
+        self.styles: list[str] = []  # of headings, in order of first use, which gives their levels
+        self.items: list[int] = []  # the indent of each list item that is open
+
+    def line(self, at: int) -> str:
+        return self.lines[at] if 0 <= at < len(self.lines) else ""
+
+    def next_block(self, at: int) -> list[Start | None]:
+        line = self.lines[at]
+        if not line.strip():
+            return [None]
+        depth = len(self.items)
+        self.items = [indent for indent in self.items if indent < _indent(line)]
+        level = BODY + len(self.items)
+        if _BULLET.match(line) or _NUMBERED.match(line):
+            self.items.append(_indent(line))
+            return [Start(Kind.BULLET if _BULLET.match(line) else Kind.TEXT, level)]
+        if self.items:
+            start = None if len(self.items) == depth else Start(Kind.TEXT, level)
+            return _block(start, self.literal_length(at))
+        found = self.heading(at) or self.table(at) or self.table_of_contents(at)
+        if found:
+            return found
+        if _LINK.match(line):
+            return [Start(Kind.LINK, BODY)]
+        return _block(_TEXT, self.literal_length(at))
+
+    def heading(self, at: int) -> list[Start | None]:
+        line = self.lines[at]
+        hashes = _HASH_HEADING.match(line)
+        if hashes:
+            return [Start(Kind.HEADING, len(hashes[1]))]
+        has_overline = bool(_ADORNMENT.fullmatch(line))
+        title = at + has_overline
+        underline = _ADORNMENT.fullmatch(self.line(title + 1))
+        if line.startswith("```") or not underline or not self.line(title).strip():
+            return []
+        if self.line(title + 1).rstrip() == "```" and len(self.line(title).strip()) > len("```"):
+            return []
+        style = underline[1] * (1 + has_overline)
+        if style not in self.styles:
+            self.styles.append(style)
+        return _block(Start(Kind.HEADING, self.styles.index(style) + 1), 2 + has_overline)
+
+    def literal_length(self, at: int) -> int:
+        """How many lines from here are code or a comment, where a bullet is no entry; 1 for a line of prose."""
+        line = self.lines[at].strip()
+        if line.startswith("```"):
+            closers = (end for end in range(at + 1, len(self.lines)) if self.lines[end].strip().startswith("```"))
+            return next(closers, len(self.lines) - 1) + 1 - at
+        directive = _DIRECTIVE.match(line)
+        if directive and _PROSE_DIRECTIVE.fullmatch(directive[1]):
+            return 1
+        if line.endswith("::") or line.split()[0] == "..":
+            return self.indented_length(at)
+        return 1
+
+    def indented_length(self, at: int) -> int:
+        end = at + 1
+        while self.line(end) and (not self.line(end).strip() or _indent(self.line(end)) > _indent(self.line(at))):
+            end += 1
+        return end - at
+
+    def table_of_contents(self, at: int) -> list[Start | None]:
+        if self.lines[at].strip() != ".. toctree::":
+            return []
+        pages = self.lines[at + 1 : at + self.indented_length(at)]
+        return [_TEXT, *(_TEXT if page.lstrip().startswith(":") else Start(Kind.BULLET, BODY) for page in pages)]
+
+    def table(self, at: int) -> list[Start | None]:
+        is_grid = bool(_GRID_BORDER.fullmatch(self.lines[at]))
+        if not is_grid and not _SIMPLE_BORDER.fullmatch(self.lines[at]):
+            return []
+        starts: list[Start | None] = [_TEXT]
+        while self.line(at + len(starts)).strip():
+            line = self.line(at + len(starts))
+            if is_grid:
+                # A grid's row takes in the border below it.
+                is_first = _GRID_BORDER.fullmatch(self.line(at + len(starts) - 1))
+                starts.append(Start(Kind.ROW, BODY) if is_first else None)
+            elif _SIMPLE_BORDER.fullmatch(line):
+                starts.append(_TEXT)
+            else:
+                starts.append(None if _indent(line) > _indent(self.lines[at]) else Start(Kind.ROW, BODY))
+        return starts

@@ -1,0 +1,83 @@
+"""`same-change`: one side's edit holds all of the other's. Lines are compared whole."""
+
+import re
+
+from merge_gate.resolving.rules.text import Hunk, Merged, TextConflict, settle_each_hunk, shared_start, split_lines
+
+Lines = list[str]
+
+# A heading, its underline, a table's name or a code fence: what follows one is in another place, whatever its indent.
+_OPENS_SECTION = re.compile(r"#{2,} |\[.*\]\s*$|[-=~]{3,}|\s*```")
+
+
+def settle(conflict: TextConflict) -> Merged | None:
+    return settle_each_hunk(conflict.merged, _larger_edit)
+
+
+def _larger_edit(hunk: Hunk) -> str | None:
+    if hunk.branch == hunk.remote:
+        return hunk.branch
+    branch, ancestor, remote = map(split_lines, hunk)
+    branch_holds = _holds(branch, remote, ancestor)
+    if branch_holds == _holds(remote, branch, ancestor):
+        return None
+    return hunk.branch if branch_holds else hunk.remote
+
+
+def _holds(larger: Lines, smaller: Lines, ancestor: Lines) -> bool:
+    if _is_within(smaller, ancestor):
+        # A deletion is held only by a wider one: what stands in the place of deleted lines may be those lines edited.
+        return _is_within(larger, smaller)
+    return _holds_line_for_line(larger, smaller, ancestor) or _holds_in_one_piece(larger, smaller, ancestor)
+
+
+def _is_within(fewer: Lines, more: Lines) -> bool:
+    rest = iter(more)
+    return all(line in rest for line in fewer)
+
+
+def _holds_line_for_line(larger: Lines, smaller: Lines, ancestor: Lines) -> bool:
+    if not len(larger) == len(smaller) == len(ancestor):
+        return False
+    return all(line in (old, other) for other, line, old in zip(larger, smaller, ancestor, strict=True))
+
+
+def _holds_in_one_piece(larger: Lines, smaller: Lines, ancestor: Lines) -> bool:
+    """The smaller edit stands in `larger` unbroken, and the rest of `larger` is all above it or all below it."""
+    start = shared_start(smaller, ancestor)
+    end = shared_start(smaller[start:][::-1], ancestor[start:][::-1])
+    removed = _written(ancestor[start : len(ancestor) - end])
+    new = smaller[start : len(smaller) - end]
+    if not _written(new):
+        return False
+    head = smaller[: len(smaller) - end]
+    tail = smaller[start:]
+    if larger[: len(head)] == head:
+        rest, rest_before = larger[len(head) :], smaller[len(head) :]
+    elif larger[-len(tail) :] == tail and _keeps_place(new, larger[: -len(tail)], smaller[:start]):
+        rest, rest_before = larger[: -len(tail)], smaller[:start]
+    else:
+        return False
+    if not removed and len(_written(rest)) < len(_written(rest_before)):
+        # One side wrote the line beside an old one, and the other in its place.
+        return False
+    extra = set(_written(rest)) - set(_written(rest_before))
+    # If the smaller edit deleted lines, the extra ones may be those lines, kept or edited.
+    return not extra or (len(removed) <= len(_written(new)) and extra.isdisjoint(removed))
+
+
+def _keeps_place(new: Lines, above: Lines, above_before: Lines) -> bool:
+    """Whether the lines put above `new` leave it in the function or section that it was written for."""
+    indent = _indent(next(line for line in new if line.strip()))
+    extra = [line for line in above[shared_start(above, above_before) :] if line.strip()]
+    if any(_indent(line) < indent for line in extra):
+        return False
+    return bool(_OPENS_SECTION.match(new[0])) or not any(map(_OPENS_SECTION.match, extra))
+
+
+def _indent(line: str) -> int:
+    return len(line) - len(line.lstrip())
+
+
+def _written(lines: Lines) -> Lines:
+    return [line.strip() for line in lines if line.strip()]

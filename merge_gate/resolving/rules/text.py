@@ -1,0 +1,71 @@
+"""What a rule is given and what it returns."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import PurePosixPath
+from typing import NamedTuple
+
+
+class Hunk(NamedTuple):
+    """Whole lines, as git's diff3 style marks them: lines that both sides share at a hunk's ends are still in it."""
+
+    branch: str
+    ancestor: str
+    remote: str
+
+
+# A file in order: text that is settled, and hunks that are not.
+Merged = Sequence[str | Hunk]
+
+
+@dataclass(frozen=True)
+class TextConflict:
+    """A conflicted file with no BOM, and with `\\n` after every line. Only a file of mixed line ends keeps its `\\r`.
+
+    Bytes that are not UTF-8 stand as lone surrogates. `ancestor` is empty where both sides added the file.
+    """
+
+    path: str
+    branch: str
+    ancestor: str
+    remote: str
+    merged: Merged
+    declares_union: bool = False
+
+    @property
+    def name(self) -> str:
+        return PurePosixPath(self.path).name
+
+    @property
+    def suffix(self) -> str:
+        return PurePosixPath(self.path).suffix.lower()
+
+
+def split_lines(text: str) -> list[str]:
+    """With their ends. Unlike `str.splitlines`, it breaks only where git does."""
+    return re.findall(r"[^\n]*\n|[^\n]+", text)
+
+
+def hunks_of(merged: Merged) -> list[Hunk]:
+    return [piece for piece in merged if isinstance(piece, Hunk)]
+
+
+def settle_each_hunk(merged: Merged, settle_hunk: Callable[[Hunk], str | None]) -> Merged:
+    """A hunk for which `settle_hunk` gives None stays."""
+    pieces: list[str | Hunk] = []
+    for piece in merged:
+        settled = settle_hunk(piece) if isinstance(piece, Hunk) else None
+        pieces.append(piece if settled is None else settled)
+    return pieces
+
+
+def with_side(merged: Merged, side: str) -> str:
+    """The whole file, with `branch`, `ancestor` or `remote` taken in every hunk."""
+    return "".join(getattr(piece, side) if isinstance(piece, Hunk) else piece for piece in merged)
+
+
+def shared_start(first: Sequence[object], second: Sequence[object]) -> int:
+    """How many items both start with."""
+    shortest = min(len(first), len(second))
+    return next((index for index in range(shortest) if first[index] != second[index]), shortest)

@@ -1,0 +1,180 @@
+"""Checks that a file which is to replace a merge's result still holds one side's work.
+
+That side is given as `remote`, and the resolution as `branch`. To check the other side, call again with its version.
+"""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from io import BytesIO
+from typing import Literal, NamedTuple
+
+from merge_gate.adapters.git.output import Edit
+from merge_gate.adapters.git.scratch import Scratch
+from merge_gate.conflicts.hunks import Pieces, Versions, merge_texts, take_side
+from merge_gate.conflicts.reporting import over_the_limits
+from merge_gate.model.facts import Entry, Stages
+from merge_gate.model.finding import Finding
+from merge_gate.model.line_counts import line_counts, shows_trace
+from merge_gate.model.text import is_binary, valid_unicode
+from merge_gate.resolving.lost_lines import first_line
+from merge_gate.resolving.rules.prose.reading import is_unreleased_heading
+
+
+class Resolution(NamedTuple):
+    path: str
+    # `branch` is the version that is taken, and `remote` the one whose work it must hold.
+    versions: Stages
+    is_conflicted: bool
+
+
+class _Difference(NamedTuple):
+    """One place in which the resolution differs from another text."""
+
+    line: int
+    in_resolution: bytes
+    in_other: bytes
+
+
+def check_resolutions(scratch: Scratch, resolutions: Sequence[Resolution], side_name: str) -> list[Finding]:
+    """`side_name` is what the findings call the side whose work must be kept."""
+    disputed = [each for each in resolutions if _may_lose_work(each.versions)]
+    files = {each.path: _files(each.versions) for each in disputed if _has_two_files(each.versions)}
+    unread = over_the_limits(scratch, files)
+    blobs = scratch.read_blobs(entry.sha for path in files.keys() - unread for entry in files[path])
+    texts = {}
+    findings = []
+    for each in disputed:
+        if each.path in unread:
+            findings.append(_not_checked(each.path, side_name))
+        elif text := _as_text(each.versions, blobs):
+            texts[each.path] = text
+        else:
+            findings.append(_replaced_whole(each, side_name))
+    return findings + _check_texts(scratch, texts, side_name)
+
+
+def _may_lose_work(versions: Stages) -> bool:
+    return versions.remote not in (versions.ancestor, versions.branch)
+
+
+def _files(versions: Stages) -> list[Entry]:
+    return [entry for entry in versions if entry and entry.is_file]
+
+
+def _has_two_files(versions: Stages) -> bool:
+    return all(entry and entry.is_file for entry in (versions.branch, versions.remote))
+
+
+def _as_text(versions: Stages, blobs: Mapping[str, bytes]) -> Versions | None:
+    """None where there are no lines to compare."""
+    if not _has_two_files(versions):
+        return None
+
+    def content(entry: Entry | None) -> bytes:
+        return blobs[entry.sha] if entry and entry.is_file else b""
+
+    texts = Versions(content(versions.branch), content(versions.ancestor), content(versions.remote))
+    if any(is_binary(text) for text in texts):
+        return None
+    return texts
+
+
+def _not_checked(path: str, side: str) -> Finding:
+    message = (
+        f"This file is past the limits on size, so it could not be checked for the changes on {side}. "
+        "Merge it with git instead."
+    )
+    return _finding(path, None, message, "error")
+
+
+def _replaced_whole(resolution: Resolution, side: str) -> Finding:
+    """With no lines to compare, the whole file is the hunk."""
+    message = f"The result replaces what {side} did to this file."
+    return _finding(resolution.path, None, message, "warning" if resolution.is_conflicted else "error")
+
+
+def _check_texts(scratch: Scratch, texts: Mapping[str, Versions], side: str) -> list[Finding]:
+    merges = merge_texts(scratch, [(each.ancestor, each.branch, each.remote) for each in texts.values()])
+    # Where git's merge differs from the resolution outside the hunks, the side has a change that it lacks.
+    with_merge = [
+        (each.branch, take_side(pieces, "branch").text) for each, pieces in zip(texts.values(), merges, strict=True)
+    ]
+    with_side = [(each.branch, each.remote) for each in texts.values()]
+    differences = _compare(scratch, [*with_merge, *with_side])
+    findings: list[Finding] = []
+    for index, path in enumerate(texts):
+        findings += _missing_changes(path, differences[index], differences[len(texts) + index], side)
+        findings += _ignored_hunks(path, merges[index], side)
+    return findings
+
+
+def _compare(scratch: Scratch, pairs: Sequence[tuple[bytes, bytes]]) -> list[list[_Difference]]:
+    return [_differences(*pair, edits) for pair, edits in zip(pairs, scratch.line_edits(pairs), strict=True)]
+
+
+def _differences(resolution: bytes, other: bytes, edits: Sequence[Edit]) -> list[_Difference]:
+    if not edits:
+        return []
+    resolution_lines = BytesIO(resolution).readlines()
+    other_lines = BytesIO(other).readlines()
+    return [
+        _Difference(
+            line=edit.old.start + 1,
+            in_resolution=b"".join(resolution_lines[edit.old.start : edit.old.stop]),
+            in_other=b"".join(other_lines[edit.new.start : edit.new.stop]),
+        )
+        for edit in edits
+    ]
+
+
+def _missing_changes(
+    path: str, from_merge: Sequence[_Difference], from_side: Sequence[_Difference], side: str
+) -> Iterator[Finding]:
+    """A line counts only in its place: an equal one elsewhere may be there for a reason of its own."""
+    extra: Counter[bytes] = Counter()
+    lacking: Counter[bytes] = Counter()
+    for difference in from_side:
+        extra.update(line_counts(difference.in_resolution))
+        lacking.update(line_counts(difference.in_other))
+    keeps_the_order = extra.keys().isdisjoint(lacking)
+    for difference in from_merge:
+        if _is_only_spacing(difference):
+            continue
+        added = line_counts(difference.in_other)
+        removed = line_counts(difference.in_resolution)
+        # Among repeated lines, git's merge can make a second time a change that the resolution has already.
+        if keeps_the_order and lacking.keys().isdisjoint(added) and extra.keys().isdisjoint(removed):
+            continue
+        if lacking.keys().isdisjoint(added) and _reopens_a_changelog(difference):
+            continue
+        message = f"It lacks a change outside the conflict, where {side} {_describe(difference)}"
+        yield _finding(path, difference.line, message, "error")
+
+
+def _reopens_a_changelog(difference: _Difference) -> bool:
+    """Where one side has renamed the heading "Unreleased" to a version, the other's new entries need it back."""
+    return is_unreleased_heading(difference.in_resolution.decode(errors="replace"))
+
+
+def _is_only_spacing(difference: _Difference) -> bool:
+    """Blank lines, or the line break at the end."""
+    if difference.in_resolution.rstrip(b"\r\n") == difference.in_other.rstrip(b"\r\n"):
+        return True
+    return not (difference.in_resolution + difference.in_other).strip()
+
+
+def _describe(difference: _Difference) -> str:
+    if difference.in_other.strip():
+        return f"added: {first_line(difference.in_other)}"
+    return f"removed: {first_line(difference.in_resolution)}"
+
+
+def _ignored_hunks(path: str, pieces: Pieces, side: str) -> Iterator[Finding]:
+    hunks = (piece for piece in pieces if isinstance(piece, Versions))
+    for hunk, lines in zip(hunks, take_side(pieces, "branch").hunk_lines, strict=True):
+        if not shows_trace(hunk.ancestor, hunk.remote, hunk.branch):
+            yield _finding(path, lines.start + 1, f"This hunk shows no trace of the change on {side}.", "warning")
+
+
+def _finding(path: str, line: int | None, message: str, level: Literal["error", "warning"]) -> Finding:
+    return Finding(file_path=valid_unicode(path), line=line, message=message, level=level)

@@ -1,0 +1,151 @@
+"""The exchange's files. Others write here too, so what we do not understand is left as it is."""
+
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+from ruamel.yaml.scalarstring import LiteralScalarString
+
+from merge_gate.adapters.files import inside, make_folder, write_atomically
+from merge_gate.adapters.locks import locked
+from merge_gate.model.context import Context
+from merge_gate.model.errors import explain_validation, invalid_input
+from merge_gate.render.quoting import printable_lines
+from merge_gate.task_queue.problems import Priority, Problem
+from merge_gate.task_queue.yaml_files import dump_yaml, load_yaml
+
+VERSION = 1
+OBSERVER = "merge-gate"
+PRIORITIES: tuple[Priority, ...] = ("high", "medium", "low")
+
+
+@dataclass
+class Record:
+    path: Path
+    # With its comments and unknown keys, which are written back.
+    data: Any
+    # Set if the file is ours.
+    problem: Problem | None
+
+    @property
+    def id(self) -> str:
+        return self.text("id") or self.path.stem
+
+    @property
+    def title(self) -> str:
+        return self.text("title") or self.path.stem
+
+    @property
+    def priority(self) -> str:
+        return self.path.parent.name.lower()
+
+    def text(self, key: str) -> str:
+        if self.data.get(key) is None:
+            return ""
+        value = str(self.data[key]).strip()
+        # JSON, which is YAML too, spells an emoji as two halves that the parser leaves apart.
+        return value.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
+def locate_exchange(root: Path, given: str) -> Path:
+    folder = Path(os.path.normpath(root.resolve() / Path(given)))
+    if not Path(given).is_absolute() and folder.parent.resolve() != folder.parent:
+        raise invalid_input(f"{given} is behind a symbolic link, which a branch could point anywhere.")
+    return folder
+
+
+@dataclass
+class Exchange:
+    folder: Path
+    context: Context
+
+    @property
+    def feedbacks(self) -> Path:
+        return self.folder.parent / "roles" / "observers" / OBSERVER / "feedbacks"
+
+    @contextmanager
+    def lock(self) -> Iterator[None]:
+        make_folder(self.checked(self.folder))
+        with locked(self.folder):
+            yield
+
+    def checked(self, path: Path) -> Path:
+        return inside(self.folder.parent, path)
+
+    def events(self) -> list[Record]:
+        return self._read_all((self.folder / "events").glob("*/*"))
+
+    def issues(self) -> list[Record]:
+        """Most urgent first."""
+        paths = (path for path in (self.folder / "issues").glob("*/*") if path.parent.name.lower() in PRIORITIES)
+        return sorted(self._read_all(paths), key=lambda issue: PRIORITIES.index(issue.priority))
+
+    def taken(self) -> list[Record]:
+        return self._read_all((self.folder / "taken").glob("*"))
+
+    def rejections(self) -> list[Record]:
+        return self._read_all(self.feedbacks.glob("*"))
+
+    def _read_all(self, paths: Iterator[Path]) -> list[Record]:
+        chosen = sorted(path for path in paths if path.suffix.lower() in (".yml", ".yaml"))
+        records = [self.read(path) for path in chosen]
+        return [record for record in records if record]
+
+    def read(self, path: Path) -> Record | None:
+        """None for a file that is gone, or is skipped with a warning."""
+        try:
+            return self._parse(path)
+        except FileNotFoundError:  # someone has just taken it
+            return None
+        except ValidationError as error:
+            fault = explain_validation(error, {})
+        except Exception as error:  # on an odd tag or key, the parser raises more than its own errors
+            fault = " ".join(str(error).split())
+        self.context.warn(f"Skipped {self.shown(path)}: {fault[:300]}")
+        return None
+
+    def _parse(self, path: Path) -> Record:
+        if path.is_symlink() or not path.resolve().is_relative_to(self.folder.parent.resolve()):
+            raise ValueError("it is a link")
+        data = load_yaml(path)
+        if not isinstance(data, Mapping):
+            raise ValueError("it holds no keys")
+        if data.get("observer") != OBSERVER:
+            return Record(path, data, None)
+        if str(data.get("version")) != str(VERSION):
+            raise ValueError(f"its format version is {data.get('version')}, and we know {VERSION}")
+        return Record(path, data, Problem.model_validate(data.get("problem")))
+
+    def write(self, path: Path, data: Any) -> None:
+        write_atomically(self.checked(path), dump_yaml(data).encode())
+
+    def move(self, source: Path, target: Path) -> None:
+        """In one step. A source that is gone is no error."""
+        make_folder(self.checked(target).parent)
+        with suppress(FileNotFoundError):
+            self.checked(source).replace(self.checked(target))
+
+    def remove(self, path: Path) -> None:
+        self.checked(path).unlink(missing_ok=True)
+
+    def shown(self, path: Path) -> str:
+        """As it is named from the folder that holds the exchange's parent."""
+        return os.path.relpath(path, self.folder.parent.parent)
+
+
+def ours(problem: Problem, **fields: Any) -> dict[str, Any]:
+    """The content of a new file of ours."""
+    return {"version": VERSION, "observer": OBSERVER, **fields, "problem": stored_problem(problem)}
+
+
+def stored_problem(problem: Problem) -> dict[str, Any]:
+    return problem.model_dump(mode="json", exclude_defaults=True, exclude_computed_fields=True)
+
+
+def block(text: str) -> Any:
+    """Text that YAML shows line by line."""
+    return LiteralScalarString(printable_lines(text))

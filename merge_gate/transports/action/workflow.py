@@ -1,0 +1,168 @@
+"""Answers a spec's questions about this workflow run, from its event, its checkout and GitHub."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from merge_gate.adapters.git.checkout import Checkout
+from merge_gate.adapters.github import connect
+from merge_gate.model.branches import is_long_lived
+from merge_gate.model.context import Context
+from merge_gate.model.errors import Code, GateError
+from merge_gate.model.event import Event, value_at
+from merge_gate.model.inputs import RepositoryInput, pull_number_in
+from merge_gate.model.workflow import Skipped, Subject
+from merge_gate.repository.bases import resolve_base
+from merge_gate.repository.workspace import open_workspace
+from merge_gate.transports.action.inputs import for_fields, input_name
+from merge_gate.transports.call import parse_input
+
+if TYPE_CHECKING:
+    from merge_gate.adapters.github.client import GitHubClient
+
+
+def read_event(environment: Mapping[str, str]) -> Event:
+    payload = {}
+    if path := environment.get("GITHUB_EVENT_PATH"):
+        try:
+            payload = json.loads(Path(path).read_bytes())
+        except (OSError, ValueError) as error:
+            message = f"Could not read the event in GITHUB_EVENT_PATH ({path}): {error}"
+            raise GateError(Code.FILE_READ_FAILED, message, "A runner writes this file; run the job again.") from None
+    return Event(
+        name=environment.get("GITHUB_EVENT_NAME", ""),
+        payload=payload,
+        ref=environment.get("GITHUB_REF", ""),
+        sha=environment.get("GITHUB_SHA"),
+    )
+
+
+@dataclass
+class WorkflowRun:
+    """Implements `Workflow`, which describes the methods that a spec calls."""
+
+    event: Event
+    given: Mapping[str, str]
+    directory: Path
+    context: Context
+
+    @cached_property
+    def _checkout(self) -> Checkout | None:
+        return Checkout.find(self.directory, trusts_any_owner=True)
+
+    @cached_property
+    def _github(self) -> "GitHubClient":
+        return connect(self.context, self.given.get("repo") or self.context.repository)
+
+    @property
+    def has_checkout(self) -> bool:
+        return self._checkout is not None
+
+    def gives(self, *inputs: str) -> bool:
+        return any(name in self.given for name in inputs)
+
+    def turns_on(self, name: str) -> bool:
+        return self.given.get(name, "").lower() in ("true", "t", "yes", "y", "on", "1")
+
+    def has_unmerged_paths(self) -> bool:
+        return bool(self._checkout and self._checkout.unmerged())
+
+    def stands_on(self, sha: str) -> bool:
+        return bool(self._checkout and self._checkout.stands_on(sha))
+
+    def pushed_revision(self, branch: str) -> str:
+        sha = self.event.pushed_sha
+        if sha and self._checkout and self._checkout.commit_of(branch) != sha:
+            return sha
+        return branch
+
+    def skip_if_branch_deleted(self) -> None:
+        if self.event.get("deleted") and not self.gives("pr", "head", "sha"):
+            raise Skipped("The branch was deleted.")
+
+    def is_a_base(self, branch: str) -> bool:
+        if branch == self.event.default_branch:
+            return True
+        return bool(self.context.github_token and self._github.open_pulls(base=branch))
+
+    def is_long_lived(self, branch: str) -> bool:
+        if is_long_lived(branch):
+            return True
+        given = for_fields(RepositoryInput.model_fields, self.given) | {"directory": str(self.directory)}
+        with open_workspace(parse_input(RepositoryInput, given, input_name), self.context) as workspace:
+            base = resolve_base(workspace, self.event.default_branch)
+            return is_long_lived(branch, workspace.config(base))
+
+    def given_pull_is_closed(self) -> bool:
+        number = pull_number_in(self.given["pr"])
+        if not self.context.github_token or not number:
+            return False
+        try:
+            return not self._github.pull(number).is_open
+        except GateError:
+            return False  # the command meets the same fault, and knows whether it can do without
+
+    def subject(self) -> Subject:
+        if self.gives("pr"):
+            return self._given_pull()
+        try:
+            if branch := self.event.pushed_branch:
+                return self.branch_pull(branch)
+            return self.event_pull()
+        except GateError as error:
+            if not self.has_unmerged_paths():
+                raise
+            self.context.warn(f"{error.message} {error.suggestion}")  # the checkout alone gives the verdict
+            return Subject()
+
+    def branch_pull(self, branch: str) -> Subject:
+        if self.context.github_token:
+            owner = self._github.slug.partition("/")[0]
+            for pull in self._github.open_pulls(head=f"{owner}:{branch}"):
+                if pull.head_ref == branch and not pull.is_fork:
+                    return Subject(pull.number, pull.base)
+        return Subject(base=self.event.default_branch)
+
+    def event_pull(self) -> Subject:
+        event = self.event
+        if number := event.get("pull_request.number"):
+            return Subject(number, event.get("pull_request.base.ref"), event.get("pull_request.head.sha"))
+        if event.get("issue.pull_request") is not None:
+            return Subject(event.get("issue.number"))
+        if event.name == "workflow_run":
+            heads = {event.get("workflow_run.head_sha"), event.get("workflow_run.head_commit.id")} - {None}
+            return self._pull_listed_by_run(heads) or self._open_pull_of_run(heads)
+        return Subject()
+
+    def _given_pull(self) -> Subject:
+        if self.event.name == "workflow_run":
+            return Subject()
+        pull = self.event_pull()
+        if pull_number_in(self.given["pr"]) != pull.pr:
+            return Subject()
+        return pull
+
+    def _pull_listed_by_run(self, heads: set[str]) -> Subject | None:
+        own_id = self.event.get("repository.id")
+        for listed in self.event.get("workflow_run.pull_requests") or ():
+            # The list also holds pull requests that other repositories have made of this branch.
+            base_id = value_at(listed, "base.repo.id")
+            if own_id and base_id and base_id != own_id:
+                continue
+            if value_at(listed, "head.sha") in heads:
+                return Subject(value_at(listed, "number"), value_at(listed, "base.ref"))
+        return None
+
+    def _open_pull_of_run(self, heads: set[str]) -> Subject:
+        """A fork's run lists no pull request."""
+        repo = self.event.get("workflow_run.head_repository.full_name")
+        branch = self.event.get("workflow_run.head_branch")
+        pulls = self._github.open_pulls()
+        by_commit = [pull for pull in pulls if pull.head_sha in heads]
+        by_branch = [pull for pull in pulls if pull.head_repo == repo and pull.head_ref == branch]
+        if matching := by_commit or by_branch:
+            return Subject(matching[0].number, matching[0].base)
+        return Subject()

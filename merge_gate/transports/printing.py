@@ -1,0 +1,75 @@
+"""Prints a result for the command line."""
+
+import sys
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
+from merge_gate.catalog import Command
+from merge_gate.model.result import Failure
+from merge_gate.model.spec import Report
+from merge_gate.render.document import Block
+from merge_gate.render.quoting import printable_lines, to_json_text
+from merge_gate.transports.streams import inert_on_runner, write_stderr, write_stdout
+
+_REST = "Run it without --brief for the rest."
+
+
+def print_text(text: str) -> None:
+    write_stdout(inert_on_runner(text, sys.stdout))
+
+
+def print_json(value: Any) -> None:
+    print_text(to_json_text(value, indent=2) + "\n")
+
+
+def print_report(
+    command: Command, report: Report, style: str, *, is_brief: bool = False, ending: Sequence[Block] = ()
+) -> None:
+    if style == "json" and is_brief:
+        from merge_gate.render.brief import brief_json
+
+        # An agent reads stderr too, so the warnings are said only in the report.
+        print_text(to_json_text(brief_json(report.to_json(), _REST).data) + "\n")
+        return
+    _print_warnings(report.warnings)
+    if style == "json":
+        print_json(report.to_json())
+    elif style == "task":
+        from merge_gate.render.brief_text import task_text
+
+        print_text(task_text(report.to_json()))
+    elif is_brief:
+        from merge_gate.render.brief_text import brief_view
+
+        print_text(brief_view([*command.view(report), *ending], partial(_render, style=style), _REST))
+    else:
+        print_text(_render([*command.view(report), *ending], style))
+
+
+def _render(blocks: Sequence[Block], style: str) -> str:
+    if style == "markdown":
+        from merge_gate.render.markdown import to_markdown
+
+        return to_markdown(blocks)
+    from merge_gate.render.terminal import to_text
+
+    return to_text(blocks, on_terminal=sys.stdout.isatty())
+
+
+def print_failure(failure: Failure, style: str, *, is_brief: bool = False) -> None:
+    if is_brief:
+        from merge_gate.transports.briefing import brief_failure
+
+        failure = brief_failure(failure)
+    _print_warnings(failure.warnings)
+    if style != "json":
+        write_stderr(printable_lines(f"error: {failure.error.message}\n{failure.error.suggestion}\n"))
+    # A person has just read it; a program gets the envelope whatever format it asked for.
+    if style == "json" or not sys.stdout.isatty():
+        print_json(failure.to_json())
+
+
+def _print_warnings(warnings: list[str]) -> None:
+    for warning in warnings:
+        write_stderr(f"warning: {printable_lines(warning)}\n")

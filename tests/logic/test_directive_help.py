@@ -1,0 +1,128 @@
+"""What a directive says that git does not show."""
+
+import re
+
+import pytest
+
+from merge_gate.conflicts.packages import moved_packages
+from tests.support.agent import command_blocks
+from tests.support.kinds import KINDS
+from tests.support.repos import lines
+
+
+def directive_of(cli, project):
+    return cli("pre-push", "-C", project.author, "--head", "feature")["taskDirective"]
+
+
+def sides_of_hunks(text):
+    return re.findall(r"(?ms)^<{7} [^\n]*\n(.*?)(?:^\|{7} [^\n]*\n(.*?))?^={7}\n(.*?)^>{7} ", text)
+
+
+def test_what_each_side_meant(cli, project):
+    project.start({"f": lines()})
+    project.push("feature", {"f": lines(l5="branch")}, "Cache the token")
+    project.land({"f": lines(l5="base")}, "Drop the cache (#3)")
+    meant = r"The branch:\n- Cache the token\nmain:\n- \w{7} \(#3\): Drop the cache\n"
+    assert re.search(meant, directive_of(cli, project))
+
+
+@pytest.mark.parametrize(
+    ("branch", "base", "ancestors"),
+    [
+        (lines(l5="branch"), lines(l5="base"), ["line 5\n"]),
+        (lines(l5="same\nbranch\nend"), lines(l5="same\nbase\nend"), ["line 5\n"]),
+        (lines(l3="a", l5="b"), lines(l3="c", l5="d"), ["line 3\nline 4\nline 5\n"]),
+        (lines(l5="a\n1\n2\n3\n4\nb"), lines(l5="c\n1\n2\n3\n4\nd"), ["line 5\n", "line 5\n"]),
+        (lines(l1="a", l9="b\nsame"), lines(l1="c", l9="d\nsame"), ["line 1\n", "line 9\n"]),
+    ],
+)
+def test_hunks_are_as_git_marks_them_with_the_ancestor(cli, project, branch, base, ancestors):
+    project.diverge({"f": lines()}, {"f": branch}, {"f": base})
+    directive = directive_of(cli, project)
+    clone = project.clone("feature")
+    clone.run("merge", "origin/main")
+    by_git = sides_of_hunks((clone.path / "f").read_text())
+    shown = sides_of_hunks(directive)
+    assert [(mine, theirs) for mine, _, theirs in shown] == [(mine, theirs) for mine, _, theirs in by_git]
+    assert [ancestor for _, ancestor, _ in shown] == ancestors
+    numbers = [int(number) for number in re.findall(r"Line (\d+):", directive)]
+    assert [branch.split("\n")[number - 1] for number in numbers] == [mine.split("\n")[0] for mine, _, _ in shown]
+
+
+def test_a_cut_keeps_whole_lines_of_every_side(cli, project):
+    long_side = "\n".join(f"the branch's line number {number}." for number in range(500))
+    project.diverge({"f": lines()}, {"f": lines(l5=long_side)}, {"f": lines(l5="base")})
+    ((mine, ancestor, theirs),) = sides_of_hunks(directive_of(cli, project))
+    *kept, note = mine.splitlines()
+    assert kept == long_side.split("\n")[: len(kept)]
+    assert note == f"[{500 - len(kept)} more lines]"
+    assert (ancestor, theirs) == ("line 5\n", "base\n")
+
+
+def test_a_use_of_a_renamed_name_is_given_with_file_and_line(cli, project):
+    start = {"f": lines(), "auth.py": "def check_token():\n    pass\n"}
+    branch = {"f": lines(l5="branch"), "api.py": "import auth\n\nauth.check_token()\n"}
+    project.diverge(start, branch, {"f": lines(l5="base"), "auth.py": "def verify():\n    pass\n"})
+    assert "- api.py:3: uses `check_token`, which main removed from auth.py" in directive_of(cli, project)
+
+
+def test_a_deleted_file_names_one_commit_and_where_its_code_went(cli, project):
+    parts = ["".join(f"{name}_setting_{n} = {n}\n" for n in range(9)) for name in ("first", "second", "third")]
+    project.start({"old.py": "".join(parts), "b.py": "b = 1\n" * 40, "copy.py": parts[2]})
+    project.push("feature", {"old.py": "".join(parts) + "more = 1\n"})
+    project.land({"old.py": "# Tidy\n" + "".join(parts)}, "Tidy")
+    deleting = project.land({"old.py": None, "a.py": parts[0], "b.py": "b = 1\n" * 40 + parts[1]}, "Split")
+    project.land({"copy.py": parts[2] + "x = 1\n"}, "Unrelated")
+    said = f"main deleted the file in {deleting[:7]}, and this branch changed it. Its code is now in a.py, b.py."
+    assert said in directive_of(cli, project)
+
+
+def test_a_moved_file_names_the_commit_that_moved_it(cli, project):
+    project.start({"old": lines()})
+    project.push("feature", {"old": lines(l5="branch")})
+    moving = project.land({"old": None, "new": lines()})
+    project.land({"new": lines(l5="base")})
+    assert f"main renamed the file from old to new in {moving[:7]}." in directive_of(cli, project)
+
+
+LOCKS = {
+    "Cargo.lock": '[[package]]\nname = "{}"\nversion = "{}"\n\n',
+    "package-lock.json": '    "node_modules/a/node_modules/{}": {{\n      "version": "{}"\n    }},\n',
+    "Pipfile.lock": '  "{}": {{\n    "hashes": ["x"],\n    "version": "=={}"\n  }},\n',
+    "packages.lock.json": '  "{}": {{\n    "type": "Direct",\n    "resolved": "{}"\n  }},\n',
+    "composer.lock": '  "name": "{}",\n  "version": "{}",\n',
+    "yarn.lock": '{}@^1:\r\n  version "{}"\r\n\r\n',
+    "pnpm-lock.yaml": "  {}@{}:\n    resolution: x\n",
+    "bun.lock": '  "x": ["{}@{}", "", {{}}],\n',
+    "deno.lock": '  "{}@{}": {{\n  }},\n',
+    "Gemfile.lock": "    {} ({})\n      other (>= 1)\n",
+    "Podfile.lock": "  - {} ({})\n",
+    "mix.lock": '  "{}": {{:hex, :x, "{}", "y"}},\n',
+    "pubspec.lock": '  {}:\n    source: hosted\n    version: "{}"\n',
+}
+
+
+def lock(name, **versions):
+    return "".join(LOCKS[name].format(*each) for each in versions.items())
+
+
+@pytest.mark.parametrize("name", LOCKS)
+def test_the_packages_that_moved(name):
+    before = lock(name, same="1.0", raised="1.0", dropped="1.0")
+    after = lock(name, same="1.0", raised="2.0", added="0.1")
+    assert moved_packages(name, before.encode(), after.encode()) == ("added 0.1", "dropped removed", "raised 2.0")
+
+
+def test_a_lock_files_directive_names_only_the_branchs_packages(cli, project):
+    sides = [lock("Cargo.lock", **versions) for versions in ({"a": "1"}, {"a": "2"}, {"a": "3", "b": "1"})]
+    project.diverge(*({"Cargo.lock": side} for side in sides))
+    assert "what the branch moved: a 2)" in directive_of(cli, project)
+
+
+@pytest.mark.parametrize("name", KINDS)
+def test_resolve_comes_first_and_the_push_last(cli, project, name):
+    project.diverge(*KINDS[name][:3])
+    directive = directive_of(cli, project)
+    assert directive.index("merge-gate resolve") < directive.index("git merge --no-ff")
+    assert command_blocks(directive)[-1][2].endswith("git push origin HEAD:refs/heads/feature\n")
+    assert directive.endswith("```\n")

@@ -1,0 +1,170 @@
+"""A directive's commands harm nothing, wherever they are run, and even if the agent goes on after a failure."""
+
+import re
+
+import pytest
+
+from tests.support.agent import command_blocks, follow, keep_both_sides, shell
+from tests.support.cli import run_cli
+from tests.support.repos import Repo, lines
+
+
+def run_whatever_fails(directive, repo):
+    for _, _, script in command_blocks(directive):
+        shell(repo, f"set +e\n{script}")
+
+
+def state_of(repo):
+    return repo.git("status", "--porcelain=v2", "--branch"), repo.git("diff", "HEAD")
+
+
+def worktree_for(clone, branch, start):
+    folder = clone.path.parent / f"work on {branch}"
+    clone.git("worktree", "add", "-q", "-b", branch, folder, start)
+    return Repo(folder)
+
+
+@pytest.mark.parametrize("has_unsaved_edits", [False, True])
+def test_they_go_to_the_worktree_of_the_work(cli, project, has_unsaved_edits):
+    project.conflict()
+    clone = project.clone()
+    mine = worktree_for(clone, "feature", "origin/feature")
+    other = worktree_for(clone, "other", "origin/main")
+    other.write({"app.txt": "another agent's edit\n"})
+    if has_unsaved_edits:
+        mine.write({"new": "mine\n"})
+    before = state_of(other)
+    follow(cli("pre-push", "-C", mine)["taskDirective"], other, edit=lambda _: keep_both_sides(mine))
+    assert state_of(other) == before
+    assert project.origin.sha("feature") == mine.sha()
+    assert project.origin.sha("feature^2") == project.origin.sha("main")
+
+
+def test_a_runners_folder_is_never_named(cli, project, monkeypatch):
+    project.conflict()
+    clone = project.clone("feature")
+    clone.write({"new": "made by the job\n"})
+    monkeypatch.setenv("GITHUB_RUN_ID", "1")
+    assert str(clone.path) not in cli("pre-push", "-C", clone)["taskDirective"]
+
+
+@pytest.mark.parametrize("branch", ["feature", "main"])
+def test_they_stop_on_unsaved_edits(cli, project, branch):
+    _, head, _ = project.diverge({"f": lines(), "g": "old\n"}, {"f": lines(l5="branch")}, {"f": lines(l5="base")})
+    directive = cli("pre-push", "-C", project.author, "--head", "feature")["taskDirective"]
+    clone = project.clone(branch)
+    clone.write({"g": "unsaved\n"})
+    before = state_of(clone)
+    run_whatever_fails(directive, clone)
+    assert state_of(clone) == before
+    assert project.origin.sha("feature") == head
+
+
+@pytest.mark.parametrize("has_unsaved_edits", [False, True])
+def test_they_stop_once_the_worktree_is_on_another_branch(cli, project, has_unsaved_edits):
+    _, head, _ = project.conflict()
+    mine = worktree_for(project.clone(), "feature", "origin/feature")
+    if has_unsaved_edits:
+        mine.write({"new": "mine\n"})
+    directive = cli("pre-push", "-C", mine)["taskDirective"]
+    mine.git("switch", "-q", "-c", "next-task")
+    before = state_of(mine)
+    run_whatever_fails(directive, mine)
+    assert state_of(mine) == before
+    assert project.origin.sha("feature") == head
+
+
+def test_a_repair_stops_on_unsaved_edits_of_other_work(cli, project):
+    marked = "<<<<<<< HEAD\na\n=======\nb\n>>>>>>> main\n"
+    _, head, _ = project.diverge({"f": "old\n", "g": "old\n"}, {"f": marked}, {"h": "base\n"})
+    directive = cli("validate", "-C", project.author, "--head", "feature", "--checks", "markers")["taskDirective"]
+    clone = project.clone()
+    clone.write({"g": "unsaved\n"})
+    before = state_of(clone)
+    run_whatever_fails(directive, clone)
+    assert state_of(clone) == before
+    assert project.origin.sha("feature") == head
+
+
+@pytest.mark.parametrize("choice", [0, 1])
+def test_an_ignored_file_is_never_staged(cli, project, choice):
+    start = {".gitignore": ".env\n*.moved\n", "keep": "x\n"}
+    project.diverge(start, {"conf/a": "branch\n"}, {"conf": "base\n"})
+    directive = cli("pre-push", "-C", project.author, "--head", "feature")["taskDirective"]
+    clone = project.clone("feature")
+    clone.write({".env": "SECRET\n", "conf/.env": "SECRET\n"})
+    follow(directive, clone, choice)
+    assert ".env" not in project.origin.git("ls-tree", "-r", "--name-only", "feature")
+    assert (clone.path / "conf/.env").read_text() == "SECRET\n"
+
+
+def test_a_move_overwrites_nothing(cli, project):
+    project.diverge({".gitignore": "*.moved\n"}, {"conf/a": "branch\n"}, {"conf": "base\n"})
+    directive = cli("pre-push", "-C", project.author, "--head", "feature")["taskDirective"]
+    clone = project.clone("feature")
+    clone.write({"conf.moved": "SECRET\n"})
+    with pytest.raises(AssertionError, match="test ! -e"):
+        follow(directive, clone)
+    assert (clone.path / "conf.moved").read_text() == "SECRET\n"
+
+
+def test_a_configured_command_with_several_parts_waits_for_the_merge(cli, project):
+    config = '[conflicts]\nregenerate = { "out" = "true; touch ran" }\n'
+    project.diverge({".merge-gate.toml": config, "out": "old\n"}, {"out": "branch\n"}, {"out": "base\n"})
+    directive = cli("pre-push", "-C", project.author, "--head", "feature")["taskDirective"]
+    clone = project.clone()
+    clone.write({"out": "unsaved\n"})
+    run_whatever_fails(directive, clone)
+    assert not (clone.path / "ran").exists()
+
+
+def test_two_agents_share_no_file_or_branch(project):
+    start, _, _ = project.conflict()
+    names = []
+    for agent in ("one", "two"):
+        clone = project.clone()
+        clone.git("switch", "-q", "--detach", start)
+        clone.write({"app.txt": lines(l5=agent)})
+        report = run_cli("pre-push", "-C", clone, "--patch", "-", "--patch-base", start, input=clone.run("diff").stdout)
+        names.append(set(re.findall(r"\.\./[\w.-]*\w", report["taskDirective"])))
+    assert len(names[0]) == 2
+    assert names[0].isdisjoint(names[1])
+
+
+def test_marker_lines_that_the_branch_meant_do_not_stop_the_push(cli, project):
+    manual = "<<<<<<< HEAD\na\n=======\nb\n>>>>>>> main\n"
+    project.diverge({"f": lines()}, {"f": lines(l5="branch"), "manual": manual}, {"f": lines(l5="base")})
+    follow(cli("pre-push", "-C", project.author, "--head", "feature")["taskDirective"], project.clone())
+    assert project.origin.sha("feature^2") == project.origin.sha("main")
+
+
+@pytest.fixture
+def stopped_stash(project):
+    project.start({"f": lines()})
+    project.push("feature", {"g": "first\n"})
+    clone = project.clone("feature")
+    clone.write({"f": lines(l5="stashed")})
+    clone.git("stash", "push", "-q", "-m", "Try another way")
+    clone.write({"g": "of another task\n"})
+    clone.git("stash", "push", "-q")
+    clone.commit({"f": lines(l5="committed")}, "Change the line")
+    assert clone.run("stash", "pop", "stash@{1}").returncode == 1
+    return clone
+
+
+def test_a_stopped_stash_pop_gets_a_directive(cli, project, stopped_stash):
+    report = cli("format-ci", "-C", stopped_stash)
+    (hunk,) = report["affectedFiles"][0]["hunks"]
+    assert (hunk["branch"], hunk["remote"]) == ("stashed\n", "committed\n")
+    assert "Try another way" in report["taskDirective"]
+    with pytest.raises(AssertionError, match="Stashed changes"):
+        follow(report["taskDirective"], stopped_stash)
+    stopped_stash.write({"f": lines(l5="both")})
+    follow(report["taskDirective"], stopped_stash)
+    assert project.origin.git("show", "feature:f") == lines(l5="both").strip()
+    assert len(stopped_stash.git("stash", "list").splitlines()) == 2
+
+
+def test_a_stash_on_the_base_is_not_pushed(cli, stopped_stash):
+    stopped_stash.git("branch", "-M", "main")
+    assert "git push" not in cli("format-ci", "-C", stopped_stash)["taskDirective"]

@@ -1,0 +1,223 @@
+"""land --all, for pull requests."""
+
+import json
+
+import pytest
+
+from tests.support.days import AGENT, START, LoggedTest, bad, change, disputed, listed, plain, statuses
+from tests.support.github import FORBIDDEN
+from tests.support.server import Reply
+
+
+class Day:
+    def __init__(self, cli, project, github, folder):
+        self.cli, self.project, self.github, self.origin = cli, project, github, project.origin
+        project.start(START)
+        self.test = LoggedTest(folder)
+
+    def open(self, *all_files, base="main", branch=None, **details):
+        for files in all_files:
+            number = len(self.github.pulls) + 1
+            name = branch or f"agent/{number}"
+            self.project.push(name, files, f"Add {number}", start=base)
+            self.github.open_pull(number, name, base, **{"labels": ["ship"], **details})
+
+    def land(self, *flags):
+        return self.cli("land", "--all", "--only-label", "ship", *self.test.flags, *flags)
+
+    def pass_checks(self, *numbers):
+        for number in numbers or self.github.pulls:
+            self.github.add_check(number, "test", "success")
+
+    def writes_of(self, *flags):
+        """The report, and the refs that the run moved."""
+        before, calls = set(self.origin.git("show-ref", "--heads").split("\n")), len(self.github.writes)
+        report = self.land(*flags)
+        moved = set(self.origin.git("show-ref", "--heads").split("\n")) - before
+        assert moved or len(self.github.writes) == calls
+        return report, sorted(line.partition("refs/heads/")[2] for line in moved)
+
+
+@pytest.fixture
+def day(cli, project, github, tmp_path):
+    return Day(cli, project, github, tmp_path)
+
+
+def said(report, change_id):
+    return " ".join(change(report, change_id)["reasons"])
+
+
+@pytest.mark.parametrize("method", ["merge", "squash"])
+def test_each_is_merged_pinned_and_a_resolution_is_pushed_first_against_the_real_tip(day, github, method):
+    day.open(listed("a"), listed("b"), listed("c"))
+    report = day.land("--method", method)
+    assert (report["status"], day.test.trees) == ("landed", ["a b c"])
+    pinned = [call.json["sha"] for call in github.api_calls if call.method == "PUT"]
+    assert pinned == [pull.head_sha for pull in github.pulls.values()]
+    assert day.origin.sha("agent/3^2") == github.pulls[2].merge_sha
+    assert day.origin.git("show", "main:CHANGELOG.md").endswith("- Add a\n- Add b\n- Add c")
+    again, moved = day.writes_of()
+    assert (again["status"], again["testRuns"], moved) == ("landed", 0, [])
+
+
+def test_each_state_of_a_pull_request(day, github):
+    day.open(plain("a"), draft=True)
+    day.open(plain("b"), labels=["ship", "hold"])
+    day.open(plain("c"), labels=[])
+    day.open(plain("d"), plain("e"), bad("f"), {}, plain("h"))
+    day.open(plain("i"), base="agent/1")
+    day.project.push("on-a-draft", plain("j"), start="agent/1")
+    github.open_pull(10, "on-a-draft", labels=["ship"])
+    github.add_check(4, "test", None, "in_progress")
+    github.add_check(5, "test", "failure")
+    report = day.land()
+    expected = ["skipped"] * 3 + ["waiting", "blocked", "blocked", "skipped", "landed", "waiting", "waiting"]
+    assert [statuses(report)[f"#{number}"] for number in github.pulls] == expected
+    assert "adds nothing" in said(report, "#7")
+    assert "#1" in said(report, "#9") and "#1" in said(report, "#10")
+    assert all(bool(each["taskDirective"]) == (each["status"] == "blocked") for each in report["changes"])
+    assert github.writes == ["PUT /api/v3/repos/acme/shop/pulls/8/merge"]
+
+
+def test_where_checks_are_required_only_the_next_is_resolved_and_later_runs_go_on(day, github):
+    github.require_checks("test")
+    day.open(listed("a"), listed("b"), listed("c"), plain("d"))
+    day.pass_checks()
+    report, moved = day.writes_of()
+    assert (report.code, report["status"], moved) == (0, "waiting", ["agent/2", "main"])
+    assert statuses(report) == {"#1": "landed", "#4": "landed", "#2": "waiting", "#3": "waiting"}
+    again, moved = day.writes_of()
+    assert (moved, again["testRuns"]) == ([], 0)
+    day.pass_checks(2)
+    assert day.writes_of()[1] == ["agent/3", "main"]
+    day.pass_checks(3)
+    assert day.land()["status"] == "landed"
+
+
+@pytest.mark.parametrize("is_strict", [False, True], ids=["no test", "up to date required"])
+def test_one_that_is_behind_is_brought_up_to_date_when_it_is_next(day, github, is_strict):
+    if is_strict:
+        github.require_checks("test", strict=True)
+    else:
+        day.test.flags = ()
+    day.open(plain("a"), plain("b"), plain("c"))
+    day.pass_checks()
+    assert day.writes_of("--dry-run")[1] == []
+    assert day.writes_of()[1] == ["agent/2", "main"]
+    report, moved = day.writes_of()
+    assert (statuses(report), moved) == ({"#2": "waiting", "#3": "waiting"}, [])
+    github.add_check(2, "test", "failure")
+    report, moved = day.writes_of()
+    assert (statuses(report), moved) == ({"#2": "blocked", "#3": "waiting"}, ["agent/3"])
+
+
+def test_a_conflict_is_resolved_though_no_check_could_start_and_our_status_is_red(day, github):
+    github.require_checks("test")
+    day.open(disputed("a"), disputed("b"))
+    day.project.land({"limit.txt": "limit = 2\n"})
+    github.add_status(1, "merge-gate", "failure")
+    report, moved = day.writes_of("--agent", AGENT)
+    assert (set(statuses(report).values()), moved, report["agentRuns"]) == ({"waiting"}, ["agent/1"], 1)
+
+
+def test_a_batch_that_stops_part_way_tests_the_tip_that_is_left(day, github):
+    day.open(plain("a"), plain("b"), plain("c"))
+    github.inject("PUT .*/2/merge", Reply(405, {"message": "Review is required"}))
+    report = day.land()
+    assert statuses(report) == {"#1": "landed", "#3": "landed", "#2": "blocked"}
+    assert day.test.trees == ["a b c", "a", "a c"]
+    assert "stopped part-way" in report["message"] and "was tested and passes" in report["message"]
+
+
+def test_an_error_part_way_still_reports_what_landed_and_that_the_tip_fails(day, github):
+    day.open(bad("a"), plain("b") | {"mended": "x"})
+    day.test.flags = ("--test", "test -e mended || ! test -e bad")
+    github.inject("PUT .*/2/merge", FORBIDDEN)
+    report = day.land()
+    assert (report.code, statuses(report)) == (1, {"#1": "landed", "#2": "blocked"})
+    assert "was tested and fails" in report["message"]
+    assert report["taskDirective"].startswith("BASE BROKEN")
+
+
+def test_a_push_to_the_base_between_two_merges_is_tested_with_the_rest(day, github):
+    day.open(plain("a"), plain("b"))
+    github.inject("PUT .*/1/merge", lambda: day.project.land(plain("z")), times=1)
+    assert day.land()["status"] == "landed"
+    assert day.test.trees == ["a b", "a z", "a b z"]
+
+
+def test_a_hold_that_comes_during_the_tests_is_obeyed(day, github):
+    day.open(plain("a"), plain("b"))
+    github.inject("GET .*/pulls/2$", lambda: github.pulls[2].labels.append("hold"), times=1)
+    assert statuses(day.land()) == {"#1": "landed", "#2": "skipped"}
+
+
+@pytest.mark.parametrize(
+    "refusal",
+    [Reply(409, {"message": "Head branch was modified"}), Reply(405, {"message": "Pull Request is not mergeable"})],
+)
+def test_github_may_take_a_moment_to_see_a_resolution(day, github, refusal):
+    day.open(listed("a"), listed("b"))
+    github.inject("PUT .*/2/merge", lambda: github.add_check(2, "test", None, "queued"), times=1)
+    github.inject("PUT .*/2/merge", refusal, times=2)
+    github.faults.reverse()
+    report = day.land()
+    assert (report["status"], report["testRuns"]) == ("landed", 1)
+
+
+def test_nothing_is_pushed_to_a_fork_or_a_bot_and_a_forks_code_runs_only_once_it_has_landed(day, github):
+    day.open(listed("a"), listed("b"), head_repo="visitor/shop")
+    day.open(listed("c"), branch="dependabot/pip/c")
+    day.open(plain("d"), head_repo="visitor/shop")
+    day.open(plain("e"))
+    day.pass_checks(1, 2, 3)
+    day.land("--dry-run")
+    assert not any(set(tree) & set("abd") for tree in day.test.trees)
+    report, moved = day.writes_of()
+    assert (moved, day.test.trees[-1]) == (["main"], "a e")
+    assert [name for name, status in statuses(report).items() if status == "landed"] == ["#1", "#5"]
+    assert (
+        "fork" in said(report, "#2") and "@dependabot rebase" in said(report, "#3") and "untested" in said(report, "#4")
+    )
+
+
+@pytest.mark.parametrize("most", [(), ("--max", "1")], ids=["one run", "two runs"])
+def test_a_child_is_retargeted_and_brings_only_its_own_commits(day, github, most):
+    day.open(listed("a") | {"shared": "one\n"})
+    day.open({"shared": "two\n"}, base="agent/1")
+    day.project.land(listed("z"))
+    assert set(statuses(day.land("--method", "squash", "--dry-run")).values()) == {"ready"}
+    report = day.land("--method", "squash", "--base", "main", *most)
+    if most:
+        assert statuses(report) == {"#1": "landed", "#2": "waiting"}
+        report = day.land("--method", "squash", *most)
+    assert (report["status"], github.pulls[2].base) == ("landed", "main")
+    assert day.origin.git("diff", "--name-only", "main^", "main") == "shared"
+    assert "Add 1" not in day.origin.git("log", "-1", "--format=%B", "main")
+
+
+def test_the_action_lands_all_whatever_the_event_names(day, action):
+    day.open(disputed("a"), disputed("b"))
+    run = action(
+        "push",
+        {"ref": "refs/heads/main"},
+        mode="land",
+        all="true",
+        only_label="ship",
+        test="true",
+        fail_on_conflict="false",
+    )
+    assert (run.code, run.status, statuses(run.report)) == (0, "blocked", {"#1": "landed", "#2": "blocked"})
+    assert json.loads(run.outputs["conflict-files"]) == ["limit.txt"]
+
+
+def test_an_id_of_scan_names_a_pull_request(day, cli):
+    day.open(plain("a"))
+    assert cli("land", "--head", "#1", "--test", "true")["mergedSha"] == day.github.pulls[1].merge_sha
+
+
+def test_a_branch_that_the_config_keeps_is_no_parent_to_wait_for(day):
+    day.project.land({".merge-gate.toml": '[cleanup]\nkeep = ["support/*"]\n'})
+    day.open(plain("a"), branch="support/1", labels=[])
+    day.open(plain("b"), base="support/1")
+    assert statuses(day.land()) == {"#1": "skipped", "#2": "landed"}

@@ -1,0 +1,191 @@
+"""The decision whether a pull request is ready, from facts alone."""
+
+from dataclasses import replace
+from datetime import UTC, datetime
+
+import pytest
+
+from merge_gate.landing.ci_results import OwnRun
+from merge_gate.landing.own_jobs import Role, parse_jobs
+from merge_gate.landing.policy import demands_of
+from merge_gate.landing.readiness import Cause, Need, PullFacts, judge_readiness
+from merge_gate.model.config import parse_config
+from merge_gate.model.github import BaseRules, CiResult, CiRuns, Pull, RequiredCheck, Review, WorkflowRun
+from merge_gate.model.inputs import LandingInput
+from tests.support.action import ROOT
+
+PULL = Pull(7, "A change", "main", "feature", "a" * 40, "acme/shop", False, True, False, frozenset())
+FAILED, UNFINISHED = (Need.ACT, Cause.CHECK_FAILED), (Need.WAIT, Cause.CHECK_UNFINISHED)
+MISSING = (Need.WAIT, Cause.CHECK_MISSING)
+
+
+def day(number):
+    return datetime(2026, 1, number, tzinfo=UTC)
+
+
+def ran(*rows):
+    """Each row is one workflow run: its job or None, its outcome, then its event and its workflow."""
+    results, workflows = [], []
+    for serial, row in enumerate(rows, 1):
+        name, outcome, event, workflow = row + ("pull_request", "ci")[len(row) - 2 :]
+        path = f".github/workflows/{workflow}.yml"
+        run = WorkflowRun(serial, hash(workflow), workflow, event, outcome, serial, path)
+        workflows.append(run)
+        if name:
+            is_running = outcome == "pending"
+            results.append(
+                CiResult(name, serial, outcome, app_id=1, workflow=run, is_running=is_running, started_at=day(serial))
+            )
+    return CiRuns(tuple(results), tuple(workflows))
+
+
+def judge(*rows, flags=None, config="", pull=PULL, **facts):
+    settings, faults = parse_config(f"[land]\n{config}".encode())
+    assert not faults
+    demands = demands_of(LandingInput(**flags or {}), settings.land)
+    return judge_readiness(PullFacts(pull, **{"ci": ran(*rows), **facts}), demands)
+
+
+def kinds(readiness):
+    return [(reason.need, reason.cause) for reason in readiness.reasons]
+
+
+@pytest.mark.parametrize(
+    ("rows", "expected"),
+    [
+        ([("test", "failed"), ("test", "passed")], []),
+        ([("test", "failed"), ("test", "passed", "push")], [FAILED]),
+        ([("test", "failed"), ("test", "passed", "pull_request", "other")], [FAILED]),
+        ([("test", "failed"), ("test", "skipped")], [FAILED]),
+        ([("test", "failed"), ("test", "pending")], [UNFINISHED]),
+        ([("test", "failed"), (None, "pending")], [UNFINISHED, UNFINISHED]),
+        ([("lint", "passed"), (None, "pending", "push")], [UNFINISHED]),
+        ([("lint", "passed"), (None, "failed", "push")], [FAILED]),
+        ([(None, "failed"), (None, "skipped")], [FAILED]),
+        ([(None, "failed"), ("test", "passed")], []),
+    ],
+)
+def test_which_run_stands(rows, expected):
+    assert kinds(judge(*rows)) == expected
+
+
+@pytest.mark.parametrize(
+    ("flags", "config", "expected"),
+    [
+        ({"require_check": "TEST*"}, "", []),
+        ({"require_check": "test (3.11, linux), ci / docs*"}, "", [(Need.ACT, Cause.CHECK_SKIPPED)]),
+        ({"require_check": "e2e"}, "", [MISSING]),
+        ({}, 'require-checks = "e2e"', [MISSING]),
+        ({"require_check": "test*"}, 'require-checks = ["e2e"]', []),
+        ({"ignore_check": "e2e"}, 'require-checks = ["e2e"]', []),
+        ({"require_check": "e2e"}, 'ignore-checks = ["e2e"]', [MISSING]),
+    ],
+)
+def test_checks_that_the_user_requires(flags, config, expected):
+    rows = [("test (3.11, linux)", "passed"), ("docs", "skipped")]
+    assert kinds(judge(*rows, flags=flags, config=config)) == expected
+
+
+@pytest.mark.parametrize(
+    ("required", "expected"),
+    [(("test",), []), (("test", 1), []), (("test", 2), [MISSING]), (("docs",), []), (("tes*",), [MISSING])],
+)
+def test_checks_that_the_base_requires(required, expected):
+    rules = BaseRules((RequiredCheck(*required),))
+    assert kinds(judge(("test", "passed"), ("docs", "skipped"), rules=rules)) == expected
+
+
+def test_an_ignored_check_counts_for_nothing():
+    rows = [("coverage", "failed"), ("coverage [all]", "passed"), (None, "pending", "push", "nightly")]
+    readiness = judge(*rows, config='ignore-checks = ["coverage", "coverage [all]", "nightly"]')
+    assert (readiness.reasons, readiness.green) == ((), ())
+
+
+@pytest.mark.parametrize("holds_base_tip", [True, False])
+def test_freshness(holds_base_tip):
+    readiness = judge(("test", "passed"), config="require-fresh = true", holds_base_tip=holds_base_tip)
+    assert (bool(readiness.green), not readiness.stale) == (holds_base_tip, holds_base_tip)
+    strict = BaseRules((RequiredCheck("test"),), is_strict=True)
+    behind = [] if holds_base_tip else [(Need.ACT, Cause.BEHIND)]
+    assert kinds(judge(("test", "passed"), rules=strict, holds_base_tip=holds_base_tip)) == behind
+
+
+def test_only_a_check_that_ran_since_the_retargeting_is_green():
+    assert judge(("old", "passed"), ("new", "passed"), base_changed_at=day(2)).green == ("new",)
+
+
+@pytest.mark.parametrize(
+    ("label", "config", "holds"),
+    [
+        ("Do Not Merge", "", True),
+        ("do-not-merge/work-in-progress", "", True),
+        ("wipe-cache", "", False),
+        ("hold", "hold-labels = []", False),
+        ("status/blocked", 'hold-labels = "Status/Blocked"', True),
+        ("status/ready", 'hold-labels = "Status/Blocked"', False),
+    ],
+)
+def test_hold_labels(label, config, holds):
+    readiness = judge(pull=replace(PULL, labels=frozenset([label])), config=config)
+    assert readiness.need is (Need.SKIP if holds else None)
+
+
+@pytest.mark.parametrize(
+    ("reviews", "need"),
+    [
+        ([("a", "APPROVED"), ("a", "COMMENTED")], None),
+        ([("a", "CHANGES_REQUESTED"), ("a", "APPROVED")], None),
+        ([("a", "CHANGES_REQUESTED"), ("a", "COMMENTED"), ("b", "APPROVED")], Need.ACT),
+        ([("a", "CHANGES_REQUESTED")], Need.ACT),
+        ([("a", "APPROVED"), ("a", "DISMISSED")], Need.WAIT),
+        ([("visitor", "APPROVED", True)], Need.WAIT),
+    ],
+)
+def test_reviews(reviews, need):
+    assert judge(reviews=[Review(*each) for each in reviews], rules=BaseRules(required_approvals=1)).need is need
+
+
+@pytest.mark.parametrize(
+    ("steps", "role"),
+    [
+        ("[{uses: actions/checkout@v7}, {uses: acme/merge-gate@v1}]", Role.JUDGES),
+        ("[{uses: acme/merge-gate@v1, with: {mode: validate}}]", Role.VALIDATES),
+        ("[{run: pipx install merge-gate}, {run: 'merge-gate land --test \"a && b\"'}]", Role.JUDGES),
+        ("[{run: make test && merge-gate land}]", Role.OTHER),
+        ("[{run: pytest}, {uses: acme/merge-gate@v1}]", Role.OTHER),
+        ("[{uses: actions/checkout@v7}]", Role.OTHER),
+        ("7", Role.OTHER),
+    ],
+)
+def test_a_job_that_only_runs_merge_gate(steps, role):
+    jobs = parse_jobs(".github/workflows/ci.yml", f"jobs: {{gate: {{steps: {steps}}}}}".encode())
+    assert bool(judge(("gate (1)", "passed"), jobs=jobs).green) == (role is Role.OTHER)
+    assert kinds(judge(("gate", "failed"), jobs=jobs)) == ([] if role is Role.JUDGES else [FAILED])
+    assert kinds(judge(("gate", "failed", "push", "other"), jobs=jobs)) == [FAILED]
+
+
+@pytest.mark.parametrize("recipe", ["land", "required-check", "validate-on-runner"])
+def test_our_recipes_are_known_as_ours(recipe):
+    (job,) = parse_jobs("x.yml", (ROOT / f"docs/recipes/{recipe}.yml").read_bytes())
+    assert job.role is not Role.OTHER
+
+
+@pytest.mark.parametrize("content", [b"jobs: [", b"\xff\xfe\0", b"- a", b"jobs: {a: 1, a: 2}"])
+def test_a_broken_workflow_file_defines_no_job(content):
+    assert parse_jobs("x.yml", content) == ()
+
+
+@pytest.mark.parametrize(("workflow", "expected"), [("ci", []), ("other", [FAILED])])
+def test_our_own_earlier_refusal(workflow, expected):
+    assert kinds(judge(("land", "failed"), own_run=OwnRun("900", "land", workflow))) == expected
+
+
+def test_a_job_that_also_tests_answers_for_its_run_on_another_event():
+    jobs = parse_jobs(".github/workflows/ci.yml", b"jobs: {all: {steps: [{run: pytest}, {run: merge-gate land}]}}")
+    for event, expected in [("pull_request", []), ("push", [FAILED])]:
+        assert kinds(judge(("all", "failed", event), ("all", "pending"), jobs=jobs, own_run=OwnRun("2"))) == expected
+
+
+def test_another_apps_check_is_not_ours_whatever_its_name():
+    ci = CiRuns((CiResult("land", 1, "failed", app_id=2),))
+    assert kinds(judge(ci=ci, own_run=OwnRun("900", "land"))) == [FAILED]

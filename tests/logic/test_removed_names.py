@@ -1,0 +1,236 @@
+"""A name that one side removed and the other began to use."""
+
+import pytest
+
+from merge_gate.conflicts.names.go import GO
+from merge_gate.conflicts.names.javascript import JAVASCRIPT
+from merge_gate.conflicts.names.python import PYTHON
+from merge_gate.conflicts.names.removed import removed_names
+from merge_gate.conflicts.names.rust import RUST
+from merge_gate.conflicts.names.sources import Removal, Sources
+from merge_gate.model.context import Context
+from merge_gate.model.inputs import RepositoryInput
+from merge_gate.model.removed_name import RemovedName, Use
+from merge_gate.repository.workspace import open_workspace
+
+UTIL = "def keep():\n    pass\n\n\ndef {}():\n    pass\n".format
+USER = "from util import old\n\nold()\n"
+
+
+def merge_check(validation):
+    check = validation["checks"][0]
+    assert check["name"] == "merge"
+    return check["status"], [(each["filePath"], each["line"]) for each in check["findings"]]
+
+
+def validate(cli, project, *options):
+    return cli("validate", "-C", project.author, "--head", "feature", *options)
+
+
+@pytest.fixture
+def renamed(project):
+    project.diverge({"util.py": UTIL("old")}, {"app.py": USER}, {"util.py": UTIL("new")})
+    return project
+
+
+def test_it_blocks_until_a_test_passes(cli, renamed):
+    report = validate(cli, renamed)
+    assert (report.code, merge_check(report)) == (1, ("failed", [("app.py", 1)]))
+    assert "app.py:1: This uses `old`, which the base removed from util.py" in report["taskDirective"]
+    tested = validate(cli, renamed, "--test", "true")
+    assert (tested.code, merge_check(tested)) == (0, ("warning", [("app.py", 1)]))
+
+
+def test_merging_the_base_does_not_hide_it(cli, renamed):
+    renamed.author.switch("feature")
+    renamed.author.git("merge", "main")
+    assert merge_check(validate(cli, renamed)) == ("failed", [("app.py", 1)])
+    renamed.push("feature", {"app.py": USER.replace("old", "new")})
+    assert validate(cli, renamed).code == 0
+
+
+def test_land_refuses_it(cli, renamed):
+    report = cli("land", "-C", renamed.author, "--head", "feature", "--allow-untested")
+    assert report["status"] == "blocked"
+    assert "`old`" in report["reasons"][0]
+
+
+@pytest.mark.parametrize("method", ["merge", "squash"])
+def test_a_plan_keeps_the_two_changes_apart(cli, project, method):
+    project.start({"util.py": UTIL("old")})
+    project.push("w/rename", {"util.py": UTIL("new")})
+    project.push("w/use", {"app.py": USER})
+    report = cli("scan", "-C", project.author, "--refs", "w/*", "--method", method, "--verify", "--checks", "markers")
+    [waiting] = report["plans"][0]["wait"]
+    assert (waiting["id"], waiting["blockedBy"]) == ("refs/heads/w/use", ["refs/heads/w/rename"])
+    assert merge_check(waiting["validation"]) == ("failed", [("app.py", 1)])
+
+
+def found_in(project, ancestor, branch, base):
+    commits = project.diverge(ancestor, branch, base)
+    with open_workspace(RepositoryInput(directory=str(project.author)), Context()) as workspace:
+        return removed_names(workspace.scratch, *commits, workspace.scratch.merge(*commits[1:]).tree)
+
+
+def test_lines_count_the_markers_and_every_language_is_read(project):
+    code = "\ufeffdef {}():\n    return {}\n\n\nx = 1\ny = 2\n{}".replace("\n", "\r\n").format
+    ancestor = {
+        "a.py": code("old", 1, ""),
+        "gone.py": "x = 1\n",
+        "a.go": "package a\n\nfunc Old() {}\n",
+        "a.ts": "export const old = 1;\n",
+        "src/a.rs": "pub fn old() {}\n",
+    }
+    branch = {
+        "a.py": code("new", 1, ""),
+        "gone.py": None,
+        "a.go": "package a\n",
+        "a.ts": "export {};\n",
+        "src/a.rs": "",
+    }
+    base = {
+        "a.py": code("old", 2, "old()\r\n"),
+        "b.py": "import gone\n",
+        "b.go": "package a\n\nvar x = Old()\n",
+        "b.ts": "import { old } from './a.js';\n",
+        "src/b.rs": "use crate::a::old;\n",
+    }
+    found = found_in(project, ancestor, branch, base)
+    assert RemovedName("gone", "branch", "gone.py", (Use("b.py", 1),), is_module=True) in found
+    assert {use for name in found for use in name.uses} == {
+        ("a.py", 12),
+        ("b.py", 1),
+        ("b.go", 3),
+        ("b.ts", 1),
+        ("src/b.rs", 1),
+    }
+
+
+def test_a_name_that_its_remover_still_uses_comes_from_elsewhere(project):
+    assert found_in(project, {"a.py": "x = 1\nprint(x)\n"}, {"b.py": "from a import x\n"}, {"a.py": "print(x)\n"}) == []
+
+
+def broken_lines(language, removal, files):
+    """Beside the lines that are marked with `HERE`."""
+    found = set(language.broken_uses(removal, Sources(frozenset(files), files)))
+    lines = ((path, number, line) for path, text in files.items() for number, line in enumerate(text.split("\n"), 1))
+    return found, {(path, number) for path, number, line in lines if "HERE" in line}
+
+
+@pytest.mark.parametrize(
+    ("definer", "user"),
+    [
+        ("def f():\n    return old()  # HERE", ""),
+        ("", "from p.a import (\n  b,\n  old as new,  # HERE\n)"),
+        ("", "from . import a\na.old.x()  # HERE"),
+        ("", "import p.a\ndef f():\n    p.a.old()  # HERE"),
+        ("class C:\n    def old(self):\n        pass\n    def f(self):\n        old()  # HERE", ""),
+        ("class C:\n    def old(self): pass\n    @old.setter\n    def f(self): pass", ""),
+        ("from .b import old", "from p.a import old"),
+        ("from .b import *", "from p.a import old"),
+        ("def __getattr__(name): pass", "from p.a import old"),
+        ("def f():\n    global old\n    old = 1", "from p.a import old"),
+        ("def f(old):\n    return lambda: old()", "from other import old\nold()"),
+        ("# old()\nx = 'old()'\nx.old(old=1)\n[old for old in x]", ""),
+        ("", "try:\n    from p.a import old\nexcept ImportError:\n    pass"),
+        ("", "from p import a\nif hasattr(a, 'old'):\n    a.old()"),
+        ("", "from p import a\ndef f(a):\n    a.old()"),
+        ("", "from a import old"),
+        ("def (", "from p.a import old"),
+    ],
+)
+def test_python(definer, user):
+    files = {"src/p/__init__.py": "", "src/p/a.py": definer, "src/p/user.py": user}
+    found, marked = broken_lines(PYTHON, Removal("src/p/a.py", "old"), files)
+    assert found == marked
+
+
+def test_an_object_may_have_its_modules_name():
+    files = {
+        "p/__init__.py": "from .app import app",
+        "p/app.py": "app = App()",
+        "run.py": "from p import app\napp.run()",
+    }
+    assert broken_lines(PYTHON, Removal("p/app.py", "run"), files) == (set(), set())
+
+
+@pytest.mark.parametrize(
+    ("definer", "user"),
+    [
+        ("class C:\n    def f(self):\n        self.old()  # HERE", "def f(x):\n    x.old()"),
+        ("class C: pass", "from a import C\ndef f(c: C):\n    c.old()  # HERE\nd = C()\nd.old  # HERE"),
+        ("class C(Foreign):\n    def f(self):\n        self.old()", ""),
+        ("class B:\n    old = 1\nclass C(B):\n    def f(self):\n        self.old", ""),
+        ("class C:\n    def f(self):\n        self.old()", "from a import C\nclass D(C):\n    def old(self): pass"),
+    ],
+)
+def test_python_members(definer, user):
+    found, marked = broken_lines(PYTHON, Removal("a.py", "old", "C"), {"a.py": definer, "user.py": user})
+    assert found == marked
+
+
+@pytest.mark.parametrize(
+    ("definer", "user"),
+    [
+        ("export function f() {\n  return old(1); // HERE\n}", ""),
+        ("export const x = 1;", "import {\n  x,\n  old as y, // HERE\n} from './a';"),
+        ("", "import * as a from './a';\na.old(); // HERE"),
+        ("module.exports = { x };", "const { old } = require('./a'); // HERE"),
+        ("export { old } from './b';", "import { old } from './a';"),
+        ("export * from './b';", "import { old } from './a';"),
+        ("module.exports = { ...b };", "const { old } = require('./a');"),
+        ("", "import { old } from 'a';\nimport { x as old } from './a';\nimport old from './a';"),
+        ("export function f(a, old) { return old(); }", ""),
+        ("export const f = ({ old }) => old();", ""),
+        ("export class C { old() { this.old(); } }", ""),
+        ("export const x = ['old()', `old() ${`old()`}`, /old(a)/]; // old()", ""),
+        ("export const x = <p>An old (very) one</p>;", ""),
+        ("function f() { old(); }", ""),
+    ],
+)
+def test_javascript(definer, user):
+    found, marked = broken_lines(JAVASCRIPT, Removal("s/a.js", "old"), {"s/a.js": definer, "s/user.ts": user})
+    assert found == marked
+
+
+@pytest.mark.parametrize(
+    ("beside", "user"),
+    [
+        ("func f() {\n\tOld() // HERE\n}", ""),
+        ("", 'import (\n\t"x.io/m/a"\n)\nvar x = a.Old // HERE'),
+        ("func Old() {}", 'import "x.io/m/a"\nvar x = a.Old'),
+        ("const (\n\tA = iota\n\tOld\n)\nvar x = Old", ""),
+        ("", 'import "other.io/a"\nvar x = a.Old'),
+        ("func f(Old [4]byte) {\n\tg(Old)\n}", ""),
+        ("func f(Old, b func()) {\n\tOld()\n}", ""),
+        ("func f() {\n\tOld, err := g()\n\tOld()\n}", ""),
+        ("func (t T) Old() {}\ntype I interface {\n\tOld()\n}", ""),
+        ('var x = T{Old: y.Old, s: "Old()" + `Old()`} // Old()', ""),
+    ],
+)
+def test_go(beside, user):
+    files = {"go.mod": "module x.io/m\n", "a/b.go": beside, "main.go": user}
+    found, marked = broken_lines(GO, Removal("a/a.go", "Old"), files)
+    assert found == marked
+
+
+@pytest.mark.parametrize(
+    ("owner", "definer", "user"),
+    [
+        (None, "fn f<'a>(x: &'a str) {\n    old(x); // HERE\n}", ""),
+        (None, "", "use crate::fs::{\n    a,\n    old, // HERE\n};"),
+        (None, "", "fn f() { shop::fs::old(); } // HERE"),
+        (None, "", "use std::fs;\nfn f() { fs::old(); x.old(); }"),
+        (None, "pub use other::old;", "use crate::fs::old;"),
+        (None, "pub use other::*;\nfn f() { old() }", "use crate::fs::old;"),
+        (None, "fn f() { let old = || 1; old(); }", ""),
+        (None, 'const A: &str = r#"" old() "#; /* /* */ old() */', ""),
+        ("T", "impl<A> T<A> {\n    fn f(&self) { self.old() } // HERE\n}", "fn g() { T::old(); } // HERE"),
+        ("T", "impl U { fn f(&self) { self.old(); self.x.old() } }", ""),
+        ("T", "impl T { fn f(&self) { self.old() } }", "trait X { fn old(&self) {} }"),
+    ],
+)
+def test_rust(owner, definer, user):
+    files = {"Cargo.toml": 'name = "shop"\n', "src/fs.rs": definer, "src/user.rs": user}
+    found, marked = broken_lines(RUST, Removal("src/fs.rs", "old", owner), files)
+    assert found == marked

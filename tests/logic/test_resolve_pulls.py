@@ -1,0 +1,68 @@
+"""resolve --push, and pull requests."""
+
+import pytest
+
+from tests.support.repos import Executable
+from tests.support.resolving import DISPUTE, KEEP_BOTH, LIST, together
+
+
+def test_a_pull_request_is_resolved_and_pushed_with_no_checkout(action, project, github):
+    _, head, base = project.diverge(*together(LIST, DISPUTE))
+    github.open_pull(7)
+    run = action.on_pull(7, mode="resolve", push="true", agent=KEEP_BOTH)
+    assert (run.code, run.status) == (0, "resolved")
+    assert project.origin.git("log", "-1", "--format=%P", "feature") == f"{head} {base}"
+    assert action.on_pull(7, mode="resolve", push="true").status == "clean"
+
+
+def test_a_pull_request_needs_a_place_for_the_result(cli):
+    assert "--push" in cli("resolve", "--pr", "7").error["message"]
+
+
+@pytest.mark.parametrize("method", ["merge", "rebase"])
+def test_a_push_during_the_tests_is_never_overwritten(cli, project, github, method):
+    project.diverge(*LIST)
+    github.open_pull(7)
+    theirs = project.push("later", {"later": "x"}, start="feature")
+    meanwhile = f"git -C {project.origin} update-ref refs/heads/feature {theirs}"
+    report = cli("resolve", "--head", "#7", "--push", "--method", method, "--test", meanwhile)
+    assert (report.code, project.origin.sha("feature")) == (1, theirs)
+    assert "has moved" in report["reasons"][0]
+
+
+@pytest.mark.parametrize(
+    ("branch", "details", "said"),
+    [
+        ("mine", {"head_repo": "visitor/shop"}, "fork"),
+        ("dependabot/pip/a", {}, "@dependabot rebase"),
+        ("renovate/a", {}, "`rebase` label"),
+        ("deps/a", {"author": "renovate[bot]"}, "`rebase` label"),
+    ],
+)
+def test_nothing_is_pushed_to_a_fork_or_a_bot_and_no_agent_works_for_it(cli, project, github, branch, details, said):
+    project.diverge(*DISPUTE)
+    project.push(branch, {}, start="feature")
+    github.open_pull(7, branch, **details)
+    before = project.origin.git("show-ref")
+    report = cli("resolve", "--pr", "7", "--push", "--agent", KEEP_BOTH)
+    assert (report.code, report["agentRuns"], project.origin.git("show-ref")) == (1, 0, before)
+    assert said in report["reasons"][0]
+
+
+@pytest.mark.parametrize("flags", [("--dry-run", "--agent", KEEP_BOTH), ("--prepare", "fix")])
+def test_no_agent_gets_a_forks_pull_request_and_none_of_its_code_runs(cli, project, github, tmp_path, flags):
+    config = {".merge-gate.toml": f'[conflicts]\nregenerate = {{ "out" = "touch {tmp_path}/ran" }}\n', "out": "a\n"}
+    project.diverge(*together(DISPUTE, (config, {"out": "b\n"}, {"out": "c\n"})))
+    github.open_pull(7, head_repo="visitor/shop")
+    report = cli("resolve", "--pr", "7", *flags)
+    assert (report.code, report["agentRuns"], (tmp_path / "ran").exists()) == (1, 0, False)
+    assert "fork" in report["reasons"][-1]
+
+
+def test_a_refused_push_of_a_workflow_names_the_permission(cli, project):
+    project.diverge(*together(LIST, ({}, {}, {".github/workflows/ci.yml": "on: push\n"})))
+    refusal = "refusing to allow a GitHub App to create or update workflow"
+    project.origin.write({"hooks/pre-receive": Executable(f"#!/bin/sh\necho {refusal}\nexit 1\n")})
+    report = cli("resolve", "-C", project.author, "--head", "feature", "--push")
+    assert report.code == 1
+    assert "`workflows` permission" in report["reasons"][0]

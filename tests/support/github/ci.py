@@ -1,0 +1,69 @@
+"""Statuses, check runs and workflow runs."""
+
+from collections import defaultdict
+
+from tests.support.github.routing import Routing, route
+from tests.support.repos import SLUG
+from tests.support.server import Reply
+
+
+class Ci(Routing):
+    def __init__(self, project):
+        super().__init__(project)
+        self.statuses = defaultdict(list)
+        self.check_runs = defaultdict(list)
+        self.workflow_runs = {}
+
+    def add_run(self, number, conclusion=None, status="completed", run=1, workflow=1, event="pull_request"):
+        """A run of the workflow in .github/workflows/N.yml, with no job yet. Each run is a check suite."""
+        sha = self.pulls[number].head_sha
+        self.workflow_runs[sha, run] = {
+            "id": run,
+            "name": f"Workflow {workflow}",
+            "path": f".github/workflows/{workflow}.yml",
+            "check_suite_id": run,
+            "workflow_id": workflow,
+            "event": event,
+            "head_sha": sha,
+            "status": status,
+            "conclusion": conclusion,
+            "created_at": self.now(),
+        }
+
+    def add_check(self, number, name, conclusion=None, status="completed", run=1, workflow=1, event="pull_request"):
+        """The run ends as its last job does."""
+        self.add_run(number, conclusion, status, run, workflow, event)
+        details = {
+            "details_url": f"{self.url}/{SLUG}/actions/runs/{run}/job/5",
+            "check_suite": {"id": run},
+            "app": {"id": 1},
+        }
+        check = {"id": next(self._ids), "name": name, "status": status, "conclusion": conclusion, **details}
+        self.check_runs[self.pulls[number].head_sha].append(check)
+
+    def add_status(self, number, context, state):
+        status = {"id": next(self._ids), "context": context, "state": state, "created_at": self.now()}
+        self.statuses[self.pulls[number].head_sha].append(status)
+
+    @route("GET", r"REPO/(?:statuses|commits)/(\w+)(?:/statuses)?")
+    def _list_statuses(self, request, sha):
+        return self.page(request, self.statuses[sha][::-1])
+
+    @route("POST", r"REPO/statuses/(\w+)")
+    def _create_status(self, request, sha):
+        if len(request.json["description"]) > 140:
+            return Reply(422, {"message": "Validation Failed"})
+        self.statuses[sha].append({"id": next(self._ids), **request.json})
+        return Reply(201, self.statuses[sha][-1])
+
+    @route("GET", r"REPO/commits/(\w+)/check-runs")
+    def _list_check_runs(self, request, sha):
+        checks = self.check_runs[sha]
+        if request.query.get("filter") != "all":
+            checks = list({(check["name"], check["check_suite"]["id"]): check for check in checks}.values())
+        return self.page(request, checks[::-1], "check_runs")
+
+    @route("GET", "REPO/actions/runs")
+    def _list_workflow_runs(self, request):
+        runs = [run for run in self.workflow_runs.values() if request.query.get("head_sha") in (None, run["head_sha"])]
+        return self.page(request, runs[::-1], "workflow_runs")

@@ -1,0 +1,71 @@
+"""Builds each situation once in a worker, and gives every later test a copy of it."""
+
+import os
+import shutil
+from pathlib import Path
+
+from tests.support.repos import Project
+
+
+class Situations:
+    """Saved repositories, and the commits that their steps returned."""
+
+    def __init__(self, folder):
+        self._folder = folder
+        self._saved = {}
+
+    def __contains__(self, key):
+        return key in self._saved
+
+    def save(self, key, project, commits):
+        copy = self._folder / str(len(self._saved))
+        _copy(project.origin, copy / "origin")
+        _copy(project.author, copy / "author")
+        (copy / "author/.git/config").unlink()  # it names the remote of the test that built it
+        self._saved[key] = (copy, commits)
+
+    def restore(self, key, project):
+        copy, commits = self._saved[key]
+        _copy(copy / "origin", project.origin)
+        _copy(copy / "author", project.author)
+        project.author.git("update-index", "--refresh")  # the index knows files by their inodes
+        return commits
+
+
+def _copy(source, target):
+    shutil.copytree(source, target, symlinks=True, dirs_exist_ok=True, copy_function=shutil.copy)
+
+
+class CopiedProject(Project):
+    """Copies its first step, unless the test has changed something that git would see.
+
+    Copies have the same commit ids, so a second, unrelated project in a test is a plain Project.
+    """
+
+    def __init__(self, folder, situations):
+        super().__init__(folder)
+        self._situations = situations
+        self._at_first = self._what_git_sees()
+
+    def start(self, files):
+        return self._build_or_copy(super().start, [files], [self.default])
+
+    def diverge(self, ancestor, branch, base, message="Change the base (#41)"):
+        return self._build_or_copy(super().diverge, [ancestor, branch, base, message], ["feature", self.default])
+
+    def _build_or_copy(self, step, arguments, branches):
+        if self._what_git_sees() != self._at_first:
+            return step(*arguments)
+        key = repr((step.__name__, arguments))
+        if key not in self._situations:
+            commits = step(*arguments)
+            self._situations.save(key, self, commits)
+            return commits
+        commits = self._situations.restore(key, self)
+        for branch in branches:
+            self.on_push(branch)
+        return commits
+
+    def _what_git_sees(self):
+        variables = {name: value for name, value in os.environ.items() if name.startswith(("GIT_", "XDG_", "PATH"))}
+        return self.origin.fingerprint(), self.author.fingerprint(), variables, os.listdir(Path.home())

@@ -1,0 +1,37 @@
+"""Settings of a whole test run that make it quicker and change no result."""
+
+import compileall
+import os
+import shutil
+import tempfile
+from pathlib import Path
+
+import merge_gate
+
+MEMORY = "/dev/shm"
+PYTEST_ROOT = "PYTEST_DEBUG_TEMPROOT"
+ROOM_NEEDED = 2 * 1024**3
+
+
+def keep_temporary_folders_in_memory(config):
+    """Git makes and deletes many small files. Set TMPDIR to keep the folders of failed tests."""
+    is_chosen = "TMPDIR" in os.environ or PYTEST_ROOT in os.environ  # a worker inherits the second
+    if is_chosen or not _can_hold_tests(MEMORY):
+        return
+    folder = tempfile.TemporaryDirectory(prefix="tests-", dir=MEMORY)
+    config.add_cleanup(folder.cleanup)
+    os.environ[PYTEST_ROOT] = folder.name
+
+
+def _can_hold_tests(folder):
+    """In a container it is often small, and refuses to run the hooks and scripts that tests write."""
+    if not os.access(folder, os.W_OK):
+        return False
+    if os.statvfs(folder).f_flag & os.ST_NOEXEC:
+        return False
+    return shutil.disk_usage(folder).free >= ROOM_NEEDED
+
+
+def compile_the_package():
+    """Under PYTHONDONTWRITEBYTECODE, each process that a test starts would compile it again."""
+    compileall.compile_dir(Path(merge_gate.__file__).parent, quiet=2)
