@@ -5,8 +5,8 @@ from collections import Counter
 
 from benchmarks.harness import borrowed_clone, clone_parser, finish
 from merge_gate.catalog import COMMANDS
-from merge_gate.core.context import Context
-from merge_gate.core.result import Failure
+from merge_gate.model.context import Context
+from merge_gate.model.result import Failure
 from merge_gate.transports.call import call
 
 

@@ -8,8 +8,8 @@ from benchmarks.replay import judge
 from benchmarks.undone import commit, net_lines
 from merge_gate.catalog import COMMANDS
 from merge_gate.commands.rebaseline.spec import RebaselineReport
-from merge_gate.core.context import Context
-from merge_gate.core.result import Failure
+from merge_gate.model.context import Context
+from merge_gate.model.result import Failure
 from merge_gate.transports.call import call
 
 

@@ -15,10 +15,10 @@ from benchmarks.harness import (
     print_table,
 )
 from merge_gate.catalog import COMMANDS
-from merge_gate.core.context import Context
-from merge_gate.core.errors import Code
-from merge_gate.core.models import Conflict
-from merge_gate.core.result import Failure
+from merge_gate.model.conflict import Conflict
+from merge_gate.model.context import Context
+from merge_gate.model.errors import Code
+from merge_gate.model.result import Failure
 from merge_gate.transports.call import call
 
 

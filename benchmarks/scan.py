@@ -12,12 +12,12 @@ from benchmarks.scan_reference import HEADS, METHODS, PlainGit, name_recent_pull
 
 GLOB = "pull-*"
 ROUNDS = 5
-TIMES_THE_BRUTE_FORCE = 4
+TIMES_THE_BRUTE_FORCE = 15
 TIMES_MERGESET = 20
 TIMED_OUT = 124
 
 
-def beside_brute_force(ours: Repository, git: PlainGit, refs: Sequence[str]) -> Iterator[str]:
+def beside_brute_force(ours: Repository, git: PlainGit, refs: Sequence[str], target: int) -> Iterator[str]:
     """Yields the misses. Of the brute force, only the merges of pairs are timed."""
     statuses = git.statuses(refs)
     tips = {ref: tip for ref in refs if statuses[ref] == "clean" and (tip := git.land(git.base, ref))}
@@ -47,8 +47,8 @@ def beside_brute_force(ours: Repository, git: PlainGit, refs: Sequence[str]) -> 
         yield f"{git.method}: the plan does not merge"
     if len({run.stdout for run in runs}) > 1:
         yield f"{git.method}: a rerun gave another report"
-    if brute_seconds < TIMES_THE_BRUTE_FORCE * seconds:
-        yield f"{git.method}: less than {TIMES_THE_BRUTE_FORCE} times as fast as the brute force"
+    if brute_seconds < target * seconds:
+        yield f"{git.method}: less than {target} times as fast as the brute force"
 
 
 def beside_mergeset(ours: Repository, git: PlainGit, refs: Sequence[str], venv: Path, limit: int) -> Iterator[str]:
@@ -93,7 +93,7 @@ def main() -> None:
         print(f"{refs[0]} to {refs[-1]} on {ours.git('rev-parse', '--short', arguments.base)}, {ours.git('version')}")
         scan(ours, GLOB, base=arguments.base)  # compiles the bytecode
         for method in METHODS:
-            misses += beside_brute_force(ours, PlainGit(theirs, method, arguments.base), refs)
+            misses += beside_brute_force(ours, PlainGit(theirs, method, arguments.base), refs, TIMES_THE_BRUTE_FORCE)
         if arguments.mergeset:
             git = PlainGit(theirs, "merge", arguments.base)
             misses += beside_mergeset(ours, git, refs, arguments.mergeset.resolve(), arguments.limit)

@@ -1,4 +1,4 @@
-"""Times a local `pre-push` beside importing GitPython and pydantic-settings, which it may take twice as long as."""
+"""Times a local `pre-push` beside importing GitPython and pydantic-settings, which must take longer."""
 
 import argparse
 import json
@@ -8,7 +8,7 @@ from statistics import median
 
 from benchmarks.harness import MERGE_GATE, Repository, finish, print_table, scratch_home
 
-MOST_TIMES_THE_IMPORTS = 2
+MOST_TIMES_THE_IMPORTS = 1
 IMPORTS = "import git, pydantic_settings"
 
 

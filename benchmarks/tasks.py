@@ -7,9 +7,9 @@ from collections import defaultdict
 from statistics import median
 
 from benchmarks.harness import MERGE_GATE, Repository, finish, print_table, scratch_home
-from merge_gate.core.context import Context
-from merge_gate.core.problems import Problem, Subject
-from merge_gate.exchange.store import Exchange, ours
+from merge_gate.model.context import Context
+from merge_gate.task_queue.problems import Problem, Subject
+from merge_gate.task_queue.store import Exchange, ours
 
 MOST_TIMES = 11  # ten, and a tenth for noise
 FILES = 20

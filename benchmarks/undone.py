@@ -11,9 +11,9 @@ from typing import NamedTuple
 
 from benchmarks.harness import MERGE_GATE, Merge, Repository, borrowed_clone, clone_parser, finish, print_table
 from merge_gate.catalog import COMMANDS
-from merge_gate.core.context import Context
-from merge_gate.core.models import Finding
-from merge_gate.core.result import Failure
+from merge_gate.model.context import Context
+from merge_gate.model.finding import Finding
+from merge_gate.model.result import Failure
 from merge_gate.transports.call import call
 
 MOST_ALARMS = 0.01
@@ -39,6 +39,18 @@ def merged_pulls(repository: Repository) -> list[Merge]:
     subjects = repository.git("log", "--branches", "--min-parents=2", "--max-parents=2", "--format=%H %P %s")
     records = (line.split(" ", 3) for line in subjects.split("\n") if line)
     return [Merge(*shas) for *shas, subject in records if re.search(r"^Merge pull request #|\(#\d+\)$", subject)]
+
+
+def squashed_pulls(repository: Repository) -> list[Merge]:
+    """Those whose own head the clone still has. The squash commit stands for the merge."""
+    refs = repository.git("for-each-ref", "--format=%(refname) %(objectname)", "refs/pull/*/head")
+    heads = dict(line.split() for line in refs.splitlines())
+    log = repository.git("log", "--first-parent", "--min-parents=1", "--max-parents=1", "--format=%H %P %s")
+    pulls = []
+    for sha, base, number in re.findall(r"(?m)^(\w+) (\w+) .*\(#(\d+)\)$", log):
+        if head := heads.get(f"refs/pull/{number}/head"):
+            pulls.append(Merge(sha, base, head))
+    return pulls
 
 
 def took_in_its_base(repository: Repository, pull: Merge) -> bool:
@@ -156,14 +168,13 @@ def times_pre_push(repository: Repository, pulls: Sequence[Merge]) -> list[float
     return ratios[1:]
 
 
-def report_alarms(repository: Repository, pulls: Sequence[Merge], took_in: set[Merge], sample: int) -> Iterator[str]:
-    groups = {
-        "merged": pulls[:sample],
-        "merged, took in their base": [each for each in pulls if each in took_in][:sample],
-    }
-    results = {pull: undone(repository, pull.base, pull.branch) for pull in set().union(*groups.values())}
+def report_alarms(repository: Repository, pulls: Sequence[Merge], took_in: Sequence[Merge]) -> Iterator[str]:
+    groups = {"merged": pulls, "merged, took in their base": took_in}
+    results = {}
     for pull in pulls:
-        if found := results.get(pull):
+        found = undone(repository, pull.base, pull.branch)
+        results[pull] = found
+        if found:
             print(f"alarm on {pull.sha[:8]}, {len(found)} findings: {found[0].file_path} {found[0].commit_sha[:8]}")
     for name, group in groups.items():
         judged = [results[pull] for pull in group if results[pull] is not None]
@@ -202,19 +213,22 @@ def report_time(repository: Repository, groups: dict[str, Sequence[Merge]]) -> I
 
 def main() -> None:
     parser = clone_parser(__doc__)
-    parser.add_argument("--sample", type=int, help="how many of each group to judge (default: all)")
+    parser.add_argument("--sample", type=int, help="how many pull requests to judge (default: all)")
     parser.add_argument("--replays", type=int, default=100, help="the most of each kind (default: 100)")
     parser.add_argument("--timed", type=int, default=10, help="how many of each group to time (default: 10)")
+    parser.add_argument("--squashed", action="store_true", help="take squashed pull requests, not merge commits")
     arguments = parser.parse_args()
     with borrowed_clone(arguments.clone) as repository:
-        default, pulls = repository.git("rev-parse", "HEAD"), merged_pulls(repository)
+        default = repository.git("rev-parse", "HEAD")
+        pulls = squashed_pulls(repository) if arguments.squashed else merged_pulls(repository)
         if not pulls:
             finish(["the clone has no merged pull request"])
         random.Random(0).shuffle(pulls)
-        took_in = [pull for pull in pulls if took_in_its_base(repository, pull)]
+        sample = pulls[: arguments.sample]
+        took_in = [pull for pull in sample if took_in_its_base(repository, pull)]
         timed = {"merged": pulls[: arguments.timed], "that took in their base": took_in[: arguments.timed]}
         misses = [
-            *report_alarms(repository, pulls, set(took_in), arguments.sample),
+            *report_alarms(repository, sample, took_in),
             *report_catches(repository, replays(repository, pulls, default, arguments.replays)),
             *report_time(repository, timed),
         ]
