@@ -1,12 +1,10 @@
 """land --all, killed and run twice at once."""
 
-import os
-import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from tests.support.cli import MERGE_GATE, run_cli
+from tests.support.cli import run_cli
 from tests.support.days import START, listed
 from tests.support.killing import KillingGit
 
@@ -44,9 +42,7 @@ def test_a_run_that_is_killed_at_any_step_is_finished_by_the_next(cli, project, 
         for number, name in enumerate(NAMES, 1):
             github.open_pull(number, f"agent/{name}", labels=["ship"])
         given = arguments(project, route)
-        git.start_counting()
-        done = subprocess.run([*MERGE_GATE, *given], env=os.environ | git.environment | kill, capture_output=True)
-        return done.returncode, given
+        return git.run_merge_gate(given, kill), given
 
     assert land_afresh()[0] == 0
     kills = git.kills_around({"push", "fetch", "ls-remote"})

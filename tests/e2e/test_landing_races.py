@@ -1,15 +1,13 @@
 """Landings that are killed, and landings that race."""
 
 import json
-import os
 import shutil
-import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from tests.support.cli import MERGE_GATE, run_cli
+from tests.support.cli import run_cli
 from tests.support.killing import KillingGit
 
 
@@ -18,7 +16,6 @@ from tests.support.killing import KillingGit
 def test_sigkill_at_every_step(cli, project, github, tmp_path, route):
     _, head, base = project.diverge({"f": "x"}, {"mine": "x"}, {"theirs": "x"})
     clone, git = project.clone(), KillingGit(tmp_path)
-    environment = os.environ | git.environment
     arguments = ["land", "-C", str(clone), route, "--test", "true", "--method", "squash", "--delete-branch"]
     folder = clone.path / ".git/merge-gate/landings"
 
@@ -27,8 +24,7 @@ def test_sigkill_at_every_step(cli, project, github, tmp_path, route):
             project.origin.git("update-ref", f"refs/heads/{ref}", sha)
         github.open_pull(7)
         shutil.rmtree(folder, ignore_errors=True)
-        git.start_counting()
-        return subprocess.run([*MERGE_GATE, *arguments], env=environment | kill, capture_output=True).returncode
+        return git.run_merge_gate(arguments, kill)
 
     assert land_afresh() == 0
     # Between two calls that reach the remote or run the merge, nothing that outlives the process changes.
@@ -57,13 +53,11 @@ def test_sigkill_at_every_write_with_no_remote(cli, project, tmp_path):
     _, head, base = project.diverge({"f": "x"}, {"mine": "x"}, {"theirs": "x"})
     clone, git = project.clone(), KillingGit(tmp_path)
     clone.git("remote", "remove", "origin")
-    environment = os.environ | git.environment
     arguments = ["land", "-C", str(clone), "--head", head, "--allow-untested"]
 
     def land_afresh(**kill):
         clone.git("reset", "-q", "--hard", base)
-        git.start_counting()
-        return subprocess.run([*MERGE_GATE, *arguments], env=environment | kill, capture_output=True).returncode
+        return git.run_merge_gate(arguments, kill)
 
     assert land_afresh() == 0
     hand_over, move = git.calls_with({"fetch", "merge"})

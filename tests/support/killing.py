@@ -1,18 +1,23 @@
-"""A `git` on the PATH that kills the program which calls it, at a chosen call."""
+"""A `git` on the PATH that kills the merge-gate which calls it, at a chosen call."""
 
 import os
+import subprocess
 
+from tests.support.cli import MERGE_GATE
 from tests.support.repos import Executable, Repo
 
 # Runs the real git, but kills its caller just before or just after the nth call.
+# A script whose caller has already died has another parent, such as init, which must be left alone.
 SCRIPT = """#!/bin/sh
+kill_caller() {{ [ $PPID = "$MERGE_GATE_PID" ] && kill -9 $PPID; }}
 echo "$*" | head -1 >> {calls}
 n=$(wc -l < {calls})
-[ $n = "$KILL_BEFORE" ] && kill -9 $PPID && exit 1
+[ $n = "$KILL_BEFORE" ] && kill_caller && exit 1
 PATH={path} git "$@"; status=$?
-[ $n = "$KILL_AFTER" ] && kill -9 $PPID
+[ $n = "$KILL_AFTER" ] && kill_caller
 exit $status
 """
+WITH_OWN_PID = ["sh", "-c", 'export MERGE_GATE_PID=$$; exec "$@"', "sh"]
 
 
 class KillingGit:
@@ -20,10 +25,13 @@ class KillingGit:
         self._calls = folder / "calls"
         script = SCRIPT.format(calls=self._calls, path=os.environ["PATH"])
         Repo(folder).write({"bin/git": Executable(script), "killed/x": ""})
-        self.environment = {"PATH": f"{folder}/bin:{os.environ['PATH']}", "TMPDIR": str(folder / "killed")}
+        self._environment = {"PATH": f"{folder}/bin:{os.environ['PATH']}", "TMPDIR": str(folder / "killed")}
 
-    def start_counting(self):
+    def run_merge_gate(self, arguments, kill):
+        """The exit code of one run, whose calls are counted from 1."""
         self._calls.write_text("")
+        command = [*WITH_OWN_PID, *MERGE_GATE, *arguments]
+        return subprocess.run(command, env=os.environ | self._environment | kill, capture_output=True).returncode
 
     def calls_with(self, words):
         """The numbers of the last run's calls that have one of these words."""
