@@ -8,6 +8,7 @@ from merge_gate.adapters.git.scratch import Scratch
 from merge_gate.checks.revert_wording import described_in, may_be_a_noun, names, reverted_in, words_of
 from merge_gate.checks.undone_lines import LandedChange
 from merge_gate.model.conflict import Cause
+from merge_gate.repository.lineage import walk_from
 
 
 def without_declared(
@@ -45,19 +46,10 @@ def _named_commits(said: str, commits: Mapping[str, Commit], causes: Mapping[str
     named = {sha for what in reverted_in(said) for sha, cause in causes.items() if names(what, cause)}
     for sha in list(named):
         if len(commits[sha].parents) > 1:
-            named |= _reached_from(sha, commits) - _reached_from(commits[sha].parents[0], commits)
+            after, _ = walk_from(commits, sha)
+            before, _ = walk_from(commits, commits[sha].parents[0])
+            named |= after.keys() - before.keys()
     return named
-
-
-def _reached_from(tip: str, commits: Mapping[str, Commit]) -> set[str]:
-    reached = set()
-    waiting = [tip]
-    while waiting:
-        sha = waiting.pop()
-        if sha in commits and sha not in reached:
-            reached.add(sha)
-            waiting += commits[sha].parents
-    return reached
 
 
 def _matching(described: str, undone: Sequence[LandedChange], causes: Mapping[str, Cause]) -> list[LandedChange]:

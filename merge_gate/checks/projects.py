@@ -5,6 +5,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 
 from merge_gate.adapters.git.scratch import Scratch
+from merge_gate.adapters.git.trees import list_files
 from merge_gate.checks.toolchains import (
     LOCKS,
     MANIFESTS,
@@ -57,18 +58,16 @@ class Project:
 def read_layout(scratch: Scratch, commit: str) -> Layout:
     manifests: dict[tuple[str, str], str] = {}
     with_python_tests = set()
-    for entry in scratch.git.run("ls-tree", "-r", "-z", commit).fields:
-        details, _, path = entry.partition("\t")
-        _, kind, sha = details.split()
+    for path, entry in list_files(scratch, commit).items():
         folder, _, rest = path.partition("/")
-        if kind != "blob" or folder.startswith(".") or folder in _OTHER_PEOPLES:
+        if entry.type_name == "submodule" or folder.startswith(".") or folder in _OTHER_PEOPLES:
             continue
         if _PYTHON_TEST.search(path):
             with_python_tests |= {ROOT, folder}
         if path in MANIFESTS:
-            manifests[ROOT, path] = sha
+            manifests[ROOT, path] = entry.sha
         elif rest in MANIFESTS:
-            manifests[folder, rest] = sha
+            manifests[folder, rest] = entry.sha
     blobs = scratch.read_blobs(manifests.values())
     files: dict[str, dict[str, bytes]] = {}
     for (folder, name), sha in manifests.items():

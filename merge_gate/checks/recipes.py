@@ -76,7 +76,7 @@ def choose_commands(
 
 def _detect_commands(workspace: Workspace, commit: str, rules_from: str) -> dict[Step, list[Command]]:
     layout = read_layout(workspace.scratch, commit)
-    on_base = read_layout(workspace.scratch, rules_from)
+    on_base = layout if rules_from == commit else read_layout(workspace.scratch, rules_from)
     absent = [manager for manager in OPTIONAL_MANAGERS if not shutil.which(manager)]
     commands: dict[Step, list[Command]] = {"build": [], "test": []}
     for project in choose_projects(_without_locks(layout, absent), _without_locks(on_base, absent)):

@@ -63,7 +63,7 @@ class Validator:
         if not edges:
             return False
         recent = read_graph(scratch, [self.rules.sha], f"--max-count={RECENT_COMMITS}")
-        return any(node.sha in edges and scratch.names_a_parent(node.sha) for node in recent)
+        return any(node.sha in edges and scratch.stored_parents(node.sha) for node in recent)
 
     def fetch_history(self) -> None:
         """Call this before any ancestor is looked for, since a fetch with a depth can also shorten history."""

@@ -4,6 +4,7 @@ What the branch took in after its own work began needs little evidence: one hunk
 recent commits need more, since ordinary work removes lines all the time: their old lines must be back.
 """
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
 from merge_gate.adapters.git.log import Commit, read_changes, read_commits, read_diffs, read_patch, reverts_among
@@ -13,7 +14,7 @@ from merge_gate.checks.declared_reverts import without_declared
 from merge_gate.checks.erased_files import erased_additions
 from merge_gate.checks.undone_edits import is_ordinary_edit
 from merge_gate.checks.undone_lines import LandedChange, MergedResult, hunks_from, is_overwritten, is_restored
-from merge_gate.checks.undone_rewrites import is_edited_after_the_merge, lines_written, rewrites_its_own_lines
+from merge_gate.checks.undone_rewrites import edited_after_the_merge, lines_written, rewrites_its_own_lines
 from merge_gate.conflicts.causes import describe_commits
 from merge_gate.model.conflict import Cause
 from merge_gate.model.finding import Finding
@@ -87,17 +88,21 @@ def _overwritten(
     result: MergedResult,
 ) -> set[tuple[str, str]]:
     """By commit and path, what the branch took in and then replaced with text that it had before."""
-    taken_in = [each for each in landed if each.is_taken_in]
+    taken_in = defaultdict(list)
+    for each in landed:
+        if each.is_taken_in:
+            taken_in[each.path].append(each)
     if not taken_in:
         return set()
     files = _files_at_the_last_merge(scratch, own, result)
     suspects = []
-    for each in taken_in:
-        before, after = files.get(each.path, (b"", b""))
+    for path, changes in taken_in.items():
+        before, after = files.get(path, (b"", b""))
         # A file that came with the merge has no text older than that.
-        older = hunks_from(before or after, result.hunks[each.path])
-        if is_overwritten(each, older, result) and not is_edited_after_the_merge(each, taken_in, after, result):
-            suspects.append(each)
+        older = hunks_from(before or after, result.hunks[path])
+        if overwritten := [each for each in changes if is_overwritten(each, older, result)]:
+            edited = edited_after_the_merge(path, changes, after, result)
+            suspects += [each for each in overwritten if each.sha not in edited]
     if not suspects:
         return set()
     written = lines_written(scratch, revisions, {each.path for each in suspects})

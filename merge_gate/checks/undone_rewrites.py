@@ -27,19 +27,21 @@ def rewrites_its_own_lines(landed: LandedChange, written: Counter[bytes], result
     return bool(gone) and share_in(gone, written) > MOST
 
 
-def is_edited_after_the_merge(
-    landed: LandedChange, taken_in: Sequence[LandedChange], at_the_merge: bytes, result: MergedResult
-) -> bool:
-    """The merge kept the lines, and a later commit changed some. An old copy of the file would lose nearly all."""
+def edited_after_the_merge(
+    path: str, taken_in: Sequence[LandedChange], at_the_merge: bytes, result: MergedResult
+) -> set[str]:
+    """Of the commits to one file, those whose lines the merge kept, and of which a later commit changed some."""
     kept_by_the_merge = telling_lines(at_the_merge)
-    gone = _gone(landed, result)
-    if not gone or share_in(gone, kept_by_the_merge) <= MOST:
-        return False
+    edited = set()
     brought: Counter[bytes] = Counter()
     for each in taken_in:
-        if each.path == landed.path:
-            brought |= delta_of(each.hunks).added & kept_by_the_merge
-    return share_in(brought, result.deltas[landed.path].removed) <= MOST
+        brought |= delta_of(each.hunks).added & kept_by_the_merge
+        gone = _gone(each, result)
+        if gone and share_in(gone, kept_by_the_merge) > MOST:
+            edited.add(each.sha)
+    if edited and share_in(brought, result.deltas[path].removed) > MOST:
+        return set()  # only an old copy of the file loses nearly all
+    return edited
 
 
 def _gone(landed: LandedChange, result: MergedResult) -> Counter[bytes]:

@@ -6,7 +6,7 @@ from functools import cached_property
 from merge_gate.adapters.git.batches import diff_all
 from merge_gate.adapters.git.output import Change, TreeMerge
 from merge_gate.adapters.git.scratch import FIND_RENAMES, Scratch
-from merge_gate.model.facts import Entry
+from merge_gate.model.facts import Entry, RawConflict, Stages
 from merge_gate.repository.attributes import merge_rules
 
 
@@ -48,6 +48,16 @@ class Trial:
 
     def shared_paths(self) -> list[str]:
         return _shared_paths(self.branch, self.base)
+
+    def path_in_ancestor(self, path: str) -> str:
+        return self.branch.renamed_from.get(path) or self.base.renamed_from.get(path) or path
+
+    def versions_of(self, conflict: RawConflict) -> Stages:
+        """In a rename/rename, git's own stages hold the merged content."""
+        if conflict.kind == "rename/rename" and conflict.base_path in self.base.touched:
+            remote = self.base.touched[conflict.base_path]
+            return Stages(remote.old, conflict.on_branch, remote.new)
+        return conflict.stages
 
 
 def try_merge(scratch: Scratch, branch: str, base: str, ancestor: str) -> Trial:

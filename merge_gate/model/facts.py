@@ -30,6 +30,11 @@ class Stages(NamedTuple):
     branch: Entry | None = None
     remote: Entry | None = None
 
+    @property
+    def disputes_the_mode(self) -> bool:
+        """Both sides added the path, with different modes."""
+        return bool(not self.ancestor and self.branch and self.remote and self.branch.mode != self.remote.mode)
+
 
 @dataclass(frozen=True)
 class Base:

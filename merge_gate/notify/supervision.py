@@ -79,19 +79,19 @@ def supervise(
     notifier.needing_no_fix = {each.pull.number for each in judged if not each.needs_a_fix}
     broken = sorted((each for each in judged if each.verdict.directive), key=lambda each: each.pull.number)
     sound = [each for each in judged if not each.verdict.directive]
-    has_seen_all = _read_recent_comments(notifier, [each.pull for each in judged])
+    _read_recent_comments(notifier, [each.pull for each in judged])
     if notifier.options.wake == "next":
         notifier.turns = _turns(notifier, judged, broken, settled_paths)
     for each in (*broken, *sound):  # the broken ones first, in case the rate limit runs out
-        may_have_comment = _may_have_comment(notifier, each.pull, has_seen_all=has_seen_all)
+        may_have_comment = _may_have_comment(notifier, each.pull)
         deliver(notifier, each.verdict, each.pull, may_have_comment=may_have_comment)
     return {each.pull.number: _fixing(notifier, each) for each in broken if each.needs_a_fix}
 
 
-def _read_recent_comments(notifier: Notifier, pulls: Sequence[Pull]) -> bool:
-    """Whether those were all the comments that there are."""
+def _read_recent_comments(notifier: Notifier, pulls: Sequence[Pull]) -> None:
+    """Keeps the conversation of each pull request for which they show our comment, or that there is none."""
     if notifier.is_closed or not (notifier.options.comment and pulls):
-        return False
+        return
     with notifier.warning_only():
         github = notifier.workspace.github
         recent = github.recent_comments(_RECENT_COMMENTS)
@@ -100,18 +100,16 @@ def _read_recent_comments(notifier: Notifier, pulls: Sequence[Pull]) -> bool:
             conversation = Conversation(github, pull.number, notifier.options.label, recent.get(pull.number, []))
             if has_seen_all or conversation.comment:
                 notifier.seen_conversations[pull.number] = conversation
-        return has_seen_all
-    return False
 
 
-def _may_have_comment(notifier: Notifier, pull: Pull, *, has_seen_all: bool) -> bool:
+def _may_have_comment(notifier: Notifier, pull: Pull) -> bool:
     """Whether a comment may still speak of a failure. The label shows most, but someone may have taken it off."""
     label = notifier.options.label
     if label and label.lower() in pull.labels:
         return True
     if seen := notifier.seen_conversations.get(pull.number):
         return seen.comment is not None
-    return not (label or has_seen_all)
+    return not label
 
 
 def _turns(

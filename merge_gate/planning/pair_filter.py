@@ -21,12 +21,6 @@ from merge_gate.planning.pair_lines import edits_apart
 from merge_gate.planning.survey import History, Survey
 from merge_gate.repository.attributes import folders_of
 
-_FOLDER = "040000"
-
-
-def _is_folder(change: Change) -> bool:
-    return any(entry and entry.mode == _FOLDER for entry in (change.old, change.new))
-
 
 class _Index:
     """For each key, the set of changes that have it, as bits."""
@@ -45,15 +39,15 @@ class _Index:
 
 
 def _files(changes: Iterable[Change]) -> list[str]:
-    return [change.path for change in changes if not _is_folder(change)]
+    return [change.path for change in changes if not change.is_folder]
 
 
 def _folders(changes: Iterable[Change]) -> list[str]:
-    return [change.path for change in changes if _is_folder(change)]
+    return [change.path for change in changes if change.is_folder]
 
 
 def _removed_folders(changes: Iterable[Change]) -> list[str]:
-    return [change.path for change in changes if _is_folder(change) and not change.new]
+    return [change.path for change in changes if change.is_folder and not change.new]
 
 
 def possible_blockers(
@@ -97,7 +91,7 @@ def _touches_what_the_base_removed(survey: Survey, histories: Sequence[History])
     base_folders = {folder for path in base_files for folder in folders_of(path)}
 
     def is_gone(change: Change) -> bool:
-        present = base_folders if _is_folder(change) else base_files
+        present = base_folders if change.is_folder else base_files
         return bool(change.old) and change.path not in present
 
     return [any(map(is_gone, history.diff)) for history in histories]

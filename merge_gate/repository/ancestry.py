@@ -63,4 +63,4 @@ def _ancestors_and_edges(workspace: Workspace, tips: Sequence[str]) -> tuple[lis
     above = read_commits_ignoring_dates(scratch, [*tips, *(f"^{sha}" for sha in lowest)])
     edges = shallow.intersection(above)
     # A fetch with a depth also lists a first commit as an edge when it lies at exactly that depth.
-    return ancestors, {edge for edge in edges if scratch.names_a_parent(edge)}
+    return ancestors, {edge for edge in edges if scratch.stored_parents(edge)}

@@ -1,6 +1,6 @@
 """Where each of many heads left the base, from one walk of their history."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable, Mapping
 from typing import NamedTuple
 
 from merge_gate.adapters.git.log import Commit, read_commits_ignoring_dates, read_graph
@@ -16,7 +16,7 @@ class Lineage(NamedTuple):
 
 def lineages(scratch: Scratch, base: str, heads: Collection[str]) -> dict[str, Lineage]:
     commits = read_commits_ignoring_dates(scratch, [*heads, f"^{base}"])
-    walks = {head: _walk(commits, head) for head in heads}
+    walks = {head: walk_from(commits, head) for head in heads}
     # A head that merged the base in stands on several of its commits, of which only the newest is an ancestor.
     candidates = {sha for _, boundary in walks.values() if len(boundary) > 1 for sha in boundary}
     order = _AncestorOrder(scratch, candidates)
@@ -31,8 +31,14 @@ def lineages(scratch: Scratch, base: str, heads: Collection[str]) -> dict[str, L
     return found
 
 
-def _walk(commits: dict[str, Commit], head: str) -> tuple[dict[str, Commit], set[str]]:
-    """The head's own commits, and the base's commits that they stand on."""
+def common_starts(scratch: Scratch, ancestors: Iterable[str]) -> list[str]:
+    """The newest commits that all of these hold. Nothing older can have landed any of their heads."""
+    starts = sorted(set(ancestors))
+    return scratch.merge_bases(*starts) if len(starts) > 1 else starts
+
+
+def walk_from(commits: Mapping[str, Commit], head: str) -> tuple[dict[str, Commit], set[str]]:
+    """Those of `commits` that the head holds, and the commits outside them that they stand on."""
     own = {}
     boundary = set()
     stack = [head]

@@ -17,6 +17,7 @@ from merge_gate.adapters.git.log import Node, read_changes, read_diffs, read_gra
 from merge_gate.adapters.git.output import Change, HunkText, parse_hunk_texts
 from merge_gate.adapters.git.scratch import FIND_RENAMES, Scratch
 from merge_gate.model.line_counts import line_counts
+from merge_gate.repository.lineage import common_starts
 from merge_gate.repository.taking_back import heads_that_take_back, own_commits
 
 _MOST_TRIES = 6
@@ -125,9 +126,7 @@ def _search(scratch: Scratch, base: str, ancestors: Mapping[str, str]) -> _Searc
     texts = parse_hunk_texts(read_diffs(scratch, [(ancestors[head], head) for head in work]))
     signs = {head: _signs(changes, texts) for head, changes in work.items()}
 
-    starts = sorted({ancestors[head] for head in work})
-    if len(starts) > 1:
-        starts = scratch.merge_bases(*starts)
+    starts = common_starts(scratch, (ancestors[head] for head in work))
     stretch = [base, *(f"^{sha}" for sha in starts)]
     trunk = read_graph(scratch, stretch, "--first-parent", "--reverse")
     places = {node.sha: place for place, node in enumerate(trunk)}

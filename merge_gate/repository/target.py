@@ -185,9 +185,7 @@ def _is_on_the_pull(workspace: Workspace, here: Work, pushed: Work, pull: Pull |
 
 
 def _is_merge_with_base(workspace: Workspace, commit: str, head: str, base: Base) -> bool:
-    # From the object itself, since git shows no parents at the edge of a shallow clone.
-    header = workspace.scratch.git.run("cat-file", "commit", commit).text.partition("\n\n")[0]
-    parents = {line.removeprefix("parent ") for line in header.split("\n") if line.startswith("parent ")}
+    parents = workspace.scratch.stored_parents(commit)
     if head not in parents or len(parents) != 2:
         return False
     return parents == {head, find_ancestor(workspace, commit, base.sha)}

@@ -12,6 +12,7 @@ from merge_gate.adapters.git.output import TreeMerge
 from merge_gate.adapters.git.scratch import Scratch
 from merge_gate.model.facts import Stages
 from merge_gate.model.line_counts import line_counts, shows_trace
+from merge_gate.repository.lineage import common_starts
 
 _NAME = "Landed-Head"
 _TRAILER = re.compile(rf"(?m)^{_NAME}: ([0-9a-f]{{40,64}})\s*$")
@@ -26,9 +27,7 @@ def heads_named_by_trailers(scratch: Scratch, base: str, ancestors: Mapping[str,
     """For each head that a commit of the base names and bears out, that commit. `ancestors` gives their ancestors."""
     if not ancestors:
         return {}
-    starts = sorted(set(ancestors.values()))
-    if len(starts) > 1:
-        starts = scratch.merge_bases(*starts)
+    starts = common_starts(scratch, ancestors.values())
     found: dict[str, str] = {}
     for commit in read_commits(scratch, [base, *(f"^{sha}" for sha in starts)], f"--grep=^{_NAME}: ").values():
         for head in _TRAILER.findall(commit.body):

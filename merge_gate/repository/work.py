@@ -59,7 +59,7 @@ def working_tree(workspace: Workspace, checkout: Checkout) -> Work:
             f"The checkout has unmerged paths: {some_of(unmerged)}.",
             "Resolve and `git add` them, or run `merge-gate format-ci` to get a directive for them.",
         )
-    if checkout.state_file("rebase-merge/onto") or checkout.state_file("rebase-apply/onto"):
+    if checkout.is_rebasing():
         workspace.context.warn("A rebase is in progress, so the commits that it has yet to replay were not judged.")
     scratch = workspace.scratch
     tree = checkout.snapshot_tree(scratch.path)

@@ -26,6 +26,9 @@ class Edited:
     new_names: set[str]
     # New files that are no part of the result.
     left_out: list[str]
+    # Every file as the agent was given it, and as it is in `tree`.
+    given: Mapping[str, Entry]
+    files: Mapping[str, Entry]
 
 
 def write_agent_checkout(scratch: Scratch, work: RuleWork, root: Path) -> None:
@@ -69,7 +72,8 @@ def read_back(scratch: Scratch, work: RuleWork, root: Path) -> Edited:
             edits |= edits_for(choice, decision)
             chosen.add(decision.conflict.path)
     left_out = [path for path in unnamed if path not in edits]
-    return Edited(edit_tree(scratch, work.tree, edits), edits, chosen, set(new_names), left_out)
+    tree = edit_tree(scratch, work.tree, edits)
+    return Edited(tree, edits, chosen, set(new_names), left_out, given, list_files(scratch, tree))
 
 
 def _mode(found: Found, given: Entry | None, decisions: Sequence[Decision]) -> str:
@@ -77,8 +81,7 @@ def _mode(found: Found, given: Entry | None, decisions: Sequence[Decision]) -> s
     if found.mode == LINK or not (given and given.is_file):
         return found.mode
     for decision in decisions:
-        ancestor, branch, remote = decision.versions
-        if decision.conflict.path == found.path and not ancestor and branch and remote and branch.mode != remote.mode:
+        if decision.conflict.path == found.path and decision.versions.disputes_the_mode:
             return found.mode
     return given.mode
 

@@ -5,7 +5,6 @@ from typing import Literal, NamedTuple
 
 from merge_gate.adapters.git.plain_checkout import LINK
 from merge_gate.adapters.git.scratch import Scratch
-from merge_gate.adapters.git.trees import list_files
 from merge_gate.conflicts.hunks import Pieces
 from merge_gate.conflicts.reporting import over_the_limits
 from merge_gate.conflicts.trial import Trial
@@ -33,8 +32,7 @@ class _Rewrite(NamedTuple):
 
 def judge_edits(merge: Merge, work: RuleWork, edited: Edited) -> list[Finding]:
     scratch, decisions = merge.workspace.scratch, work.draft.decisions
-    given = list_files(scratch, work.tree)
-    files = list_files(scratch, edited.tree)
+    given, files = edited.given, edited.files
     findings = list(_new_links(edited, decisions))
     rewrites: list[_Rewrite] = []
     for decision in decisions:
@@ -43,7 +41,7 @@ def judge_edits(merge: Merge, work: RuleWork, edited: Edited) -> list[Finding]:
             continue
         findings += _dropped_sides(decision, files, merge.target.base.name)
         rewrites += _rewrites_of(decision, files, merge.target.base.name)
-    for path in other_edits(scratch, work, edited):
+    for path in other_edits(work, edited):
         result = files.get(path)
         if not result:
             findings.append(_finding(path, "This file was deleted, though no conflict names it. Restore it."))
@@ -53,7 +51,7 @@ def judge_edits(merge: Merge, work: RuleWork, edited: Edited) -> list[Finding]:
     return findings + _check_rewrites(scratch, rewrites, {decision.conflict.path for decision in decisions})
 
 
-def other_edits(scratch: Scratch, work: RuleWork, edited: Edited) -> list[str]:
+def other_edits(work: RuleWork, edited: Edited) -> list[str]:
     """The tracked paths that the agent changed beside those that it was asked to decide."""
     decisions = work.draft.decisions
     asked = edited.new_names | {path for decision in decisions for path in decision.paths}
@@ -62,8 +60,7 @@ def other_edits(scratch: Scratch, work: RuleWork, edited: Edited) -> list[str]:
     if not in_folders:
         return sorted(others)
     # A disputed folder may gain files, move, or give way to the file. Any other edit in it is checked as usual.
-    given = list_files(scratch, work.tree)
-    files = list_files(scratch, edited.tree)
+    given, files = edited.given, edited.files
     moved = {files[path].sha for path in edited.new_names if path in files}
     replaced = tuple(f"{each.conflict.path}/" for each in decisions if each.conflict.path in files)
     for path in in_folders:
@@ -133,7 +130,7 @@ def _rewrites_of(decision: Decision, files: Mapping[str, Entry], base_name: str)
 
 
 def _ancestor_of(trial: Trial, path: str, given: Entry) -> Entry | None:
-    old = trial.branch.renamed_from.get(path) or trial.base.renamed_from.get(path) or path
+    old = trial.path_in_ancestor(path)
     change = trial.branch.touched.get(old) or trial.base.touched.get(old)
     return change.old if change else given
 

@@ -41,7 +41,7 @@ def check_folder(merge: Merge, work: RuleWork, root: Path) -> Checked:
     if edited.left_out:
         merge.workspace.context.warn(f"New files were left out of the resolution: {some_of(edited.left_out, 10)}.")
     findings = judge_edits(merge, work, edited)
-    others = other_edits(merge.workspace.scratch, work, edited)
+    others = other_edits(work, edited)
     if any(finding.level == "error" for finding in findings):
         return Checked(edited.tree, findings, other_edits=others)
     stale = [each for each in work.draft.generated if each in work.waiting or has_source_among(each.path, edited.edits)]

@@ -64,7 +64,7 @@ def make_draft(
 ) -> Draft:
     generated = [conflict for conflict in conflicts if conflict.path in to_regenerate]
     others = [conflict for conflict in conflicts if conflict.path not in to_regenerate and _is_a_decision(conflict)]
-    versions = {conflict.path: versions_of(trial, conflict) for conflict in others}
+    versions = {conflict.path: trial.versions_of(conflict) for conflict in others}
     texts = _read_texts(scratch, others, versions)
     is_protected = path_matcher(config.never)
     edits, set_aside = _renamed_set_aside(trial)
@@ -104,14 +104,6 @@ def with_markers(pieces: Pieces, base_name: str) -> bytes:
 
 def _is_a_decision(conflict: RawConflict) -> bool:
     return conflict.kind != "rename/rename" or conflict.path == conflict.branch_path
-
-
-def versions_of(trial: Trial, conflict: RawConflict) -> Stages:
-    """In a rename/rename, git's own stages hold the merged content."""
-    if conflict.kind == "rename/rename" and conflict.base_path in trial.base.touched:
-        remote = trial.base.touched[conflict.base_path]
-        return Stages(remote.old, conflict.on_branch, remote.new)
-    return conflict.stages
 
 
 def _marked_paths(conflict: RawConflict) -> list[str]:
@@ -157,9 +149,7 @@ def _are_files(versions: Stages) -> bool:
 
 
 def _rules_for(conflict: RawConflict, config: ResolveConfig) -> list[str]:
-    ancestor, branch, remote = conflict.stages
-    disputes_the_mode = not ancestor and branch and remote and branch.mode != remote.mode
-    if conflict.kind == "rename/rename" or disputes_the_mode:
+    if conflict.kind == "rename/rename" or conflict.stages.disputes_the_mode:
         return []
     enabled = list(RULE_NAMES if config.rules is None else config.rules)
     if conflict.regenerate:  # a lock whose lines merge can still be wrong, unless the base declares otherwise

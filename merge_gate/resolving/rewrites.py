@@ -10,7 +10,6 @@ from merge_gate.model.errors import did_you_mean, invalid_input
 from merge_gate.model.facts import Entry, RawConflict, Stages
 from merge_gate.model.finding import Finding
 from merge_gate.model.text import valid_unicode
-from merge_gate.resolving.draft import versions_of
 from merge_gate.resolving.soundness import Resolution
 
 
@@ -53,7 +52,7 @@ def resolve(
             resolving.edits[conflict.path] = conflict.stages.branch or conflict.stages.remote
         elif conflict.kind == "rename/rename":
             if conflict.path == conflict.branch_path and conflict.base_path:
-                resolving.take(conflict.path, versions_of(trial, conflict), is_conflicted=True)
+                resolving.take(conflict.path, trial.versions_of(conflict), is_conflicted=True)
         else:
             resolving.take(conflict.path, conflict.stages, is_conflicted=True)
     conflicted = {path for conflict in conflicts for path in conflict.all_paths}
@@ -71,7 +70,7 @@ def _take_unconflicted(scratch: Scratch, trial: Trial, resolving: Resolving, pat
         if path not in known:
             raise invalid_input(f"--resolved names {path}, which neither side has.{did_you_mean(path, known)}")
         return
-    old = branch.renamed_from.get(path) or base.renamed_from.get(path) or path
+    old = trial.path_in_ancestor(path)
     change = branch.touched.get(old) or base.touched[old]
     on_branch = branch.entry(branch.renamed_to.get(old, old), base)
     on_base = base.entry(base.renamed_to.get(old, old), branch)

@@ -151,8 +151,7 @@ def _require_no_stopped_merge(workspace: Workspace, worktree: Worktree) -> None:
     checkout = Checkout.find(worktree.path, trusts_any_owner=workspace.context.trusts_any_owner)
     if not checkout:
         return
-    is_rebasing = checkout.state_file("rebase-merge/onto") or checkout.state_file("rebase-apply/onto")
-    if is_rebasing or checkout.state_file("MERGE_HEAD") or checkout.unmerged():
+    if checkout.is_rebasing() or checkout.state_file("MERGE_HEAD") or checkout.unmerged():
         raise GateError(
             Code.UNFINISHED_MERGE,
             f"{worktree.path} is in the middle of a merge or a rebase.",

@@ -3,7 +3,7 @@
 from collections import defaultdict
 
 from merge_gate.task_queue.problems import Problem
-from merge_gate.task_queue.store import Exchange, Record
+from merge_gate.task_queue.store import Record
 
 
 class ByRoot:
@@ -26,10 +26,9 @@ class ByRoot:
 class Dismissed:
     """A rejection holds while the substance is the same; a taken issue, until a head moves."""
 
-    def __init__(self, exchange: Exchange) -> None:
-        rejections = exchange.rejections()
+    def __init__(self, rejections: list[Record], taken: list[Record]) -> None:
         self._rejected = ByRoot(rejections)
-        self._taken = ByRoot(exchange.taken())
+        self._taken = ByRoot(taken)
         # A person's own feedback file may give no more than the fingerprint.
         self._fingerprints = {record.text("fingerprint") for record in rejections if not record.problem}
 

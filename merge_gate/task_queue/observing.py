@@ -91,7 +91,7 @@ def observe(workspace: Workspace, options: ObserverInput, found: Sequence[Proble
 
 
 def _record_unknown(exchange: Exchange, problems: Sequence[Problem]) -> None:
-    dismissed = Dismissed(exchange)
+    dismissed = Dismissed(exchange.rejections(), exchange.taken())
     issues = ByRoot(exchange.issues())
     for problem in problems:
         has_an_issue = any(_includes(other, problem) for _, other in issues.like(problem))

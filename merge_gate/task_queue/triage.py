@@ -47,7 +47,7 @@ class Triage:
         exchange = self.exchange
         groups = _groups(exchange.issues(), exchange.events())
         taken = exchange.taken()
-        dismissed = Dismissed(exchange)
+        dismissed = Dismissed(exchange.rejections(), taken)
         problems = [*(group.problem for group in groups), *(record.problem for record in taken if record.problem)]
         rechecker = Rechecker(self.workspace, self.options, [subject for each in problems for subject in each.subjects])
         finished: list[Record] = []

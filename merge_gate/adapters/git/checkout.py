@@ -102,6 +102,9 @@ class Checkout:
         path = self.git_dir / name
         return os.fsdecode(path.read_bytes()).strip() if path.is_file() else None
 
+    def is_rebasing(self) -> bool:
+        return bool(self.state_file("rebase-merge/onto") or self.state_file("rebase-apply/onto"))
+
     def unmerged(self) -> dict[str, Stages]:
         """As git numbers them: `branch` is HEAD's side, whichever side that really is."""
         if not self.root:

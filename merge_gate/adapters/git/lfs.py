@@ -110,7 +110,7 @@ def lfs_git(source: Source, commit: str, store: Path) -> Git:
             settings.append((key, value))
     # git-lfs reads objects itself, and does not follow a lender's own lenders.
     lenders = [source.scratch.path, *(git_dir for git_dir in source.git_dirs if (git_dir / "objects").is_dir())]
-    scratch = source.new_scratch(commit, source.url, lenders, settings)
+    scratch = source.new_scratch(source.url, lenders, settings)
     # A link, since git-lfs would apply an `lfs.storage` setting to a remote on this machine too.
     store.mkdir(exist_ok=True)
     (scratch.path / "lfs").symlink_to(store)

@@ -21,6 +21,11 @@ class Change(NamedTuple):
     new: Entry | None
 
     @property
+    def is_folder(self) -> bool:
+        """Only a diff made with `-t` lists folders."""
+        return any(entry and entry.mode == "040000" for entry in (self.old, self.new))
+
+    @property
     def blob_pair(self) -> tuple[str, str]:
         """As a patch's `index` line gives it."""
         absent = "0" * len((self.old or self.new or Entry("", "")).sha)

@@ -25,9 +25,8 @@ class Found(NamedTuple):
 def write_plain_checkout(scratch: Scratch, tree: str, root: Path, ignored: str) -> None:
     """Files are exactly as git stores them. The repository has one commit, borrows nothing and knows no remote."""
     commit = scratch.commit(tree)
-    object_format = "sha256" if len(commit) == 64 else "sha1"
     git = Git(root, {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"})
-    git.run("init", "--quiet", "--template=", f"--object-format={object_format}")
+    git.run("init", "--quiet", "--template=", f"--object-format={scratch.object_format}")
     packed = scratch.git.run(
         "pack-objects", "--quiet", "--revs", "--window=0", "--stdout", stdin=f"{commit}\n".encode()
     )

@@ -53,7 +53,7 @@ class Scratch:
         self, path: Path, object_format: str, checkout: Checkout | None, settings: Iterable[tuple[str, str]]
     ) -> None:
         self.path = path
-        self._object_format = object_format
+        self.object_format = object_format
         _create(path, checkout.common_dir if checkout else None, "ref: refs/heads/unborn", _CONFIG, object_format)
         isolation = {
             "GIT_DIR": str(path),
@@ -68,7 +68,7 @@ class Scratch:
 
     def lend(self, git_dir: Path, commit: str) -> None:
         """Makes another repository, at this commit, that borrows our objects."""
-        _create(git_dir, self.path, commit, "", self._object_format)
+        _create(git_dir, self.path, commit, "", self.object_format)
 
     def new_path(self, purpose: str) -> Path:
         return self.path / f"{purpose}-{next(self._numbers)}"
@@ -78,9 +78,10 @@ class Scratch:
         path = self.path / "shallow"
         return set(path.read_text().split()) if path.exists() else set()
 
-    def names_a_parent(self, commit: str) -> bool:
+    def stored_parents(self, commit: str) -> set[str]:
         """Read from the object itself, since git shows a shallow edge as having none."""
-        return b"\nparent " in self.git.run("cat-file", "commit", commit).stdout.partition(b"\n\n")[0]
+        header = self.git.run("cat-file", "commit", commit).text.partition("\n\n")[0]
+        return {line.removeprefix("parent ") for line in header.split("\n") if line.startswith("parent ")}
 
     def has_commit(self, sha: str) -> bool:
         return self.git.offline().run("cat-file", "-e", f"{sha}^{{commit}}", ok=None).status == 0
@@ -144,7 +145,7 @@ class Scratch:
 
     def oldest_commit(self) -> str:
         """An empty commit without parents, dated before every other."""
-        empty_tree = hashlib.new(self._object_format, b"tree 0\0").hexdigest()
+        empty_tree = hashlib.new(self.object_format, b"tree 0\0").hexdigest()
         return self._write_commit(empty_tree, (), _OLDEST_SIGNATURE)
 
     def _write_commit(self, tree: str, parents: Sequence[str], signature: str) -> str:
@@ -152,7 +153,7 @@ class Scratch:
         lines = [f"tree {tree}", *(f"parent {parent}" for parent in dict.fromkeys(parents))]
         text = terminated([*lines, f"author {signature}", f"committer {signature}", "", "Trial"])
         stored = b"commit %d\0%s" % (len(text), text)
-        sha = hashlib.new(self._object_format, stored).hexdigest()
+        sha = hashlib.new(self.object_format, stored).hexdigest()
         temporary = self.new_path("commit")
         temporary.write_bytes(zlib.compress(stored, 1))
         (self.path / "objects" / sha[:2]).mkdir(exist_ok=True)
@@ -201,7 +202,7 @@ class Scratch:
     def blob_id(self, file: Entry | bytes) -> str:
         if isinstance(file, Entry):
             return file.sha
-        return hashlib.new(self._object_format, b"blob %d\0%s" % (len(file), file)).hexdigest()
+        return hashlib.new(self.object_format, b"blob %d\0%s" % (len(file), file)).hexdigest()
 
 
 def spread_name(index: int) -> str:

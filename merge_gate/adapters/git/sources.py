@@ -46,11 +46,10 @@ class Source:
             url = url or str(checkout.git.directory)  # without a remote, git reads relative URLs from here
         return cls(scratch, url, git_dirs, worktrees, user_config, context, may_fetch)
 
-    def new_scratch(self, commit: str, url: str | None, lenders: Sequence[Path], settings: Settings = ()) -> Scratch:
-        """A repository for `commit` that reaches `url` as the user would, and borrows the objects of `lenders`."""
+    def new_scratch(self, url: str | None, lenders: Sequence[Path], settings: Settings = ()) -> Scratch:
+        """A repository that reaches `url` as the user would, and borrows the objects of `lenders`."""
         access = access_settings(url, None, self.user_config, self.context) if url else []
-        object_format = "sha256" if len(commit) == 64 else "sha1"
-        scratch = Scratch(self.scratch.new_path("source"), object_format, None, [*settings, *access])
+        scratch = Scratch(self.scratch.new_path("source"), self.scratch.object_format, None, [*settings, *access])
         trust_local_remotes(scratch.path, self.user_config)
         alternates = b"".join(os.fsencode(lender / "objects") + b"\n" for lender in lenders)
         (scratch.path / "objects/info/alternates").write_bytes(alternates)

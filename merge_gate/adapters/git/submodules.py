@@ -57,7 +57,7 @@ def obtain_submodule(parent: Source, submodule: Submodule) -> Source:
         why = "It is not on this machine, and .gitmodules gives no URL."
     for url, may_be_local in _urls(parent, submodule):
         settings = [("protocol.file.allow", "always")] if may_be_local else []
-        scratch = parent.new_scratch(submodule.commit, url, git_dirs, settings)
+        scratch = parent.new_scratch(url, git_dirs, settings)
         if url and parent.may_fetch and not _is_whole(scratch, submodule.commit):
             fetched = _fetch(scratch, submodule.commit)
             why = f"{url} did not serve it. {fetched.stderr.strip()[-500:]}"
@@ -88,7 +88,7 @@ def _is_served(parent: Source, submodule: Submodule) -> bool:
     complaint = ""
     for url, may_be_local in reversed(_urls(parent, submodule)):
         settings = [("protocol.file.allow", "always")] if may_be_local else []
-        scratch = parent.new_scratch(submodule.commit, url, [], settings)
+        scratch = parent.new_scratch(url, [], settings)
         fetched = _fetch(scratch, submodule.commit, "--filter=tree:0")
         if scratch.has_commit(submodule.commit):
             return True

@@ -28,12 +28,7 @@ def ci_runs(github: GitHubClient, sha: str) -> CiRuns:
 
 def _workflow_runs(github: GitHubClient, sha: str) -> list[WorkflowRun]:
     action = f"read the workflow runs of {sha[:7]}"
-    try:
-        listed = github.listing(action, "actions: read", "actions/runs", key="workflow_runs", head_sha=sha)
-    except GitHubError as error:
-        if error.status != 404:  # a server without Actions
-            raise
-        return []
+    listed = github.listing_if_served(action, "actions: read", "actions/runs", key="workflow_runs", head_sha=sha)
     return [_workflow_run(run) for run in listed if run.get("head_sha", sha) == sha]
 
 

@@ -138,10 +138,12 @@ class GitHubClient:
                 break
         return items
 
-    def listing_if_served(self, action: str, permission: str, path: str) -> list[dict[str, Any]]:
+    def listing_if_served(
+        self, action: str, permission: str, path: str, *, key: str | None = None, **query: str
+    ) -> list[dict[str, Any]]:
         """Empty on a server that lacks the feature."""
         try:
-            return self.listing(action, permission, path)
+            return self.listing(action, permission, path, key=key, **query)
         except GitHubError as error:
             if error.status != 404:
                 raise

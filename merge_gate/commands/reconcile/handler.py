@@ -39,9 +39,9 @@ def handle(inputs: ReconcileInput, context: Context) -> ReconcileReport:
         is_stuck = is_stuck or outcome.is_stuck
         if outcome.actions or landing_id in shown_when_finished:
             landings.append(_reconciled(outcome.landing, outcome.actions))
-    if is_stuck or damaged:
-        return ReconcileReport(status="unfinished", landings=landings, damaged=damaged)
-    return ReconcileReport(status="reconciled", landings=landings, damaged=[])
+    return ReconcileReport(
+        status="unfinished" if is_stuck or damaged else "reconciled", landings=landings, damaged=damaged
+    )
 
 
 class _Outcome(NamedTuple):

@@ -94,8 +94,6 @@ def next_command(inputs: ScanInput, report: ScanReport) -> NextCommand:
         arguments += ["--method", inputs.method]
     if inputs.refs or inputs.worktrees:
         return NextCommand("see what would land", "land", arguments, without=["only_label"])
-    if not report.changes[0].pull_request_number:
-        return NextCommand("see what would land", "land", [*arguments, "--worktrees"], without=["only_label"])
     if not inputs.only_label:
         arguments += ["--only-label", "automerge"]
     return NextCommand("see what would land", "land", arguments)

@@ -162,7 +162,7 @@ def _own_paths(change: SurveyedChange) -> list[str]:
     """A conflict can leave the base's version of a file in the merged tree."""
     if change.merges:
         return []
-    return [each.path for each in change.history.diff if any(side and side.mode != "040000" for side in each[2:])]
+    return [each.path for each in change.history.diff if not each.is_folder]
 
 
 def _in_plan_order(run: Run, surveyed: Survey, candidates: Sequence[Candidate]) -> Admitted:

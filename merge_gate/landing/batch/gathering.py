@@ -183,7 +183,7 @@ def _why_unfinished(workspace: Workspace, worktree: OpenChange) -> str | None:
     if work.branch:
         return None
     checkout = Checkout.find(Path(worktree.id), trusts_any_owner=workspace.context.trusts_any_owner)
-    if checkout and any(map(checkout.state_file, ("rebase-merge/onto", "rebase-apply/onto", "BISECT_START"))):
+    if checkout and (checkout.is_rebasing() or checkout.state_file("BISECT_START")):
         return "It is in the middle of a rebase or a bisection, and was left."
     # A landed head is a merge's second parent, or is not in the base at all.
     trunk = read_graph(workspace.scratch, [worktree.target.base.sha], "--first-parent")

@@ -8,6 +8,7 @@ from merge_gate.conflicts.judge import run_trial
 from merge_gate.landing.nothing_new import NothingNew, nothing_new
 from merge_gate.planning.survey import Survey, SurveyedChange
 from merge_gate.repository.landed import Landed, TriedMerge, earlier_landings, merge_effect
+from merge_gate.repository.lineage import common_starts
 from merge_gate.repository.trailers import heads_named_by_trailers
 from merge_gate.repository.workspace import Workspace
 
@@ -83,9 +84,8 @@ class Histories:
     @cached_property
     def _stretch(self) -> list[str]:
         """The base's commits since the oldest change began."""
-        starts = sorted({change.history.ancestors[0] for change in self._survey.changes})
-        if len(starts) > 1:
-            starts = self._workspace.scratch.merge_bases(*starts)
+        ancestors = (change.history.ancestors[0] for change in self._survey.changes)
+        starts = common_starts(self._workspace.scratch, ancestors)
         return [self._base, *(f"^{sha}" for sha in starts)]
 
     @cached_property
