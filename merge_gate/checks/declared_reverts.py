@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from merge_gate.adapters.git.batches import diff_all
 from merge_gate.adapters.git.log import Commit
 from merge_gate.adapters.git.scratch import Scratch
-from merge_gate.checks.revert_wording import described_in, may_be_a_noun, names, reverted_in, words_of
+from merge_gate.checks.revert_wording import described_in, is_surely_of_history, names, reverted_in, words_of
 from merge_gate.checks.undone_lines import LandedChange
 from merge_gate.model.conflict import Cause
 from merge_gate.repository.lineage import walk_from
@@ -35,7 +35,7 @@ def without_declared(
         touched = [each for each in undone if each.path in paths]
         if matching := _matching(described, touched, causes):
             excused += matching
-        elif not may_be_a_noun(commit.subject, described) and not any(each.sha in named for each in touched):
+        elif is_surely_of_history(commit.subject, described) and not any(each.sha in named for each in touched):
             excused += touched
     places = {(each.sha, each.path) for each in excused}
     return [each for each in undone if (each.sha, each.path) not in places]

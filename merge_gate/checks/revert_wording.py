@@ -25,7 +25,7 @@ _FEATURE = re.compile(
     r"|mechanism|manager|shortcut|api|endpoint|(and|&) redo|is|now|no longer|works|fails|should)\b"
     r"|.*\b(when|if|on (\w+ )?(error|failure|timeout|cancel))\b"
 )
-_ARTICLE = re.compile(r"(?i)(the|this|that|my|our|all|of|to|last|previous|recent|commit|changes?)\b")
+_HISTORY = re.compile(r"(?i)\b(commits?|changes?|merges?|PRs?|pull requests?)\b")
 _NAME = re.compile(r'"[^"]+"|(?:#|/pull/)\d+|\b(?=[a-f]*\d)[0-9a-f]{7,}\b')
 _COMMON_WORDS = {"the", "and", "for", "from", "with", "this", "that", "add", "fix", "change", "update", "use", "old"}
 
@@ -68,9 +68,11 @@ def described_in(subject: str) -> str | None:
     return objects[0]
 
 
-def may_be_a_noun(subject: str, described: str) -> bool:
-    """As in "Undo toolbar", which only the change itself tells from "Undo caching"."""
-    return bool(re.search(r"(?i)\b(undo|rollback|backout)\b", subject)) and not _ARTICLE.match(described)
+def is_surely_of_history(subject: str, described: str) -> bool:
+    """Only the change itself tells "Roll back failed migrations", a feature, from "Roll back caching"."""
+    if described.lower().startswith("nothing"):
+        return False
+    return bool(re.search(r"(?i)\brevert", subject) or _HISTORY.search(described))
 
 
 def names(what: str, cause: Cause) -> bool:

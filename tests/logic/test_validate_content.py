@@ -181,6 +181,13 @@ def test_a_reverted_branch_that_comes_again_must_revert_the_revert(cli, project)
     [
         ("Undocumented flag", ["f", "g"]),
         ("Undo toolbar", ["f", "g"]),
+        ("Roll back failed migrations automatically", ["f", "g"]),
+        ("Undo last edit with Ctrl-Z", ["f", "g"]),
+        ("Back out of the wizard with Esc", ["f", "g"]),
+        ("Reverting nothing, only tidy", ["f", "g"]),
+        ("Roll back the cache", ["f"]),
+        ("Undo the last two commits", []),
+        ("Revert yesterday's mistake", []),
         ("Revert #1", ["g"]),
         ("Revert the cache", ["f"]),
     ],
