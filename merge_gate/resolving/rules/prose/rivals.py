@@ -12,6 +12,8 @@ from merge_gate.resolving.rules.text import shared_start
 # What a list of definitions defines: "- `--force`: ...", or a link's target.
 _TERM = re.compile(r"\s*\S\s+(?:(?:\*\*)?(`[^`]+`)(?:\*\*)?\s*(?::|[-\u2013\u2014] )|\[[^]]+\]\(([^)]+)\))")
 _CHECKBOX = re.compile(r"\[[ xX]\]")
+# A version, or the number that something is set to. Other numbers name things: "example 2", "#41".
+_VALUE = re.compile(r"\d+(?:\.\d+)+|\b(?:is|are|now|to) \d+")
 _SHORTEST_SENTENCE = 4
 _SHORTEST_REWORDED = 12
 _REWORDED = 0.75
@@ -25,6 +27,8 @@ def are_rivals(first: Block, second: Block, *, in_changelog: bool) -> bool:
     terms = [_TERM.match(entry.text) for entry in (first, second)]
     # A changelog may well have two things to say about one flag.
     if terms[0] and terms[1] and terms[0].groups() == terms[1].groups() and not in_changelog:
+        return True
+    if _words(_VALUE.sub("0", first.text)) == _words(_VALUE.sub("0", second.text)):
         return True
     return _say_the_same(*sorted((_words(first.text), _words(second.text)), key=len))
 
