@@ -79,7 +79,8 @@ class ConflictDirective:
 
     def _why_merge(self) -> str:
         name = one_line(self.base.name)
-        rebaseline = inline_command(self.work, self._rebaseline())
+        guards = [] if self.work.source == "patch" else on_the_work(self.work)
+        rebaseline = inline_command(self.work, *guards, self._rebaseline())
         return (
             f"Merge {name} into this work, keeping the intent of both sides. Undo nothing on {name}. Rewriting a file "
             f"to include both edits does not clear the conflict; if you cannot merge, rewrite and run {rebaseline}."

@@ -207,10 +207,12 @@ def test_the_fix_goes_to_the_remote_that_git_would_push_to(cli, project, tmp_pat
     assert (fork.sha("feature^"), project.origin.sha("feature")) == (head, head)
 
 
-def test_the_way_without_a_merge(cli, project):
+def test_the_way_without_a_merge_refuses_to_run_on_other_work(cli, project):
     project.conflict()
     directive = cli("pre-push", "-C", project.author, "--head", "feature")["taskDirective"]
-    clone = project.clone("feature")
+    script, clone = inline_command(directive, "rebaseline"), project.clone()
+    assert shell(clone, script).returncode == 1
+    clone.git("switch", "-q", "feature")
     clone.write({"app.txt": lines(l5="branch\nbase")})
-    assert shell(clone, inline_command(directive, "rebaseline")).returncode == 0
+    assert shell(clone, script).returncode == 0
     assert len(clone.git("branch", "--list", "rebaselined-*").split()) == 1
