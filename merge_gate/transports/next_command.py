@@ -1,6 +1,7 @@
 """Spells the command that ends a report on a terminal."""
 
 from collections.abc import Mapping
+from itertools import takewhile
 from typing import Any
 
 from merge_gate.catalog import Command, find_command
@@ -38,4 +39,7 @@ def _words(following: NextCommand, command: Command, given: Mapping[str, Any]) -
         command = find_command(following.name)
         inherited &= _SHARED_INPUTS & command.spec.input.model_fields.keys()
     kept = {name: value for name, value in given.items() if name in inherited}
-    return ["merge-gate", command.name, *as_arguments(command, kept), *following.arguments]
+    # A flag that takes a list would swallow the positional arguments that came after it.
+    positionals = list(takewhile(lambda word: not word.startswith("-"), following.arguments))
+    flags = following.arguments[len(positionals) :]
+    return ["merge-gate", command.name, *positionals, *as_arguments(command, kept), *flags]

@@ -46,6 +46,7 @@ def suggestion(cli, *arguments):
         ("reconcile", "cleanup"),
         ("cleanup", "scan --worktrees"),
         ("tasks", "tasks triage"),
+        ("tasks list --checks markers", "tasks triage --checks markers"),
         ("init --hook", "pre-push"),
     ],
 )
