@@ -13,6 +13,7 @@ from merge_gate.checks import python_startup
 from merge_gate.checks.editable import drops_pythonpath, editable_installs
 from merge_gate.checks.toolchains import MAKEFILES
 from merge_gate.model.errors import Code, GateError
+from merge_gate.model.text import shell_word
 
 # Where languages look for code. Even what git ignores there, such as compiled classes, was made from the checkout.
 _CODE_PATHS = ("PYTHONPATH", "NODE_PATH", "CLASSPATH", "RUBYLIB", "PERL5LIB", "PERLLIB", "LD_LIBRARY_PATH", "GOWORK")
@@ -53,7 +54,7 @@ class Isolation:
         if not self.worktrees:
             return command
         # A command that sets PYTHONPATH for itself must keep our entry.
-        kept = re.sub(r"(?<![\w$-])PYTHONPATH=", lambda found: f"{found[0]}{self._startup_folder}:", command)
+        kept = re.sub(r"(?<![\w$-])PYTHONPATH=", self._with_our_entry, command)
         texts = [command, *self._scripts_of(command)]
         if not any(map(drops_pythonpath, [command.replace("PYTHONPATH=", ""), *texts[1:]])):
             return kept
@@ -66,6 +67,12 @@ class Isolation:
                     "Let the command keep PYTHONPATH (no -I or -E), or make a venv of its own.",
                 )
         return kept
+
+    def _with_our_entry(self, assignment: re.Match[str]) -> str:
+        before = assignment.string[: assignment.start()]
+        is_in_quotes = before.count("'") % 2 or before.count('"') % 2
+        folder = str(self._startup_folder)
+        return f"{assignment[0]}{folder if is_in_quotes else shell_word(folder)}:"
 
     @property
     def _startup_folder(self) -> Path:

@@ -180,6 +180,14 @@ def test_an_editable_install_leads_to_the_merged_code(cli, shop, files, prefix):
     assert validate(cli, shop, "--test", f"{prefix}{python} {PRINT}")["checks"][-1]["log"] == "2\n"
 
 
+@pytest.mark.parametrize("prefix", ["PYTHONPATH=other", "env PYTHONPATH=other", "env 'PYTHONPATH=other'"])
+def test_the_temporary_folder_may_have_a_space_in_its_name(cli, shop, tmp_path, monkeypatch, prefix):
+    python = install_editable(shop, {"shop.pth": "{src}\n"})
+    (tmp_path / "my files").mkdir()
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path / "my files"))
+    assert validate(cli, shop, "--test", f"{prefix} {python} {PRINT}")["checks"][-1]["log"] == "2\n"
+
+
 def test_a_strict_editable_install_leads_to_the_merged_code(cli, shop):
     links = shop.path / "build/__editable__.shop-1-py3-none-any"
     links.mkdir(parents=True)
