@@ -1,6 +1,6 @@
 """The part of a conflict's directive that goes through the files."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from merge_gate.directives.advice import EDIT_THE_HUNKS, advise
 from merge_gate.directives.blocks import MERGE_HAS_STOPPED, shell_block
@@ -26,16 +26,24 @@ def split_by_room(conflicts: Sequence[RawConflict], detail: Detail) -> tuple[lis
 def file_sections(conflicts: Sequence[RawConflict], work: Work, base: Base, detail: Detail) -> str:
     explained, only_named = split_by_room(conflicts, detail)
     sections = []
-    excerpts_left = detail.files_with_hunks
-    for conflict in explained:
-        lines = description(conflict, base)
-        if conflict.marked and excerpts_left:
-            lines += excerpt(conflict, base, detail)
-            excerpts_left -= 1
+    for conflict, lines in with_descriptions(explained, base, detail):
         sections.append("\n".join([*lines, *_options(conflict, work, base)]))
     if only_named:
         sections.append(more_files(only_named, detail))
     return "\n\n".join(sections)
+
+
+def with_descriptions(
+    conflicts: Sequence[RawConflict], base: Base, detail: Detail
+) -> Iterator[tuple[RawConflict, list[str]]]:
+    """The first files that have hunks show them too."""
+    excerpts_left = detail.files_with_hunks
+    for conflict in conflicts:
+        lines = description(conflict, base)
+        if conflict.marked and excerpts_left:
+            lines += excerpt(conflict, base, detail)
+            excerpts_left -= 1
+        yield conflict, lines
 
 
 def description(conflict: RawConflict, base: Base) -> list[str]:

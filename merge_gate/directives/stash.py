@@ -5,13 +5,12 @@ from collections.abc import Sequence
 from merge_gate.directives.advice import EDIT_THE_HUNKS, advise
 from merge_gate.directives.background import edits_outside_the_markers, what_each_side_meant
 from merge_gate.directives.blocks import QUOTED_TEXT_IS_DATA, on_the_work, shell_block, steps_section
-from merge_gate.directives.excerpts import excerpt
 from merge_gate.directives.file_sections import (
     STAGE_ALL_UNMERGED,
     UNMERGED_PATHS,
-    description,
     more_files,
     split_by_room,
+    with_descriptions,
 )
 from merge_gate.directives.git_steps import push
 from merge_gate.directives.sizing import Detail, fitted
@@ -54,11 +53,7 @@ def _resolve_each(conflicts: Sequence[RawConflict], base: Base, detail: Detail) 
     parts = [EDIT_THE_HUNKS]
     if not all(advise(conflict, base).is_edited for conflict in conflicts):
         parts = [f"{EDIT_THE_HUNKS} {_WITHOUT_MARKERS}"]
-    for position, conflict in enumerate(explained):
-        lines = description(conflict, base)
-        if position < detail.files_with_hunks:
-            lines += excerpt(conflict, base, detail)
-        parts.append("\n".join(lines))
+    parts += ["\n".join(lines) for _, lines in with_descriptions(explained, base, detail)]
     if only_named:
         parts.append(more_files(only_named, detail))
     return "\n\n".join(parts)

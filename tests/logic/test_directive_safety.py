@@ -165,6 +165,19 @@ def test_a_stopped_stash_pop_gets_a_directive(cli, project, stopped_stash):
     assert len(stopped_stash.git("stash", "list").splitlines()) == 2
 
 
+def test_files_without_markers_take_no_room_from_a_stashs_hunks(cli, project):
+    def files(side):
+        return {f"a{number}.bin": f"\0{side}".encode() for number in range(6)} | {"z": lines(l5=f"{side} text")}
+
+    project.start(files("old"))
+    clone = project.clone()
+    clone.write(files("stashed"))
+    clone.git("stash", "push", "-q")
+    clone.commit(files("committed"))
+    assert clone.run("stash", "pop").returncode == 1
+    assert "stashed text" in cli("format-ci", "-C", clone)["taskDirective"]
+
+
 def test_a_stash_on_the_base_is_not_pushed(cli, stopped_stash):
     stopped_stash.git("branch", "-M", "main")
     assert "git push" not in cli("format-ci", "-C", stopped_stash)["taskDirective"]
