@@ -131,9 +131,10 @@ def test_the_readme_shows_the_workflow_that_init_writes_and_the_comment_that_the
 
 
 def test_the_reference_names_every_flag_input_and_output():
-    text = (ROOT / "docs/reference.md").read_text() + (ROOT / "docs/flags.md").read_text()
+    text = (ROOT / "docs/reference.md").read_text()
     flags = {flag for command in COMMANDS.values() for flag in command_parser(command)._option_string_actions} - {"-h"}
     assert [flag for flag in flags if not re.search(rf"{flag}\b(?!-)", text)] == []
+    text += (ROOT / "docs/flags.md").read_text()
     assert [
         name
         for name in [*COMMANDS, *ACTION["inputs"], *ACTION["outputs"]]

@@ -173,6 +173,23 @@ def test_one_failed_removal_is_a_warning_and_the_others_go_on(cli, project, repo
     assert "worktree was removed, but not the branch" in entry(report, "agent")["reason"]
 
 
+def test_a_worktree_that_cannot_be_removed_keeps_its_branch(cli, project, repo, worktree, mocker):
+    project.push("other", {"g": "x"})
+    land(repo, "other")
+    why_keep = Removal.why_keep
+
+    def lock_after_the_second_look(removal, item):
+        why = why_keep(removal, item)
+        if item.worktree:
+            repo.git("worktree", "lock", worktree)
+        return why
+
+    mocker.patch.object(Removal, "why_keep", lock_after_the_second_look)
+    report = cli("cleanup", "-C", repo, "--apply")
+    assert (report.code, "Could not remove agent" in report.stderr, branches(repo)) == (0, True, ["agent", "main"])
+    assert worktree.read("f") == lines(l5="agent")
+
+
 @pytest.mark.parametrize("moment", ["remove", "why_keep"], ids=["after the judging", "after the second look"])
 def test_a_commit_made_before_the_removal_survives(cli, repo, worktree, mocker, moment):
     original = getattr(Removal, moment)

@@ -58,7 +58,8 @@ def test_exactly_the_tested_commit_lands_and_landing_twice_is_harmless(land, pro
     assert report["validation"]["checks"][-1]["log"] == f"{tip}\n"
     assert len(project.origin.git("log", "-1", "--format=%P", "main").split()) == parents
     assert record(clone, report).items() >= {"version": 1, "state": "completed", "mergedSha": tip}.items()
-    written = {path for path, content in clone.fingerprint().items() if before.get(path) != content}
+    after = clone.fingerprint()
+    written = {path for path in before.keys() | after.keys() if before.get(path) != after.get(path)}
     assert [path for path in written if not {"merge-gate", "objects", "remotes"} & set(path.parts)] == []
     assert clone.sha("origin/main") == tip
     assert (land("--method", method)["mergedSha"], project.origin.sha("main")) == (tip, tip)

@@ -84,6 +84,7 @@ def test_each_pull_request_has_its_own_base(action, project, github, fleet):
     ]
     project.push("b4", {"g": "moved on"})
     judged = {change["id"]: change for change in action.on_push("b4").report["changes"]}
+    assert sorted(judged) == ["#1", "#2", "#3", "#4", "#9"]  # no one base covers the middle of a stack
     assert (judged["#9"]["status"], judged["#4"]["headSha"]) == ("conflict", project.origin.sha("b4"))
     assert [change["id"] for change in action("schedule", only_label="agent").report["changes"]] == ["#9"]
 
