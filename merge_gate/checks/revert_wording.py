@@ -25,7 +25,11 @@ _FEATURE = re.compile(
     r"|mechanism|manager|shortcut|api|endpoint|(and|&) redo|is|now|no longer|works|fails|should)\b"
     r"|.*\b(when|if|on (\w+ )?(error|failure|timeout|cancel))\b"
 )
-_HISTORY = re.compile(r"(?i)\b(commits?|changes?|merges?|PRs?|pull requests?)\b")
+# "The last two commits". Any other word may make it a feature: "unsaved changes", "cell merges".
+_HISTORY = re.compile(
+    r"(?i)((the|this|that|my|our|all|last|previous|recent|yesterday's|two|three|\d+) +)+"
+    r"(commits?|changes?|merges?|PRs?|pull requests?)"
+)
 _NAME = re.compile(r'"[^"]+"|(?:#|/pull/)\d+|\b(?=[a-f]*\d)[0-9a-f]{7,}\b')
 _COMMON_WORDS = {"the", "and", "for", "from", "with", "this", "that", "add", "fix", "change", "update", "use", "old"}
 
@@ -72,7 +76,10 @@ def is_surely_of_history(subject: str, described: str) -> bool:
     """Only the change itself tells "Roll back failed migrations", a feature, from "Roll back caching"."""
     if described.lower().startswith("nothing"):
         return False
-    return bool(re.search(r"(?i)\brevert", subject) or _HISTORY.search(described))
+    statement = _STATEMENT.search(subject)
+    if statement and statement["verb"].lower().startswith("revert"):
+        return True
+    return bool(_HISTORY.fullmatch(described))
 
 
 def names(what: str, cause: Cause) -> bool:
