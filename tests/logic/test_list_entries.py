@@ -80,6 +80,8 @@ LEFT = {
     "two versions": ("a.md", "- a\n{}", "", "- Requires Python 3.11 or newer\n", "- Requires Python 3.12 or newer\n"),
     "two values": ("CHANGES.md", "- a\n{}", "", "- The timeout is now 30 s.\n", "- The timeout is now 60 s.\n"),
     "two targets": ("CHANGES.md", "- a\n{}", "", "- Raise the limit to 5\n", "- Raise the limit to 10\n"),
+    "two bumps": ("CHANGES.md", "- a\n{}", "", "- Bump click to 8.1\n", "- Bump click to 8.2\n"),
+    "two fractions": ("a.md", "- a\n{}", "", "- The delay is 0.5 s\n", "- The delay is 2 s\n"),
     "one task twice": ("a.md", "- a\n{}", "", "- [ ] b\n", "- [x] b\n"),
     "one change twice": ("CHANGES.md", "- a\n{}", "", "- Faster (#7).\n", "- Add a cache (#7).\n"),
     "a new column": ("a.md", "{}", "|A|\n|-|\n|a|\n", "|A|B|\n|-|-|\n|a|1|\n", "|A|\n|-|\n|a|\n|b|\n"),

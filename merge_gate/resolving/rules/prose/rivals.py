@@ -13,7 +13,7 @@ from merge_gate.resolving.rules.text import shared_start
 _TERM = re.compile(r"\s*\S\s+(?:(?:\*\*)?(`[^`]+`)(?:\*\*)?\s*(?::|[-\u2013\u2014] )|\[[^]]+\]\(([^)]+)\))")
 _CHECKBOX = re.compile(r"\[[ xX]\]")
 # A version, or the number that something is set to. Other numbers name things: "example 2", "#41".
-_VALUE = re.compile(r"\d+(?:\.\d+)+|\b(?:is|are|now|to) \d+")
+_VALUE = re.compile(r"\d+(?:\.\d+)+|\b(?:is|are|now|to) \d+(?:\.\d+)*")
 _SHORTEST_SENTENCE = 4
 _SHORTEST_REWORDED = 12
 _REWORDED = 0.75
