@@ -28,7 +28,7 @@ def are_rivals(first: Block, second: Block, *, in_changelog: bool) -> bool:
     # A changelog may well have two things to say about one flag.
     if terms[0] and terms[1] and terms[0].groups() == terms[1].groups() and not in_changelog:
         return True
-    if _words(_VALUE.sub("0", first.text)) == _words(_VALUE.sub("0", second.text)):
+    if _words_without_values(first.text) == _words_without_values(second.text):
         return True
     return _say_the_same(*sorted((_words(first.text), _words(second.text)), key=len))
 
@@ -67,6 +67,11 @@ def _first_cell(row: Block) -> str:
 @lru_cache(maxsize=1024)
 def _words(text: str) -> list[str]:
     return re.findall(r"\w+[+#]*", _CHECKBOX.sub("", text).lower())
+
+
+@lru_cache(maxsize=1024)
+def _words_without_values(text: str) -> list[str]:
+    return _words(_VALUE.sub("0", text))
 
 
 def _say_the_same(shorter: list[str], longer: list[str]) -> bool:
