@@ -39,14 +39,14 @@ def with_descriptions(
     """The first files that have hunks show them too."""
     excerpts_left = detail.files_with_hunks
     for conflict in conflicts:
-        lines = description(conflict, base)
+        lines = _description(conflict, base)
         if conflict.marked and excerpts_left:
             lines += excerpt(conflict, base, detail)
             excerpts_left -= 1
         yield conflict, lines
 
 
-def description(conflict: RawConflict, base: Base) -> list[str]:
+def _description(conflict: RawConflict, base: Base) -> list[str]:
     advice = advise(conflict, base)
     lines = [f"### {_decided_path(conflict)} ({conflict.kind})", advice.reason]
     if advice.instruction != EDIT_THE_HUNKS:  # the step says that once, for all files
