@@ -4,12 +4,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from merge_gate.landing.open_pulls import Obstacles, find_obstacles
+from merge_gate.landing.planning.scanning import BaseScan
 from merge_gate.model.validation import Validation
 from merge_gate.notify.notifier import Notifier
 from merge_gate.notify.supervision import read_ci, with_our_failures
 from merge_gate.notify.turns import JudgedPull
 from merge_gate.notify.verdicts import conflict_verdict, failed_ci_verdict, fleet_validation_verdict
-from merge_gate.planning.scanning import BaseScan
 from merge_gate.repository.open_changes import OpenChange, UnknownChange
 
 

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
+from merge_gate.landing.planning.fixes import ExpectedResults
 from merge_gate.landing.policy import Demands
 from merge_gate.landing.readiness import Need, reasons_in_the_pull
 from merge_gate.model.branches import is_long_lived
@@ -11,7 +12,6 @@ from merge_gate.model.facts import Base
 from merge_gate.model.github import Pull
 from merge_gate.model.inputs import DeliveryInput
 from merge_gate.notify.verdict import Verdict
-from merge_gate.planning.fixes import ExpectedResults
 from merge_gate.repository.dependency_bots import dependency_bot
 from merge_gate.repository.workspace import Workspace
 

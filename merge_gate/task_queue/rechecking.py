@@ -11,6 +11,8 @@ from merge_gate.checks.registry import Validator
 from merge_gate.checks.trust import why_not_run
 from merge_gate.conflicts.judge import judge
 from merge_gate.directives.repair import broken_base_directive, collision_directive, repair_directive
+from merge_gate.landing.planning.pairs import CleanChanges, find_pairs
+from merge_gate.landing.planning.survey import survey
 from merge_gate.model.conflict import Conflict
 from merge_gate.model.errors import Code, GateError
 from merge_gate.model.facts import Base, Work
@@ -18,8 +20,6 @@ from merge_gate.model.github import Pull, pull_ref
 from merge_gate.model.inputs import ChecksInput
 from merge_gate.model.text import count, some_of
 from merge_gate.model.validation import Check, Validation
-from merge_gate.planning.pairs import CleanChanges, find_pairs
-from merge_gate.planning.survey import survey
 from merge_gate.repository.bases import resolve_base
 from merge_gate.repository.open_changes import OpenChange
 from merge_gate.repository.pulls import missing_pull

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 
+from merge_gate.landing.planning.scanning import BaseScan
 from merge_gate.model.inputs import ObserverInput
 from merge_gate.model.text import valid_unicode
-from merge_gate.planning.scanning import BaseScan
 from merge_gate.repository.workspace import Workspace
 from merge_gate.task_queue.observing import collision_problem, conflict_problem, failure_problem, observe, subject_of
 from merge_gate.task_queue.problems import Problem

@@ -6,8 +6,8 @@ import shutil
 
 import pytest
 
-from merge_gate.planning.independent_set import largest_compatible_set, members
-from merge_gate.planning.plan import Planner
+from merge_gate.landing.planning.independent_set import largest_compatible_set, members
+from merge_gate.landing.planning.plan import Planner
 from tests.support.fleets import OneHotFile, PlainGit, Scattered, build_fleet
 from tests.support.repos import lines
 

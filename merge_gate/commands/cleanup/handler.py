@@ -1,6 +1,6 @@
+from merge_gate.cleanup.removal import Removal
+from merge_gate.cleanup.verdicts import Verdict, judge_items
 from merge_gate.commands.cleanup.spec import CleanupEntry, CleanupInput, CleanupReport
-from merge_gate.landing.cleanup_removal import Removal
-from merge_gate.landing.cleanup_verdicts import Verdict, judge_items
 from merge_gate.model.context import Context
 from merge_gate.model.text import valid_unicode
 from merge_gate.repository.workspace import open_workspace

@@ -29,7 +29,7 @@ def handle(inputs: PrePushInput, context: Context) -> PrePushReport:
 
 
 def _collisions(workspace: Workspace, inputs: PrePushInput, target: Target) -> list[Sibling]:
-    from merge_gate.planning.siblings import sibling_collisions
+    from merge_gate.landing.planning.siblings import sibling_collisions
 
     is_checked_out = not (inputs.head or inputs.patch or inputs.session)
     found = sibling_collisions(workspace, target, is_checked_out=is_checked_out)

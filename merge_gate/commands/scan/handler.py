@@ -1,10 +1,10 @@
 from merge_gate.commands.scan.report import scan_report
 from merge_gate.commands.scan.spec import ScanInput, ScanReport
+from merge_gate.landing.planning.scanning import by_base, gather_changes, scan_base
 from merge_gate.model.context import Context
 from merge_gate.notify.notifier import Notifier
 from merge_gate.notify.scanned_pulls import judged_pulls, read_obstacles
 from merge_gate.notify.supervision import supervise
-from merge_gate.planning.scanning import by_base, gather_changes, scan_base
 from merge_gate.repository.workspace import open_workspace
 
 

@@ -7,11 +7,11 @@ from merge_gate.checks.registry import why_untested
 from merge_gate.commands.scan.next_steps import next_step
 from merge_gate.commands.scan.spec import Collision, LandingPlan, ScannedChange, ScanReport, Waiting
 from merge_gate.landing.open_pulls import Obstacles
+from merge_gate.landing.planning.scanning import BaseScan
 from merge_gate.model.context import Context
 from merge_gate.model.result import describe_error
 from merge_gate.model.text import count, some_of, valid_unicode
 from merge_gate.notify.supervision import Fixing
-from merge_gate.planning.scanning import BaseScan
 from merge_gate.repository.open_changes import OpenChange, UnknownChange
 
 

@@ -12,12 +12,12 @@ from merge_gate.landing.batch.history import Histories
 from merge_gate.landing.batch.outcomes import Obstacle, Outcome
 from merge_gate.landing.batch.pull_readiness import demands_on, is_next, obstacle_in, read_readiness
 from merge_gate.landing.batch.state import Run
+from merge_gate.landing.planning.pairs import CleanChanges, find_pairs
+from merge_gate.landing.planning.plan import Planner
+from merge_gate.landing.planning.survey import Survey, SurveyedChange, survey
 from merge_gate.landing.policy import why_not_unattended
 from merge_gate.landing.readiness import Readiness, reasons_in_the_pull
 from merge_gate.model.facts import Base
-from merge_gate.planning.pairs import CleanChanges, find_pairs
-from merge_gate.planning.plan import Planner
-from merge_gate.planning.survey import Survey, SurveyedChange, survey
 from merge_gate.repository.open_changes import OpenChange
 from merge_gate.repository.target import Target
 

@@ -6,7 +6,7 @@ from functools import cached_property
 from merge_gate.adapters.git.log import read_graph, read_reverts
 from merge_gate.conflicts.judge import run_trial
 from merge_gate.landing.nothing_new import NothingNew, nothing_new
-from merge_gate.planning.survey import Survey, SurveyedChange
+from merge_gate.landing.planning.survey import Survey, SurveyedChange
 from merge_gate.repository.landed import Landed, TriedMerge, earlier_landings, merge_effect
 from merge_gate.repository.lineage import common_starts
 from merge_gate.repository.trailers import heads_named_by_trailers

@@ -7,13 +7,13 @@ from dataclasses import dataclass, replace
 from merge_gate.adapters.git.batches import workers
 from merge_gate.checks.registry import Validator
 from merge_gate.conflicts.judge import Judgement, judge
+from merge_gate.landing.planning.pairs import CleanChanges, Pairs, find_pairs
+from merge_gate.landing.planning.plan import Plan, Planner
+from merge_gate.landing.planning.survey import survey
+from merge_gate.landing.planning.verify import Verified, verify
 from merge_gate.model.errors import GateError
 from merge_gate.model.facts import Base
 from merge_gate.model.inputs import ChecksInput
-from merge_gate.planning.pairs import CleanChanges, Pairs, find_pairs
-from merge_gate.planning.plan import Plan, Planner
-from merge_gate.planning.survey import survey
-from merge_gate.planning.verify import Verified, verify
 from merge_gate.repository.bases import resolve_base
 from merge_gate.repository.open_changes import OpenChange, UnknownChange, open_pulls, worktrees
 from merge_gate.repository.refs import named_refs

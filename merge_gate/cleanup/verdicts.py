@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from merge_gate.adapters.git.worktrees import list_worktrees
-from merge_gate.landing.cleanup_evidence import Evidence, gather_evidence
-from merge_gate.landing.cleanup_items import Item, list_items, named_items
-from merge_gate.landing.worktree_safety import Safety
+from merge_gate.cleanup.evidence import Evidence, gather_evidence
+from merge_gate.cleanup.items import Item, list_items, named_items
+from merge_gate.cleanup.safety import Safety
 from merge_gate.model.branches import is_long_lived
 from merge_gate.model.config import Config
 from merge_gate.model.errors import Code, GateError, invalid_input

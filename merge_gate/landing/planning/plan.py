@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 from merge_gate.adapters.git.batches import merge_batch
 from merge_gate.adapters.git.output import TreeMerge
-from merge_gate.planning.independent_set import largest_compatible_set, members
-from merge_gate.planning.pairs import CleanChanges, Pairs
+from merge_gate.landing.planning.independent_set import largest_compatible_set, members
+from merge_gate.landing.planning.pairs import CleanChanges, Pairs
 
 # Up to this many changes, pairs that merge but triples that do not are worth a search by real merges.
 _FEW_CHANGES = 12

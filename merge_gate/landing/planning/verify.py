@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 
 from merge_gate.checks.registry import Merged, Validator
 from merge_gate.checks.trust import why_not_run
+from merge_gate.landing.planning.pairs import CleanChanges
+from merge_gate.landing.planning.plan import Plan, Planner
 from merge_gate.model.validation import Check, Validation, validation_of
-from merge_gate.planning.pairs import CleanChanges
-from merge_gate.planning.plan import Plan, Planner
 
 
 @dataclass(frozen=True)

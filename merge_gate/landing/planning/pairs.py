@@ -9,9 +9,9 @@ from posixpath import basename
 from merge_gate.adapters.git.batches import diff_all, merge_each
 from merge_gate.adapters.git.output import Change, TreeMerge
 from merge_gate.adapters.git.scratch import Scratch
-from merge_gate.planning.independent_set import members
-from merge_gate.planning.pair_filter import possible_blockers
-from merge_gate.planning.survey import Survey, SurveyedChange
+from merge_gate.landing.planning.independent_set import members
+from merge_gate.landing.planning.pair_filter import possible_blockers
+from merge_gate.landing.planning.survey import Survey, SurveyedChange
 from merge_gate.repository.attributes import MergeRules, merge_rules
 from merge_gate.repository.workspace import Workspace
 

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 
 from merge_gate.adapters.git.batches import merge_each
+from merge_gate.landing.planning.pairs import CleanChanges
+from merge_gate.landing.planning.survey import SurveyedChange, survey
 from merge_gate.model.errors import GateError
-from merge_gate.planning.pairs import CleanChanges
-from merge_gate.planning.survey import SurveyedChange, survey
 from merge_gate.repository.open_changes import OpenChange, UnknownChange, pull_changes, worktrees
 from merge_gate.repository.target import Target
 from merge_gate.repository.workspace import Workspace

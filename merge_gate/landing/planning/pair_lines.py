@@ -13,9 +13,9 @@ from functools import partial
 from merge_gate.adapters.git.batches import workers
 from merge_gate.adapters.git.output import Change, Edit
 from merge_gate.adapters.git.scratch import Scratch
+from merge_gate.landing.planning.independent_set import members
+from merge_gate.landing.planning.survey import History, Survey
 from merge_gate.model.facts import Entry
-from merge_gate.planning.independent_set import members
-from merge_gate.planning.survey import History, Survey
 
 # A merge's own diff. With no context at all, git first cuts off the files' common end, which can move a hunk.
 _AS_IN_A_MERGE = ("--histogram", "--no-indent-heuristic", "-U1", "--full-index")

@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping
 from itertools import pairwise
 
 from merge_gate.adapters.git.scratch import Scratch
-from merge_gate.landing.cleanup_items import Item
+from merge_gate.cleanup.items import Item
 from merge_gate.repository.landed import find_landed
 from merge_gate.repository.lineage import lineages
 

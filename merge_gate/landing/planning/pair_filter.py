@@ -17,8 +17,8 @@ from itertools import compress
 from merge_gate.adapters.git.batches import diff_all
 from merge_gate.adapters.git.output import Change
 from merge_gate.adapters.git.scratch import Scratch
-from merge_gate.planning.pair_lines import edits_apart
-from merge_gate.planning.survey import History, Survey
+from merge_gate.landing.planning.pair_lines import edits_apart
+from merge_gate.landing.planning.survey import History, Survey
 from merge_gate.repository.attributes import folders_of
 
 

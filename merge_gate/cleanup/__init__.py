@@ -1,0 +1,1 @@
+"""Finds the branches and worktrees whose work has landed, and removes those that are safe to lose."""
