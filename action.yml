@@ -69,6 +69,8 @@ inputs:
     description: The command that tests the merged result.
   timeout:
     description: Seconds that each of those two commands may take.
+  pass-env:
+    description: Variables that look like secrets, and that builds, tests and the agent may have.
   all:
     description: For land, land every change that is ready. Pull requests need `only-label` or `auto` as an opt-in.
   max:

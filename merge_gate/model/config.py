@@ -70,6 +70,7 @@ class ValidateConfig(Section):
     build: str | None = None
     test: str | None = None
     timeout: float = Field(default=1800, gt=0)
+    pass_env: Names = []
     allow_markers: PathPatterns = []
     undone: Annotated[Literal["warn", "fail", "off"], LOWER_CASE] = "warn"
 

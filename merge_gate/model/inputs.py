@@ -235,6 +235,9 @@ class ChecksInput(Input):
     timeout: Annotated[Annotated[float, Field(gt=0, le=1e6)] | None, Flag("SECONDS"), Effect()] = Field(
         default=None, description="For each of the two. Default: the base's config, else 1800."
     )
+    pass_env: Annotated[Words, Flag("NAME"), Effect()] = Field(
+        default=[], description="Variables that look like secrets, and that builds, tests and the agent may have."
+    )
 
     @model_validator(mode="before")
     @classmethod
