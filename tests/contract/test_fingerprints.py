@@ -7,11 +7,10 @@ from pathlib import Path
 import pytest
 
 from merge_gate.model.fingerprint import fingerprint
-from tests.contract.surface import PROMISES
 from tests.support.kinds import BASE, BRANCH, KINDS, TEXT
 from tests.support.repos import lines
 
-RELEASED = json.loads((PROMISES / "1" / "fingerprints.json").read_text())
+RELEASED = json.loads((Path(__file__).parent / "promises/1/fingerprints.json").read_text())
 MARKED = "<<<<<<< a\nx\n=======\ny\n>>>>>>> b\n"
 
 CONFLICTS = {name: situation[:3] for name, situation in KINDS.items()} | {
