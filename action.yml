@@ -82,7 +82,7 @@ inputs:
   ignore-check:
     description: For land, checks that count for nothing, as globs, one a line.
   require-fresh:
-    description: For land, where no test runs, count a green check only if the head holds the base's tip.
+    description: For land, where no test runs, count a green check only if the head holds the base's tip. The default is the base's config, else true.
   allow-untested:
     description: For land, go on although no test ran and no check is green.
   allow-undone:
@@ -92,7 +92,7 @@ inputs:
   delete-branch:
     description: For land, then delete the branch where that is safe.
   attempts:
-    description: For land, how often to start over while the base or the head keeps moving (default 10). For resolve, how often the agent may run (default 3).
+    description: For resolve and land, how often the agent may run for one change. The default is 3.
   since:
     description: For guard, the base's tip before the commits to look at. The default is the push's `before`.
   revert:

@@ -34,11 +34,14 @@ class Demands:
 
 
 def demands_of(options: LandingInput, config: LandConfig) -> Demands:
+    require_fresh = options.require_fresh
+    if require_fresh is None:
+        require_fresh = config.require_fresh
     return Demands(
         required=tuple(options.require_check or config.require_checks),
         ignored=tuple(options.ignore_check or config.ignore_checks),
         required_wins=bool(options.require_check and not options.ignore_check),
-        require_fresh=options.require_fresh or config.require_fresh,
+        require_fresh=require_fresh,
         hold_labels=tuple(config.hold_labels),
     )
 

@@ -72,7 +72,8 @@ class ValidateConfig(Section):
     timeout: float = Field(default=1800, gt=0)
     pass_env: Names = []
     allow_markers: PathPatterns = []
-    undone: Annotated[Literal["warn", "fail", "off"], LOWER_CASE] = "warn"
+    # None means "fail", unless the landing has --allow-undone.
+    undone: Annotated[Literal["warn", "fail", "off"] | None, LOWER_CASE] = None
 
 
 class LandRule(Section):
@@ -86,7 +87,7 @@ class LandConfig(Section):
     method: Annotated[Literal["merge", "squash", "rebase"] | None, LOWER_CASE] = None
     require_checks: Names = []
     ignore_checks: Names = []
-    require_fresh: bool = False
+    require_fresh: bool = True
     hold_labels: Names = ["do-not-merge", "hold", "wip"]
     rule: list[LandRule] = []
 

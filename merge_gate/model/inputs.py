@@ -98,6 +98,8 @@ Words = Annotated[list[str], BeforeValidator(_words)]
 Paths = Annotated[Lines, AfterValidator(_plain_paths)]
 Label = Annotated[Annotated[str, AfterValidator(_label)] | None, Flag("NAME"), Effect()]
 DryRun = Annotated[bool, Field(description="Judge, but write nothing."), Effect()]
+DEFAULT_ATTEMPTS: Final = 3
+Attempts = Annotated[int, Field(ge=1, le=100, description="How often the agent may run for one change."), Flag("N")]
 UserPath = Annotated[str, AfterValidator(posixpath.expanduser)]
 Directory = Annotated[
     UserPath,
@@ -275,8 +277,10 @@ class LandingInput(ChecksInput):
     ignore_check: Annotated[Lines, Flag("GLOB")] = Field(
         default=[], description="Checks of the pull request that count for nothing, whether they pass or fail."
     )
-    require_fresh: bool = Field(
-        default=False, description="Where no test runs, count a green check only if the head holds the base's tip."
+    require_fresh: bool | None = Field(
+        default=None,
+        description="Where no test runs, count a green check only if the head holds the base's tip. "
+        "Default: the base's config, else on.",
     )
     auto: bool = Field(default=False, description="Land only what the base's [[land.rule]] lets land unattended.")
     allow_untested: bool = Field(default=False, description="Land although no test ran and no check is green.")
@@ -284,7 +288,5 @@ class LandingInput(ChecksInput):
     no_verify: bool = Field(default=False, description="Skip the checkout's own pre-push hook.")
     delete_branch: bool = Field(default=False, description="Then delete the remote branch, where that is safe.")
     label: Label = Field(default=None, description="Then take this label off the pull request.")
-    attempts: Annotated[int, Flag("N")] = Field(
-        default=10, ge=1, le=100, description="How often to merge and test, while the base or the head keeps moving."
-    )
+    attempts: Attempts = DEFAULT_ATTEMPTS
     dry_run: DryRun = False

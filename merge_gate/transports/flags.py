@@ -92,6 +92,11 @@ def _flag_of(field: FieldInfo) -> Flag:
     return mark_of(field, Flag) or Flag()
 
 
+def _can_be_turned_off(field: FieldInfo) -> bool:
+    """A switch that the config may turn on has a second flag, --no-NAME."""
+    return field.annotation == bool | None
+
+
 def _help(field: FieldInfo) -> str:
     if field.is_required():
         return f"{field.description} Required."
@@ -109,6 +114,8 @@ def _argument(name: str, field: FieldInfo) -> tuple[list[str], dict[str, Any]]:
         return [name], options | {"nargs": how_many, "metavar": flag.metavar}
     if field.annotation is bool:
         options["action"] = "store_true"
+    elif _can_be_turned_off(field):
+        options["action"] = argparse.BooleanOptionalAction
     elif get_origin(field.annotation) is list:
         options |= {"action": "extend", "nargs": "+", "metavar": flag.metavar}
     else:
@@ -124,7 +131,8 @@ def parse_flags(command: Command, arguments: list[str]) -> dict[str, Any]:
     given, unknown = parser.parse_known_intermixed_args(arguments)
     if unknown:
         name = unknown[0].partition("=")[0]
-        known = map(flag_name, [*fields, "format", "brief", "debug"])
+        negations = [f"no_{each}" for each, field in fields.items() if _can_be_turned_off(field)]
+        known = map(flag_name, [*fields, *negations, "format", "brief", "debug"])
         hint = did_you_mean(name, known) if name.startswith("-") else ""
         parser.error(f"unknown argument '{name}'.{hint}")
     return {name: value for name, value in vars(given).items() if name in fields}
@@ -141,6 +149,8 @@ def as_arguments(command: Command, given: dict[str, Any]) -> list[str]:
             positionals += values
         elif value is True:
             options.append(flag_name(name))
+        elif value is False:
+            options.append(flag_name(f"no_{name}"))
         elif len(values) == 1 and values[0].startswith("-"):  # by itself it would be read as a flag
             options.append(f"{flag_name(name)}={values[0]}")
         else:

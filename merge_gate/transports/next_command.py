@@ -13,7 +13,7 @@ from merge_gate.model.text import shell_word
 from merge_gate.render.document import Block, CodeBlock, Paragraph
 from merge_gate.transports.flags import as_arguments
 
-# These mean the same to every command. Others do not: `attempts`, for one, counts agent runs or landings.
+# These mean the same to every command. Others do not: `method`, for one, says how to resolve or how to land.
 _SHARED_INPUTS = {
     *RepositoryInput.model_fields,
     *SourceInput.model_fields,

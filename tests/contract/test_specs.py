@@ -5,9 +5,11 @@ import shlex
 import pytest
 
 from merge_gate.catalog import COMMANDS
+from merge_gate.landing.policy import demands_of
+from merge_gate.model.config import parse_config
 from merge_gate.model.workflow import Occasion
 from merge_gate.transports.action.inputs import DEFAULTS, SECRET_INPUTS, OwnInputs, input_name
-from merge_gate.transports.flags import flag_name, parse_flags
+from merge_gate.transports.flags import as_arguments, flag_name, parse_flags
 from merge_gate.transports.schemas import schemas
 from tests.support.action import ACTION
 
@@ -46,6 +48,28 @@ def test_a_surprise_in_a_handler_is_an_error_envelope_without_the_token(command,
     outcome = cli(*shlex.split(command.spec.example)[1:])
     assert outcome.error["code"] == "UNKNOWN_ERROR"
     assert "secret-token" not in outcome.stdout + outcome.stderr
+
+
+@pytest.mark.parametrize(
+    ("flags", "config", "must_be_fresh"),
+    [
+        ([], "", True),
+        ([], "[land]\nrequire-fresh = false", False),
+        (["--require-fresh"], "[land]\nrequire-fresh = false", True),
+        (["--no-require-fresh"], "[land]\nrequire-fresh = true", False),
+    ],
+)
+def test_require_fresh_is_on_unless_a_flag_or_the_config_turns_it_off(flags, config, must_be_fresh):
+    land, arguments = COMMANDS["land"], ["--pr", "7", *flags]
+    given = parse_flags(land, arguments)
+    settings, _ = parse_config(config.encode())
+    assert demands_of(land.spec.input.model_validate(given), settings.land).require_fresh is must_be_fresh
+    assert as_arguments(land, given) == arguments
+
+
+@pytest.mark.parametrize("value", [False, "false"], ids=["the library and MCP", "the Action"])
+def test_require_fresh_can_be_turned_off_without_a_command_line(value):
+    assert COMMANDS["land"].spec.input.model_validate({"pr": 7, "requireFresh": value}).require_fresh is False
 
 
 def action_fields():

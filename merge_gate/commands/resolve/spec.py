@@ -5,7 +5,17 @@ from pydantic import Field, model_validator
 from merge_gate.model.config import LOWER_CASE
 from merge_gate.model.errors import Code
 from merge_gate.model.finding import Finding
-from merge_gate.model.inputs import ChecksInput, DryRun, Pr, RepositoryInput, Revision, UserPath, with_pull_id_as_pr
+from merge_gate.model.inputs import (
+    DEFAULT_ATTEMPTS,
+    Attempts,
+    ChecksInput,
+    DryRun,
+    Pr,
+    RepositoryInput,
+    Revision,
+    UserPath,
+    with_pull_id_as_pr,
+)
 from merge_gate.model.resolution import ResolvedFile
 from merge_gate.model.spec import BLOCKED, GIT_ERRORS, GITHUB_ERRORS, PASSED, Effect, Flag, Note, Report, Spec, notes_of
 from merge_gate.model.validation import Validation
@@ -25,7 +35,7 @@ class ResolveInput(ChecksInput, RepositoryInput):
         description="Edits what the rules leave, in a throwaway checkout, with its task on stdin. It is stopped at "
         "the timeout too. Default: the base's config.",
     )
-    attempts: Annotated[int, Flag("N")] = Field(default=3, ge=1, le=100, description="How often the agent may run.")
+    attempts: Attempts = DEFAULT_ATTEMPTS
     branch: Annotated[Revision | None, Flag("NEW"), Effect()] = Field(
         default=None, description="Write the result to this new local branch. Default: the local branch moves."
     )
