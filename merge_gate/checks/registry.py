@@ -8,10 +8,10 @@ from merge_gate.adapters.git.log import read_graph
 from merge_gate.adapters.git.output import Change
 from merge_gate.adapters.git.trees import list_files
 from merge_gate.checks.building import Builder
-from merge_gate.checks.markers import marker_findings
+from merge_gate.checks.markers.findings import marker_findings
 from merge_gate.checks.names import name_findings
 from merge_gate.checks.recipes import read_script
-from merge_gate.checks.undone import RECENT_COMMITS, undone_findings
+from merge_gate.checks.undone.findings import RECENT_COMMITS, undone_findings
 from merge_gate.model.config import CONFIG_PATH, ValidateConfig
 from merge_gate.model.errors import Code, GateError
 from merge_gate.model.facts import Base

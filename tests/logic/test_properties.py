@@ -12,7 +12,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from merge_gate.adapters.git import output
-from merge_gate.checks.marker_lines import find_markers
+from merge_gate.checks.markers.lines import find_markers
 from merge_gate.conflicts.hunks import MARKER_SIZE, Versions, split_markers
 from merge_gate.model.errors import GateError
 from merge_gate.model.text import shell_word

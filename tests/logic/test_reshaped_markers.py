@@ -2,7 +2,7 @@
 
 import pytest
 
-from merge_gate.checks.marker_lines import find_markers, might_have_markers
+from merge_gate.checks.markers.lines import find_markers, might_have_markers
 
 INDENTED = "    <<<<<<< HEAD\n    a\n    =======\n    b\n    >>>>>>> topic\n"
 

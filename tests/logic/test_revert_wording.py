@@ -2,7 +2,7 @@
 
 import pytest
 
-from merge_gate.checks.revert_wording import described_in, names, reverted_in
+from merge_gate.checks.undone.reverts import described_in, names, reverted_in
 from merge_gate.model.conflict import Cause
 
 LANDED = Cause(sha="1a2b3c4d" * 5, subject="Add search (#12)", pull_request_number=12, author="agent")

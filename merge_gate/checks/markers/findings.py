@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from merge_gate.adapters.git.output import Change
 from merge_gate.adapters.git.scratch import Scratch
-from merge_gate.checks.marker_lines import DEFAULT_SIZE, Marker, find_markers, might_have_markers
+from merge_gate.checks.markers.lines import DEFAULT_SIZE, Marker, find_markers, might_have_markers
 from merge_gate.model.facts import Entry
 from merge_gate.model.finding import Finding
 from merge_gate.model.text import valid_unicode

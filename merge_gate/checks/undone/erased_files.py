@@ -11,8 +11,8 @@ from merge_gate.adapters.git.batches import diff_all
 from merge_gate.adapters.git.log import Commit
 from merge_gate.adapters.git.output import Change
 from merge_gate.adapters.git.scratch import Scratch
-from merge_gate.checks.revert_wording import words_of
-from merge_gate.checks.undone_lines import LandedChange, MergedResult, delta_of
+from merge_gate.checks.undone.lines import LandedChange, MergedResult, delta_of
+from merge_gate.checks.undone.reverts import words_of
 
 # A release deletes these, as it gathers them into the changelog.
 _FRAGMENT = re.compile(

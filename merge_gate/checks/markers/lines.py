@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from merge_gate.checks.reshaped_markers import is_in_quoted_mail, might_be_reshaped, reshaped_lines
+from merge_gate.checks.markers.reshaped import is_in_quoted_mail, might_be_reshaped, reshaped_lines
 from merge_gate.model.text import is_binary
 
 DEFAULT_SIZE = 7

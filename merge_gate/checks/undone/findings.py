@@ -10,11 +10,15 @@ from collections.abc import Mapping, Sequence
 from merge_gate.adapters.git.log import Commit, read_changes, read_commits, read_diffs, read_patch, reverts_among
 from merge_gate.adapters.git.output import Change, HunkText, parse_hunk_texts
 from merge_gate.adapters.git.scratch import Scratch
-from merge_gate.checks.declared_reverts import without_declared
-from merge_gate.checks.erased_files import erased_additions
-from merge_gate.checks.undone_edits import is_ordinary_edit
-from merge_gate.checks.undone_lines import LandedChange, MergedResult, hunks_from, is_overwritten, is_restored
-from merge_gate.checks.undone_rewrites import edited_after_the_merge, lines_written, rewrites_its_own_lines
+from merge_gate.checks.undone.edits import (
+    edited_after_the_merge,
+    is_ordinary_edit,
+    lines_written,
+    rewrites_its_own_lines,
+)
+from merge_gate.checks.undone.erased_files import erased_additions
+from merge_gate.checks.undone.lines import LandedChange, MergedResult, hunks_from, is_overwritten, is_restored
+from merge_gate.checks.undone.reverts import without_declared
 from merge_gate.conflicts.causes import describe_commits
 from merge_gate.model.conflict import Cause
 from merge_gate.model.finding import Finding

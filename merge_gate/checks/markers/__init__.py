@@ -1,0 +1,1 @@
+"""The `markers` check: conflict markers that a change leaves in."""

@@ -1,0 +1,1 @@
+"""The `undone` check: landed work that a clean merge takes back."""
