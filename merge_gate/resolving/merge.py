@@ -56,7 +56,7 @@ def start_merge(workspace: Workspace, target: Target, options: Options, rules: B
         checks = checks.model_copy(update={"checks": ["markers", *checks.checks]})
     validator = validator_for(workspace, checks, Target(work, rules or base, target.pull), is_named=options.is_named)
     validator.fetch_history()
-    config = workspace.config(validator.rules)
+    config = workspace.sound_config(validator.rules)
     _warn_of_unknown_rules(workspace, config)
     plain_trial, plain_conflicts = run_trial(workspace, work, base)
     trial, conflicts = plain_trial, plain_conflicts
@@ -74,7 +74,7 @@ def start_merge(workspace: Workspace, target: Target, options: Options, rules: B
 
 
 def chosen_agent(workspace: Workspace, base: Base, given: str | None) -> str | None:
-    return given or workspace.config(base).resolve.agent
+    return given or workspace.sound_config(base).resolve.agent
 
 
 def _may_leave_out_landed(config: Config, conflicts: Sequence[RawConflict]) -> bool:

@@ -59,6 +59,27 @@ def test_the_bases_config_turns_rules_off_and_the_branch_cannot_turn_them_on(res
     assert "No rule settles" in resolve.why_blocked()
 
 
+@pytest.mark.parametrize(
+    "config",
+    ['[resolve]\nnever = ["*.md"', '[resolve]\nnevr = "*.md"', '[reslove]\nnever = "*.md"', b"# caf\xe9\n"],
+)
+def test_nothing_is_resolved_under_a_config_that_cannot_be_read(resolve, project, config):
+    project.diverge(*LIST)
+    project.land({".merge-gate.toml": config})
+    report = resolve()
+    assert report.error["code"] == "INVALID_CONFIG"
+    assert report.code == 2
+
+
+def test_a_faulty_config_stops_a_dry_run_and_both_halves_of_a_prepared_resolution(resolve, project, tmp_path):
+    project.diverge(*LIST)
+    assert resolve("--prepare", tmp_path / "before")["status"] == "prepared"
+    project.land({".merge-gate.toml": "[resolve]\nnever = 7\n"})
+    for flags in (["--dry-run"], ["--prepare", tmp_path / "after"], ["--continue", tmp_path / "before"]):
+        assert resolve(*flags).error["code"] == "INVALID_CONFIG"
+    assert not (tmp_path / "after").exists()
+
+
 def test_a_misspelt_rule_is_named(resolve, project):
     project.diverge(*together(LIST, configured('[resolve]\nrules = ["list-entry"]\n')))
     assert "Did you mean 'list-entries'?" in resolve()["warnings"][0]
