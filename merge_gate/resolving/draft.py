@@ -64,30 +64,49 @@ def make_draft(
 ) -> Draft:
     generated = [conflict for conflict in conflicts if conflict.path in to_regenerate]
     others = [conflict for conflict in conflicts if conflict.path not in to_regenerate and _is_a_decision(conflict)]
-    versions = {conflict.path: trial.versions_of(conflict) for conflict in others}
-    texts = _read_texts(scratch, others, versions)
-    is_protected = path_matcher(config.never)
+    texts = _run_rules(scratch, trial, others, config)
     edits, set_aside = _renamed_set_aside(trial)
     edits |= {conflict.path: conflict.stages.remote for conflict in generated}
     written = {}
     settled = {}
     decisions = []
     for conflict in others:
-        stages = versions[conflict.path]
-        pieces: Pieces = []
-        if file := texts.get(conflict.path):
-            enabled = [] if any(map(is_protected, conflict.all_paths)) else _rules_for(conflict, config)
-            result = settle(file, enabled, MARKER_SIZE)
-            if isinstance(result, Settled):
-                written[conflict.path] = (_mode(stages), result.content)
-                settled[conflict.path] = result.rules
-                continue
-            pieces = split_markers(result.content) if isinstance(result, PartlySettled) else file.pieces
-            written |= dict.fromkeys(_marked_paths(conflict), (_mode(stages), with_markers(pieces, base_name)))
-        decisions.append(Decision(conflict, stages, pieces, tuple(set_aside.get(conflict.path, ()))))
+        stages = trial.versions_of(conflict)
+        text = texts.get(conflict.path, [])
+        if isinstance(text, Settled):
+            written[conflict.path] = (_mode(stages), text.content)
+            settled[conflict.path] = text.rules
+            continue
+        if text:
+            written |= dict.fromkeys(_marked_paths(conflict), (_mode(stages), with_markers(text, base_name)))
+        decisions.append(Decision(conflict, stages, text, tuple(set_aside.get(conflict.path, ()))))
     edits |= write_files(scratch, written)
     tree = edit_tree(scratch, trial.merge.tree, edits) if edits else trial.merge.tree
     return Draft(tree, settled, generated, decisions)
+
+
+def rules_settle_all(scratch: Scratch, trial: Trial, conflicts: Sequence[RawConflict], config: ResolveConfig) -> bool:
+    """Whether a draft of these conflicts would leave no decision. It builds no tree."""
+    if not all(_rules_for(conflict, config) for conflict in conflicts):
+        return False
+    texts = _run_rules(scratch, trial, conflicts, config)
+    return all(isinstance(texts.get(conflict.path), Settled) for conflict in conflicts)
+
+
+def _run_rules(
+    scratch: Scratch, trial: Trial, conflicts: Sequence[RawConflict], config: ResolveConfig
+) -> dict[str, Settled | Pieces]:
+    """For each conflict that has lines to merge: the settled file, or else its pieces with the rules' work done."""
+    files = _read_texts(scratch, trial, conflicts)
+    texts: dict[str, Settled | Pieces] = {}
+    for conflict in conflicts:
+        if file := files.get(conflict.path):
+            result = settle(file, _rules_for(conflict, config), MARKER_SIZE)
+            if isinstance(result, PartlySettled):
+                texts[file.path] = split_markers(result.content)
+            else:
+                texts[file.path] = result or file.pieces
+    return texts
 
 
 def with_markers(pieces: Pieces, base_name: str) -> bytes:
@@ -112,10 +131,9 @@ def _marked_paths(conflict: RawConflict) -> list[str]:
     return [conflict.path]
 
 
-def _read_texts(
-    scratch: Scratch, conflicts: Sequence[RawConflict], versions: Mapping[str, Stages]
-) -> dict[str, ConflictedFile]:
+def _read_texts(scratch: Scratch, trial: Trial, conflicts: Sequence[RawConflict]) -> dict[str, ConflictedFile]:
     """The conflicts that have lines to merge, within the limits on size."""
+    versions = {conflict.path: trial.versions_of(conflict) for conflict in conflicts}
     files = {
         conflict.path: [entry for entry in versions[conflict.path] if entry]
         for conflict in conflicts
@@ -149,7 +167,9 @@ def _are_files(versions: Stages) -> bool:
 
 
 def _rules_for(conflict: RawConflict, config: ResolveConfig) -> list[str]:
-    if conflict.kind == "rename/rename" or conflict.stages.disputes_the_mode:
+    if conflict.kind not in ("content", "add/add") or conflict.stages.disputes_the_mode:
+        return []
+    if any(map(path_matcher(config.never), conflict.all_paths)):
         return []
     enabled = list(RULE_NAMES if config.rules is None else config.rules)
     if conflict.regenerate:  # a lock whose lines merge can still be wrong, unless the base declares otherwise
