@@ -6,8 +6,7 @@ branding:
 
 inputs:
   mode:
-    description: A command's name, or `auto` to choose one from the inputs and the event.
-    default: auto
+    description: A command's name, or `auto` (the default) to choose one from the inputs and the event.
   github-token:
     description: Reads the repository and writes comments, labels and statuses.
     default: ${{ github.token }}
@@ -120,31 +119,25 @@ inputs:
   siblings:
     description: For pre-push, also name the open pull requests that this work would collide with.
   comment:
-    description: Keep one comment on the pull request up to date.
-    default: "true"
+    description: Keep one comment on the pull request up to date. The default is true.
   label:
-    description: The label that a pull request has while it conflicts, or `none`.
-    default: merge-conflict
+    description: The label that a pull request has while it conflicts, or `none`. The default is `merge-conflict`.
   commit-status:
     description: Set the `merge-gate` commit status on every judged head.
-    default: "false"
   mention:
     description: Wake this @name with a short new comment, once per conflict and attempt.
   dispatch-event:
     description: Wake an agent with a repository_dispatch of this type, once per conflict and attempt.
   max-wakes:
-    description: How many pull requests may wake an agent in one run. Later runs wake the rest.
-    default: "5"
+    description: How many pull requests may wake an agent in one run. Later runs wake the rest. The default is 5.
   wake:
-    description: "`all` wakes an agent for every broken pull request. `next` wakes, and puts in the matrix, only those whose fix can land next."
-    default: all
+    description: "`all` (the default) wakes an agent for every broken pull request. `next` wakes, and puts in the matrix, only those whose fix can land next."
   wake-timeout:
     description: Minutes. A woken agent that has not pushed by then has failed one attempt.
   escalate:
     description: Mention this @name, once, when a pull request's attempts are used up.
   allow-forks:
     description: Let a fork's pull request wake an agent.
-    default: "false"
   fail-on-conflict:
     description: Fail the step on a conflict; any other failure fails it either way. The default is true for one pull request or branch, false for a scan.
   output-file:
@@ -152,7 +145,7 @@ inputs:
   dry-run:
     description: Judge, but write nothing to GitHub.
   paused:
-    description: When true, a scheduled run says so and does nothing.
+    description: When true, a scheduled run says so and does nothing. So does land, on any event.
   brief:
     description: Keep the `directive` output under 10,000 bytes, for an agent. `output-file` still gets the whole report.
   debug:

@@ -31,4 +31,4 @@ jobs:
       - uses: ./
         with:
           fail-on-conflict: false
-          paused: ${{ vars.JULES_PAUSED }}
+          paused: ${{ vars.MERGE_GATE_PAUSED }}

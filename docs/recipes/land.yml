@@ -32,5 +32,5 @@ jobs:
           pr: ${{ inputs.pr }}
           checks: markers,undone # the pull request's own checks have built and tested it
           require-check: test* # name yours, so that one that has not started is waited for
-          require-fresh: true # no test runs here, so those checks must have seen the base's tip
           delete-branch: true
+          paused: ${{ vars.MERGE_GATE_PAUSED }} # set this variable to true to stop all landing

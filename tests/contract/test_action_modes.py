@@ -38,11 +38,7 @@ SITUATIONS = [
     ("tasks", {"action": "list"}, 0, "standard", [], False),
 ]
 # What a runner passes when the workflow sets nothing.
-RUNNERS_DEFAULTS = {
-    name.replace("-", "_"): entry.get("default", "")
-    for name, entry in ACTION["inputs"].items()
-    if name != "github-token"
-}
+RUNNERS_DEFAULTS = {name.replace("-", "_"): "" for name in ACTION["inputs"] if name != "github-token"}
 
 
 @pytest.fixture

@@ -8,7 +8,7 @@ from merge_gate.catalog import COMMANDS
 from merge_gate.landing.policy import demands_of
 from merge_gate.model.config import parse_config
 from merge_gate.model.workflow import Occasion
-from merge_gate.transports.action.inputs import DEFAULTS, SECRET_INPUTS, OwnInputs, input_name
+from merge_gate.transports.action.inputs import SECRET_INPUTS, OwnInputs, input_name
 from merge_gate.transports.flags import as_arguments, flag_name, parse_flags
 from merge_gate.transports.schemas import schemas
 from tests.support.action import ACTION
@@ -81,12 +81,9 @@ def test_action_yml_declares_exactly_the_inputs_that_are_read():
     assert set(ACTION["inputs"]) == {input_name(name) for name in [*SECRET_INPUTS, *dict(action_fields())]}
 
 
-def test_action_yml_has_the_defaults_that_the_code_has():
-    for name, field in action_fields():
-        declared = ACTION["inputs"][input_name(name)].get("default")
-        if declared is not None or name in DEFAULTS:
-            assert declared == DEFAULTS.get(name, str(field.default).lower()), name
-            assert name in DEFAULTS or name in OwnInputs.model_fields, "it would be warned of in other modes"
+def test_action_yml_leaves_the_defaults_to_the_code():
+    """A runner passes a declared default in every mode, where it would look like the workflow's own choice."""
+    assert [name for name, entry in ACTION["inputs"].items() if "default" in entry] == ["github-token"]
 
 
 def test_action_yml_declares_exactly_the_outputs_that_are_set(action):

@@ -53,7 +53,7 @@ def job(tmp_path, github, action, agent_runs):
         actions["actions/create-github-app-token"] = lambda *_: {"token": github.token, "app-slug": "gate"}
         actions["acme/merge-gate"] = lambda _, inputs: action.on_push("main", **inputs).outputs
         known = {f"secrets.{name}_API_KEY": KEY for name in ("ANTHROPIC", "OPENAI", "GEMINI")}
-        known |= dict.fromkeys(("vars.JULES_PAUSED", "vars.APP_CLIENT_ID", "secrets.APP_PRIVATE_KEY"), "")
+        known |= dict.fromkeys(("vars.MERGE_GATE_PAUSED", "vars.APP_CLIENT_ID", "secrets.APP_PRIVATE_KEY"), "")
         known |= {"github.token": "read-only", "github.event_name": event_name}
         return Job(tmp_path / event_name, known | (contexts or {}), actions, programs)
 

@@ -45,7 +45,7 @@ class Day:
     def raise_event(self, name):
         assert name in self.workflow["on"]
         given = self.workflow["jobs"]["land"]["steps"][-1]["with"] | {"escalate": "@acme/leads"}
-        values = {"steps.app.outputs.token": self.github.token, "vars.JULES_PAUSED": ""}
+        values = {"steps.app.outputs.token": self.github.token, "vars.MERGE_GATE_PAUSED": ""}
         inputs = {key: re.sub(r"\$\{\{ (.+) \}\}", lambda found: values[found[1]], str(given[key])) for key in given}
         event = {"ref": "refs/heads/main", "after": self.origin.sha("main")} if name == "push" else {}
         if name == "workflow_run":

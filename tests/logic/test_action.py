@@ -96,6 +96,21 @@ def test_a_paused_schedule_says_so(action, pull):
     assert action.on_pull(7, paused="true").status == "conflict"
 
 
+@pytest.mark.parametrize("event", ["push", "workflow_run", "workflow_dispatch"])
+@pytest.mark.parametrize("what", [{}, {"head": "sound"}, {"all": "true", "refs": "origin/*"}], ids=str)
+def test_a_pause_stops_a_landing_on_any_event(action, project, github, event, what):
+    project.start({"f": "x"})
+    project.push("sound", {"g": "x"})
+    before = project.origin.sha("main")
+
+    run = action(event, {"ref": "refs/heads/sound"}, mode="Land", test="true", paused="true", **what)
+
+    assert run.code == 0
+    assert run.report == {"status": "skipped", "message": "Landing is paused."}
+    assert project.origin.sha("main") == before
+    assert github.requests == []
+
+
 @pytest.mark.parametrize(
     ("inputs", "said"),
     [

@@ -47,4 +47,4 @@ jobs:
           wake-timeout: 60
           # escalate: "@OWNER/TEAM" # who is told once the attempts are used up
           fail-on-conflict: false
-          paused: ${{ vars.JULES_PAUSED }} # set this variable to true to pause scheduled runs
+          paused: ${{ vars.MERGE_GATE_PAUSED }} # set this variable to true to stop all landing

@@ -23,4 +23,4 @@ jobs:
           wake: next
           wake-timeout: 60
           fail-on-conflict: false
-          paused: ${{ vars.JULES_PAUSED }} # set this variable to true to pause scheduled runs
+          paused: ${{ vars.MERGE_GATE_PAUSED }} # set this variable to true to pause scheduled runs

@@ -18,4 +18,4 @@ jobs:
     steps:
       - uses: OWNER/merge-gate@v1
         with:
-          paused: ${{ vars.JULES_PAUSED }} # set this variable to true to pause scheduled runs
+          paused: ${{ vars.MERGE_GATE_PAUSED }} # set this variable to true to pause scheduled runs

@@ -15,15 +15,6 @@ from merge_gate.transports.call import parse_input
 _PREFIX = "INPUT_"
 # Command fields that the Action knows by another name.
 _RENAMED = {"directory": "working-directory", "session": "session-id", "continue_": "continue"}
-# The defaults in action.yml, which a runner passes in every mode. Unlike the command line, a workflow tells the PR.
-DEFAULTS = {
-    "comment": "true",
-    "label": "merge-conflict",
-    "commit_status": "false",
-    "max_wakes": "5",
-    "wake": "all",
-    "allow_forks": "false",
-}
 # These go to the context under the same names, and never into a command's input.
 SECRET_INPUTS = ("github_token", "jules_api_key")
 
@@ -76,9 +67,7 @@ def own_inputs(given: Mapping[str, str]) -> OwnInputs:
 def unused_input_warnings(command: Command, given: Mapping[str, str]) -> list[str]:
     """Values are left out, since a misspelt input may hold a secret."""
     taken = _inputs_of(command)
-    defaults = {input_name(field): text for field, text in DEFAULTS.items()}
-    unused = [name for name, text in given.items() if name not in taken and text != defaults.get(name)]
-    return [_why_unused(name, command) for name in unused]
+    return [_why_unused(name, command) for name in given if name not in taken]
 
 
 def _inputs_of(command: Command) -> set[str]:

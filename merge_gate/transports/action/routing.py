@@ -1,28 +1,20 @@
 """Chooses the command for a workflow run. Each spec says which occasions it claims, and what it takes from an event."""
 
-from collections.abc import Mapping
-from typing import Any, NamedTuple
-
 from merge_gate.catalog import Command, command_for, find_command
 from merge_gate.model.errors import invalid_input
-from merge_gate.model.workflow import Occasion, Skipped
+from merge_gate.model.workflow import FromEvent, Occasion, Skipped
 from merge_gate.transports.action.workflow import WorkflowRun
 
 
-class Route(NamedTuple):
-    command: Command
-    from_event: Mapping[str, Any]
-
-
-def route(mode: str, run: WorkflowRun) -> Route:
+def route(mode: str, run: WorkflowRun) -> tuple[Command, FromEvent]:
     if mode.lower() == "auto":
         occasion = _occasion_of_inputs(run) or _occasion_of_event(run)
         command = command_for(occasion)
-        return Route(command, command.spec.occasions[occasion](run))
+        return command, command.spec.occasions[occasion]
     command = find_command(mode)
     if not command.is_automated:
         raise invalid_input(f"mode: '{command.name}' is for a terminal, and does not run in the Action.")
-    return Route(command, command.spec.from_event(run))
+    return command, command.spec.from_event
 
 
 def _occasion_of_inputs(run: WorkflowRun) -> Occasion | None:

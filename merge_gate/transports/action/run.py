@@ -14,7 +14,6 @@ from merge_gate.model.spec import BLOCKED, COULD_NOT_JUDGE, PASSED, Report
 from merge_gate.model.workflow import Skipped
 from merge_gate.render.quoting import to_json_text
 from merge_gate.transports.action.inputs import (
-    DEFAULTS,
     SECRET_INPUTS,
     OwnInputs,
     for_fields,
@@ -27,6 +26,9 @@ from merge_gate.transports.action.outputs import publish_failure, publish_report
 from merge_gate.transports.call import as_failure, call, unwind_on_termination, was_signalled
 from merge_gate.transports.debug import debug_log, runner_wants_debug
 from merge_gate.transports.streams import replace_closed_streams
+
+# Unlike the command line, a workflow tells the pull request.
+_DEFAULTS = {"comment": "true", "label": "merge-conflict"}
 
 
 def main() -> int:
@@ -85,13 +87,15 @@ def _route_and_call(
     if own.paused and event.name == "schedule":
         raise Skipped("Scheduled runs are paused.")
     directory = workspace / given.get("working-directory", ".")
-    command, from_event = route(own.mode, WorkflowRun(event, given, directory, context))
+    run = WorkflowRun(event, given, directory, context)
+    command, from_event = route(own.mode, run)
+    if own.paused and command.name == "land":
+        raise Skipped("Landing is paused.")
     for warning in unused_input_warnings(command, given):
         context.warn(warning)
 
     fields = command.spec.input.model_fields
-    defaults = {field: text for field, text in DEFAULTS.items() if field in fields}
-    inputs = {**defaults, **from_event, **for_fields(fields, given), "directory": str(directory)}
+    inputs = {**from_event(run), **for_fields(fields, {**_DEFAULTS, **given}), "directory": str(directory)}
     return command, call(command, inputs, context, input_name)
 
 
