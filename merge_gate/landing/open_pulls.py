@@ -3,8 +3,8 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from merge_gate.landing.ci_results import OwnRun
-from merge_gate.landing.own_jobs import Job, workflow_jobs
+from merge_gate.landing.ci.jobs import Job, workflow_jobs
+from merge_gate.landing.ci.results import OwnRun
 from merge_gate.landing.policy import Demands, demands_of
 from merge_gate.landing.readiness import Cause, PullFacts, Reason, judge_readiness, reasons_in_the_pull
 from merge_gate.model.github import STATUS_CONTEXT, CiResult, CiRuns

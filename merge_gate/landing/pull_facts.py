@@ -1,7 +1,7 @@
 """Reads the facts that decide whether a pull request is ready."""
 
-from merge_gate.landing.ci_results import OwnRun
-from merge_gate.landing.own_jobs import workflow_jobs
+from merge_gate.landing.ci.jobs import workflow_jobs
+from merge_gate.landing.ci.results import OwnRun
 from merge_gate.landing.policy import demands_of
 from merge_gate.landing.readiness import PullFacts, Readiness, judge_readiness, reasons_in_the_pull
 from merge_gate.model.github import Pull

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from enum import Enum, auto
 
-from merge_gate.landing.ci_results import CiState, OwnRun, ci_state
-from merge_gate.landing.own_jobs import Job
+from merge_gate.landing.ci.jobs import Job
+from merge_gate.landing.ci.results import CiState, OwnRun, ci_state
 from merge_gate.landing.policy import Demands, matches_check
 from merge_gate.model.github import BaseRules, CiResult, CiRuns, Pull, RequiredCheck, Review
 from merge_gate.model.text import count, some_of

@@ -5,8 +5,8 @@ from datetime import UTC, datetime
 
 import pytest
 
-from merge_gate.landing.ci_results import OwnRun
-from merge_gate.landing.own_jobs import Role, parse_jobs
+from merge_gate.landing.ci.jobs import Role, parse_jobs
+from merge_gate.landing.ci.results import OwnRun
 from merge_gate.landing.policy import demands_of
 from merge_gate.landing.readiness import Cause, Need, PullFacts, judge_readiness
 from merge_gate.model.config import parse_config

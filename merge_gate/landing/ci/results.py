@@ -1,14 +1,16 @@
 """What a commit's check runs, statuses and workflow runs add up to."""
 
+import re
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import TypeVar
 
-from merge_gate.landing.own_jobs import Job, Role, is_our_name
+from merge_gate.landing.ci.jobs import Job, Role, is_our_name
 from merge_gate.model.github import STATUS_CONTEXT, CiResult, CiRuns, WorkflowRun
 
 Run = TypeVar("Run", CiResult, WorkflowRun)
+_TESTING_WORDS = re.compile(r"(py|unit|vi|c)?test(s|ing)?|builds?|ci|e2e|integration|r?specs?|jest|tox|nox|phpunit")
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,12 @@ def ci_state(runs: CiRuns, jobs: Sequence[Job], own: OwnRun) -> CiState:
     workflows = [_standing(group) for group in _grouped(runs.workflows, lambda run: run.key)]
     unwell = [run for run in workflows if _speaks_for_itself(run, runs.results, jobs, own)]
     return CiState(checks, green, ours, unwell)
+
+
+def is_named_for_testing(name: str) -> bool:
+    """By a whole word, so `UnitTests` and `test3.11` are, and `latest` is not."""
+    words = re.findall(r"(?i:e2e)|[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name)
+    return any(_TESTING_WORDS.fullmatch(word.lower()) for word in words)
 
 
 def _check_key(result: CiResult) -> Hashable:
