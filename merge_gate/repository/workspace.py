@@ -3,7 +3,7 @@
 import os
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -143,7 +143,8 @@ def open_workspace(inputs: RepositoryInput, context: Context, *, for_pulls: bool
         trust_local_remotes(path, user_config)
         remote = Remote(scratch, inputs.remote, shown_url, starts_empty=not checkout)
         reachable = remote if url and not inputs.no_fetch else None
-        yield Workspace(inputs, context, checkout, scratch, reachable, repo, user_config, uses_own_remote)
+        with closing(scratch):
+            yield Workspace(inputs, context, checkout, scratch, reachable, repo, user_config, uses_own_remote)
 
 
 def _refuse_another_servers_url(inputs: RepositoryInput, context: Context) -> None:

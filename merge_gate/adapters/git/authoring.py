@@ -40,7 +40,7 @@ _NOBODY = Person("merge-gate", "merge-gate@invalid")
 
 def read_authored(scratch: Scratch, revisions: Sequence[str], *options: str) -> list[Authored]:
     """Oldest first, without merges."""
-    fields = scratch.git.run(
+    fields = scratch.ask(
         *("log", "--no-merges", "--topo-order", "--reverse", "-z", "--date=raw", *options),
         *("--format=%H%x00%P%x00%an%x00%ae%x00%ad%x00%B", "--stdin"),
         stdin=terminated(revisions),

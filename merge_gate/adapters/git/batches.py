@@ -80,7 +80,7 @@ def diff_all(scratch: Scratch, pairs: Sequence[Pair], *options: str) -> list[lis
     if not pairs:
         return []
     stdin = terminated(f"{new} {old}" for old, new in pairs)
-    listed = scratch.git.run("diff-tree", "--stdin", "--always", "-r", "--raw", "-z", *options, stdin=stdin)
+    listed = scratch.ask("diff-tree", "--stdin", "--always", "-r", "--raw", "-z", *options, stdin=stdin)
     sections = parse_raw_log(listed.fields)
     if len(sections) != len(pairs):
         raise unreadable("a batch of diffs")

@@ -47,7 +47,7 @@ def read_commits_ignoring_dates(scratch: Scratch, revisions: Sequence[str]) -> d
 
 
 def _read_commits(scratch: Scratch, revisions: Sequence[str], *options: str) -> dict[str, Commit]:
-    listed = scratch.git.run(
+    listed = scratch.ask(
         *("log", "--topo-order", "-z", "--format=%H%x00%P%x00%ct%x00%an%x00%s%x00%b", *options, "--stdin"),
         stdin=terminated(revisions),
     )
@@ -84,7 +84,7 @@ def _lists_too_many(scratch: Scratch, revisions: Sequence[str], commits: Mapping
         return False
     if len(doubtful) > _MOST_DOUBTFUL:
         return True
-    independent = scratch.git.run("merge-base", "--independent", *merge_bases, *doubtful).lines
+    independent = scratch.ask("merge-base", "--independent", *merge_bases, *doubtful).lines
     return not doubtful.issubset(independent)
 
 
@@ -97,7 +97,7 @@ class Node(NamedTuple):
 def read_graph(scratch: Scratch, revisions: Sequence[str], *options: str) -> list[Node]:
     """Newest first, without the messages."""
     stdin = terminated(_without_merge_bases(scratch, revisions))
-    listed = scratch.git.run("rev-list", "--no-commit-header", "--format=%H %T %P", *options, "--stdin", stdin=stdin)
+    listed = scratch.ask("rev-list", "--no-commit-header", "--format=%H %T %P", *options, "--stdin", stdin=stdin)
     return [Node(sha, tree, parents) for sha, tree, *parents in map(str.split, listed.lines)]
 
 
@@ -130,7 +130,7 @@ def read_diffs(scratch: Scratch, pairs: Iterable[tuple[str, str]]) -> bytes:
 
 
 def _log(scratch: Scratch, revisions: Sequence[str], paths: Collection[str], *options: str) -> Finished:
-    return scratch.git.run(
+    return scratch.ask(
         *_HUGE_AS_BINARY,
         *("log", "--topo-order", "--diff-merges=separate", "--format=%H", *FIND_RENAMES, *options, "--stdin"),
         stdin=terminated([*_without_merge_bases(scratch, revisions), "--", *_pathspecs(paths)]),

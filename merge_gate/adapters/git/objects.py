@@ -2,19 +2,26 @@
 
 import os
 import re
-from collections.abc import Iterable, Mapping
+import threading
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from io import BytesIO
-from typing import Any, NamedTuple
+from typing import IO, Any, NamedTuple
 
-from merge_gate.adapters.git.output import OBJECT_ID
 from merge_gate.adapters.git.process import Finished, Git, terminated
+from merge_gate.model.debug_log import logged
 from merge_gate.model.errors import Code, GateError
+from merge_gate.model.facts import Entry
+from merge_gate.model.text import some_of
 
 _READ_FAILURE = re.compile(
     r"(?mi)^error: (could not (read|parse)|unable to (read|unpack|parse)|failed to (read|unpack)|inflate:"
     r"|object file .* is empty|(corrupt|garbage at end of) loose object|hash mismatch|bad tree object)"
 )
-_SUBMODULE_MODE = b"160000"
+# With --buffer, git answers nothing until it has read the whole request, so neither pipe can fill and block both sides.
+_CAT_FILE = ("cat-file", "--batch-command", "--buffer", "-z")
+_HEADER = re.compile(rb"([0-9a-f]{40,64}) (\w+) (\d+)\n")
+FOLDER_MODE = "040000"
 
 
 class StrictGit(Git):
@@ -28,82 +35,105 @@ class StrictGit(Git):
         return finished
 
 
-class _Object(NamedTuple):
+class Stored(NamedTuple):
     sha: str
-    type: bytes
-    content: bytes
+    size: int
+    content: bytes  # empty unless it was asked for
 
 
-def unreadable_object(name: str) -> GateError:
-    return GateError(
-        Code.GIT_FAILED,
-        f"The repository lacks the object {name}, or it cannot be read.",
-        "Run `git fsck`, or clone again. In a partial clone, allow fetching.",
-    )
+class ObjectReader:
+    """One `git cat-file` for a whole run. Threads may share it.
+
+    It never fetches. What it cannot deliver is asked of a second, short-lived git, which fetches what a partial
+    clone lacks, or else says what is wrong.
+    """
+
+    def __init__(self, git: Git) -> None:
+        self._git = git
+        self._lock = threading.RLock()
+        self._running: Any = None
+
+    def close(self) -> None:
+        with self._lock:
+            running, self._running = self._running, None
+            if running:
+                with suppress(BrokenPipeError), running.proc:  # which closes the pipes, and waits
+                    running.proc.kill()
+
+    def has(self, name: str) -> bool:
+        """Without fetching."""
+        try:
+            return bool(self._ask("info", [name]))
+        except (BrokenPipeError, EOFError):
+            return self._git.offline().run("cat-file", "-e", name, ok=None).status == 0
+
+    def read(self, names: Iterable[str], command: str = "contents") -> dict[str, Stored]:
+        """Each must exist. The command `info` leaves the content out."""
+        wanted = list(dict.fromkeys(names))
+        found = {}
+        if wanted:
+            with suppress(BrokenPipeError, EOFError):
+                found = self._ask(command, wanted)
+        if lacking := [name for name in wanted if name not in found]:
+            output = self._git.run(*_CAT_FILE, stdin=_request(command, lacking)).stdout
+            found |= _read_answers(BytesIO(output), command, lacking)
+        for name in wanted:
+            if name not in found:
+                raise GateError(
+                    Code.GIT_FAILED,
+                    f"The repository lacks the object {name}, or it cannot be read.",
+                    "Run `git fsck`, or clone again. In a partial clone, allow fetching.",
+                )
+        return {name: found[name] for name in wanted}
+
+    def _ask(self, command: str, names: Sequence[str]) -> dict[str, Stored]:
+        with self._lock, logged(f"git cat-file: {command} of {some_of(names)}") as call:
+            try:
+                process = self._process()
+                process.stdin.write(_request(command, names))
+                process.stdin.flush()
+                found = _read_answers(process.stdout, command, names)
+            except BaseException:
+                self.close()  # else the next caller would get the rest of these answers
+                raise
+            call.outcome = f"{len(found)} found"
+            return found
+
+    def _process(self) -> Any:
+        if not self._running:
+            # Without our settings, git knows no remote, and calls an object missing as soon as it is not here.
+            self._running = self._git.offline().with_environment(GIT_CONFIG_COUNT="0").start(["git", *_CAT_FILE])
+            # So git ends at its first complaint, and no answer that it had doubts about is used.
+            self._running.proc.stderr.close()
+        return self._running.proc
 
 
-def read_by_id(git: Git, ids: Iterable[str]) -> dict[str, bytes]:
-    wanted = list(ids)
-    objects = _read_objects(git, wanted)
-    for sha in wanted:
-        if sha not in objects:
-            raise unreadable_object(sha)
-    return {sha: each.content for sha, each in objects.items()}
+def _request(command: str, names: Iterable[str]) -> bytes:
+    return terminated([*(f"{command} {name}" for name in names), "flush"], "\0")
 
 
-def read_by_path(git: Git, names: Iterable[str]) -> dict[str, bytes]:
-    """The files among `names`, each a `TREE:PATH`."""
-    # Git answers "missing" for both cases, so the folders on the way are read too: they list what exists.
-    routes = {name: _route_to(name) for name in names}
-    objects = _read_objects(git, (step for route in routes.values() for step in route))
-    files = {}
-    for name, route in routes.items():
-        if name not in objects:
-            _require_absent(route, objects)
-        elif objects[name].type == b"blob":
-            files[name] = objects[name].content
-    return files
-
-
-def _route_to(name: str) -> list[str]:
-    """For `T:a/b`, that is `T:`, `T:a` and `T:a/b`."""
-    tree, _, path = name.partition(":")
-    parts = path.split("/")
-    return [f"{tree}:{'/'.join(parts[:depth])}" for depth in range(len(parts) + 1)]
-
-
-def _require_absent(route: list[str], objects: Mapping[str, _Object]) -> None:
-    depth = next(depth for depth, step in enumerate(route) if step not in objects)
-    if depth == 0:
-        raise unreadable_object(route[0])
-    path = route[depth].partition(":")[2]
-    if _lists(objects[route[depth - 1]], path.rpartition("/")[2]):
-        raise unreadable_object(route[depth])
-
-
-def _lists(folder: _Object, name: str) -> bool:
-    """A submodule does not count, since its commit belongs to another repository."""
-    wanted = os.fsencode(name)
-    if folder.type != b"tree" or b" %s\0" % wanted not in folder.content:
-        return False
-    entries = re.findall(rb"(?s)(\d+) ([^\0]+)\0.{%d}" % (len(folder.sha) // 2), folder.content)
-    return any(listed == wanted and mode != _SUBMODULE_MODE for mode, listed in entries)
-
-
-def _read_objects(git: Git, names: Iterable[str]) -> dict[str, _Object]:
-    """With one process. What git calls missing is left out."""
-    wanted = list(dict.fromkeys(names))
-    if not wanted:
-        return {}
-    output = BytesIO(git.run("cat-file", "--buffer", "--batch", "-z", stdin=terminated(wanted, "\0")).stdout)
-    objects = {}
-    for name in wanted:
-        header = output.readline().split()
-        sha = os.fsdecode(header[0])
-        if header[-1].isdigit() and OBJECT_ID.fullmatch(sha):
-            objects[name] = _Object(sha, header[1], output.read(int(header[-1])))
-            output.read(1)
-        else:  # git echoes a missing name, line breaks and all
+def _read_answers(output: IO[bytes], command: str, names: Iterable[str]) -> dict[str, Stored]:
+    """What git calls missing is left out."""
+    found = {}
+    for name in names:
+        line = output.readline()
+        if not line:
+            raise EOFError
+        header = _HEADER.fullmatch(line)
+        if not header:  # git echoes a missing name, line breaks and all
             for _ in range(name.count("\n")):
                 output.readline()
-    return objects
+            continue
+        size = int(header[3])
+        content = b""
+        if command == "contents":
+            content = output.read(size)
+            if output.read(1) != b"\n":
+                raise EOFError
+        found[name] = Stored(header[1].decode(), size, content)
+    return found
+
+
+def parse_tree(tree: Stored) -> dict[str, Entry]:
+    records = re.findall(rb"(?s)(\d+) ([^\0]+)\0(.{%d})" % (len(tree.sha) // 2), tree.content)
+    return {os.fsdecode(name): Entry(mode.decode().zfill(6), sha.hex()) for mode, name, sha in records}

@@ -91,18 +91,22 @@ class Git:
             raise finished.error()
         return finished
 
-    def _execute(self, command: list[str], stdin: bytes, lock: int | None) -> Finished:
+    def start(self, command: list[str], lock: int | None = None) -> Any:
+        """GitPython's handle of the running command, which ends it when the handle is dropped."""
         environment = {"GIT_OPTIONAL_LOCKS": "0", "GIT_TERMINAL_PROMPT": "0", **self.environment}
         # GitPython can add variables but not remove them, so `env` does that.
         unset = [f"-u{name}" for name in inherited_git_variables() if name not in environment]
         client: Any = gitpython.Git(self.directory)
-        running = client.execute(
+        return client.execute(
             ["env", *unset, *command] if unset else command,
             as_process=True,
             istream=subprocess.PIPE,
             env=environment,
             pass_fds=() if lock is None else (lock,),
         )
+
+    def _execute(self, command: list[str], stdin: bytes, lock: int | None) -> Finished:
+        running = self.start(command, lock)
         try:
             stdout, stderr = running.proc.communicate(stdin, timeout=TIMEOUT_SECONDS)
         except subprocess.TimeoutExpired:

@@ -4,14 +4,16 @@ import hashlib
 import os
 import shutil
 import zlib
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from contextlib import ExitStack
+from functools import lru_cache
 from itertools import count
 from pathlib import Path
 
 from merge_gate.adapters.git.checkout import Checkout
-from merge_gate.adapters.git.objects import StrictGit, read_by_id, read_by_path, unreadable_object
+from merge_gate.adapters.git.objects import FOLDER_MODE, ObjectReader, StrictGit, parse_tree
 from merge_gate.adapters.git.output import Change, Edit, TreeMerge, parse_edits, parse_merge, parse_raw
-from merge_gate.adapters.git.process import Git, config_variables, terminated
+from merge_gate.adapters.git.process import Finished, Git, config_variables, terminated
 from merge_gate.model.facts import Entry
 
 FIND_RENAMES = ("-M", "-l7000")  # the limit that a merge uses
@@ -21,6 +23,7 @@ LINE_DIFF = ("-U0", "--full-index", "--no-indent-heuristic")
 # would go through all of history before it reached an old one.
 _SIGNATURE = "merge-gate <merge-gate@invalid> 4000000000 +0000"
 _OLDEST_SIGNATURE = "merge-gate <merge-gate@invalid> 0 +0000"
+_MOST_BYTES_KEPT = 16 << 20
 _CONFIG = f"""\
 [core]
 \tbare = true
@@ -65,6 +68,29 @@ class Scratch:
         self.git: Git = StrictGit(path, isolation | config_variables(settings))
         self._merge_bases: dict[frozenset[str], list[str]] = {}
         self._numbers = count()
+        self._objects = ObjectReader(self.git)
+        self._answers: dict[bytes, Finished] = {}
+        self._bytes_kept = 0
+        self.on_close = ExitStack()
+        self.on_close.callback(self._objects.close)
+
+    def close(self) -> None:
+        self.on_close.close()
+
+    def ask(self, *arguments: str, stdin: bytes = b"", ok: Collection[int] = (0,)) -> Finished:
+        """Runs git once for each question. So name objects by id, never by a ref, which can move."""
+        # Only a fetch that moves the shallow edges changes what history says of a commit.
+        question = hashlib.sha256(ascii((arguments, stdin, ok, sorted(self.shallow_commits()))).encode()).digest()
+        if known := self._answers.get(question):
+            return known
+        answer = self.git.run(*arguments, stdin=stdin, ok=ok)
+        if self._bytes_kept > _MOST_BYTES_KEPT:
+            self._answers.clear()
+            self._bytes_kept = 0
+        if not answer.stderr and len(answer.stdout) < _MOST_BYTES_KEPT:
+            self._answers[question] = answer
+            self._bytes_kept += len(answer.stdout)
+        return answer
 
     def lend(self, git_dir: Path, commit: str) -> None:
         """Makes another repository, at this commit, that borrows our objects."""
@@ -80,20 +106,23 @@ class Scratch:
 
     def stored_parents(self, commit: str) -> set[str]:
         """Read from the object itself, since git shows a shallow edge as having none."""
-        header = self.git.run("cat-file", "commit", commit).text.partition("\n\n")[0]
+        header = os.fsdecode(self._objects.read([commit])[commit].content).partition("\n\n")[0]
         return {line.removeprefix("parent ") for line in header.split("\n") if line.startswith("parent ")}
 
     def has_commit(self, sha: str) -> bool:
-        return self.git.offline().run("cat-file", "-e", f"{sha}^{{commit}}", ok=None).status == 0
+        return self._objects.has(f"{sha}^{{commit}}")
 
     def tree_of(self, commit: str) -> str:
-        return self.git.run("rev-parse", f"{commit}^{{tree}}").text
+        return self._id_of(f"{commit}^{{tree}}")
 
     def first_parent(self, commit: str) -> str:
-        return self.git.run("rev-parse", f"{commit}^").text
+        return self._id_of(f"{commit}^")
+
+    def _id_of(self, name: str) -> str:
+        return self._objects.read([name], "info")[name].sha
 
     def merge_bases(self, *commits: str) -> list[str]:
-        found = self.git.run("merge-base", "--all", "--octopus", *commits, ok=(0, 1)).lines
+        found = self.ask("merge-base", "--all", "--octopus", *commits, ok=(0, 1)).lines
         self.remember_merge_bases(commits, found)
         return found
 
@@ -105,36 +134,47 @@ class Scratch:
         return self._merge_bases.get(frozenset(commits), [])
 
     def is_ancestor(self, older: str, newer: str) -> bool:
-        return self.git.run("merge-base", "--is-ancestor", older, newer, ok=(0, 1)).status == 0
+        return self.ask("merge-base", "--is-ancestor", older, newer, ok=(0, 1)).status == 0
+
+    def list_folder(self, tree: str) -> dict[str, Entry]:
+        """What is directly in a tree, or at the root of a commit."""
+        name = f"{tree}^{{tree}}"
+        return parse_tree(self._objects.read([name])[name])
+
+    def find_entries(self, names: Iterable[str]) -> dict[str, Entry]:
+        """Those of `names` that exist, each a `TREE:PATH`. A folder on the way that cannot be read is an error."""
+        list_folder = lru_cache(256)(self.list_folder)
+        found = {}
+        for name in names:
+            tree, _, path = name.partition(":")
+            entry: Entry | None = Entry(FOLDER_MODE, tree)
+            for part in path.split("/"):
+                entry = list_folder(entry.sha).get(part) if entry and entry.mode == FOLDER_MODE else None
+            if entry:
+                found[name] = entry
+        return found
 
     def read_optional(self, names: Iterable[str]) -> dict[str, bytes]:
         """The files among `names`, each a `TREE:PATH`. One that exists but cannot be read is an error."""
-        return read_by_path(self.git, names)
+        entries = self.find_entries(names)
+        ids = {name: entry.sha for name, entry in entries.items() if entry.mode not in (FOLDER_MODE, "160000")}
+        blobs = self.read_blobs(ids.values())
+        return {name: blobs[sha] for name, sha in ids.items()}
 
     def read_blobs(self, ids: Iterable[str]) -> dict[str, bytes]:
-        return read_by_id(self.git, ids)
+        return {sha: blob.content for sha, blob in self._objects.read(ids).items()}
 
     def sizes(self, ids: Iterable[str]) -> dict[str, int]:
         """In bytes, without reading the objects."""
-        wanted = set(ids)
-        if not wanted:
-            return {}
-        listed = self.git.run(
-            "cat-file", "--buffer", "--batch-check=%(objectname) %(objectsize)", stdin=terminated(wanted)
-        )
-        sizes = dict(line.split() for line in listed.lines)
-        for sha, size in sizes.items():
-            if not size.isdigit():
-                raise unreadable_object(sha)
-        return {sha: int(size) for sha, size in sizes.items()}
+        return {sha: blob.size for sha, blob in self._objects.read(ids, "info").items()}
 
     def changes(self, old: str, new: str, *, renames: bool = False) -> list[Change]:
-        listed = self.git.run("diff-tree", "-r", "--raw", "-z", *(FIND_RENAMES if renames else ()), old, new)
+        listed = self.ask("diff-tree", "-r", "--raw", "-z", *(FIND_RENAMES if renames else ()), old, new)
         return [change for change in parse_raw(listed.fields) if isinstance(change, Change)]
 
     def merge(self, branch: str, base: str, *options: str) -> TreeMerge:
         """`options` go before the command, as `-c` does."""
-        merged = self.git.run(*options, "merge-tree", "--write-tree", "-z", branch, base, ok=(0, 1))
+        merged = self.ask(*options, "merge-tree", "--write-tree", "-z", branch, base, ok=(0, 1))
         if not merged.stdout:  # git also exits 1 for a commit that it cannot read
             raise merged.error()
         return parse_merge(iter(merged.fields), is_clean=merged.status == 0)
@@ -149,12 +189,15 @@ class Scratch:
         return self._write_commit(empty_tree, (), _OLDEST_SIGNATURE)
 
     def _write_commit(self, tree: str, parents: Sequence[str], signature: str) -> str:
-        """By hand, since a scan makes hundreds, too many for a process each."""
         lines = [f"tree {tree}", *(f"parent {parent}" for parent in dict.fromkeys(parents))]
         text = terminated([*lines, f"author {signature}", f"committer {signature}", "", "Trial"])
-        stored = b"commit %d\0%s" % (len(text), text)
+        return self.write_object("commit", text)
+
+    def write_object(self, kind: str, content: bytes) -> str:
+        """By hand, since a scan makes hundreds, too many for a process each."""
+        stored = b"%s %d\0%s" % (kind.encode(), len(content), content)
         sha = hashlib.new(self.object_format, stored).hexdigest()
-        temporary = self.new_path("commit")
+        temporary = self.new_path("object")
         temporary.write_bytes(zlib.compress(stored, 1))
         (self.path / "objects" / sha[:2]).mkdir(exist_ok=True)
         temporary.replace(self.path / "objects" / sha[:2] / sha[2:])

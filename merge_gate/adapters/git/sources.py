@@ -38,7 +38,7 @@ class Source:
         *,
         may_fetch: bool,
     ) -> Self:
-        urls = scratch.git.run("config", "--get-all", f"remote.{REMOTE}.url", ok=(0, 1)).lines
+        urls = scratch.ask("config", "--get-all", f"remote.{REMOTE}.url", ok=(0, 1)).lines
         url = urls[0] if urls else None
         git_dirs = []
         if checkout:
@@ -50,6 +50,7 @@ class Source:
         """A repository that reaches `url` as the user would, and borrows the objects of `lenders`."""
         access = access_settings(url, None, self.user_config, self.context) if url else []
         scratch = Scratch(self.scratch.new_path("source"), self.scratch.object_format, None, [*settings, *access])
+        self.scratch.on_close.callback(scratch.close)
         trust_local_remotes(scratch.path, self.user_config)
         alternates = b"".join(os.fsencode(lender / "objects") + b"\n" for lender in lenders)
         (scratch.path / "objects/info/alternates").write_bytes(alternates)

@@ -23,9 +23,8 @@ class Submodule:
 
 def list_submodules(source: Source, commit: str) -> list[Submodule]:
     """Those that `git clone --recurse-submodules` would check out."""
-    git = source.scratch.git
     links = {}
-    for entry in git.run("ls-tree", "-r", "-d", "-z", commit).fields:
+    for entry in source.scratch.ask("ls-tree", "-r", "-d", "-z", commit).fields:
         details, _, path = entry.partition("\t")
         if details.startswith("160000 "):
             links[path] = details.split()[2]

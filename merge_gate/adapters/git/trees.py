@@ -34,7 +34,7 @@ def edit_tree(scratch: Scratch, tree: str, files: Mapping[str, Entry | None]) ->
 
 def list_files(scratch: Scratch, tree: str) -> dict[str, Entry]:
     files = {}
-    for record in scratch.git.run("ls-tree", "-r", "-z", tree).fields:
+    for record in scratch.ask("ls-tree", "-r", "-z", tree).fields:
         details, path = record.split("\t", 1)
         mode, _type, sha = details.split()
         files[path] = Entry(mode, sha)
@@ -50,7 +50,7 @@ def files_with_words(
 ) -> dict[str, set[str]]:
     """By tree, the paths that match one of `patterns` and hold one of `words` as a whole word."""
     options = ("--files-with-matches", "-z", "--word-regexp", "--fixed-strings", "-f", "-")
-    listed = scratch.git.run("grep", *options, *trees, "--", *patterns, stdin=terminated(words), ok=(0, 1))
+    listed = scratch.ask("grep", *options, *trees, "--", *patterns, stdin=terminated(words), ok=(0, 1))
     found: dict[str, set[str]] = {tree: set() for tree in trees}
     for record in listed.fields:
         tree, _, path = record.partition(":")
@@ -60,14 +60,4 @@ def files_with_words(
 
 def write_files(scratch: Scratch, files: Mapping[str, tuple[str, bytes]]) -> dict[str, Entry]:
     """Stores each path's content, and gives it the mode that comes with it."""
-    if not files:
-        return {}
-    copies = []
-    for _, content in files.values():
-        copies.append(scratch.new_path("blob"))
-        copies[-1].write_bytes(content)
-    names = terminated(copy.name for copy in copies)
-    ids = scratch.git.run("hash-object", "-w", "--no-filters", "--stdin-paths", stdin=names).lines
-    for copy in copies:
-        copy.unlink()
-    return {path: Entry(mode, sha) for (path, (mode, _)), sha in zip(files.items(), ids, strict=True)}
+    return {path: Entry(mode, scratch.write_object("blob", content)) for path, (mode, content) in files.items()}
