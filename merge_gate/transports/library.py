@@ -10,7 +10,7 @@ from merge_gate.commands.demo.spec import DemoInput, DemoReport
 from merge_gate.commands.format_ci.spec import FormatCiInput
 from merge_gate.commands.guard.spec import GuardInput, GuardReport
 from merge_gate.commands.init.spec import InitInput, InitReport
-from merge_gate.commands.land.spec import LandAllReport, LandedChange, LandInput, LandReport
+from merge_gate.commands.land.spec import LandInput, LandReport
 from merge_gate.commands.pre_push.spec import PrePushInput, PrePushReport
 from merge_gate.commands.rebaseline.spec import RebaselineInput, RebaselineReport
 from merge_gate.commands.reconcile.spec import ReconcileInput, ReconcileReport
@@ -18,40 +18,28 @@ from merge_gate.commands.resolve.spec import ResolveInput, ResolveReport
 from merge_gate.commands.scan.spec import ScanInput, ScanReport
 from merge_gate.commands.tasks.spec import TasksInput, TasksReport
 from merge_gate.commands.validate.spec import ValidateInput, ValidateReport
-from merge_gate.model.conflict import Cause, Conflict, Hunk
 from merge_gate.model.context import Context
 from merge_gate.model.errors import Code, invalid_input
-from merge_gate.model.finding import Finding
-from merge_gate.model.reports import TaskReport as FormatCiReport
-from merge_gate.model.result import ErrorInfo, Failure, ReportT, Result, Success
-from merge_gate.model.validation import Check, Validation
+from merge_gate.model.reports import TaskReport
+from merge_gate.model.result import Failure, ReportT, Result, Success
 from merge_gate.transports.briefing import briefly
 from merge_gate.transports.call import InputT, as_failure, call
 from merge_gate.transports.debug import debug_log
 
 __all__ = [
-    "Cause",
-    "Check",
     "CleanupInput",
     "CleanupReport",
     "Code",
-    "Conflict",
     "DemoInput",
     "DemoReport",
-    "ErrorInfo",
     "Failure",
-    "Finding",
     "FormatCiInput",
-    "FormatCiReport",
     "GuardInput",
     "GuardReport",
-    "Hunk",
     "InitInput",
     "InitReport",
-    "LandAllReport",
     "LandInput",
     "LandReport",
-    "LandedChange",
     "PrePushInput",
     "PrePushReport",
     "RebaselineInput",
@@ -64,11 +52,11 @@ __all__ = [
     "ScanInput",
     "ScanReport",
     "Success",
+    "TaskReport",
     "TasksInput",
     "TasksReport",
     "ValidateInput",
     "ValidateReport",
-    "Validation",
     "cleanup",
     "demo",
     "format_ci",
@@ -112,7 +100,7 @@ class Function(Generic[InputT, ReportT]):
 
 
 pre_push = Function[PrePushInput, PrePushReport]("pre-push")
-format_ci = Function[FormatCiInput, FormatCiReport]("format-ci")
+format_ci = Function[FormatCiInput, TaskReport]("format-ci")
 resolve = Function[ResolveInput, ResolveReport]("resolve")
 rebaseline = Function[RebaselineInput, RebaselineReport]("rebaseline")
 scan = Function[ScanInput, ScanReport]("scan")

@@ -94,8 +94,8 @@ def test_the_users_files_survive(cli, clone):
     clone.git("config", "core.hooksPath", "hooks")
     clone.write(kept | {"AGENTS.md": "# Rules\r\nMine", ".mcp.json": '\ufeff{"mcpServers": {"other": {}}, "x": 1}'})
     report = cli("init", "-C", clone, *EVERYTHING)
-    assert actions(report) == ["kept", "kept", "extended", "extended", "created"]
-    assert "merge-gate hook" in report["files"][1]["note"]
+    assert actions(report) == ["kept", "created", "kept", "extended", "extended"]
+    assert "merge-gate hook" in report["files"][2]["note"]
     assert {name: clone.read(name) for name in kept} == kept
     assert (clone.path / "AGENTS.md").read_bytes().startswith(b"# Rules\r\nMine\r\n\r\n<!-- merge-gate -->\r\n")
     entry = {"command": "merge-gate", "args": ["mcp", "--brief"]}
@@ -105,5 +105,5 @@ def test_the_users_files_survive(cli, clone):
 def test_a_config_that_is_not_json_and_a_shared_hooks_folder_are_left_alone(cli, clone, tmp_path):
     clone.write({".mcp.json": "// mine\n{}"})
     clone.git("config", "--global", "core.hooksPath", tmp_path / "shared")
-    assert actions(cli("init", "-C", clone, "--hook", "--mcp"))[1:3] == ["kept", "kept"]
+    assert actions(cli("init", "-C", clone, "--hook", "--mcp"))[2:] == ["kept", "kept"]
     assert (clone.read(".mcp.json"), (tmp_path / "shared").exists()) == ("// mine\n{}", False)

@@ -22,19 +22,17 @@ def handle(inputs: InitInput, context: Context) -> InitReport:
     root = checkout.root
     if not root:
         raise invalid_input("This is a bare repository, which has no files to write to.")
-    workflows = [] if inputs.no_workflow else write_workflows(checkout, root, inputs, context)
-    created = [workflow.path for workflow in workflows if workflow.action == "created"]
+    files = [] if inputs.no_workflow else write_workflows(checkout, root, inputs, context)
+    created = [workflow.path for workflow in files if workflow.action == "created"]
     if created and inputs.uses == PLACEHOLDER:
         context.warn(f"Replace OWNER in {', '.join(created)} with the account that hosts this Action, or give --uses.")
-    others = []
     if inputs.hook:
-        others.append(write_hook(checkout, root))
+        files.append(write_hook(checkout, root))
     if inputs.mcp:
-        others.append(_mcp_entry(inside(root, MCP_CONFIG)))
+        files.append(_mcp_entry(inside(root, MCP_CONFIG)))
     if inputs.agents:
-        others.append(_agents_section(inside(root, AGENTS)))
-    # Programs rely on this order: the first workflow, then what the flags asked for.
-    return InitReport(files=[*workflows[:1], *others, *workflows[1:]])
+        files.append(_agents_section(inside(root, AGENTS)))
+    return InitReport(files=files)
 
 
 def _mcp_entry(path: Path) -> WrittenFile:

@@ -1,0 +1,76 @@
+"""The error codes, JSON keys and library names in docs/reference.md are the real ones, and none is missing."""
+
+import re
+
+import pytest
+
+import merge_gate
+from merge_gate.catalog import COMMANDS
+from merge_gate.model.errors import Code
+from merge_gate.transports.schemas import schema_of
+from tests.support.action import ROOT
+
+REFERENCE = (ROOT / "docs/reference.md").read_text()
+# Objects that several reports hold. Each has a table of its own, under this heading.
+SHARED = {"Validation": "A validation", "Check": "A check", "Finding": "A finding", "ResolvedFile": "A resolved file"}
+DESCRIBED_ELSEWHERE = {"Conflict", "TaskReport", "ErrorInfo"}
+COMMON_KEYS = {"message", "warnings", "cut"}
+# The keys of the first two are in docs/directive.md. The demo's report is for a person.
+WITHOUT_A_TABLE = {"pre-push", "format-ci", "demo"}
+
+
+def section(heading):
+    return re.search(rf"(?ms)^#+ {re.escape(heading)}\n(.*?)(?=^#|\Z)", REFERENCE)[1]
+
+
+def table(heading):
+    """Each name in the first column, with the rest of its row."""
+    rows = re.findall(r"(?m)^\| (`.*?) \| (.*) \|$", section(heading))
+    return {name: meaning for names, meaning in rows for name in re.findall("`(.+?)`", names)}
+
+
+def real_keys(model, definitions, prefix=""):
+    """Each key's path, such as `changes[].status`, with the values that it is limited to."""
+    keys = {}
+    for key, shape in model["properties"].items():
+        (shape, *_) = shape.get("anyOf", [shape])
+        item = shape.get("items", shape)
+        keys[prefix + key] = item.get("enum", [])
+        inner = item.get("$ref", "").rpartition("/")[2]
+        if inner and inner not in SHARED.keys() | DESCRIBED_ELSEWHERE:
+            brackets = "[]" if "items" in shape else ""
+            keys |= real_keys(definitions[inner], definitions, f"{prefix}{key}{brackets}.")
+    return keys
+
+
+def assert_describes(rows, keys):
+    assert set(rows) == set(keys)
+    unnamed = [f"{key}: {value}" for key, values in keys.items() for value in values if f"`{value}`" not in rows[key]]
+    assert unnamed == []
+
+
+def test_the_error_codes():
+    assert set(table("Error codes")) == set(Code)
+
+
+@pytest.mark.parametrize("name", [name for name in COMMANDS if name not in WITHOUT_A_TABLE])
+def test_the_keys_of_a_report(name):
+    report = schema_of(COMMANDS[name])["report"]
+    keys = real_keys(report, report.get("$defs", {}))
+    assert_describes(table(f"The report of `{name}`"), {key: keys[key] for key in keys.keys() - COMMON_KEYS})
+
+
+@pytest.mark.parametrize("model", SHARED)
+def test_the_keys_of_a_shared_object(model):
+    definitions = schema_of(COMMANDS["resolve"])["report"]["$defs"]
+    assert_describes(table(SHARED[model]), real_keys(definitions[model], definitions))
+
+
+def test_the_librarys_names():
+    expected = {"Code", "Failure", "Result", "Success"}
+    assert all(f"`{name}`" in section("The library") for name in expected)
+    for command in COMMANDS.values():
+        if command.name != "hook":
+            report_type = getattr(merge_gate, command.python_name).__orig_class__.__args__[1]
+            expected |= {command.python_name, command.spec.input.__name__, report_type.__name__}
+    assert set(merge_gate.__all__) == expected
