@@ -9,7 +9,7 @@ from itertools import pairwise
 
 from merge_gate.adapters.git.scratch import Scratch
 from merge_gate.conflicts.hunks import Pieces, Versions, merge_texts, take_side
-from merge_gate.model.facts import LineRange, MarkedHunk, RawConflict
+from merge_gate.model.facts import LineRange, RawConflict, RawHunk
 
 _MOST_FILES = 50  # more than a directive shows
 _JOINED_WITHIN = 3  # lines; git's own number
@@ -18,19 +18,13 @@ _JOINED_WITHIN = 3  # lines; git's own number
 def with_marked_hunks(scratch: Scratch, conflicts: Sequence[RawConflict]) -> list[RawConflict]:
     """For conflicts that have their `hunks` already."""
     shown = [conflict for conflict in conflicts if conflict.hunks][:_MOST_FILES]
-    marked = {conflict.path: _as_they_are(conflict) for conflict in shown}
+    marked = {conflict.path: conflict.hunks for conflict in shown}
     reshaped = [conflict for conflict in shown if _git_may_reshape(conflict)]
     files = [conflict.stages for conflict in reshaped]
     merges = zip(reshaped, merge_texts(scratch, files), merge_texts(scratch, files, "merge"), strict=True)
     for conflict, with_ancestor, by_default in merges:
         marked[conflict.path] = _paired(conflict, with_ancestor, by_default)
     return [replace(conflict, marked=marked.get(conflict.path, ())) for conflict in conflicts]
-
-
-def _as_they_are(conflict: RawConflict) -> tuple[MarkedHunk, ...]:
-    return tuple(
-        MarkedHunk(each.in_branch.start + 1, each.branch, each.ancestor, each.remote) for each in conflict.hunks
-    )
 
 
 def _git_may_reshape(conflict: RawConflict) -> bool:
@@ -48,7 +42,7 @@ def _hunks_of(pieces: Pieces) -> list[tuple[Versions, LineRange]]:
     return [(text, lines) for text, lines in located if text.branch != text.remote]
 
 
-def _paired(conflict: RawConflict, with_ancestor: Pieces, by_default: Pieces) -> tuple[MarkedHunk, ...]:
+def _paired(conflict: RawConflict, with_ancestor: Pieces, by_default: Pieces) -> tuple[RawHunk, ...]:
     whole = [lines for _, lines in _hunks_of(with_ancestor)]
     merged_lines = take_side(with_ancestor, "branch").text.split(b"\n")
     marked = []
@@ -62,6 +56,8 @@ def _paired(conflict: RawConflict, with_ancestor: Pieces, by_default: Pieces) ->
             ancestor += b"".join(line + b"\n" for line in merged_lines[whole[last].stop : whole[last + 1].start])
             last += 1
             ancestor += conflict.hunks[last].ancestor
-        line = conflict.hunks[first].in_branch.start + lines.start - whole[first].start + 1
-        marked.append(MarkedHunk(line, text.branch, ancestor, text.remote))
+        shift = conflict.hunks[first].in_branch.start - whole[first].start
+        in_branch = LineRange(lines.start + shift, lines.stop + shift)
+        in_remote = LineRange(conflict.hunks[first].in_remote.start, conflict.hunks[last].in_remote.stop)
+        marked.append(RawHunk(text.branch, ancestor, text.remote, in_branch, in_remote))
     return tuple(marked)

@@ -1,20 +1,23 @@
 """Shows a conflict's hunks as git marks them."""
 
 from merge_gate.directives.sizing import Detail
-from merge_gate.model.facts import Base, MarkedHunk, RawConflict, RawHunk
+from merge_gate.model.facts import Base, RawConflict, RawHunk
 from merge_gate.model.text import count, one_line, shorten
 from merge_gate.render.quoting import fenced, printable_lines
 
 
 def excerpt(conflict: RawConflict, base: Base, detail: Detail) -> list[str]:
     shown = conflict.marked[: detail.hunks_per_file]
-    parts = [f"Line {hunk.line}:\n{fenced(_with_ancestor(hunk, base, detail.side_bytes), 'text')}" for hunk in shown]
+    parts = []
+    for hunk in shown:
+        sides = fenced(_with_ancestor(hunk, base, detail.side_bytes), "text")
+        parts.append(f"Line {hunk.in_branch.start + 1}:\n{sides}")
     if len(conflict.marked) > len(shown):
         parts.append(f"And {count(len(conflict.marked) - len(shown), 'more hunk')}.")
     return parts
 
 
-def _with_ancestor(hunk: MarkedHunk, base: Base, room: int) -> str:
+def _with_ancestor(hunk: RawHunk, base: Base, room: int) -> str:
     lines = [
         "<<<<<<< branch",
         *_first_lines(hunk.branch, room),

@@ -146,17 +146,8 @@ class RawHunk(NamedTuple):
     ancestor: bytes
     remote: bytes
     in_branch: LineRange
+    # Of a marked hunk, this also covers the lines that git moved out of it.
     in_remote: LineRange
-
-
-class MarkedHunk(NamedTuple):
-    """A hunk as `git merge` marks it, which is often smaller than the lines that both sides changed."""
-
-    # In the branch's file, from 1.
-    line: int
-    branch: bytes
-    ancestor: bytes
-    remote: bytes
 
 
 class Removal(NamedTuple):
@@ -188,7 +179,8 @@ class RawConflict:
     branch_path: str | None = None
     base_path: str | None = None
     hunks: tuple[RawHunk, ...] = ()
-    marked: tuple[MarkedHunk, ...] = ()
+    # The same as `git merge` marks them, which is often smaller than the lines that both sides changed.
+    marked: tuple[RawHunk, ...] = ()
     causes: tuple[Cause, ...] = ()
     removed_on_branch: Removal | None = None
     removed_on_base: Removal | None = None

@@ -8,9 +8,8 @@ from merge_gate.model.github import Pull
 from merge_gate.model.text import count
 from merge_gate.notify.comment_state import MOST_ATTEMPTS, CommentState
 from merge_gate.notify.verdict import Verdict, name_failures
-from merge_gate.render.brief import BRIEF_LIMIT, brief_json
 from merge_gate.render.document import Block, Heading, Mono, Paragraph
-from merge_gate.render.fitting import fit_json
+from merge_gate.render.fitting import BRIEF_LIMIT, brief_json, fit_json
 from merge_gate.render.markdown import inline, json_block, to_markdown
 from merge_gate.render.quoting import to_json_in_markdown, to_json_text
 

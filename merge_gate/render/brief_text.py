@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from merge_gate.model.text import count, shorten
-from merge_gate.render.brief import BRIEF_LIMIT
 from merge_gate.render.document import Block, Bullets, CodeBlock, Details, Mono, Paragraph, Table, spans
+from merge_gate.render.fitting import BRIEF_LIMIT
 
 
 def brief_view(blocks: Sequence[Block], render: Callable[[Sequence[Block]], str], rest: str) -> str:

@@ -1,7 +1,7 @@
 """Gives a result its brief form, the same in every transport."""
 
 from merge_gate.model.result import Failure, ReportT, Result, Success
-from merge_gate.render.brief import brief_json
+from merge_gate.render.fitting import brief_json
 
 
 def briefly(result: Result[ReportT], rest: str) -> Result[ReportT]:

@@ -27,7 +27,7 @@ def print_report(
     command: Command, report: Report, style: str, *, is_brief: bool = False, ending: Sequence[Block] = ()
 ) -> None:
     if style == "json" and is_brief:
-        from merge_gate.render.brief import brief_json
+        from merge_gate.render.fitting import brief_json
 
         # An agent reads stderr too, so the warnings are said only in the report.
         print_text(to_json_text(brief_json(report.to_json(), _REST).data) + "\n")

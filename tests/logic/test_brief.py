@@ -5,7 +5,7 @@ import json
 import pytest
 
 import merge_gate
-from merge_gate.render.brief import brief_json
+from merge_gate.render.fitting import brief_json
 from merge_gate.transports.mcp.tools import Toolbox
 from tests.support.repos import lines
 

@@ -8,9 +8,8 @@ from typing import Any
 from merge_gate.model.result import Failure
 from merge_gate.model.spec import BLOCKED, Note, Report
 from merge_gate.model.text import shorten
-from merge_gate.render.brief import brief_json
 from merge_gate.render.document import Block, CodeBlock, Heading, Paragraph
-from merge_gate.render.fitting import fit_json
+from merge_gate.render.fitting import brief_json, fit_json
 from merge_gate.render.markdown import json_block, to_markdown
 from merge_gate.render.quoting import inert_in_log, to_json_in_markdown, to_json_text
 from merge_gate.render.terminal import to_text
