@@ -40,6 +40,7 @@ jobs:
           mode: land
           all: true
           only-label: automerge
+          # require-check: test # the checks that run your tests, one a line
           github-token: ${{ steps.app.outputs.token }}
           delete-branch: true
           dispatch-event: fix-conflict

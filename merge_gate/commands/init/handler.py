@@ -6,7 +6,7 @@ from merge_gate.adapters.git.checkout import Checkout, not_a_repository
 from merge_gate.commands.init.hook import write_hook
 from merge_gate.commands.init.spec import PLACEHOLDER, InitInput, InitReport, WrittenFile
 from merge_gate.commands.init.workflows import write_workflows
-from merge_gate.commands.init.writing import template
+from merge_gate.commands.init.writing import read_if_present, template
 from merge_gate.model.context import Context
 from merge_gate.model.errors import invalid_input
 
@@ -38,7 +38,7 @@ def handle(inputs: InitInput, context: Context) -> InitReport:
 def _mcp_entry(path: Path) -> WrittenFile:
     existed = path.exists()
     try:
-        config = json.loads(_content(path).strip() or b"{}")
+        config = json.loads(read_if_present(path).strip() or b"{}")
         servers = config.setdefault("mcpServers", {})
         if "merge-gate" in servers:
             return WrittenFile(path=MCP_CONFIG, action="unchanged" if servers["merge-gate"] == MCP_ENTRY else "kept")
@@ -52,7 +52,7 @@ def _mcp_entry(path: Path) -> WrittenFile:
 
 def _agents_section(path: Path) -> WrittenFile:
     section = template("agents.md").encode()
-    present = _content(path)
+    present = read_if_present(path)
     heading = section.partition(b"\n")[0]
     if heading in present:
         return WrittenFile(path=AGENTS, action="unchanged")
@@ -68,9 +68,3 @@ def _agents_section(path: Path) -> WrittenFile:
         addition = addition.replace(b"\n", b"\r\n")
     write_atomically(path, present + addition)
     return WrittenFile(path=AGENTS, action="extended")
-
-
-def _content(path: Path) -> bytes:
-    if not path.exists():
-        return b""
-    return path.read_bytes()

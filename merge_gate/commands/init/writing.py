@@ -1,11 +1,28 @@
 """Writes a file only where the user has none."""
 
 import os
+from dataclasses import dataclass
 from importlib.resources import files
 from pathlib import Path
 
 from merge_gate.adapters.files import write_atomically
 from merge_gate.commands.init.spec import WrittenFile
+
+WORKFLOWS = ".github/workflows"
+
+
+@dataclass(frozen=True)
+class WorkflowFile:
+    name: str
+    text: str
+    if_kept: str = "Yours differs from the recommended one."
+    note: str = ""
+
+
+def read_if_present(path: Path) -> bytes:
+    if not path.exists():
+        return b""
+    return path.read_bytes()
 
 
 def template(name: str) -> str:
