@@ -4,6 +4,7 @@ import tempfile
 
 import pytest
 
+from merge_gate.model.secrets import says_secret
 from tests.support.action import ActionRunner
 from tests.support.cli import Cli
 from tests.support.github import FakeGitHub
@@ -27,7 +28,7 @@ def pytest_collection_finish():
 def isolated(tmp_path, monkeypatch):
     """No test sees the user's git config or tokens, reaches a real service, or leaves a scratch folder."""
     for name in list(os.environ):
-        if name.startswith(("GIT_", "GITHUB_", "GH_", "INPUT_", "JULES_", "XDG_", "PRE_COMMIT")):
+        if name.startswith(("GIT_", "GITHUB_", "GH_", "INPUT_", "JULES_", "XDG_", "PRE_COMMIT")) or says_secret(name):
             monkeypatch.delenv(name)
     home, scratch = tmp_path / "home", tmp_path / "tmp"
     home.mkdir()

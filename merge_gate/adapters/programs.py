@@ -1,6 +1,7 @@
 """Runs a program other than git, in a process group that can be stopped as a whole."""
 
 import os
+import re
 import signal
 import subprocess
 import tempfile
@@ -48,7 +49,7 @@ def run_program(
             _kill_group(process.pid)
         process.wait()
     reader.join(2)  # a daemon that left the group may hold the pipe open for ever
-    return Ran(status, bytes(tail).decode(errors="replace"))
+    return Ran(status, _decoded(bytes(tail)))
 
 
 def run_outliving_us(
@@ -65,7 +66,14 @@ def run_outliving_us(
                 _kill_group(process.pid)
                 process.wait()
         start = max(0, os.fstat(output.fileno()).st_size - KEPT_BYTES)
-        return Ran(status, os.pread(output.fileno(), KEPT_BYTES, start).decode(errors="replace"))
+        return Ran(status, _decoded(os.pread(output.fileno(), KEPT_BYTES, start)))
+
+
+def _decoded(tail: bytes) -> str:
+    """Where the output was cut, its first word may be the end of a secret, which redacting would not know."""
+    if len(tail) >= KEPT_BYTES:
+        tail = re.sub(rb"^\S{,4096}", b"", tail)
+    return tail.decode(errors="replace")
 
 
 def _start(

@@ -1,6 +1,5 @@
 """Builds and tests a commit with the project's own commands."""
 
-import os
 import shlex
 import shutil
 from collections.abc import Iterator, Mapping
@@ -52,12 +51,12 @@ class Builder:
         script = read_script(self.workspace.scratch, rules_from)
         return bool(choose_commands(self.workspace, commit, rules_from, self.options, script)["test"])
 
-    def run(self, commit: str, base: str | None, *, again: bool = False) -> list[Check]:
+    def run(self, commit: str, base: str | None, *, again: bool = False, label: str = "") -> list[Check]:
         """When a step fails, the base is run too, to say whose failure it is.
 
-        One tree is run once, unless `again` asks whether a failure repeats.
+        One tree is run once, unless `again` asks whether a failure repeats. `label` names the commit in the progress.
         """
-        results = self._run_once(commit, again=again)
+        results = self._run_once(commit, label, again=again)
         if base and any(result.may_be_the_branchs_fault for result in results):
             passes = "The base does not fail." if self.rules_from else f"It does not fail at {base[:7]}."
             checks = [blame(*pair, passes) for pair in zip(results, self._run_base(base), strict=True)]
@@ -71,42 +70,49 @@ class Builder:
     def _run_base(self, base: str) -> list[StepResult]:
         """A base that cannot be run does not hide the branch's failure."""
         try:
-            return self._run_once(base)
+            return self._run_once(base, "the base")
         except GateError as error:
             if error.code is not Code.TESTS_NOT_RUN:
                 raise
             self.workspace.context.warn(f"On the base: {error.message}")
             return [StepResult(step, why_none=error.message) for step in self.steps]
 
-    def _run_once(self, commit: str, *, again: bool = False) -> list[StepResult]:
+    def _run_once(self, commit: str, label: str, *, again: bool = False) -> list[StepResult]:
         if not self.steps:
             return []
         tree = self.workspace.scratch.tree_of(commit)
         if again or tree not in self._results:
-            self._results[tree] = self._run(commit)
+            self._results[tree] = self._run(commit, label)
         return self._results[tree]
 
-    def _run(self, commit: str) -> list[StepResult]:
+    def _run(self, commit: str, label: str) -> list[StepResult]:
         rules_from = self.rules_from or commit
         script = read_script(self.workspace.scratch, rules_from)
         commands = choose_commands(self.workspace, commit, rules_from, self.options, script)
         if all(command.missing_program for step in self.steps for command in commands[step]):
             return [_step_result(step, list(map(needs_program, commands[step])), commands) for step in self.steps]
-        timeout = self.options.timeout or self.workspace.read_config(rules_from)[0].validation.timeout
+        config = self.workspace.read_config(rules_from)[0].validation
+        timeout = self.options.timeout or config.timeout
         results: list[StepResult] = []
         with throwaway_checkout(self.workspace, commit) as isolation:
             if script:
                 _put_script(isolation.merged, script)
-            runner = _Runner(self.workspace, isolation, timeout)
+            runner = _Runner(self.workspace, isolation, timeout, [*self.options.pass_env, *config.pass_env])
             for step in self.steps:
                 if results and results[-1].having(Outcome.FAILED):
                     results.append(StepResult(step, why_none="The build did not pass."))
                     continue
                 if commands[step]:
-                    self.workspace.context.progress(f"Running the {step}", len(results), len(self.steps))
-                    self.test_runs += step == "test"
+                    self._start(step, label)
                 results.append(_step_result(step, list(map(runner.run, commands[step])), commands))
         return results
+
+    def _start(self, step: Step, label: str) -> None:
+        name = "Build"
+        if step == "test":
+            self.test_runs += 1
+            name = f"Test run {self.test_runs}"
+        self.workspace.context.announce(f"{name}: {label}" if label else name)
 
 
 @contextmanager
@@ -135,6 +141,7 @@ class _Runner:
     workspace: Workspace
     isolation: Isolation
     timeout: float
+    passed: list[str]
     _installed: set[str] = field(default_factory=set)
 
     def run(self, command: Command) -> CommandResult:
@@ -146,8 +153,9 @@ class _Runner:
         ran = run_program(["sh", "-c", isolated], self.isolation.merged, environment, self.timeout)
         if ran.status == 0:
             self._installed.add(command.name)
-        redact = self.workspace.context.redact
-        return result_of(command, redact(line), ran._replace(output=redact(ran.output)), self.timeout)
+        context = self.workspace.context
+        ran = ran._replace(output=context.redact_log(ran.output))
+        return result_of(command, line, ran, self.timeout, context.kept_back(self.passed))
 
     def _shell_line(self, command: Command) -> str:
         parts = []
@@ -158,7 +166,7 @@ class _Runner:
         return " && ".join([*parts, command.text])
 
     def _environment(self, command: Command) -> dict[str, str]:
-        inherited = self.workspace.context.without_secrets(os.environ)
+        inherited = self.workspace.context.environment(self.passed)
         if command.project and command.project.toolchain.program in ("uv", "poetry"):
             inherited = {name: value for name, value in inherited.items() if name not in _USERS_ENVIRONMENT}
             inherited |= _OWN_ENVIRONMENT

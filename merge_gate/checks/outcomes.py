@@ -1,6 +1,5 @@
 """What the results of a step's commands add up to, and whether a failure is the base's."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from enum import Enum, auto
@@ -89,10 +88,11 @@ def needs_program(command: Command) -> CommandResult:
     return CommandResult(command.name, Outcome.COULD_NOT_RUN, message)
 
 
-def result_of(command: Command, shell_line: str, ran: Ran, timeout: float) -> CommandResult:
+def result_of(command: Command, shell_line: str, ran: Ran, timeout: float, kept_back: str) -> CommandResult:
     outcome, message = _outcome_of(command, ran.status, timeout)
-    log = re.sub(r"\x1b\[[0-9;?]*[A-Za-z]", "", ran.output)[-LOG_CHARACTERS:]
-    return CommandResult(command.name, outcome, message, shell_line, ran.status, log)
+    if outcome is Outcome.FAILED:
+        message += kept_back
+    return CommandResult(command.name, outcome, message, shell_line, ran.status, ran.output[-LOG_CHARACTERS:])
 
 
 def blame(mine: StepResult, on_base: StepResult, base_passes: str) -> Check:

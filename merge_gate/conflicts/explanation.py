@@ -63,8 +63,6 @@ def explanation(
         directive = stash_directive(conflicts, work, base, background)
     else:
         directive = ConflictDirective(conflicts, work, base, background, squashed, settled, refusal, flags).text()
-    if refusal or flags:  # it quotes a command or its log
-        directive = workspace.context.redact(directive)
     fingerprint = directive_id(_without_commit_ids(scratch, conflicts, base, unread))
     return Explanation(reported, directive, fingerprint, squashed)
 

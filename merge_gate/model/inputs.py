@@ -262,6 +262,7 @@ class ChecksInput(Input):
         given = {"build": self.build, "test": self.test}
         if set(self.checks) != set(ALL_CHECKS):
             given["checks"] = ",".join(self.checks)
+        given["pass-env"] = ",".join(self.pass_env)
         return "".join(f" --{name} {shell_word(value)}" for name, value in given.items() if value)
 
 

@@ -19,9 +19,8 @@ class ErrorInfo(Model):
 
 
 def describe_error(error: GateError, context: Context) -> ErrorInfo:
-    message = context.redact(error.message)
-    suggestion = context.redact(error.suggestion)
-    return ErrorInfo(code=error.code, message=message, recoverable=error.recoverable, suggestion=suggestion)
+    info = ErrorInfo(code=error.code, message=error.message, recoverable=error.recoverable, suggestion=error.suggestion)
+    return context.redact(info)
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ _FORMS = (
     rf"(?:[^/@]+@)?(?P<host>[^/:]+):{_SLUG}/?",  # git@host:owner/name
     rf"(?P<host>[\w-]+(?:\.[\w-]+)+)/{_SLUG}(?:/.*)?",  # host/owner/name
 )
+URL_PASSWORD = re.compile(r'(?P<user>://[^/\s":]*:)(?P<password>[^/\s"]+)@')
 
 
 class RepoName(NamedTuple):
@@ -25,4 +26,6 @@ def parse_repo(text: str) -> RepoName | None:
 
 
 def without_credentials(text: str) -> str:
-    return re.sub(r"(?i)(https?://)[^/\s]+@", r"\1", text)
+    """A web address loses its user too, since that may be a token."""
+    text = re.sub(r'(?i)(https?://)[^/\s":?#]*(:[^/\s"]*)?@', r"\1", text)
+    return URL_PASSWORD.sub(r"\g<user>***@", text)

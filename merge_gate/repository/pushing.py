@@ -77,8 +77,7 @@ def why_submodules_block(workspace: Workspace, base: str, commit: str) -> str | 
     links = {each.path: each.new.sha for each in changes if each.new and each.new.type_name == "submodule"}
     if not (links and workspace.remote):
         return None
-    reason = why_unpublished(_source(workspace), commit, links)
-    return workspace.context.redact(reason) if reason else None
+    return why_unpublished(_source(workspace), commit, links)
 
 
 def move_tracking_ref(workspace: Workspace, branch: str, commit: str) -> None:
@@ -119,7 +118,7 @@ def _run_hook(workspace: Workspace, push: Push) -> None:
         ran = hook.run(remote, push.commit, push.branch, push.expected)
     if ran.status != 0:
         ending = "ran out of time" if ran.status is None else f"exited with {ran.status}"
-        said = workspace.context.redact(ran.output).strip()[-2000:]
+        said = workspace.context.redact_log(ran.output).strip()[-2000:]
         raise Refused(f"The pre-push hook refused the push to {push.branch}: it {ending}. {said}".strip())
 
 
@@ -156,7 +155,7 @@ def _raise_unless_it_arrived(workspace: Workspace, push: Push, failed: Finished)
         raise Moved
     if "[remote rejected]" in failed.text:
         lines = re.findall(r"(?m)^remote: *(.*\S)", failed.stderr) + re.findall(r"rejected\] (.*)", failed.text)
-        said = workspace.context.redact(" ".join(lines))[-2000:]
+        said = workspace.context.redact_log(" ".join(lines))[-2000:]
         raise Refused(f"The remote refused the push to {push.branch}: {said}")
     suggestion = "Check the push URL, and that the credentials may push (in a workflow, `contents: write`)."
     raise GateError(

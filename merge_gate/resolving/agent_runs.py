@@ -1,12 +1,12 @@
 """Runs the user's agent on what the rules left, until its files pass or the attempts are used up."""
 
-import os
 from dataclasses import dataclass
 from pathlib import Path
 
 from merge_gate.adapters.git.throwaway import temporary_folder_outside
 from merge_gate.adapters.programs import Ran, run_program
 from merge_gate.checks.isolation import users_worktrees
+from merge_gate.model.secrets import MODEL_KEYS
 from merge_gate.model.text import shorten
 from merge_gate.resolving.agent_checkout import write_agent_checkout
 from merge_gate.resolving.briefing import agent_task
@@ -38,7 +38,7 @@ def run_agent(merge: Merge, work: RuleWork, command: str, failed: Checked | None
         runs = 0
         while True:
             context.stop_if_cancelled()
-            context.progress("Running the agent", runs, attempts)
+            context.announce(f"Agent run {runs + 1} of {attempts}: {merge.target.work.title}")
             ran = _run(merge, command, root, context.redact(text))
             runs += 1
             checked = check_folder(merge, work, root)
@@ -52,7 +52,7 @@ def _run(merge: Merge, command: str, root: Path, task: str) -> Ran:
     task_file = root.parent / "task.md"
     task_file.unlink(missing_ok=True)  # the last run may have left a link here
     task_file.write_text(task, encoding="utf-8")
-    environment = merge.workspace.context.without_secrets(os.environ)
+    environment = merge.workspace.context.environment(_passed(merge))
     environment |= {"MERGE_GATE_TASK_FILE": str(task_file), "PWD": str(root)}
     try:
         return run_program(["sh", "-c", command], root, environment, merge.timeout, task.encode())
@@ -66,5 +66,10 @@ def _failure(merge: Merge, command: str, ran: Ran) -> str | None:
     ending = f"exited with {ran.status}"
     if ran.status is None:
         ending = f"was stopped at the timeout of {merge.timeout:g} seconds"
-    redact = merge.workspace.context.redact
-    return f"The agent, `{shorten(redact(command), 300)}`, {ending}. {redact(ran.output).strip()[-1000:]}".strip()
+    context = merge.workspace.context
+    last_words = context.redact_log(ran.output).strip()[-1000:]
+    return f"The agent, `{shorten(command, 300)}`, {ending}.{context.kept_back(_passed(merge))} {last_words}".strip()
+
+
+def _passed(merge: Merge) -> list[str]:
+    return [*MODEL_KEYS, *merge.passed_variables]

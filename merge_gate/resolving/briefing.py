@@ -63,5 +63,5 @@ def _test_commands(merge: Merge, tree: str) -> list[str]:
         line = command.text
         if command.folder != ROOT:
             line = f"(cd {shell_word('./' + command.folder)} && {line})"
-        lines.append(workspace.context.redact(line))
+        lines.append(line)
     return lines

@@ -1,11 +1,15 @@
 """Checks a resolved tree, whoever resolved it."""
 
+import os
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from merge_gate.adapters.git.trees import files_with_words
 from merge_gate.checks.registry import Merged
 from merge_gate.conflicts.generated import has_source_among
 from merge_gate.model.finding import Finding
+from merge_gate.model.secrets import secrets_in
 from merge_gate.model.text import some_of, valid_unicode
 from merge_gate.model.validation import Validation
 from merge_gate.resolving.agent_checkout import read_back
@@ -31,6 +35,8 @@ class Checked:
 
 def check_tree(merge: Merge, tree: str) -> Checked:
     work, base = merge.target.work, merge.target.base
+    if leaks := list(_new_secrets(merge, tree)):
+        return Checked(tree, leaks)
     commit = merge.workspace.scratch.commit(tree, work.commit, base.sha)
     return Checked(tree, validation=merge.validator.validate(Merged(commit, work.commit, base.sha, merge.target.title)))
 
@@ -52,4 +58,23 @@ def check_folder(merge: Merge, work: RuleWork, root: Path) -> Checked:
             for path, why in regenerated.failures.items()
         ]
         return Checked(edited.tree, findings, other_edits=others)
-    return replace(check_tree(merge, regenerated.tree), findings=findings, other_edits=others)
+    checked = check_tree(merge, regenerated.tree)
+    return replace(checked, findings=[*findings, *checked.findings], other_edits=others)
+
+
+def _new_secrets(merge: Merge, tree: str) -> Iterator[Finding]:
+    """A value that either side has committed is not the resolution's to keep out."""
+    scratch = merge.workspace.scratch
+    secrets = merge.workspace.context.distinctive_secrets
+    if not secrets:
+        return
+    changes = scratch.changes(merge.trial.merge.tree, tree)
+    written = {each.path: each.new.sha for each in changes if each.new and each.new.type_name != "submodule"}
+    blobs = scratch.read_blobs(written.values())
+    sides = [merge.target.work.commit, merge.target.base.sha]
+    for path, sha in written.items():
+        held = secrets_in(f"{path}\n{os.fsdecode(blobs[sha])}", secrets)
+        if any(not any(files_with_words(scratch, sides, [secret], []).values()) for secret in held):
+            yield Finding(
+                file_path=valid_unicode(path), message="This file holds the value of a secret variable. Take it out."
+            )

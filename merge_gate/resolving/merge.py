@@ -44,6 +44,10 @@ class Merge:
         return why_not_run(self.workspace, self.target.work, self.target.pull, is_named=self.options.is_named)
 
     @property
+    def passed_variables(self) -> list[str]:
+        return [*self.options.checks.pass_env, *self.config.validation.pass_env]
+
+    @property
     def timeout(self) -> float:
         return self.options.checks.timeout or self.config.validation.timeout
 

@@ -1,6 +1,5 @@
 """Rebuilds lock files and other generated files from the merged sources."""
 
-import os
 import shutil
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -63,7 +62,7 @@ def regenerate(merge: Merge, tree: str, conflicts: Sequence[RawConflict]) -> Reg
 def _run(merge: Merge, tree: str, command: str, conflicts: Sequence[RawConflict]) -> Regenerated:
     workspace, scratch = merge.workspace, merge.workspace.scratch
     workspace.context.stop_if_cancelled()
-    workspace.context.progress(f"Regenerating {conflicts[0].path}", 0, 1)
+    workspace.context.announce(f"Regenerating {conflicts[0].path}")
     start = edit_tree(scratch, tree, {conflict.path: conflict.stages.remote for conflict in conflicts})
     tracked = list_files(scratch, start)
     commands = regenerate_commands(tracked, merge.config.conflicts.regenerate)
@@ -72,14 +71,14 @@ def _run(merge: Merge, tree: str, command: str, conflicts: Sequence[RawConflict]
     commit = scratch.commit(start, merge.target.work.commit, merge.target.base.sha)
     with throwaway_checkout(workspace, commit) as isolation:
         before = _read(isolation.merged, outputs)
-        environment = isolation.environment(workspace.context.without_secrets(os.environ))
+        environment = isolation.environment(workspace.context.environment(merge.passed_variables))
         environment["PWD"] = str(isolation.merged)
         line = isolation.command(command, environment)
         ran = run_program(["sh", "-c", line], isolation.merged, environment, merge.timeout)
         after = _read(isolation.merged, outputs)
     if ran.status != 0:
-        redact = workspace.context.redact  # before the log is cut, which could split a token
-        why = _describe_failure(redact(command), ran._replace(output=redact(ran.output)), merge.timeout)
+        why = _describe_failure(command, ran._replace(output=workspace.context.redact_log(ran.output)), merge.timeout)
+        why += workspace.context.kept_back(merge.passed_variables)
         return Regenerated(tree, {conflict.path: why for conflict in conflicts})
     changed = [path for path in after if after[path] != before.get(path)]
     stored = scratch.read_blobs(outputs[path].sha for path in changed)

@@ -121,7 +121,7 @@ class Exchange:
         return Record(path, data, Problem.model_validate(data.get("problem")))
 
     def write(self, path: Path, data: Any) -> None:
-        write_atomically(self.checked(path), dump_yaml(data).encode())
+        write_atomically(self.checked(path), dump_yaml(self.context.redact(data)).encode())
 
     def move(self, source: Path, target: Path) -> None:
         """In one step. A source that is gone is no error."""

@@ -76,7 +76,7 @@ def _hand_over(exchange: Exchange, claimed: Claim, command: str, prompt: str, di
     target = str(_taken_path(exchange, issue)) if issue.problem else ""
     shell = ["sh", "-c", _RUN_THEN_REMOVE, "sh", command, str(exchange.checked(issue.path)), target]
     ran = run_outliving_us(shell, directory, environment, prompt.encode(), claimed.lock)
-    log = exchange.context.redact(ran.output)[-4000:]
+    log = exchange.context.redact_log(ran.output)[-4000:]
     if ran.status:
         message = f"`{command}` exited with {ran.status}: {log.strip()}"
         suggestion = "The issue is still open; fix the command and take it again."

@@ -27,7 +27,7 @@ def call(
         report = command.handle(parse_input(command.spec.input, given, spell), context)
     except Exception as error:
         return as_failure(error, context)
-    return Success(report.model_copy(update={"warnings": list(context.warnings)}))
+    return Success(context.redact(report).model_copy(update={"warnings": list(context.warnings)}))
 
 
 def parse_input(model: type[InputT], given: Input | Mapping[str, Any], spell: Callable[[str], str]) -> InputT:

@@ -17,7 +17,7 @@ from merge_gate.transports.call import as_failure, call, unwind_on_termination, 
 from merge_gate.transports.delivery import deliver
 from merge_gate.transports.flags import FORMATS, as_typed, format_among, parse_flags, plain_parser
 from merge_gate.transports.printing import print_failure, print_json, print_report, print_text
-from merge_gate.transports.progress import progress_bar
+from merge_gate.transports.progress import progress_shown
 from merge_gate.transports.streams import read_stdin, replace_closed_streams, write_stderr
 
 
@@ -81,9 +81,7 @@ def _call(command: Command, given: dict[str, Any], context: Context, *, asks_for
     from merge_gate.transports.debug import debug_log, runner_wants_debug
 
     debugs = asks_for_debug or runner_wants_debug()
-    with debug_log(context, wanted=debugs), progress_bar() as show:
-        if sys.stderr.isatty() and not debugs:
-            context.progress = show
+    with debug_log(context, wanted=debugs), progress_shown(context, may_draw=not debugs):
         return call(command, given, context, partial(as_typed, command))
 
 

@@ -30,7 +30,7 @@ def deliver(print_report: Callable[[], None], exit_code: int, context: Context) 
     except KeyboardInterrupt:  # it came too late to stop anything
         pass
     except (GateError, OSError) as error:
-        write_stderr(printable_lines(f"error: Do not act on the report. {error}\n"))
+        write_stderr(printable_lines(context.redact(f"error: Do not act on the report. {error}\n")))
         return COULD_NOT_JUDGE
     for warning in context.warnings[already_shown:]:
         write_stderr(printable_lines(f"warning: {warning}\n"))

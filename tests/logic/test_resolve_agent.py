@@ -34,7 +34,7 @@ def dispute(project):
 
 def test_it_gets_the_rules_work_diff3_markers_and_a_short_task_but_no_token(resolve, dispute, tmp_path, monkeypatch):
     monkeypatch.setenv("GITHUB_TOKEN", "our-token")
-    monkeypatch.setenv("ITS_KEY", "its-key")
+    monkeypatch.setenv("ANTHROPIC_API_KEY", "its-key")
     look = f'cat > {tmp_path}/stdin; cp README.md app.txt "$MERGE_GATE_TASK_FILE" {tmp_path}; env > {tmp_path}/env'
     report = resolve("--agent", f"{look}; {KEEP_BOTH}", "--test", "test -f app.txt")
     assert (how(report), resolve.read("app.txt")) == ({"README.md": "rule", "app.txt": "agent"}, BOTH_SIDES)

@@ -18,17 +18,19 @@ BACKOFF_SECONDS = (0.5, 2.0)
 LONGEST_WAIT_SECONDS = 10
 
 
-def log_requests(requester: Requester) -> None:
-    """One call of ours can be many requests. PyGithub's own log has their headers and bodies, and not their time."""
+def watch_requests(requester: Requester, redact: Callable[[Any], Any]) -> None:
+    """Redacts and logs every request. PyGithub's own log has their headers and bodies, and not their time."""
     request_json = requester.requestJson
 
-    def request_and_log(verb: str, url: str, *arguments: Any, **options: Any) -> Any:
+    def send(
+        verb: str, url: str, query: Any = None, headers: Any = None, input: Any = None, *more: Any, **options: Any
+    ) -> Any:
         with logged(f"GitHub {verb} {url}") as request:
-            status, headers, body = request_json(verb, url, *arguments, **options)
-            request.outcome = f"status {status}"
-        return status, headers, body
+            answer = request_json(verb, url, query, headers, redact(input), *more, **options)
+            request.outcome = f"status {answer[0]}"
+        return answer
 
-    requester.requestJson = request_and_log  # type: ignore[method-assign]
+    requester.requestJson = send  # type: ignore[method-assign, assignment]
 
 
 def call(action: str, permission: str, request: Callable[[], T], *, repeatable: bool = True) -> T:

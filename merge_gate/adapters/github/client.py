@@ -10,7 +10,7 @@ from github import Auth, Github
 from github.IssueComment import IssueComment
 from github.PullRequest import PullRequest
 
-from merge_gate.adapters.github.calls import call, log_requests
+from merge_gate.adapters.github.calls import call, watch_requests
 from merge_gate.adapters.github.errors import GitHubError
 from merge_gate.adapters.github.pacing import Pacer
 from merge_gate.model.context import Context
@@ -43,7 +43,7 @@ class GitHubClient:
             lazy=True,
             api_version=API_VERSION,
         )
-        log_requests(self._client.requester)
+        watch_requests(self._client.requester, context.redact)
         self.repo = self._client.get_repo(slug)
         self._pacer = Pacer()
         self._is_app = bool(token and token.startswith("ghs_"))

@@ -5,7 +5,7 @@ from merge_gate.adapters.git.trees import patch_between
 from merge_gate.commands.rebaseline.spec import RebaselineInput, RebaselineReport
 from merge_gate.model.context import Context
 from merge_gate.model.errors import invalid_input
-from merge_gate.model.text import count, valid_unicode
+from merge_gate.model.text import count
 from merge_gate.repository.target import Target, target_of_source
 from merge_gate.repository.workspace import Workspace, open_workspace
 from merge_gate.resolving.rebaselining import commit_resolution, rebaseline
@@ -24,7 +24,7 @@ def handle(inputs: RebaselineInput, context: Context) -> RebaselineReport:
             status="blocked",
             message=f"Nothing was written: {count(len(result.errors), 'finding')} to fix.",
             base_sha=target.base.sha,
-            resolved_files=[valid_unicode(path) for path in result.paths],
+            resolved_files=list(result.paths),
             findings=result.findings,
         )
         if result.errors:

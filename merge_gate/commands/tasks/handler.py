@@ -4,7 +4,7 @@ from merge_gate.adapters.git.checkout import Checkout
 from merge_gate.commands.tasks.spec import Task, TasksInput, TasksReport
 from merge_gate.model.context import Context
 from merge_gate.model.errors import invalid_input
-from merge_gate.model.text import count, valid_unicode
+from merge_gate.model.text import count
 from merge_gate.repository.workspace import open_workspace
 from merge_gate.task_queue.claiming import branch_for, claim, reject
 from merge_gate.task_queue.store import Exchange, Record, locate_exchange
@@ -91,7 +91,7 @@ def _shown(path: Path, directory: Path) -> str:
     start = directory.resolve()
     if path.is_relative_to(start):
         path = path.relative_to(start)
-    return valid_unicode(str(path))
+    return str(path)
 
 
 def _task(issue: Record, directory: Path) -> Task:

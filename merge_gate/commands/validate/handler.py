@@ -3,7 +3,6 @@ from merge_gate.commands.validate.spec import ValidateInput, ValidateReport
 from merge_gate.commands.validate.view import verdict_view
 from merge_gate.directives.repair import repair_directive, repair_id
 from merge_gate.model.context import Context
-from merge_gate.model.text import valid_unicode
 from merge_gate.model.validation import Validation
 from merge_gate.repository.bases import resolve_base
 from merge_gate.repository.target import Target, target_as_it_stands, target_to_judge
@@ -22,7 +21,7 @@ def handle(inputs: ValidateInput, context: Context) -> ValidateReport:
         validator.require_tests(validated.validation)
         if not inputs.all_files and target.work.commit == target.base.sha:
             context.warn(f"The work is {target.base.name} itself, so only the base was checked.")
-        report = _report(inputs, validated, target, context)
+        report = _report(inputs, validated, target)
         if inputs.delivers and target.work.source == "commit":
             _deliver(workspace, inputs, validated, target, report)
         if inputs.exchange:
@@ -34,15 +33,15 @@ def _has_a_base(inputs: ValidateInput, target: Target) -> bool:
     return not inputs.all_files or bool(inputs.base or target.pull)
 
 
-def _report(inputs: ValidateInput, validated: Validated, target: Target, context: Context) -> ValidateReport:
+def _report(inputs: ValidateInput, validated: Validated, target: Target) -> ValidateReport:
     validation = validated.validation
-    directive, directive_id = _directive(inputs, validated, target, context)
+    directive, directive_id = _directive(inputs, validated, target)
     base = target.base if _has_a_base(inputs, target) else None
     return ValidateReport(
         status=validation.status,
         checks=validation.checks,
         message=_message(validation),
-        base=valid_unicode(base.name) if base else None,
+        base=base.name if base else None,
         base_sha=base.sha if base else None,
         head_sha=target.work.head_sha,
         task_directive=directive,
@@ -50,9 +49,7 @@ def _report(inputs: ValidateInput, validated: Validated, target: Target, context
     )
 
 
-def _directive(
-    inputs: ValidateInput, validated: Validated, target: Target, context: Context
-) -> tuple[str | None, str | None]:
+def _directive(inputs: ValidateInput, validated: Validated, target: Target) -> tuple[str | None, str | None]:
     """Its text and its id."""
     if validated.conflict:
         return validated.conflict.directive, validated.conflict.directive_id
@@ -63,7 +60,7 @@ def _directive(
         directive = repair_directive(validation, target.work, None, f"{inputs.as_flags()} --all-files")
     else:
         directive = repair_directive(validation, target.work, target.base, inputs.as_flags())
-    return context.redact(directive), repair_id(validation)
+    return directive, repair_id(validation)
 
 
 def _message(validation: Validation) -> str:
