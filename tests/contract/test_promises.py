@@ -1,6 +1,7 @@
 """What users have stored with a release opens whole. Files under promises/ are only added to."""
 
 import json
+import re
 import shutil
 import tomllib
 from pathlib import Path
@@ -45,3 +46,30 @@ def test_the_exchanges_files_open_whole():
     for (record,) in kinds:
         assert stored_problem(record.problem) == record.data["problem"]
         assert record.problem.fingerprint == (record.text("fingerprint") or record.id)
+
+
+def with_commit_ids(sample, *ids):
+    """A sample's commits are in no repository, so this test's own take their places, in order."""
+    remaining = iter(ids)
+    return re.sub(r"[0-9a-f]{40}", lambda _: next(remaining), (VERSION_1 / sample).read_text())
+
+
+def test_a_prepared_folder_can_be_continued(cli, project, tmp_path):
+    project.diverge({"app.txt": "start\n"}, {"app.txt": "branch\n"}, {"app.txt": "base\n"})
+    clone, folder = project.clone("feature"), tmp_path / "prepared"
+    cli("resolve", "-C", clone, "--prepare", folder)
+    state = with_commit_ids("prepared/.merge-gate-resolve/state.json", clone.sha(), clone.sha("origin/main"))
+    (folder / ".merge-gate-resolve/state.json").write_text(state)
+    (folder / "app.txt").write_text("base branch\n")
+
+    assert cli("resolve", "-C", clone, "--continue", folder)["status"] == "resolved"
+    assert clone.read("app.txt") == "base branch\n"
+
+
+def test_a_trailer_still_tells_that_a_resolved_branch_has_landed(cli, project):
+    project.diverge({"app.txt": "start\n"}, {"app.txt": "branch\n"}, {"app.txt": "base\n"})
+    message = with_commit_ids("landed-commit.txt", project.origin.sha("feature"))
+    project.land({"app.txt": "base branch\n"}, message)
+
+    (change,) = cli("scan", "-C", project.author, "--refs", "origin/feature")["changes"]
+    assert change["status"] == "landed"
