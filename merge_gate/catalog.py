@@ -36,6 +36,13 @@ class Command:
         spec: Spec = self._load("spec", "SPEC")
         return spec
 
+    def schema(self) -> dict[str, Any]:
+        return {
+            "input": self.spec.input.model_json_schema(),
+            "report": self.spec.report.model_json_schema(mode="serialization"),
+            "errors": sorted(self.spec.errors),
+        }
+
     def handle(self, inputs: Input, context: Context) -> Report:
         report: Report = self._load("handler", "handle")(inputs, context)
         return report

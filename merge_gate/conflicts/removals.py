@@ -8,7 +8,7 @@ from merge_gate.adapters.git.scratch import Scratch
 from merge_gate.conflicts.causes import describe_commits
 from merge_gate.conflicts.reporting import over_the_limits
 from merge_gate.conflicts.trial import Side, Trial
-from merge_gate.model.facts import RawConflict, Removal
+from merge_gate.model.facts import FileRemoval, RawConflict
 
 _MOST_FILES = 50  # more than a directive explains
 _MOST_DESTINATIONS = 2000
@@ -29,7 +29,7 @@ def with_removals(
     ]
 
 
-def _removals(scratch: Scratch, side: Side, ancestor: str, paths: Sequence[str]) -> dict[str, Removal]:
+def _removals(scratch: Scratch, side: Side, ancestor: str, paths: Sequence[str]) -> dict[str, FileRemoval]:
     deleted = {change.path for change in side.changes if not change.new}
     gone = [path for path in paths if path in deleted or path in side.renamed_to][:_MOST_FILES]
     if not gone:
@@ -43,7 +43,7 @@ def _removals(scratch: Scratch, side: Side, ancestor: str, paths: Sequence[str])
     causes = describe_commits(read_commits(scratch, stretch))
     destinations = _destinations(scratch, side, deleted.intersection(gone))
     return {
-        path: Removal(causes[removers[path]], destinations.get(path, ()))
+        path: FileRemoval(causes[removers[path]], destinations.get(path, ()))
         for path in gone
         if removers.get(path) in causes
     }

@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 from merge_gate.adapters.git.checkout import Checkout
 from merge_gate.conflicts.judge import Judgement, explain
 from merge_gate.conflicts.kinds import find_conflicts
-from merge_gate.conflicts.stash import find_applied_stash
 from merge_gate.conflicts.trial import Trial, try_merge
 from merge_gate.model.errors import Code, GateError
 from merge_gate.model.facts import Base, Stages
@@ -16,6 +15,8 @@ from merge_gate.repository.ancestry import find_ancestor
 from merge_gate.repository.bases import branch_spellings
 from merge_gate.repository.work import as_pull, branch_of, branches_at, folder_to_name, work_at
 from merge_gate.repository.workspace import Workspace
+
+_MOST_STASHES = 50
 
 
 @dataclass(frozen=True)
@@ -89,7 +90,7 @@ def _base_at(workspace: Workspace, side: OperationSide, given_name: str | None) 
     remote = workspace.inputs.remote
     name = given_name or side.name
     if not name:
-        return Base(side.tip[:7], side.tip, None)
+        return Base.at(side.tip)
     has_remote = checkout.setting(f"remote.{remote}.url")
     if has_remote and (given_name or checkout.commit_of(f"refs/remotes/{remote}/{name}")):
         return Base(name, side.tip, remote)
@@ -151,7 +152,7 @@ def _judge_stash(workspace: Workspace, unmerged: Mapping[str, Stages], base_name
     """The stash is the work, and what is checked out is its base."""
     checkout = workspace.require_checkout()
     head = checkout.commit_of("HEAD")
-    stash = find_applied_stash(workspace, unmerged)
+    stash = _applied_stash(workspace, unmerged)
     if not head or not stash:
         raise _no_operation(unmerged)
     here = work_at(workspace, head, checkout.full_name("HEAD"))
@@ -163,6 +164,21 @@ def _judge_stash(workspace: Workspace, unmerged: Mapping[str, Stages], base_name
     stashed_on = workspace.scratch.first_parent(stash)
     trial = _try_from(workspace, stashed_on, stash, head)
     return explain(workspace, work, Base("HEAD", head), trial, find_conflicts(trial, _with_sides_swapped(unmerged)))
+
+
+def _applied_stash(workspace: Workspace, unmerged: Mapping[str, Stages]) -> str | None:
+    """`git stash pop` leaves no note of its stash. This is the newest that fits every unmerged file."""
+    checkout = workspace.require_checkout()
+    if checkout.commit_of("REVERT_HEAD") or not checkout.commit_of("refs/stash"):
+        return None
+    options = ("--walk-reflogs", f"--max-count={_MOST_STASHES}")
+    scratch = workspace.scratch
+    for stash in checkout.git.run("rev-list", *options, "refs/stash", "--").lines:
+        changes = scratch.changes(scratch.first_parent(stash), stash)
+        stashed = {change.new for change in changes}  # None stands for a deletion
+        if all(stages.remote in stashed for stages in unmerged.values()):
+            return stash
+    return None
 
 
 def _with_sides_swapped(unmerged: Mapping[str, Stages]) -> dict[str, Stages]:

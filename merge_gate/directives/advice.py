@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from merge_gate.model.conflict import Kind
-from merge_gate.model.facts import Base, RawConflict, Removal
+from merge_gate.model.facts import Base, FileRemoval, RawConflict
 from merge_gate.model.text import shell_word, some_of
 from merge_gate.render.quoting import git_on_paths
 
@@ -96,13 +96,13 @@ def _in_commits(conflict: RawConflict) -> str:
     return f" in {some_of(cause.short_name for cause in conflict.causes)}"
 
 
-def _in_that_commit(removal: Removal | None) -> str:
+def _in_that_commit(removal: FileRemoval | None) -> str:
     if not removal:
         return ""
     return f" in {removal.commit.short_name}"
 
 
-def _where_it_went(removal: Removal | None) -> str:
+def _where_it_went(removal: FileRemoval | None) -> str:
     if not removal or not removal.code_went_to:
         return ""
     return f" Its code is now in {some_of(removal.code_went_to)}."

@@ -2,8 +2,7 @@
 
 from collections.abc import Sequence
 
-from merge_gate.model.facts import Base, RawConflict
-from merge_gate.model.removed_name import RemovedName
+from merge_gate.model.facts import Base, RawConflict, RemovedName
 from merge_gate.model.text import count, one_line, shorten, some_of
 
 

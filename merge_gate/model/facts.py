@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple, Self
 
 from merge_gate.model.conflict import Cause, Kind
-from merge_gate.model.removed_name import RemovedName
 
 
 class Entry(NamedTuple):
@@ -150,11 +149,32 @@ class RawHunk(NamedTuple):
     in_remote: LineRange
 
 
-class Removal(NamedTuple):
+class FileRemoval(NamedTuple):
     """How a file left its path on one side."""
 
     commit: Cause
     code_went_to: tuple[str, ...] = ()
+
+
+Remover = Literal["branch", "base"]
+
+
+class Use(NamedTuple):
+    """A place in the merged result. Marker lines count as lines."""
+
+    path: str
+    line: int
+
+
+@dataclass(frozen=True)
+class RemovedName:
+    name: str
+    removed_by: Remover
+    # The file that defined or imported it.
+    path: str
+    uses: tuple[Use, ...]
+    # True if the file itself is gone, and `name` is what it was imported as.
+    is_module: bool = False
 
 
 class Background(NamedTuple):
@@ -182,8 +202,8 @@ class RawConflict:
     # The same as `git merge` marks them, which is often smaller than the lines that both sides changed.
     marked: tuple[RawHunk, ...] = ()
     causes: tuple[Cause, ...] = ()
-    removed_on_branch: Removal | None = None
-    removed_on_base: Removal | None = None
+    removed_on_branch: FileRemoval | None = None
+    removed_on_base: FileRemoval | None = None
     # In a lock file: what the branch added, removed or gave another version.
     packages: tuple[str, ...] = ()
     regenerate: str | None = None

@@ -28,7 +28,7 @@ class Skipped(Exception):
     """The event holds nothing to judge. The message says why."""
 
 
-class Subject(NamedTuple):
+class EventSubject(NamedTuple):
     """As much as an event tells of the work that it is about."""
 
     pr: int | None = None
@@ -49,13 +49,13 @@ class Workflow(Protocol):
     def turns_on(self, name: str) -> bool:
         """Whether the workflow sets this input to true."""
 
-    def subject(self) -> Subject:
+    def subject(self) -> EventSubject:
         """Of a push or of a pull request's event. Empty if the `pr` input names another pull request."""
 
-    def event_pull(self) -> Subject:
+    def event_pull(self) -> EventSubject:
         """The pull request that the event names or, for a `workflow_run`, belongs to."""
 
-    def branch_pull(self, branch: str) -> Subject:
+    def branch_pull(self, branch: str) -> EventSubject:
         """The branch's open pull request. With none, the base is the default branch."""
 
     def is_long_lived(self, branch: str) -> bool:

@@ -90,12 +90,13 @@ def _default_style() -> str:
 
 
 def _schema(arguments: list[str], context: Context) -> None:
-    from merge_gate.transports.schemas import schemas
-
     parser = plain_parser("schema", _ABOUT_COMMANDS["schema"].summary, "merge-gate schema pre-push")
     parser.add_argument("command", nargs="?", default=None, metavar="COMMAND", help="Default: every command.")
     parser.add_argument("--format", choices=["json"], help="A schema is always JSON.")
-    print_json(schemas(parser.parse_args(arguments).command))
+    if name := parser.parse_args(arguments).command:
+        print_json(find_command(name).schema())
+    else:
+        print_json({command.name: command.schema() for command in COMMANDS.values()})
 
 
 def _mcp(arguments: list[str], context: Context) -> None:

@@ -22,7 +22,7 @@ from merge_gate.model.context import Context
 from merge_gate.model.errors import Code, invalid_input
 from merge_gate.model.reports import TaskReport
 from merge_gate.model.result import Failure, ReportT, Result, Success
-from merge_gate.transports.briefing import briefly
+from merge_gate.render.brief import brief_result
 from merge_gate.transports.call import InputT, as_failure, call
 from merge_gate.transports.debug import debug_log
 
@@ -95,7 +95,7 @@ class Function(Generic[InputT, ReportT]):
         with debug_log(context, wanted=debug):
             result = cast(Result[ReportT], call(self._command, given, context))
         if brief:
-            return briefly(result, "Call it without brief for the rest.")
+            return brief_result(result, "Call it without brief for the rest.")
         return result
 
 

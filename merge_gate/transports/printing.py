@@ -36,11 +36,11 @@ def print_report(
     if style == "json":
         print_json(report.to_json())
     elif style == "task":
-        from merge_gate.render.brief_text import task_text
+        from merge_gate.render.brief import task_text
 
         print_text(task_text(report.to_json()))
     elif is_brief:
-        from merge_gate.render.brief_text import brief_view
+        from merge_gate.render.brief import brief_view
 
         print_text(brief_view([*command.view(report), *ending], partial(_render, style=style), _REST))
     else:
@@ -59,7 +59,7 @@ def _render(blocks: Sequence[Block], style: str) -> str:
 
 def print_failure(failure: Failure, style: str, *, is_brief: bool = False) -> None:
     if is_brief:
-        from merge_gate.transports.briefing import brief_failure
+        from merge_gate.render.brief import brief_failure
 
         failure = brief_failure(failure)
     _print_warnings(failure.warnings)

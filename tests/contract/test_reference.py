@@ -7,7 +7,6 @@ import pytest
 import merge_gate
 from merge_gate.catalog import COMMANDS
 from merge_gate.model.errors import Code
-from merge_gate.transports.schemas import schema_of
 from tests.support.action import ROOT
 
 REFERENCE = (ROOT / "docs/reference.md").read_text()
@@ -55,14 +54,14 @@ def test_the_error_codes():
 
 @pytest.mark.parametrize("name", [name for name in COMMANDS if name not in WITHOUT_A_TABLE])
 def test_the_keys_of_a_report(name):
-    report = schema_of(COMMANDS[name])["report"]
+    report = COMMANDS[name].schema()["report"]
     keys = real_keys(report, report.get("$defs", {}))
     assert_describes(table(f"The report of `{name}`"), {key: keys[key] for key in keys.keys() - COMMON_KEYS})
 
 
 @pytest.mark.parametrize("model", SHARED)
 def test_the_keys_of_a_shared_object(model):
-    definitions = schema_of(COMMANDS["resolve"])["report"]["$defs"]
+    definitions = COMMANDS["resolve"].schema()["report"]["$defs"]
     assert_describes(table(SHARED[model]), real_keys(definitions[model], definitions))
 
 

@@ -10,7 +10,6 @@ from merge_gate.model.config import parse_config
 from merge_gate.model.workflow import Occasion
 from merge_gate.transports.action.inputs import SECRET_INPUTS, OwnInputs, input_name
 from merge_gate.transports.flags import as_arguments, flag_name, parse_flags
-from merge_gate.transports.schemas import schemas
 from tests.support.action import ACTION
 
 every_command = pytest.mark.parametrize("command", COMMANDS.values(), ids=list(COMMANDS))
@@ -96,6 +95,6 @@ def test_one_command_claims_each_occasion(occasion):
     assert command.is_automated
 
 
-def test_every_report_in_the_action_has_a_status():
-    for name, schema in schemas().items():
-        assert "status" in schema["report"]["properties"] or not COMMANDS[name].is_automated, name
+@every_command
+def test_every_report_in_the_action_has_a_status(command):
+    assert "status" in command.schema()["report"]["properties"] or not command.is_automated

@@ -9,8 +9,8 @@ from merge_gate.conflicts.names.removed import removed_names
 from merge_gate.conflicts.names.rust import RUST
 from merge_gate.conflicts.names.sources import Removal, Sources
 from merge_gate.model.context import Context
+from merge_gate.model.facts import RemovedName, Use
 from merge_gate.model.inputs import RepositoryInput
-from merge_gate.model.removed_name import RemovedName, Use
 from merge_gate.repository.workspace import open_workspace
 
 UTIL = "def keep():\n    pass\n\n\ndef {}():\n    pass\n".format

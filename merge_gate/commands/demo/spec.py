@@ -18,9 +18,7 @@ class DemoReport(Report):
     summary_path: str = Field(description="The job summary that the Action wrote.")
     task: TaskReport
     scan: dict[str, Any] = Field(description="The report of a scan of all the agents' branches.")
-    landing: dict[str, Any] = Field(
-        default={}, description="The report of `land --all` on a second copy of the repository."
-    )
+    landing: dict[str, Any] = Field(description="The report of `land --all` on a second copy of the repository.")
 
 
 SPEC = Spec(

@@ -6,7 +6,7 @@ from merge_gate.model.errors import Code
 from merge_gate.model.inputs import ObserverInput, Pr, RepositoryInput, Revision
 from merge_gate.model.reports import TaskReport
 from merge_gate.model.spec import GIT_ERRORS, GITHUB_ERRORS, Flag, Spec
-from merge_gate.model.workflow import Occasion, Skipped, Subject, Workflow
+from merge_gate.model.workflow import EventSubject, Occasion, Skipped, Workflow
 
 
 class FormatCiInput(ObserverInput, RepositoryInput):
@@ -22,7 +22,7 @@ def _from_event(workflow: Workflow) -> dict[str, Any]:
 
 def _given_commit(workflow: Workflow) -> dict[str, Any]:
     subject = workflow.subject()
-    if subject == Subject():
+    if subject == EventSubject():
         return {"base": workflow.event.default_branch}
     return subject._asdict()
 

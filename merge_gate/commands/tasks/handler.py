@@ -26,7 +26,7 @@ def handle(inputs: TasksInput, context: Context) -> TasksReport:
     if inputs.action == "triage":
         report = _triage(inputs, exchange)
     elif not inputs.id:
-        report = TasksReport(status="listed", message="", tasks=[])
+        report = TasksReport(status="listed", message="")
     elif inputs.reason:
         with claim(exchange, inputs.id, directory) as claimed:
             report = _reject(inputs, inputs.reason, exchange, claimed.issue, directory)
@@ -35,17 +35,13 @@ def handle(inputs: TasksInput, context: Context) -> TasksReport:
     tasks = [_task(issue, directory) for issue in exchange.issues()]
     if report.task and not inputs.dry_run:  # a taken issue may leave the queue only after the report is written
         tasks = [task for task in tasks if task.path != report.task.path]
-    return _with_open_issues(report, tasks)
-
-
-def _with_open_issues(report: TasksReport, tasks: list[Task]) -> TasksReport:
     message = f"{report.message} {count(len(tasks), 'open issue')}.".strip()
     return report.model_copy(update={"message": message, "tasks": tasks})
 
 
 def _triage(inputs: TasksInput, exchange: Exchange) -> TasksReport:
     if not exchange.folder.is_dir():
-        return TasksReport(status="triaged", message="There are no events.", tasks=[])
+        return TasksReport(status="triaged", message="There are no events.")
     with open_workspace(inputs, exchange.context) as workspace, exchange.lock():
         triage = Triage(workspace, exchange, inputs, inputs.dry_run)
         triage.run()
@@ -53,12 +49,7 @@ def _triage(inputs: TasksInput, exchange: Exchange) -> TasksReport:
     if inputs.dry_run:
         said += ", were this not a dry run"
     return TasksReport(
-        status="triaged",
-        message=f"{said}.",
-        tasks=[],
-        created=triage.created,
-        updated=triage.updated,
-        closed=triage.closed,
+        status="triaged", message=f"{said}.", created=triage.created, updated=triage.updated, closed=triage.closed
     )
 
 
@@ -68,7 +59,6 @@ def _take(inputs: TasksInput, wanted: str, exchange: Exchange, directory: Path) 
     return TasksReport(
         status="taken",
         message=f"{issue.id} would be taken." if inputs.dry_run else f"{issue.id} was taken.",
-        tasks=[],
         task=_task(issue, directory),
         branch=branch_for(issue),
         prompt=taken.prompt,
@@ -79,11 +69,9 @@ def _take(inputs: TasksInput, wanted: str, exchange: Exchange, directory: Path) 
 def _reject(inputs: TasksInput, reason: str, exchange: Exchange, issue: Record, directory: Path) -> TasksReport:
     task = _task(issue, directory)
     if inputs.dry_run:
-        return TasksReport(status="rejected", message=f"{issue.id} would be rejected.", tasks=[], task=task)
+        return TasksReport(status="rejected", message=f"{issue.id} would be rejected.", task=task)
     feedback_path = _shown(reject(exchange, issue, reason), directory)
-    return TasksReport(
-        status="rejected", message=f"{issue.id} was rejected.", tasks=[], task=task, feedback_path=feedback_path
-    )
+    return TasksReport(status="rejected", message=f"{issue.id} was rejected.", task=task, feedback_path=feedback_path)
 
 
 def _shown(path: Path, directory: Path) -> str:

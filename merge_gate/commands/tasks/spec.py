@@ -51,7 +51,7 @@ class Task(Model):
 class TasksReport(Report):
     status: Literal["listed", "triaged", "taken", "rejected"]
     message: str
-    tasks: list[Task] = Field(description="The open issues, most urgent first.")
+    tasks: list[Task] = Field(default=[], description="The open issues, most urgent first.")
     created: list[str] = []
     updated: list[str] = []
     closed: list[str] = []

@@ -6,7 +6,7 @@ from posixpath import basename, dirname
 
 from merge_gate.conflicts.names.sources import Definition, Language, Removal, Sources
 from merge_gate.conflicts.names.tokens import BLOCK_COMMENT, LINE_COMMENT, Tokens, is_word, token_pattern, tokenize
-from merge_gate.model.removed_name import Use
+from merge_gate.model.facts import Use
 
 _TOKEN = token_pattern(f"{LINE_COMMENT}|{BLOCK_COMMENT}", r""""(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'|`[^`]*`""")
 _MAY_DEFINE = re.compile(r"(?m)^(?:(?:func|type|var|const) +|\t)(\w+)")

@@ -9,7 +9,7 @@ from functools import lru_cache
 
 from merge_gate.conflicts.names.python_module import Dotted, Reference, members, parse_module
 from merge_gate.conflicts.names.sources import Definition, Language, Removal, Sources
-from merge_gate.model.removed_name import Use
+from merge_gate.model.facts import Use
 
 _MAY_DEFINE = re.compile(
     r"(?m)\b(?:def|class|as) +(\w+)|\bimport +(.*)|^[ \t]*(?:self\.)?(\w+(?:, *\w+)*) *(?:[:=,)#]|$)"

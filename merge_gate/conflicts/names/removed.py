@@ -16,8 +16,7 @@ from merge_gate.conflicts.names.javascript import JAVASCRIPT
 from merge_gate.conflicts.names.python import PYTHON
 from merge_gate.conflicts.names.rust import RUST
 from merge_gate.conflicts.names.sources import Language, Removal, Sources
-from merge_gate.model.facts import Entry
-from merge_gate.model.removed_name import RemovedName, Remover, Use
+from merge_gate.model.facts import Entry, RemovedName, Remover, Use
 from merge_gate.model.text import count
 
 LARGEST_FILE = 2 << 20

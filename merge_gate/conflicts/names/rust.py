@@ -6,7 +6,7 @@ from posixpath import basename, dirname
 
 from merge_gate.conflicts.names.sources import Definition, Language, Removal, Sources
 from merge_gate.conflicts.names.tokens import LINE_COMMENT, Tokens, is_word, token_pattern, tokenize
-from merge_gate.model.removed_name import Use
+from merge_gate.model.facts import Use
 
 _COMMENT = rf"{LINE_COMMENT}|/\*(?s:/\*.*?\*/|.)*?\*/"
 _LITERAL = r"""[bc]?r(?P<hashes>#*)"(?s:.*?)"(?P=hashes)|"(?:\\(?s:.)|[^"\\])*+"|'(?:\\.[^'\n]*|[^'\\\n])'|'\w+"""

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeVar
 
-from merge_gate.model.removed_name import Use
+from merge_gate.model.facts import Use
 
 T = TypeVar("T")
 

@@ -3,10 +3,10 @@
 from merge_gate.catalog import Command, command_for, find_command
 from merge_gate.model.errors import invalid_input
 from merge_gate.model.workflow import FromEvent, Occasion, Skipped
-from merge_gate.transports.action.workflow import WorkflowRun
+from merge_gate.transports.action.workflow import CurrentRun
 
 
-def route(mode: str, run: WorkflowRun) -> tuple[Command, FromEvent]:
+def route(mode: str, run: CurrentRun) -> tuple[Command, FromEvent]:
     if mode.lower() == "auto":
         occasion = _occasion_of_inputs(run) or _occasion_of_event(run)
         command = command_for(occasion)
@@ -17,7 +17,7 @@ def route(mode: str, run: WorkflowRun) -> tuple[Command, FromEvent]:
     return command, command.spec.from_event
 
 
-def _occasion_of_inputs(run: WorkflowRun) -> Occasion | None:
+def _occasion_of_inputs(run: CurrentRun) -> Occasion | None:
     """What the workflow names, or left in its checkout, counts before its event."""
     if run.gives("session-id", "patch"):
         return Occasion.PATCH_GIVEN
@@ -36,7 +36,7 @@ def _occasion_of_inputs(run: WorkflowRun) -> Occasion | None:
     return None
 
 
-def _occasion_of_event(run: WorkflowRun) -> Occasion:
+def _occasion_of_event(run: CurrentRun) -> Occasion:
     event = run.event
     if reason := event.nothing_to_judge():
         raise Skipped(reason)

@@ -81,14 +81,14 @@ def _route_and_call(
 ) -> tuple[Command, Result[Report]]:
     # Imported here, where a missing git becomes an error like any other.
     from merge_gate.transports.action.routing import route
-    from merge_gate.transports.action.workflow import WorkflowRun, read_event
+    from merge_gate.transports.action.workflow import CurrentRun, read_event
 
     event = read_event(os.environ)
     context.event_pull_number = event.get("pull_request.number")
     if own.paused and event.name == "schedule":
         raise Skipped("Scheduled runs are paused.")
     directory = workspace / given.get("working-directory", ".")
-    run = WorkflowRun(event, given, directory, context)
+    run = CurrentRun(event, given, directory, context)
     command, from_event = route(own.mode, run)
     if own.paused and command.name == "land":
         raise Skipped("Landing is paused.")

@@ -14,7 +14,7 @@ from merge_gate.model.context import Context
 from merge_gate.model.errors import Code, GateError
 from merge_gate.model.event import Event, value_at
 from merge_gate.model.inputs import RepositoryInput, pull_number_in
-from merge_gate.model.workflow import Skipped, Subject
+from merge_gate.model.workflow import EventSubject, Skipped
 from merge_gate.repository.bases import resolve_base
 from merge_gate.repository.workspace import open_workspace
 from merge_gate.transports.action.inputs import for_fields, input_name
@@ -41,7 +41,7 @@ def read_event(environment: Mapping[str, str]) -> Event:
 
 
 @dataclass
-class WorkflowRun:
+class CurrentRun:
     """Implements `Workflow`, which describes the methods that a spec calls."""
 
     event: Event
@@ -105,7 +105,7 @@ class WorkflowRun:
         except GateError:
             return False  # the command meets the same fault, and knows whether it can do without
 
-    def subject(self) -> Subject:
+    def subject(self) -> EventSubject:
         if self.gives("pr"):
             return self._given_pull()
         try:
@@ -116,36 +116,36 @@ class WorkflowRun:
             if not self.has_unmerged_paths():
                 raise
             self.context.warn(f"{error.message} {error.suggestion}")  # the checkout alone gives the verdict
-            return Subject()
+            return EventSubject()
 
-    def branch_pull(self, branch: str) -> Subject:
+    def branch_pull(self, branch: str) -> EventSubject:
         if self.context.github_token:
             owner = self._github.slug.partition("/")[0]
             for pull in self._github.open_pulls(head=f"{owner}:{branch}"):
                 if pull.head_ref == branch and not pull.is_fork:
-                    return Subject(pull.number, pull.base)
-        return Subject(base=self.event.default_branch)
+                    return EventSubject(pull.number, pull.base)
+        return EventSubject(base=self.event.default_branch)
 
-    def event_pull(self) -> Subject:
+    def event_pull(self) -> EventSubject:
         event = self.event
         if number := event.get("pull_request.number"):
-            return Subject(number, event.get("pull_request.base.ref"), event.get("pull_request.head.sha"))
+            return EventSubject(number, event.get("pull_request.base.ref"), event.get("pull_request.head.sha"))
         if event.get("issue.pull_request") is not None:
-            return Subject(event.get("issue.number"))
+            return EventSubject(event.get("issue.number"))
         if event.name == "workflow_run":
             heads = {event.get("workflow_run.head_sha"), event.get("workflow_run.head_commit.id")} - {None}
             return self._pull_listed_by_run(heads) or self._open_pull_of_run(heads)
-        return Subject()
+        return EventSubject()
 
-    def _given_pull(self) -> Subject:
+    def _given_pull(self) -> EventSubject:
         if self.event.name == "workflow_run":
-            return Subject()
+            return EventSubject()
         pull = self.event_pull()
         if pull_number_in(self.given["pr"]) != pull.pr:
-            return Subject()
+            return EventSubject()
         return pull
 
-    def _pull_listed_by_run(self, heads: set[str]) -> Subject | None:
+    def _pull_listed_by_run(self, heads: set[str]) -> EventSubject | None:
         own_id = self.event.get("repository.id")
         for listed in self.event.get("workflow_run.pull_requests") or ():
             # The list also holds pull requests that other repositories have made of this branch.
@@ -153,10 +153,10 @@ class WorkflowRun:
             if own_id and base_id and base_id != own_id:
                 continue
             if value_at(listed, "head.sha") in heads:
-                return Subject(value_at(listed, "number"), value_at(listed, "base.ref"))
+                return EventSubject(value_at(listed, "number"), value_at(listed, "base.ref"))
         return None
 
-    def _open_pull_of_run(self, heads: set[str]) -> Subject:
+    def _open_pull_of_run(self, heads: set[str]) -> EventSubject:
         """A fork's run lists no pull request."""
         repo = self.event.get("workflow_run.head_repository.full_name")
         branch = self.event.get("workflow_run.head_branch")
@@ -164,5 +164,5 @@ class WorkflowRun:
         by_commit = [pull for pull in pulls if pull.head_sha in heads]
         by_branch = [pull for pull in pulls if pull.head_repo == repo and pull.head_ref == branch]
         if matching := by_commit or by_branch:
-            return Subject(matching[0].number, matching[0].base)
-        return Subject()
+            return EventSubject(matching[0].number, matching[0].base)
+        return EventSubject()

@@ -16,9 +16,9 @@ from merge_gate.model.context import Context
 from merge_gate.model.errors import did_you_mean, invalid_input
 from merge_gate.model.result import Failure
 from merge_gate.model.spec import Effect, Input, mark_of
+from merge_gate.render.brief import brief_failure
 from merge_gate.render.fitting import BRIEF_LIMIT, brief_json, fit_json
 from merge_gate.render.quoting import to_json_text
-from merge_gate.transports.briefing import brief_failure
 from merge_gate.transports.call import as_failure, call, parse_input, was_signalled
 
 REPLY_LIMIT = 40_000  # bytes, or about 12,000 tokens

@@ -1,11 +1,26 @@
-"""The brief forms that are not JSON: a view for a person, and the directives alone."""
+"""The brief forms, the same in every transport: of a result, of a view for a person, and the directives alone."""
 
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
+from merge_gate.model.result import Failure, ReportT, Result, Success
 from merge_gate.model.text import count, shorten
 from merge_gate.render.document import Block, Bullets, CodeBlock, Details, Mono, Paragraph, Table, spans
-from merge_gate.render.fitting import BRIEF_LIMIT
+from merge_gate.render.fitting import BRIEF_LIMIT, brief_json
+
+
+def brief_result(result: Result[ReportT], rest: str) -> Result[ReportT]:
+    """`rest` tells the reader how to get the whole report in this transport."""
+    if isinstance(result, Failure):
+        return brief_failure(result)
+    brief = brief_json(result.data.to_json(), rest)
+    cut_report = type(result.data).model_validate(brief.with_every_key)
+    return Success(cut_report, brief=brief.data)
+
+
+def brief_failure(failure: Failure) -> Failure:
+    data = brief_json(failure.to_json(), rest="").with_every_key
+    return Failure(type(failure.error).model_validate(data["error"]), data.get("warnings", []))
 
 
 def brief_view(blocks: Sequence[Block], render: Callable[[Sequence[Block]], str], rest: str) -> str:
