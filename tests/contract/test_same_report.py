@@ -1,5 +1,9 @@
 """Every way in gives the same report for the same input, and it is the one that `schema` describes."""
 
+import pkgutil
+from importlib import import_module
+from inspect import ismodule
+
 import jsonschema
 import pytest
 
@@ -62,6 +66,12 @@ def test_the_library_never_raises_and_never_prints(command, capfd):
         assert (result.success, result.error.code, result.exit_code) == (False, "INVALID_INPUT", 2)
     assert getattr(merge_gate, command.spec.input.__name__) is command.spec.input
     assert capfd.readouterr() == ("", "")
+
+
+def test_no_subpackage_hides_a_function_of_the_library():
+    for module in pkgutil.iter_modules(merge_gate.__path__):
+        import_module(f"merge_gate.{module.name}")
+    assert [name for name in merge_gate.__all__ if ismodule(getattr(merge_gate, name))] == []
 
 
 def test_the_library_takes_and_gives_typed_objects(project):

@@ -58,8 +58,7 @@ def _merge_group(workflow: Workflow) -> dict[str, Any]:
 SPEC = Spec(
     summary="Is the merged result sound: no markers left, no landed work undone, and the build and tests pass?",
     advice="Call this after you resolve a conflict or merge the base, before you push. If status is 'failed', do what "
-    "taskDirective says. Read each 'warning' too: it names landed work that you may have overwritten. A 'skipped' "
-    "check proves nothing, so run that one yourself.",
+    "taskDirective says. Read each 'warning' too. A 'skipped' check proves nothing, so run that one yourself.",
     example="merge-gate validate --test 'make test'",
     input=ValidateInput,
     report=ValidateReport,
