@@ -4,18 +4,20 @@ import shlex
 import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from merge_gate.adapters.git.sources import Source
 from merge_gate.adapters.git.throwaway import check_out, copy_tags, temporary_folder_outside
 from merge_gate.adapters.programs import run_program
+from merge_gate.checks.edited_rules import bases_versions
 from merge_gate.checks.isolation import Isolation, users_worktrees
 from merge_gate.checks.outcomes import CommandResult, Outcome, StepResult, blame, needs_program, result_of
 from merge_gate.checks.projects import ROOT
-from merge_gate.checks.recipes import SCRIPT, STEPS, Command, Step, choose_commands, read_script
+from merge_gate.checks.recipes import SCRIPT, STEPS, Command, Recipes, Step
 from merge_gate.model.errors import Code, GateError
-from merge_gate.model.inputs import ChecksInput
+from merge_gate.model.inputs import ChecksInput, LandingInput
+from merge_gate.model.text import some_of
 from merge_gate.model.validation import Check
 from merge_gate.repository.workspace import Workspace
 
@@ -32,6 +34,7 @@ class Builder:
     # is run by its own, as suits commits that are on the base already.
     rules_from: str | None
     _results: dict[str, list[StepResult]] = field(default_factory=dict)
+    _recipes: dict[str, Recipes] = field(default_factory=dict)
     # How often the tests were really started.
     test_runs: int = 0
 
@@ -47,9 +50,7 @@ class Builder:
         for result in self._results.get(self.workspace.scratch.tree_of(commit), []):
             if result.step == "test" and result.commands:
                 return any(each.outcome is not Outcome.NO_TESTS for each in result.commands)
-        rules_from = self.rules_from or commit
-        script = read_script(self.workspace.scratch, rules_from)
-        return bool(choose_commands(self.workspace, commit, rules_from, self.options, script)["test"])
+        return bool(self._recipes_for(commit).commands(commit)["test"])
 
     def run(self, commit: str, base: str | None, *, again: bool = False, label: str = "") -> list[Check]:
         """When a step fails, the base is run too, to say whose failure it is.
@@ -85,27 +86,57 @@ class Builder:
             self._results[tree] = self._run(commit, label)
         return self._results[tree]
 
-    def _run(self, commit: str, label: str) -> list[StepResult]:
+    def _recipes_for(self, commit: str) -> Recipes:
         rules_from = self.rules_from or commit
-        script = read_script(self.workspace.scratch, rules_from)
-        commands = choose_commands(self.workspace, commit, rules_from, self.options, script)
+        return self._recipes.setdefault(rules_from, Recipes(self.workspace, rules_from, self.options))
+
+    def _run(self, commit: str, label: str) -> list[StepResult]:
+        recipes = self._recipes_for(commit)
+        commands = recipes.commands(commit)
         if all(command.missing_program for step in self.steps for command in commands[step]):
             return [_step_result(step, list(map(needs_program, commands[step])), commands) for step in self.steps]
-        config = self.workspace.read_config(rules_from)[0].validation
-        timeout = self.options.timeout or config.timeout
+        timeout = self.options.timeout or recipes.config.timeout
         results: list[StepResult] = []
         with throwaway_checkout(self.workspace, commit) as isolation:
-            if script:
-                _put_script(isolation.merged, script)
-            runner = _Runner(self.workspace, isolation, timeout, [*self.options.pass_env, *config.pass_env])
+            if recipes.script:
+                _put_file(isolation.merged, SCRIPT, recipes.script)
+            runner = _Runner(self.workspace, isolation, timeout, [*self.options.pass_env, *recipes.config.pass_env])
             for step in self.steps:
                 if results and results[-1].having(Outcome.FAILED):
                     results.append(StepResult(step, why_none="The build did not pass."))
                     continue
                 if commands[step]:
                     self._start(step, label)
-                results.append(_step_result(step, list(map(runner.run, commands[step])), commands))
+                ran = [(command, runner.run(command)) for command in commands[step]]
+                confirmed = [self._confirm(runner, commit, command, result) for command, result in ran]
+                results.append(_step_result(step, confirmed, commands))
         return results
+
+    def _confirm(self, runner: "_Runner", commit: str, command: Command, result: CommandResult) -> CommandResult:
+        """A test that passed by a rule which the branch has edited must pass by the base's version too.
+
+        That runs in the same checkout, where the branch's own rules have built its new files.
+        """
+        is_waived = isinstance(self.options, LandingInput) and self.options.allow_untested
+        if is_waived or not (self.rules_from and command.text_on_base) or result.outcome is not Outcome.PASSED:
+            return result
+        versions = bases_versions(self.workspace.scratch, self.rules_from, commit, command.text_on_base)
+        edited = some_of(versions)
+        if command.project and command.project.toolchain.kind == "make" and command.text != command.text_on_base:
+            edited = edited or "the makefile"  # a new `test` rule has taken the place of `check`
+        if not edited:
+            return result
+        for path, content in versions.items():
+            _put_file(runner.isolation.merged, path, content)
+        self._start("test", f"with the base's version of {edited}")
+        again = runner.run(replace(command, text=command.text_on_base))
+        if again.outcome is Outcome.PASSED:
+            return result
+        message = (
+            f"The branch changes what the test command runs, in {edited}, and the base's version of that fails on "
+            f"the merged code. If the change is meant, land it with --allow-untested. {again.message}"
+        )
+        return replace(again, outcome=Outcome.FAILED, message=message)
 
     def _start(self, step: Step, label: str) -> None:
         name = "Build"
@@ -181,15 +212,17 @@ def _step_result(step: Step, results: list[CommandResult], commands: Mapping[Ste
     return StepResult(step, why_none=f"No {step} command is set, and none was detected.")
 
 
-def _put_script(root: Path, script: bytes) -> None:
+def _put_file(root: Path, name: str, content: bytes | None) -> None:
     """In its own place, since a script often finds the project by its own path. The branch may have a link there."""
-    path = root / SCRIPT
-    is_a_folder_here = path.parent.is_dir() and path.parent.resolve().is_relative_to(root.resolve())
-    if not is_a_folder_here:
-        path.parent.unlink(missing_ok=True)
-    path.parent.mkdir(exist_ok=True)
+    for parent in reversed(Path(name).parents):
+        folder = root / parent
+        if not (folder.is_dir() and folder.resolve().is_relative_to(root.resolve())):
+            folder.unlink(missing_ok=True)
+            folder.mkdir()
+    path = root / name
     if path.is_dir() and not path.is_symlink():
         shutil.rmtree(path)
     path.unlink(missing_ok=True)
-    path.write_bytes(script)
-    path.chmod(0o755)
+    if content is not None:
+        path.write_bytes(content)
+        path.chmod(0o755)

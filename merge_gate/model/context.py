@@ -133,6 +133,10 @@ class Context:
 
     def environment(self, passed: Collection[str]) -> dict[str, str]:
         """All that a build, a test, a generator or an agent may see. `passed` names what the user hands on."""
+        if any("=" in name for name in passed):
+            raise invalid_input("--pass-env takes names, and no values.", "Set the variable, and give only its name.")
+        if any(name in _OUR_TOKENS for name in passed):
+            self.warn("merge-gate's own GitHub token is never handed on. Use another token, under another name.")
         environment = dict(_NO_GIT_CREDENTIALS)
         for name, value in self._without_our_tokens().items():
             if name in passed or not (says_secret(name) or _PRIVATE_VARIABLES.fullmatch(name)):

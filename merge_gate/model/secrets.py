@@ -40,7 +40,7 @@ def secret_values(environment: Mapping[str, str]) -> list[str]:
     """Each secret, in the forms that a program may print: whole, line by line, and in base64."""
     values = []
     for name, value in environment.items():
-        names_a_file = os.path.isabs(value) and os.path.exists(value)
+        names_a_file = name.endswith(("_FILE", "_PATH", "_DIR")) or (os.path.isabs(value) and os.path.exists(value))
         if says_secret(name) and not names_a_file:
             values += [value, *value.splitlines()]
             if is_distinctive(value):

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from merge_gate.adapters.git.scratch import Scratch
 from merge_gate.checks.projects import ROOT
-from merge_gate.checks.recipes import choose_commands, read_script
+from merge_gate.checks.recipes import Recipes
 from merge_gate.conflicts.background import read_background
 from merge_gate.conflicts.causes import with_causes
 from merge_gate.conflicts.hunks import with_hunks
@@ -57,7 +57,7 @@ def _test_commands(merge: Merge, tree: str) -> list[str]:
     """Also where the caller tests later, as a batch does."""
     workspace, rules = merge.workspace, merge.validator.rules.sha
     commit = workspace.scratch.commit(tree)
-    commands = choose_commands(workspace, commit, rules, merge.options.checks, read_script(workspace.scratch, rules))
+    commands = Recipes(workspace, rules, merge.options.checks).commands(commit)
     lines = []
     for command in (*commands["build"], *commands["test"]):
         line = command.text

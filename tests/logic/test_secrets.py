@@ -68,7 +68,7 @@ def test_a_log_holds_no_part_of_a_secret(environment, printed, shown):
 
 def test_settings_that_look_like_secrets_garble_nothing(tmp_path):
     commit = "0123456789" * 3 + "abcdefabcd"
-    settings = {"A_KEY": "1", "TOKEN": "true", "DB_PASSWORD": "postgres", "KEY_DIR": str(tmp_path), "B_KEY": commit}
+    settings = {"A_KEY": "1", "TOKEN": "true", "DB_PASSWORD": "postgres", "CREDENTIALS": str(tmp_path), "B_KEY": commit}
     report = {"message": f"1 true conflict in {tmp_path}/postgres.py, see https://host?to=a@b.c", "sha": commit}
     assert Context.from_environment(settings).redact(report) == report
 
@@ -103,7 +103,15 @@ def test_only_the_bases_config_hands_a_secret_on(project, validate):
 def test_our_own_token_is_never_handed_on(validate, monkeypatch):
     monkeypatch.setenv("GITHUB_TOKEN", "our-own-token")
     monkeypatch.setenv("COPY", "our-own-token")
-    assert validate("--test", 'test -z "$GITHUB_TOKEN$COPY"', "--pass-env", "GITHUB_TOKEN", "COPY").code == 0
+    report = validate("--test", 'test -z "$GITHUB_TOKEN$COPY"', "--pass-env", "GITHUB_TOKEN", "COPY")
+    assert report["status"] == "passed"
+    assert "never handed on" in report.stderr
+
+
+def test_a_value_in_place_of_a_name_is_refused_and_not_repeated(validate):
+    report = validate("--test", "false", "--pass-env", "OTHER_KEY=typed-in")
+    assert report.error["code"] == "INVALID_INPUT"
+    assert "typed-in" not in report.stdout
 
 
 def test_a_test_cannot_ask_git_for_the_users_credentials(project, validate, tmp_path):
