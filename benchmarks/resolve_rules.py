@@ -6,11 +6,13 @@ Two files agree when they have the same set of lines, leaving out blank lines an
 import re
 from collections import Counter
 from collections.abc import Iterator
+from functools import cache
 from typing import NamedTuple
 
 from benchmarks.harness import Merge, Repository, borrowed_clone, clone_parser, finish, print_table
 from merge_gate.conflicts.hunks import MARKER_SIZE, split_markers
 from merge_gate.resolving.rules.driver import ConflictedFile, Settled, settle
+from merge_gate.resolving.rules.kept_lines import added_words
 from merge_gate.resolving.rules.table import RULE_NAMES
 
 TARGET = 0.95
@@ -54,12 +56,17 @@ def read_conflicts(repository: Repository, merge: Merge) -> Conflicted | None:
     def blob(name: str) -> bytes:
         return repository.run("git", "cat-file", "blob", name, ok=(0, 128)).stdout
 
+    @cache
+    def words_added() -> set[str]:
+        sides = (f"{merge.base}...{merge.branch}", f"{merge.branch}...{merge.base}")
+        return added_words(b"".join(repository.run("git", "diff", "-M", "-U0", side).stdout for side in sides))
+
     files = []
     for path, ids in stages.items():
         pieces = split_markers(blob(f"{tree}:{path}")) if {"2", "3"} <= ids.keys() else []
         if len(pieces) > 1:
             ancestor = blob(ids["1"]) if "1" in ids else None
-            file = ConflictedFile(path, blob(ids["2"]), ancestor, blob(ids["3"]), pieces)
+            file = ConflictedFile(path, blob(ids["2"]), ancestor, blob(ids["3"]), pieces, words_added=words_added)
             files.append((file, blob(f"{merge.sha}:{path}")))
     return Conflicted(merge.sha, files, len(files) < len(stages))
 

@@ -2,7 +2,9 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 
+from merge_gate.adapters.git.log import read_diffs
 from merge_gate.adapters.git.scratch import Scratch
 from merge_gate.adapters.git.trees import edit_tree, write_files
 from merge_gate.conflicts.hunks import MARKER_SIZE, Pieces, Versions, merge_texts, split_markers
@@ -13,6 +15,7 @@ from merge_gate.model.facts import Entry, RawConflict, Stages
 from merge_gate.model.patterns import path_matcher
 from merge_gate.model.text import is_binary, one_line
 from merge_gate.resolving.rules.driver import ConflictedFile, PartlySettled, Settled, settle
+from merge_gate.resolving.rules.kept_lines import added_words
 from merge_gate.resolving.rules.table import RULE_NAMES
 
 
@@ -147,6 +150,8 @@ def _read_texts(scratch: Scratch, trial: Trial, conflicts: Sequence[RawConflict]
         if conflict.path in readable and not any(is_binary(blobs[entry.sha]) for entry in files[conflict.path])
     ]
     merges = merge_texts(scratch, [versions[conflict.path] for conflict in with_lines])
+    sides = [(trial.ancestor, trial.branch.commit), (trial.ancestor, trial.base.commit)]
+    words_added = cache(lambda: added_words(read_diffs(scratch, sides)))
     texts = {}
     for conflict, pieces in zip(with_lines, merges, strict=True):
         ancestor, branch, remote = versions[conflict.path]
@@ -158,6 +163,7 @@ def _read_texts(scratch: Scratch, trial: Trial, conflicts: Sequence[RawConflict]
             remote=blobs[remote.sha],
             pieces=pieces,
             declares_union=conflict.merges_by_union,
+            words_added=words_added,
         )
     return texts
 

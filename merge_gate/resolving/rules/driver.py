@@ -1,12 +1,12 @@
 """Runs the rules on one conflicted file, and refuses a rule's work where it would damage the file."""
 
 from codecs import BOM_UTF8
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
 
 from merge_gate.conflicts.hunks import Pieces, Versions
 from merge_gate.model.text import is_binary
-from merge_gate.resolving.rules.kept_lines import keeps_lines
+from merge_gate.resolving.rules.kept_lines import keeps_lines, may_hide_a_move
 from merge_gate.resolving.rules.parsing import parses
 from merge_gate.resolving.rules.prose.releases import keeps_releases
 from merge_gate.resolving.rules.saving import Saving, merged_saving
@@ -22,6 +22,8 @@ class ConflictedFile:
     remote: bytes
     pieces: Pieces  # from `conflicts.hunks.merge_texts`
     declares_union: bool = False
+    # The words of the lines that either side added, in any file. Few conflicts need them.
+    words_added: Callable[[], set[str]] = set
 
 
 @dataclass(frozen=True)
@@ -48,6 +50,8 @@ def settle(
         return None
     branch, ancestor, remote = (saving.read(content.removeprefix(BOM_UTF8)) for content in versions)
     conflict = TextConflict(file.path, branch, ancestor, remote, _read(file.pieces, saving), file.declares_union)
+    if not enabled or may_hide_a_move(conflict, file.words_added):
+        return None
     used: list[str] = []
     for rule in RULES:
         if rule.name not in enabled or not hunks_of(conflict.merged):

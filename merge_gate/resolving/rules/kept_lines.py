@@ -1,9 +1,10 @@
-"""Whether a rule's result has every line that a side added, and no line that neither side has."""
+"""Whether a rule's result has every line that a side added, none that neither has, and none that a side removed."""
 
 import re
 from collections import Counter
+from collections.abc import Callable, Iterable
 
-from merge_gate.resolving.rules.text import Hunk, Merged, TextConflict
+from merge_gate.resolving.rules.text import Hunk, Merged, TextConflict, hunks_of
 
 
 def keeps_lines(conflict: TextConflict, merged: Merged, *, joins_lines: bool) -> bool:
@@ -23,6 +24,45 @@ def keeps_lines(conflict: TextConflict, merged: Merged, *, joins_lines: bool) ->
     return not lost and not invented
 
 
+def may_hide_a_move(conflict: TextConflict, words_added: Callable[[], set[str]]) -> bool:
+    """Whether a line that both sides seem to have removed may only have been moved by one, and so would survive.
+
+    What moves may be indented, wrapped or edited on the way, so a line counts as moved if half of its words, or of
+    a line that went with it, were added anywhere. `words_added` gives the words that the sides added in any file.
+    """
+    hunks = hunks_of(conflict.merged)
+    gone: list[str] = []
+    for hunk in filter(_both_remove_a_line, hunks):
+        gone += _count(hunk.ancestor) - (_count(hunk.branch) & _count(hunk.remote))
+    if not gone:
+        return False
+    # A diff may take the lines between the old place and the new for the ones that moved, and the merge may not.
+    outside_hunks = _count("".join(piece for piece in conflict.merged if isinstance(piece, str)))
+    in_hunks = _count("".join(hunk.ancestor for hunk in hunks))
+    words = words_added() | _words(outside_hunks - (_count(conflict.ancestor) - in_hunks))
+    for hunk in hunks:
+        words |= _words((_count(hunk.branch) | _count(hunk.remote)) - _count(hunk.ancestor))
+    return any(_has_half_of(line, words) for line in gone)
+
+
+def added_words(diff: bytes) -> set[str]:
+    lines = re.findall(rb"(?m)^\+(?!\+\+ ).*", diff)
+    return _words(line.decode(errors="surrogateescape") for line in lines)
+
+
+def _both_remove_a_line(hunk: Hunk) -> bool:
+    """A line that both sides reworded is not removed."""
+    branch, ancestor, remote = map(_count, hunk)
+    written = [_words(side - ancestor) for side in (branch, remote)]
+    removed = ancestor - (branch | remote)
+    return any(not _has_half_of(line, words) for line in removed if _words([line]) for words in written)
+
+
+def _has_half_of(line: str, words: set[str]) -> bool:
+    own = _words([line])
+    return bool(own) and 2 * len(own & words) >= len(own)
+
+
 def _count(text: str) -> Counter[str]:
     lines = (line.rstrip().removesuffix(",") for line in text.split("\n"))
     return Counter(line for line in lines if line)
@@ -32,9 +72,9 @@ def _were_joined(
     lost: list[str], invented: list[str], ancestor: Counter[str], sides: Counter[str], result: Counter[str]
 ) -> bool:
     """Each new line is made of the sides' words, and each word that a lost line brought in is still there."""
-    brought_in = _words(lost) - _words(list(ancestor))
-    return _words(invented) <= _words(list(sides)) and brought_in <= _words(list(result))
+    brought_in = _words(lost) - _words(ancestor)
+    return _words(invented) <= _words(sides) and brought_in <= _words(result)
 
 
-def _words(lines: list[str]) -> set[str]:
+def _words(lines: Iterable[str]) -> set[str]:
     return {word for line in lines for word in re.findall(r"\w+", line)}
