@@ -1,45 +1,29 @@
-"""Names the packages that a branch moved in a lock file, so that a regenerated lock can be checked for them."""
+"""Reads the versions that a lock file pins, to say which a branch moved and whether a regenerated lock keeps them."""
 
+import json
 import posixpath
 import re
-from collections import defaultdict
-from collections.abc import Sequence
+import tomllib
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 
 from merge_gate.adapters.git.scratch import Scratch
 from merge_gate.conflicts.reporting import over_the_limits
 from merge_gate.model.facts import RawConflict
+from merge_gate.model.text import some_of
 
-_TOML = r'^name = "([^"]+)"\nversion = "([^"]+)"'
-_JSON_BY_NAME = r'^ *"(?:[^"\n]*node_modules/)?([^"\n]+)": \{[^{}]*?"version": "=*([^"]+)"'
-# For each lock file, what finds a package's name and its version.
-_NAME_AND_VERSION = {
-    "package-lock.json": _JSON_BY_NAME,
-    "npm-shrinkwrap.json": _JSON_BY_NAME,
-    "Pipfile.lock": _JSON_BY_NAME,
-    "packages.lock.json": r'^ *"([^"\n]+)": \{[^{}]*?"resolved": "([^"]+)"',
-    "composer.lock": r'"name": "([^"]+)",\n *"version": "([^"]+)"',
-    "yarn.lock": r'^"?(@?[^@\s"]+)@.*:\n +version:? "?([^"\s]+)',
-    "pnpm-lock.yaml": r"^  '?/?(@?[^@\s']+)@([^:'(\s]+)",
-    "bun.lock": r'\["(@?[^@"]+)@([^"]+)"',
-    "deno.lock": r'^ *"(@?[^@":]+)@([^"]+)": \{',
-    "poetry.lock": _TOML,
-    "uv.lock": _TOML,
-    "pdm.lock": _TOML,
-    "Cargo.lock": _TOML,
-    "go.sum": r"^(\S+) (v[^\s/]+) ",
-    "Gemfile.lock": r"^    (\S+) \(([^)]+)\)$",
-    "Podfile.lock": r'^  - "?(\S+) \((\d[^)]*)\)',
-    "mix.lock": r'"([^"]+)": \{:hex, :\w+, "([^"]+)"',
-    "pubspec.lock": r'^  (\w+):\n(?:    .*\n)*?    version: "([^"]+)"',
-}
+# A package's name, its version, and its whole entry, in which a git dependency has its commit.
+_Package = tuple[str, str, object]
+_VersionsByName = defaultdict[str, set[str]]
 
 
 def with_packages(scratch: Scratch, conflicts: Sequence[RawConflict]) -> list[RawConflict]:
     versions = {
         each.path: (each.stages.ancestor, each.stages.branch)
         for each in conflicts
-        if posixpath.basename(each.path) in _NAME_AND_VERSION and each.stages.ancestor and each.stages.branch
+        if posixpath.basename(each.path) in _READERS and each.stages.ancestor and each.stages.branch
     }
     readable = versions.keys() - over_the_limits(scratch, versions)
     blobs = scratch.read_blobs(entry.sha for path in readable for entry in versions[path])
@@ -48,21 +32,144 @@ def with_packages(scratch: Scratch, conflicts: Sequence[RawConflict]) -> list[Ra
 
 
 def moved_packages(path: str, before: bytes, after: bytes) -> tuple[str, ...]:
-    old = _versions_by_name(path, before)
-    new = _versions_by_name(path, after)
+    old, new = _read(path, before), _read(path, after)
+    if old is None or new is None:
+        return ()
     moved = []
     for name in sorted(old.keys() | new.keys()):
-        added = new[name] - old[name]
-        if added:
-            moved.append(f"{name} {'/'.join(sorted(added))}")
+        if added := new[name] - old[name]:
+            moved.append(f"{name} {_listed(added)}")
         elif not new[name]:
             moved.append(f"{name} removed")
     return tuple(moved)
 
 
-def _versions_by_name(path: str, lock: bytes) -> defaultdict[str, set[str]]:
-    text = lock.decode(errors="replace").replace("\r\n", "\n")
-    versions = defaultdict(set)
-    for name, version in re.findall(_NAME_AND_VERSION[posixpath.basename(path)], text, re.MULTILINE):
-        versions[name].add(version)
+def why_versions_are_lost(path: str, locks: Sequence[bytes], declared: str) -> str | None:
+    """`locks` are the ancestor's, the branch's, the base's and the regenerated one.
+
+    `declared` holds the lines that the branch wrote in the lock's manifests.
+    """
+    old, branch, base, result = versions = [_read(path, lock) for lock in locks]
+    if old is None or not (branch and base and result):
+        if not any(versions) and lines_of(locks[0]) <= lines_of(locks[1]) & lines_of(locks[2]):
+            return None  # both sides only added lines, so neither replaced a version
+        return "Its versions cannot be read, so regenerating it might undo a side's change unseen."
+    lost = []
+    for name in sorted(old):
+        for side, kept in (("the branch", branch[name]), ("the base", base[name])):
+            if kept and (back := (old[name] - kept) & result[name]):
+                lost.append(f"{name} {_listed(back)}, which {side} replaced with {_listed(kept)}")
+    if lost:
+        return f"Regenerating it brings back {some_of(lost)}."
+    # Where both sides moved a package, the tool keeps the base's version, unless a manifest asks for another.
+    named = set(re.findall(r"[\w@][\w@./-]*", declared))
+    for name in sorted(old):
+        if not old[name] - branch[name] or not result[name] or name in named:
+            continue
+        for version in sorted(branch[name] - old[name] - result[name]):
+            is_overtaken = any(_release(other) > _release(version) for other in result[name] - old[name])
+            if not is_overtaken and version not in named:
+                lost.append(f"{name} {_listed(result[name])}, where the branch has {version}")
+    return f"Regenerating it gives {some_of(lost)}." if lost else None
+
+
+def lines_of(content: bytes) -> Counter[bytes]:
+    """Without the comma that a line gains when an entry is added below it."""
+    return Counter(line.rstrip(b",") for line in content.splitlines())
+
+
+def _release(version: str) -> list[int]:
+    """The numbers by which versions are ordered. A bare commit has none."""
+    numbers = re.match(r"v?(\d+(?:\.\d+)*)\b", version)
+    return [int(number) for number in numbers[1].split(".")] if numbers else []
+
+
+def _listed(versions: Iterable[str]) -> str:
+    return "/".join(sorted(versions))
+
+
+def _read(path: str, lock: bytes) -> _VersionsByName | None:
+    """None for a format that has no reader, and for a lock that is not in its format."""
+    versions: _VersionsByName = defaultdict(set)
+    if not lock.strip():
+        return versions
+    try:
+        reader = _READERS[posixpath.basename(path)]
+        for name, version, entry in reader(lock.decode("utf-8-sig").replace("\r\n", "\n")):
+            commits = sorted(set(re.findall(r"\b[0-9a-f]{40}\b", f"{entry}")))
+            versions[name].add(" ".join([version, *(sha[:12] for sha in commits if sha not in version)]).strip())
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+        return None
     return versions
+
+
+def _npm(text: str) -> Iterator[_Package]:
+    lock = json.loads(text)
+    for folder, entry in lock.get("packages", {}).items():
+        if folder:  # the project itself has none
+            yield folder.rpartition("node_modules/")[2], entry.get("version", ""), entry
+    holders = [] if "packages" in lock else [lock]  # version 1 nests them
+    while holders:
+        for name, entry in holders.pop().get("dependencies", {}).items():
+            holders.append(entry)
+            yield name, entry["version"], entry.get("resolved")
+
+
+def _toml(text: str) -> Iterator[_Package]:
+    for entry in tomllib.loads(text).get("package", []):
+        yield entry["name"], entry.get("version", ""), entry
+
+
+def _composer(text: str) -> Iterator[_Package]:
+    lock = json.loads(text)
+    for entry in [*lock["packages"], *lock.get("packages-dev", [])]:
+        yield entry["name"], entry["version"], entry
+
+
+def _pipenv(text: str) -> Iterator[_Package]:
+    for group, entries in json.loads(text).items():
+        if group != "_meta":
+            yield from ((name, entry.get("version", "").lstrip("="), entry) for name, entry in entries.items())
+
+
+def _nuget(text: str) -> Iterator[_Package]:
+    for entries in json.loads(text)["dependencies"].values():
+        yield from ((name, entry.get("resolved", ""), entry) for name, entry in entries.items())
+
+
+def _flake(text: str) -> Iterator[_Package]:
+    for name, node in json.loads(text)["nodes"].items():
+        if locked := node.get("locked"):
+            yield name, locked.get("rev") or locked.get("narHash", ""), None
+
+
+def _by_pattern(patterns: Sequence[str], text: str) -> Iterator[_Package]:
+    for pattern in patterns:
+        for entry in re.finditer(pattern, text, re.MULTILINE):
+            yield entry[1], entry[2], entry[0]
+
+
+# For formats that we have no parser for, or only YAML's, which takes many seconds for a large lock. Each pattern
+# matches a package's entry, and captures its name and its version.
+_PATTERNS = {
+    "yarn.lock": [r'^"?(@?[^@\s"]+)@.*:\n +version:? "?([^"\s]+).*(?:\n +.*)*'],
+    "pnpm-lock.yaml": [
+        r"^  '?/?(@?[^@\s']+?)(?:@|/(?=\d+\.\d+\.|[0-9a-f]{40}))([^\s'(_]+)\S*:(?: \{\})?$(?:\n    resolution: .*)?"
+    ],
+    "bun.lock": [r'": \["(@?[^@"]+)@([^"]+)"'],
+    "deno.lock": [r'^ *"(@?[^@":]+)@([^"_]+)[^"]*": \{'],
+    "go.sum": [r"^(\S+) (v[^\s/]+) "],
+    "Gemfile.lock": [r"^    (\S+) \(([^)]+)\)$", r"^  remote: (\S+)\n  revision: (\w+)"],
+    "Podfile.lock": [r'^  - "?(\S+) \((\d[^)]*)\)', r'^  "?([^\s"]+)"?:\n    :commit: (\w+)'],
+    "mix.lock": [r'"([^"]+)": \{:hex, [^,]+, "([^"]+)"', r'"([^"]+)": \{:git, "[^"]+", "(\w+)"'],
+    "pubspec.lock": [r'^  (\w+):\n(?:    .*\n)*?    version: "([^"]+)"'],
+}
+_READERS: Mapping[str, Callable[[str], Iterable[_Package]]] = {
+    **dict.fromkeys(("package-lock.json", "npm-shrinkwrap.json"), _npm),
+    **dict.fromkeys(("poetry.lock", "uv.lock", "pdm.lock", "Cargo.lock"), _toml),
+    "composer.lock": _composer,
+    "Pipfile.lock": _pipenv,
+    "packages.lock.json": _nuget,
+    "flake.lock": _flake,
+    **{name: partial(_by_pattern, patterns) for name, patterns in _PATTERNS.items()},
+}

@@ -12,6 +12,7 @@ from merge_gate.adapters.programs import Ran, run_program
 from merge_gate.checks.building import throwaway_checkout
 from merge_gate.checks.outcomes import NOT_FOUND
 from merge_gate.conflicts.generated import has_source_among, is_lock_file, lock_program, regenerate_commands
+from merge_gate.conflicts.packages import lines_of, why_versions_are_lost
 from merge_gate.model.errors import Code, GateError
 from merge_gate.model.facts import Entry, RawConflict
 from merge_gate.model.patterns import path_matcher
@@ -87,16 +88,31 @@ def _run(merge: Merge, tree: str, command: str, conflicts: Sequence[RawConflict]
         for path in changed
         if not POINTER.fullmatch(stored[outputs[path].sha])
     }
-    unchanged = after.keys() - changed
     differing = [change.path for change in scratch.changes(merge.target.base.sha, start)]
-    # With the base's own sources, the base's version is the right one.
-    as_on_the_base = {path for path in unchanged if not has_source_among(path, differing)}
-    failures = {
-        conflict.path: _why_not_taken(command, is_there=conflict.path in after, is_changed=conflict.path in changed)
-        for conflict in conflicts
-        if conflict.path not in files and conflict.path not in as_on_the_base
-    }
+    failures = {}
+    for conflict in conflicts:
+        path = conflict.path
+        if path not in after:
+            failures[path] = f"`{command}` did not write it."
+        elif path in changed and path not in files:
+            failures[path] = "It is an LFS file, whose new content merge-gate does not store."
+        elif is_lock_file(path) and (loss := _why_lock_loses(merge, conflict, after[path])):
+            failures[path] = loss
+        elif path not in changed and has_source_among(path, differing):  # with the base's sources, it is right
+            failures[path] = f"`{command}` left the base's version as it was, which would lose the branch's change."
     return Regenerated(edit_tree(scratch, start, write_files(scratch, files)), failures)
+
+
+def _why_lock_loses(merge: Merge, conflict: RawConflict, regenerated: bytes) -> str | None:
+    def read(entry: Entry | None) -> bytes:
+        return merge.workspace.scratch.read_blobs([entry.sha])[entry.sha] if entry and entry.is_file else b""
+
+    declared: set[bytes] = set()
+    for change in merge.trial.branch.changes:
+        if has_source_among(conflict.path, [change.path]):
+            declared.update(lines_of(read(change.new)) - lines_of(read(change.old)))
+    locks = [*map(read, conflict.stages), regenerated]
+    return why_versions_are_lost(conflict.path, locks, b"\n".join(declared).decode(errors="replace"))
 
 
 def _read(root: Path, outputs: dict[str, Entry]) -> dict[str, bytes]:
@@ -108,14 +124,6 @@ def _with_stored_line_ends(content: bytes, stored: bytes) -> bytes:
     if b"\r\n" in stored or is_binary(stored) or is_binary(content):
         return content
     return content.replace(b"\r\n", b"\n")
-
-
-def _why_not_taken(command: str, *, is_there: bool, is_changed: bool) -> str:
-    if not is_there:
-        return f"`{command}` did not write it."
-    if is_changed:
-        return "It is an LFS file, whose new content merge-gate does not store."
-    return f"`{command}` left the base's version as it was, which would lose the branch's change."
 
 
 def _describe_failure(command: str, ran: Ran, timeout: float) -> str:

@@ -4,9 +4,9 @@ import re
 
 import pytest
 
-from merge_gate.conflicts.packages import moved_packages
 from tests.support.agent import command_blocks
 from tests.support.kinds import KINDS
+from tests.support.lock_files import lock
 from tests.support.repos import lines
 
 
@@ -83,34 +83,6 @@ def test_a_moved_file_names_the_commit_that_moved_it(cli, project):
     moving = project.land({"old": None, "new": lines()})
     project.land({"new": lines(l5="base")})
     assert f"main renamed the file from old to new in {moving[:7]}." in directive_of(cli, project)
-
-
-LOCKS = {
-    "Cargo.lock": '[[package]]\nname = "{}"\nversion = "{}"\n\n',
-    "package-lock.json": '    "node_modules/a/node_modules/{}": {{\n      "version": "{}"\n    }},\n',
-    "Pipfile.lock": '  "{}": {{\n    "hashes": ["x"],\n    "version": "=={}"\n  }},\n',
-    "packages.lock.json": '  "{}": {{\n    "type": "Direct",\n    "resolved": "{}"\n  }},\n',
-    "composer.lock": '  "name": "{}",\n  "version": "{}",\n',
-    "yarn.lock": '{}@^1:\r\n  version "{}"\r\n\r\n',
-    "pnpm-lock.yaml": "  {}@{}:\n    resolution: x\n",
-    "bun.lock": '  "x": ["{}@{}", "", {{}}],\n',
-    "deno.lock": '  "{}@{}": {{\n  }},\n',
-    "Gemfile.lock": "    {} ({})\n      other (>= 1)\n",
-    "Podfile.lock": "  - {} ({})\n",
-    "mix.lock": '  "{}": {{:hex, :x, "{}", "y"}},\n',
-    "pubspec.lock": '  {}:\n    source: hosted\n    version: "{}"\n',
-}
-
-
-def lock(name, **versions):
-    return "".join(LOCKS[name].format(*each) for each in versions.items())
-
-
-@pytest.mark.parametrize("name", LOCKS)
-def test_the_packages_that_moved(name):
-    before = lock(name, same="1.0", raised="1.0", dropped="1.0")
-    after = lock(name, same="1.0", raised="2.0", added="0.1")
-    assert moved_packages(name, before.encode(), after.encode()) == ("added 0.1", "dropped removed", "raised 2.0")
 
 
 def test_a_lock_files_directive_names_only_the_branchs_packages(cli, project):
