@@ -17,6 +17,8 @@ from merge_gate.model.text import some_of
 # A package's name, its version, and its whole entry, in which a git dependency has its commit.
 _Package = tuple[str, str, object]
 _VersionsByName = defaultdict[str, set[str]]
+# Yarn 1 writes a tarball's checksum in the same form.
+_COMMIT = re.compile(r"(?<!\.tgz#)\b[0-9a-f]{40}\b")
 
 
 def with_packages(scratch: Scratch, conflicts: Sequence[RawConflict]) -> list[RawConflict]:
@@ -96,7 +98,7 @@ def _read(path: str, lock: bytes) -> _VersionsByName | None:
     try:
         reader = _READERS[posixpath.basename(path)]
         for name, version, entry in reader(lock.decode("utf-8-sig").replace("\r\n", "\n")):
-            commits = sorted(set(re.findall(r"\b[0-9a-f]{40}\b", f"{entry}")))
+            commits = sorted(set(_COMMIT.findall(str(entry))))
             versions[name].add(" ".join([version, *(sha[:12] for sha in commits if sha not in version)]).strip())
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
         return None

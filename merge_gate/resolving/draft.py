@@ -7,14 +7,14 @@ from functools import cache
 from merge_gate.adapters.git.log import read_diffs
 from merge_gate.adapters.git.scratch import Scratch
 from merge_gate.adapters.git.trees import edit_tree, write_files
-from merge_gate.conflicts.hunks import MARKER_SIZE, Pieces, Versions, merge_texts, split_markers
+from merge_gate.conflicts.hunks import Pieces, Versions, merge_texts
 from merge_gate.conflicts.reporting import over_the_limits
 from merge_gate.conflicts.trial import Trial
 from merge_gate.model.config import ResolveConfig
 from merge_gate.model.facts import Entry, RawConflict, Stages
 from merge_gate.model.patterns import path_matcher
 from merge_gate.model.text import is_binary, one_line
-from merge_gate.resolving.rules.driver import ConflictedFile, PartlySettled, Settled, settle
+from merge_gate.resolving.rules.driver import ConflictedFile, Settled, settle
 from merge_gate.resolving.rules.kept_lines import added_words
 from merge_gate.resolving.rules.table import RULE_NAMES
 
@@ -104,11 +104,7 @@ def _run_rules(
     texts: dict[str, Settled | Pieces] = {}
     for conflict in conflicts:
         if file := files.get(conflict.path):
-            result = settle(file, _rules_for(conflict, config), MARKER_SIZE)
-            if isinstance(result, PartlySettled):
-                texts[file.path] = split_markers(result.content)
-            else:
-                texts[file.path] = result or file.pieces
+            texts[file.path] = settle(file, _rules_for(conflict, config)) or file.pieces
     return texts
 
 

@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 from ruamel.yaml import YAML
 
 from merge_gate.conflicts.hunks import Versions
-from merge_gate.resolving.rules.driver import ConflictedFile, PartlySettled, Settled, settle
+from merge_gate.resolving.rules.driver import ConflictedFile, Settled, settle
 
 HUNK = re.compile(rb"(?ms)^<{7} .*?\n(.*?)^\|{7} .*?\n(.*?)^={7}\r?\n(.*?)^>{7} .*?\n")
 
@@ -149,10 +149,10 @@ def test_left(path, text):
 def test_each_rule_takes_its_own_hunk_and_the_rest_is_left():
     text = "«¦import a\n¦import b\n»\nw = 0\nx = «1¦2¦3»\ny = 0\nz = 0\n«¦def c(): ...\n¦def d(): ...\n»"
     result = merge("a.py", *versions(text))
-    assert isinstance(result, PartlySettled)
-    assert result.rules == ("keyed-entries", "new-definitions")
-    assert result.content.startswith(b"import a\nimport b\n")
-    assert result.content.count(b"<<<<<<<") == 1
+    above, hunk, below = result
+    assert above.startswith(b"import a\nimport b\n")
+    assert isinstance(hunk, Versions)
+    assert (above + below).count(b"def ") == 2
 
 
 def as_lines(line):

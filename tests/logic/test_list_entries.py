@@ -4,7 +4,8 @@ import pytest
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
-from merge_gate.resolving.rules.driver import PartlySettled, Settled, settle
+from merge_gate.conflicts.hunks import Versions
+from merge_gate.resolving.rules.driver import Settled, settle
 from tests.support.three_versions import conflicted, outcome, settled_text
 
 seeded = settings(derandomize=True, deadline=None, database=None, max_examples=60)
@@ -217,8 +218,8 @@ def test_a_file_that_both_sides_added():
 def test_a_list_is_settled_although_a_paragraph_is_not():
     page = "{}\n\nMore.\n\n- a\n{}".format
     result = outcome("a.md", page("Old.", ""), page("New.", "- b\n"), page("Newer.", "- c\n"))
-    marked = "<<<<<<< branch\nNewer.\n||||||| ancestor\nOld.\n=======\nNew.\n>>>>>>> base"
-    assert result == PartlySettled(page(marked, "- b\n- c\n").encode(), ("list-entries",))
+    hunk = Versions(branch=b"Newer.\n", ancestor=b"Old.\n", remote=b"New.\n")
+    assert result == [b"", hunk, b"\nMore.\n\n- a\n- b\n- c\n"]
 
 
 additions = st.lists(st.tuples(st.sampled_from("AB"), st.integers(0, 2), st.sampled_from(["", "  more\n", "  - x\n"])))

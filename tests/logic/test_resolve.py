@@ -46,6 +46,11 @@ def test_one_file_that_is_left_blocks_all_and_the_directive_is_about_it_alone(re
     assert "README.md" not in report["taskDirective"]
 
 
+def test_a_file_that_is_partly_settled_may_end_in_a_hunk_with_no_line_break(resolve, project):
+    project.diverge(*({"README.md": side["README.md"] + end} for side, end in zip(LIST, "abc", strict=True)))
+    assert "No rule settles 1 file" in resolve.why_blocked()
+
+
 def test_the_directive_for_what_is_left_can_be_followed(resolve, project):
     project.diverge(*together(LIST, DISPUTE))
     follow(resolve()["taskDirective"], project.clone())

@@ -6,6 +6,7 @@ import pytest
 from hypothesis import HealthCheck, assume, given, settings
 from hypothesis import strategies as st
 
+from merge_gate.conflicts.hunks import Versions
 from merge_gate.resolving.rules.driver import Settled, settle
 from merge_gate.resolving.rules.kept_lines import keeps_lines
 from merge_gate.resolving.rules.text import TextConflict
@@ -47,11 +48,11 @@ def test_only_enabled_rules_run():
     assert outcome("a.md", *LISTS, rules=["same-change", "union"]) is None
 
 
-def test_markers_take_the_callers_size_and_the_files_line_ends():
+def test_a_hunk_that_is_left_keeps_the_files_line_ends():
     page = "{}\r\n\r\nMore.\r\n\r\n- a\r\n{}".format
-    file = conflicted("a.md", page("1", ""), page("2", "- b\r\n"), page("3", "- c\r\n"))
-    marked = "<<< branch\r\n3\r\n||| ancestor\r\n1\r\n===\r\n2\r\n>>> base"
-    assert settle(file, marker_size=3).content.decode() == page(marked, "- b\r\n- c\r\n")
+    result = outcome("a.md", page("1", ""), page("2", "- b\r\n"), page("3", "- c\r\n"))
+    hunk = Versions(branch=b"3\r\n", ancestor=b"1\r\n", remote=b"2\r\n")
+    assert result == [b"", hunk, b"\r\nMore.\r\n\r\n- a\r\n- b\r\n- c\r\n"]
 
 
 @pytest.mark.parametrize(

@@ -6,12 +6,12 @@ from dataclasses import dataclass, replace
 
 from merge_gate.conflicts.hunks import Pieces, Versions
 from merge_gate.model.text import is_binary
+from merge_gate.resolving.rules.encoding import Encoding, merged_encoding
 from merge_gate.resolving.rules.kept_lines import keeps_lines, may_hide_a_move
 from merge_gate.resolving.rules.parsing import parses
 from merge_gate.resolving.rules.prose.releases import keeps_releases
-from merge_gate.resolving.rules.saving import Saving, merged_saving
 from merge_gate.resolving.rules.table import RULE_NAMES, RULES
-from merge_gate.resolving.rules.text import Hunk, Merged, TextConflict, hunks_of, with_side
+from merge_gate.resolving.rules.text import Merged, TextConflict, TextHunk, hunks_of, with_side
 
 
 @dataclass(frozen=True)
@@ -32,24 +32,14 @@ class Settled:
     rules: tuple[str, ...]
 
 
-@dataclass(frozen=True)
-class PartlySettled:
-    """`content` has the rules' work done, and diff3 markers around the hunks that they left."""
-
-    content: bytes
-    rules: tuple[str, ...]
-
-
-def settle(
-    file: ConflictedFile, enabled: Collection[str] = RULE_NAMES, marker_size: int = 7
-) -> Settled | PartlySettled | None:
-    """None if no rule settled anything."""
+def settle(file: ConflictedFile, enabled: Collection[str] = RULE_NAMES) -> Settled | Pieces | None:
+    """Pieces, with the rules' work done, if they left a hunk. None if no rule settled anything."""
     versions = (file.branch, b"" if file.ancestor is None else file.ancestor, file.remote)
-    saving = merged_saving(*versions)
-    if saving is None or any(map(is_binary, versions)):
+    encoding = merged_encoding(*versions)
+    if encoding is None or any(map(is_binary, versions)):
         return None
-    branch, ancestor, remote = (saving.read(content.removeprefix(BOM_UTF8)) for content in versions)
-    conflict = TextConflict(file.path, branch, ancestor, remote, _read(file.pieces, saving), file.declares_union)
+    branch, ancestor, remote = (encoding.read(content.removeprefix(BOM_UTF8)) for content in versions)
+    conflict = TextConflict(file.path, branch, ancestor, remote, _read(file.pieces, encoding), file.declares_union)
     if not enabled or may_hide_a_move(conflict, file.words_added):
         return None
     used: list[str] = []
@@ -61,42 +51,41 @@ def settle(
             continue
         if not keeps_lines(conflict, merged, joins_lines=rule.joins_lines):
             continue
-        if keeps_releases(conflict, merged) and _still_parses(conflict, merged, saving):
+        if keeps_releases(conflict, merged) and _still_parses(conflict, merged, encoding):
             conflict = replace(conflict, merged=merged)
             used.append(rule.name)
     if not used:
         return None
     if hunks_of(conflict.merged):
-        return PartlySettled(_with_markers(conflict.merged, saving, marker_size), tuple(used))
-    return Settled(saving.write(with_side(conflict.merged, "branch")), tuple(used))
+        return _write(conflict.merged, encoding)
+    return Settled(encoding.write(with_side(conflict.merged, "branch")), tuple(used))
 
 
-def _read(pieces: Pieces, saving: Saving) -> Merged:
-    merged: list[str | Hunk] = []
+def _read(pieces: Pieces, encoding: Encoding) -> Merged:
+    merged: list[str | TextHunk] = []
     for piece in filter(None, pieces):
         bom = b"" if merged else BOM_UTF8
         if isinstance(piece, Versions):
-            merged.append(Hunk(*(saving.read(side.removeprefix(bom)) for side in piece)))
+            merged.append(TextHunk(*(encoding.read(side.removeprefix(bom)) for side in piece)))
         else:
-            merged.append(saving.read(piece.removeprefix(bom)))
+            merged.append(encoding.read(piece.removeprefix(bom)))
     return merged
 
 
-def _still_parses(conflict: TextConflict, merged: Merged, saving: Saving) -> bool:
-    if hunks_of(merged) or parses(conflict.suffix, saving.write(with_side(merged, "branch"))):
+def _write(merged: Merged, encoding: Encoding) -> Pieces:
+    pieces: Pieces = []
+    text = BOM_UTF8 if encoding.has_bom else b""
+    for piece in merged:
+        if isinstance(piece, TextHunk):
+            pieces += [text, Versions(*map(encoding.encode, piece))]
+            text = b""
+        else:
+            text += encoding.encode(piece)
+    return [*pieces, encoding.with_ending(text)]
+
+
+def _still_parses(conflict: TextConflict, merged: Merged, encoding: Encoding) -> bool:
+    if hunks_of(merged) or parses(conflict.suffix, encoding.write(with_side(merged, "branch"))):
         return True
     # A dialect, such as JSON with comments, which the parser never could read.
-    return not any(parses(conflict.suffix, saving.write(side)) for side in (conflict.branch, conflict.remote))
-
-
-def _with_markers(merged: Merged, saving: Saving, size: int) -> bytes:
-    parts = []
-    for piece in merged:
-        if isinstance(piece, str):
-            parts.append(piece)
-            continue
-        parts += [f"{'<' * size} branch\n", piece.branch]
-        parts += [f"{'|' * size} ancestor\n", piece.ancestor]
-        parts += [f"{'=' * size}\n", piece.remote]
-        parts += [f"{'>' * size} base\n"]
-    return saving.write("".join(parts))
+    return not any(parses(conflict.suffix, encoding.write(side)) for side in (conflict.branch, conflict.remote))

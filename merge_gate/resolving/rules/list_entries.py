@@ -3,13 +3,13 @@
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
-from merge_gate.resolving.rules.prose.merging import NeedsDecision, OutlineMerge, doubles_something
+from merge_gate.resolving.rules.prose.merging import OutlineMerge, doubles_something
 from merge_gate.resolving.rules.prose.outline import ENTRIES, HEADINGS, Line, read_outline, write_outline
 from merge_gate.resolving.rules.prose.reading import is_changelog, is_prose, outline_of, read_lines
 from merge_gate.resolving.rules.prose.releases import both_released
 from merge_gate.resolving.rules.prose.rivals import tell_one_change_twice
 from merge_gate.resolving.rules.prose.unreleased import merge_changelogs
-from merge_gate.resolving.rules.text import Hunk, Merged, TextConflict, hunks_of, split_lines, with_side
+from merge_gate.resolving.rules.text import Merged, TextConflict, TextHunk, Undecided, hunks_of, split_lines, with_side
 
 
 def settle(conflict: TextConflict) -> Merged | None:
@@ -42,7 +42,7 @@ def _brings_back_an_entry(conflict: TextConflict, merged: Merged) -> bool:
 def _attempts(conflict: TextConflict) -> Iterator[Merged]:
     # Git knows nothing of releases, so even what it merged cleanly may stand in the wrong one.
     if is_changelog(conflict) and _every_hunk_has_an_entry_or_heading(conflict):
-        with suppress(NeedsDecision):
+        with suppress(Undecided):
             versions = (conflict.branch, conflict.ancestor, conflict.remote)
             yield [write_outline(merge_changelogs(*(outline_of(conflict, text) for text in versions)))]
     yield _hunk_by_hunk(conflict)
@@ -56,10 +56,10 @@ def _every_hunk_has_an_entry_or_heading(conflict: TextConflict) -> bool:
 
 
 def _hunk_by_hunk(conflict: TextConflict) -> Merged:
-    sides = [_lines_of_each_piece(conflict, side) for side in Hunk._fields]
+    sides = [_lines_of_each_piece(conflict, side) for side in TextHunk._fields]
     merged = list(conflict.merged)
     for at, piece in enumerate(conflict.merged):
-        if not isinstance(piece, Hunk):
+        if not isinstance(piece, TextHunk):
             continue
         branch, ancestor, remote = (side[at] for side in sides)
         if conflict.ancestor:
@@ -68,7 +68,7 @@ def _hunk_by_hunk(conflict: TextConflict) -> Merged:
             # With no ancestor, entries that only one side has may be ones that the other took out of a shared draft.
             both_add = _adds_an_entry(branch, remote) and _adds_an_entry(remote, branch)
         if both_add:
-            with suppress(NeedsDecision):
+            with suppress(Undecided):
                 merged[at] = _settle_hunk(conflict, sides, at)
     return merged
 
@@ -89,7 +89,7 @@ def _settle_hunk(conflict: TextConflict, sides: list[list[list[Line]]], at: int)
     first = at - 1 if at and isinstance(conflict.merged[at - 1], str) else at
     last = at + 1 if at + 1 < len(conflict.merged) and isinstance(conflict.merged[at + 1], str) else at
     if any(_goes_on_below(side, at, last) for side in sides):
-        raise NeedsDecision
+        raise Undecided
     branch, ancestor, remote = (
         read_outline([line for piece in side[first : last + 1] for line in piece]) for side in sides
     )
@@ -97,7 +97,7 @@ def _settle_hunk(conflict: TextConflict, sides: list[list[list[Line]]], at: int)
     above = with_side(conflict.merged[first:at], "remote")
     below = with_side(conflict.merged[at + 1 : last + 1], "remote")
     if not text.startswith(above) or not text[len(above) :].endswith(below):
-        raise NeedsDecision
+        raise Undecided
     return text[len(above) : len(text) - len(below)]
 
 

@@ -5,10 +5,10 @@ import re
 from collections.abc import Collection, Iterator, Sequence
 from functools import partial
 
-from merge_gate.resolving.rules.keyed.entries import Entry, Undecided
+from merge_gate.resolving.rules.keyed.entries import KeyedEntry
 from merge_gate.resolving.rules.keyed.python_entries import DEFINITIONS, module_entries, statements_of
 from merge_gate.resolving.rules.keyed.settling import Format, grouped, settle_as
-from merge_gate.resolving.rules.text import Hunk, Merged, TextConflict, hunks_of
+from merge_gate.resolving.rules.text import Merged, TextConflict, TextHunk, Undecided, hunks_of
 
 _DEFINING = re.compile(r"(?m)^(?:def|async def|class) ")
 
@@ -34,20 +34,25 @@ def settle(conflict: TextConflict) -> Merged | None:
     return settle_as(form, conflict)
 
 
-def _entries(text: str) -> Sequence[Entry]:
-    return module_entries(text, lambda node, lines: Entry(node.name, "") if isinstance(node, DEFINITIONS) else None)
+def _entries(text: str) -> Sequence[KeyedEntry]:
+    return module_entries(
+        text, lambda node, lines: KeyedEntry(node.name, "") if isinstance(node, DEFINITIONS) else None
+    )
 
 
-def _texts(entries: Sequence[Entry]) -> set[tuple[object, str]]:
+def _texts(entries: Sequence[KeyedEntry]) -> set[tuple[object, str]]:
     return {(entry.key, entry.text) for entry in entries}
 
 
-def _removes_nothing(hunk: Hunk) -> bool:
+def _removes_nothing(hunk: TextHunk) -> bool:
     return all(set(hunk.ancestor.split()) <= set(side.split()) for side in (hunk.branch, hunk.remote))
 
 
 def _only_adds(
-    written: set[tuple[object, str]], branch: Sequence[Entry], ancestor: Sequence[Entry], remote: Sequence[Entry]
+    written: set[tuple[object, str]],
+    branch: Sequence[KeyedEntry],
+    ancestor: Sequence[KeyedEntry],
+    remote: Sequence[KeyedEntry],
 ) -> bool:
     """Each new definition must be exactly as its side has `written` it, however git has cut it into hunks."""
     old = _texts(ancestor)

@@ -2,7 +2,15 @@
 
 import re
 
-from merge_gate.resolving.rules.text import Hunk, Merged, TextConflict, settle_each_hunk, shared_start, split_lines
+from merge_gate.resolving.rules.text import (
+    Merged,
+    TextConflict,
+    TextHunk,
+    indent_of,
+    settle_each_hunk,
+    shared_start,
+    split_lines,
+)
 
 Lines = list[str]
 
@@ -14,7 +22,7 @@ def settle(conflict: TextConflict) -> Merged | None:
     return settle_each_hunk(conflict.merged, _larger_edit)
 
 
-def _larger_edit(hunk: Hunk) -> str | None:
+def _larger_edit(hunk: TextHunk) -> str | None:
     if hunk.branch == hunk.remote:
         return hunk.branch
     branch, ancestor, remote = map(split_lines, hunk)
@@ -68,15 +76,11 @@ def _holds_in_one_piece(larger: Lines, smaller: Lines, ancestor: Lines) -> bool:
 
 def _keeps_place(new: Lines, above: Lines, above_before: Lines) -> bool:
     """Whether the lines put above `new` leave it in the function or section that it was written for."""
-    indent = _indent(next(line for line in new if line.strip()))
+    indent = indent_of(next(line for line in new if line.strip()))
     extra = [line for line in above[shared_start(above, above_before) :] if line.strip()]
-    if any(_indent(line) < indent for line in extra):
+    if any(indent_of(line) < indent for line in extra):
         return False
     return bool(_OPENS_SECTION.match(new[0])) or not any(map(_OPENS_SECTION.match, extra))
-
-
-def _indent(line: str) -> int:
-    return len(line) - len(line.lstrip())
 
 
 def _written(lines: Lines) -> Lines:

@@ -7,7 +7,11 @@ from pathlib import PurePosixPath
 from typing import NamedTuple
 
 
-class Hunk(NamedTuple):
+class Undecided(Exception):
+    """There is no one right answer, or the text is not in a form that a rule can read."""
+
+
+class TextHunk(NamedTuple):
     """Whole lines, as git's diff3 style marks them: lines that both sides share at a hunk's ends are still in it."""
 
     branch: str
@@ -16,7 +20,7 @@ class Hunk(NamedTuple):
 
 
 # A file in order: text that is settled, and hunks that are not.
-Merged = Sequence[str | Hunk]
+Merged = Sequence[str | TextHunk]
 
 
 @dataclass(frozen=True)
@@ -47,22 +51,27 @@ def split_lines(text: str) -> list[str]:
     return re.findall(r"[^\n]*\n|[^\n]+", text)
 
 
-def hunks_of(merged: Merged) -> list[Hunk]:
-    return [piece for piece in merged if isinstance(piece, Hunk)]
+def indent_of(line: str) -> int:
+    expanded = line.expandtabs()
+    return len(expanded) - len(expanded.lstrip())
 
 
-def settle_each_hunk(merged: Merged, settle_hunk: Callable[[Hunk], str | None]) -> Merged:
+def hunks_of(merged: Merged) -> list[TextHunk]:
+    return [piece for piece in merged if isinstance(piece, TextHunk)]
+
+
+def settle_each_hunk(merged: Merged, settle_hunk: Callable[[TextHunk], str | None]) -> Merged:
     """A hunk for which `settle_hunk` gives None stays."""
-    pieces: list[str | Hunk] = []
+    pieces: list[str | TextHunk] = []
     for piece in merged:
-        settled = settle_hunk(piece) if isinstance(piece, Hunk) else None
+        settled = settle_hunk(piece) if isinstance(piece, TextHunk) else None
         pieces.append(piece if settled is None else settled)
     return pieces
 
 
 def with_side(merged: Merged, side: str) -> str:
     """The whole file, with `branch`, `ancestor` or `remote` taken in every hunk."""
-    return "".join(getattr(piece, side) if isinstance(piece, Hunk) else piece for piece in merged)
+    return "".join(getattr(piece, side) if isinstance(piece, TextHunk) else piece for piece in merged)
 
 
 def shared_start(first: Sequence[object], second: Sequence[object]) -> int:

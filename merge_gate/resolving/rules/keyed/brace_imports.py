@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 from merge_gate.conflicts.names import go, javascript, rust
 from merge_gate.conflicts.names.tokens import Tokens, is_word
-from merge_gate.resolving.rules.keyed.entries import Entry, Undecided, with_leads
+from merge_gate.resolving.rules.keyed.entries import KeyedEntry, with_leads
 from merge_gate.resolving.rules.keyed.import_names import NameLists
 from merge_gate.resolving.rules.keyed.line_entries import is_filler
 from merge_gate.resolving.rules.keyed.settling import Format, grouped
-from merge_gate.resolving.rules.text import Hunk, split_lines
+from merge_gate.resolving.rules.text import TextHunk, Undecided, split_lines
 
 _NAMES_IN_BRACES = re.compile(r"([^{}]*\{)([^{}]*)(\}[^{}]*)")
 _IMPORT_LINE = re.compile(
@@ -49,13 +49,13 @@ class _Syntax:
                 block = lines[tokens.lines[parent] - 1] if parent >= 0 and tokens[parent] == "{" else ""
                 yield range(tokens.lines[index] - 1, tokens.lines[position - 1]), block, found
 
-    def entries(self, text: str) -> tuple[Entry, ...]:
+    def entries(self, text: str) -> tuple[KeyedEntry, ...]:
         lines = split_lines(text)
-        pieces: list[Entry | str] = []
+        pieces: list[KeyedEntry | str] = []
         position = 0
         for span, block, found in self._imports(text):
             pieces += _other_lines(lines[position : span.start])
-            pieces.append(Entry((block, found.key), "".join(lines[span.start : span.stop]), order=found.order))
+            pieces.append(KeyedEntry((block, found.key), "".join(lines[span.start : span.stop]), order=found.order))
             position = span.stop
         return with_leads([*pieces, *_other_lines(lines[position:])])
 
@@ -65,13 +65,13 @@ class _Syntax:
         )
 
 
-def _other_lines(lines: Sequence[str]) -> list[Entry | str]:
+def _other_lines(lines: Sequence[str]) -> list[KeyedEntry | str]:
     """A comment that begins `//!` documents a Rust module and must stay at its top, so it counts as code."""
     code = [index for index, line in enumerate(lines) if not is_filler(line, "//") or line.lstrip().startswith("//!")]
     if not code:
         return list(lines)
     text = "".join(lines[code[0] : code[-1] + 1])
-    return [*lines[: code[0]], Entry(text, text, is_fixed=True), *lines[code[-1] + 1 :]]
+    return [*lines[: code[0]], KeyedEntry(text, text, is_fixed=True), *lines[code[-1] + 1 :]]
 
 
 def _javascript_import(tokens: Tokens, start: int) -> _Import | None:
@@ -146,7 +146,7 @@ def _rust_name(tokens: Tokens, index: int) -> tuple[str, str]:
     return tokens[index] if tokens[index] in (",", "}") else words[-1], source
 
 
-def _has_only_imports(hunk: Hunk) -> bool:
+def _has_only_imports(hunk: TextHunk) -> bool:
     return all(_IMPORT_LINE.fullmatch(line) for side in hunk for line in split_lines(side))
 
 

@@ -6,24 +6,20 @@ from dataclasses import dataclass, replace
 from itertools import takewhile
 from typing import Literal, TypeVar
 
-from merge_gate.resolving.rules.text import shared_start, split_lines
+from merge_gate.resolving.rules.text import Undecided, shared_start, split_lines
 
 T = TypeVar("T")
 
 
-class Undecided(Exception):
-    """There is no one right answer, or the text is not in a form that we can read."""
-
-
 @dataclass(frozen=True)
-class Entry:
+class KeyedEntry:
     """Its text is `lead`, `text`, the children, `tail`, a comma if its list has them, and `end`."""
 
     key: Hashable
     text: str
     # The blank lines and comments above it.
     lead: str = ""
-    children: tuple["Entry", ...] | None = None
+    children: tuple["KeyedEntry", ...] | None = None
     tail: str = ""
     end: str = ""
     # Where its children have commas.
@@ -34,7 +30,7 @@ class Entry:
     order: str | None = None
 
     @property
-    def body(self) -> "Entry":
+    def body(self) -> "KeyedEntry":
         return replace(self, lead="")
 
 
@@ -43,16 +39,16 @@ Join = Callable[[str, str | None, str], str]
 _END = object()
 
 
-def closing(lead: str) -> Entry:
+def closing(lead: str) -> KeyedEntry:
     """Every list ends with this, which holds the blank lines and comments below its last entry."""
-    return Entry(_END, "", lead)
+    return KeyedEntry(_END, "", lead)
 
 
-def is_closing(entry: Entry) -> bool:
+def is_closing(entry: KeyedEntry) -> bool:
     return entry.key is _END
 
 
-def text_of(entries: Sequence[Entry], commas: str = "none") -> str:
+def text_of(entries: Sequence[KeyedEntry], commas: str = "none") -> str:
     with_comma = {"none": 0, "between": len(entries) - 2, "after": len(entries) - 1}[commas]
     parts = []
     for index, entry in enumerate(entries):
@@ -61,7 +57,7 @@ def text_of(entries: Sequence[Entry], commas: str = "none") -> str:
     return "".join(parts)
 
 
-def with_leads(pieces: Iterable[Entry | str]) -> tuple[Entry, ...]:
+def with_leads(pieces: Iterable[KeyedEntry | str]) -> tuple[KeyedEntry, ...]:
     """Gives the blank lines and comments, which are the strings, to the entry below them."""
     entries = []
     lead = ""
@@ -83,11 +79,11 @@ def changed_value(branch: T, ancestor: T | None, remote: T) -> T:
 
 
 def merge_entries(
-    branch: Sequence[Entry], ancestor: Sequence[Entry], remote: Sequence[Entry], join: Join | None = None
-) -> tuple[Entry, ...]:
+    branch: Sequence[KeyedEntry], ancestor: Sequence[KeyedEntry], remote: Sequence[KeyedEntry], join: Join | None = None
+) -> tuple[KeyedEntry, ...]:
     on_branch, before, on_remote = _by_key(branch, ancestor, remote)
     _require_plain_changes(on_branch, before, on_remote)
-    merged: list[Entry] = []
+    merged: list[KeyedEntry] = []
     shared = [key for key in on_remote if key in on_branch]
     added_by_branch = _added_above(on_branch, before, on_remote)
     added_by_remote = _added_above(on_remote, before, on_branch)
@@ -102,10 +98,10 @@ def merge_entries(
     return tuple(merged)
 
 
-_ByKey = dict[Hashable, Entry]
+_ByKey = dict[Hashable, KeyedEntry]
 
 
-def _by_key(*versions: Sequence[Entry]) -> list[_ByKey]:
+def _by_key(*versions: Sequence[KeyedEntry]) -> list[_ByKey]:
     """Entries that share a key in any version are told apart by their text."""
     repeated = {key for entries in versions for key, n in Counter(entry.key for entry in entries).items() if n > 1}
     found = []
@@ -135,10 +131,10 @@ def _require_plain_changes(branch: _ByKey, ancestor: _ByKey, remote: _ByKey) -> 
             raise Undecided
 
 
-def _added_above(side: _ByKey, ancestor: _ByKey, other: _ByKey) -> dict[Hashable, list[Entry]]:
+def _added_above(side: _ByKey, ancestor: _ByKey, other: _ByKey) -> dict[Hashable, list[KeyedEntry]]:
     """What only this side has added, by the next key that both sides have."""
     runs = {}
-    run: list[Entry] = []
+    run: list[KeyedEntry] = []
     for key, entry in side.items():
         if key in other:
             runs[key] = run
@@ -148,7 +144,7 @@ def _added_above(side: _ByKey, ancestor: _ByKey, other: _ByKey) -> dict[Hashable
     return runs
 
 
-def _merge_entry(branch: Entry, ancestor: Entry | None, remote: Entry, join: Join | None) -> Entry:
+def _merge_entry(branch: KeyedEntry, ancestor: KeyedEntry | None, remote: KeyedEntry, join: Join | None) -> KeyedEntry:
     if branch == remote:
         return remote
     if ancestor:
@@ -165,8 +161,10 @@ def _merge_entry(branch: Entry, ancestor: Entry | None, remote: Entry, join: Joi
     return replace(remote, lead=lead, text=join(branch.text, ancestor.text if ancestor else None, remote.text))
 
 
-def _merge_children(branch: Entry, ancestor: Entry | None, remote: Entry, join: Join | None) -> Entry:
-    old = ancestor if ancestor and ancestor.children else Entry(None, "", children=(closing(""),))
+def _merge_children(
+    branch: KeyedEntry, ancestor: KeyedEntry | None, remote: KeyedEntry, join: Join | None
+) -> KeyedEntry:
+    old = ancestor if ancestor and ancestor.children else KeyedEntry(None, "", children=(closing(""),))
     return replace(
         remote,
         text=changed_value(branch.text, old.text, remote.text),
@@ -177,11 +175,11 @@ def _merge_children(branch: Entry, ancestor: Entry | None, remote: Entry, join: 
 
 
 def _both_runs(
-    runs: tuple[list[Entry], list[Entry]],
-    below: tuple[Entry, Entry],
-    was_below: Entry | None,
-    neighbours: Sequence[Sequence[Entry]],
-) -> list[Entry]:
+    runs: tuple[list[KeyedEntry], list[KeyedEntry]],
+    below: tuple[KeyedEntry, KeyedEntry],
+    was_below: KeyedEntry | None,
+    neighbours: Sequence[Sequence[KeyedEntry]],
+) -> list[KeyedEntry]:
     """What the base and the branch added at one place: the base's first, unless the list is a sorted one."""
     if was_below and all(entry.lead != was_below.lead for entry in below):
         # Both went in under a heading, which was the lead of the entry below, and which must stand only once.
@@ -195,7 +193,9 @@ def _both_runs(
     return _in_order(*runs, *neighbours)
 
 
-def _in_order(remote: list[Entry], branch: list[Entry], above: Sequence[Entry], below: Sequence[Entry]) -> list[Entry]:
+def _in_order(
+    remote: list[KeyedEntry], branch: list[KeyedEntry], above: Sequence[KeyedEntry], below: Sequence[KeyedEntry]
+) -> list[KeyedEntry]:
     """Those that continue the group above come before those that start a group of their own."""
     continuing = [list(takewhile(_continues_a_group, run)) for run in (remote, branch)]
     later = remote[len(continuing[0]) :] + branch[len(continuing[1]) :]
@@ -211,12 +211,12 @@ def _in_order(remote: list[Entry], branch: list[Entry], above: Sequence[Entry], 
     return together + later
 
 
-def _is_sorted(entries: Sequence[Entry], fold: Callable[[str], str]) -> bool:
+def _is_sorted(entries: Sequence[KeyedEntry], fold: Callable[[str], str]) -> bool:
     orders = [fold(entry.order) for entry in entries if entry.order]
     return len(orders) == len(entries) and orders == sorted(orders)
 
 
-def _continues_a_group(entry: Entry) -> bool:
+def _continues_a_group(entry: KeyedEntry) -> bool:
     return all(line.strip() for line in split_lines(entry.lead))
 
 

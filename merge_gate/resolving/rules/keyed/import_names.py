@@ -5,9 +5,9 @@ import textwrap
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from merge_gate.resolving.rules.keyed.entries import Entry, Undecided, closing, merge_entries, text_of
+from merge_gate.resolving.rules.keyed.entries import KeyedEntry, closing, merge_entries, text_of
 from merge_gate.resolving.rules.keyed.line_entries import comma_lines
-from merge_gate.resolving.rules.text import split_lines
+from merge_gate.resolving.rules.text import Undecided, split_lines
 
 _NAME = r"[\w$:*]+(?: [\w$]+)*"
 # From the most compact to the least. Of two, the result takes the later.
@@ -15,9 +15,9 @@ _LAYOUTS = ("one line", "filled lines", "a line each")
 
 
 @dataclass(frozen=True)
-class _Import:
+class _Statement:
     head: str
-    names: tuple[Entry, ...]
+    names: tuple[KeyedEntry, ...]
     foot: str
     layout: str
     indent: str = ""
@@ -53,14 +53,14 @@ class NameLists:
         width = max(self.width, *(len(line) - 1 for line in split_lines(branch + remote)))
         return self._write(replace(model, names=names), width)
 
-    def _read(self, text: str) -> _Import:
+    def _read(self, text: str) -> _Statement:
         found = self.pattern.fullmatch(text)
         if not found:
             raise Undecided
         head, inside, foot = found.groups()
         if "\n" not in inside:
             padding = inside.removesuffix(inside.lstrip())
-            return _Import(head + padding, _split(inside), inside.removeprefix(inside.rstrip()) + foot, "one line")
+            return _Statement(head + padding, _split(inside), inside.removeprefix(inside.rstrip()) + foot, "one line")
         first, *lines = split_lines(inside)
         if not lines or first.partition(self.comment)[0].strip():
             raise Undecided
@@ -69,11 +69,11 @@ class NameLists:
         indent = _margin("".join(lines).lstrip("\n"))
         listed = comma_lines(lines, _NAME, self.comment, str)
         if not listed or not listed.children:
-            return _Import(head + first, _split("".join(lines)), foot, "filled lines", indent)
+            return _Statement(head + first, _split("".join(lines)), foot, "filled lines", indent)
         names = tuple(replace(name, text=name.text.lstrip()) for name in listed.children)
-        return _Import(head + first, names, foot, "a line each", indent, listed.commas)
+        return _Statement(head + first, names, foot, "a line each", indent, listed.commas)
 
-    def _write(self, statement: _Import, width: int) -> str:
+    def _write(self, statement: _Statement, width: int) -> str:
         *names, last = statement.names
         in_a_row = ", ".join(name.text for name in names)
         indent = statement.indent
@@ -95,7 +95,9 @@ class NameLists:
         if not head.rstrip().endswith(self.brackets[0]):
             head, foot = head + self.brackets[0], self.brackets[1] + foot
         margin = _margin(head)
-        broken = _Import(head.rstrip() + "\n", statement.names, margin + foot, self.long_layout, margin + self.indent)
+        broken = _Statement(
+            head.rstrip() + "\n", statement.names, margin + foot, self.long_layout, margin + self.indent
+        )
         return self._write(broken, width)
 
 
@@ -103,8 +105,8 @@ def _margin(text: str) -> str:
     return text.removesuffix(text.lstrip())
 
 
-def _split(text: str) -> tuple[Entry, ...]:
+def _split(text: str) -> tuple[KeyedEntry, ...]:
     names = [name.strip() for name in text.strip().removesuffix(",").split(",")]
     if not all(re.fullmatch(_NAME, name) for name in names):
         raise Undecided
-    return (*(Entry(name, name, end="\n", order=name) for name in names), closing(""))
+    return (*(KeyedEntry(name, name, end="\n", order=name) for name in names), closing(""))

@@ -4,8 +4,9 @@ import json
 import re
 from dataclasses import replace
 
-from merge_gate.resolving.rules.keyed.entries import Entry, Undecided, closing
+from merge_gate.resolving.rules.keyed.entries import KeyedEntry, closing
 from merge_gate.resolving.rules.keyed.settling import Format
+from merge_gate.resolving.rules.text import Undecided
 
 _STRING = r'"(?:\\.|[^"\\])*+"'
 _COMMENT = r"//[^\n]*|/\*(?s:.*?)\*/"
@@ -17,7 +18,7 @@ _CLOSING = re.compile(r"[ \t]*\}")
 _TOKEN = re.compile(rf"{_STRING}|{_COMMENT}|[\w.+-]+|\S")
 
 
-def _entries(text: str) -> list[Entry]:
+def _entries(text: str) -> list[KeyedEntry]:
     if not text.strip():
         return [closing(text)]
     lead = _require(_LEAD, text, 0)
@@ -32,7 +33,7 @@ def _require(pattern: re.Pattern[str], text: str, position: int) -> re.Match[str
     return found
 
 
-def _object(text: str, start: int) -> tuple[Entry, int]:
+def _object(text: str, start: int) -> tuple[KeyedEntry, int]:
     opening = _require(_OPENING, text, start)
     lead = _require(_LEAD, text, opening.end())
     members = []
@@ -46,16 +47,16 @@ def _object(text: str, start: int) -> tuple[Entry, int]:
         members.append(replace(value, key=name, order=name, lead=lead[0], text=key[0] + value.text, end=end[2]))
         lead = _require(_LEAD, text, end.end())
     children = (*members, closing(lead[0]))
-    entry = Entry(None, opening[0], children=children, tail=last_line[0], commas="after" if comma else "between")
+    entry = KeyedEntry(None, opening[0], children=children, tail=last_line[0], commas="after" if comma else "between")
     return entry, last_line.end()
 
 
-def _value(text: str, start: int) -> tuple[Entry, int]:
+def _value(text: str, start: int) -> tuple[KeyedEntry, int]:
     try:
         return _object(text, start)
     except Undecided:
         end = _end_of_value(text, start)
-        return Entry(None, text[start:end]), end
+        return KeyedEntry(None, text[start:end]), end
 
 
 def _end_of_value(text: str, start: int) -> int:

@@ -6,11 +6,11 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
 from merge_gate.conflicts.names.python_module import parse_module
-from merge_gate.resolving.rules.keyed.entries import Entry, Undecided, with_leads
+from merge_gate.resolving.rules.keyed.entries import KeyedEntry, with_leads
 from merge_gate.resolving.rules.keyed.import_names import NameLists
 from merge_gate.resolving.rules.keyed.line_entries import is_filler
 from merge_gate.resolving.rules.keyed.settling import Format, grouped
-from merge_gate.resolving.rules.text import Hunk, split_lines
+from merge_gate.resolving.rules.text import TextHunk, Undecided, split_lines
 
 DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 _NAME_LISTS = NameLists(
@@ -22,7 +22,7 @@ _NAME_LISTS = NameLists(
 )
 _IMPORT_LINE = re.compile(r"\s*(?:(?:import|from) .*|(?:[\w, ]*|\)|if \S*TYPE_CHECKING:)\s*(?:#.*)?)\s*")
 
-MakeEntry = Callable[[ast.stmt, Sequence[str]], Entry | None]
+MakeEntry = Callable[[ast.stmt, Sequence[str]], KeyedEntry | None]
 
 
 def statements_of(text: str) -> list[ast.stmt]:
@@ -33,7 +33,7 @@ def statements_of(text: str) -> list[ast.stmt]:
     return module.tree.body
 
 
-def module_entries(text: str, make_entry: MakeEntry) -> tuple[Entry, ...]:
+def module_entries(text: str, make_entry: MakeEntry) -> tuple[KeyedEntry, ...]:
     """A statement for which `make_entry` gives None is fixed."""
     lines = split_lines(text)
     return with_leads(_pieces(statements_of(text), lines, range(len(lines)), make_entry))
@@ -41,7 +41,7 @@ def module_entries(text: str, make_entry: MakeEntry) -> tuple[Entry, ...]:
 
 def _pieces(
     body: Sequence[ast.stmt], lines: Sequence[str], span: range, make_entry: MakeEntry
-) -> Iterator[Entry | str]:
+) -> Iterator[KeyedEntry | str]:
     position = span.start
     for node, following in zip(body, [*body[1:], None], strict=True) if body else ():
         end = node.end_lineno or node.lineno
@@ -55,7 +55,7 @@ def _pieces(
         text = "".join(lines[position:end])
         entry = None if shares_a_line else make_entry(node, lines)
         if entry is None:
-            yield Entry(text, text, is_fixed=True)
+            yield KeyedEntry(text, text, is_fixed=True)
         else:
             yield entry if entry.children else replace(entry, text=text)
         position = end
@@ -78,17 +78,17 @@ def _is_for_type_checking(node: ast.stmt) -> bool:
     return isinstance(node, ast.If) and not node.orelse and ast.unparse(node.test).endswith("TYPE_CHECKING")
 
 
-def _import_entry(node: ast.stmt, lines: Sequence[str]) -> Entry | None:
+def _import_entry(node: ast.stmt, lines: Sequence[str]) -> KeyedEntry | None:
     if isinstance(node, ast.If) and _is_for_type_checking(node) and node.body[0].lineno > node.lineno:
         end = _after_its_comments(lines, node.end_lineno or node.lineno, len(lines), node.col_offset)
         children = with_leads(_pieces(node.body, lines, range(node.lineno, end), _import_entry))
-        return Entry("TYPE_CHECKING", lines[node.lineno - 1], children=children)
+        return KeyedEntry("TYPE_CHECKING", lines[node.lineno - 1], children=children)
     if isinstance(node, ast.Import):
-        return Entry(ast.unparse(node), "", order=f"0 {node.names[0].name}")
+        return KeyedEntry(ast.unparse(node), "", order=f"0 {node.names[0].name}")
     # A later `*` overrides an earlier one's names, and `__future__` must come first.
     if isinstance(node, ast.ImportFrom) and node.module != "__future__" and node.names[0].name != "*":
         module = "." * node.level + (node.module or "")
-        return Entry(f"from {module}", "", order=f"{2 if node.level else 1} {module}")
+        return KeyedEntry(f"from {module}", "", order=f"{2 if node.level else 1} {module}")
     return None
 
 
@@ -105,7 +105,7 @@ def _imported(body: Sequence[ast.stmt]) -> Iterator[tuple[object, object]]:
             yield node.name, "defined here"
 
 
-def _has_only_imports(hunk: Hunk) -> bool:
+def _has_only_imports(hunk: TextHunk) -> bool:
     return all(_IMPORT_LINE.fullmatch(line) for side in hunk for line in split_lines(side))
 
 

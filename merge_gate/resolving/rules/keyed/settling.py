@@ -6,8 +6,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 
-from merge_gate.resolving.rules.keyed.entries import Entry, Join, Undecided, changed_value, merge_entries, text_of
-from merge_gate.resolving.rules.text import Hunk, Merged, TextConflict, hunks_of, with_side
+from merge_gate.resolving.rules.keyed.entries import Join, KeyedEntry, changed_value, merge_entries, text_of
+from merge_gate.resolving.rules.text import Merged, TextConflict, TextHunk, Undecided, hunks_of, with_side
 
 # Each hunk that is tried alone costs four readings of the file.
 _BYTES_FOR_SINGLE_HUNKS = 1 << 20
@@ -18,14 +18,14 @@ _ABSENT = object()
 class Format:
     """Its functions raise `Undecided` for a text that they cannot read."""
 
-    entries: Callable[[str], Sequence[Entry]]
+    entries: Callable[[str], Sequence[KeyedEntry]]
     # What the text means. Dicts are merged by key; every other value, a list too, is one whole.
     data: Callable[[str], object]
     join: Join | None = None
     # False for a hunk that is certainly not this format's to settle.
-    may_settle: Callable[[Hunk], bool] = lambda hunk: True
+    may_settle: Callable[[TextHunk], bool] = lambda hunk: True
     # Given the branch's, the ancestor's and the base's entries.
-    allows: Callable[[Sequence[Entry], Sequence[Entry], Sequence[Entry]], bool] = lambda *versions: True
+    allows: Callable[[Sequence[KeyedEntry], Sequence[KeyedEntry], Sequence[KeyedEntry]], bool] = lambda *versions: True
 
 
 def settle_as(form: Format, conflict: TextConflict) -> Merged | None:
@@ -36,11 +36,13 @@ def settle_as(form: Format, conflict: TextConflict) -> Merged | None:
     whole = None
     if all(map(form.may_settle, hunks)):
         with suppress(Undecided):
-            whole = _merge_texts(form, data, *(with_side(merged, side) for side in Hunk._fields))
+            whole = _merge_texts(form, data, *(with_side(merged, side) for side in TextHunk._fields))
     if whole is not None:
         merged = [whole]
     elif len(hunks) > 1:
-        positions = [index for index, piece in enumerate(merged) if isinstance(piece, Hunk) and form.may_settle(piece)]
+        positions = [
+            index for index, piece in enumerate(merged) if isinstance(piece, TextHunk) and form.may_settle(piece)
+        ]
         for position in positions[: _BYTES_FOR_SINGLE_HUNKS // (len(conflict.remote) + 1)]:
             with suppress(Undecided):
                 merged[position] = _merge_hunk(form, data, merged, position)
@@ -57,7 +59,7 @@ def settle_as(form: Format, conflict: TextConflict) -> Merged | None:
 def _merge_hunk(form: Format, data: Callable[[str], object], merged: Merged, position: int) -> str:
     above = with_side(merged[:position], "remote")
     below = with_side(merged[position + 1 :], "remote")
-    text = _merge_texts(form, data, *(above + with_side([merged[position]], side) + below for side in Hunk._fields))
+    text = _merge_texts(form, data, *(above + with_side([merged[position]], side) + below for side in TextHunk._fields))
     if not (text.startswith(above) and text[len(above) :].endswith(below)):
         raise Undecided
     return text[len(above) : len(text) - len(below)]
@@ -90,7 +92,7 @@ def _one_side_removes(branch: object, ancestor: object, remote: object) -> bool:
     )
 
 
-def _comments(entries: Sequence[Entry]) -> Counter[str]:
+def _comments(entries: Sequence[KeyedEntry]) -> Counter[str]:
     found = Counter(line.strip() for entry in entries for line in entry.lead.split("\n") if line.strip())
     for entry in entries:
         if entry.children:
@@ -98,7 +100,7 @@ def _comments(entries: Sequence[Entry]) -> Counter[str]:
     return found
 
 
-def _require_each_comment(merged: Sequence[Entry], versions: Sequence[Sequence[Entry]]) -> None:
+def _require_each_comment(merged: Sequence[KeyedEntry], versions: Sequence[Sequence[KeyedEntry]]) -> None:
     """No comment is lost, doubled or brought back. Both sides may have added or removed the same one."""
     result = _comments(merged)
     branch, ancestor, remote = map(_comments, versions)

@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 
-from merge_gate.resolving.rules.keyed.entries import Entry, Undecided, closing, with_leads
+from merge_gate.resolving.rules.keyed.entries import KeyedEntry, closing, with_leads
 from merge_gate.resolving.rules.keyed.line_entries import comma_lines, is_filler, requirement_key
 from merge_gate.resolving.rules.keyed.settling import Format, grouped
-from merge_gate.resolving.rules.text import split_lines
+from merge_gate.resolving.rules.text import Undecided, split_lines
 
 _STRING = r""""(?:\\.|[^"\\\n])*"|'[^'\n]*'"""
 _TOKEN = re.compile(rf"""\"{{3}}(?s:\\.|.)*?"{{3,5}}|'{{3}}(?s:.)*?'{{3,5}}|{_STRING}|#[^\n]*|[][{{}}\n]""")
@@ -29,9 +29,9 @@ def _statements(text: str) -> Iterator[str]:
             start = token.end()
 
 
-def _entries(text: str, *, is_pyproject: bool) -> list[Entry]:
-    tables = [Entry("", "")]  # for the keys above the first table
-    members: list[list[Entry]] = [[]]
+def _entries(text: str, *, is_pyproject: bool) -> list[KeyedEntry]:
+    tables = [KeyedEntry("", "")]  # for the keys above the first table
+    members: list[list[KeyedEntry]] = [[]]
     *statements, last = with_leads(_entry(statement) for statement in _statements(text))
     for entry in statements:
         if entry.text.lstrip().startswith("["):
@@ -45,15 +45,15 @@ def _entries(text: str, *, is_pyproject: bool) -> list[Entry]:
     return [*filled, last]
 
 
-def _entry(statement: str) -> Entry | str:
+def _entry(statement: str) -> KeyedEntry | str:
     found = _KEY.match(statement)
     if is_filler(statement) or not found:
         return statement
     key = found[0].strip()
-    return Entry(key, statement, order=key)
+    return KeyedEntry(key, statement, order=key)
 
 
-def _with_requirements(entry: Entry) -> Entry:
+def _with_requirements(entry: KeyedEntry) -> KeyedEntry:
     lines = split_lines(entry.text)
     if len(lines) < 2 or not lines[0].partition("#")[0].rstrip().endswith("[") or lines[-1].lstrip()[0] != "]":
         return entry

@@ -8,10 +8,10 @@ from ruamel.yaml import YAML as Parser
 from ruamel.yaml.error import YAMLError
 from ruamel.yaml.nodes import MappingNode, Node, ScalarNode
 
-from merge_gate.resolving.rules.keyed.entries import Entry, Undecided, with_leads
+from merge_gate.resolving.rules.keyed.entries import KeyedEntry, with_leads
 from merge_gate.resolving.rules.keyed.line_entries import is_filler
 from merge_gate.resolving.rules.keyed.settling import Format
-from merge_gate.resolving.rules.text import split_lines
+from merge_gate.resolving.rules.text import Undecided, split_lines
 
 _KEY = re.compile(r""" *("(?:\\.|[^"\\])*"|'[^']*'|(?![-?] )[^\s#"'\[{][^#\n]*?) *:(?=\s)""")
 _NO_VALUE = re.compile(r"\s*(&\S+\s*)?(#.*)?\s*")
@@ -23,11 +23,11 @@ def _indent(line: str) -> int:
     return len(line) - len(line.lstrip(" "))
 
 
-def _mapping(lines: Sequence[str]) -> tuple[Entry, ...]:
+def _mapping(lines: Sequence[str]) -> tuple[KeyedEntry, ...]:
     return with_leads(_pieces(lines))
 
 
-def _pieces(lines: Sequence[str]) -> Iterator[Entry | str]:
+def _pieces(lines: Sequence[str]) -> Iterator[KeyedEntry | str]:
     content = [index for index, line in enumerate(lines) if not is_filler(line)]
     if not content:
         yield from lines
@@ -45,15 +45,15 @@ def _pieces(lines: Sequence[str]) -> Iterator[Entry | str]:
         yield from lines[end:next_start]
 
 
-def _entry(lines: Sequence[str]) -> Entry:
+def _entry(lines: Sequence[str]) -> KeyedEntry:
     first, *rest = lines
     key = _KEY.match(first)
     if not key:
-        return Entry(first, "".join(lines), is_fixed=True)
+        return KeyedEntry(first, "".join(lines), is_fixed=True)
     inner = next((line for line in rest if not is_filler(line)), "")
     if _NO_VALUE.fullmatch(first, key.end()) and _KEY.match(inner):
-        return Entry(key[1], first, children=_mapping(rest), order=key[1])
-    return Entry(key[1], "".join(lines), order=key[1])
+        return KeyedEntry(key[1], first, children=_mapping(rest), order=key[1])
+    return KeyedEntry(key[1], "".join(lines), order=key[1])
 
 
 def _data(text: str) -> object:

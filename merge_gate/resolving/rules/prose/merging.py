@@ -10,15 +10,11 @@ from itertools import product
 from merge_gate.resolving.rules.prose.outline import ENTRIES, HEADINGS, VERSION, Block, Kind, entries_of
 from merge_gate.resolving.rules.prose.releases import age_rank, has_newest_first
 from merge_gate.resolving.rules.prose.rivals import are_rivals, rows_have_names
-from merge_gate.resolving.rules.text import shared_start
+from merge_gate.resolving.rules.text import Undecided, shared_start
 
 Blocks = Sequence[Block]
 
 _PLACEHOLDER = re.compile(r"(?i)[\W_]*(nothing( here)?( yet)?|none( yet)?|n/a|tb[ad]|no [\w ]*changes( yet)?)[\W_]*")
-
-
-class NeedsDecision(Exception):
-    """The sides did more than add entries."""
 
 
 @dataclass(frozen=True)
@@ -32,14 +28,14 @@ class OutlineMerge:
         """Versions of one block. `ancestor` is None where both sides added it."""
         if ancestor is None:
             if branch.text.rstrip() != remote.text.rstrip() and branch.kind is not Kind.HEADING:
-                raise NeedsDecision
+                raise Undecided
             return remote.holding(self._children(branch.children, (), remote.children))
         if branch == ancestor:
             return remote
         if remote in (ancestor, branch):
             return branch
         if len({branch.text, ancestor.text, remote.text}) == 3:
-            raise NeedsDecision
+            raise Undecided
         return replace(
             remote,
             text=branch.text if remote.text == ancestor.text else remote.text,
@@ -118,23 +114,23 @@ class OutlineMerge:
                 # The branch's own new entries, past those that it reworded, come after the base's.
                 return [*above, *editor[: len(ancestor)], *below, *editor[len(ancestor) :]]
             return every
-        raise NeedsDecision
+        raise Undecided
 
     def _refuse_rivals(self, first: Blocks, second: Blocks) -> None:
         if not self.rows_have_names:
             first = [block for block in first if block.kind is not Kind.ROW]
         if any(are_rivals(*pair, in_changelog=self.in_changelog) for pair in product(first, second)):
-            raise NeedsDecision
+            raise Undecided
 
 
 def _side_by_side(branch: Blocks, remote: Blocks, newest_first: bool) -> list[Block]:
     added = [*remote, *branch]
     if not all(map(_is_only_entries, added)):
-        raise NeedsDecision
+        raise Undecided
     if not branch or not remote:
         return added
     if {Kind.BULLET, Kind.ROW} <= {block.kind for block in added}:
-        raise NeedsDecision
+        raise Undecided
     if all(block.kind is Kind.RELEASE or _links_to_a_release(block) for block in added):
         return sorted(added, key=age_rank, reverse=newest_first)
     # An entry that came after a new heading would fall under it, and one after the links would start a second list.

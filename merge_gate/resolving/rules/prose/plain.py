@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 
 from merge_gate.resolving.rules.prose.outline import BODY, Kind, Start
+from merge_gate.resolving.rules.text import indent_of
 
 _ADORNMENT = re.compile(r"([-=~^+*#\"'`_.])\1{2,}\s*")
 _HASH_HEADING = re.compile(r"(#{1,6}) \S")
@@ -22,11 +23,6 @@ def block_starts(lines: Sequence[str]) -> list[Start | None]:
     while len(reader.starts) < len(lines):
         reader.starts += reader.next_block(len(reader.starts))
     return reader.starts
-
-
-def _indent(line: str) -> int:
-    expanded = line.expandtabs()
-    return len(expanded) - len(expanded.lstrip())
 
 
 def _block(start: Start | None, length: int) -> list[Start | None]:
@@ -48,10 +44,10 @@ class _Reader:
         if not line.strip():
             return [None]
         depth = len(self.items)
-        self.items = [indent for indent in self.items if indent < _indent(line)]
+        self.items = [indent for indent in self.items if indent < indent_of(line)]
         level = BODY + len(self.items)
         if _BULLET.match(line) or _NUMBERED.match(line):
-            self.items.append(_indent(line))
+            self.items.append(indent_of(line))
             return [Start(Kind.BULLET if _BULLET.match(line) else Kind.TEXT, level)]
         if self.items:
             start = None if len(self.items) == depth else Start(Kind.TEXT, level)
@@ -95,7 +91,7 @@ class _Reader:
 
     def indented_length(self, at: int) -> int:
         end = at + 1
-        while self.line(end) and (not self.line(end).strip() or _indent(self.line(end)) > _indent(self.line(at))):
+        while self.line(end) and (not self.line(end).strip() or indent_of(self.line(end)) > indent_of(self.line(at))):
             end += 1
         return end - at
 
@@ -119,5 +115,5 @@ class _Reader:
             elif _SIMPLE_BORDER.fullmatch(line):
                 starts.append(_TEXT)
             else:
-                starts.append(None if _indent(line) > _indent(self.lines[at]) else Start(Kind.ROW, BODY))
+                starts.append(None if indent_of(line) > indent_of(self.lines[at]) else Start(Kind.ROW, BODY))
         return starts

@@ -2,9 +2,10 @@
 
 from collections.abc import Collection
 
-from merge_gate.resolving.rules.prose.merging import NeedsDecision, OutlineMerge
+from merge_gate.resolving.rules.prose.merging import OutlineMerge
 from merge_gate.resolving.rules.prose.outline import ENTRIES, Block, Kind, entries_of
 from merge_gate.resolving.rules.prose.releases import age_rank, has_newest_first, is_open, made_releases, releases_of
+from merge_gate.resolving.rules.text import Undecided
 
 _MERGE = OutlineMerge(in_changelog=True)
 
@@ -29,7 +30,7 @@ def _carry_over(adder: Block, ancestor: Block, releaser: Block, *, adder_is_bran
             continue
         if not _texts(before) <= _texts(section):
             # It reworded or removed something that has shipped since.
-            raise NeedsDecision
+            raise Undecided
         shipped = {entry.content for release in (before, *made.values()) for entry in entries_of(release)}
         waiting = _only_new(section, before, shipped)
         adder = _swap(adder, section, [before])
@@ -63,7 +64,7 @@ def _only_new(section: Block, before: Block, shipped: Collection[str]) -> Block:
             children.append(child)
         else:
             # A new paragraph, or a new detail of an entry that has shipped.
-            raise NeedsDecision
+            raise Undecided
     return section.holding(children)
 
 
@@ -80,7 +81,7 @@ def _with_unreleased(outline: Block, waiting: Block, adder_is_branch: bool) -> B
         return _swap(outline, releases[-1], [releases[-1], waiting])
     if len(sections) != 1:
         # Which version comes next is not ours to say.
-        raise NeedsDecision
+        raise Undecided
     section = sections[0]
     notes = [child for child in section.children[:1] if child.kind is Kind.TEXT]
     added = section.holding([*notes, *waiting.children])

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
-class Saving:
+class Encoding:
     has_bom: bool
     has_crlf: bool
     has_final_newline: bool
@@ -19,15 +19,19 @@ class Saving:
         return text
 
     def write(self, text: str) -> bytes:
-        if not self.has_final_newline:
-            text = text.removesuffix("\n").removesuffix("\r")
-        if self.has_crlf:
-            text = text.replace("\n", "\r\n")
-        content = text.encode(errors="surrogateescape")
+        content = self.with_ending(self.encode(text))
         return BOM_UTF8 + content if self.has_bom else content
 
+    def encode(self, text: str) -> bytes:
+        if self.has_crlf:
+            text = text.replace("\n", "\r\n")
+        return text.encode(errors="surrogateescape")
 
-def merged_saving(branch: bytes, ancestor: bytes, remote: bytes) -> Saving | None:
+    def with_ending(self, content: bytes) -> bytes:
+        return content if self.has_final_newline else content.removesuffix(b"\n").removesuffix(b"\r")
+
+
+def merged_encoding(branch: bytes, ancestor: bytes, remote: bytes) -> Encoding | None:
     """None where one side changed the whole file's line ends or encoding, so that the sides' lines cannot be mixed."""
     versions = (branch, ancestor, remote)
     crlf = {content.count(b"\r\n") == content.count(b"\n") for content in versions if b"\n" in content}
@@ -35,7 +39,7 @@ def merged_saving(branch: bytes, ancestor: bytes, remote: bytes) -> Saving | Non
         return None
     if len({_is_utf8(content) for content in (branch, remote) if not content.isascii()}) > 1:
         return None
-    return Saving(
+    return Encoding(
         has_bom=_changed_value(*(content.startswith(BOM_UTF8) for content in versions)),
         has_crlf=crlf == {True},
         has_final_newline=_changed_value(*(content.endswith(b"\n") for content in versions)),
