@@ -10,7 +10,7 @@ from tests.support.cli import Cli
 from tests.support.github import FakeGitHub
 from tests.support.jules import FakeJules
 from tests.support.situations import CopiedProject, Situations
-from tests.support.speed import compile_the_package, keep_temporary_folders_in_memory
+from tests.support.speed import compile_the_package, keep_temporary_folders_in_memory, put_programs_first_on_the_path
 
 UNREACHABLE = "http://127.0.0.1:9"
 
@@ -18,6 +18,7 @@ UNREACHABLE = "http://127.0.0.1:9"
 def pytest_configure(config):
     keep_temporary_folders_in_memory(config)
     compile_the_package()
+    put_programs_first_on_the_path(config)
 
 
 def pytest_collection_finish():
@@ -51,8 +52,8 @@ def isolated(tmp_path, monkeypatch):
 
 
 @pytest.fixture(scope="session")
-def saved_situations(tmp_path_factory):
-    return Situations(tmp_path_factory.mktemp("situations"))
+def saved_situations():
+    return Situations()
 
 
 @pytest.fixture

@@ -1,5 +1,6 @@
 """Chooses the build and test commands: flags, then the config, then the script, then the project's kind."""
 
+import os
 import posixpath
 import shutil
 from dataclasses import dataclass
@@ -55,9 +56,10 @@ def read_script(scratch: Scratch, commit: str) -> bytes | None:
 
 
 def _following_a_link(scratch: Scratch, commit: str, path: str) -> str:
-    if not scratch.git.run("ls-tree", commit, path).text.startswith("120000"):
+    entry = scratch.find_entries([f"{commit}:{path}"]).get(f"{commit}:{path}")
+    if not entry or entry.type_name != "symbolic link":
         return path
-    target = scratch.git.run("cat-file", "blob", f"{commit}:{path}").text  # a link's blob is its target's name
+    target = os.fsdecode(scratch.read_blobs([entry.sha])[entry.sha])  # a link's blob is its target's name
     return posixpath.normpath(posixpath.join(posixpath.dirname(path), target))
 
 

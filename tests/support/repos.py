@@ -7,8 +7,12 @@ import subprocess
 from pathlib import Path
 from typing import NamedTuple
 
+from tests.support.copying import copy_history, read_folder, what_git_inherits, write_folder
+
 SLUG = "acme/shop"
 _clock = itertools.count(1_700_000_000, 60)
+_empty_repositories = {}
+_REF_STORES = ("packed-refs", "reftable")
 
 
 class Link(NamedTuple):
@@ -56,6 +60,19 @@ class Repo:
         assert done.returncode == 0, f"git {arguments}: {done.stdout}{done.stderr}"
         return os.fsdecode(done.stdout).strip()
 
+    def init(self, *options):
+        """Git makes the first of each kind, and later ones are copies."""
+        self.path.mkdir(parents=True)
+        variables, files_at_home = what_git_inherits()
+        variables.pop("GIT_CEILING_DIRECTORIES", None)  # it has no bearing on a new repository
+        kind = repr((options, variables))
+        if kind in _empty_repositories and not files_at_home:
+            write_folder(self.path, _empty_repositories[kind])
+            return
+        self.git("init", "-q", "--template=", *options)
+        if not files_at_home:
+            _empty_repositories[kind] = read_folder(self.path)
+
     def sha(self, revision="HEAD"):
         return self.git("rev-parse", revision)
 
@@ -75,10 +92,19 @@ class Repo:
             return self.read(f".git/{ref}").strip()
         return self.sha()
 
+    def write_ref(self, ref, text):
+        """In a git folder. At one stroke, since a server may be reading it."""
+        (self.path / ref).parent.mkdir(parents=True, exist_ok=True)
+        (self.path / f"{ref}.lock").write_text(text)
+        (self.path / f"{ref}.lock").replace(self.path / ref)
+
     def switch(self, branch):
         """False if there is no such branch."""
         if self._checked_out_ref() == f"refs/heads/{branch}":
             return True
+        git_dir = self.path / ".git"
+        if git_dir.is_dir() and not any((git_dir / name).exists() for name in (f"refs/heads/{branch}", *_REF_STORES)):
+            return False
         return self.run("switch", "-q", "--no-guess", branch).returncode == 0
 
     def read(self, name):
@@ -126,13 +152,13 @@ class Project:
         self.origin = Repo(self.folder / "server" / f"{SLUG}.git")
         self.author = Repo(self.folder / "author")
         self._clones = itertools.count(1)
-        for repo, kind in ((self.origin, ["--bare"]), (self.author, [])):
-            repo.path.mkdir(parents=True)
-            repo.git("init", "-q", "--template=", f"--object-format={object_format}", "-b", default, *kind)
+        self.origin.init(f"--object-format={object_format}", "-b", default, "--bare")
+        self.author.init(f"--object-format={object_format}", "-b", default)
         with open(self.origin.path / "config", "a") as config:
             config.write("[uploadpack]\nallowFilter = true\n[http]\nreceivepack = true\n[receive]\nautogc = false\n")
         with open(self.author.path / ".git/config", "a") as config:
             config.write(f'[remote "origin"]\nurl = "{self.origin}"\nfetch = +refs/heads/*:refs/remotes/origin/*\n')
+        self._first_settings = self._settings()
 
     def start(self, files):
         sha = self.author.commit(files, "Start")
@@ -140,8 +166,27 @@ class Project:
         return sha
 
     def publish(self, branch):
-        self.author.git("push", "-q", "-f", "origin", f"{branch}:refs/heads/{branch}")
+        if not self._publish_by_copying(branch):
+            self.author.git("push", "-q", "-f", "origin", f"{branch}:refs/heads/{branch}")
         self.on_push(branch)
+
+    def _publish_by_copying(self, branch):
+        """A push is six processes. It is left to git once the test has set up anything that could change it."""
+        git_dir = self.author.path / ".git"
+        tip = git_dir / "refs/heads" / branch
+        if not tip.is_file() or self._settings() != self._first_settings:
+            return False
+        if not copy_history(tip.read_text().strip(), git_dir, self.origin.path):
+            return False
+        self.origin.write_ref(f"refs/heads/{branch}", tip.read_text())
+        Repo(git_dir).write_ref(f"refs/remotes/origin/{branch}", tip.read_text())
+        return True
+
+    def _settings(self):
+        git_dirs = [self.origin.path, self.author.path / ".git"]
+        configs = [(git_dir / "config").read_bytes() for git_dir in git_dirs]
+        extras = [(git_dir / name).exists() for git_dir in git_dirs for name in ("hooks", "shallow")]
+        return configs, extras, (Path.home() / ".gitconfig").exists()
 
     def on_push(self, branch):
         """The GitHub server replaces this, to move a pull request's ref."""

@@ -1,39 +1,29 @@
 """Builds each situation once in a worker, and gives every later test a copy of it."""
 
-import os
-import shutil
-from pathlib import Path
-
+from tests.support.copying import read_folder, what_git_inherits, write_folder
 from tests.support.repos import Project
 
 
 class Situations:
     """Saved repositories, and the commits that their steps returned."""
 
-    def __init__(self, folder):
-        self._folder = folder
+    def __init__(self):
         self._saved = {}
 
     def __contains__(self, key):
         return key in self._saved
 
     def save(self, key, project, commits):
-        copy = self._folder / str(len(self._saved))
-        _copy(project.origin, copy / "origin")
-        _copy(project.author, copy / "author")
-        (copy / "author/.git/config").unlink()  # it names the remote of the test that built it
-        self._saved[key] = (copy, commits)
+        author = read_folder(project.author)
+        del author[".git/config"]  # it names the remote of the test that built it
+        self._saved[key] = (read_folder(project.origin), author, commits)
 
     def restore(self, key, project):
-        copy, commits = self._saved[key]
-        _copy(copy / "origin", project.origin)
-        _copy(copy / "author", project.author)
+        origin, author, commits = self._saved[key]
+        write_folder(project.origin, origin)
+        write_folder(project.author, author)
         project.author.git("update-index", "--refresh")  # the index knows files by their inodes
         return commits
-
-
-def _copy(source, target):
-    shutil.copytree(source, target, symlinks=True, dirs_exist_ok=True, copy_function=shutil.copy)
 
 
 class CopiedProject(Project):
@@ -67,5 +57,4 @@ class CopiedProject(Project):
         return commits
 
     def _what_git_sees(self):
-        variables = {name: value for name, value in os.environ.items() if name.startswith(("GIT_", "XDG_", "PATH"))}
-        return self.origin.fingerprint(), self.author.fingerprint(), variables, os.listdir(Path.home())
+        return read_folder(self.origin), read_folder(self.author), what_git_inherits()

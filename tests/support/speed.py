@@ -3,6 +3,7 @@
 import compileall
 import os
 import shutil
+import sys
 import tempfile
 from pathlib import Path
 
@@ -35,3 +36,12 @@ def _can_hold_tests(folder):
 def compile_the_package():
     """Under PYTHONDONTWRITEBYTECODE, each process that a test starts would compile it again."""
     compileall.compile_dir(Path(merge_gate.__file__).parent, quiet=2)
+
+
+def put_programs_first_on_the_path(config):
+    """A long PATH is searched at every start, and a version manager's `python3` is a slow script."""
+    folder = tempfile.TemporaryDirectory(prefix="tests-bin-")
+    config.add_cleanup(folder.cleanup)
+    for name, program in {"git": shutil.which("git"), "sh": shutil.which("sh"), "python3": sys.executable}.items():
+        Path(folder.name, name).symlink_to(Path(program).resolve())
+    os.environ["PATH"] = folder.name + os.pathsep + os.environ["PATH"]

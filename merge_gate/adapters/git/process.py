@@ -5,7 +5,7 @@ import shlex
 import subprocess
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
@@ -91,13 +91,16 @@ class Git:
             raise finished.error()
         return finished
 
+    @cached_property
+    def _client(self) -> Any:
+        return gitpython.Git(self.directory)
+
     def start(self, command: list[str], lock: int | None = None) -> Any:
         """GitPython's handle of the running command, which ends it when the handle is dropped."""
         environment = {"GIT_OPTIONAL_LOCKS": "0", "GIT_TERMINAL_PROMPT": "0", **self.environment}
         # GitPython can add variables but not remove them, so `env` does that.
         unset = [f"-u{name}" for name in inherited_git_variables() if name not in environment]
-        client: Any = gitpython.Git(self.directory)
-        return client.execute(
+        return self._client.execute(
             ["env", *unset, *command] if unset else command,
             as_process=True,
             istream=subprocess.PIPE,

@@ -17,6 +17,7 @@ NOT_FOUND = Reply(404, {"message": "Not Found"})
 FORBIDDEN = Reply(403, {"message": "Resource not accessible by integration"})
 BAD_GATEWAY = Reply(502, {"message": "Server Error"})
 ROUTES = []
+_capabilities = {}
 
 
 def rate_limited(seconds=3600):
@@ -30,6 +31,12 @@ def route(method, pattern):
         return function
 
     return register
+
+
+def _is_a_fetch_in_version_2(request):
+    if request.headers.get("Git-Protocol") != "version=2" or request.headers.get("Content-Encoding"):
+        return False
+    return bool(re.match(rf"/{SLUG}(\.git)?/.*git-upload-pack", f"{request.path}?{request.raw_query}"))
 
 
 class Routing(LoopbackServer):
@@ -83,6 +90,8 @@ class Routing(LoopbackServer):
             return Reply(400, b"Duplicate header: Authorization")
         if [header.split(" ")[-1] for header in given] != [expected]:
             return Reply(401, b"", {"WWW-Authenticate": 'Basic realm="GitHub"'})
+        if _is_a_fetch_in_version_2(request):
+            return self._serve_fetch(request)
         environment = {
             "PATH": os.environ["PATH"],
             "GIT_PROJECT_ROOT": str(self.origin.path.parents[1]),
@@ -102,6 +111,20 @@ class Routing(LoopbackServer):
         head, _, body = done.stdout.partition(b"\r\n\r\n")
         headers = dict(row.split(": ", 1) for row in head.decode().split("\r\n"))
         return Reply(int(headers.pop("Status", "200")[:3]), body, headers)
+
+    def _serve_fetch(self, request):
+        """As `git http-backend` does, which is two more processes."""
+        if request.method == "POST":
+            return Reply(200, self._upload_pack(request.body), {"Content-Type": "application/x-git-upload-pack-result"})
+        config = self.origin.read("config")  # the first answer holds no refs, only what this allows
+        if config not in _capabilities:
+            _capabilities[config] = self._upload_pack(b"", "--advertise-refs")
+        return Reply(200, _capabilities[config], {"Content-Type": "application/x-git-upload-pack-advertisement"})
+
+    def _upload_pack(self, body, *options):
+        command = ["git", "upload-pack", "--stateless-rpc", *options, self.origin]
+        environment = {"PATH": os.environ["PATH"], "GIT_PROTOCOL": "version=2"}
+        return subprocess.run(command, env=environment, input=body, capture_output=True).stdout
 
     def page(self, request, items, key=None):
         size, number = min(int(request.query.get("per_page", 30)), 100), int(request.query.get("page", 1))
