@@ -23,6 +23,7 @@ def pytest_configure(config):
 
 def pytest_collection_finish():
     gc.freeze()  # what is imported by now stays to the end, so the collector need not walk it again
+    gc.set_threshold(100_000)  # as the command itself does
 
 
 @pytest.fixture(autouse=True)

@@ -12,7 +12,6 @@ import pytest
 from markdown_it import MarkdownIt
 
 from merge_gate.catalog import COMMANDS
-from merge_gate.commands.demo.shop import build_shop
 from merge_gate.model.config import parse_config
 from merge_gate.model.conflict import Conflict
 from merge_gate.notify.comment_state import CommentState
@@ -22,6 +21,7 @@ from tests.support.action import ACTION, ROOT
 from tests.support.cli import MERGE_GATE
 from tests.support.recipes import JULES_POLICY
 from tests.support.repos import Repo
+from tests.support.situations import copy_of_the_shop
 
 PAGES = [ROOT / "README.md", ROOT / "SECURITY.md", *sorted((ROOT / "docs").glob("*.md"))]
 # It sets up its own repository, and has its own test.
@@ -43,7 +43,7 @@ def without_commit_ids(text):
 
 @pytest.fixture
 def shop(tmp_path, monkeypatch):
-    clone = Repo(build_shop(tmp_path))
+    clone = copy_of_the_shop(tmp_path)
     (tmp_path / "work.patch").write_bytes(clone.run("diff", "main...token-scopes").stdout)
     monkeypatch.chdir(clone)
     return clone

@@ -4,13 +4,12 @@ import shlex
 
 import pytest
 
-from merge_gate.commands.demo.shop import build_shop
-from tests.support.repos import Repo
+from tests.support.situations import copy_of_the_shop
 
 
 @pytest.fixture
 def shop(tmp_path):
-    return Repo(build_shop(tmp_path))
+    return copy_of_the_shop(tmp_path)
 
 
 def suggestion(cli, *arguments):

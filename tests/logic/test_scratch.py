@@ -7,11 +7,13 @@ from contextlib import closing
 import psutil
 import pytest
 
-from merge_gate.adapters.git.scratch import Scratch
+from merge_gate.adapters.git.scratch import Scratch, spread_name
+from merge_gate.adapters.git.trees import list_files
 from merge_gate.model.context import Context
 from merge_gate.model.errors import GateError
 from merge_gate.model.inputs import RepositoryInput
 from merge_gate.repository.workspace import open_workspace
+from tests.support.repos import Executable, Link, Submodule
 
 
 def test_threads_can_write_the_same_files_at_once(tmp_path):
@@ -97,3 +99,26 @@ def test_history_is_asked_once_until_a_fetch_deepens_it(project, workspace_of, c
         workspace.remote.unshallow()
         assert workspace.scratch.merge_bases(branch, base) == [start]
         assert workspace.scratch.first_parent(branch) == start
+
+
+def test_files_are_listed_as_git_lists_them(project, workspace_of):
+    files = {
+        "a/b/c": "x",
+        "a.b": Executable("y"),
+        "a0": Link("a"),
+        "m": Submodule("1" * 40),
+        "a/é\n": "x",
+        "z/b/c": "x",
+    }
+    start = project.start(files)
+    with workspace_of(project.author) as workspace:
+        listed = [f"{entry.mode} {entry.sha} {path}" for path, entry in list_files(workspace.scratch, start).items()]
+    rows = [row.split(None, 3) for row in project.author.git("ls-tree", "-r", "-z", start).split("\0")[:-1]]
+    assert listed == [f"{mode} {sha} {path}" for mode, _, sha, path in rows]
+
+
+def test_git_accepts_the_trees_that_we_write(scratch):
+    files = {spread_name(number): b"%d" % number for number in range(0, 1500, 7)}
+    _, child = scratch.flat_commits({}, files)
+    scratch.git.run("fsck", "--strict", "--no-dangling")
+    assert set(scratch.git.run("ls-tree", "-r", "--name-only", child).lines) == files.keys()

@@ -1,7 +1,13 @@
 """Builds each situation once in a worker, and gives every later test a copy of it."""
 
+import tempfile
+from pathlib import Path
+
+from merge_gate.commands.demo.shop import build_shop
 from tests.support.copying import read_folder, what_git_inherits, write_folder
-from tests.support.repos import Project
+from tests.support.repos import Project, Repo
+
+_shop = {}
 
 
 class Situations:
@@ -58,3 +64,16 @@ class CopiedProject(Project):
 
     def _what_git_sees(self):
         return read_folder(self.origin), read_folder(self.author), what_git_inherits()
+
+
+def copy_of_the_shop(folder):
+    """The demo's repository, and its remote beside it."""
+    if not _shop:
+        with tempfile.TemporaryDirectory() as first:
+            build_shop(Path(first))
+            _shop.update(read_folder(first))
+    write_folder(folder, _shop)
+    shop = Repo(folder / "shop")
+    shop.git("remote", "set-url", "origin", folder / "origin.git")
+    shop.git("update-index", "--refresh")
+    return shop

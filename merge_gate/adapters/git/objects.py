@@ -22,6 +22,7 @@ _READ_FAILURE = re.compile(
 _CAT_FILE = ("cat-file", "--batch-command", "--buffer", "-z")
 _HEADER = re.compile(rb"([0-9a-f]{40,64}) (\w+) (\d+)\n")
 FOLDER_MODE = "040000"
+_MODES = {b"40000": FOLDER_MODE, b"100664": "100644"}  # as git shows them; its first versions stored the second
 
 
 class StrictGit(Git):
@@ -50,6 +51,8 @@ class ObjectReader:
 
     def __init__(self, git: Git) -> None:
         self._git = git
+        # Without our settings, git knows no remote, and calls an object missing as soon as it is not here.
+        self._offline = git.offline().with_environment(GIT_CONFIG_COUNT="0")
         self._lock = threading.RLock()
         self._running: Any = None
 
@@ -60,23 +63,28 @@ class ObjectReader:
                 with suppress(BrokenPipeError), running.proc:  # which closes the pipes, and waits
                     running.proc.kill()
 
-    def has(self, name: str) -> bool:
-        """Without fetching."""
-        try:
-            return bool(self._ask("info", [name]))
-        except (BrokenPipeError, EOFError):
-            return self._git.offline().run("cat-file", "-e", name, ok=None).status == 0
+    def find(self, names: Sequence[str]) -> dict[str, str]:
+        """The id that each name stands for, if that object is here. Nothing is fetched."""
+        found = self._ask("info", names)
+        if found is None:
+            output = self._offline.run(*_CAT_FILE, stdin=_request("info", names), ok=None).stdout
+            found = _read_answers(BytesIO(output), "info", names) or {}
+        return {name: each.sha for name, each in found.items()}
+
+    def list_folder(self, tree: str) -> dict[str, Entry]:
+        """What is directly in a tree, or at the root of a commit."""
+        (folder,) = self.read([f"{tree}^{{tree}}"]).values()
+        return parse_tree(folder)
 
     def read(self, names: Iterable[str], command: str = "contents") -> dict[str, Stored]:
         """Each must exist. The command `info` leaves the content out."""
         wanted = list(dict.fromkeys(names))
-        found = {}
-        if wanted:
-            with suppress(BrokenPipeError, EOFError):
-                found = self._ask(command, wanted)
+        if not wanted:
+            return {}
+        found = self._ask(command, wanted) or {}
         if lacking := [name for name in wanted if name not in found]:
             output = self._git.run(*_CAT_FILE, stdin=_request(command, lacking)).stdout
-            found |= _read_answers(BytesIO(output), command, lacking)
+            found |= _read_answers(BytesIO(output), command, lacking) or {}
         for name in wanted:
             if name not in found:
                 raise GateError(
@@ -86,23 +94,27 @@ class ObjectReader:
                 )
         return {name: found[name] for name in wanted}
 
-    def _ask(self, command: str, names: Sequence[str]) -> dict[str, Stored]:
+    def _ask(self, command: str, names: Sequence[str]) -> dict[str, Stored] | None:
+        """None if git ended before it had answered."""
         with self._lock, logged(f"git cat-file: {command} of {some_of(names)}") as call:
+            found = None
             try:
                 process = self._process()
                 process.stdin.write(_request(command, names))
                 process.stdin.flush()
                 found = _read_answers(process.stdout, command, names)
-            except BaseException:
-                self.close()  # else the next caller would get the rest of these answers
-                raise
-            call.outcome = f"{len(found)} found"
+            except BrokenPipeError:
+                pass
+            finally:
+                if found is None:
+                    self.close()  # else the next caller would get the rest of these answers
+                else:
+                    call.outcome = f"{len(found)} found"
             return found
 
     def _process(self) -> Any:
         if not self._running:
-            # Without our settings, git knows no remote, and calls an object missing as soon as it is not here.
-            self._running = self._git.offline().with_environment(GIT_CONFIG_COUNT="0").start(["git", *_CAT_FILE])
+            self._running = self._offline.start(["git", *_CAT_FILE])
             # So git ends at its first complaint, and no answer that it had doubts about is used.
             self._running.proc.stderr.close()
         return self._running.proc
@@ -112,13 +124,13 @@ def _request(command: str, names: Iterable[str]) -> bytes:
     return terminated([*(f"{command} {name}" for name in names), "flush"], "\0")
 
 
-def _read_answers(output: IO[bytes], command: str, names: Iterable[str]) -> dict[str, Stored]:
-    """What git calls missing is left out."""
+def _read_answers(output: IO[bytes], command: str, names: Iterable[str]) -> dict[str, Stored] | None:
+    """What git calls missing is left out. None if the output breaks off."""
     found = {}
     for name in names:
         line = output.readline()
         if not line:
-            raise EOFError
+            return None
         header = _HEADER.fullmatch(line)
         if not header:  # git echoes a missing name, line breaks and all
             for _ in range(name.count("\n")):
@@ -129,11 +141,11 @@ def _read_answers(output: IO[bytes], command: str, names: Iterable[str]) -> dict
         if command == "contents":
             content = output.read(size)
             if output.read(1) != b"\n":
-                raise EOFError
+                return None
         found[name] = Stored(header[1].decode(), size, content)
     return found
 
 
 def parse_tree(tree: Stored) -> dict[str, Entry]:
     records = re.findall(rb"(?s)(\d+) ([^\0]+)\0(.{%d})" % (len(tree.sha) // 2), tree.content)
-    return {os.fsdecode(name): Entry(mode.decode().zfill(6), sha.hex()) for mode, name, sha in records}
+    return {os.fsdecode(name): Entry(_MODES.get(mode) or mode.decode(), sha.hex()) for mode, name, sha in records}

@@ -91,14 +91,9 @@ class Remote:
 
     def _fetch_tips(self, wanted: Sequence[str], *options: str) -> dict[str, str]:
         arrived = self._fetch_what_exists(wanted, options)
-        if not arrived:
-            return {}
-        listed = self._scratch.git.run("for-each-ref", "--format=%(refname) %(objectname) %(*objectname)", _FETCHED)
-        tips = {}
-        for line in listed.lines:
-            ref, sha, tagged_commit = line.split(" ")
-            tips[ref.removeprefix(_FETCHED)] = tagged_commit or sha
-        return {name: tips[name] for name in arrived if name in tips}
+        peeled = {name: f"{_FETCHED}{name}^{{}}" for name in arrived}
+        tips = self._scratch.objects.find(list(peeled.values()))
+        return {name: tips[ref] for name, ref in peeled.items() if ref in tips}
 
     def _fetch_what_exists(self, wanted: Sequence[str], options: Sequence[str]) -> Sequence[str]:
         if not wanted:

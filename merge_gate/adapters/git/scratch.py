@@ -11,7 +11,7 @@ from itertools import count
 from pathlib import Path
 
 from merge_gate.adapters.git.checkout import Checkout
-from merge_gate.adapters.git.objects import FOLDER_MODE, ObjectReader, StrictGit, parse_tree
+from merge_gate.adapters.git.objects import FOLDER_MODE, ObjectReader, StrictGit
 from merge_gate.adapters.git.output import Change, Edit, TreeMerge, parse_edits, parse_merge, parse_raw
 from merge_gate.adapters.git.process import Finished, Git, config_variables, terminated
 from merge_gate.model.facts import Entry
@@ -68,11 +68,11 @@ class Scratch:
         self.git: Git = StrictGit(path, isolation | config_variables(settings))
         self._merge_bases: dict[frozenset[str], list[str]] = {}
         self._numbers = count()
-        self._objects = ObjectReader(self.git)
+        self.objects = ObjectReader(self.git)
         self._answers: dict[bytes, Finished] = {}
         self._bytes_kept = 0
         self.on_close = ExitStack()
-        self.on_close.callback(self._objects.close)
+        self.on_close.callback(self.objects.close)
 
     def close(self) -> None:
         self.on_close.close()
@@ -106,11 +106,11 @@ class Scratch:
 
     def stored_parents(self, commit: str) -> set[str]:
         """Read from the object itself, since git shows a shallow edge as having none."""
-        header = os.fsdecode(self._objects.read([commit])[commit].content).partition("\n\n")[0]
+        header = os.fsdecode(self.objects.read([commit])[commit].content).partition("\n\n")[0]
         return {line.removeprefix("parent ") for line in header.split("\n") if line.startswith("parent ")}
 
     def has_commit(self, sha: str) -> bool:
-        return self._objects.has(f"{sha}^{{commit}}")
+        return bool(self.objects.find([f"{sha}^{{commit}}"]))
 
     def tree_of(self, commit: str) -> str:
         return self._id_of(f"{commit}^{{tree}}")
@@ -119,7 +119,7 @@ class Scratch:
         return self._id_of(f"{commit}^")
 
     def _id_of(self, name: str) -> str:
-        return self._objects.read([name], "info")[name].sha
+        return self.objects.read([name], "info")[name].sha
 
     def merge_bases(self, *commits: str) -> list[str]:
         found = self.ask("merge-base", "--all", "--octopus", *commits, ok=(0, 1)).lines
@@ -136,14 +136,9 @@ class Scratch:
     def is_ancestor(self, older: str, newer: str) -> bool:
         return self.ask("merge-base", "--is-ancestor", older, newer, ok=(0, 1)).status == 0
 
-    def list_folder(self, tree: str) -> dict[str, Entry]:
-        """What is directly in a tree, or at the root of a commit."""
-        name = f"{tree}^{{tree}}"
-        return parse_tree(self._objects.read([name])[name])
-
     def find_entries(self, names: Iterable[str]) -> dict[str, Entry]:
         """Those of `names` that exist, each a `TREE:PATH`. A folder on the way that cannot be read is an error."""
-        list_folder = lru_cache(256)(self.list_folder)
+        list_folder = lru_cache(256)(self.objects.list_folder)
         found = {}
         for name in names:
             tree, _, path = name.partition(":")
@@ -162,11 +157,11 @@ class Scratch:
         return {name: blobs[sha] for name, sha in ids.items()}
 
     def read_blobs(self, ids: Iterable[str]) -> dict[str, bytes]:
-        return {sha: blob.content for sha, blob in self._objects.read(ids).items()}
+        return {sha: blob.content for sha, blob in self.objects.read(ids).items()}
 
     def sizes(self, ids: Iterable[str]) -> dict[str, int]:
         """In bytes, without reading the objects."""
-        return {sha: blob.size for sha, blob in self._objects.read(ids, "info").items()}
+        return {sha: blob.size for sha, blob in self.objects.read(ids, "info").items()}
 
     def changes(self, old: str, new: str, *, renames: bool = False) -> list[Change]:
         listed = self.ask("diff-tree", "-r", "--raw", "-z", *(FIND_RENAMES if renames else ()), old, new)
@@ -197,33 +192,31 @@ class Scratch:
         """By hand, since a scan makes hundreds, too many for a process each."""
         stored = b"%s %d\0%s" % (kind.encode(), len(content), content)
         sha = hashlib.new(self.object_format, stored).hexdigest()
+        file = self.path / f"objects/{sha[:2]}/{sha[2:]}"
+        file.parent.mkdir(exist_ok=True)
         temporary = self.new_path("object")
-        temporary.write_bytes(zlib.compress(stored, 1))
-        (self.path / "objects" / sha[:2]).mkdir(exist_ok=True)
-        temporary.replace(self.path / "objects" / sha[:2] / sha[2:])
+        temporary.write_bytes(zlib.compress(stored, 0))
+        temporary.replace(file)
         return sha
 
     def flat_commits(self, first: Mapping[str, Entry | bytes], *children: Mapping[str, Entry | bytes]) -> list[str]:
-        """A commit of `first`, then a child of it for each of `children`. File names must need no quoting."""
-        stream = []
-        ref = f"refs/flat/{next(self._numbers)}"
-        # A pack is named after its content, and git fails when two threads write the same one.
-        message = f"data {len(ref)}\n{ref}\n"
-        for mark, files in enumerate((first, *children), 1):
-            parent = "from :1\n" if mark > 1 else ""
-            stream.append(f"commit {ref}\nmark :{mark}\ncommitter {_SIGNATURE}\n{message}{parent}deleteall\n".encode())
-            for name, file in files.items():
-                if isinstance(file, bytes):
-                    stream += [f"M 100644 inline {name}\ndata {len(file)}\n".encode(), file, b"\n"]
-                else:
-                    stream.append(f"M 100644 {file.sha} {name}\n".encode())
-            stream.append(f"\nget-mark :{mark}\n".encode())
-        stream.append(f"reset {ref}\n".encode())  # so that no ref is written
-        # Few objects are left loose, since thousands of small packs slow every later git.
-        options = ("-c", "fastimport.unpackLimit=100", "-c", "pack.compression=0")
-        # Else glibc gives zlib's memory back to the system after every file, which doubles the time.
-        git = self.git.with_environment(MALLOC_TOP_PAD_=str(4 << 20))
-        return git.run(*options, "fast-import", "--quiet", "--force", "--depth=0", stdin=b"".join(stream)).lines
+        """A commit of `first`, then a child of it for each of `children`. File names are those of `spread_name`."""
+        parent = self.commit(self._write_tree(first))
+        return [parent, *(self.commit(self._write_tree(files), parent) for files in children)]
+
+    def _write_tree(self, files: Mapping[str, Entry | bytes]) -> str:
+        folders: dict[str, dict[str, Entry | bytes]] = {}
+        records = {}
+        for path, file in files.items():
+            name, _, rest = path.partition("/")
+            if rest:
+                folders.setdefault(name, {})[rest] = file
+            else:
+                sha = file.sha if isinstance(file, Entry) else self.write_object("blob", file)
+                records[name] = f"100644 {name}\0".encode() + bytes.fromhex(sha)
+        for name, inside in folders.items():  # git sorts a folder as if its name ended in a slash
+            records[f"{name}/"] = f"40000 {name}\0".encode() + bytes.fromhex(self._write_tree(inside))
+        return self.write_object("tree", b"".join(records[name] for name in sorted(records)))
 
     def line_edits(
         self, pairs: Sequence[tuple[Entry | bytes, Entry | bytes]], options: Sequence[str] = ("--text", *LINE_DIFF)

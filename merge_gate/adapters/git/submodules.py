@@ -10,6 +10,7 @@ from merge_gate.adapters.git.access import REMOTE
 from merge_gate.adapters.git.process import Finished
 from merge_gate.adapters.git.scratch import Scratch
 from merge_gate.adapters.git.sources import Source, is_local
+from merge_gate.adapters.git.trees import list_files
 from merge_gate.model.errors import Code, GateError
 
 
@@ -23,11 +24,8 @@ class Submodule:
 
 def list_submodules(source: Source, commit: str) -> list[Submodule]:
     """Those that `git clone --recurse-submodules` would check out."""
-    links = {}
-    for entry in source.scratch.ask("ls-tree", "-r", "-d", "-z", commit).fields:
-        details, _, path = entry.partition("\t")
-        if details.startswith("160000 "):
-            links[path] = details.split()[2]
+    entries = list_files(source.scratch, commit)
+    links = {path: entry.sha for path, entry in entries.items() if entry.type_name == "submodule"}
     if not links:
         return []
     settings = _read_gitmodules(source, commit)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 
+from merge_gate.adapters.git.objects import FOLDER_MODE, parse_tree
 from merge_gate.adapters.git.process import Finished, Git, terminated
 from merge_gate.adapters.git.scratch import FIND_RENAMES, Scratch
 from merge_gate.model.facts import Entry
@@ -33,12 +34,20 @@ def edit_tree(scratch: Scratch, tree: str, files: Mapping[str, Entry | None]) ->
 
 
 def list_files(scratch: Scratch, tree: str) -> dict[str, Entry]:
+    """Sorted by path. Each level of folders is read at once."""
     files = {}
-    for record in scratch.ask("ls-tree", "-r", "-z", tree).fields:
-        details, path = record.split("\t", 1)
-        mode, _type, sha = details.split()
-        files[path] = Entry(mode, sha)
-    return files
+    folders = {"": f"{tree}^{{tree}}"}
+    while folders:
+        stored = scratch.objects.read(folders.values())
+        deeper = {}
+        for folder, sha in folders.items():
+            for name, entry in parse_tree(stored[sha]).items():
+                if entry.mode == FOLDER_MODE:
+                    deeper[f"{folder}{name}/"] = entry.sha
+                else:
+                    files[folder + name] = entry
+        folders = deeper
+    return {path: files[path] for path in sorted(files)}
 
 
 def patch_between(scratch: Scratch, old: str, new: str) -> bytes:
