@@ -65,7 +65,7 @@ def read_conflicts(repository: Repository, merge: Merge) -> Conflicted | None:
     for path, ids in stages.items():
         pieces = split_markers(blob(f"{tree}:{path}")) if {"2", "3"} <= ids.keys() else []
         if len(pieces) > 1:
-            ancestor = blob(ids["1"]) if "1" in ids else None
+            ancestor = blob(ids["1"]) if "1" in ids else b""
             file = ConflictedFile(path, blob(ids["2"]), ancestor, blob(ids["3"]), pieces, words_added=words_added)
             files.append((file, blob(f"{merge.sha}:{path}")))
     return Conflicted(merge.sha, files, len(files) < len(stages))
@@ -73,7 +73,7 @@ def read_conflicts(repository: Repository, merge: Merge) -> Conflicted | None:
 
 def git_union(repository: Repository, file: ConflictedFile) -> bytes:
     paths = [repository.home / name for name in ("remote", "ancestor", "branch")]
-    for path, content in zip(paths, (file.remote, file.ancestor or b"", file.branch), strict=True):
+    for path, content in zip(paths, (file.remote, file.ancestor, file.branch), strict=True):
         path.write_bytes(content)
     return repository.run("git", "merge-file", "--union", "--stdout", *map(str, paths)).stdout
 

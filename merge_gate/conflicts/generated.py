@@ -4,55 +4,43 @@ import fnmatch
 import posixpath
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 from merge_gate.model.facts import RawConflict
 from merge_gate.model.patterns import path_matcher
 from merge_gate.model.text import shell_word
 
-# Each command brings the lock up to date with its manifest, and upgrades as little as the tool allows.
-LOCK_FILES = {
-    "package-lock.json": "npm install --package-lock-only",
-    "npm-shrinkwrap.json": "npm install --package-lock-only",
-    "yarn.lock": "yarn install",
-    "pnpm-lock.yaml": "pnpm install --lockfile-only",
-    "bun.lock": "bun install",
-    "bun.lockb": "bun install",
-    "deno.lock": "deno install",
-    "poetry.lock": "poetry lock",
-    "uv.lock": "uv lock",
-    "pdm.lock": "pdm lock --update-reuse",
-    "Pipfile.lock": "pipenv lock",
-    "Cargo.lock": "cargo update --workspace",
-    "go.sum": "go mod tidy",
-    "Gemfile.lock": "bundle lock",
-    "composer.lock": "composer update --minimal-changes --no-install",
-    "mix.lock": "mix deps.get",
-    "pubspec.lock": "dart pub get",
-    "Podfile.lock": "pod install",
-    "packages.lock.json": "dotnet restore --force-evaluate",
-    "flake.lock": "nix flake lock",
-}
 
-_NODE = ("package.json", "pnpm-workspace.yaml")
-# What each lock is made from, as patterns for file names. A workspace has them in folders below the lock too.
-_MANIFESTS = {
-    "deno.lock": ("deno.json", "deno.jsonc", "package.json"),
-    "poetry.lock": ("pyproject.toml",),
-    "uv.lock": ("pyproject.toml", "uv.toml"),
-    "pdm.lock": ("pyproject.toml",),
-    "Pipfile.lock": ("Pipfile",),
-    "Cargo.lock": ("Cargo.toml",),
-    "go.sum": ("go.mod",),
-    "Gemfile.lock": ("Gemfile", "*.gemspec"),
-    "composer.lock": ("composer.json",),
-    "mix.lock": ("mix.exs",),
-    "pubspec.lock": ("pubspec.yaml",),
-    "Podfile.lock": ("Podfile", "*.podspec"),
-    "packages.lock.json": ("*.csproj", "*.fsproj", "*.vbproj", "*.props"),
-    "flake.lock": ("flake.nix",),
-} | dict.fromkeys(
-    ("package-lock.json", "npm-shrinkwrap.json", "yarn.lock", "pnpm-lock.yaml", "bun.lock", "bun.lockb"), _NODE
-)
+class Lock(NamedTuple):
+    # It brings the lock up to date with its manifests, and upgrades as little as the tool allows.
+    command: str
+    # Patterns for file names. A workspace has them in folders below the lock too.
+    manifests: list[str]
+
+
+_NODE = ["package.json", "pnpm-workspace.yaml"]
+LOCK_FILES = {
+    "package-lock.json": Lock("npm install --package-lock-only", _NODE),
+    "npm-shrinkwrap.json": Lock("npm install --package-lock-only", _NODE),
+    "yarn.lock": Lock("yarn install", _NODE),
+    "pnpm-lock.yaml": Lock("pnpm install --lockfile-only", _NODE),
+    "bun.lock": Lock("bun install", _NODE),
+    "bun.lockb": Lock("bun install", _NODE),
+    "deno.lock": Lock("deno install", ["deno.json", "deno.jsonc", "package.json"]),
+    "poetry.lock": Lock("poetry lock", ["pyproject.toml"]),
+    "uv.lock": Lock("uv lock", ["pyproject.toml", "uv.toml"]),
+    "pdm.lock": Lock("pdm lock --update-reuse", ["pyproject.toml"]),
+    "Pipfile.lock": Lock("pipenv lock", ["Pipfile"]),
+    "Cargo.lock": Lock("cargo update --workspace", ["Cargo.toml"]),
+    "go.sum": Lock("go mod tidy", ["go.mod"]),
+    "Gemfile.lock": Lock("bundle lock", ["Gemfile", "*.gemspec"]),
+    "composer.lock": Lock("composer update --minimal-changes --no-install", ["composer.json"]),
+    "mix.lock": Lock("mix deps.get", ["mix.exs"]),
+    "pubspec.lock": Lock("dart pub get", ["pubspec.yaml"]),
+    "Podfile.lock": Lock("pod install", ["Podfile", "*.podspec"]),
+    "packages.lock.json": Lock("dotnet restore --force-evaluate", ["*.csproj", "*.fsproj", "*.vbproj", "*.props"]),
+    "flake.lock": Lock("nix flake lock", ["flake.nix"]),
+}
 
 
 def is_lock_file(path: str) -> bool:
@@ -60,16 +48,16 @@ def is_lock_file(path: str) -> bool:
 
 
 def lock_program(path: str) -> str:
-    return LOCK_FILES[posixpath.basename(path)].split()[0]
+    return LOCK_FILES[posixpath.basename(path)].command.split()[0]
 
 
 def has_source_among(path: str, others: Iterable[str]) -> bool:
     """Whether a generated file is made from any of these. Only a lock's sources are known; else any file may be one."""
     folder, name = posixpath.split(path)
-    if name not in _MANIFESTS:
+    if name not in LOCK_FILES:
         return any(other != path for other in others)
     below = [posixpath.basename(other) for other in others if not folder or other.startswith(f"{folder}/")]
-    return any(fnmatch.filter(below, pattern) for pattern in _MANIFESTS[name])
+    return any(fnmatch.filter(below, pattern) for pattern in LOCK_FILES[name].manifests)
 
 
 def regenerate_commands(paths: Iterable[str], configured: Mapping[str, str]) -> dict[str, str]:
@@ -82,7 +70,7 @@ def regenerate_commands(paths: Iterable[str], configured: Mapping[str, str]) -> 
         if configured_command:
             commands[path] = configured_command
         elif name in LOCK_FILES:
-            commands[path] = _in_folder(folder, LOCK_FILES[name])
+            commands[path] = _in_folder(folder, LOCK_FILES[name].command)
     return commands
 
 

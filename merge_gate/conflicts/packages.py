@@ -16,7 +16,6 @@ from merge_gate.model.text import some_of
 
 # A package's name, its version, and its whole entry, in which a git dependency has its commit.
 _Package = tuple[str, str, object]
-_VersionsByName = defaultdict[str, set[str]]
 # Yarn 1 writes a tarball's checksum in the same form.
 _COMMIT = re.compile(r"(?<!\.tgz#)\b[0-9a-f]{40}\b")
 
@@ -90,9 +89,9 @@ def _listed(versions: Iterable[str]) -> str:
     return "/".join(sorted(versions))
 
 
-def _read(path: str, lock: bytes) -> _VersionsByName | None:
+def _read(path: str, lock: bytes) -> defaultdict[str, set[str]] | None:
     """None for a format that has no reader, and for a lock that is not in its format."""
-    versions: _VersionsByName = defaultdict(set)
+    versions: defaultdict[str, set[str]] = defaultdict(set)
     if not lock.strip():
         return versions
     try:

@@ -100,11 +100,20 @@ def _run_rules(
     scratch: Scratch, trial: Trial, conflicts: Sequence[RawConflict], config: ResolveConfig
 ) -> dict[str, Settled | Pieces]:
     """For each conflict that has lines to merge: the settled file, or else its pieces with the rules' work done."""
-    files = _read_texts(scratch, trial, conflicts)
-    texts: dict[str, Settled | Pieces] = {}
-    for conflict in conflicts:
-        if file := files.get(conflict.path):
-            texts[file.path] = settle(file, _rules_for(conflict, config)) or file.pieces
+    with_files = [each for each in conflicts if _has_two_files(each, trial.versions_of(each))]
+    entries = {each.path: list(filter(None, trial.versions_of(each))) for each in with_files}
+    readable = entries.keys() - over_the_limits(scratch, entries)
+    blobs = scratch.read_blobs(entry.sha for path in readable for entry in entries[path])
+    binary = {path for path in readable if any(is_binary(blobs[entry.sha]) for entry in entries[path])}
+    with_lines = [each for each in with_files if each.path in readable and each.path not in binary]
+    merges = merge_texts(scratch, [trial.versions_of(conflict) for conflict in with_lines])
+    sides = [(trial.ancestor, trial.branch.commit), (trial.ancestor, trial.base.commit)]
+    words_added = cache(lambda: added_words(read_diffs(scratch, sides)))
+    texts = {}
+    for conflict, pieces in zip(with_lines, merges, strict=True):
+        ancestor, branch, remote = (blobs[entry.sha] if entry else b"" for entry in trial.versions_of(conflict))
+        file = ConflictedFile(conflict.path, branch, ancestor, remote, pieces, conflict.merges_by_union, words_added)
+        texts[conflict.path] = settle(file, _rules_for(conflict, config)) or pieces
     return texts
 
 
@@ -130,41 +139,9 @@ def _marked_paths(conflict: RawConflict) -> list[str]:
     return [conflict.path]
 
 
-def _read_texts(scratch: Scratch, trial: Trial, conflicts: Sequence[RawConflict]) -> dict[str, ConflictedFile]:
-    """The conflicts that have lines to merge, within the limits on size."""
-    versions = {conflict.path: trial.versions_of(conflict) for conflict in conflicts}
-    files = {
-        conflict.path: [entry for entry in versions[conflict.path] if entry]
-        for conflict in conflicts
-        if conflict.kind in ("content", "add/add", "rename/rename") and _are_files(versions[conflict.path])
-    }
-    readable = files.keys() - over_the_limits(scratch, files)
-    blobs = scratch.read_blobs(entry.sha for path in readable for entry in files[path])
-    with_lines = [
-        conflict
-        for conflict in conflicts
-        if conflict.path in readable and not any(is_binary(blobs[entry.sha]) for entry in files[conflict.path])
-    ]
-    merges = merge_texts(scratch, [versions[conflict.path] for conflict in with_lines])
-    sides = [(trial.ancestor, trial.branch.commit), (trial.ancestor, trial.base.commit)]
-    words_added = cache(lambda: added_words(read_diffs(scratch, sides)))
-    texts = {}
-    for conflict, pieces in zip(with_lines, merges, strict=True):
-        ancestor, branch, remote = versions[conflict.path]
-        assert branch and remote
-        texts[conflict.path] = ConflictedFile(
-            path=conflict.path,
-            branch=blobs[branch.sha],
-            ancestor=blobs[ancestor.sha] if ancestor else None,
-            remote=blobs[remote.sha],
-            pieces=pieces,
-            declares_union=conflict.merges_by_union,
-            words_added=words_added,
-        )
-    return texts
-
-
-def _are_files(versions: Stages) -> bool:
+def _has_two_files(conflict: RawConflict, versions: Stages) -> bool:
+    if conflict.kind not in ("content", "add/add", "rename/rename"):
+        return False
     return bool(versions.branch and versions.remote) and all(entry.is_file for entry in versions if entry)
 
 

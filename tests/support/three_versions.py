@@ -11,10 +11,10 @@ from merge_gate.resolving.rules.table import RULE_NAMES
 
 def conflicted(path, ancestor, remote, branch, *, union=False):
     """None where git merges them by itself."""
-    versions = [each.encode() if isinstance(each, str) else each for each in (branch, ancestor, remote)]
+    versions = [each.encode() if isinstance(each, str) else each or b"" for each in (branch, ancestor, remote)]
     with tempfile.TemporaryDirectory() as folder:
         for name, content in zip("bar", versions, strict=True):
-            Path(folder, name).write_bytes(content or b"")
+            Path(folder, name).write_bytes(content)
         command = ["git", "merge-file", "--stdout", "--diff3", f"--marker-size={MARKER_SIZE}", *"bar"]
         merged = subprocess.run(command, cwd=folder, capture_output=True)
     return ConflictedFile(path, *versions, split_markers(merged.stdout), union) if merged.returncode else None

@@ -18,7 +18,7 @@ from merge_gate.resolving.rules.text import Merged, TextConflict, TextHunk, hunk
 class ConflictedFile:
     path: str
     branch: bytes
-    ancestor: bytes | None  # None where both sides added the file
+    ancestor: bytes  # empty where both sides added the file
     remote: bytes
     pieces: Pieces  # from `conflicts.hunks.merge_texts`
     declares_union: bool = False
@@ -34,7 +34,7 @@ class Settled:
 
 def settle(file: ConflictedFile, enabled: Collection[str] = RULE_NAMES) -> Settled | Pieces | None:
     """Pieces, with the rules' work done, if they left a hunk. None if no rule settled anything."""
-    versions = (file.branch, b"" if file.ancestor is None else file.ancestor, file.remote)
+    versions = (file.branch, file.ancestor, file.remote)
     encoding = merged_encoding(*versions)
     if encoding is None or any(map(is_binary, versions)):
         return None

@@ -35,9 +35,7 @@ def settle(conflict: TextConflict) -> Merged | None:
 
 
 def _entries(text: str) -> Sequence[KeyedEntry]:
-    return module_entries(
-        text, lambda node, lines: KeyedEntry(node.name, "") if isinstance(node, DEFINITIONS) else None
-    )
+    return module_entries(text, lambda node, _: KeyedEntry(node.name, "") if isinstance(node, DEFINITIONS) else None)
 
 
 def _texts(entries: Sequence[KeyedEntry]) -> set[tuple[object, str]]:
