@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import sys
 from pathlib import Path
 
 import pytest
@@ -10,7 +11,7 @@ import pytest
 from merge_gate.checks.projects import Folder, choose_projects
 from merge_gate.checks.toolchains import detect_languages
 from tests.support.markdown import embedded_report
-from tests.support.repos import Link
+from tests.support.repos import Executable, Link, Repo
 
 
 def validate(cli, project, *options):
@@ -102,7 +103,11 @@ def test_a_real_npm_project_whose_changes_fail_only_together(cli, project):
     assert (test["status"], test["baseFails"], "old is not a function" in test["log"]) == ("failed", False, True)
 
 
-def test_a_real_python_project(cli, project, monkeypatch):
+@pytest.mark.parametrize("venv_option", ["--without-pip", pytest.param("", marks=pytest.mark.slow)])
+def test_a_real_python_project(cli, project, monkeypatch, tmp_path, venv_option):
+    # Giving a venv its own pip takes seconds, and ours is on the PYTHONPATH.
+    Repo(tmp_path).write({"bin/python3": Executable(f'#!/bin/sh\nexec "{sys.executable}" "$@" {venv_option}\n')})
+    monkeypatch.setenv("PATH", f"{tmp_path / 'bin'}{os.pathsep}{os.environ['PATH']}")
     # pip finds pytest already there, and so needs no index.
     monkeypatch.setenv("PYTHONPATH", str(Path(pytest.__file__).parents[1]))
     monkeypatch.setenv("PIP_NO_INDEX", "1")

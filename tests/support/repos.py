@@ -74,6 +74,9 @@ class Repo:
             _empty_repositories[kind] = read_folder(self.path)
 
     def sha(self, revision="HEAD"):
+        loose = self.path / revision  # in a bare repository, git's own file saves a process
+        if revision.startswith("refs/heads/") and loose.is_file():
+            return loose.read_text().strip()
         return self.git("rev-parse", revision)
 
     def _checked_out_ref(self):
