@@ -5,10 +5,10 @@ import re
 import sys
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from itertools import islice
 from statistics import median
 from typing import NamedTuple
 
+from benchmarks import harness
 from benchmarks.harness import MERGE_GATE, Merge, Repository, borrowed_clone, clone_parser, finish, print_table
 from merge_gate.catalog import COMMANDS
 from merge_gate.model.context import Context
@@ -108,7 +108,7 @@ def stale_snapshots(repository: Repository, pull: Merge, *, is_whole: bool) -> l
             return []
         repository.git("read-tree", pull.sha)
         repository.git("--literal-pathspecs", "reset", "--quiet", "--no-refresh", pull.branch, "--", *paths)
-        tree = repository.git("write-tree")
+        tree = repository.git("write-tree", "--missing-ok")
     if not loses_work(repository, ancestor, pull.base, pull.sha, tree):
         return []
     what, landed = "whole snapshot" if is_whole else "own files", landed_since(repository, ancestor, pull.base)
@@ -120,12 +120,14 @@ def stale_snapshots(repository: Repository, pull: Merge, *, is_whole: bool) -> l
 
 
 def one_sided_tree(repository: Repository, head: str, base: str, side: str) -> str:
+    # No file is checked out, so the clone need not have those that the merge does not read.
+    repository.git("sparse-checkout", "set", "--no-cone", "!*")
     repository.git("checkout", "--quiet", "--force", "--detach", head)
     repository.git("clean", "--quiet", "--force", "-dx")
     repository.git("merge", "--no-commit", "--no-ff", f"-X{side}", base, ok=(0, 1))
     if unmerged := {entry.partition("\t")[2] for entry in repository.fields("ls-files", "--unmerged")}:
         repository.git("--literal-pathspecs", "reset", "--quiet", head if side == "ours" else base, "--", *unmerged)
-    return repository.git("write-tree")
+    return repository.git("write-tree", "--missing-ok")
 
 
 def side_kept(repository: Repository, head: str, default: str, used: set[str]) -> list[Replay]:
@@ -148,13 +150,26 @@ def replays(repository: Repository, pulls: Sequence[Merge], default: str, most: 
     heads = repository.git("for-each-ref", f"--no-merged={default}", "--format=%(objectname)", "refs/pull/*/head")
     unlanded, used = sorted(set(heads.split())), set()
     random.Random(0).shuffle(unlanded)
-    for made in (
-        (stale_snapshots(repository, pull, is_whole=True) for pull in pulls),
-        (stale_snapshots(repository, pull, is_whole=False) for pull in pulls),
-        (side_kept(repository, head, default, used) for head in unlanded),
+    skipped = 0
+    for make, sources in (
+        (lambda pull: stale_snapshots(repository, pull, is_whole=True), pulls),
+        (lambda pull: stale_snapshots(repository, pull, is_whole=False), pulls),
+        (lambda head: side_kept(repository, head, default, used), unlanded),
     ):
-        for variants in islice(filter(None, made), most):
+        made = 0
+        for source in sources:
+            if made == most:
+                break
+            try:
+                variants = make(source)
+            except harness.CommandFailed as failure:
+                if not re.search("invalid object|unable to read", str(failure)):
+                    raise
+                skipped += 1
+                continue
+            made += bool(variants)
             yield from variants
+    print(f"{skipped} replays are skipped, since the clone lacks an object")
 
 
 def times_pre_push(repository: Repository, pulls: Sequence[Merge]) -> list[float]:
@@ -169,19 +184,16 @@ def times_pre_push(repository: Repository, pulls: Sequence[Merge]) -> list[float
 
 
 def report_alarms(repository: Repository, pulls: Sequence[Merge], took_in: Sequence[Merge]) -> Iterator[str]:
-    groups = {"merged": pulls, "merged, took in their base": took_in}
-    results = {}
-    for pull in pulls:
-        found = undone(repository, pull.base, pull.branch)
-        results[pull] = found
+    results = {pull: undone(repository, pull.base, pull.branch) for pull in pulls}
+    for pull, found in results.items():
         if found:
             print(f"alarm on {pull.sha[:8]}, {len(found)} findings: {found[0].file_path} {found[0].commit_sha[:8]}")
-    for name, group in groups.items():
+    for name, group in {"merged": pulls, "merged, took in their base": took_in}.items():
         judged = [results[pull] for pull in group if results[pull] is not None]
         alarms = sum(map(bool, judged))
         print(f"{name}: alarms on {alarms} of {len(judged)}; {len(group) - len(judged)} more conflict")
-        if name == "merged" and alarms > MOST_ALARMS * len(judged):
-            yield f"alarms on {alarms} of {len(judged)} merged pull requests; the target is {MOST_ALARMS:.0%}"
+        if name == "merged" and alarms >= MOST_ALARMS * len(judged):
+            yield f"alarms on {alarms} of {len(judged)} merged pull requests; the target is under {MOST_ALARMS:.0%}"
 
 
 def report_catches(repository: Repository, cases: Iterator[Replay]) -> Iterator[str]:
