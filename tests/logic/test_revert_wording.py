@@ -50,6 +50,7 @@ def test_a_message_only_mentions_it(message):
     [
         ("Revert the token change (#9)", "the token change"),
         ("revert(auth): shorter tokens", "shorter tokens"),
+        ("revert(hooks): docs use the old names", "docs use the old names"),
         ("fix: back out the cache", "the cache"),
         ("Undo/redo for the editor", None),
         ("Roll back the transaction on error", None),

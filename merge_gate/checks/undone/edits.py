@@ -1,88 +1,118 @@
-"""Tells a deliberate edit of landed lines from a copy that never knew of them."""
+"""Tells a deliberate edit of landed lines from a copy that never knew of them.
 
-from collections import Counter
+A stale copy, or the branch's own side of a conflict, is older than the landed commit, so it has nothing of that commit.
+A branch that keeps or rewords some of the commit's lines has seen them.
+"""
+
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
+from functools import cache
+from typing import NamedTuple
 
-from merge_gate.adapters.git.batches import diff_all
-from merge_gate.adapters.git.log import Commit, read_changes, read_patch
-from merge_gate.adapters.git.output import parse_hunk_texts
 from merge_gate.adapters.git.scratch import Scratch
-from merge_gate.checks.undone.lines import MOST, LandedChange, MergedResult, delta_of, telling_lines
-from merge_gate.model.line_counts import line_counts, share_in
-
-_SMALL_FILE_LINES = 5
-_SMALL_FILE_BYTES = 400
-_WIDE_COMMIT_FILES = 5
+from merge_gate.checks.undone.lines import MOST, WORD, FileDiff, Lines, MergedResult, joined, telling_lines
+from merge_gate.model.line_counts import share_in
 
 
-def lines_written(scratch: Scratch, revisions: Sequence[str], paths: set[str]) -> dict[str, Counter[bytes]]:
-    """By path, the lines that the branch's own commits added, whether or not they are still there."""
-    texts = parse_hunk_texts(read_patch(scratch, revisions, paths, "--no-merges", "--full-history"))
-    written: dict[str, Counter[bytes]] = {path: Counter() for path in paths}
-    for _, changes in read_changes(scratch, revisions, paths, "--no-merges", "--full-history"):
-        for change in changes:
-            if change.path in paths:
-                written[change.path] += delta_of(texts.get(change.blob_pair, [])).added
-    return written
+class Intake(NamedTuple):
+    """The merge by which the branch took in a commit of the base, and the branch's last commit before it."""
+
+    merge: str
+    before: str
 
 
-def rewrites_its_own_lines(landed: LandedChange, written: Counter[bytes], result: MergedResult) -> bool:
-    """A branch that goes on after its squash meets its own lines on the base, and may change them."""
-    gone = _gone(landed, result)
-    return bool(gone) and share_in(gone, written) > MOST
+class Branch:
+    def __init__(
+        self, scratch: Scratch, result: MergedResult, landed: Sequence[FileDiff], intakes: Mapping[str, Intake]
+    ) -> None:
+        self._result = result
+        self._intakes = intakes
+        self._files_of: dict[str, dict[str, FileDiff]] = defaultdict(dict)
+        for each in landed:
+            self._files_of[each.sha][each.path] = each
+        self._lines_in = cache(lambda sha, path: telling_lines(*scratch.read_optional([f"{sha}:{path}"]).values()))
+
+    def lost_by_accident(self, suspects: Sequence[FileDiff], own: Sequence[FileDiff]) -> set[FileDiff]:
+        """`own` is what the branch's commits did."""
+        taken_in = {each for each in suspects if each.sha in self._intakes}
+        others = set(suspects) - taken_in
+        lost = {each for each in taken_in if not self._is_deliberate(each, own)}
+        # One stale file shows that the copy is old, and then a line that another file keeps is chance.
+        if not all(self._is_deliberate(each, own) for each in others):
+            lost |= others
+        return lost
+
+    def _is_deliberate(self, landed: FileDiff, own: Sequence[FileDiff]) -> bool:
+        now = self._result.files[landed.path]
+        gone = self._result.gone(landed)
+        in_this_file = [each for each in own if each.path == landed.path]
+        # A branch that goes on after its squash meets its own lines on the base, and may change them.
+        written = Counter(line for each in in_this_file for line in each.added.elements())
+        if gone & written and max(share_in(gone, written), share_in(landed.added, written)) > MOST:
+            return True
+        files = self._files_of[landed.sha]
+        losing_commits = {each.sha for each in in_this_file if each.works_against(landed)}
+        edits = [(files[each.path], each) for each in own if each.sha in losing_commits and each.path in files]
+        # A branch that began after the commit only has to show that it is no older.
+        if landed.sha not in self._intakes:
+            edits += [(done, self._result.files[path]) for path, done in files.items()]
+            return any(self._keeps_some(done, edit) for done, edit in edits)
+        if any(telling_lines(hunk.removed) and telling_lines(hunk.added) for hunk in now.hunks_undoing(landed)):
+            return False  # the very text that the commit replaced is back
+        if any(edit.works_against(done) and self._keeps_some(done, edit) for done, edit in edits):
+            return True
+        if not landed.change.old and not now.change.new:  # the file is gone, and other work may have replaced it
+            return any(self._rewritten_by_the_merge(each) for each in files.values())
+        return now.change.new != landed.change.old and self._is_reworded(landed)
+
+    def file_before(self, landed: FileDiff) -> Lines:
+        """The file as the branch had it before it saw the commit."""
+        if intake := self._intakes.get(landed.sha):
+            return self._lines_in(intake.before, self._result.files[landed.path].path)
+        return Counter()
+
+    def _keeps_some(self, landed: FileDiff, edit: FileDiff) -> bool:
+        """Whether the edited file has a line that only the landed commit can have given it."""
+        kept = landed.added.keys() & self._lines_in(edit.sha, edit.path)
+        if not kept:
+            return False
+        older = self._lines_in(f"{landed.sha}^", landed.change.old_path) + self.file_before(landed)
+        return not kept <= older.keys()
+
+    def _written_since(self, landed: FileDiff) -> set[bytes]:
+        return self._result.files[landed.path].added.keys() - self.file_before(landed).keys() - landed.removed.keys()
+
+    def _written_by_the_merge(self, landed: FileDiff) -> set[bytes]:
+        merged = self._lines_in(self._intakes[landed.sha].merge, self._result.files[landed.path].path)
+        return self._written_since(landed) & merged.keys()
+
+    def _rewritten_by_the_merge(self, landed: FileDiff) -> Lines:
+        """The commit's lines in whose place the merge wrote something that neither side had."""
+        written = self._written_by_the_merge(landed)
+        hunks = [hunk for hunk in self._result.files[landed.path].hunks if written & telling_lines(hunk.added).keys()]
+        return self._result.gone(landed) & telling_lines(joined(hunks).removed)
+
+    def _is_reworded(self, landed: FileDiff) -> bool:
+        now = self._result.files[landed.path]
+        written = self._written_since(landed)
+        new_words = _words(*written)
+        old_words = _words(*self.file_before(landed))
+        gone = self._result.gone(landed) - self._result.moved - self._rewritten_by_the_merge(landed)
+        lost = []
+        for line in gone.elements():
+            telling_words = _words(line) - old_words or _words(line)
+            if share_in(telling_words, new_words) <= MOST:
+                lost.append(line)
+        # A line that the file has elsewhere is back only if it is back in its old place.
+        in_place = telling_lines(joined(now.hunks_undoing(landed)).added)
+        common = self._lines_in(landed.sha, landed.path).keys() - in_place.keys()
+        lost += (landed.removed & now.added).keys() - common
+        if not lost:
+            return True
+        # Whoever merges a file by hand writes new lines for those that go, and keeps most of the commit.
+        brought = sum(each.added.total() for each in self._files_of[landed.sha].values())
+        return bool(self._written_by_the_merge(landed)) and len(lost) < min(len(written) / MOST, brought * MOST)
 
 
-def edited_after_the_merge(
-    path: str, taken_in: Sequence[LandedChange], at_the_merge: bytes, result: MergedResult
-) -> set[str]:
-    """Of the commits to one file, those whose lines the merge kept, and of which a later commit changed some."""
-    kept_by_the_merge = telling_lines(at_the_merge)
-    edited = set()
-    brought: Counter[bytes] = Counter()
-    for each in taken_in:
-        brought |= delta_of(each.hunks).added & kept_by_the_merge
-        gone = _gone(each, result)
-        if gone and share_in(gone, kept_by_the_merge) > MOST:
-            edited.add(each.sha)
-    if edited and share_in(brought, result.deltas[path].removed) > MOST:
-        return set()  # only an old copy of the file loses nearly all
-    return edited
-
-
-def _gone(landed: LandedChange, result: MergedResult) -> Counter[bytes]:
-    return delta_of(landed.hunks).added & result.deltas[landed.path].removed
-
-
-def is_ordinary_edit(
-    scratch: Scratch, undone: Sequence[LandedChange], commits: Mapping[str, Commit], result: MergedResult
-) -> bool:
-    """`undone` is all that the branch takes back. Losing what it merged in is never ordinary."""
-    if not undone or any(each.is_taken_in for each in undone):
-        return False
-    if _are_edits_of_small_files(scratch, undone):
-        return True
-    return _is_one_line(result) and _is_wide(scratch, commits[undone[0].sha])
-
-
-def _are_edits_of_small_files(scratch: Scratch, undone: Sequence[LandedChange]) -> bool:
-    """A version or a flag has few values, so an earlier one is no sign of a stale copy unless more is taken back."""
-    versions = [entry for each in undone for entry in (each.change.old, each.change.new)]
-    if not all(entry and entry.is_file for entry in versions):
-        return False
-    sizes = scratch.sizes(entry.sha for entry in versions if entry)
-    if any(size > _SMALL_FILE_BYTES for size in sizes.values()):
-        return False
-    return all(line_counts(text).total() <= _SMALL_FILE_LINES for text in scratch.read_blobs(sizes).values())
-
-
-def _is_one_line(result: MergedResult) -> bool:
-    if len(result.deltas) != 1:
-        return False
-    (delta,) = result.deltas.values()
-    return delta.removed.total() == 1 and delta.added.total() == 1
-
-
-def _is_wide(scratch: Scratch, commit: Commit) -> bool:
-    """A change across many files, such as a search and replace, often needs one of its lines put right."""
-    (changes,) = diff_all(scratch, [(commit.parents[0], commit.sha)])
-    return len(changes) >= _WIDE_COMMIT_FILES
+def _words(*lines: bytes) -> Counter[bytes]:
+    return Counter(set(WORD.findall(b" ".join(lines))))

@@ -4,14 +4,15 @@ A stale tree lacks all that landed after some point, so the base's latest change
 """
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from itertools import takewhile
 from pathlib import PurePosixPath
 
 from merge_gate.adapters.git.batches import diff_all
 from merge_gate.adapters.git.log import Commit
 from merge_gate.adapters.git.output import Change
 from merge_gate.adapters.git.scratch import Scratch
-from merge_gate.checks.undone.lines import LandedChange, MergedResult, delta_of
+from merge_gate.checks.undone.lines import FileDiff, MergedResult
 from merge_gate.checks.undone.reverts import words_of
 
 # A release deletes these, as it gathers them into the changelog.
@@ -27,72 +28,51 @@ _RELEASES = re.compile(r"(?i)\b(release|version|changelog)\b")
 
 def erased_additions(
     scratch: Scratch,
-    own: Mapping[str, Commit],
+    joints: Collection[str],
     commits: Mapping[str, Commit],
-    landed: Sequence[LandedChange],
+    landed: Sequence[FileDiff],
     result: MergedResult,
-    title: str,
-) -> set[tuple[str, str]]:
-    """Each erased file, as the commit that added it and its path. `own` are the branch's commits."""
-    said = "\n".join([title, *(f"{commit.subject}\n{commit.body}" for commit in own.values())])
+    said: str,
+) -> list[FileDiff]:
+    """`joints` are the base's commits that the branch stands on, and `said` is its title and messages."""
     gone = [each for each in landed if _is_silently_gone(each, result, said)]
     if not gone:
-        return set()
-    erased = _erased_changes(scratch, _line_below(own, commits), result)
+        return []
+    erased = _erased_changes(scratch, joints, commits, result)
     paths = {change.path for changes in erased for change in changes if not change.old}
     gone = [each for each in gone if each.path in paths]
-    if _is_on_purpose(gone, len(erased), result, said):
-        return set()
-    return {(each.sha, each.path) for each in gone}
+    if _RELEASES.search(said) and all(each.path.endswith((".md", ".rst", ".txt")) for each in gone):
+        return []
+    # One erased commit takes one of these to explain, and several take both.
+    explanations = [not any(file.added for file in result.files.values()), _REMOVES.search(said)]
+    if all(explanations) or (len(erased) == 1 and any(explanations)):
+        return []
+    return gone
 
 
-def _is_silently_gone(landed: LandedChange, result: MergedResult, said: str) -> bool:
+def _is_silently_gone(landed: FileDiff, result: MergedResult, said: str) -> bool:
     if landed.change.old or not result.deletes(landed.path) or _FRAGMENT.search(landed.path):
         return False
-    if result.has_moved(delta_of(landed.hunks).added):
-        return False
     path = PurePosixPath(landed.path)
-    if path.name in said.split():
+    if result.has_moved(landed.added) or path.name in said.split():
         return False
     return not (_REMOVES.search(said) and words_of(str(path.with_suffix(""))) & words_of(said))
 
 
-def _line_below(own: Mapping[str, Commit], commits: Mapping[str, Commit]) -> list[Commit]:
-    """The base's commits by first parents, from the newest one that the branch has."""
-    joints = {parent for commit in own.values() for parent in commit.parents}
-    sha = next((sha for sha in commits if sha in joints), None)
-    if sha is None:
-        return []
+def _erased_changes(
+    scratch: Scratch, joints: Collection[str], commits: Mapping[str, Commit], result: MergedResult
+) -> list[list[Change]]:
+    """The files of the newest commits that the branch has, by first parents, down to one of which something stands."""
     line = []
+    sha = next((sha for sha in commits if sha in joints), "")
     while sha in commits and commits[sha].parents:
-        line.append(commits[sha])
+        line.append((commits[sha].parents[0], sha))
         sha = commits[sha].parents[0]
-    return line
-
-
-def _erased_changes(scratch: Scratch, line: Sequence[Commit], result: MergedResult) -> list[list[Change]]:
-    """The files of the line's newest commits, down to the first commit of which something stands."""
-    erased = []
-    for changes in diff_all(scratch, [(commit.parents[0], commit.sha) for commit in line]):
-        if not all(_is_erased(change, result) for change in changes):
-            break
-        if changes:
-            erased.append(changes)
-    return erased
+    erased = takewhile(lambda changes: all(_is_erased(each, result) for each in changes), diff_all(scratch, line))
+    return [changes for changes in erased if changes]
 
 
 def _is_erased(change: Change, result: MergedResult) -> bool:
     if not change.old:
         return result.deletes(change.path)
-    return change.path in result.changes
-
-
-def _is_on_purpose(gone: Sequence[LandedChange], erased_commits: int, result: MergedResult, said: str) -> bool:
-    """The fewer commits are erased, the less it takes to explain them."""
-    only_deletes = not any(delta.added for delta in result.deltas.values())
-    says_so = bool(_REMOVES.search(said))
-    if _RELEASES.search(said) and all(each.path.endswith((".md", ".rst", ".txt")) for each in gone):
-        return True
-    if erased_commits == 1:
-        return only_deletes or says_so
-    return only_deletes and says_so
+    return change.path in result.files

@@ -4,69 +4,82 @@ What the branch took in after its own work began needs little evidence: one hunk
 recent commits need more, since ordinary work removes lines all the time: their old lines must be back.
 """
 
-from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 from merge_gate.adapters.git.log import Commit, read_changes, read_commits, read_diffs, read_patch, reverts_among
-from merge_gate.adapters.git.output import Change, HunkText, parse_hunk_texts
+from merge_gate.adapters.git.output import Change, parse_hunk_texts
 from merge_gate.adapters.git.scratch import Scratch
-from merge_gate.checks.undone.edits import (
-    edited_after_the_merge,
-    is_ordinary_edit,
-    lines_written,
-    rewrites_its_own_lines,
-)
+from merge_gate.checks.undone.edits import Branch, Intake
 from merge_gate.checks.undone.erased_files import erased_additions
-from merge_gate.checks.undone.lines import LandedChange, MergedResult, hunks_from, is_overwritten, is_restored
-from merge_gate.checks.undone.reverts import without_declared
+from merge_gate.checks.undone.lines import FileDiff, MergedResult, is_overwritten, is_restored
+from merge_gate.checks.undone.reverts import edits_removed_code, without_declared
 from merge_gate.conflicts.causes import describe_commits
 from merge_gate.model.conflict import Cause
 from merge_gate.model.finding import Finding
+from merge_gate.model.line_counts import line_counts
 from merge_gate.model.text import shorten, valid_unicode
 from merge_gate.render.quoting import git_on_paths
+from merge_gate.repository.lineage import walk_from
 
 RECENT_COMMITS = 50
-
-_Texts = Mapping[tuple[str, str], list[HunkText]]
+_SMALL_FILE_LINES = 5
+_SMALL_FILE_BYTES = 400
+_WIDE_COMMIT_FILES = 5
 
 
 def undone_findings(
     scratch: Scratch, head: str, base: str, merged: str, changes: Sequence[Change], title: str
 ) -> list[Finding]:
     """`changes` lead from the base to the merged result. `title` is the pull request's, if there is one."""
-    own = read_commits(scratch, [head, f"^{base}"])
-    findings = _reverted_on_the_base(scratch, head, base)
+    own, joints = walk_from(read_commits(scratch, [head, f"^{base}"]), head)
+    recent = read_commits(scratch, [base], f"--max-count={RECENT_COMMITS}")
+    findings = []
+    if not joints <= recent.keys() or reverts_among(recent.values()):
+        findings += _reverted_on_the_base(scratch, head, base)
     by_path = {change.old_path: change for change in changes if change.old and change.old != change.new}
-    by_path |= {change.path: change for change in changes if not change.old}
-    if not by_path:
+    added = {change.path: change for change in changes if not change.old}
+    since = {}
+    if len(joints) > 1:  # the branch has merged the base
+        starts = scratch.merge_bases(*sorted(joints))
+        since = read_commits(scratch, [*sorted(joints), *(f"^{start}" for start in starts)])
+        by_path |= added  # which may be files that the base deleted
+    commits = since | recent
+    landed = [each for each in _file_diffs(scratch, _stretch(base, commits), by_path) if each.sha in commits]
+    if not landed:
         return findings
-    taken_in = _taken_in(scratch, own)
-    commits = taken_in | read_commits(scratch, [base], f"--max-count={RECENT_COMMITS}")
-    stretch = _stretch(base, commits)
-    history = read_changes(scratch, stretch, by_path, "--no-merges", "--full-history")
-    if not history:
+    texts = parse_hunk_texts(read_diffs(scratch, [(base, merged)]))
+    result = MergedResult({path: FileDiff(merged, change, texts) for path, change in (by_path | added).items()})
+    intakes = _intakes(head, own, since)
+    said = "\n".join([title, *(f"{commit.subject}\n{commit.body}" for commit in own.values())])
+    branch = Branch(scratch, result, landed, intakes)
+    erased = set(erased_additions(scratch, joints, commits, landed, result, said))
+    undone = []
+    for each in landed:
+        is_taken_in = each.sha in intakes
+        is_replaced = is_taken_in and result.gone(each) and is_overwritten(each, branch.file_before(each), result)
+        if is_replaced or each in erased or is_restored(each, result, is_taken_in=is_taken_in):
+            undone.append(each)
+    if not undone:
         return findings
-    texts = parse_hunk_texts(read_patch(scratch, stretch, by_path, "--no-merges", "--full-history"))
-    landed = [
-        LandedChange(sha, change, _hunks_of(change, texts), is_taken_in=sha in taken_in)
-        for sha, done in reversed(history)
-        for change in done
-        if sha in commits and change.path in by_path
-    ]
-    result_texts = parse_hunk_texts(read_diffs(scratch, [(base, merged)]))
-    result = MergedResult.of(by_path, {path: _hunks_of(change, result_texts) for path, change in by_path.items()})
-    lost = _overwritten(scratch, own, [head, f"^{base}"], landed, result)
-    lost.update(erased_additions(scratch, own, commits, landed, result, title))
-    undone = [each for each in landed if (each.sha, each.path) in lost or is_restored(each, result)]
     causes = describe_commits(commits)
-    undone = without_declared(scratch, undone, own, commits, causes, title)
-    if is_ordinary_edit(scratch, undone, commits, result):
+    undone = without_declared(scratch, undone, own, commits, causes, title, said)
+    suspects = [each for each in undone if each not in erased and not edits_removed_code(each, result, said)]
+    lost = erased | branch.lost_by_accident(suspects, _file_diffs(scratch, [head, f"^{base}"], by_path))
+    undone = [each for each in undone if each in lost]
+    if intakes.keys().isdisjoint(each.sha for each in undone) and _is_ordinary_edit(scratch, undone, result):
         return findings
     return findings + [_finding(causes[each.sha], each.path) for each in undone]
 
 
-def _hunks_of(change: Change, texts: _Texts) -> list[HunkText]:
-    return texts.get(change.blob_pair, [])
+def _file_diffs(scratch: Scratch, revisions: Sequence[str], paths: Collection[str]) -> list[FileDiff]:
+    """What each commit that is no merge did to these files, oldest first."""
+    history = paths and read_changes(scratch, revisions, paths, "--no-merges", "--full-history")
+    if not history:
+        return []
+    texts = parse_hunk_texts(read_patch(scratch, revisions, paths, "--no-merges", "--full-history"))
+    return [
+        FileDiff(sha, change, texts) for sha, changes in reversed(history) for change in changes if change.path in paths
+    ]
 
 
 def _stretch(base: str, commits: Mapping[str, Commit]) -> list[str]:
@@ -76,57 +89,37 @@ def _stretch(base: str, commits: Mapping[str, Commit]) -> list[str]:
     return [base, *(f"^{sha}" for sha in outside | roots)]
 
 
-def _taken_in(scratch: Scratch, own: Mapping[str, Commit]) -> dict[str, Commit]:
-    """The base's commits that the branch merged after it began."""
-    joints = {parent for commit in own.values() for parent in commit.parents if parent not in own}
-    if len(joints) < 2:
-        return {}
-    return read_commits(scratch, [*joints, *(f"^{start}" for start in scratch.merge_bases(*sorted(joints)))])
+def _intakes(head: str, own: Mapping[str, Commit], since: Mapping[str, Commit]) -> dict[str, Intake]:
+    """For each of the base's commits `since` the branch began, the first merge that brought it."""
+    line = [head]
+    while line[-1] in own and (parents := own[line[-1]].parents):
+        line.append(next((parent for parent in parents if parent in own), parents[0]))
+    unseen = {**own, **since}
+    intakes = {}
+    before = None
+    for commit in reversed(line):
+        reached, _ = walk_from(unseen, commit)
+        for sha in reached:
+            del unseen[sha]
+            if before and sha in since:
+                intakes[sha] = Intake(commit, before)
+        before = commit
+    return intakes
 
 
-def _overwritten(
-    scratch: Scratch,
-    own: Mapping[str, Commit],
-    revisions: Sequence[str],
-    landed: Sequence[LandedChange],
-    result: MergedResult,
-) -> set[tuple[str, str]]:
-    """By commit and path, what the branch took in and then replaced with text that it had before."""
-    taken_in = defaultdict(list)
-    for each in landed:
-        if each.is_taken_in:
-            taken_in[each.path].append(each)
-    if not taken_in:
-        return set()
-    files = _files_at_the_last_merge(scratch, own, result)
-    suspects = []
-    for path, changes in taken_in.items():
-        before, after = files.get(path, (b"", b""))
-        # A file that came with the merge has no text older than that.
-        older = hunks_from(before or after, result.hunks[path])
-        if overwritten := [each for each in changes if is_overwritten(each, older, result)]:
-            edited = edited_after_the_merge(path, changes, after, result)
-            suspects += [each for each in overwritten if each.sha not in edited]
-    if not suspects:
-        return set()
-    written = lines_written(scratch, revisions, {each.path for each in suspects})
-    return {(each.sha, each.path) for each in suspects if not rewrites_its_own_lines(each, written[each.path], result)}
-
-
-def _files_at_the_last_merge(
-    scratch: Scratch, own: Mapping[str, Commit], result: MergedResult
-) -> dict[str, tuple[bytes, bytes]]:
-    """Each changed file, just before and just after the branch last merged the base."""
-    merges = (each for each in own.values() if not own.keys() >= set(each.parents))
-    merge = next((each for each in merges if not own.keys().isdisjoint(each.parents)), None)
-    if not merge:
-        return {}
-    tip = next(parent for parent in merge.parents if parent in own)
-    files = scratch.read_optional(f"{sha}:{each.path}" for each in result.changes.values() for sha in (tip, merge.sha))
-    return {
-        path: (files.get(f"{tip}:{change.path}", b""), files.get(f"{merge.sha}:{change.path}", b""))
-        for path, change in result.changes.items()
-    }
+def _is_ordinary_edit(scratch: Scratch, undone: Sequence[FileDiff], result: MergedResult) -> bool:
+    """`undone` is all that the branch takes back, and it merged none of that in."""
+    # A version or a flag has few values, so an earlier one is no sign of a stale copy.
+    versions = [entry for each in undone for entry in (each.change.old, each.change.new)]
+    if all(entry and entry.is_file for entry in versions):
+        sizes = scratch.sizes(entry.sha for entry in versions if entry)
+        small = scratch.read_blobs(sha for sha, size in sizes.items() if size <= _SMALL_FILE_BYTES)
+        if len(small) == len(sizes) and all(line_counts(text).total() <= _SMALL_FILE_LINES for text in small.values()):
+            return True
+    # A change across many files, such as a search and replace, often needs one of its lines put right.
+    if [(file.removed.total(), file.added.total()) for file in result.files.values()] != [(1, 1)]:
+        return False
+    return len(scratch.changes(f"{undone[0].sha}^", undone[0].sha)) >= _WIDE_COMMIT_FILES
 
 
 def _finding(cause: Cause, path: str) -> Finding:

@@ -4,130 +4,125 @@ import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from merge_gate.adapters.git.output import Change, HunkText
 from merge_gate.model.line_counts import line_counts, share_in, token_counts
 
 MOST = 0.5
+WORD = re.compile(rb"[\w\x80-\xff]+")
+
+Lines = Counter[bytes]
 
 
-def telling_lines(text: bytes) -> Counter[bytes]:
+def telling_lines(*texts: bytes) -> Lines:
     """A lone bracket says nothing about where it came from."""
-    return Counter({line: total for line, total in line_counts(text).items() if re.search(rb"[\w\x80-\xff]", line)})
+    return Counter({line: total for line, total in line_counts(b"".join(texts)).items() if WORD.search(line)})
 
 
-@dataclass(frozen=True)
-class Delta:
-    """Lines that are gone and lines that are new, not counting those that only moved."""
-
-    removed: Counter[bytes]
-    added: Counter[bytes]
+def joined(hunks: Sequence[HunkText]) -> HunkText:
+    return HunkText(b"".join(hunk.removed for hunk in hunks), b"".join(hunk.added for hunk in hunks))
 
 
-def delta_of(hunks: Sequence[HunkText]) -> Delta:
-    removed = telling_lines(b"".join(hunk.removed for hunk in hunks))
-    added = telling_lines(b"".join(hunk.added for hunk in hunks))
-    return Delta(removed - added, added - removed)
+class FileDiff:
+    """What one commit, or the whole merge, does to one file. A line that only moves is neither removed nor added."""
 
+    def __init__(self, sha: str, change: Change, texts: Mapping[tuple[str, str], list[HunkText]]) -> None:
+        self.sha = sha
+        self.change = change
+        self.path = change.path
+        self.hunks = texts.get(change.blob_pair, [])
+        removed, added = map(telling_lines, joined(self.hunks))
+        self.removed = removed - added
+        self.added = added - removed
 
-@dataclass(frozen=True)
-class LandedChange:
-    """What one commit of the base did to one file."""
+    @cached_property
+    def _removals(self) -> dict[HunkText, set[bytes]]:
+        return {hunk: set(line_counts(hunk.removed)) for hunk in self.hunks}
 
-    sha: str
-    change: Change
-    hunks: Sequence[HunkText]
-    is_taken_in: bool
+    def hunks_removing(self, lines: Lines) -> list[HunkText]:
+        return [hunk for hunk in self.hunks if not self._removals[hunk].isdisjoint(lines)]
 
-    @property
-    def path(self) -> str:
-        return self.change.path
+    def hunks_undoing(self, other: "FileDiff") -> list[HunkText]:
+        return list(set(self.hunks) & {HunkText(hunk.added, hunk.removed) for hunk in other.hunks})
+
+    def works_against(self, other: "FileDiff") -> bool:
+        return bool(self.removed & other.added or self.added & other.removed)
 
 
 @dataclass(frozen=True)
 class MergedResult:
     """How the merged result differs from the base, by the base's paths."""
 
-    changes: Mapping[str, Change]
-    hunks: Mapping[str, list[HunkText]]
-    deltas: Mapping[str, Delta]
-    moved: Counter[bytes]  # lines that left one file for another
+    files: Mapping[str, FileDiff]
 
-    @classmethod
-    def of(cls, changes: Mapping[str, Change], hunks: Mapping[str, list[HunkText]]) -> "MergedResult":
-        deltas = {path: delta_of(each) for path, each in hunks.items()}
-        removed: Counter[bytes] = Counter()
-        added: Counter[bytes] = Counter()
-        for delta in deltas.values():
-            removed.update(delta.removed)
-            added.update(delta.added)
-        return cls(changes, hunks, deltas, removed & added)
+    @cached_property
+    def moved(self) -> Lines:
+        """The lines that left one file for another."""
+        removed = Counter(line for file in self.files.values() for line in file.removed.elements())
+        return removed & Counter(line for file in self.files.values() for line in file.added.elements())
 
     def deletes(self, path: str) -> bool:
-        return path in self.changes and not self.changes[path].new
+        return path in self.files and not self.files[path].change.new
 
-    def has_moved(self, lines: Counter[bytes]) -> bool:
+    def has_moved(self, lines: Lines) -> bool:
         return bool(lines) and share_in(lines, self.moved) > MOST
 
+    def gone(self, landed: FileDiff) -> Lines:
+        return landed.added & self.files[landed.path].removed
 
-def is_restored(landed: LandedChange, result: MergedResult) -> bool:
+
+def is_restored(landed: FileDiff, result: MergedResult, *, is_taken_in: bool) -> bool:
     """Whether what stood before the commit is back: in any one hunk if the branch took it in, else in most of them."""
-    whole = delta_of(landed.hunks)
-    if result.has_moved(whole.added):
+    if result.has_moved(landed.added):
         return False
     done = landed.change
-    now = result.changes[landed.path]
-    is_exactly_back = now.old == done.new and now.new == done.old
-    if is_exactly_back and (landed.is_taken_in or (done.old and done.new)):
+    now = result.files[landed.path]
+    is_exactly_back = now.change.old == done.new and now.change.new == done.old
+    if is_exactly_back and (is_taken_in or (done.old and done.new)):
         return True
-    if not landed.is_taken_in:
-        return bool(whole.added) and _is_taken_back(whole, landed.path, result)
-    parts = (delta_of([hunk]) for hunk in landed.hunks)
-    net_parts = (Delta(part.removed & whole.removed, part.added & whole.added) for part in parts)
-    return any(_is_taken_back(part, landed.path, result) for part in net_parts)
+    if not is_taken_in:
+        return bool(landed.added) and _is_taken_back(landed.removed, landed.added, now, result)
+    return any(
+        _is_taken_back(telling_lines(removed) & landed.removed, telling_lines(added) & landed.added, now, result)
+        for removed, added in landed.hunks
+    )
 
 
-def _is_taken_back(done: Delta, path: str, result: MergedResult) -> bool:
+def _is_taken_back(removed: Lines, added: Lines, now: FileDiff, result: MergedResult) -> bool:
     """Whether the lines that were removed are back, and those that were added are gone."""
-    now = result.deltas[path]
-    if not done.removed or share_in(done.removed, now.added) <= MOST:
+    if not removed or share_in(removed, now.added) <= MOST:
         return False
-    if not done.added:
-        return not result.has_moved(done.removed)
-    return share_in(done.added, now.removed) > MOST and not result.has_moved(done.added)
+    return share_in(added, now.removed) > MOST and not result.has_moved(added or removed)
 
 
-def is_overwritten(landed: LandedChange, older: Sequence[HunkText], result: MergedResult) -> bool:
-    """Whether the branch's older text stands in place of the commit's lines, without the words that they brought."""
-    added = delta_of(landed.hunks).added
-    replacements = [(telling_lines(hunk.removed).keys(), hunk) for hunk in older]
+def is_overwritten(landed: FileDiff, before: Lines, result: MergedResult) -> bool:
+    """Whether text that the branch had `before` stands in place of the commit's lines, without their words."""
+    now = result.files[landed.path]
     for hunk in landed.hunks:
-        lines = telling_lines(hunk.added) & added
-        gone = (lines & result.deltas[landed.path].removed) - result.moved
-        in_their_place = [each for replaced, each in replacements if not replaced.isdisjoint(gone)]
-        if not in_their_place:
+        lines = telling_lines(hunk.added) & landed.added
+        gone = (lines & now.removed) - result.moved
+        if not gone or result.has_moved(lines):
             continue
+        older = joined(
+            [each for each in now.hunks_removing(gone) if share_in(telling_lines(each.added), before) > MOST]
+        )
         # Cutting a few lines out of many is ordinary work.
-        if share_in(lines, gone) <= MOST and not any(telling_lines(each.added) for each in in_their_place):
-            continue
-        if _loses_words(hunk, gone, in_their_place):
+        if (share_in(lines, gone) > MOST or telling_lines(older.added)) and _loses_words(hunk, gone, older):
             return True
     return False
 
 
-def _loses_words(landed: HunkText, gone: Counter[bytes], in_their_place: Sequence[HunkText]) -> bool:
+def _loses_words(landed: HunkText, gone: Lines, in_their_place: HunkText) -> bool:
     """Only the text in the lines' place counts, since a common word is somewhere in any large change."""
-    old = token_counts(b"".join(hunk.removed for hunk in in_their_place))
-    new = token_counts(b"".join(hunk.added for hunk in in_their_place))
-    before = token_counts(landed.removed)
-    after = token_counts(landed.added)
-    brought = (after - before) & token_counts(b" ".join(gone.elements()))
-    if brought:
-        return bool(brought & (old - new))
-    return bool((before - after) & (new - old))
+    old, new = map(_tokens, in_their_place)
+    before, after = map(_tokens, landed)
+    brought = (after - before) & _tokens(b" ".join(gone.elements()))
+    if not brought:
+        return bool((before - after) & (new - old))
+    words = Counter(filter(WORD.match, brought.elements()))
+    return share_in(words or brought, old - new) >= MOST
 
 
-def hunks_from(file: bytes, hunks: Sequence[HunkText]) -> list[HunkText]:
-    """The hunks whose new text was mostly in that file already. With no file to go by, all of them."""
-    had = telling_lines(file)
-    return [hunk for hunk in hunks if not had or share_in(telling_lines(hunk.added), had) > MOST]
+def _tokens(text: bytes) -> Counter[bytes]:
+    return token_counts(text.replace(b"_", b" "))

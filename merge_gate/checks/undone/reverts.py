@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from merge_gate.adapters.git.batches import diff_all
 from merge_gate.adapters.git.log import Commit
 from merge_gate.adapters.git.scratch import Scratch
-from merge_gate.checks.undone.lines import LandedChange
+from merge_gate.checks.undone.lines import FileDiff, MergedResult, joined, telling_lines
 from merge_gate.model.conflict import Cause
 from merge_gate.repository.lineage import walk_from
 
@@ -37,6 +37,7 @@ _HISTORY = re.compile(
     r"(commits?|changes?|merges?|PRs?|pull requests?)"
 )
 _NAME = re.compile(r'"[^"]+"|(?:#|/pull/)\d+|\b(?=[a-f]*\d)[0-9a-f]{7,}\b')
+_REMOVAL = re.compile(r"(?im)^(?:[\w()/!-]+: +)?(?:remove|delete|drop) ([^,;\n]*)")
 _COMMON_WORDS = {"the", "and", "for", "from", "with", "this", "that", "add", "fix", "change", "update", "use", "old"}
 
 
@@ -55,15 +56,11 @@ def reverted_in(message: str) -> list[str]:
             before = line[: statement.start("verb")]
             if before.count('"') % 2 or _NOT_MEANT.search(before) or line.rstrip().endswith("?"):
                 continue
-            what = _object_of(line[statement.end() :])
-            if _NAME.match(what) or not _FEATURE.match(what):
+            what = next(_OBJECT.finditer(line[statement.end() :]))[0].strip()
+            is_commit_type = re.fullmatch(r"revert\b.*:", statement[0])
+            if is_commit_type or _NAME.match(what) or not _FEATURE.match(what):
                 objects.append(what)
     return objects
-
-
-def _object_of(rest: str) -> str:
-    found = _OBJECT.match(rest)
-    return found[0].strip() if found else ""
 
 
 def described_in(subject: str) -> str | None:
@@ -103,16 +100,14 @@ def names(what: str, cause: Cause) -> bool:
 
 def without_declared(
     scratch: Scratch,
-    undone: Sequence[LandedChange],
+    undone: Sequence[FileDiff],
     own: Mapping[str, Commit],
     commits: Mapping[str, Commit],
     causes: Mapping[str, Cause],
     title: str,
-) -> list[LandedChange]:
-    """`own` are the branch's commits and `commits` the base's, which `causes` describe."""
-    if not undone:
-        return []
-    said = "\n".join([title, *(f"{commit.subject}\n{commit.body}" for commit in own.values())])
+    said: str,
+) -> list[FileDiff]:
+    """`own` are the branch's commits, which `said` this, and `commits` the base's, which `causes` describe."""
     named = _named_commits(said, commits, causes)
     excused = [each for each in undone if each.sha in named]
     if described := described_in(title):
@@ -127,8 +122,15 @@ def without_declared(
             excused += matching
         elif is_surely_of_history(commit.subject, described) and not any(each.sha in named for each in touched):
             excused += touched
-    places = {(each.sha, each.path) for each in excused}
-    return [each for each in undone if (each.sha, each.path) not in places]
+    return [each for each in undone if each not in excused]
+
+
+def edits_removed_code(landed: FileDiff, result: MergedResult, said: str) -> bool:
+    """Whether the commit edited code that the branch deletes outright, and says that it removes."""
+    edited = telling_lines(*(hunk.added for hunk in landed.hunks if hunk.removed))
+    deleted, written = joined(result.files[landed.path].hunks_removing(edited & result.gone(landed)))
+    named = words_of(" ".join(_REMOVAL.findall(said)))
+    return not written and bool(named & words_of(deleted.decode(errors="replace")))
 
 
 def _named_commits(said: str, commits: Mapping[str, Commit], causes: Mapping[str, Cause]) -> set[str]:
@@ -142,7 +144,7 @@ def _named_commits(said: str, commits: Mapping[str, Commit], causes: Mapping[str
     return named
 
 
-def _matching(described: str, undone: Sequence[LandedChange], causes: Mapping[str, Cause]) -> list[LandedChange]:
+def _matching(described: str, undone: Sequence[FileDiff], causes: Mapping[str, Cause]) -> list[FileDiff]:
     """The commits, with their whole pull requests, whose subject, path or lines have a word of the description."""
     wanted = words_of(described)
     shas = set()

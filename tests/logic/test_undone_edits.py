@@ -1,0 +1,105 @@
+"""undone: a deliberate edit of landed lines is no alarm, and the same loss by a stale copy is."""
+
+import pytest
+
+from tests.support.repos import lines
+
+CHECK = "check the owner of the account"
+AUDIT = "write the audit log"
+
+
+def undone_files(cli, project):
+    report = cli("validate", "-C", project.author, "--head", "feature", "--checks", "undone")
+    (check,) = (each for each in report["checks"] if each["name"] == "undone")
+    assert check["status"] != "skipped"
+    return [finding["filePath"] for finding in check["findings"]]
+
+
+def merge_the_base(project, resolution=None):
+    project.author.git("switch", "-q", "feature")
+    project.author.git("merge", "--no-commit", "-Xours", "main")
+    project.author.commit(resolution or {}, "Merge the base")
+
+
+def test_a_line_reworded_in_one_merge_is_no_alarm_after_the_next(cli, project):
+    project.diverge({"f": lines()}, {"f": lines(l5="run(options)")}, {"f": lines(l5="start(directory, shell)")})
+    merge_the_base(project, {"f": lines(l5="run(options, cwd)")})
+    project.land({"other": "more\n"})
+    merge_the_base(project)
+    assert undone_files(cli, project) == []
+
+
+@pytest.mark.parametrize(
+    ("own_line", "files"),
+    [("Fixed: the port check binds on every address", []), ("Fixed: the pane keeps its title", ["f"])],
+    ids=["it says the same", "it says something else"],
+)
+def test_the_branch_keeps_its_own_side(cli, project, own_line, files):
+    landed_line = "Fixed: the port check now binds on every address"
+    project.diverge({"f": lines()}, {"f": lines(l5=own_line)}, {"f": lines(l5=landed_line)})
+    merge_the_base(project)
+    assert undone_files(cli, project) == files
+
+
+@pytest.mark.parametrize("dropped", [CHECK, f"{CHECK}\n{AUDIT}\nsend a mail"], ids=["one line", "several"])
+def test_merging_one_conflict_by_hand_does_not_excuse_dropping_another(cli, project, dropped):
+    mine = lines(l2="import json", l15="pay()")
+    project.diverge({"f": lines()}, {"f": mine}, {"f": lines(l2="import os", l15=dropped)})
+    merge_the_base(project, {"f": mine.replace("import json", "import json, os")})
+    assert undone_files(cli, project) == ["f"]
+
+
+def test_later_work_in_the_file_does_not_excuse_keeping_its_own_side(cli, project):
+    landed = lines(l2="one\ntwo\nthree\nfour", l15=CHECK)
+    project.diverge({"f": lines()}, {"f": lines(l15="pay()")}, {"f": landed})
+    merge_the_base(project)
+    project.author.commit({"f": landed.replace(CHECK, "pay()") + "refund()\n"})
+    assert undone_files(cli, project) == ["f"]
+
+
+def test_a_line_put_back_is_an_alarm_beside_a_reworded_one(cli, project):
+    project.diverge({"f": lines()}, {"mine": "mine\n"}, {"f": lines(l5=CHECK, l10="kept", l15=AUDIT)})
+    merge_the_base(project)
+    project.author.commit({"f": lines(l10="kept", l15=f"{AUDIT} at once")})
+    assert undone_files(cli, project) == ["f"]
+
+
+def test_a_stale_file_is_an_alarm_beside_an_edit_that_leaves_the_commits_other_lines(cli, project):
+    old = {"f": lines(), "notes": lines(prefix="note")}
+    project.diverge(old, {"mine": "mine\n"}, {"f": lines() + CHECK, "notes": f"Check owners\n{old['notes']}"})
+    merge_the_base(project)
+    project.author.commit({"f": lines(), "notes": f"My work\nCheck owners\n{old['notes']}"})
+    assert undone_files(cli, project) == ["f"]
+
+
+@pytest.mark.parametrize(
+    ("second_file", "files"),
+    [(lines(l5=AUDIT, l15="mine"), []), (lines(l15="mine"), ["f", "g"])],
+    ids=["it builds on the commit", "it has nothing of the commit"],
+)
+def test_a_follow_up_takes_back_one_file_of_a_commit(cli, project, second_file, files):
+    project.start({"f": lines(), "g": lines()})
+    project.land({"f": lines(l9=CHECK), "g": lines(l5=AUDIT)})
+    project.push("feature", {"f": lines(), "g": second_file})
+    assert undone_files(cli, project) == files
+
+
+@pytest.mark.parametrize(
+    ("subject", "files"), [("Remove the export", []), ("Remove the cache", ["f"]), ("Speed up the export", ["f"])]
+)
+def test_the_base_edits_code_that_the_branch_deletes(cli, project, subject, files):
+    project.start({"f": lines(l5="def export():\n    write(rows)")})
+    project.push("feature", {"f": lines(l5=None)}, subject)
+    project.land({"f": lines(l5="def export():\n    write(rows, encoding)")})
+    merge_the_base(project)
+    assert undone_files(cli, project) == files
+
+
+def test_new_code_with_a_lost_lines_common_words_is_no_rewording(cli, project):
+    old = lines(l2="def view(user, request):")
+    project.diverge(
+        {"f": old}, {"mine": "mine\n"}, {"f": old.replace("line 3\n", "require_login(user, request)\nline 3\n")}
+    )
+    merge_the_base(project)
+    project.author.commit({"f": f"{old}def edit(user, request):\n"})
+    assert undone_files(cli, project) == ["f"]
