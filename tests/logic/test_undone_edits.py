@@ -103,3 +103,23 @@ def test_new_code_with_a_lost_lines_common_words_is_no_rewording(cli, project):
     merge_the_base(project)
     project.author.commit({"f": f"{old}def edit(user, request):\n"})
     assert undone_files(cli, project) == ["f"]
+
+
+@pytest.mark.parametrize(
+    ("landed_lines", "files"),
+    [({"l2": "one\ntwo\nthree"}, []), ({}, ["f"])],
+    ids=["most of the commit stands", "it is all of the commit"],
+)
+def test_a_line_that_the_file_has_twice_goes_once(cli, project, landed_lines, files):
+    old = {"l9": "release()"}
+    landed = lines(**old, **landed_lines, l15="line 15\nrelease()")
+    project.diverge({"f": lines(**old)}, {"f": lines(**old, l15="line 15\npay()")}, {"f": landed})
+    merge_the_base(project)
+    assert undone_files(cli, project) == files
+
+
+def test_a_stale_tree_that_takes_back_a_rename_keeps_nothing_of_it(cli, project):
+    project.start({"f": lines(), "old": lines(prefix="row")})
+    project.land({"f": lines(l5=CHECK), "old": None, "new": lines(prefix="row", l5=AUDIT)})
+    project.push("feature", {"f": lines(), "new": None, "old": lines(prefix="row")})
+    assert "f" in undone_files(cli, project)

@@ -98,15 +98,16 @@ class Branch:
         new_words = _words(*written)
         old_words = _words(*self.file_before(landed))
         gone = self._result.gone(landed) - self._result.moved - self._rewritten_by_the_merge(landed)
-        lost = []
+        lost = list(landed.removed & now.added)
         for line in gone.elements():
             telling_words = _words(line) - old_words or _words(line)
             if share_in(telling_words, new_words) <= MOST:
                 lost.append(line)
-        # A line that the file has elsewhere is back only if it is back in its old place.
-        in_place = telling_lines(joined(now.hunks_undoing(landed)).added)
-        common = self._lines_in(landed.sha, landed.path).keys() - in_place.keys()
-        lost += (landed.removed & now.added).keys() - common
+        # A line that the file has either way counts only in its exact place, or if most of the commit is gone.
+        if not gone or share_in(landed.added, gone) <= MOST:
+            common = self._lines_in(landed.sha, landed.path) & self._lines_in(now.sha, now.path)
+            in_place = telling_lines(*joined(now.hunks_undoing(landed)))
+            lost = [line for line in lost if line in in_place or line not in common]
         if not lost:
             return True
         # Whoever merges a file by hand writes new lines for those that go, and keeps most of the commit.

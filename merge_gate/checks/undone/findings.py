@@ -4,7 +4,7 @@ What the branch took in after its own work began needs little evidence: one hunk
 recent commits need more, since ordinary work removes lines all the time: their old lines must be back.
 """
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
 from merge_gate.adapters.git.log import Commit, read_changes, read_commits, read_diffs, read_patch, reverts_among
 from merge_gate.adapters.git.output import Change, parse_hunk_texts
@@ -71,15 +71,14 @@ def undone_findings(
     return findings + [_finding(causes[each.sha], each.path) for each in undone]
 
 
-def _file_diffs(scratch: Scratch, revisions: Sequence[str], paths: Collection[str]) -> list[FileDiff]:
+def _file_diffs(scratch: Scratch, revisions: Sequence[str], files: Mapping[str, Change]) -> list[FileDiff]:
     """What each commit that is no merge did to these files, oldest first."""
+    paths = {*files, *(change.path for change in files.values())}  # git sees a rename only between two named paths
     history = paths and read_changes(scratch, revisions, paths, "--no-merges", "--full-history")
     if not history:
         return []
     texts = parse_hunk_texts(read_patch(scratch, revisions, paths, "--no-merges", "--full-history"))
-    return [
-        FileDiff(sha, change, texts) for sha, changes in reversed(history) for change in changes if change.path in paths
-    ]
+    return [FileDiff(sha, each, texts) for sha, changes in reversed(history) for each in changes if each.path in files]
 
 
 def _stretch(base: str, commits: Mapping[str, Commit]) -> list[str]:
