@@ -85,7 +85,7 @@ inputs:
   allow-untested:
     description: For land, go on although no test ran and no check is green.
   allow-undone:
-    description: For land, go on although the work takes back what had landed.
+    description: For land and resolve, go on although the work takes back what had landed.
   no-verify:
     description: For land, resolve and guard. It changes nothing here, since the Action never runs the workspace's hooks.
   delete-branch:

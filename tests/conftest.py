@@ -44,7 +44,7 @@ def isolated(tmp_path, monkeypatch):
     for name in ("GITHUB_API_URL", "GITHUB_SERVER_URL", "JULES_API_URL"):
         monkeypatch.setenv(name, UNREACHABLE)
     monkeypatch.setattr("merge_gate.adapters.github.calls.BACKOFF_SECONDS", (0, 0))
-    monkeypatch.setattr("merge_gate.landing.api_merge.PAUSE_SECONDS", (0, 0, 0))
+    monkeypatch.setattr("merge_gate.landing.publish.pulls.PAUSE_SECONDS", (0, 0, 0))
     monkeypatch.setattr("merge_gate.adapters.github.pacing.sleep", lambda seconds: None)
     monkeypatch.setattr("merge_gate.adapters.jules.BACKOFF_SECONDS", (0, 0))
     monkeypatch.chdir(home)

@@ -1,15 +1,12 @@
 """Merges one piece of work into its base, and validates the result."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 from merge_gate.checks.registry import Merged, Validator
 from merge_gate.checks.trust import why_not_run
 from merge_gate.conflicts.judge import Judgement, explain, run_trial
-from merge_gate.conflicts.trial import Trial
-from merge_gate.model.facts import RawConflict
 from merge_gate.model.finding import Finding
-from merge_gate.model.inputs import ChecksInput
+from merge_gate.model.inputs import ALL_CHECKS, ChecksInput
 from merge_gate.model.validation import Check, Validation, validation_of
 from merge_gate.repository.target import Target
 from merge_gate.repository.workspace import Workspace
@@ -35,14 +32,15 @@ def validate_merge(validator: Validator, target: Target) -> Validated:
     validator.fetch_history()
     trial, conflicts = run_trial(workspace, work, base)
     if conflicts:
-        return failed_merge(validator, target, trial, conflicts)
+        judgement = explain(workspace, work, base, trial, conflicts)
+        return Validated(failed_merge(validator.options, judgement), judgement)
     commit = workspace.scratch.commit(trial.merge.tree, base.sha, work.commit)
     return Validated(validator.validate(Merged(commit, work.commit, base.sha, target.title)))
 
 
-def failed_merge(validator: Validator, target: Target, trial: Trial, conflicts: Sequence[RawConflict]) -> Validated:
-    judgement = explain(validator.workspace, target.work, target.base, trial, conflicts)
+def failed_merge(options: ChecksInput, judgement: Judgement) -> Validation:
     findings = [Finding(file_path=each.file_path, message=each.conflict_reason) for each in judgement.conflicts]
     paths = [each.file_path for each in judgement.conflicts]
     merge = Check.of("merge", findings).model_copy(update={"conflicted_paths": paths})
-    return Validated(validation_of([merge, *validator.skip_all("The branch does not merge.")]), judgement)
+    skipped = [Check.skipped(name, "The branch does not merge.") for name in ALL_CHECKS if name in options.checks]
+    return validation_of([merge, *skipped])

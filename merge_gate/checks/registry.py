@@ -1,7 +1,7 @@
 """Which checks run, under whose config, and what a skipped one means. Every command asks here."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 from merge_gate.adapters.git.log import read_graph
@@ -16,7 +16,7 @@ from merge_gate.model.config import CONFIG_PATH, ValidateConfig
 from merge_gate.model.errors import Code, GateError
 from merge_gate.model.facts import Base
 from merge_gate.model.finding import Finding
-from merge_gate.model.inputs import ALL_CHECKS, ChecksInput
+from merge_gate.model.inputs import ChecksInput, WritingInput
 from merge_gate.model.patterns import path_matcher
 from merge_gate.model.validation import Check, Validation, validation_of
 from merge_gate.repository.workspace import Workspace
@@ -45,7 +45,6 @@ class Validator:
     refusal: str | None = None
     # True for commits that have landed, which are each built by their own rules.
     is_on_the_base: bool = False
-    _known_names: dict[Merged, list[Finding]] = field(default_factory=dict, init=False, repr=False, compare=False)
 
     @cached_property
     def builder(self) -> Builder:
@@ -72,7 +71,7 @@ class Validator:
             workspace.remote.deepen([self.rules.sha], RECENT_COMMITS + 1)
 
     def validate(self, merged: Merged) -> Validation:
-        return _verdict([*self.check_content(merged), *self.run_commands(merged.commit, merged.start)])
+        return verdict_of([*self.check_content(merged), *self.run_commands(merged.commit, merged.start)])
 
     def check_content(self, merged: Merged, *, with_names: bool = True) -> list[Check]:
         """The checks that only read files, and so run nothing from the repository. A removed name only warns here."""
@@ -81,22 +80,6 @@ class Validator:
         if self._runs("undone"):
             checks.append(self._undone(merged, changes))
         return checks
-
-    def validate_together(
-        self, commit: str, each_alone: Sequence[Validation], steps: Sequence[Merged] = ()
-    ) -> Validation:
-        """Several changes merged into the base, in these `steps`.
-
-        `undone` reads one branch's history, so it comes from `each_alone`.
-        """
-        changes = self.workspace.scratch.changes(self.rules.sha, commit, renames=True)
-        # A later step may have mended a use, or moved it.
-        names = [each for step in steps if self._names(step) for each in self._names(replace(step, commit=commit))]
-        checks = self._check_files(commit, changes, names)
-        if self._runs("undone"):
-            undone = filter(None, (validation.check("undone") for validation in each_alone))
-            checks.append(self._undone_check([finding for check in undone for finding in check.findings]))
-        return _verdict([*checks, *self.run_commands(commit, self.rules.sha)])
 
     def validate_as_it_stands(self, commit: str, only: Collection[str] | None = None) -> Validation:
         """`only` limits the checks of content to these paths."""
@@ -116,9 +99,6 @@ class Validator:
         if self.refusal:
             return [Check.skipped(step, self.refusal) for step in self.builder.steps]
         return self.builder.run(commit, base)
-
-    def skip_all(self, reason: str) -> list[Check]:
-        return [Check.skipped(name, reason) for name in ALL_CHECKS if self._runs(name)]
 
     def lacks_tests(self, validation: Validation) -> bool:
         """Whether it would pass with no test behind it, though the tests are among the chosen checks."""
@@ -145,9 +125,7 @@ class Validator:
     def _names(self, merged: Merged) -> list[Finding]:
         if self.is_on_the_base:  # what has landed is judged by its tests, and never reverted on a reading of its code
             return []
-        if merged not in self._known_names:
-            self._known_names[merged] = name_findings(self.workspace, merged.head, merged.start, merged.commit)
-        return self._known_names[merged]
+        return name_findings(self.workspace, merged.head, merged.start, merged.commit)
 
     def _check_files(self, commit: str, changes: Sequence[Change], names: Sequence[Finding]) -> list[Check]:
         _, known_faults = self.workspace.read_config(self.rules.sha)
@@ -170,29 +148,27 @@ class Validator:
 
     def _undone(self, merged: Merged, changes: Sequence[Change]) -> Check:
         if self._config.undone == "off":
-            return self._undone_check([])
-        scratch = self.workspace.scratch
-        return self._undone_check(
-            undone_findings(scratch, merged.head, merged.start, merged.commit, changes, merged.title)
-        )
-
-    def _undone_check(self, findings: Sequence[Finding]) -> Check:
-        if self._config.undone == "off":
             return Check.skipped("undone", f"{CONFIG_PATH} turns it off.")
+        scratch = self.workspace.scratch
+        findings = undone_findings(scratch, merged.head, merged.start, merged.commit, changes, merged.title)
         if not findings and self._is_too_shallow:
             self.workspace.context.warn(_TOO_SHALLOW)
             return Check.skipped("undone", _TOO_SHALLOW)
-        level = "error" if self._config.undone == "fail" else "warning"
+        # A base that says "fail" in so many words is not overruled by a flag.
+        has_the_flag = isinstance(self.options, WritingInput) and self.options.allow_undone
+        is_allowed = self._config.undone == "warn" or (has_the_flag and not self._config.undone)
+        level = "warning" if is_allowed else "error"
         return Check.of("undone", [finding.model_copy(update={"level": level}) for finding in findings])
 
 
-def _verdict(checks: Sequence[Check]) -> Validation:
+def verdict_of(checks: Sequence[Check]) -> Validation:
     """The `merge` check warns of removed names, which block unless a test has passed on the result."""
-    merge, *others = checks
-    if merge.status != "warning" or validation_of(checks).tested:
-        return validation_of(checks)
+    validation = validation_of(checks)
+    merge = validation.check("merge")
+    if not merge or merge.status != "warning" or validation.tested:
+        return validation
     errors = [finding.model_copy(update={"level": "error"}) for finding in merge.findings]
-    return validation_of([merge.model_copy(update={"status": "failed", "findings": errors}), *others])
+    return validation_of([merge.model_copy(update={"status": "failed", "findings": errors}), *checks[1:]])
 
 
 def why_untested(validation: Validation) -> str:

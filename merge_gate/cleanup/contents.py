@@ -53,7 +53,7 @@ _IGNORED = "ignored files"
 _STATUS_KINDS = {"??": "untracked files", "!!": _IGNORED}
 
 # The kind of thing that would be lost, and its name.
-Held = tuple[str, str]
+OwnGitData = tuple[str, str]
 
 
 def why_keep_contents(checkout: Checkout, root: Path, *, discard_ignored: bool) -> str | None:
@@ -79,7 +79,7 @@ def _operation_in(checkout: Checkout, git_dir: Path) -> str | None:
     return next((name for file, name in OPERATIONS.items() if (git_dir / file).exists()), None)
 
 
-def _in_files(checkout: Checkout, root: Path, prefix: str) -> Iterator[Held]:
+def _in_files(checkout: Checkout, root: Path, prefix: str) -> Iterator[OwnGitData]:
     """`prefix` is a submodule's place in the worktree, with its slash."""
     index = list_index(checkout)
     tracked_folders = {root / folder for folder in _folders_of(entry.path for entry in index)}
@@ -113,7 +113,7 @@ def _is_marked_as_cache(path: Path) -> bool:
     return path.name in CACHES or (path / "CACHEDIR.TAG").is_file()
 
 
-def _in_submodule(parent: Checkout, folder: Path, shown: str) -> Iterator[Held]:
+def _in_submodule(parent: Checkout, folder: Path, shown: str) -> Iterator[OwnGitData]:
     if folder.is_symlink() or not folder.is_dir():  # the parent's status shows that
         return
     checkout = None
@@ -130,14 +130,14 @@ def _in_submodule(parent: Checkout, folder: Path, shown: str) -> Iterator[Held]:
             yield from _in_repository(parent, git_dir, shown, parent.common_dir / "modules" / shown)
 
 
-def _in_submodule_repositories(checkout: Checkout) -> Iterator[Held]:
+def _in_submodule_repositories(checkout: Checkout) -> Iterator[OwnGitData]:
     """Each worktree has its own clones of the submodules, also of those that it no longer checks out."""
     for git_dir in submodule_git_dirs(checkout.git_dir):
         place = git_dir.relative_to(checkout.git_dir)
         yield from _in_repository(checkout, git_dir, str(place.relative_to("modules")), checkout.common_dir / place)
 
 
-def _in_repository(checkout: Checkout, git_dir: Path, shown: str, main_copy: Path) -> Iterator[Held]:
+def _in_repository(checkout: Checkout, git_dir: Path, shown: str, main_copy: Path) -> Iterator[OwnGitData]:
     """`main_copy` is where the main worktree would have its clone of the same submodule."""
     operation = _operation_in(checkout, git_dir)
     if operation:

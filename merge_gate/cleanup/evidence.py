@@ -14,7 +14,7 @@ from merge_gate.model.facts import Base
 from merge_gate.model.github import Pull
 from merge_gate.model.text import count
 from merge_gate.repository.ancestry import settle_history
-from merge_gate.repository.landed import Landed, find_landed, find_reverts
+from merge_gate.repository.landed.progress import Landing, commits_made_in, find_reverts, read_progress
 from merge_gate.repository.lineage import lineages
 from merge_gate.repository.workspace import Workspace
 
@@ -39,7 +39,7 @@ def gather_evidence(workspace: Workspace, base: Base, items: Sequence[Item]) -> 
         if _is_unused(item, reflog, is_on_trunk=item.head in trunk, is_a_pulls_head=item.head in pull_heads):
             found[item] = Evidence(False, "It has no work of its own yet.")
     used = {item: reflog for item, reflog in reflogs.items() if item not in found}
-    for item, commit in find_rewritten(scratch, base.sha, used, trunk).items():
+    for item, commit in find_rewritten(workspace, base.sha, used, trunk).items():
         reason = f"It was rewritten, and no longer has all that landed in {commit[:7]}. {base.name} lacks that change."
         found[item] = Evidence(False, reason)
     by_github = _by_pull_requests(workspace, [item for item in items if item not in found], pulls)
@@ -68,18 +68,17 @@ def _as_the_base_now_stands(workspace: Workspace, base: Base, found: Mapping[Ite
         return {}
     history = {node.sha for node in read_graph(workspace.scratch, [base.sha])}
     merged = {item: each.landed_in for item, each in found.items() if each.landed_in and each.landed_in in history}
-    reverts = find_reverts(workspace.scratch, base.sha, {item.head: commit for item, commit in merged.items()})
+    reverts = find_reverts(workspace, base.sha, {item.head: commit for item, commit in merged.items()})
     return {item: _noting_a_revert(found[item], reverts.get(item.head)) for item in merged}
 
 
 def _by_history(workspace: Workspace, base: Base, items: Sequence[Item]) -> dict[Item, Evidence]:
     lines = lineages(workspace.scratch, base.sha, {item.head for item in items})
-    ancestors = {head: line.ancestors[0] for head, line in lines.items() if line.ancestors}
-    landings = find_landed(workspace.scratch, base.sha, ancestors)
+    progress = read_progress(workspace, base.sha, lines)
     found = {}
     for item in items:
-        if item.head in landings:
-            found[item] = _by_git(landings[item.head], base)
+        if landing := progress[item.head].landing:
+            found[item] = _by_git(landing, base)
         else:
             own = count(len(lines[item.head].own), "commit")
             reason = f"{base.name} lacks work from its {own}, or has it only as part of a larger change."
@@ -87,7 +86,7 @@ def _by_history(workspace: Workspace, base: Base, items: Sequence[Item]) -> dict
     return found
 
 
-def _by_git(landed: Landed, base: Base) -> Evidence:
+def _by_git(landed: Landing, base: Base) -> Evidence:
     reason = f"Its commits are in {base.name}."
     if not landed.by_merge:
         reason = f"Squashed or rebased: {base.name} has all of its changes as of {landed.commit[:7]}."
@@ -106,7 +105,7 @@ def _is_unused(item: Item, reflog: Reflog, *, is_on_trunk: bool, is_a_pulls_head
         return is_on_trunk
     if not is_on_trunk:
         return _was_started_on_another_branch(item, reflog)
-    made = [sha for sha, said in reflog if re.match(r"commit|cherry-pick|revert|am\b", said)]
+    made = commits_made_in(reflog)
     was_rebased = bool(made) and reflog[0][1].startswith(("rebase", "pull --rebase"))
     return item.head not in made and not was_rebased and not is_a_pulls_head
 

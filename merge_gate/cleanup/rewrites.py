@@ -5,8 +5,9 @@ from itertools import pairwise
 
 from merge_gate.adapters.git.scratch import Scratch
 from merge_gate.cleanup.items import Item
-from merge_gate.repository.landed import find_landed
+from merge_gate.repository.landed.progress import read_progress
 from merge_gate.repository.lineage import lineages
+from merge_gate.repository.workspace import Workspace
 
 # The entries of a reflog that only add to the branch.
 _ADDING = ("commit:", "commit (merge):", "cherry-pick:", "revert:", "merge ", "am:")
@@ -16,19 +17,19 @@ Reflog = list[tuple[str, str]]
 
 
 def find_rewritten(
-    scratch: Scratch, base: str, reflogs: Mapping[Item, Reflog], trunk: Collection[str]
+    workspace: Workspace, base: str, reflogs: Mapping[Item, Reflog], trunk: Collection[str]
 ) -> dict[Item, str]:
     """For each such branch, the base's commit that landed what the branch no longer has."""
     old_tips = {item: _replaced_tips(reflog, trunk) for item, reflog in reflogs.items()}
     tips = {tip for replaced in old_tips.values() for tip in replaced}
     if not tips:
         return {}
-    lines = lineages(scratch, base, tips)
-    landings = find_landed(scratch, base, {tip: line.ancestors[0] for tip, line in lines.items() if line.ancestors})
+    scratch = workspace.scratch
+    progress = read_progress(workspace, base, lineages(scratch, base, tips))
     rewritten = {}
     for item, replaced in old_tips.items():
         for tip in replaced:
-            landed = landings.get(tip)
+            landed = progress[tip].landing
             if landed and not _still_has(scratch, item.head, tip, landed.commit):
                 rewritten[item] = landed.commit
     return rewritten

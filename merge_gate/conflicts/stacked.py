@@ -7,7 +7,7 @@ from merge_gate.adapters.git.log import read_graph
 from merge_gate.adapters.git.scratch import Scratch
 from merge_gate.conflicts.trial import Trial
 from merge_gate.model.facts import RawConflict, Squashed, Work
-from merge_gate.repository.squash_proof import holding_commits
+from merge_gate.repository.landed.progress import find_squashed_commit
 
 _MOST_COMMITS = 100
 
@@ -31,5 +31,5 @@ def find_squashed(
         # What has landed touched only files that the base touched too, which rules out most commits cheaply.
         if paths <= trial.base.touched.keys() and paths & disputed:
             possible.append(commit)
-    landed = holding_commits(scratch, base, dict.fromkeys(possible, trial.ancestor))
-    return next((Squashed(commit, landed[commit]) for commit in possible if commit in landed), None)
+    copy = find_squashed_commit(scratch, base, work.head_sha, possible) if possible else None
+    return Squashed(copy.commit, copy.landed_in) if copy else None

@@ -1,1 +1,1 @@
-"""Gets tested work onto the base, and keeps a record of how far it got."""
+"""Takes changes through one pipeline: gather, assess, assemble, prove, publish, tell. Start at pipeline.py."""

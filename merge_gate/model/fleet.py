@@ -1,5 +1,6 @@
 """What a report on many changes says of each one, whichever command made it."""
 
+import re
 from collections.abc import Iterable
 from typing import Any, Literal
 
@@ -19,6 +20,10 @@ class FleetChange(Model):
     attempts: int | None = Field(default=None, description="Failed fixes in a row; null if our comment was not read.")
     must_act: Actor = "nobody"
     needs_agent: bool = Field(default=False, description="A broken pull request that an agent may be started for.")
+
+
+def short_name(change_id: str) -> str:
+    return re.sub("^refs/(heads/|remotes/)?", "", change_id)
 
 
 def matrix_rows(rows: Iterable[tuple[int | None, str | None, str | None, str]]) -> list[dict[str, Any]]:

@@ -29,6 +29,9 @@ class Pull:
     # Where its base's own pull request landed, if it could not be retargeted there.
     base_landed_on: str | None = None
     author: str | None = None
+    updated_at: datetime | None = None
+    # GitHub's `mergeable_state`, which a listing lacks.
+    merge_state: str | None = None
 
     @property
     def git_ref(self) -> str:
@@ -63,6 +66,7 @@ class WorkflowRun:
     path: str | None = None
     awaits_approval: bool = False
     created_at: datetime | None = None
+    branch: str | None = None
 
     @property
     def key(self) -> tuple[int | None, str | None]:
@@ -102,12 +106,28 @@ class CiResult:
         return [self.name, shown, f"{shown} ({self.workflow.event})"]
 
 
+class PostedStatus(NamedTuple):
+    state: str
+    description: str
+    link: str | None
+
+
 @dataclass(frozen=True)
 class CiRuns:
     """Everything that has run on one commit, earlier attempts included."""
 
     results: tuple[CiResult, ...] = ()
     workflows: tuple[WorkflowRun, ...] = ()
+    own_status: PostedStatus | None = None
+
+
+class PullEvent(NamedTuple):
+    """With the server's time, which no author can choose."""
+
+    kind: str
+    time: datetime | None
+    actor: str | None = None
+    label: str | None = None
 
 
 class Review(NamedTuple):

@@ -266,7 +266,13 @@ class ChecksInput(Input):
         return "".join(f" --{name} {shell_word(value)}" for name, value in given.items() if value)
 
 
-class LandingInput(ChecksInput):
+class WritingInput(ChecksInput):
+    """The checks of a command that writes the result."""
+
+    allow_undone: bool = Field(default=False, description="Go on although it takes back work that had landed.")
+
+
+class LandingInput(WritingInput):
     """How a change lands, whichever change it is."""
 
     method: Annotated[Literal["merge", "squash", "rebase"] | None, LOWER_CASE, Flag("merge|squash|rebase")] = Field(
@@ -285,7 +291,6 @@ class LandingInput(ChecksInput):
     )
     auto: bool = Field(default=False, description="Land only what the base's [[land.rule]] lets land unattended.")
     allow_untested: bool = Field(default=False, description="Land although no test ran and no check is green.")
-    allow_undone: bool = Field(default=False, description="Land although it takes back work that had landed.")
     no_verify: bool = Field(default=False, description="Skip the checkout's own pre-push hook.")
     delete_branch: bool = Field(default=False, description="Then delete the remote branch, where that is safe.")
     label: Label = Field(default=None, description="Then take this label off the pull request.")

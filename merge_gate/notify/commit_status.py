@@ -8,7 +8,7 @@ import re
 from dataclasses import dataclass
 from urllib.parse import parse_qs, urlencode
 
-from merge_gate.adapters.github.statuses import PostedStatus
+from merge_gate.model.github import PostedStatus
 from merge_gate.notify.verdict import Verdict, name_failures
 
 _FRAGMENT_START = "#merge-gate:"

@@ -4,10 +4,10 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 
 from merge_gate.adapters.github.errors import GitHubError
-from merge_gate.adapters.github.statuses import PostedStatus, latest_status
+from merge_gate.adapters.github.statuses import latest_status
 from merge_gate.model.clock import now
 from merge_gate.model.errors import GateError
-from merge_gate.model.github import STATUS_CONTEXT, Pull
+from merge_gate.model.github import STATUS_CONTEXT, PostedStatus, Pull
 from merge_gate.model.inputs import DeliveryInput
 from merge_gate.notify.comment_state import CommentState
 from merge_gate.notify.commit_status import CommitStatus, next_status, read_status

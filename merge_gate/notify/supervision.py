@@ -2,24 +2,17 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from merge_gate.adapters.github.statuses import PostedStatus
-from merge_gate.landing.open_pulls import Obstacles
-from merge_gate.landing.readiness import Cause, Need, Reason
 from merge_gate.model.fleet import Actor
-from merge_gate.model.github import STATUS_CONTEXT, Pull
+from merge_gate.model.github import Pull
 from merge_gate.notify.comment_state import CommentState
-from merge_gate.notify.commit_status import read_status
 from merge_gate.notify.conversation import Conversation
 from merge_gate.notify.deliver import deliver
 from merge_gate.notify.notification import is_awake, state_after
 from merge_gate.notify.notifier import Notifier
 from merge_gate.notify.turns import JudgedPull, is_left_to_its_author, take_turns
-from merge_gate.notify.verdict import Verdict, name_failures
-
-if TYPE_CHECKING:
-    from merge_gate.adapters.github.fleet_ci import FleetCi
+from merge_gate.notify.verdict import Verdict
 
 _RECENT_COMMENTS = 300
 
@@ -44,31 +37,6 @@ class Fixing:
             "task_directive": self.verdict.directive,
             "directive_id": self.verdict.directive_id,
         }
-
-
-def read_ci(notifier: Notifier, base: str | None) -> "FleetCi":
-    """One query for all pull requests. What it cannot read is said, and is not asked for one by one."""
-    from merge_gate.adapters.github.fleet_ci import FleetCi, read_fleet_ci
-
-    workspace = notifier.workspace
-    if not workspace.context.github_token:
-        notifier.warn("CI was not read, since there is no token. The plan may hold changes whose checks have failed.")
-        return FleetCi()
-    ci = read_fleet_ci(workspace.github, base)
-    if ci.error:
-        notifier.warn(f"{ci.error.message} {ci.error.suggestion} The plan may hold changes whose checks have failed.")
-        notifier.is_closed |= ci.error.is_rate_limit
-    notifier.seen_statuses = ci.own_statuses
-    return ci
-
-
-def with_our_failures(obstacles: Obstacles, posted: PostedStatus | None) -> Obstacles:
-    """An earlier validation that failed on this head counts as a failed check."""
-    failed = read_status(posted).failed if posted else ()
-    if not (posted and failed):
-        return obstacles
-    reason = Reason(Need.ACT, Cause.CHECK_FAILED, f"{name_failures(failed)}.", failed)
-    return Obstacles((*obstacles.reasons, reason), (*obstacles.failed_checks, (STATUS_CONTEXT, posted.link)))
 
 
 def supervise(

@@ -4,9 +4,10 @@ from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
+from merge_gate.landing.assess.policy import Demands
+from merge_gate.landing.assess.readiness import reasons_in_the_pull
 from merge_gate.landing.planning.fixes import ExpectedResults
-from merge_gate.landing.policy import Demands
-from merge_gate.landing.readiness import Need, reasons_in_the_pull
+from merge_gate.landing.reasons import Need
 from merge_gate.model.branches import is_long_lived
 from merge_gate.model.facts import Base
 from merge_gate.model.github import Pull

@@ -5,7 +5,6 @@ from typing import Any
 
 from merge_gate.conflicts.judge import Judgement
 from merge_gate.directives.repair import failed_ci_directive, repair_directive, repair_id
-from merge_gate.model.context import Context
 from merge_gate.model.facts import Base, Work
 from merge_gate.model.fingerprint import fingerprint
 from merge_gate.model.reports import MergeReport
@@ -58,11 +57,11 @@ def validation_verdict(
     )
 
 
-def fleet_validation_verdict(validation: Validation, work: Work, base: Base, flags: str, context: Context) -> Verdict:
+def fleet_validation_verdict(validation: Validation, work: Work, base: Base, flags: str) -> Verdict:
     """For a change that was validated among others, and so has no report of its own."""
     directive, directive_id = None, None
     if validation.failures:
-        directive = context.redact(repair_directive(validation, work, base, flags))
+        directive = repair_directive(validation, work, base, flags)
         directive_id = repair_id(validation)
     report = validation.to_json() | _task_fields(work, base, directive, directive_id)
     view = [Heading((f"Validation {validation.status} against ", Mono(base.name)), "bad"), *checks_view(validation)]

@@ -124,3 +124,11 @@ def dispatch_payload(verdict: Verdict, pull: Pull) -> dict[str, Any]:
     }
     # Measured as PyGithub sends it, with every non-ASCII character escaped.
     return dict(json.loads(fit_json(payload, _DISPATCH_LIMIT, "The pull request's comment has more.", json.dumps)))
+
+
+def broken_base_body(names: str, base: str, what_happened: str, revert: str | None) -> str:
+    advice = "It needs a repair, or a revert of this pull request."
+    if revert:
+        advice = "This work is no longer on it, and needs a new pull request."
+    said = inline(("A batch left ", Mono(base), " failing. ", Mono(what_happened), f" {advice}"))
+    return f"{names} {said}".strip()

@@ -32,8 +32,18 @@ class UnknownChange:
     pull: Pull | None = None
 
 
+def require_token_for_pulls(workspace: Workspace) -> None:
+    if not workspace.context.github_token:
+        raise invalid_input(
+            "With no --worktrees or --refs, this is about the open pull requests, which needs a token.",
+            "For local work, give --worktrees or --refs. Otherwise set GITHUB_TOKEN.",
+        )
+
+
 def open_pulls(workspace: Workspace, only_label: str | None) -> list[OpenChange | UnknownChange]:
     inputs = workspace.inputs
+    if not workspace.repo:
+        require_token_for_pulls(workspace)
     base_name = branch_spellings(inputs.base, inputs.remote)[0] if inputs.base else None
     pulls = workspace.github.open_pulls(base=base_name)
     workspace.require_remote("A scan of pull requests")

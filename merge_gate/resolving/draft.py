@@ -1,8 +1,9 @@
 """A merge with the rules' work done, and all else marked for whoever decides it."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
+from typing import NamedTuple
 
 from merge_gate.adapters.git.log import read_diffs
 from merge_gate.adapters.git.scratch import Scratch
@@ -67,15 +68,15 @@ def make_draft(
 ) -> Draft:
     generated = [conflict for conflict in conflicts if conflict.path in to_regenerate]
     others = [conflict for conflict in conflicts if conflict.path not in to_regenerate and _is_a_decision(conflict)]
-    texts = _run_rules(scratch, trial, others, config)
+    sides = [(trial.ancestor, trial.branch.commit), (trial.ancestor, trial.base.commit)]
+    files = [FileToSettle(conflict, trial.versions_of(conflict), sides) for conflict in others]
     edits, set_aside = _renamed_set_aside(trial)
     edits |= {conflict.path: conflict.stages.remote for conflict in generated}
     written = {}
     settled = {}
     decisions = []
-    for conflict in others:
-        stages = trial.versions_of(conflict)
-        text = texts.get(conflict.path, [])
+    for (conflict, stages, _), result in zip(files, run_rules(scratch, files, config), strict=True):
+        text = result()
         if isinstance(text, Settled):
             written[conflict.path] = (_mode(stages), text.content)
             settled[conflict.path] = text.rules
@@ -88,33 +89,41 @@ def make_draft(
     return Draft(tree, settled, generated, decisions)
 
 
-def rules_settle_all(scratch: Scratch, trial: Trial, conflicts: Sequence[RawConflict], config: ResolveConfig) -> bool:
-    """Whether a draft of these conflicts would leave no decision. It builds no tree."""
-    if not all(_rules_for(conflict, config) for conflict in conflicts):
-        return False
-    texts = _run_rules(scratch, trial, conflicts, config)
-    return all(isinstance(texts.get(conflict.path), Settled) for conflict in conflicts)
+class FileToSettle(NamedTuple):
+    conflict: RawConflict
+    versions: Stages
+    # Each side of the merge, as its ancestor and its commit.
+    sides: Sequence[tuple[str, str]]
 
 
-def _run_rules(
-    scratch: Scratch, trial: Trial, conflicts: Sequence[RawConflict], config: ResolveConfig
-) -> dict[str, Settled | Pieces]:
-    """For each conflict that has lines to merge: the settled file, or else its pieces with the rules' work done."""
-    with_files = [each for each in conflicts if _has_two_files(each, trial.versions_of(each))]
-    entries = {each.path: list(filter(None, trial.versions_of(each))) for each in with_files}
+def run_rules(
+    scratch: Scratch, files: Sequence[FileToSettle], config: ResolveConfig
+) -> list[Callable[[], Settled | Pieces]]:
+    """It reads all the files at once, and leaves the rules' work on each to a call.
+
+    That gives the settled file, or else its pieces with the rules' work done. There are none with no lines to merge.
+    """
+    entries = {
+        str(place): list(filter(None, file.versions))
+        for place, file in enumerate(files)
+        if _has_two_files(file.conflict, file.versions)
+    }
     readable = entries.keys() - over_the_limits(scratch, entries)
-    blobs = scratch.read_blobs(entry.sha for path in readable for entry in entries[path])
-    binary = {path for path in readable if any(is_binary(blobs[entry.sha]) for entry in entries[path])}
-    with_lines = [each for each in with_files if each.path in readable and each.path not in binary]
-    merges = merge_texts(scratch, [trial.versions_of(conflict) for conflict in with_lines])
-    sides = [(trial.ancestor, trial.branch.commit), (trial.ancestor, trial.base.commit)]
-    words_added = cache(lambda: added_words(read_diffs(scratch, sides)))
-    texts = {}
-    for conflict, pieces in zip(with_lines, merges, strict=True):
-        ancestor, branch, remote = (blobs[entry.sha] if entry else b"" for entry in trial.versions_of(conflict))
-        file = ConflictedFile(conflict.path, branch, ancestor, remote, pieces, conflict.merges_by_union, words_added)
-        texts[conflict.path] = settle(file, _rules_for(conflict, config)) or pieces
-    return texts
+    blobs = scratch.read_blobs(entry.sha for key in readable for entry in entries[key])
+    with_lines = [int(key) for key in readable if not any(is_binary(blobs[entry.sha]) for entry in entries[key])]
+    merges = dict(zip(with_lines, merge_texts(scratch, [files[place].versions for place in with_lines]), strict=True))
+    words_added = cache(lambda *sides: added_words(read_diffs(scratch, sides)))
+
+    def run(place: int) -> Settled | Pieces:
+        if place not in merges:
+            return []
+        conflict, versions, sides = files[place]
+        ancestor, branch, remote = (blobs[entry.sha] if entry else b"" for entry in versions)
+        words = partial(words_added, *sides)
+        file = ConflictedFile(conflict.path, branch, ancestor, remote, merges[place], conflict.merges_by_union, words)
+        return settle(file, _rules_for(conflict, config)) or merges[place]
+
+    return [partial(run, place) for place in range(len(files))]
 
 
 def with_markers(pieces: Pieces, base_name: str) -> bytes:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+from merge_gate.adapters.git.log import read_commits
 from merge_gate.checks.merging import validator_for
 from merge_gate.checks.registry import Validator
 from merge_gate.checks.trust import why_not_run
@@ -15,6 +16,9 @@ from merge_gate.model.config import CONFIG_PATH, Config
 from merge_gate.model.errors import did_you_mean
 from merge_gate.model.facts import Base, RawConflict
 from merge_gate.model.patterns import path_matcher
+from merge_gate.repository.landed.copies import with_landed
+from merge_gate.repository.landed.progress import read_progress
+from merge_gate.repository.lineage import lineages
 from merge_gate.repository.target import Target
 from merge_gate.repository.workspace import Workspace
 from merge_gate.resolving.options import Options
@@ -64,12 +68,11 @@ def start_merge(workspace: Workspace, target: Target, options: Options, rules: B
     _warn_of_unknown_rules(workspace, config)
     plain_trial, plain_conflicts = run_trial(workspace, work, base)
     trial, conflicts = plain_trial, plain_conflicts
-    landed_up_to = options.landed_up_to
-    if conflicts and not landed_up_to and _may_leave_out_landed(config, conflicts):
-        squashed = find_squashed(workspace.scratch, work, base.sha, trial, conflicts)
-        landed_up_to = squashed.commit if squashed else None
+    landed_up_to = None
+    if conflicts and _may_leave_out_landed(config, conflicts):
+        landed_up_to = _landed_part(workspace, target, trial, conflicts)
     if conflicts and landed_up_to:
-        with_parent = workspace.scratch.commit(workspace.scratch.tree_of(base.sha), base.sha, landed_up_to)
+        with_parent = with_landed(workspace.scratch, base.sha, [landed_up_to])
         trial, conflicts = run_trial(workspace, work, Base(base.name, with_parent))
     conflicts = with_regenerate_commands(conflicts, config.conflicts.regenerate)
     return Merge(
@@ -79,6 +82,17 @@ def start_merge(workspace: Workspace, target: Target, options: Options, rules: B
 
 def chosen_agent(workspace: Workspace, base: Base, given: str | None) -> str | None:
     return given or workspace.sound_config(base).resolve.agent
+
+
+def _landed_part(workspace: Workspace, target: Target, trial: Trial, conflicts: Sequence[RawConflict]) -> str | None:
+    """A commit that holds all of the branch's work that the base has under other ids."""
+    scratch, work, base = workspace.scratch, target.work, target.base.sha
+    if len(read_commits(scratch, [work.commit, f"^{base}"])) < 2:
+        return None
+    if earlier := read_progress(workspace, base, lineages(scratch, base, [work.commit]))[work.commit].earlier:
+        return with_landed(scratch, earlier[0], earlier[1:])
+    squashed = find_squashed(scratch, work, base, trial, conflicts)
+    return squashed.commit if squashed else None
 
 
 def _may_leave_out_landed(config: Config, conflicts: Sequence[RawConflict]) -> bool:

@@ -9,7 +9,7 @@ from merge_gate.adapters.git.trees import edit_tree
 from merge_gate.checks.registry import Merged, Validator
 from merge_gate.conflicts.judge import run_trial
 from merge_gate.model.finding import Finding
-from merge_gate.model.inputs import ChecksInput
+from merge_gate.model.inputs import WritingInput
 from merge_gate.repository.target import Target
 from merge_gate.repository.workspace import Workspace
 from merge_gate.resolving.rewrites import resolve
@@ -30,7 +30,8 @@ class Rebaselined:
 
 def rebaseline(workspace: Workspace, target: Target, named: Sequence[str]) -> Rebaselined:
     scratch, work, base = workspace.scratch, target.work, target.base
-    validator = Validator(workspace, ChecksInput(checks=["markers", "undone"]), base)
+    # To name a path is to choose the branch's version of it, so what that undoes is only warned of.
+    validator = Validator(workspace, WritingInput(checks=["markers", "undone"], allow_undone=True), base)
     validator.fetch_history()
     trial, conflicts = run_trial(workspace, work, base)
     known = {*trial.branch.touched, *trial.base.touched, *(conflict.path for conflict in conflicts)}

@@ -1,7 +1,7 @@
 """Rebuilds lock files and other generated files from the merged sources."""
 
 import shutil
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -13,6 +13,7 @@ from merge_gate.checks.building import throwaway_checkout
 from merge_gate.checks.outcomes import NOT_FOUND
 from merge_gate.conflicts.generated import has_source_among, is_lock_file, lock_program, regenerate_commands
 from merge_gate.conflicts.packages import lines_of, why_versions_are_lost
+from merge_gate.model.config import Config
 from merge_gate.model.errors import Code, GateError
 from merge_gate.model.facts import Entry, RawConflict
 from merge_gate.model.patterns import path_matcher
@@ -27,17 +28,16 @@ class Regenerated:
     failures: dict[str, str] = field(default_factory=dict)
 
 
-def why_not_regenerate(merge: Merge, conflict: RawConflict) -> str | None:
-    """What can be told without running anything."""
-    path = conflict.path
-    if path_matcher(merge.config.resolve.never)(path):
+def why_not_regenerate(config: Config, path: str, touched: Iterable[str]) -> str | None:
+    """What can be told without running anything. `touched` are the paths that the branch changed."""
+    if path_matcher(config.resolve.never)(path):
         return "The config's `never` names it."
-    if is_lock_file(path) and not has_source_among(path, merge.trial.branch.touched):
+    if is_lock_file(path) and not has_source_among(path, touched):
         return "The branch changed this lock and no manifest, so regenerating it would lose that change."
-    is_configured = path_matcher(list(merge.config.conflicts.regenerate))(path)
+    is_configured = path_matcher(list(config.conflicts.regenerate))(path)
     if not is_configured and not shutil.which(lock_program(path)):
         return f"Regenerating it needs {lock_program(path)}, which is not installed here."
-    return merge.why_code_may_not_run
+    return None
 
 
 def regenerate(merge: Merge, tree: str, conflicts: Sequence[RawConflict]) -> Regenerated:

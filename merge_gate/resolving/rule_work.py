@@ -4,14 +4,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from merge_gate.conflicts.generated import has_source_among
-from merge_gate.model.facts import Base, RawConflict, Work
-from merge_gate.model.github import Pull
-from merge_gate.model.inputs import ChecksInput
-from merge_gate.repository.target import Target
-from merge_gate.repository.workspace import Workspace
-from merge_gate.resolving.draft import Draft, make_draft, rules_settle_all
-from merge_gate.resolving.merge import Merge, start_merge
-from merge_gate.resolving.options import Options
+from merge_gate.model.facts import RawConflict
+from merge_gate.resolving.draft import Draft, make_draft
+from merge_gate.resolving.merge import Merge
 from merge_gate.resolving.regenerating import regenerate, why_not_regenerate
 
 
@@ -36,7 +31,11 @@ class RuleWork:
 
 def apply_rules(merge: Merge) -> RuleWork:
     generated = [conflict for conflict in merge.conflicts if conflict.regenerate]
-    refused = {conflict.path: why for conflict in generated if (why := why_not_regenerate(merge, conflict))}
+    refused = {}
+    for conflict in generated:
+        why = why_not_regenerate(merge.config, conflict.path, merge.trial.branch.touched)
+        if why := why or merge.why_code_may_not_run:
+            refused[conflict.path] = why
     while True:
         wanted = {conflict.path for conflict in generated} - refused.keys()
         draft = make_draft(
@@ -48,16 +47,3 @@ def apply_rules(merge: Merge) -> RuleWork:
         if not regenerated.failures:
             return RuleWork(draft, regenerated.tree, waiting, refused)
         refused |= regenerated.failures
-
-
-def is_settled_by_rule(workspace: Workspace, work: Work, base: Base, rules: Base, pull: Pull | None = None) -> bool:
-    """Whether `apply_rules` would leave nothing to an agent, if each generator that it tries succeeds. None is run.
-
-    `base` may be a commit that only the scratch repository has. `rules` is the commit whose config holds.
-    """
-    _, faults = workspace.read_config(rules.sha)
-    if faults:
-        return False
-    merge = start_merge(workspace, Target(work, base, pull), Options(ChecksInput(checks=["markers"])), rules)
-    for_rules = [each for each in merge.conflicts if not each.regenerate or why_not_regenerate(merge, each)]
-    return rules_settle_all(workspace.scratch, merge.trial, for_rules, merge.config.resolve)

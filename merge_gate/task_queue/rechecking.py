@@ -11,8 +11,9 @@ from merge_gate.checks.registry import Validator
 from merge_gate.checks.trust import why_not_run
 from merge_gate.conflicts.judge import judge
 from merge_gate.directives.repair import broken_base_directive, collision_directive, repair_directive
+from merge_gate.landing.assess.survey import survey
+from merge_gate.landing.change import Change
 from merge_gate.landing.planning.pairs import CleanChanges, find_pairs
-from merge_gate.landing.planning.survey import survey
 from merge_gate.model.conflict import Conflict
 from merge_gate.model.errors import Code, GateError
 from merge_gate.model.facts import Base, Work
@@ -21,7 +22,6 @@ from merge_gate.model.inputs import ChecksInput
 from merge_gate.model.text import count, some_of
 from merge_gate.model.validation import Check, Validation
 from merge_gate.repository.bases import resolve_base
-from merge_gate.repository.open_changes import OpenChange
 from merge_gate.repository.pulls import missing_pull
 from merge_gate.repository.target import Target
 from merge_gate.repository.work import as_pull
@@ -167,10 +167,11 @@ class Rechecker:
 
     def _collision(self, problem: Problem, works: Sequence[Work], base: Base) -> Current | None:
         workspace = self.workspace
-        surveyed = survey(workspace, base, [OpenChange(work.title, Target(work, base)) for work in works])
-        if surveyed.errors:
-            raise next(iter(surveyed.errors.values()))
-        clean = CleanChanges(workspace.scratch, surveyed, problem.method, surveyed.with_status("clean"))
+        changes = [Change(work.title, Target(work, base)) for work in works]
+        surveyed = survey(workspace, base, changes)
+        if error := next((change.error for change in changes if change.error), None):
+            raise error
+        clean = CleanChanges(workspace.scratch, surveyed, problem.method, surveyed.clean)
         involved: set[str] = set()
         for pair, paths in find_pairs(workspace, clean).conflicts.items():
             if set(paths) & set(problem.paths):

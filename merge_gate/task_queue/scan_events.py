@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
-from merge_gate.landing.planning.scanning import BaseScan
+from merge_gate.landing.reasons import Cause, has_cause
+from merge_gate.landing.scan import BaseScan
 from merge_gate.model.inputs import ObserverInput
 from merge_gate.model.text import valid_unicode
 from merge_gate.repository.workspace import Workspace
@@ -14,7 +15,7 @@ def observe_scans(workspace: Workspace, options: ObserverInput, scans: Sequence[
     """`flags` are those that `validate` needs to repeat the scan's checks."""
     problems: list[Problem | None] = []
     for scan in scans:
-        problems += map(conflict_problem, scan.judgements.values())
+        problems += [conflict_problem(change.judgement) for change in scan.changes if change.judgement]
         problems += _collisions(scan)
         problems += _failures(scan, flags)
     observe(workspace, options, problems)
@@ -29,10 +30,10 @@ def _collisions(scan: BaseScan) -> Iterator[Problem]:
 
 
 def _failures(scan: BaseScan, flags: str) -> Iterator[Problem | None]:
-    if not scan.verified:
+    if not scan.validation:
         return
-    for position, validation in scan.verified.rejected.items():
+    for change in scan.changes:
         # A change that fails only after another has landed is not broken yet.
-        if not scan.plan.wait[position]:
-            yield failure_problem(validation, scan.clean.changes[position].work, scan.base, flags)
-    yield failure_problem(scan.verified.validation, None, scan.base, flags)
+        if change.state.validation and has_cause(change.state.reasons, Cause.FAILED):
+            yield failure_problem(change.state.validation, change.work, scan.base, flags)
+    yield failure_problem(scan.validation, None, scan.base, flags)

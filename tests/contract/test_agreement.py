@@ -3,6 +3,7 @@
 import pytest
 
 from tests.support.repos import lines
+from tests.support.resolving import LIST
 
 # Each command's way to ask "does this merge?", and to read a conflict in its report.
 BY_NUMBER = {
@@ -10,6 +11,10 @@ BY_NUMBER = {
     "format-ci": (["--pr", 7], lambda report: report["status"] == "conflict"),
     "validate": (["--pr", 7], lambda report: report["status"] == "failed"),
     "land": (["--pr", 7, "--dry-run", "--allow-untested"], lambda report: report["status"] == "blocked"),
+    "land --all": (
+        ["--only-label", "ship", "--dry-run", "--allow-untested"],
+        lambda report: report["status"] == "blocked",
+    ),
     "resolve": (["--pr", 7, "--dry-run"], lambda report: report["status"] == "blocked"),
     "scan": ([], lambda report: report["status"] == "conflict"),
 }
@@ -21,6 +26,7 @@ def by_name(name):
         "format-ci": ["--sha", name, "--base", "main"],
         "validate": ["--head", name],
         "land": ["--head", name, "--dry-run", "--allow-untested"],
+        "land --all": ["--refs", name, "--dry-run", "--allow-untested"],
         "scan": ["--refs", name],
         "resolve": ["--head", name, "--dry-run"],
         "rebaseline": ["--head", name, "--branch", "new", "--dry-run"],
@@ -61,10 +67,10 @@ def behind_on_its_own_branch(project):
 )
 def test_a_number_means_the_pull_requests_head(cli, project, github, checkout):
     _, head, _ = project.conflict()
-    github.open_pull(7)
+    github.open_pull(7, labels=["ship"])
     clone = checkout(project)
     for command, (flags, shows_a_conflict) in BY_NUMBER.items():
-        report = cli(command, "-C", clone, *flags).json
+        report = cli(*command.split(), "-C", clone, *flags).json
         assert (judged_head(report), shows_a_conflict(report)) == (head, True), command
 
 
@@ -94,7 +100,7 @@ def test_a_name_means_one_commit(cli, project, situation):
     project.diverge({"app.txt": lines()}, {"new.txt": "new\n"}, {"app.txt": lines(l5="base")})
     clone, name, head = situation(project)
     for command, flags in by_name(name).items():
-        outcome = cli(command, "-C", clone, *flags)
+        outcome = cli(*command.split(), "-C", clone, *flags)
         if command != "rebaseline":  # whose report names no head
             assert judged_head(outcome.json) == head, command
         assert outcome.code == (0 if command == "format-ci" else 1), command
@@ -105,7 +111,7 @@ def test_a_branch_that_the_remote_has_deleted_is_judged_by_none(cli, project):
     clone = project.clone()
     project.origin.git("branch", "-D", "feature")
     for command, flags in by_name("origin/feature").items():
-        assert cli(command, "-C", clone, *flags).error["code"] == "UNKNOWN_REF", command
+        assert cli(*command.split(), "-C", clone, *flags).error["code"] == "UNKNOWN_REF", command
 
 
 def test_an_upstream_that_is_ahead_is_named_by_all(cli, project):
@@ -115,13 +121,14 @@ def test_an_upstream_that_is_ahead_is_named_by_all(cli, project):
     assert "upstream" not in cli("pre-push", "-C", clone, "--head", "feature").stderr
     project.author.commit({"later.txt": "later\n"})
     for command, flags in by_name("feature").items():
-        assert "--remote upstream" in cli(command, "-C", clone, *flags).stderr, command
+        assert "--remote upstream" in cli(*command.split(), "-C", clone, *flags).stderr, command
 
 
 CHECKING = {
     "validate": ["--head", "feature"],
     "scan": ["--refs", "feature", "--verify"],
     "land": ["--head", "feature", "--dry-run"],
+    "land --all": ["--refs", "feature", "--dry-run"],
 }
 
 
@@ -129,6 +136,8 @@ def validation_in(report):
     if "plans" in report:
         (plan,) = report["plans"]
         return plan["wait"][0]["validation"] if plan["wait"] else plan["validation"]
+    if "changes" in report:
+        return report["changes"][0]["validation"] or report["validation"]
     return report.get("validation", report)
 
 
@@ -153,12 +162,14 @@ def test_the_same_checks_run_under_the_same_config(cli, project, config, files, 
     start = {"app.txt": lines(), ".merge-gate.toml": f'[validate]\ntest = "test ! -e broken"\n{config}\n'}
     project.diverge(start, files, {"app.txt": lines(l5="base")})
     clone = project.clone()
-    found = {command: validation_in(cli(command, "-C", clone, *flags).json) for command, flags in CHECKING.items()}
+    found = {
+        command: validation_in(cli(*command.split(), "-C", clone, *flags).json) for command, flags in CHECKING.items()
+    }
     assert statuses(found["validate"])[check] == status
     for command, validation in found.items():
         expected = statuses(found["validate"])
-        if command == "scan" and check != "test" and status == "failed":
-            expected["test"] = "skipped"  # it spends no test run on a change that is out of the plan already
+        if command != "validate" and check != "test" and status == "failed":
+            expected["test"] = "skipped"  # it spends no test run on a change that is set aside already
         assert statuses(validation) == expected, command
         assert validation["tested"] == (expected["test"] == "passed"), command
     if check != "test":
@@ -170,17 +181,17 @@ def test_tests_that_cannot_run_pass_nowhere(cli, project):
     ancestor, _, _ = project.diverge({"app.txt": lines()}, {"new.txt": "new\n"}, {"app.txt": lines(l5="base")})
     clone = project.clone()
     codes = {
-        command: cli(command, "-C", clone, *flags, "--test", "no-such-program").code
+        command: cli(*command.split(), "-C", clone, *flags, "--test", "no-such-program").code
         for command, flags in (CHECKING | {"guard": ["--since", ancestor]}).items()
     }
-    assert codes == {"validate": 2, "scan": 2, "guard": 2, "land": 1}
+    assert codes == {"validate": 2, "scan": 2, "guard": 2, "land": 1, "land --all": 1}
 
 
 def test_an_empty_list_of_checks_turns_none_off(cli, project):
     project.diverge({"app.txt": lines()}, {"doc.md": MARKERS}, {"app.txt": lines(l5="base")})
     clone = project.clone()
     for command, flags in CHECKING.items():
-        report = cli(command, "-C", clone, *flags, "--checks", "").json
+        report = cli(*command.split(), "-C", clone, *flags, "--checks", "").json
         assert statuses(validation_in(report))["markers"] == "failed", command
 
 
@@ -197,6 +208,88 @@ def test_a_squash_has_landed_for_all_until_it_is_reverted(cli, project, is_rever
     answers = {
         "scan": cli("scan", "-C", clone, "--refs", "feature")["changes"][0]["status"] == "landed",
         "land": cli("land", "-C", clone, *CHECKING["land"])["status"] == "landed",
+        "land --all": cli("land", "--all", "-C", clone, *CHECKING["land --all"])["status"] == "landed",
         "cleanup": any(entry["verdict"] == "merged" for entry in cli("cleanup", "-C", clone)["entries"]),
     }
     assert answers == dict.fromkeys(answers, not is_reverted)
+
+
+def a_conflict_that_a_rule_settles(project):
+    project.diverge(*LIST)
+
+
+def a_real_conflict(project):
+    project.conflict()
+
+
+def a_failing_test(project):
+    project.diverge({"app.txt": lines()}, {"broken": "yes\n"}, {"app.txt": lines(l5="base")})
+
+
+def a_stale_copy_over_landed_work(project):
+    project.diverge({"app.txt": lines()}, {"new.txt": "new\n"}, {"app.txt": lines(l5="base")})
+    project.author.switch("feature")
+    project.author.git("merge", "main")
+    project.push("feature", {"app.txt": lines()})
+
+
+def a_squash_whose_file_the_base_moved(project):
+    project.diverge({"app.txt": lines()}, {"new.txt": "new\n"}, {"app.txt": lines(l5="base")})
+    project.land({"new.txt": "new\n"}, "Squash")
+    project.land({"new.txt": None, "moved.txt": "new\n"})
+
+
+def a_squash_that_was_reverted(project):
+    project.diverge({"app.txt": lines()}, {"new.txt": "new\n"}, {"app.txt": lines(l5="base")})
+    project.author.git("revert", "--no-edit", project.land({"new.txt": "new\n"}, "Squash"))
+    project.publish("main")
+
+
+def a_deletion_after_a_squash(project):
+    project.diverge({"app.txt": lines()}, {"new.txt": "new\n", "debug": "on\n"}, {"app.txt": lines(l5="base")})
+    project.land({"new.txt": "new\n", "debug": "on\n"}, "Squash")
+    project.push("feature", {"debug": None})
+
+
+def the_fix_of_a_failing_base(project):
+    project.diverge({"broken": "yes\n"}, {"broken": None}, {"other": "x\n"})
+
+
+@pytest.mark.parametrize(
+    ("situation", "lands"),
+    [
+        (a_conflict_that_a_rule_settles, True),
+        (a_real_conflict, False),
+        (a_failing_test, False),
+        (a_stale_copy_over_landed_work, False),
+        (a_squash_whose_file_the_base_moved, False),
+        (a_squash_that_was_reverted, False),
+        (a_deletion_after_a_squash, True),
+        (the_fix_of_a_failing_base, True),
+    ],
+)
+def test_every_way_to_land_would_land_the_same(cli, project, github, situation, lands):
+    situation(project)
+    github.open_pull(7, labels=["ship"])
+    flags = ["-C", project.clone(), "--test", "test ! -e broken"]
+    ways = ["--head origin/feature", "--pr 7", "--all --refs origin/feature", "--all --only-label ship"]
+    answers = {way: cli("land", *way.split(), *flags, "--dry-run")["status"] == "ready" for way in ways}
+    scanned = cli("scan", "--verify", *flags)
+    answers["scan"] = bool(scanned["plans"][0]["land"]) or scanned["changes"][0]["byRule"]
+    assert answers == dict.fromkeys(answers, lands)
+
+
+def test_undone_work_fails_validate_as_it_stops_a_landing(cli, project):
+    a_stale_copy_over_landed_work(project)
+    report = cli("validate", "-C", project.clone(), "--head", "feature")
+    assert (report.code, statuses(report.json)["undone"]) == (1, "failed")
+
+
+def test_a_failure_that_does_not_repeat_sets_nothing_aside(cli, project, tmp_path):
+    project.diverge({"app.txt": lines()}, {"new.txt": "new\n"}, {"app.txt": lines(l5="base")})
+    clone = project.clone()
+    for command in ("scan", "land", "land --all"):
+        fails_once = f"! mkdir '{tmp_path}/{command}'"
+        outcome = cli(*command.split(), "-C", clone, *CHECKING[command], "--test", fails_once)
+        assert (outcome.code, validation_in(outcome.json)["status"]) == (0, "passed"), command
+        assert "flaky" in outcome.stderr, command

@@ -7,7 +7,7 @@ import tomllib
 from pathlib import Path
 
 from merge_gate.adapters.git.checkout import Checkout
-from merge_gate.landing.records import Records
+from merge_gate.landing.publish.records import Records
 from merge_gate.model.config import parse_config
 from merge_gate.model.context import Context
 from merge_gate.notify.comment_state import read_state
@@ -33,7 +33,10 @@ def test_a_comments_state_opens_whole():
 
 
 def test_a_landing_record_opens_whole(project):
-    stored, records = json.loads((VERSION_1 / "landing.json").read_text()), Records(Checkout.find(project.author.path))
+    stored, records = (
+        json.loads((VERSION_1 / "landing.json").read_text()),
+        Records(Checkout.find(project.author.path), Context()),
+    )
     records.path(stored["id"]).parent.mkdir(parents=True)
     shutil.copy(VERSION_1 / "landing.json", records.path(stored["id"]))
     assert records.load(stored["id"]).to_json().items() >= stored.items()

@@ -5,7 +5,7 @@ import shlex
 import pytest
 
 from merge_gate.catalog import COMMANDS
-from merge_gate.landing.policy import demands_of
+from merge_gate.landing.assess.policy import demands_of
 from merge_gate.model.config import parse_config
 from merge_gate.model.workflow import Occasion
 from merge_gate.transports.action.inputs import SECRET_INPUTS, OwnInputs, input_name

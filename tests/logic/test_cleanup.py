@@ -286,7 +286,8 @@ def test_a_later_commit_that_takes_back_some_of_the_branchs_own_work_has_not_lan
     repo.git("switch", "-q", "main")
     assert entry(cli("cleanup", "-C", repo), "feature")["verdict"] == "keep"
     report = cli("land", "-C", repo, "--head", "feature", "--test", "true", "--delete-branch")
-    assert (report["status"], "adds nothing" in report["reasons"][0]) == ("blocked", True)
+    assert report["status"] == "landed"
+    assert project.origin.git("diff", "--name-only", "main^", "main").split() == list(later)
 
 
 def test_a_new_branch_on_top_of_landed_work_has_no_work_yet(cli, repo, worktree):

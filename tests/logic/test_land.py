@@ -78,7 +78,7 @@ def test_a_dry_run_publishes_and_records_nothing(land, project, clone):
 @pytest.mark.parametrize(
     ("branch", "test", "said"),
     [
-        ({"theirs": "mine"}, "true", "The merge check failed"),
+        ({"theirs": "mine"}, "true", "It conflicts with main"),
         ({"m": "<<<<<<< HEAD\n"}, "true", "The markers check failed"),
         ({}, "! { test -f mine && test -f theirs; }", "The test check failed"),
         ({}, "false", "already failing"),
@@ -100,6 +100,14 @@ def test_what_a_flag_allows(land, project):
     project.push("feature", {"theirs": None})
     assert "undone" in land("--allow-untested", test=None)["reasons"][0]
     assert land("--allow-untested", "--allow-undone", test=None)["status"] == "landed"
+
+
+def test_a_named_change_gets_the_rules_and_the_agent(land, project):
+    project.push("feature", {"NEWS.md": "- mine\n", "theirs": "mine"})
+    project.land({"NEWS.md": "- theirs\n"})
+    report = land("--agent", "echo 'their work, and mine' > theirs")
+    assert (report["status"], report["agentRuns"]) == ("landed", 1)
+    assert {each["filePath"]: each["resolvedBy"] for each in report["files"]} == {"NEWS.md": "rule", "theirs": "agent"}
 
 
 def test_a_branch_that_repairs_a_failing_base_lands(land):
@@ -129,10 +137,14 @@ def test_a_base_that_moves_at_the_very_push(cli, project, github, clone):
     assert "starts no workflow" in report.stderr
 
 
-def test_starting_over_is_bounded(land, project):
-    move = f"git -C {project.author} -c user.name=a -c user.email=a@example.com commit -q --allow-empty -m x"
-    report = land("--attempts", "2", test=f"{move}; git -C {project.author} push -q origin main")
-    assert ("each of 2 attempts" in report["reasons"][0], "mine" in files(project)) == (True, False)
+def test_starting_over_is_bounded(land, project, monkeypatch):
+    monkeypatch.setattr("merge_gate.landing.pipeline.MOST_MOVES", 2)
+    identity = "-c user.name=a -c user.email=a@example.com"
+    move = f"cd {project.author} && echo >> theirs && git {identity} commit -qam x && git push -q origin main"
+    report = land(test=move)
+    assert (report.code, report["status"]) == (1, "waiting")
+    assert "each of 2 tries" in report["reasons"][0]
+    assert "mine" not in files(project)
 
 
 def test_a_push_whose_answer_is_lost_has_landed(cli, project, github, clone):
@@ -177,7 +189,7 @@ def test_a_forks_branch_matches_no_rule(land, project, github):
 def test_a_pull_request_is_merged_through_the_api(action, project, github, pull):
     pull.labels.append("merge-conflict")
     github.add_check(7, "test", "success")
-    run = action.on_pull(7, mode="land", method="squash", delete_branch="true")
+    run = action.on_pull(7, mode="land", method="squash", delete_branch="true", require_fresh="false")
     assert (run.code, run.status, run.report["mergedSha"], pull.labels) == (0, "landed", pull.merge_sha, [])
     assert (project.origin.git("branch", "--list", "feature"), "starts no workflow" in run.warnings) == ("", True)
     writes = github.writes
@@ -209,7 +221,7 @@ def test_check_runs(land, github, pull, monkeypatch, name):
     checks, said = CHECKS[name]
     for check in checks:
         github.add_check(7, *check)
-    report = land("--pr", "7", test=None)
+    report = land("--pr", "7", "--no-require-fresh", test=None)
     assert (pull.state, (said or "") in "".join(report["reasons"])) == ("open" if said else "closed", True)
 
 
@@ -219,7 +231,7 @@ def test_commit_statuses(land, github, pull):
     github.add_status(7, "CI", "pending")
     assert "not finished" in land("--pr", "7")["reasons"][0]
     github.add_status(7, "ci", "success")
-    assert land("--pr", "7", test=None)["status"] == "landed"
+    assert land("--pr", "7", "--no-require-fresh", test=None)["status"] == "landed"
 
 
 @pytest.mark.parametrize("said", ["draft", "closed", "merge queue", "approving review"])

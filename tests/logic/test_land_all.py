@@ -149,11 +149,38 @@ def test_a_base_that_already_fails_is_said_so_unless_the_batch_mends_it(day):
     day.each(plain, "ab")
     tip = day.push_to_main({"bad": "x"})
     report = day.land()
-    assert (report.code, report["testRuns"], day.origin.sha("main")) == (1, 3, tip)
+    assert (report.code, report["testRuns"], day.origin.sha("main")) == (
+        1,
+        5,
+        tip,
+    )  # both, the base twice, and each alone
     assert "already fails" in report["message"]
     assert {each["taskDirective"][:11] for each in report["changes"]} == {"BASE BROKEN"}
     day.add("fix", {"bad": None})
     assert day.land()["status"] == "landed"
+
+
+def test_the_fix_for_a_failing_base_lands_whatever_else_is_in_the_batch(day, cli):
+    day.add("a", bad("a"))
+    day.add("b", plain("b") | {"mended": "x"})
+    day.add("c", plain("c"))
+    day.test = LoggedTest(day.folder, "! test -e bad && test -e mended")
+    (plan,) = cli("scan", "-C", day.repo, "--refs", "agent/*", "--verify", *day.test.flags)["plans"]
+    assert plan["land"] == ["refs/heads/agent/b", "refs/heads/agent/c"]
+    assert statuses(day.land()) == {"b": "landed", "c": "landed", "a": "blocked"}
+
+
+def test_a_blocked_changes_text_names_the_failing_test_and_shows_its_log(day):
+    day.add("a", bad("a"))
+    day.test.flags = (
+        "--test",
+        "! test -e bad || { echo FAILED tests/test_cart.py::test_$((1 + 1)); echo Done; exit 1; }",
+    )
+    assert "tests/test_cart.py::test_2" in change(day.land(), "a")["reasons"][0]
+    shown = day.land("--format", "text")
+    assert "Why agent/a is blocked" in shown.stdout
+    assert "FAILED tests/test_cart.py::test_2\n" in shown.stdout
+    assert "Test run 1: agent/a" in shown.stderr
 
 
 def test_a_real_conflict_holds_nothing_up_and_its_directive_is_about_the_new_base(day):
@@ -182,10 +209,11 @@ def test_the_agent_runs_once_for_each_conflict_after_the_rest_has_landed(day):
     assert day.verdicts() == dict.fromkeys("abce", ("landed", "merged"))
 
 
-def test_an_agent_that_fails_is_not_run_again_and_stops_no_other(day):
+@pytest.mark.parametrize(("flags", "runs"), [((), 4), (("--attempts", "1"), 2)])
+def test_an_agent_that_fails_has_its_attempts_and_stops_no_other(day, flags, runs):
     day.each(disputed, "abc")
-    report = day.land("--agent", f"test -e src/b.txt || {AGENT}")
-    assert (statuses(report), report["agentRuns"]) == ({"a": "landed", "c": "landed", "b": "blocked"}, 2)
+    report = day.land("--agent", f"test -e src/b.txt || {AGENT}", *flags)
+    assert (statuses(report), report["agentRuns"]) == ({"a": "landed", "c": "landed", "b": "blocked"}, runs)
 
 
 def test_an_agents_work_survives_a_base_that_moves_under_it(day):
@@ -287,6 +315,27 @@ def test_worktrees_land_with_no_remote_and_unsaved_work_is_named_and_left(day, c
     assert "notes" in by_name["unsaved"].reasons[0]
     assert day.repo.read("CHANGELOG.md").endswith("- Add a\n- Add b\n")
     assert folders["unsaved"].read("notes") == "x"
+
+
+def test_unfinished_worktrees_are_skipped_and_a_scan_makes_nothing_wait_for_them(day, cli):
+    folders = {name: Repo(day.folder / name) for name in ("locked", "wip", "ready")}
+    day.add("main-checkout", disputed("m"))
+    for name, folder in folders.items():
+        day.repo.git("worktree", "add", "-q", "-b", name, folder, "main")
+        folder.commit(disputed(name), "WIP: half of it" if name == "wip" else "Wipe the cache")
+    day.repo.git("worktree", "lock", folders["locked"])
+    (plan,) = cli("scan", "-C", day.repo, "--worktrees")["plans"]
+    assert plan["land"] == [str(folders["ready"])]
+    assert all(each["reasons"] and not each["blockedBy"] for each in plan["wait"])
+    arguments = ("land", "--all", "-C", day.repo, "--test", "true", "--dry-run")
+    found = {name.rpartition("/")[2]: status for name, status in statuses(cli(*arguments, "--worktrees")).items()}
+    assert found == {"author": "skipped", "locked": "skipped", "wip": "skipped", "ready": "ready"}
+    assert cli(*arguments, "--refs", "locked")["status"] == "ready"
+
+
+@pytest.mark.parametrize("command", [["scan"], ["land", "--all"], ["land", "--all", "--only-label", "ship"]])
+def test_with_no_token_it_points_to_worktrees(day, cli, command):
+    assert "--worktrees" in cli(*command, "-C", day.repo).error["message"]
 
 
 def test_branches_are_deleted_once_they_have_landed(day, cli):

@@ -6,6 +6,7 @@ import pytest
 
 from tests.support.days import AGENT, START, LoggedTest, bad, change, disputed, listed, plain, statuses
 from tests.support.github import FORBIDDEN
+from tests.support.repos import Executable
 from tests.support.server import Reply
 
 
@@ -129,14 +130,111 @@ def test_a_batch_that_stops_part_way_tests_the_tip_that_is_left(day, github):
     assert "stopped part-way" in report["message"] and "was tested and passes" in report["message"]
 
 
-def test_an_error_part_way_still_reports_what_landed_and_that_the_tip_fails(day, github):
+def needs_the_second(day):
     day.open(bad("a"), plain("b") | {"mended": "x"})
     day.test.flags = ("--test", "test -e mended || ! test -e bad")
-    github.inject("PUT .*/2/merge", FORBIDDEN)
-    report = day.land()
-    assert (report.code, statuses(report)) == (1, {"#1": "landed", "#2": "blocked"})
+
+
+@pytest.mark.parametrize("fault", [FORBIDDEN, Reply(405, {"message": "Review is required"})], ids=["error", "refusal"])
+def test_a_batch_that_stops_on_a_failing_tip_is_reverted_and_a_person_is_told(day, github, fault):
+    needs_the_second(day)
+    github.label(1, "ship", by="maintainer")
+    github.inject("PUT .*/2/merge", fault)
+    report = day.land("--comment")
+    assert (report.code, statuses(report)) == (1, {"#1": "blocked", "#2": "blocked"})
     assert "was tested and fails" in report["message"]
+    assert "was reverted" in said(report, "#1")
+    assert day.origin.git("diff", "--name-only", "main~2", "main") == ""
     assert report["taskDirective"].startswith("BASE BROKEN")
+    assert github.bodies(1)[0].startswith("@maintainer A batch left")
+
+
+def test_where_no_revert_may_be_pushed_what_landed_is_reported_and_a_person_is_told(day, github):
+    needs_the_second(day)
+    github.inject("PUT .*/2/merge", FORBIDDEN)
+    day.origin.write({"hooks/pre-receive": Executable("#!/bin/sh\necho protected; exit 1\n")})
+    report = day.land("--comment", "--escalate", "@acme/leads")
+    assert (report.code, statuses(report)) == (1, {"#1": "landed", "#2": "blocked"})
+    assert "Nothing was reverted" in report["message"]
+    assert report["taskDirective"].startswith("BASE BROKEN")
+    assert github.bodies(1)[0].startswith("@acme/leads A batch left")
+
+
+def test_nothing_is_reverted_while_the_rest_of_the_batch_can_still_land(day, github):
+    needs_the_second(day)
+    github.inject("PUT .*/1/merge", lambda: day.project.land(plain("z")), times=1)
+    report = day.land()
+    assert (report.code, statuses(report)) == (0, {"#1": "landed", "#2": "landed"})
+
+
+def test_what_github_shows_that_it_will_refuse_is_left_out_beforehand(day, github):
+    needs_the_second(day)
+    github.pulls[2].merge_state = "blocked"
+    report, moved = day.writes_of()
+    assert (statuses(report), moved) == ({"#1": "blocked", "#2": "waiting"}, [])
+    assert change(report, "#2")["mustAct"] == "maintainer"
+
+
+def test_a_label_that_is_taken_off_during_the_tests_is_obeyed(day, github):
+    day.open(plain("a"))
+    github.inject("reviews", github.pulls[1].labels.clear, times=1)
+    assert statuses(day.land()) == {"#1": "skipped"}
+
+
+def merge_main_into(day, branch, files):
+    day.project.land(plain("z"))
+    day.project.author.switch(branch)
+    day.project.author.git("merge", "--no-commit", "main")
+    day.project.push(branch, files)
+
+
+def force_away_and_back(day):
+    day.github.pulls[1].events.append({"id": 1, "event": "head_ref_force_pushed", "created_at": day.github.now()})
+
+
+@pytest.mark.parametrize(
+    ("afterwards", "status"),
+    [
+        (lambda day: None, "landed"),
+        (lambda day: day.project.push("agent/1", plain("b")), "skipped"),
+        (lambda day: merge_main_into(day, "agent/1", {}), "landed"),
+        (lambda day: merge_main_into(day, "agent/1", plain("b")), "skipped"),
+        (force_away_and_back, "skipped"),
+        (lambda day: day.github.pulls[1].events.clear(), "skipped"),
+    ],
+    ids=["nothing", "a push", "a plain update", "an update with an edit", "a forced push", "no event"],
+)
+def test_the_label_on_a_forks_pull_request_covers_only_the_head_that_it_was_put_on(day, github, afterwards, status):
+    day.open(plain("a"), head_repo="visitor/shop")
+    day.pass_checks()
+    github.label(1, "ship")
+    afterwards(day)
+    github.add_check(1, "test", "success", run=2)
+    assert statuses(day.land()) == {"#1": status}
+
+
+@pytest.mark.parametrize("held", [1, 2])
+def test_of_two_that_parted_only_the_child_waits_for_the_other(day, github, held):
+    day.open(plain("a"))
+    day.project.push("agent/2", plain("c"), start="agent/1")
+    day.project.push("agent/1", plain("b"))
+    github.open_pull(2, "agent/2", labels=["ship"])
+    github.pulls[held].labels.append("hold")
+    if held == 1:
+        assert "It builds on #1" in day.cli("land", "--pr", 2, *day.test.flags)["reasons"][0]
+    expected = {"#1": "skipped", "#2": "waiting"} if held == 1 else {"#1": "landed", "#2": "skipped"}
+    assert statuses(day.land()) == expected
+
+
+def test_a_child_does_not_bring_back_what_its_parent_deleted_before_github_squashed_it(day, github):
+    day.open(plain("a") | {"debug": "on\n"})
+    day.project.push("agent/2", plain("c"), start="agent/1")
+    day.project.push("agent/1", {"debug": None})
+    github.merge(1, "squash")
+    day.origin.git("branch", "-D", "agent/1")
+    github.open_pull(2, "agent/2", labels=["ship"])
+    assert statuses(day.land("--method", "squash")) == {"#2": "landed"}
+    assert day.origin.git("diff", "--name-only", "main^", "main") == "src/c.txt"
 
 
 def test_a_push_to_the_base_between_two_merges_is_tested_with_the_rest(day, github):
@@ -171,6 +269,10 @@ def test_nothing_is_pushed_to_a_fork_or_a_bot_and_a_forks_code_runs_only_once_it
     day.open(plain("d"), head_repo="visitor/shop")
     day.open(plain("e"))
     day.pass_checks(1, 2, 3)
+    for number in (1, 2):
+        github.label(number, "ship")
+    github.add_check(4, "lint", "success", workflow=2)
+    github.label(4, "ship")
     day.land("--dry-run")
     assert not any(set(tree) & set("abd") for tree in day.test.trees)
     report, moved = day.writes_of()

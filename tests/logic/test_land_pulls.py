@@ -45,14 +45,21 @@ def test_every_reason_is_given_at_once(land, github):
     github.rules.append({"type": "pull_request", "parameters": {"required_approving_review_count": 1}})
     github.protection["main"] = {"required_status_checks": {"contexts": ["audit"]}}
     assert land(*TESTED, "--require-check", "lint")["reasons"] == [
-        "main requires a branch to be up to date; merge main into it.",
         "Checks have failed: test.",
         "Workflows await a maintainer's approval: Workflow 2.",
         "Workflows have not finished: Workflow 3.",
-        "Required checks have not started: audit, e2e, lint.",
         "Changes were requested by: reviewer.",
         "main requires 1 approving review; it has 0.",
     ]
+
+
+def test_checks_that_have_not_started_are_waited_for_once_it_is_up_to_date(land, project, github):
+    github.require_checks("e2e", strict=True)
+    github.protection["main"] = {"required_status_checks": {"contexts": ["audit"]}}
+    assert "It was brought up to date" in said(land(*TESTED, "--require-check", "lint"))
+    report = land(*TESTED, "--require-check", "lint")
+    assert (report.code, report["status"]) == (1, "waiting")
+    assert report["reasons"] == ["Required checks have not started: audit, e2e, lint."]
 
 
 def test_an_admins_token_does_not_get_around_protection(land, github):
@@ -89,7 +96,7 @@ def test_a_repository_that_cannot_have_rules(land, github, reply):
     github.inject("/rules/", reply)
     github.inject("/branches/|/events|/api/.*/shop$", NOT_FOUND)
     github.add_check(7, "test", "success")
-    assert land()["status"] == "landed"
+    assert land("--no-require-fresh")["status"] == "landed"
 
 
 def test_the_workflow_file_says_which_job_is_ours(land, project, github):
@@ -102,14 +109,14 @@ def test_the_workflow_file_says_which_job_is_ours(land, project, github):
 
 def test_a_check_on_a_head_that_is_behind(land, project, github):
     github.add_check(7, "test", "success")
-    assert "may be stale" in land("--dry-run").stderr
-    assert "lacks the tip of main" in said(land("--require-fresh"))
-    assert land("--require-fresh", "--dry-run", *TESTED)["status"] == "ready"
-    project.author.git("switch", "-q", "feature")
-    project.author.git("merge", "main")
-    project.publish("feature")
+    assert "may be stale" in land("--no-require-fresh", "--dry-run").stderr
+    assert land("--dry-run", *TESTED)["status"] == "ready"
+    assert land()["status"] == "waiting"
+    assert project.origin.sha("feature^2") == project.origin.sha("main")
     github.add_check(7, "test", "success", run=2)
-    assert land("--require-fresh")["status"] == "landed"
+    report = land()
+    assert report["status"] == "landed"
+    assert "it rests on test" in report["message"]
 
 
 def test_a_hold_that_comes_during_the_tests(land, github, pull):
@@ -182,8 +189,8 @@ def test_the_child_of_a_landed_parent(land, project, github, child):
     report = land("--dry-run", *TESTED, pr=8)
     assert (report["baseSha"], github.writes) == (project.origin.sha("main"), [])
     assert "has landed on main" in said(land("--base", "feature", *TESTED, pr=8))
-    for _ in range(2):
-        assert ("before it was retargeted" in said(land(pr=8)), child.base) == (True, "main")
+    for _ in range(2):  # its check ran before it was retargeted, so it gets a new head, and waits for another
+        assert (land(pr=8)["status"], child.base) == ("waiting", "main")
     github.add_check(8, "test", "success", run=2)
     assert land(pr=8)["mergedSha"] == project.origin.sha("main")
 
@@ -208,7 +215,10 @@ def test_a_base_that_is_still_in_use(land, project, github, child, why):
         project.author.git("switch", "-q", "main")
         project.author.git("pull", "-q", "origin", "main")
         project.land({".merge-gate.toml": '[cleanup]\nkeep = "feat*"\n'})
-    assert (land(*TESTED, pr=8)["status"], child.base) == ("landed", "feature")
+    if why == "open":
+        assert "It builds on #7" in said(land(*TESTED, pr=8))
+    flags = ["--base", "feature"] if why == "open" else []
+    assert (land(*TESTED, *flags, pr=8)["status"], child.base) == ("landed", "feature")
 
 
 @pytest.mark.parametrize("may_retarget", [True, False])
@@ -229,5 +239,5 @@ def test_a_landing_with_every_step_takes_at_most_20_calls(land, project, github,
     pull.labels.append("ready")
     github.protection["main"] = {}
     github.add_check(7, "test", "success")
-    assert len(land("--delete-branch", "--label", "ready")["actions"]) == 2
+    assert len(land("--delete-branch", "--label", "ready", "--no-require-fresh")["actions"]) == 2
     assert len(github.api_calls) <= 20

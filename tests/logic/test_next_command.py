@@ -32,7 +32,7 @@ def suggestion(cli, *arguments):
         ("validate --test true", "land --test true --head HEAD --dry-run"),
         ("land --head search --test true --dry-run", "land --head search --test true"),
         ("land --head search --test true", "cleanup"),
-        ("land --head token-scopes --attempts 2", "resolve --head token-scopes"),
+        ("land --head token-scopes --attempts 2", "land --head token-scopes --attempts 2 --format task"),
         ("resolve --head token-scopes --dry-run", "resolve --head token-scopes --prepare ../resolving"),
         ("resolve --head token-scopes --prepare ../fix", "resolve --head token-scopes --continue ../fix"),
         ("resolve --head search", "land --head search --dry-run"),

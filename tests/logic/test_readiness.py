@@ -5,10 +5,11 @@ from datetime import UTC, datetime
 
 import pytest
 
+from merge_gate.landing.assess.policy import demands_of
+from merge_gate.landing.assess.readiness import PullFacts, judge_readiness
 from merge_gate.landing.ci.jobs import Role, parse_jobs
 from merge_gate.landing.ci.results import OwnRun
-from merge_gate.landing.policy import demands_of
-from merge_gate.landing.readiness import Cause, Need, PullFacts, judge_readiness
+from merge_gate.landing.reasons import Cause, Need, deciding
 from merge_gate.model.config import parse_config
 from merge_gate.model.github import BaseRules, CiResult, CiRuns, Pull, RequiredCheck, Review, WorkflowRun
 from merge_gate.model.inputs import LandingInput
@@ -43,7 +44,11 @@ def judge(*rows, flags=None, config="", pull=PULL, **facts):
     settings, faults = parse_config(f"[land]\n{config}".encode())
     assert not faults
     demands = demands_of(LandingInput(**flags or {}), settings.land)
-    return judge_readiness(PullFacts(pull, **{"ci": ran(*rows), **facts}), demands)
+    return judge_readiness(PullFacts(pull, **{"ci": ran(*rows), "holds_base_tip": True, **facts}), demands)
+
+
+def need_of(readiness):
+    return deciding(readiness.reasons).need if readiness.reasons else None
 
 
 def kinds(readiness):
@@ -110,6 +115,36 @@ def test_freshness(holds_base_tip):
     assert kinds(judge(("test", "passed"), rules=strict, holds_base_tip=holds_base_tip)) == behind
 
 
+@pytest.mark.parametrize(
+    ("job", "workflow", "flags", "is_green"),
+    [
+        ("Label by size", "triage", {}, False),
+        ("latest", "deploy-circle", {}, False),
+        ("lint", "style", {}, False),
+        ("lint", "style", {"require_check": "lint"}, True),
+        ("py3.11", "CI", {}, True),
+        ("UnitTests", "main", {}, True),
+        ("pytest (3.11)", "main", {}, True),
+        ("build_linux", "main", {}, True),
+    ],
+)
+def test_a_check_stands_in_for_a_test_only_if_it_is_named_for_that(job, workflow, flags, is_green):
+    assert bool(judge((job, "passed", "pull_request", workflow), flags=flags).green) == is_green
+
+
+@pytest.mark.parametrize(
+    ("merge_state", "rows", "expected"),
+    [
+        ("blocked", [("test", "passed")], [(Need.WAIT, Cause.RULE_UNMET)]),
+        ("blocked", [("test", "pending")], [UNFINISHED]),
+        ("behind", [("test", "passed")], [(Need.ACT, Cause.BEHIND)]),
+        ("unstable", [("test", "passed")], []),
+    ],
+)
+def test_what_github_shows_that_it_will_refuse(merge_state, rows, expected):
+    assert kinds(judge(*rows, pull=replace(PULL, merge_state=merge_state), holds_base_tip=False)) == expected
+
+
 def test_only_a_check_that_ran_since_the_retargeting_is_green():
     assert judge(("old", "passed"), ("new", "passed"), base_changed_at=day(2)).green == ("new",)
 
@@ -127,7 +162,7 @@ def test_only_a_check_that_ran_since_the_retargeting_is_green():
 )
 def test_hold_labels(label, config, holds):
     readiness = judge(pull=replace(PULL, labels=frozenset([label])), config=config)
-    assert readiness.need is (Need.SKIP if holds else None)
+    assert need_of(readiness) is (Need.SKIP if holds else None)
 
 
 @pytest.mark.parametrize(
@@ -142,7 +177,8 @@ def test_hold_labels(label, config, holds):
     ],
 )
 def test_reviews(reviews, need):
-    assert judge(reviews=[Review(*each) for each in reviews], rules=BaseRules(required_approvals=1)).need is need
+    readiness = judge(reviews=[Review(*each) for each in reviews], rules=BaseRules(required_approvals=1))
+    assert need_of(readiness) is need
 
 
 @pytest.mark.parametrize(

@@ -2,12 +2,15 @@
 
 import json
 import os
+from contextlib import contextmanager
 from datetime import UTC, datetime
 
 import pytest
 
 from merge_gate.adapters.git.checkout import Checkout
-from merge_gate.landing.records import Records, new_landing, start_record
+from merge_gate.landing.publish.records import LandingRecord, OpenRecord, Records
+from merge_gate.model import clock
+from merge_gate.model.context import Context
 from merge_gate.model.errors import GateError
 
 
@@ -17,6 +20,26 @@ def checkout(project):
     return Checkout.find(project.author.path)
 
 
+def new_landing(**facts):
+    return LandingRecord(id="20260102-030405-00ff00ff", created_at=clock.now(), updated_at=clock.now(), **facts)
+
+
+@contextmanager
+def start_record(checkout, landing):
+    records = Records(checkout, Context())
+    with records.hold(landing.id):
+        records.save(landing)
+        yield OpenRecord(landing, records)
+
+
+def test_each_change_of_a_batch_has_a_record(cli, project, checkout):
+    project.push("second", {"second": "x"})
+    report = cli("land", "--all", "-C", checkout.root, "--refs", "feature", "second", "--test", "true")
+    landings = cli("reconcile", "-C", checkout.root)["landings"]
+    assert [each["state"] for each in landings] == ["completed", "completed"]
+    assert [each["mergedSha"] for each in landings] == [each["mergedSha"] for each in report["changes"]]
+
+
 @pytest.mark.parametrize("step", ["os.fsync", "os.replace"])
 def test_a_failed_write_leaves_the_old_record_and_no_temporary_file(checkout, mocker, step):
     mocker.patch("merge_gate.model.clock.now", return_value=datetime(2026, 1, 2, 3, 4, 5, tzinfo=UTC))
@@ -24,7 +47,7 @@ def test_a_failed_write_leaves_the_old_record_and_no_temporary_file(checkout, mo
         mocker.patch(step, side_effect=OSError(28, "No space left on device"))
         with pytest.raises(GateError, match="No space left"):
             record.move_to("in_progress")
-    path = Records(checkout).path(record.landing.id)
+    path = Records(checkout, Context()).path(record.landing.id)
     assert sorted(each.suffix for each in path.parent.iterdir()) == [".json", ".lock"]
     assert ('"pending"' in path.read_text(), '"2026-01-02T03:04:05Z"' in path.read_text()) == (True, True)
 
@@ -40,7 +63,7 @@ def test_only_valid_changes_of_state(states):
 
 def test_a_running_landing_is_left_alone_and_a_damaged_record_stops_nothing(cli, checkout):
     with start_record(checkout, new_landing(remote="origin")):
-        Records(checkout).path("0-damaged").write_text('{"version": 1, "id"')
+        Records(checkout, Context()).path("0-damaged").write_text('{"version": 1, "id"')
         report = cli("reconcile", "-C", checkout.root)
         assert (report["damaged"], report["landings"][0]["state"], "damaged" in report.stderr) == (
             ["0-damaged"],
@@ -69,7 +92,7 @@ def test_a_record_that_cannot_be_closed_is_a_warning_beside_the_first_error(cli,
 @pytest.mark.parametrize("flags", [[], ["--dry-run"]])
 def test_a_landing_whose_fate_is_unknown_is_unfinished(cli, project, checkout, flags):
     cli("land", "-C", checkout.root, "--head", "feature", "--test", "true")
-    records = Records(checkout)
+    records = Records(checkout, Context())
     path = records.path(records.ids()[0])
     path.write_text(json.dumps(json.loads(path.read_text()) | {"state": "in_progress", "mergedSha": None}))
     project.origin.path.rename(project.origin.path.with_name("elsewhere"))
@@ -79,6 +102,6 @@ def test_a_landing_whose_fate_is_unknown_is_unfinished(cli, project, checkout, f
 
 def test_a_damaged_record_is_named_even_if_it_is_the_only_one(cli, checkout):
     with start_record(checkout, new_landing(remote="origin")) as record:
-        Records(checkout).path(record.landing.id).write_text("{")
+        Records(checkout, Context()).path(record.landing.id).write_text("{")
     text = cli("reconcile", "-C", checkout.root, "--format", "text").stdout
     assert (record.landing.id in text, "no landing" in text) == (True, False)

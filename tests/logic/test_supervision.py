@@ -85,7 +85,7 @@ def test_an_ignored_check_and_our_own_job_are_not_red_ci(action, project, github
 
 
 def test_the_query_shrinks_until_it_is_answered(action, project, github, monkeypatch):
-    monkeypatch.setattr("merge_gate.adapters.github.fleet_ci.PAGE_SIZES", (100, 30, 2))
+    monkeypatch.setattr("merge_gate.adapters.github.ci.PAGE_SIZES", (100, 30, 2))
     open_pulls(project, github, *({n: n} for n in "123"))
     github.add_status(3, "build", "error")
     github.largest_page = 2
@@ -101,7 +101,7 @@ def test_the_query_shrinks_until_it_is_answered(action, project, github, monkeyp
 
 @pytest.mark.parametrize(
     "reply",
-    [FORBIDDEN, Reply(502), Reply(200, {"errors": [{"type": "RATE_LIMITED"}]}), Reply(200, {"data": {}}), None],
+    [FORBIDDEN, Reply(502), Reply(200, {"errors": [{"type": "RATE_LIMITED"}]}), None],
 )
 def test_ci_that_cannot_be_read_is_said_and_costs_no_call_for_each(action, project, github, reply):
     open_pulls(project, github, {"a": "a"}, {"b": "b"})
@@ -113,6 +113,15 @@ def test_ci_that_cannot_be_read_is_said_and_costs_no_call_for_each(action, proje
     run = action("schedule")
     assert (run.code, run.report["plans"][0]["land"], "Could not read the CI" in run.warnings) == (0, ["#1"], True)
     assert [str(call) for call in github.api_calls if "/commits/" in call.path or "/actions/" in call.path] == []
+
+
+@pytest.mark.parametrize("reply", [Reply(404), Reply(200, {"data": {}})])
+def test_a_server_that_lacks_the_query_is_asked_by_rest(action, project, github, reply):
+    open_pulls(project, github, {"a": "a"}, {"b": "b"})
+    github.add_check(1, "test", "failure")
+    github.inject("graphql", reply)
+    run = action("schedule")
+    assert (run.report["plans"][0]["land"], "Could not read the CI" in run.warnings) == (["#2"], False)
 
 
 def test_only_those_whose_fix_can_land_next_are_woken(action, project, github):

@@ -89,11 +89,11 @@ def landed(project):
 
 
 @pytest.mark.parametrize("files", [{"f": lines()}, {"new": None}], ids=["an old copy", "an added file is gone"])
-def test_restoring_an_old_snapshot_warns(cli, project, landed, files):
+def test_restoring_an_old_snapshot_fails(cli, project, landed, files):
     project.push("feature", files)
     report = validate(cli, project)
     (finding,) = check(report, "undone")["findings"]
-    assert (report.code, check(report, "undone")["status"]) == (0, "warning")
+    assert (report.code, check(report, "undone")["status"]) == (1, "failed")
     assert (finding["commitSha"], [finding["filePath"]], "(#41)" in finding["message"]) == (landed, list(files), True)
 
 
@@ -103,7 +103,7 @@ def test_a_shallow_checkout_sees_it_too(cli, project, landed):
 
 
 @pytest.mark.parametrize(
-    ("resolution", "status"), [("def issue_token(scope):", "warning"), ("def refresh_token(user, scope):", "passed")]
+    ("resolution", "status"), [("def issue_token(scope):", "failed"), ("def refresh_token(user, scope):", "passed")]
 )
 def test_a_conflict_resolved_by_keeping_only_the_branchs_side(cli, project, resolution, status):
     base = lines(l5="def refresh_token(user):", l12="other", l13="base", l14="work")

@@ -101,7 +101,7 @@ def has_landed_in_its_stack(project, github):
 
 
 def land(action, github, **inputs):
-    return action.on_pull(7, mode="land", delete_branch="true", **inputs)
+    return action.on_pull(7, mode="land", delete_branch="true", require_fresh="false", **inputs)
 
 
 def guard(action, github):

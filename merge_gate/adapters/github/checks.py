@@ -1,12 +1,11 @@
 """What CI and reviewers have said of a pull request."""
 
-from datetime import datetime
 from typing import Any
 
-from merge_gate.adapters.github.client import READ_PULLS, GitHubClient
+from merge_gate.adapters.github.client import READ_PULLS, GitHubClient, time_in
 from merge_gate.adapters.github.errors import GitHubError
 from merge_gate.model.event import value_at
-from merge_gate.model.github import CiOutcome, CiResult, CiRuns, Pull, Review, WorkflowRun
+from merge_gate.model.github import STATUS_CONTEXT, CiOutcome, CiResult, CiRuns, PostedStatus, Review, WorkflowRun
 
 _OUTCOMES: dict[str | None, CiOutcome] = {
     "success": "passed",
@@ -14,7 +13,6 @@ _OUTCOMES: dict[str | None, CiOutcome] = {
     "neutral": "neutral",
     "skipped": "skipped",
 }
-_BASE_CHANGES = ("base_ref_changed", "automatic_base_change_succeeded")
 # CONTRIBUTOR is not among them: GitHub also says that of a member whose membership is private.
 _OUTSIDERS = ("NONE", "FIRST_TIMER", "FIRST_TIME_CONTRIBUTOR")
 
@@ -23,7 +21,9 @@ def ci_runs(github: GitHubClient, sha: str) -> CiRuns:
     statuses = github.listing(f"read the statuses of {sha[:7]}", "statuses: read", f"commits/{sha}/statuses")
     workflows = _workflow_runs(github, sha)
     checks = _check_runs(github, sha, workflows)
-    return CiRuns((*map(_status, statuses), *checks), tuple(workflows))
+    ours = [each for each in statuses if each["context"].lower() == STATUS_CONTEXT]
+    own_status = _posted(max(ours, key=lambda each: each["id"])) if ours else None
+    return CiRuns((*map(_status, statuses), *checks), tuple(workflows), own_status)
 
 
 def _workflow_runs(github: GitHubClient, sha: str) -> list[WorkflowRun]:
@@ -46,10 +46,16 @@ def _check_runs(github: GitHubClient, sha: str, workflows: list[WorkflowRun]) ->
     return [_check_run(run, by_suite.get(value_at(run, "check_suite.id"))) for run in listed]
 
 
-def _status(status: dict[str, Any]) -> CiResult:
+def _posted(status: dict[str, Any]) -> PostedStatus:
     state = status.get("state") or status.get("status")  # Gitea uses the second
+    return PostedStatus(str(state), status.get("description") or "", status.get("target_url"))
+
+
+def _status(status: dict[str, Any]) -> CiResult:
+    state, _, link = _posted(status)
     outcome = _OUTCOMES.get(state, "failed")
-    return CiResult(status["context"], status["id"], outcome, is_status=True, started_at=_time(status, "created_at"))
+    started_at = time_in(status, "created_at")
+    return CiResult(status["context"], status["id"], outcome, is_status=True, url=link, started_at=started_at)
 
 
 def _check_run(run: dict[str, Any], workflow: WorkflowRun | None) -> CiResult:
@@ -62,7 +68,7 @@ def _check_run(run: dict[str, Any], workflow: WorkflowRun | None) -> CiResult:
         is_running=run.get("status") == "in_progress",
         url=run.get("details_url") or run.get("html_url"),
         # A job that is run again tests the commit that its workflow run began with.
-        started_at=workflow.created_at if workflow else _time(run, "started_at"),
+        started_at=workflow.created_at if workflow else time_in(run, "started_at"),
     )
 
 
@@ -76,7 +82,8 @@ def _workflow_run(run: dict[str, Any]) -> WorkflowRun:
         suite_id=run.get("check_suite_id"),
         path=run.get("path"),
         awaits_approval="action_required" in (run.get("status"), run.get("conclusion")),
-        created_at=_time(run, "created_at"),
+        created_at=time_in(run, "created_at"),
+        branch=run.get("head_branch"),
     )
 
 
@@ -91,12 +98,6 @@ def outcome_of(status: str, conclusion: str | None) -> CiOutcome:
     return _OUTCOMES.get(conclusion and conclusion.lower(), "failed")
 
 
-def _time(item: dict[str, Any], key: str) -> datetime | None:
-    if not item.get(key):
-        return None
-    return datetime.fromisoformat(item[key])
-
-
 def reviews(github: GitHubClient, number: int) -> list[Review]:
     """Oldest first."""
     action = f"read the reviews of PR #{number}"
@@ -109,15 +110,3 @@ def _review(review: dict[str, Any]) -> Review:
         state = "DISMISSED"
     is_outsider = review.get("author_association") in _OUTSIDERS and value_at(review, "user.type") != "Bot"
     return Review(value_at(review, "user.login") or "ghost", state, is_outsider)
-
-
-def last_base_change(github: GitHubClient, pull: Pull) -> datetime | None:
-    """When the pull request was last given another base, by anyone."""
-
-    def read() -> datetime | None:
-        action = f"read the events of PR #{pull.number}"
-        events = github.listing_if_served(action, READ_PULLS, f"issues/{pull.number}/events")
-        times = [_time(event, "created_at") for event in events if event.get("event") in _BASE_CHANGES]
-        return max(filter(None, times), default=None)
-
-    return github.once(("base change", pull.number, pull.base), read)

@@ -1,6 +1,7 @@
 """One repository on GitHub: its pull requests, comments, labels and statuses."""
 
 from collections.abc import Callable, Hashable
+from datetime import datetime
 from functools import cached_property
 from itertools import count, islice
 from typing import Any, TypeVar
@@ -15,7 +16,7 @@ from merge_gate.adapters.github.errors import GitHubError
 from merge_gate.adapters.github.pacing import Pacer
 from merge_gate.model.context import Context
 from merge_gate.model.event import value_at
-from merge_gate.model.github import WORKFLOW_BOT, Comment, Pull
+from merge_gate.model.github import WORKFLOW_BOT, Comment, Pull, PullEvent
 
 T = TypeVar("T")
 
@@ -96,6 +97,8 @@ class GitHubClient:
             is_in_native_stack=bool(answer.get("stack")),
             is_just_retargeted=pull.number in self._retargeted,
             author=value_at(answer, "user.login"),
+            updated_at=time_in(answer, "updated_at"),
+            merge_state=answer.get("mergeable_state"),
         )
 
     @cached_property
@@ -116,9 +119,9 @@ class GitHubClient:
                     raise
         return WORKFLOW_BOT
 
-    def once(self, key: Hashable, read: Callable[[], T]) -> T:
+    def once(self, key: Hashable, read: Callable[[], T], *, afresh: bool = False) -> T:
         """For what is taken not to change during one run."""
-        if key not in self._remembered:
+        if afresh or key not in self._remembered:
             self._remembered[key] = read()
         answer: T = self._remembered[key]
         return answer
@@ -220,11 +223,22 @@ class GitHubClient:
     def remove_label(self, number: int, name: str) -> None:
         self._delete(f"remove the label from PR #{number}", f"issues/{number}/labels/{quote(name, safe='')}")
 
-    def labellers(self, number: int, label: str) -> set[str]:
-        """The accounts that have ever put this label on the pull request."""
-        events = self.listing_if_served(f"read the events of PR #{number}", READ_PULLS, f"issues/{number}/events")
-        labelled = [each for each in events if each.get("event") == "labeled" and each.get("actor")]
-        return {each["actor"]["login"] for each in labelled if each["label"]["name"].lower() == label.lower()}
+    def events(self, pull: Pull) -> list[PullEvent]:
+        return self.once(("events", pull.number, pull.base, pull.head_sha), lambda: self._read_events(pull.number))
+
+    def labellers(self, number: int, label: str) -> list[str]:
+        """The accounts that have ever put this label on the pull request, the latest last."""
+        events = self._read_events(number)
+        return [each.actor for each in events if each.kind == "labeled" and each.label == label.lower() and each.actor]
+
+    def _read_events(self, number: int) -> list[PullEvent]:
+        events = []
+        for each in self.listing_if_served(f"read the events of PR #{number}", READ_PULLS, f"issues/{number}/events"):
+            label = (value_at(each, "label.name") or "").lower()
+            events.append(
+                PullEvent(each.get("event", ""), time_in(each, "created_at"), value_at(each, "actor.login"), label)
+            )
+        return events
 
     def set_status(self, sha: str, context: str, state: str, description: str, url: str | None) -> None:
         body = {"state": state, "context": context, "description": description}
@@ -264,6 +278,12 @@ class GitHubClient:
             return request()
 
         return call(action, permission, request_unless_cancelled, repeatable=repeatable)
+
+
+def time_in(item: dict[str, Any], key: str) -> datetime | None:
+    if not item.get(key):
+        return None
+    return datetime.fromisoformat(item[key])
 
 
 def _unexpected(action: str) -> GitHubError:

@@ -1,15 +1,11 @@
 """Reads a commit's status."""
 
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
+
+from merge_gate.model.github import PostedStatus
 
 if TYPE_CHECKING:
     from merge_gate.adapters.github.client import GitHubClient
-
-
-class PostedStatus(NamedTuple):
-    state: str
-    description: str
-    link: str | None
 
 
 def latest_status(github: "GitHubClient", sha: str, context: str) -> PostedStatus | None:

@@ -1,7 +1,7 @@
 from merge_gate.commands.guard.spec import GuardInput, GuardReport
 from merge_gate.commands.guard.view import verdict_view
 from merge_gate.directives.repair import broken_base_directive, repair_id
-from merge_gate.landing.guarding import Guarded, culprits_pull, guard_base
+from merge_gate.landing.guard import Guarded, culprits_pull, guard_base
 from merge_gate.model.context import Context
 from merge_gate.model.fingerprint import fingerprint
 from merge_gate.notify.deliver import deliver_one
@@ -21,7 +21,7 @@ def handle(inputs: GuardInput, context: Context) -> GuardReport:
         )
         base = guarded.base
         pull = culprits_pull(workspace, guarded) if inputs.delivers else None
-        report = _report(guarded, inputs, pull.number if pull else None, context)
+        report = _report(guarded, inputs, pull.number if pull else None)
         head = report.culprit_sha or base.sha
         view = verdict_view(report)
         verdict = validation_verdict(report.validation, head, base, report.to_json(), view, has_landed=True)
@@ -29,12 +29,12 @@ def handle(inputs: GuardInput, context: Context) -> GuardReport:
         if inputs.exchange and report.status == "failed":
             from merge_gate.task_queue.observing import failure_problem, observe
 
-            flags = context.redact(inputs.as_flags())
+            flags = workspace.context.redact(inputs.as_flags())
             observe(workspace, inputs, [failure_problem(report.validation, None, base, flags, report.culprit_sha)])
         return report
 
 
-def _report(guarded: Guarded, inputs: GuardInput, pull_number: int | None, context: Context) -> GuardReport:
+def _report(guarded: Guarded, inputs: GuardInput, pull_number: int | None) -> GuardReport:
     base, validation, culprit = guarded.base, guarded.validation, guarded.culprit
     if not validation.failures:
         message = f"{base.name} passes."
@@ -45,13 +45,13 @@ def _report(guarded: Guarded, inputs: GuardInput, pull_number: int | None, conte
     directive = broken_base_directive(validation, base, blamed, guarded.revert, inputs.as_flags())
     return GuardReport(
         status="reverted" if guarded.revert else "failed",
-        message=context.redact(f"{base.name} fails its checks. {guarded.explanation}"),
+        message=f"{base.name} fails its checks. {guarded.explanation}",
         base=base.name,
         base_sha=base.sha,
         validation=validation,
         culprit_sha=culprit.sha if culprit else None,
         revert_sha=guarded.revert,
         pull_request_number=pull_number,
-        task_directive=context.redact(directive),
+        task_directive=directive,
         directive_id=fingerprint(repair_id(validation), blamed, bool(guarded.revert)),
     )

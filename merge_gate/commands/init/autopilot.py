@@ -10,7 +10,7 @@ from ruamel.yaml.error import YAMLError
 from merge_gate.adapters.git.checkout import Checkout
 from merge_gate.commands.init.required_checks import as_list, checks_to_require
 from merge_gate.commands.init.writing import WORKFLOWS, WorkflowFile, read_if_present, template
-from merge_gate.landing.policy import matches_check
+from merge_gate.landing.assess.policy import matches_check
 from merge_gate.model.config import CONFIG_PATH, parse_config
 from merge_gate.model.context import Context
 

@@ -9,8 +9,8 @@ from collections.abc import Mapping, Sequence
 from fnmatch import fnmatchcase
 from typing import Any
 
+from merge_gate.landing.assess.policy import matches_check
 from merge_gate.landing.ci.results import is_named_for_testing
-from merge_gate.landing.policy import matches_check
 from merge_gate.model.event import value_at
 
 _EXPRESSION = re.compile(r"\$\{\{.*?\}\}", re.DOTALL)

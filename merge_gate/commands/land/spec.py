@@ -28,13 +28,13 @@ class LandInput(LandingInput, DeliveryInput, RepositoryInput):
     refs: Annotated[Words, Flag("REF_OR_GLOB")] = Field(
         default=[], description="With all, take these refs in place of the open pull requests."
     )
-    worktrees: bool = Field(default=False, description="With all, take every worktree that has no unsaved work.")
+    worktrees: bool = Field(default=False, description="With all, take every linked worktree whose work is finished.")
     only_label: Annotated[str | None, Flag("NAME")] = Field(
         default=None, description="With all, land only the pull requests that have this label."
     )
     agent: Annotated[str | None, Flag("CMD"), Effect()] = Field(
         default=None,
-        description="With all, resolves what the rules leave, once for each change. Default: the base's config.",
+        description="Resolves the conflicts that the rules leave. Default: the base's config.",
     )
     max: Annotated[Annotated[int, Field(ge=1)] | None, Flag("N")] = Field(
         default=None, description="With all, land no more than this many changes."
@@ -50,26 +50,30 @@ class LandInput(LandingInput, DeliveryInput, RepositoryInput):
         if sum(map(bool, (self.pr, self.head, self.all))) != 1:
             raise ValueError("give one of `pr`, `head` and `all`, to say what lands")
         takes_pulls = not (self.refs or self.worktrees)
-        if not self.all and (self.only_label or self.agent or self.max or not takes_pulls):
-            raise ValueError("`refs`, `worktrees`, `only_label`, `agent` and `max` need `all`")
+        if not self.all and (self.only_label or self.max or not takes_pulls):
+            raise ValueError("`refs`, `worktrees`, `only_label` and `max` need `all`")
         if self.only_label and not takes_pulls:
             raise ValueError("`only_label` is for pull requests, since refs and worktrees have no labels")
         if self.all and takes_pulls and not (self.only_label or self.auto):
-            raise ValueError("landing all pull requests needs an opt-in: give `only_label` or `auto`")
+            advice = "For local work, give `worktrees` or `refs`"
+            raise ValueError(f"landing all pull requests needs an opt-in: give `only_label` or `auto`. {advice}")
         return self
 
 
 class LandReport(Report):
-    status: Literal["landed", "ready", "blocked", "waiting"] = Field(description="Only `all` gives waiting.")
+    status: Literal["landed", "ready", "blocked", "waiting"]
     message: str
-    reasons: list[str] = Field(default=[], description="Why it is blocked.")
+    reasons: list[str] = Field(default=[], description="Why it has not landed.")
     merged_sha: str | None = None
     landing_id: str | None = None
     base_sha: str | None = None
     head_sha: str | None = None
+    files: list[ResolvedFile] = Field(default=[], description="Each path that conflicted.")
     validation: Validation | None = None
     actions: list[str] = Field(default=[], description="What was done after publishing.")
     task_directive: str | None = Field(default=None, description="The task for an agent, if a check failed.")
+    test_runs: int = 0
+    agent_runs: int = 0
 
     @property
     def exit_code(self) -> int:
@@ -77,7 +81,7 @@ class LandReport(Report):
 
     @property
     def step_may_pass(self) -> bool:
-        return bool(self.conflict_files()) and len(self.reasons) == 1
+        return bool(self.conflict_files())
 
     def conflict_files(self) -> list[str]:
         return self.validation.conflicted_paths if self.validation else []
@@ -101,10 +105,8 @@ class LandedChange(FleetChange):
 
 
 class LandAllReport(LandReport):
-    """One change's report has no changes, testRuns or agentRuns. With `all`, the other keys are about the base."""
+    """One change's report has no changes. With `all`, the other keys are about the base."""
 
-    test_runs: int = Field(default=0, description="Only with `all`.")
-    agent_runs: int = Field(default=0, description="Only with `all`.")
     changes: list[LandedChange] = Field(default=[], description="Only with `all`. What it landed is first, in order.")
 
     @property

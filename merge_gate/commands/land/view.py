@@ -1,9 +1,10 @@
 from collections import Counter
 
 from merge_gate.commands.land.spec import LandAllReport, LandedChange, LandInput, LandReport
-from merge_gate.model.next_command import CLEAN_UP, FOR_REAL, TRY_AGAIN, NextCommand, resolve_it
+from merge_gate.model.fleet import short_name
+from merge_gate.model.next_command import CLEAN_UP, FOR_REAL, PRINT_THE_TASK, TRY_AGAIN, NextCommand
 from merge_gate.model.text import count
-from merge_gate.render.document import Block, Heading, Line, Mono, Paragraph, Tone
+from merge_gate.render.document import Block, Heading, Mono, Paragraph, Tone
 from merge_gate.render.fleet import FleetRow, fleet_table
 from merge_gate.render.views import checks_view, directive_view
 
@@ -26,8 +27,12 @@ def _view_of_all(report: LandAllReport) -> list[Block]:
     blocks: list[Block] = [Heading(report.message, tone)]
     if report.changes:
         blocks.append(fleet_table(map(_row, report.changes)))
+    for change in report.changes:
+        if change.validation and change.validation.failures and not report.task_directive:
+            blocks += [Heading(("Why ", _name(change), " is blocked"), "bad"), *checks_view(change.validation)]
     if any(change.task_directive for change in report.changes):
-        blocks.append(Paragraph(("Each blocked change has a ", Mono("taskDirective"), " in the JSON report.")))
+        said = " in the JSON report, and a failed one has its log in "
+        blocks.append(Paragraph(("Each blocked change has a ", Mono("taskDirective"), said, Mono("validation"), ".")))
     return [*blocks, *directive_view(report.task_directive)]
 
 
@@ -42,15 +47,15 @@ def _row(change: LandedChange) -> FleetRow:
     if resolution := _resolution(change):
         state += f" ({resolution})"
     why = " ".join(change.reasons)
-    if change.waits_for:
+    if change.waits_for and change.waits_for not in why and (change.attempts is not None or not why):
         why = f"{change.waits_for}. {why}"
     return FleetRow(change.model_copy(update={"waits_for": why}), _name(change), state)
 
 
-def _name(change: LandedChange) -> Line:
+def _name(change: LandedChange) -> str | Mono:
     if change.pull_request_number:
         return change.id
-    return Mono(change.id.removeprefix("refs/heads/").removeprefix("refs/remotes/"))
+    return Mono(short_name(change.id))
 
 
 def _resolution(change: LandedChange) -> str:
@@ -69,5 +74,5 @@ def next_command(inputs: LandInput, report: LandReport) -> NextCommand:
     if report.status == "waiting":
         return NextCommand("run it again when the wait is over")
     if report.conflict_files() and not inputs.all:
-        return resolve_it(inputs.pr, inputs.head, inputs.remote)
+        return PRINT_THE_TASK
     return TRY_AGAIN

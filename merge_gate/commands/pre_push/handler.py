@@ -1,7 +1,6 @@
 from merge_gate.commands.pre_push.spec import PrePushInput, PrePushReport, Sibling
 from merge_gate.conflicts.judge import judge
 from merge_gate.model.context import Context
-from merge_gate.model.text import valid_unicode
 from merge_gate.repository.target import Target, target_of_source
 from merge_gate.repository.workspace import Workspace, open_workspace
 
@@ -33,4 +32,4 @@ def _collisions(workspace: Workspace, inputs: PrePushInput, target: Target) -> l
 
     is_checked_out = not (inputs.head or inputs.patch or inputs.session)
     found = sibling_collisions(workspace, target, is_checked_out=is_checked_out)
-    return [Sibling(id=valid_unicode(name), files=list(map(valid_unicode, paths))) for name, paths in found.items()]
+    return [Sibling(id=each.id, files=each.paths, by_rule=each.is_by_rule) for each in found]

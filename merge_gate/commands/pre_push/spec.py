@@ -21,6 +21,7 @@ class PrePushInput(DeliveryInput, SourceInput):
 class Sibling(Model):
     id: str = Field(description="A worktree's path, or #N.")
     files: list[str]
+    by_rule: bool = Field(default=False, description="The rules would settle it, so nobody has to act.")
 
 
 class PrePushReport(MergeReport):

@@ -4,6 +4,8 @@ from merge_gate.model.text import count, some_of
 from merge_gate.render.document import Block, Heading, Mono, Paragraph, Table
 from merge_gate.render.views import directive_view, merge_view
 
+_SETTLED_BY = {True: "the rules", False: "an agent"}
+
 
 def view(report: PrePushReport) -> list[Block]:
     blocks = merge_view(report)
@@ -11,9 +13,9 @@ def view(report: PrePushReport) -> list[Block]:
         said = f"Both sides changed {count(len(report.overlaps), 'file')} that git merges by itself: "
         blocks.append(Paragraph((said, Mono(some_of(report.overlaps, 10)))))
     if report.collisions:
-        rows = [(Mono(sibling.id), Mono(some_of(sibling.files))) for sibling in report.collisions]
+        rows = [(Mono(each.id), Mono(some_of(each.files)), _SETTLED_BY[each.by_rule]) for each in report.collisions]
         blocks.append(Heading(f"Would collide with {count(len(rows), 'other change')}", "warning"))
-        blocks.append(Table(("Change", "Files"), rows))
+        blocks.append(Table(("Change", "Files", "Settled by"), rows))
     elif report.collisions is not None:
         blocks.append(Paragraph("No collision with other open work was found."))
     return blocks + directive_view(report.task_directive)

@@ -3,10 +3,8 @@ from typing import NamedTuple
 
 from merge_gate.adapters.git.checkout import Checkout, not_a_repository
 from merge_gate.commands.reconcile.spec import Reconciled, ReconcileInput, ReconcileReport
-from merge_gate.landing.follow_ups import finish, planned
-from merge_gate.landing.records import OpenRecord, Records
-from merge_gate.landing.remote_state import published_commit
-from merge_gate.landing.states import Landing
+from merge_gate.landing.publish.follow_ups import finish, planned, published_commit
+from merge_gate.landing.publish.records import LandingRecord, OpenRecord, Records
 from merge_gate.model.context import Context
 from merge_gate.model.errors import GateError, did_you_mean, invalid_input
 from merge_gate.model.inputs import RepositoryInput
@@ -19,7 +17,7 @@ def handle(inputs: ReconcileInput, context: Context) -> ReconcileReport:
     checkout = Checkout.find(Path(inputs.directory).absolute(), trusts_any_owner=context.trusts_any_owner)
     if not checkout:
         raise not_a_repository(inputs.directory)
-    records = Records(checkout)
+    records = Records(checkout, context)
     ids = records.ids()
     if inputs.landing_id and inputs.landing_id not in ids:
         raise invalid_input(f"There is no landing '{inputs.landing_id}'.{did_you_mean(inputs.landing_id, ids)}")
@@ -45,13 +43,13 @@ def handle(inputs: ReconcileInput, context: Context) -> ReconcileReport:
 
 
 class _Outcome(NamedTuple):
-    landing: Landing
+    landing: LandingRecord
     actions: list[str]
     is_stuck: bool = False
 
 
 def _reconcile(
-    inputs: ReconcileInput, context: Context, records: Records, landing_id: str, landing: Landing
+    inputs: ReconcileInput, context: Context, records: Records, landing_id: str, landing: LandingRecord
 ) -> _Outcome:
     if landing.is_finished:
         return _Outcome(landing, [])
@@ -68,7 +66,7 @@ def _reconcile(
     return _Outcome(record.landing, actions, is_stuck=not (record.landing.is_finished or inputs.dry_run))
 
 
-def _reconciled(landing: Landing, actions: list[str]) -> Reconciled:
+def _reconciled(landing: LandingRecord, actions: list[str]) -> Reconciled:
     return Reconciled(id=landing.id, state=landing.state, actions=actions, merged_sha=landing.merged_sha)
 
 

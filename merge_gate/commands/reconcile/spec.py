@@ -2,7 +2,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from merge_gate.landing.states import State
+from merge_gate.landing.publish.records import RecordState
 from merge_gate.model.inputs import Directory, DryRun
 from merge_gate.model.json_model import Model
 from merge_gate.model.spec import BLOCKED, GIT_ERRORS, PASSED, Flag, Input, Report, Spec
@@ -18,7 +18,7 @@ class ReconcileInput(Input):
 
 class Reconciled(Model):
     id: str
-    state: State = Field(description="As recorded now, which a dry run does not change.")
+    state: RecordState = Field(description="As recorded now, which a dry run does not change.")
     actions: list[str] = Field(description="What was done or, on a dry run, would be.")
     merged_sha: str | None
 

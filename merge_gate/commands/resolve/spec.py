@@ -8,12 +8,12 @@ from merge_gate.model.finding import Finding
 from merge_gate.model.inputs import (
     DEFAULT_ATTEMPTS,
     Attempts,
-    ChecksInput,
     DryRun,
     Pr,
     RepositoryInput,
     Revision,
     UserPath,
+    WritingInput,
     with_pull_id_as_pr,
 )
 from merge_gate.model.resolution import ResolvedFile
@@ -22,7 +22,7 @@ from merge_gate.model.validation import Validation
 from merge_gate.model.workflow import Skipped, Workflow
 
 
-class ResolveInput(ChecksInput, RepositoryInput):
+class ResolveInput(WritingInput, RepositoryInput):
     pr: Pr = Field(default=None, description="The pull request, as it is on the remote.")
     head: Annotated[Revision | None, Flag("REF")] = Field(
         default=None, description="The branch, or an id that scan prints. Default: the current branch."

@@ -7,6 +7,7 @@ from itertools import accumulate
 from typing import NamedTuple
 
 from merge_gate.commands.scan.spec import Collision, ScanReport
+from merge_gate.model.fleet import short_name
 from merge_gate.model.text import count, one_line, shorten, some_of
 
 # Past this many pairs, lines between changes are a tangle, and past this many columns a page shrinks the text too far.
@@ -15,10 +16,6 @@ MOST_PAIRS = 18
 MOST_COLUMNS = 3
 MOST_FILES = 8
 GROUP_LENGTH = 60
-
-
-def short_id(change_id: str) -> str:
-    return re.sub("^refs/(heads/|remotes/)?", "", change_id)
 
 
 class CollidingFile(NamedTuple):
@@ -71,7 +68,7 @@ def _by_pair(report: ScanReport, landing: set[str]) -> list[str]:
     titles = {change.id: change.title or "" for change in report.changes}
     lines = []
     for name, node in nodes.items():
-        label = _label(_tail(short_id(name)), shorten(titles[name], 28))
+        label = _label(_tail(short_name(name)), shorten(titles[name], 28))
         style = "land" if name in landing else "wait"
         lines.append(f"{node}[{label}]:::{style}")
     for collision in report.collisions:
@@ -103,7 +100,7 @@ def _by_file(report: ScanReport, landing: set[str]) -> list[str]:
 
 
 def _group_node(style: str, position: int, change_ids: Sequence[str]) -> str:
-    names = [_tail(short_id(change_id)) for change_id in change_ids]
+    names = [_tail(short_name(change_id)) for change_id in change_ids]
     lengths_so_far = accumulate(len(name) + len(", ") for name in names)
     fitting = sum(length <= GROUP_LENGTH for length in lengths_so_far)
     label = _label(f"{len(names)} to {style}", some_of(names, fitting))

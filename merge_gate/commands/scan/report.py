@@ -2,139 +2,112 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from typing import Any, Literal
 
 from merge_gate.checks.registry import why_untested
-from merge_gate.commands.scan.next_steps import next_step
 from merge_gate.commands.scan.spec import Collision, LandingPlan, ScannedChange, ScanReport, Waiting
-from merge_gate.landing.open_pulls import Obstacles
-from merge_gate.landing.planning.scanning import BaseScan
+from merge_gate.landing.assemble.resolvers import conflicts_with
+from merge_gate.landing.assess.next_step import NextStep, next_step
+from merge_gate.landing.change import Change
+from merge_gate.landing.reasons import after_parents
+from merge_gate.landing.scan import BaseScan, keeping_it_out
 from merge_gate.model.context import Context
 from merge_gate.model.result import describe_error
-from merge_gate.model.text import count, some_of, valid_unicode
+from merge_gate.model.text import count, some_of
 from merge_gate.notify.supervision import Fixing
-from merge_gate.repository.open_changes import OpenChange, UnknownChange
 
 
 def scan_report(
-    changes: Sequence[OpenChange | UnknownChange],
-    scans: Sequence[BaseScan],
-    obstacles: Mapping[str, Obstacles],
-    fixing: Mapping[int, Fixing],
-    context: Context,
+    changes: Sequence[Change], scans: Sequence[BaseScan], fixing: Mapping[int, Fixing], context: Context
 ) -> ScanReport:
-    by_id: dict[str, ScannedChange] = {}
-    for scan in scans:
-        by_id |= _judged_changes(scan)
-    errors = {change_id: error for scan in scans for change_id, error in scan.errors.items()}
-    for change in changes:
-        if isinstance(change, UnknownChange):
-            by_id[change.id] = _unknown_change(change, None, context)
-        elif change.id in errors:
-            target = change.target
-            unknown = UnknownChange(change.id, target.base.name, errors[change.id], target.pull)
-            by_id[change.id] = _unknown_change(unknown, target.work.head_sha, context)
-    plans = [_landing_plan(scan, obstacles) for scan in scans]
-    scanned = _with_next_steps([by_id[change.id] for change in changes], plans, obstacles, fixing)
+    plans = [_landing_plan(scan) for scan in scans]
+    waiting = {each.id: each for plan in plans for each in plan.wait}
+    scan_of = {change: scan for scan in scans for change in scan.changes}
+    scanned = [_change(change, scan_of.get(change), waiting.get(change.id), fixing, context) for change in changes]
     statuses = {change.status for change in scanned}
     tests_missing = any(scan.lacks_tests for scan in scans)
-    report = ScanReport(
-        status="clean",
+    if tests_missing:
+        statuses.add("unknown")
+    return ScanReport(
+        status=next((status for status in ("conflict", "unknown") if status in statuses), "clean"),
         message=_message(scanned, plans),
         changes=scanned,
         collisions=[collision for scan in scans for collision in _collisions(scan)],
         plans=plans,
         tests_missing=tests_missing,
     )
-    if "conflict" in statuses:
-        return report.model_copy(update={"status": "conflict"})
-    if "unknown" in statuses or tests_missing:
-        return report.model_copy(update={"status": "unknown"})
-    return report
 
 
-def _with_next_steps(
-    changes: Sequence[ScannedChange],
-    plans: Sequence[LandingPlan],
-    obstacles: Mapping[str, Obstacles],
-    fixing: Mapping[int, Fixing],
-) -> list[ScannedChange]:
-    waiting = {each.id: each for plan in plans for each in plan.wait}
-    completed = []
-    for change in changes:
-        reasons = obstacles.get(change.id, Obstacles()).reasons
-        fix = fixing.get(change.pull_request_number) if change.pull_request_number else None
-        completed.append(change.model_copy(update=next_step(change, waiting.get(change.id), reasons, fix)))
-    return completed
-
-
-def _judged_changes(scan: BaseScan) -> dict[str, ScannedChange]:
-    judged = {}
-    for change in scan.clean.survey.changes:
-        judgement = scan.judgements.get(change.id)
-        if not judgement:
-            continue
-        pull = change.target.pull
-        judged[change.id] = ScannedChange(
-            id=valid_unicode(change.id),
-            pull_request_number=pull.number if pull else None,
-            title=pull.title if pull else None,
-            base=scan.base.name,
-            head_sha=change.work.head_sha,
-            status=change.status,
-            conflicts=list(judgement.conflicts),
-            task_directive=judgement.directive,
-            directive_id=judgement.directive_id,
-            author=pull.author if pull else change.history.author,
-        )
-    return judged
-
-
-def _unknown_change(change: UnknownChange, head_sha: str | None, context: Context) -> ScannedChange:
-    context.warn(f"Could not judge {change.id}. {change.error.message}")
-    pull = change.pull
-    if pull and not head_sha:
-        head_sha = pull.head_sha
+def _change(
+    change: Change, scan: BaseScan | None, waiting: Waiting | None, fixing: Mapping[int, Fixing], context: Context
+) -> ScannedChange:
+    pull, judgement = change.pull, change.judgement
+    fields: dict[str, Any] = _next_step(change, waiting)._asdict()
+    if change.error:
+        context.warn(f"Could not judge {change.id}. {change.error.message}")
+        fields["error"] = describe_error(change.error, context)
+    if scan and judgement:
+        fields |= {"conflicts": list(judgement.conflicts), "by_rule": change.id in scan.by_rule}
+        fields |= {"task_directive": judgement.directive, "directive_id": judgement.directive_id}
+    if pull and pull.number in fixing:
+        fields |= fixing[pull.number].fields()
+    if scan and scan.needs_nobody(change) and fields["must_act"] != "maintainer":
+        fields |= NextStep("nobody", "a landing, where the rules settle its conflict")._asdict()
     return ScannedChange(
-        id=valid_unicode(change.id),
+        id=change.id,
         pull_request_number=pull.number if pull else None,
         title=pull.title if pull else None,
-        author=pull.author if pull else None,
-        base=change.base_name,
-        head_sha=head_sha,
-        status="unknown",
-        error=describe_error(change.error, context),
+        author=change.author,
+        base=change.target.base.name,
+        head_sha=change.work.head_sha or None,
+        status=_status(change),
+        **fields,
     )
 
 
-def _ids(scan: BaseScan) -> list[str]:
-    return [valid_unicode(change.id) for change in scan.clean.changes]
+def _status(change: Change) -> Literal["clean", "conflict", "landed", "unknown"]:
+    if change.error:
+        return "unknown"
+    if change.has_nothing_to_land:
+        return "landed"
+    return "conflict" if change.conflicts else "clean"
 
 
-def _landing_plan(scan: BaseScan, obstacles: Mapping[str, Obstacles]) -> LandingPlan:
-    ids = _ids(scan)
-    rejected = scan.verified.rejected if scan.verified else {}
+def _next_step(change: Change, waiting: Waiting | None) -> NextStep:
+    status = _status(change)
+    if status == "landed":
+        return NextStep()
+    if status == "conflict":
+        return next_step([conflicts_with(change.target.base)])
+    if waiting and waiting.blocked_by and not waiting.reasons:
+        return next_step([after_parents(waiting.blocked_by)])
+    return next_step(() if change.is_queued else change.state.reasons)
+
+
+def _landing_plan(scan: BaseScan) -> LandingPlan:
+    changes = scan.clean.changes
     waiting = [
         Waiting(
-            id=ids[position],
-            blocked_by=[ids[other] for other in others],
-            validation=rejected.get(position),
-            reasons=obstacles.get(ids[position], Obstacles()).against_landing,
+            id=changes[position].id,
+            blocked_by=[changes[other].id for other in others],
+            validation=changes[position].state.validation,
+            reasons=[reason.text for reason in keeping_it_out(changes[position])],
         )
         for position, others in scan.plan.wait.items()
     ]
     return LandingPlan(
         base=scan.base.name,
         base_sha=scan.base.sha,
-        land=[ids[position] for position in scan.plan.land],
+        land=[changes[position].id for position in scan.plan.land],
         wait=waiting,
-        validation=scan.verified.validation if scan.verified else None,
+        validation=scan.validation,
     )
 
 
 def _collisions(scan: BaseScan) -> list[Collision]:
-    ids = _ids(scan)
+    changes = scan.clean.changes
     return [
-        Collision(a=ids[one], b=ids[other], files=sorted(set(map(valid_unicode, paths))))
+        Collision(a=changes[one].id, b=changes[other].id, files=sorted(paths), by_rule=(one, other) in scan.by_rule)
         for (one, other), paths in scan.pairs.collisions().items()
     ]
 
@@ -144,6 +117,8 @@ def _message(changes: Sequence[ScannedChange], plans: Sequence[LandingPlan]) -> 
     lands = sum(len(plan.land) for plan in plans)
     waits = sum(len(plan.wait) for plan in plans)
     message = f"{count(len(changes), 'change')}: {lands} can land, {waits} must wait, {totals['conflict']} in conflict"
+    if by_rule := sum(change.by_rule for change in changes):
+        message += f" ({by_rule} that the rules would settle)"
     message += f", {totals['landed']} landed already." if totals["landed"] else "."
     validations = [plan.validation for plan in plans if plan.validation]
     if any(validation.failures for validation in validations):

@@ -47,6 +47,7 @@ class ScannedChange(FleetChange):
     base: str
     head_sha: str | None
     status: Literal["clean", "conflict", "landed", "unknown"]
+    by_rule: bool = Field(default=False, description="The rules would settle its conflict when it lands.")
     conflicts: list[Conflict] = []
     task_directive: str | None = None
     directive_id: str | None = None
@@ -57,13 +58,14 @@ class Collision(Model):
     a: str
     b: str
     files: list[str]
+    by_rule: bool = Field(default=False, description="The rules would settle it when the second lands.")
 
 
 class Waiting(Model):
     id: str
     blocked_by: list[str]
     validation: Validation | None = Field(default=None, description="Why --verify set it aside.")
-    reasons: list[str] = Field(default=[], description="It is a draft, is on hold, or has failed its checks.")
+    reasons: list[str] = Field(default=[], description="Why `land` would leave it out.")
 
 
 class LandingPlan(Model):

@@ -1,7 +1,8 @@
-from merge_gate.commands.scan.graph import collision_graph, hot_files, short_id
+from merge_gate.commands.scan.graph import collision_graph, hot_files
 from merge_gate.commands.scan.spec import LandingPlan, ScanInput, ScannedChange, ScanReport, Waiting
+from merge_gate.model.fleet import short_name
 from merge_gate.model.next_command import CLEAN_UP, TRY_AGAIN, NextCommand
-from merge_gate.model.text import shorten, some_of
+from merge_gate.model.text import count, shorten, some_of
 from merge_gate.render.document import Block, CodeBlock, Details, Heading, Line, Mono, Paragraph, Table, Tone, spans
 from merge_gate.render.fleet import FleetRow, fleet_table
 from merge_gate.render.views import checks_view
@@ -27,10 +28,18 @@ def view(report: ScanReport) -> list[Block]:
         graph: list[Block] = [Paragraph("Green lands, yellow waits."), CodeBlock(collision_graph(report), "mermaid")]
         blocks += [
             Heading("Collisions"),
+            *_by_rule(report),
             Table(("File", "Pairs", "Between"), rows),
             Details("Graph", graph, is_open=True),
         ]
     return blocks
+
+
+def _by_rule(report: ScanReport) -> list[Block]:
+    settled = sum(collision.by_rule for collision in report.collisions)
+    if not settled:
+        return []
+    return [Paragraph(f"The rules would settle {settled} of {count(len(report.collisions), 'collision')}.")]
 
 
 def _rows(report: ScanReport) -> list[FleetRow]:
@@ -56,19 +65,19 @@ def _plan(plan: LandingPlan) -> list[Block]:
     blocks += checks_view(plan.validation)
     for each in plan.wait:
         if each.validation and each.validation.failures:
-            blocks += [Heading(("Why ", Mono(short_id(each.id)), " waits"), "bad"), *checks_view(each.validation)]
+            blocks += [Heading(("Why ", Mono(short_name(each.id)), " waits"), "bad"), *checks_view(each.validation)]
     return blocks
 
 
 def _name(change: ScannedChange) -> Line:
     if not change.title:
-        return Mono(short_id(change.id))
+        return Mono(short_name(change.id))
     return (f"{change.id} ", Mono(shorten(change.title, 60)))
 
 
 def _names(ids: list[str], most: int = 6) -> Line:
     """Pull requests stay prose, which GitHub links."""
-    listed = some_of(map(short_id, ids), most)
+    listed = some_of(map(short_name, ids), most)
     if all(name.startswith("#") for name in ids):
         return listed
     return Mono(listed)
@@ -79,6 +88,8 @@ def _problem(change: ScannedChange) -> Line:
         return ("could not judge: ", Mono(shorten(change.error.message, 200)))
     causes = dict.fromkeys(cause.short_name for conflict in change.conflicts for cause in conflict.caused_by)
     files = Mono(some_of(conflict.file_path for conflict in change.conflicts))
+    if change.by_rule:
+        return ("conflicts in ", files, ", which the rules would settle")
     if not causes:
         return ("conflicts in ", files)
     return ("conflicts in ", files, f", caused by {some_of(causes, 2)}")

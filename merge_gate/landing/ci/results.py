@@ -9,7 +9,7 @@ from typing import TypeVar
 from merge_gate.landing.ci.jobs import Job, Role, is_our_name
 from merge_gate.model.github import STATUS_CONTEXT, CiResult, CiRuns, WorkflowRun
 
-Run = TypeVar("Run", CiResult, WorkflowRun)
+RunT = TypeVar("RunT", CiResult, WorkflowRun)
 _TESTING_WORDS = re.compile(r"(py|unit|vi|c)?test(s|ing)?|builds?|ci|e2e|integration|r?specs?|jest|tox|nox|phpunit")
 
 
@@ -26,8 +26,8 @@ class OwnRun:
 class CiState:
     # The result that stands for each check, other than those that are ours.
     checks: list[CiResult]
-    # The passes among them that can stand in for a test.
-    green: list[CiResult]
+    # The passes among them, other than those of a job that only runs merge-gate.
+    passed: list[CiResult]
     # This job, and our earlier refusals.
     ours: list[CiResult]
     # The workflow runs that are not well, and that no check run speaks for.
@@ -39,10 +39,10 @@ def ci_state(runs: CiRuns, jobs: Sequence[Job], own: OwnRun) -> CiState:
     ours = [each for each in runs.results if _is_ours(each, this_job, jobs, own)]
     others = [each for each in runs.results if each not in ours]
     checks = [_unless_run_again(_standing(group), runs.workflows) for group in _grouped(others, _check_key)]
-    green = [each for each in checks if each.outcome == "passed" and _roles(each, jobs) == {Role.OTHER}]
+    passed = [each for each in checks if each.outcome == "passed" and _roles(each, jobs) == {Role.OTHER}]
     workflows = [_standing(group) for group in _grouped(runs.workflows, lambda run: run.key)]
     unwell = [run for run in workflows if _speaks_for_itself(run, runs.results, jobs, own)]
-    return CiState(checks, green, ours, unwell)
+    return CiState(checks, passed, ours, unwell)
 
 
 def is_named_for_testing(name: str) -> bool:
@@ -58,14 +58,14 @@ def _check_key(result: CiResult) -> Hashable:
     return result.name, result.app_id, result.workflow and result.workflow.key
 
 
-def _grouped(runs: Iterable[Run], key: Callable[[Run], Hashable]) -> list[list[Run]]:
+def _grouped(runs: Iterable[RunT], key: Callable[[RunT], Hashable]) -> list[list[RunT]]:
     groups = defaultdict(list)
     for run in sorted(runs, key=lambda run: run.sequence):
         groups[key(run)].append(run)
     return list(groups.values())
 
 
-def _standing(attempts: list[Run]) -> Run:
+def _standing(attempts: list[RunT]) -> RunT:
     """A status is replaced by the next one, but a run goes on beside its rerun. A skipped run changes nothing."""
     last = attempts[-1]
     if isinstance(last, CiResult) and last.is_status:

@@ -11,10 +11,12 @@ from dataclasses import dataclass
 from functools import partial
 
 from merge_gate.adapters.git.batches import workers
-from merge_gate.adapters.git.output import Change, Edit
+from merge_gate.adapters.git.output import Change as FileChange
+from merge_gate.adapters.git.output import Edit
 from merge_gate.adapters.git.scratch import Scratch
+from merge_gate.landing.assess.survey import Survey
+from merge_gate.landing.change import Change
 from merge_gate.landing.planning.independent_set import members
-from merge_gate.landing.planning.survey import History, Survey
 from merge_gate.model.facts import Entry
 
 # A merge's own diff. With no context at all, git first cuts off the files' common end, which can move a hunk.
@@ -45,12 +47,12 @@ class _SharedFile:
 def edits_apart(
     scratch: Scratch,
     survey: Survey,
-    histories: Sequence[History],
-    effects: Sequence[Sequence[Change]],
+    changes: Sequence[Change],
+    effects: Sequence[Sequence[FileChange]],
     merged_anyway: Sequence[int],
 ) -> Apart:
     """`merged_anyway` has, for each change, the set of those about which no proof is wanted."""
-    files = _shared_files(survey, histories, effects, merged_anyway)
+    files = _shared_files(survey, changes, effects, merged_anyway)
     apart: Apart = {}
     with workers() as pool:
         for found in pool.map(partial(_compare, scratch), _batches(files)):
@@ -59,15 +61,15 @@ def edits_apart(
 
 
 def _shared_files(
-    survey: Survey, histories: Sequence[History], effects: Sequence[Sequence[Change]], merged_anyway: Sequence[int]
+    survey: Survey, changes: Sequence[Change], effects: Sequence[Sequence[FileChange]], merged_anyway: Sequence[int]
 ) -> Iterator[_SharedFile]:
     landed: dict[str, dict[int, Entry]] = defaultdict(dict)
     for position, effect in enumerate(effects):
         for path, _, new in _edited_in_place(effect):
             landed[path][position] = new
     own: dict[tuple[str, Entry], dict[int, Entry]] = defaultdict(dict)
-    for position, history in enumerate(histories):
-        for path, old, new in _edited_in_place(history.diff):
+    for position, change in enumerate(changes):
+        for path, old, new in _edited_in_place(change.diff):
             if path not in survey.rules.unmergeable:
                 own[path, old][position] = new
     for (path, ancestor), versions in own.items():
@@ -82,7 +84,7 @@ def _shared_files(
             yield _SharedFile(path, ancestor, versions, {other: landed[path][other] for other in members(wanted)})
 
 
-def _edited_in_place(changes: Iterable[Change]) -> Iterator[tuple[str, Entry, Entry]]:
+def _edited_in_place(changes: Iterable[FileChange]) -> Iterator[tuple[str, Entry, Entry]]:
     """Such a file is in all three trees of the merge, so no rename can involve it."""
     for change in changes:
         if change.old and change.new and change.old.mode == change.new.mode and change.new.is_file:

@@ -7,11 +7,13 @@ from functools import partial
 from posixpath import basename
 
 from merge_gate.adapters.git.batches import diff_all, merge_each
-from merge_gate.adapters.git.output import Change, TreeMerge
+from merge_gate.adapters.git.output import Change as FileChange
+from merge_gate.adapters.git.output import TreeMerge
 from merge_gate.adapters.git.scratch import Scratch
+from merge_gate.landing.assess.survey import Survey
+from merge_gate.landing.change import Change
 from merge_gate.landing.planning.independent_set import members
 from merge_gate.landing.planning.pair_filter import possible_blockers
-from merge_gate.landing.planning.survey import Survey, SurveyedChange
 from merge_gate.repository.attributes import MergeRules, merge_rules
 from merge_gate.repository.workspace import Workspace
 
@@ -23,21 +25,18 @@ class CleanChanges:
     scratch: Scratch
     survey: Survey
     method: str
-    changes: Sequence[SurveyedChange]
-    # For each commit that `land` has made, the tip and the position that it was given.
-    landings: dict[str, tuple[str, int]] = field(default_factory=dict, init=False, repr=False, compare=False)
-    # For those of these commits that may have other merge attributes than the base.
+    changes: Sequence[Change]
+    # For the commits that `land` has made, and that may have other merge attributes than the base.
     _rules: dict[str, MergeRules] = field(default_factory=dict, init=False, repr=False, compare=False)
 
     def land(self, tip: str, position: int, tree: str) -> str:
         parents = [tip]
         if self.method != "squash":
             # With only one parent, a change that is stacked on this one would collide with it falsely.
-            parents.append(self.changes[position].head)
+            parents.append(self.changes[position].planned_commit)
         commit = self.scratch.commit(tree, *parents)
-        self.landings[commit] = (tip, position)
-        if any(basename(change.path) == ".gitattributes" for change in self.changes[position].history.diff):
-            changed_paths = (change.path for each in self.changes for change in each.history.diff)
+        if any(basename(change.path) == ".gitattributes" for change in self.changes[position].diff):
+            changed_paths = (change.path for each in self.changes for change in each.diff)
             self._rules[commit] = merge_rules(self.scratch, commit, {*self.survey.base_files, *changed_paths})
         elif tip in self._rules:
             self._rules[commit] = self._rules[tip]
@@ -48,12 +47,12 @@ class CleanChanges:
         return self._rules.get(tip, self.survey.rules)
 
     def merge(self, tip: str, position: int) -> TreeMerge:
-        return self.scratch.merge(tip, self.changes[position].head, *self.rules_at(tip).options)
+        return self.scratch.merge(tip, self.changes[position].planned_commit, *self.rules_at(tip).options)
 
     def conflicted_paths(self, tip: str, position: int, merged: TreeMerge) -> list[str]:
         if not merged.unmerged:  # a directory rename can stop a merge and leave no path; only the messages tell
             return sorted({message.paths[0] for message in self.merge(tip, position).messages})
-        head = self.changes[position].head
+        head = self.changes[position].planned_commit
         return sorted({path.partition(f"~{tip}")[0].partition(f"~{head}")[0] for path in merged.unmerged})
 
 
@@ -61,8 +60,10 @@ class CleanChanges:
 class Pairs:
     # (first, second): the paths in which the second conflicts once the first has landed.
     conflicts: dict[tuple[int, int], list[str]]
+    # For each two that collide, the older first: one of them, what it was merged into, and that merge.
+    merges: dict[tuple[int, int], tuple[Change, str, TreeMerge]]
     # What landing each change does to the base.
-    effects: Sequence[Sequence[Change]]
+    effects: Sequence[Sequence[FileChange]]
 
     def collide(self, one: int, other: int) -> bool:
         return (one, other) in self.conflicts or (other, one) in self.conflicts
@@ -79,7 +80,7 @@ def find_pairs(workspace: Workspace, clean: CleanChanges) -> Pairs:
     scratch, survey, changes = clean.scratch, clean.survey, clean.changes
     tips = [clean.land(survey.base.sha, position, change.merged_tree) for position, change in enumerate(changes)]
     effects = diff_all(scratch, [(survey.base.sha, tip) for tip in tips], "-t")
-    blockers = possible_blockers(scratch, survey, [change.history for change in changes], effects)
+    blockers = possible_blockers(scratch, survey, changes, effects)
     by_options: dict[Sequence[str], list[tuple[int, int]]] = defaultdict(list)
     with_own_rules = 0
     for first, tip in enumerate(tips):
@@ -91,11 +92,14 @@ def find_pairs(workspace: Workspace, clean: CleanChanges) -> Pairs:
         by_options[survey.rules.options] += [(first, second) for first in members(firsts & ~with_own_rules)]
 
     conflicts = {}
+    stopped = {}
     for options, ordered in by_options.items():
-        commits = [(tips[first], changes[second].head) for first, second in ordered]
+        commits = [(tips[first], changes[second].planned_commit) for first, second in ordered]
         progress = partial(workspace.context.progress, "Merging pairs")
         merges = merge_each(scratch, commits, options, keep=False, progress=progress)
         for (first, second), merged in zip(ordered, merges, strict=True):
             if not merged.is_clean:
                 conflicts[first, second] = clean.conflicted_paths(tips[first], second, merged)
-    return Pairs(conflicts, effects)
+                if first < second or (second, first) not in stopped:
+                    stopped[min(first, second), max(first, second)] = (changes[second], tips[first], merged)
+    return Pairs(conflicts, stopped, effects)

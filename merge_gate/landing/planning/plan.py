@@ -44,14 +44,12 @@ class Planner:
         self._blockers: dict[int, set[int]] = defaultdict(set)
         for first, second in pairs.conflicts:
             self._blockers[second].add(first)
-        by_head = {each.head: position for position, each in enumerate(clean.changes)}
+        positions = {change.id: position for position, change in enumerate(clean.changes)}
         # For each change, those that it is stacked on.
-        self._parents: list[set[int]] = []
-        for change in clean.changes:
-            heads_below = (change.history.own_commits & by_head.keys()) - {change.head}
-            self._parents.append({by_head[sha] for sha in heads_below})
+        self._parents = [{positions[each] for each in change.parents if each in positions} for change in clean.changes]
 
-    def plan(self, excluded: Collection[int] = ()) -> Plan:
+    def plan(self, excluded: Collection[int] = (), first: Sequence[int] = ()) -> Plan:
+        """Those in `first` lead, whatever that costs the others."""
         allowed = [position for position in range(len(self._clean.changes)) if position not in excluded]
         best, is_as_predicted = self._by_pairs(allowed)
         candidates = [best]
@@ -60,6 +58,8 @@ class Planner:
         if not is_as_predicted and len(allowed) <= _FEW_CHANGES:
             candidates += [self._by_pairs(allowed, without=left_out)[0] for left_out in best.land]
         best = min(candidates, key=self._rank)
+        if first := [position for position in first if position in allowed]:
+            return self._prove(list(dict.fromkeys([*first, *best.land])), allowed)
         if overtaken := self._overtaken(best):
             stacks = [each for each in allowed if each in overtaken or self._parents[each] & overtaken]
             rest = [each for each in best.land if each not in stacks]
@@ -158,7 +158,9 @@ class Planner:
         return batch
 
     def _merge(self, plan: Plan, positions: Sequence[int]) -> None:
-        pairs = [(self._short_tip(plan, position), self._clean.changes[position].head) for position in positions]
+        pairs = [
+            (self._short_tip(plan, position), self._clean.changes[position].planned_commit) for position in positions
+        ]
         merges = merge_batch(self._clean.scratch, pairs, self._clean.rules_at(plan.tip).options)
         for position, (onto, _), merged in zip(positions, pairs, merges, strict=True):
             self._merges[plan.tip, position] = _Attempt(onto, merged)
@@ -168,8 +170,8 @@ class Planner:
         if not plan.land:
             return plan.tip
         landed = [self._clean.changes[other] for other in plan.land] if self._clean.method == "merge" else []
-        commits = self._clean.changes[position].history.own_commits
-        related = [other.head for other in landed if not commits.isdisjoint(other.history.own_commits)]
+        commits = self._clean.changes[position].own_commits
+        related = [other.planned_commit for other in landed if not commits.isdisjoint(other.own_commits)]
         return self._clean.scratch.commit(self._trees[plan.tip], plan.base_sha, *related)
 
     def _blocked_by(self, plan: Plan, position: int) -> list[int]:

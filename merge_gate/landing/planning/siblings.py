@@ -1,10 +1,13 @@
 """Finds the other open work that one piece of work would collide with, before either has landed."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from merge_gate.adapters.git.batches import merge_each
+from merge_gate.landing.assess.survey import survey
+from merge_gate.landing.change import Change, as_change
+from merge_gate.landing.planning.by_rule import settled_by_rule
 from merge_gate.landing.planning.pairs import CleanChanges
-from merge_gate.landing.planning.survey import SurveyedChange, survey
 from merge_gate.model.errors import GateError
 from merge_gate.repository.open_changes import OpenChange, UnknownChange, pull_changes, worktrees
 from merge_gate.repository.target import Target
@@ -13,45 +16,54 @@ from merge_gate.repository.workspace import Workspace
 _OWN_ID = ""
 
 
-def sibling_collisions(workspace: Workspace, target: Target, *, is_checked_out: bool) -> dict[str, list[str]]:
-    """The paths, by each sibling's id. One that cannot be judged gets a warning, since no verdict rests on it."""
-    siblings = _siblings(workspace, target, is_checked_out=is_checked_out)
-    known = [change for change in siblings if isinstance(change, OpenChange)]
-    surveyed = survey(workspace, target.base, [OpenChange(_OWN_ID, target), *known])
-    errors = {change.id: change.error for change in siblings if isinstance(change, UnknownChange)} | surveyed.errors
-    for change_id, error in errors.items():
-        workspace.context.warn(f"No collision was looked for with {change_id or 'any sibling'}: {error.message}")
-    unlanded = {change.id: change for change in surveyed.changes if change.status != "landed"}
+class SiblingCollision(NamedTuple):
+    id: str
+    paths: list[str]
+    is_by_rule: bool
+
+
+def sibling_collisions(workspace: Workspace, target: Target, *, is_checked_out: bool) -> list[SiblingCollision]:
+    """A sibling that cannot be judged gets a warning, since no verdict rests on it."""
+    changes = [Change(_OWN_ID, target), *map(as_change, _siblings(workspace, target, is_checked_out=is_checked_out))]
+    surveyed = survey(workspace, target.base, [change for change in changes if change.is_judged])
+    for change in changes:
+        if change.error:
+            workspace.context.warn(
+                f"No collision was looked for with {change.id or 'any sibling'}: {change.error.message}"
+            )
+    unlanded = {change.id: change for change in surveyed.changes if not change.has_nothing_to_land}
     own = unlanded.pop(_OWN_ID, None)
     if not own:
-        return {}
-    return _collisions(CleanChanges(workspace.scratch, surveyed, "merge", [own, *unlanded.values()]))
+        return []
+    return _collisions(workspace, CleanChanges(workspace.scratch, surveyed, "merge", [own, *unlanded.values()]))
 
 
-def _collisions(changes: CleanChanges) -> dict[str, list[str]]:
+def _collisions(workspace: Workspace, changes: CleanChanges) -> list[SiblingCollision]:
     """Lands each sibling and merges the work, which is the first of `changes`.
 
     What conflicts with the base lands with its markers, so that only lines which the two dispute conflict again.
     """
     base = changes.survey.base.sha
     own, *siblings = changes.changes
-    head = own.head if own.merges else changes.land(base, 0, own.merged_tree)
+    head = own.planned_commit if own.merges else changes.land(base, 0, own.merged_tree)
     tips = {change.id: changes.land(base, position, change.merged_tree) for position, change in _others(own, siblings)}
     pairs = [(tip, head) for tip in tips.values()]
     merges = merge_each(changes.scratch, pairs, changes.survey.rules.options, keep=False)
-    return {
-        change_id: sorted({path.partition(f"~{head}")[0] for path in changes.conflicted_paths(tip, 0, merged)})
-        for (change_id, tip), merged in zip(tips.items(), merges, strict=True)
-        if not merged.is_clean
-    }
+    stopped = [(*each, merged) for each, merged in zip(tips.items(), merges, strict=True) if not merged.is_clean]
+    by_rule = settled_by_rule(workspace, changes.survey, [(own, tip, merged) for _, tip, merged in stopped])
+    collisions = []
+    for (change_id, tip, merged), is_by_rule in zip(stopped, by_rule, strict=True):
+        paths = {path.partition(f"~{head}")[0] for path in changes.conflicted_paths(tip, 0, merged)}
+        collisions.append(SiblingCollision(change_id, sorted(paths), is_by_rule))
+    return collisions
 
 
-def _others(own: SurveyedChange, siblings: Sequence[SurveyedChange]) -> list[tuple[int, SurveyedChange]]:
+def _others(own: Change, siblings: Sequence[Change]) -> list[tuple[int, Change]]:
     """With their positions. Work that one is stacked on, or that is stacked on one's own, is no rival."""
     return [
         (position, change)
         for position, change in enumerate(siblings, 1)
-        if change.head not in own.history.own_commits and own.head not in change.history.own_commits
+        if change.head not in own.own_commits and own.head not in change.own_commits
     ]
 
 

@@ -40,8 +40,7 @@ def settle(file: ConflictedFile, enabled: Collection[str] = RULE_NAMES) -> Settl
         return None
     branch, ancestor, remote = (encoding.read(content.removeprefix(BOM_UTF8)) for content in versions)
     conflict = TextConflict(file.path, branch, ancestor, remote, _read(file.pieces, encoding), file.declares_union)
-    if not enabled or may_hide_a_move(conflict, file.words_added):
-        return None
+    as_git_left_it = conflict
     used: list[str] = []
     for rule in RULES:
         if rule.name not in enabled or not hunks_of(conflict.merged):
@@ -54,7 +53,7 @@ def settle(file: ConflictedFile, enabled: Collection[str] = RULE_NAMES) -> Settl
         if keeps_releases(conflict, merged) and _still_parses(conflict, merged, encoding):
             conflict = replace(conflict, merged=merged)
             used.append(rule.name)
-    if not used:
+    if not used or may_hide_a_move(as_git_left_it, file.words_added):
         return None
     if hunks_of(conflict.merged):
         return _write(conflict.merged, encoding)

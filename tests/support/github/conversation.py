@@ -74,12 +74,9 @@ class Conversation(Routing):
 
     @route("POST", r"REPO/issues/(\d+)/labels")
     def _add_labels(self, request, number):
-        labels = self.pulls[number].labels
-        labels += [name for name in request.json if name not in labels]
         for name in request.json:
-            event = {"event": "labeled", "actor": {"login": self.login}, "label": {"name": name}}
-            self.pulls[number].events.append({"id": next(self._ids), "created_at": self.now(), **event})
-        return Reply(200, [{"name": name} for name in labels])
+            self.label(number, name, by=self.login)
+        return Reply(200, [{"name": name} for name in self.pulls[number].labels])
 
     @route("DELETE", r"REPO/issues/(\d+)/labels/([^/]+)")
     def _remove_label(self, request, number, name):

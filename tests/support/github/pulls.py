@@ -26,6 +26,7 @@ class FakePull:
     events: list = field(default_factory=list)
     is_in_native_stack: bool = False
     author: str = "agent"
+    merge_state: str = "unknown"
 
 
 class Pulls(Routing):
@@ -51,6 +52,13 @@ class Pulls(Routing):
         user = {"login": login, "type": "User"}
         review = {"id": next(self._ids), "user": user, "state": state, "author_association": association}
         self.pulls[number].reviews.append(review)
+
+    def label(self, number, name, by="maintainer"):
+        pull = self.pulls[number]
+        if name not in pull.labels:
+            pull.labels.append(name)
+        event = {"event": "labeled", "actor": {"login": by}, "label": {"name": name}}
+        pull.events.append({"id": next(self._ids), "created_at": self.now(), **event})
 
     def retarget(self, number, base):
         pull = self.pulls[number]
@@ -112,7 +120,9 @@ class Pulls(Routing):
 
     @route("GET", r"REPO/pulls/(\d+)")
     def _get_pull(self, request, number):
-        return Reply(200, self.pull_json(number)) if number in self.pulls else NOT_FOUND
+        if number not in self.pulls:
+            return NOT_FOUND
+        return Reply(200, self.pull_json(number) | {"mergeable_state": self.pulls[number].merge_state})
 
     @route("PATCH", r"REPO/pulls/(\d+)")
     def _edit_pull(self, request, number):

@@ -1,0 +1,183 @@
+"""What CI says of some heads: from one paged GraphQL query for a whole fleet, or else from REST."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from merge_gate.adapters.github.checks import ci_runs, outcome_of
+from merge_gate.adapters.github.client import GitHubClient
+from merge_gate.adapters.github.errors import GitHubError
+from merge_gate.model.event import value_at
+from merge_gate.model.github import STATUS_CONTEXT, CiResult, CiRuns, PostedStatus, WorkflowRun
+
+# GitHub ends a query that takes too long, so after a failure the next size is tried.
+PAGE_SIZES = (100, 30, 10)
+# What a server answers that has no GraphQL, or only part of it.
+_NOT_SERVED = (400, 404)
+_ACTION = "read the CI of the open pull requests"
+_PERMISSIONS = "The token needs `checks: read`, `statuses: read` and `actions: read`."
+QUERY = """
+query($owner: String!, $name: String!, $base: String, $context: String!, $size: Int!, $after: String) {
+  repository(owner: $owner, name: $name) {
+    pullRequests(states: OPEN, baseRefName: $base, first: $size, after: $after) {
+      pageInfo { hasNextPage endCursor }
+      nodes { commits(last: 1) { nodes { commit {
+        oid
+        status { context(name: $context) { state description targetUrl } }
+        statusCheckRollup { contexts(first: 100) { totalCount nodes {
+          ... on StatusContext { context state targetUrl }
+          ... on CheckRun {
+            databaseId name status conclusion detailsUrl
+            checkSuite {
+              status conclusion app { databaseId }
+              workflowRun { databaseId event workflow { databaseId name } }
+            }
+          }
+        } } }
+      } } } }
+    }
+  }
+}
+"""
+
+
+@dataclass
+class HeadsCi:
+    """By commit. One that could not be read is absent."""
+
+    runs: dict[str, CiRuns] = field(default_factory=dict)
+    # None for a commit that has no status of ours.
+    own_statuses: dict[str, PostedStatus | None] = field(default_factory=dict)
+    # Why some or all of it is missing.
+    error: GitHubError | None = None
+
+
+def read_ci(github: GitHubClient, heads: Sequence[str], base: str | None = None, *, in_full: bool = False) -> HeadsCi:
+    """The heads are those of open pull requests, all for `base` if that is given.
+
+    A landing asks `in_full`, and gets an error in place of a part. Only REST shows a workflow that has no job yet.
+    """
+    if not in_full:
+        found = _read_fleet(github, base)
+        if not (found.error and found.error.status in _NOT_SERVED):
+            return found
+    found = HeadsCi()
+    try:
+        for head in heads:
+            found.runs[head] = ci_runs(github, head)
+            found.own_statuses[head] = found.runs[head].own_status
+    except GitHubError as error:
+        if in_full:
+            raise
+        found.error = error
+    return found
+
+
+def _read_fleet(github: GitHubClient, base: str | None) -> HeadsCi:
+    found = HeadsCi()
+    sizes = list(PAGE_SIZES)
+    cursor = None
+    while True:
+        try:
+            page, refused = _read_page(github, base, sizes[0], cursor)
+        except GitHubError as error:
+            sizes.pop(0)
+            if error.is_transient and sizes:
+                continue
+            found.error = error
+            return found
+        for position, node in enumerate(page["nodes"]):
+            _add_pull(found, node, refused.get(position, set()))
+        if not page["pageInfo"]["hasNextPage"]:
+            return found
+        cursor = page["pageInfo"]["endCursor"]
+
+
+def _read_page(
+    github: GitHubClient, base: str | None, size: int, cursor: str | None
+) -> tuple[dict[str, Any], dict[int, set[str]]]:
+    """The page and, by position in it, the fields of a commit that the token may not read."""
+    owner, _, name = github.slug.partition("/")
+    variables = {"owner": owner, "name": name, "base": base, "context": STATUS_CONTEXT, "size": size, "after": cursor}
+    answer = github.graphql_answer(_ACTION, QUERY, variables, repeatable=False)
+    page = value_at(answer, "data.repository.pullRequests")
+    refused: dict[int, set[str]] = {}
+    for error in value_at(answer, "errors") or ():
+        path = error.get("path") or ()
+        if not page or error.get("type") != "FORBIDDEN":
+            raise _query_failure(error)
+        match path:
+            case [*_, "checkSuite", "workflowRun"]:
+                pass  # a check's outcome is known without its workflow
+            case ["repository", "pullRequests", "nodes", int(position), "commits", "nodes", 0, "commit", str(part), *_]:
+                refused.setdefault(position, set()).add(part)
+    if not page:
+        raise GitHubError(400, f"Could not {_ACTION}: the answer has no pull requests.", "Check GITHUB_GRAPHQL_URL.")
+    return page, refused
+
+
+def _query_failure(error: dict[str, Any]) -> GitHubError:
+    """GraphQL answers 200 to these. Its rate limit is its own, so that one does not stop the run's other calls."""
+    message = f"Could not {_ACTION}: {str(error.get('message'))[:300].removesuffix('.')}."
+    if error.get("type") in ("FORBIDDEN", "NOT_FOUND", "INSUFFICIENT_SCOPES"):
+        return GitHubError(403, message, _PERMISSIONS)
+    if error.get("type") in ("RATE_LIMITED", "RATE_LIMIT"):
+        return GitHubError(403, message, "A later run reads it.")
+    return GitHubError(502, message, "A later run reads it.")
+
+
+def _add_pull(found: HeadsCi, node: dict[str, Any] | None, refused: set[str]) -> None:
+    commits = value_at(node, "commits.nodes")
+    commit = value_at(commits[-1], "commit") if commits else None
+    if refused or (commits and not commit) or not value_at(node, "commits"):
+        found.error = GitHubError(403, f"Could not {_ACTION}: GitHub refused part of it.", _PERMISSIONS)
+    if not commit:
+        return
+    if "status" not in refused:
+        found.own_statuses[commit["oid"]] = _own_status(value_at(commit, "status.context"))
+    if "statusCheckRollup" not in refused:
+        found.runs[commit["oid"]] = _runs(value_at(commit, "statusCheckRollup.contexts") or {})
+
+
+def _own_status(status: dict[str, Any] | None) -> PostedStatus | None:
+    if not status:
+        return None
+    return PostedStatus(status["state"].lower(), status["description"] or "", status["targetUrl"])
+
+
+def _runs(contexts: dict[str, Any]) -> CiRuns:
+    listed = contexts.get("nodes", [])
+    results = [_result(each) for each in listed if each]
+    if contexts.get("totalCount", 0) > len(listed):  # what was not seen must not pass for green
+        results.append(CiResult(f"those past the first {len(listed)}", 0, "pending", is_status=True))
+    workflows = dict.fromkeys(each.workflow for each in results if each.workflow)
+    return CiRuns(tuple(results), tuple(workflows))
+
+
+def _result(node: dict[str, Any]) -> CiResult:
+    if "context" in node:
+        state = node["state"].lower().replace("expected", "pending")
+        return CiResult(node["context"], 0, outcome_of("completed", state), is_status=True, url=node["targetUrl"])
+    return CiResult(
+        name=node["name"],
+        sequence=node["databaseId"] or 0,
+        outcome=outcome_of(node["status"], node["conclusion"]),
+        app_id=value_at(node, "checkSuite.app.databaseId"),
+        workflow=_workflow_run(node["checkSuite"]),
+        is_running=node["status"] == "IN_PROGRESS",
+        url=node["detailsUrl"],
+    )
+
+
+def _workflow_run(suite: dict[str, Any]) -> WorkflowRun | None:
+    run = suite["workflowRun"]
+    if not run:
+        return None
+    return WorkflowRun(
+        id=run["databaseId"],
+        workflow_id=run["workflow"]["databaseId"],
+        name=run["workflow"]["name"],
+        event=run["event"],
+        outcome=outcome_of(suite["status"], suite["conclusion"]),
+        awaits_approval=suite["conclusion"] == "ACTION_REQUIRED",
+    )

@@ -1,0 +1,138 @@
+"""A tester says whether a commit passes. One search, with one policy for flaky tests, works over any of them."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from enum import Enum, auto
+from typing import NamedTuple, Protocol
+
+from merge_gate.checks.building import Builder
+from merge_gate.checks.recipes import read_script
+from merge_gate.checks.registry import verdict_of
+from merge_gate.model.facts import Base
+from merge_gate.model.inputs import ChecksInput
+from merge_gate.model.validation import Check, Validation
+from merge_gate.repository.workspace import Workspace
+
+
+class Answer(Enum):
+    PASSED = auto()
+    FAILED = auto()
+    # Its tests have started elsewhere, and a later run will know.
+    PENDING = auto()
+
+
+class Tester(Protocol):
+    def answer(self, commit: str) -> Answer: ...
+
+    def repeat(self, commit: str) -> Answer:
+        """For a commit that has failed. The second answer stands from now on."""
+
+    def is_known_to_pass(self, commit: str) -> bool:
+        """From memory, at no cost."""
+
+
+class Search(NamedTuple):
+    answer: Answer
+    # After a failure, the place of the first commit that fails. None if the start fails already.
+    culprit: int | None = None
+
+
+def first_failing(tester: Tester, start: str | None, commits: Sequence[str]) -> Search:
+    """Tests the last commit and, if that fails, halves. Only a failure that repeats is blamed.
+
+    Each commit builds on the one before it, and the first on `start`. A start of None is taken to pass.
+    """
+    while (answer := tester.answer(commits[-1])) is Answer.FAILED:
+        good = max((place for place, commit in enumerate(commits) if tester.is_known_to_pass(commit)), default=-1)
+        if good < 0 and start and (answer := confirmed(tester, start)) is not Answer.PASSED:
+            return Search(answer)
+        bad = len(commits) - 1
+        while bad - good > 1:
+            middle = (good + 1 + bad) // 2
+            answer = tester.answer(commits[middle])
+            if answer is Answer.PENDING:
+                return Search(answer)
+            if answer is Answer.PASSED:
+                good = middle
+            else:
+                bad = middle
+        if (answer := tester.repeat(commits[bad])) is not Answer.PASSED:
+            return Search(answer, bad if answer is Answer.FAILED else None)
+    return Search(answer)
+
+
+def confirmed(tester: Tester, commit: str) -> Answer:
+    """A failure is repeated before it counts."""
+    answer = tester.answer(commit)
+    return tester.repeat(commit) if answer is Answer.FAILED else answer
+
+
+@dataclass
+class LocalTester:
+    """Builds and tests on this machine, each tree once."""
+
+    builder: Builder
+    # The commit that a failure is tried on too.
+    base: str
+    # The checks that run no command, where they are not made apart.
+    check_content: Callable[[str], list[Check]] = lambda commit: []
+    # What progress calls each commit.
+    labels: dict[str, str] = field(default_factory=dict)
+    # By tree.
+    passed: set[str] = field(default_factory=set)
+    repeated: set[str] = field(default_factory=set)
+
+    def validation(self, commit: str) -> Validation:
+        label = self.labels.get(commit, commit[:7])
+        return verdict_of([*self.check_content(commit), *self.builder.run(commit, self.base, label=label)])
+
+    def answer(self, commit: str) -> Answer:
+        if self.validation(commit).failures:
+            return Answer.FAILED
+        self.passed.add(self._tree_of(commit))
+        return Answer.PASSED
+
+    def repeat(self, commit: str) -> Answer:
+        is_only_commands = all(check.command for check in self.validation(commit).failures)
+        if is_only_commands and self._tree_of(commit) not in self.repeated:
+            self.repeated.add(self._tree_of(commit))
+            self.builder.run(commit, None, again=True, label=f"{self.labels.get(commit, commit[:7])}, again")
+        answer = self.answer(commit)
+        if answer is Answer.PASSED:
+            self.builder.workspace.context.warn(
+                "A failure did not repeat, so nobody was blamed for it. A test may be flaky."
+            )
+        return answer
+
+    def is_known_to_pass(self, commit: str) -> bool:
+        return self._tree_of(commit) in self.passed
+
+    def _tree_of(self, commit: str) -> str:
+        return self.builder.workspace.scratch.tree_of(commit)
+
+
+class LocalTesters:
+    """For a whole run, so that no tree is tested again after the base has moved."""
+
+    def __init__(self, workspace: Workspace, options: ChecksInput) -> None:
+        self._workspace = workspace
+        self._options = options
+        # By the config and the script that they go by.
+        self._testers: dict[tuple[str, bytes | None], LocalTester] = {}
+        # By the base's name, why tests that seemed to be there did not run.
+        self.untestable: dict[str, str] = {}
+
+    @property
+    def runs(self) -> int:
+        return sum(tester.builder.test_runs for tester in self._testers.values())
+
+    def on(self, base: Base) -> LocalTester:
+        """It serves this base until the next call."""
+        workspace = self._workspace
+        rules = (repr(workspace.config(base).validation), read_script(workspace.scratch, base.sha))
+        if rules not in self._testers:
+            self._testers[rules] = LocalTester(Builder(workspace, self._options, base.sha), base.sha)
+        tester = self._testers[rules]
+        tester.base = tester.builder.rules_from = base.sha
+        tester.labels[base.sha] = base.name
+        return tester

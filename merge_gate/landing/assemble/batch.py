@@ -1,0 +1,210 @@
+"""Puts changes on top of each other, each merged or resolved against what will be under it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+from merge_gate.landing.assemble.commits import landing_commit
+from merge_gate.landing.assemble.resolvers import conflicts_with, resolve_change
+from merge_gate.landing.assess.parents import all_parents
+from merge_gate.landing.assess.survey import Survey
+from merge_gate.landing.change import Change, Held, Queued, State
+from merge_gate.landing.planning.pairs import CleanChanges, find_pairs
+from merge_gate.landing.planning.plan import Planner
+from merge_gate.landing.prove.evidence import Requirements
+from merge_gate.landing.reasons import Cause, Need, Reason, after_parents, refused
+from merge_gate.landing.run import Run
+from merge_gate.model.github import Method
+from merge_gate.model.resolution import ResolvedFile
+from merge_gate.repository.landed.copies import with_landed
+from merge_gate.repository.landed.trailers import head_trailer
+from merge_gate.repository.pushing import Refused
+from merge_gate.repository.workspace import Workspace
+from merge_gate.resolving.outcome import Resolved
+from merge_gate.resolving.writing import remote_branch
+
+
+@dataclass(frozen=True)
+class Step:
+    change: Change
+    # What the change was merged into, and what that gave.
+    onto: str
+    tree: str
+    # What the base will be. For a pull request it only stands in for the commit that GitHub makes.
+    commit: str
+    # The same tree as a merge of every head so far, which gives a stacked change its true ancestor after a squash.
+    joined: str
+    resolved: Resolved | None = None
+    # The commits that it shares work with, and that land before it.
+    below: Sequence[str] = ()
+    # True for a pull request whose own merge would not give this tree.
+    needs_push: bool = False
+
+    @property
+    def files(self) -> Sequence[ResolvedFile]:
+        return self.resolved.files if self.resolved else ()
+
+    @property
+    def trailer(self) -> str:
+        """A pull request's head may be our own merge, which the changes that are stacked on it do not hold."""
+        change = self.change
+        return head_trailer(change.last_own_commit if change.pull else change.head)
+
+
+class Order(NamedTuple):
+    # The plan first, and then the others, oldest first.
+    changes: list[Change]
+    # The plan's last commit, and the tree that it got for each commit and head.
+    tip: str
+    trees: Mapping[tuple[str, str], str]
+
+
+def in_plan_order(workspace: Workspace, surveyed: Survey, changes: Sequence[Change]) -> Order:
+    """Planned as merges whatever the method, since a squash of a stacked change leaves out its parent's commits."""
+    scratch, base = workspace.scratch, surveyed.base.sha
+    merging = [change for change in changes if change.merges]
+    if len(merging) < 2:
+        tip = scratch.commit(merging[0].merged_tree, base) if merging else base
+        return Order(sorted(changes, key=lambda change: not change.merges), tip, {})
+    clean = CleanChanges(scratch, surveyed, "merge", merging)
+    plan = Planner(clean, find_pairs(workspace, clean)).plan()
+    planned = [merging[position] for position in plan.land]
+    landings = zip([base, *plan.tips], planned, plan.tips, strict=False)
+    trees = {(under, change.planned_commit): scratch.tree_of(tip) for under, change, tip in landings}
+    return Order(list(dict.fromkeys([*planned, *changes])), plan.tip, trees)
+
+
+class Assembler:
+    def __init__(self, run: Run, surveyed: Survey, method: Method, needs: Requirements, order: Order) -> None:
+        self._run = run
+        self._survey = surveyed
+        self._base = surveyed.base
+        self._method = method
+        self._needs = needs
+        self._planned_trees = order.trees
+        self._scratch = run.workspace.scratch
+        # A batch is put together again after each change that is set aside, and keeps its beginning.
+        self._known: dict[tuple[str, str], Step | State] = {}
+
+    def batch(self, changes: Sequence[Change]) -> list[Step]:
+        """By rules alone. A change that is left out gets the state that says why."""
+        steps: list[Step] = []
+        waiting = {change.id: change for change in changes}
+        for change in changes:
+            change.state = Queued()
+        while len(steps) != self._run.room and (change_id := _next_to_place(waiting, steps)):
+            change = waiting.pop(change_id)
+            self._run.workspace.context.progress("Merging", len(changes) - len(waiting), len(changes))
+            key = (steps[-1].joined if steps else self._base.sha, change_id)
+            if key not in self._known:
+                self._known[key] = self._step(change, steps, None, may_need_checks=False)
+            step = self._known[key]
+            if isinstance(step, Step):
+                steps.append(step)
+            else:
+                change.state = step
+        for change in waiting.values():
+            if change.parents:
+                change.hold(after_parents(change.parents))
+        return steps
+
+    def alone(self, change: Change, agent: str | None = None) -> Step | State:
+        """On the base itself, whatever checks its new head would need."""
+        return self._step(change, [], agent, may_need_checks=True)
+
+    def _step(
+        self, change: Change, earlier: Sequence[Step], agent: str | None, *, may_need_checks: bool
+    ) -> Step | State:
+        scratch, name = self._scratch, self._base.name
+        under = earlier[-1].joined if earlier else self._base.sha
+        onto = with_landed(scratch, under, change.progress.earlier)
+        related = [step.change.head for step in earlier if not change.own_commits.isdisjoint(step.change.own_commits)]
+        below = [*change.progress.earlier, *related]
+        tree = self._merge(onto, change)
+        if tree == scratch.tree_of(under):
+            return Held([Reason(Need.SKIP, Cause.NOTHING_NEW, f"It adds nothing to {name}.")])
+        needs_push = self._needs_push(change, earlier, tree, has_work_below=bool(below))
+        if needs_push and self._needs.new_head_needs_checks(change) and not may_need_checks:
+            return Held([Reason(Need.WAIT, Cause.BEHIND, f"It needs {name} merged into it, and then its checks.")])
+        if reasons := self._why_not_rewritten(change, conflicts=not tree, needs_push=needs_push):
+            return Held(reasons)
+        resolved = None
+        if not tree:
+            resolution = resolve_change(self._run, change, onto, agent)
+            if isinstance(resolution, State):
+                return resolution
+            resolved, tree = resolution, resolution.tree
+        joined = scratch.commit(tree, onto, change.head)
+        step = Step(change, onto, tree, joined, joined, resolved, below, needs_push)
+        try:
+            return replace(step, commit=self._commit(step, earlier[-1].commit if earlier else self._base.sha))
+        except Refused as refusal:
+            return Held([refused(str(refusal))], step.files)
+
+    def _merge(self, onto: str, change: Change) -> str | None:
+        """None for a conflict."""
+        if onto == self._base.sha and not change.progress.earlier:
+            return change.merged_tree if change.merges else None
+        if planned := self._planned_trees.get((onto, change.head)):
+            return planned
+        merged = self._scratch.merge(change.head, onto, *self._survey.rules.options)
+        return merged.tree if merged.is_clean else None
+
+    def _needs_push(self, change: Change, earlier: Sequence[Step], tree: str | None, *, has_work_below: bool) -> bool:
+        if not change.pull:
+            return False
+        holds_the_tip = change.holds_base_tip and not earlier
+        if not tree or (self._needs.must_hold_the_tip(change) and not holds_the_tip):
+            return True
+        if not has_work_below:
+            return False
+        as_github_sees_it = self._base.sha
+        if earlier and self._method == "merge":
+            as_github_sees_it = earlier[-1].joined
+        elif earlier:
+            as_github_sees_it = self._scratch.commit(earlier[-1].tree, self._base.sha)
+        return self._merge(as_github_sees_it, change) != tree
+
+    def _why_not_rewritten(self, change: Change, *, conflicts: bool, needs_push: bool) -> list[Reason]:
+        need = refused(f"It needs {self._base.name} merged into it.")
+        if conflicts:
+            need = replace(conflicts_with(self._base), cause=Cause.REFUSED)
+        if needs_push:
+            try:
+                remote_branch(self._run.workspace, change.target)
+            except Refused as refusal:
+                return [need, refused(str(refusal))]
+        if conflicts and change.refusal:
+            return [need, refused(change.refusal)]
+        # GitHub's rebase drops our merge commit, and with it all that only that commit has.
+        if needs_push and self._method == "rebase" and (conflicts or change.progress.earlier):
+            return [
+                need,
+                refused("GitHub's rebase would drop a resolution. Rebase it, or give --method merge or squash."),
+            ]
+        return []
+
+    def _commit(self, step: Step, under: str) -> str:
+        is_dry_run, method = self._run.options.dry_run, self._method
+        target = replace(step.change.target, base=replace(self._base, sha=under))
+        if is_dry_run:  # a later conflict's directive names this commit
+            target = replace(target, pull=None)
+        # A resolution exists only for the end result, and GitHub itself rebases a pull request.
+        if method == "rebase" and (step.resolved or step.change.pull):
+            method = "squash"
+        return landing_commit(
+            self._run.workspace, method, target, step.tree, step.below, step.trailer, may_sign=not is_dry_run
+        )
+
+
+def _next_to_place(waiting: Mapping[str, Change], steps: Sequence[Step]) -> str | None:
+    placed = {step.change.id for step in steps}
+    for change in waiting.values():
+        if placed.issuperset(change.parents):
+            return change.id
+    # Branches that have merged each other are each other's parents, and either may go first.
+    for change in waiting.values():
+        parents = all_parents(change, waiting) - placed
+        if parents <= waiting.keys() and all(change.id in all_parents(waiting[each], waiting) for each in parents):
+            return change.id
+    return None

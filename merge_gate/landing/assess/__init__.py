@@ -1,0 +1,1 @@
+"""Gives each change its state, and says who must act. Start at assessing.py."""

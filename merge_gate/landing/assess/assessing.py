@@ -1,0 +1,74 @@
+"""Gives each surveyed change its state. One that is left `Queued` may be put into a batch."""
+
+from collections.abc import Callable, Sequence
+
+from merge_gate.landing.assess.landed import state_by_history
+from merge_gate.landing.assess.local import LocalWork
+from merge_gate.landing.assess.parents import find_parents
+from merge_gate.landing.assess.policy import demands_of, why_not_unattended
+from merge_gate.landing.assess.readiness import Readiness, reasons_in_the_pull
+from merge_gate.landing.assess.survey import Survey
+from merge_gate.landing.change import Change, Held, Queued, State, Testing
+from merge_gate.landing.reasons import Cause, Need, Reason
+from merge_gate.landing.run import Request
+from merge_gate.model.inputs import LandingInput
+from merge_gate.repository.workspace import Workspace
+
+
+def assess(
+    workspace: Workspace,
+    options: LandingInput,
+    request: Request,
+    surveyed: Survey,
+    read_readiness: Callable[[Change], Readiness],
+    others: Callable[[], Sequence[Change]],
+) -> None:
+    """`others` gives the open changes that were not surveyed, whose commits these may hold."""
+    checkout = LocalWork(workspace, request, surveyed)
+    checkout.warn_of_what_is_left_out()
+    for done, change in enumerate(surveyed.changes):
+        workspace.context.progress("Judging readiness", done, len(surveyed.changes))
+        unwanted = _why_unwanted(workspace, options, checkout, change)
+        if change.is_set_aside and not change.has_nothing_to_land:
+            continue
+        if change.has_nothing_to_land or (not unwanted and (change.progress.landing or change.progress.reverted)):
+            change.state = state_by_history(workspace, change)
+        elif unwanted:
+            change.hold(*unwanted)
+        elif change.is_queued and change.pull:
+            change.readiness = read_readiness(change)
+            change.state = state_of_pull(change)
+    find_parents(workspace, surveyed, others)
+
+
+def state_of_pull(change: Change) -> State:
+    readiness = change.readiness
+    reasons = readiness.in_the_way(conflicts=change.conflicts)
+    if not reasons:
+        return Queued()
+    was_updated = change.last_own_commit != change.head
+    is_next = readiness.waits_only_for_checks(holds_base_tip=change.holds_base_tip, was_updated=was_updated)
+    if is_next and not change.conflicts:
+        return Testing(reasons)
+    return Held(reasons)
+
+
+def against_the_policy(workspace: Workspace, change: Change, tree: str) -> list[Reason]:
+    """`tree` is what the change makes of its base."""
+    base = change.target.base
+    paths = {each.path for each in workspace.scratch.changes(base.sha, tree)}
+    if not change.merges:  # a conflict can leave the base's version of a file in the merged tree
+        paths.update(each.path for each in change.diff if not each.is_folder)
+    text = why_not_unattended(workspace.sound_config(base).land.rule, change.target.own_branch, base.name, paths)
+    return [Reason(Need.SKIP, Cause.POLICY, text)] if text else []
+
+
+def _why_unwanted(workspace: Workspace, options: LandingInput, checkout: LocalWork, change: Change) -> Sequence[Reason]:
+    """What needs no API call to see."""
+    if change.pull:
+        reasons = reasons_in_the_pull(change.pull, demands_of(options, workspace.config(change.target.base).land))
+    else:
+        reasons = checkout.why_left_alone(change)
+    if options.auto and not (reasons or change.has_nothing_to_land):
+        return against_the_policy(workspace, change, change.merged_tree)
+    return reasons

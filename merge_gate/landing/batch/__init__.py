@@ -1,1 +1,0 @@
-"""`land --all`. Start at run.py."""

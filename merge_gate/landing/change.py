@@ -1,0 +1,200 @@
+"""A change, and the one state that it is in. Every stage of the pipeline reads and writes this type."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Literal
+
+from merge_gate.adapters.git.log import Commit
+from merge_gate.adapters.git.output import Change as FileChange
+from merge_gate.adapters.git.output import TreeMerge
+from merge_gate.conflicts.judge import Judgement
+from merge_gate.landing.assess.readiness import Readiness
+from merge_gate.landing.reasons import Cause, Need, Reason, deciding, not_its_turn
+from merge_gate.model.errors import Code, GateError
+from merge_gate.model.facts import Base, Work
+from merge_gate.model.github import Pull
+from merge_gate.model.resolution import ResolvedFile
+from merge_gate.model.validation import Validation
+from merge_gate.repository.landed.progress import Progress
+from merge_gate.repository.open_changes import OpenChange, UnknownChange
+from merge_gate.repository.target import Target
+
+Status = Literal["landed", "ready", "waiting", "skipped", "blocked"]
+_STATUS_OF: dict[Need, Status] = {Need.SKIP: "skipped", Need.ACT: "blocked", Need.WAIT: "waiting"}
+
+
+@dataclass(frozen=True)
+class State:
+    reasons: Sequence[Reason] = ()
+    # Each path that conflicted at its turn.
+    files: Sequence[ResolvedFile] = ()
+    validation: Validation | None = None
+
+    @property
+    def status(self) -> Status:
+        return _STATUS_OF[deciding(self.reasons).need]
+
+
+@dataclass(frozen=True)
+class Held(State):
+    """Something other than its code keeps it from landing."""
+
+
+@dataclass(frozen=True)
+class NeedsResolution(State):
+    """It has a conflict that the rules leave."""
+
+
+@dataclass(frozen=True)
+class Queued(State):
+    """Nothing is known against it."""
+
+    reasons: Sequence[Reason] = (not_its_turn("Its turn has not come; a later run goes on."),)
+
+
+@dataclass(frozen=True)
+class Testing(State):
+    """It lands once its tests end. Meanwhile no other pull request is brought up to date."""
+
+
+@dataclass(frozen=True)
+class Failed(State):
+    """It failed a check, or the base does."""
+
+
+@dataclass(frozen=True)
+class Landed(State):
+    """It is on the base or, in a dry run, would be."""
+
+    # None in a dry run.
+    commit: str | None = None
+    # False if it had landed before this run.
+    is_new: bool = True
+    # The tip that GitHub rebased it onto.
+    rebased_onto: str | None = None
+    # What was done after publishing.
+    actions: Sequence[str] = ()
+
+    @property
+    def status(self) -> Status:
+        return "landed" if self.commit else "ready"
+
+
+@dataclass(eq=False)
+class Change:
+    # #N, the full ref name, or the worktree's path.
+    id: str
+    target: Target
+    state: State = field(default_factory=Queued)
+    # False for one that is not merged: it has not opted in, is closed, or has an error.
+    is_judged: bool = True
+    error: GateError | None = None
+    # True for a head that gets no second try in this run.
+    is_set_aside: bool = False
+
+    # What history shows.
+    own_commits: frozenset[str] = frozenset()
+    last_commit: Commit | None = None
+    # Its head, without the merges of the base on top of it.
+    last_own_commit: str = ""
+    holds_base_tip: bool = False
+    progress: Progress = field(default_factory=Progress)
+
+    # Its merge into the base, which leaves out what has landed of it. The tree has markers if it does not merge.
+    merge: TreeMerge = field(default_factory=lambda: TreeMerge("", True, {}, []))
+    adds_nothing: bool = False
+    # True if that merge stops, or plain git's does, which knows nothing of a squash.
+    conflicts: bool = False
+    # The commit that a plan merges, its ancestors, and its diff from the first of them, with folders.
+    planned_commit: str = ""
+    ancestors: Sequence[str] = ()
+    diff: Sequence[FileChange] = ()
+
+    # What assessing finds.
+    readiness: Readiness = field(default_factory=Readiness)
+    # The ids of the changes whose commits it holds, and that must land first.
+    parents: Sequence[str] = ()
+    # Why its code may not run here, if it may not.
+    refusal: str | None = None
+
+    # What it is told in the end.
+    judgement: Judgement | None = None
+    directive: str | None = None
+
+    @property
+    def work(self) -> Work:
+        return self.target.work
+
+    @property
+    def head(self) -> str:
+        return self.target.work.commit
+
+    @property
+    def merges(self) -> bool:
+        return self.merge.is_clean
+
+    @property
+    def merged_tree(self) -> str:
+        return self.merge.tree
+
+    @property
+    def pull(self) -> Pull | None:
+        return self.target.pull
+
+    @property
+    def author(self) -> str | None:
+        """Who opened the pull request, or else wrote the last commit."""
+        if self.pull:
+            return self.pull.author
+        return self.last_commit.author if self.last_commit else None
+
+    @property
+    def is_queued(self) -> bool:
+        return isinstance(self.state, Queued)
+
+    @property
+    def has_landed(self) -> bool:
+        return isinstance(self.state, Landed)
+
+    @property
+    def has_landed_now(self) -> bool:
+        return isinstance(self.state, Landed) and self.state.is_new
+
+    @property
+    def has_nothing_to_land(self) -> bool:
+        if landing := self.progress.landing:
+            return not landing.reverted_in
+        return self.adds_nothing and not self.progress.reverted
+
+    def hold(self, *reasons: Reason) -> None:
+        self.state = Held(reasons)
+
+    def set_aside(self, state: State) -> None:
+        self.state = state
+        self.is_set_aside = True
+
+    def could_not_judge(self, error: GateError) -> None:
+        self.error = error
+        self.is_judged = False
+        if self.is_queued:
+            need = Need.SKIP if error.code is Code.UNFINISHED_MERGE else Need.ACT
+            self.hold(Reason(need, Cause.NOT_JUDGED, f"{error.message} {error.suggestion}"))
+
+
+def as_change(found: OpenChange | UnknownChange) -> Change:
+    if isinstance(found, OpenChange):
+        return Change(found.id, found.target)
+    head = found.pull.head_sha if found.pull else ""
+    change = Change(found.id, Target(Work(head, head), Base(found.base_name, ""), found.pull))
+    change.could_not_judge(found.error)
+    return change
+
+
+def by_base(changes: Iterable[Change]) -> dict[Base, list[Change]]:
+    """Those that are judged."""
+    groups = defaultdict(list)
+    for change in changes:
+        if change.is_judged:
+            groups[change.target.base].append(change)
+    return groups

@@ -1,0 +1,1 @@
+"""Finds the changes that a run is about."""

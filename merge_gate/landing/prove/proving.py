@@ -1,0 +1,150 @@
+"""Checks each change of a batch, tests the batch once and, if it fails, finds the change to blame."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+from merge_gate.adapters.git.batches import workers
+from merge_gate.checks.registry import Merged, Validator, verdict_of, why_untested
+from merge_gate.checks.testers import Answer, LocalTester, first_failing
+from merge_gate.landing.assemble.batch import Step
+from merge_gate.landing.change import Change, Failed
+from merge_gate.landing.prove.evidence import Requirements, failures_in
+from merge_gate.model.config import CONFIG_PATH
+from merge_gate.model.facts import Base
+from merge_gate.model.fleet import short_name
+from merge_gate.model.inputs import LandingInput
+from merge_gate.model.text import count
+from merge_gate.model.validation import Check, CheckName, Validation, validation_of
+from merge_gate.repository.workspace import Workspace
+
+
+@dataclass(frozen=True)
+class Proof:
+    answer: Answer
+    # Of the batch's last commit. None where changes were blamed, or the answer is pending.
+    validation: Validation | None = None
+    # The steps whose changes have been set aside as `Failed`.
+    blamed: Sequence[Step] = ()
+
+    @property
+    def base_fails(self) -> bool:
+        return self.answer is Answer.FAILED and not self.blamed
+
+
+class Prover:
+    def __init__(
+        self, workspace: Workspace, options: LandingInput, base: Base, tester: LocalTester, needs: Requirements
+    ) -> None:
+        self._workspace = workspace
+        self._options = options
+        self._base = base
+        self._tester = tester
+        self._needs = needs
+        self._validator = Validator(workspace, options, base)
+        self._known: dict[tuple[Merged, bool], list[Check]] = {}
+
+    def prove(self, steps: Sequence[Step], *, with_names: bool = False) -> Proof:
+        """A use of a removed name blocks only where no test passes. `with_names` looks for one anyway, to warn."""
+        contents = self._check_contents(steps, with_names=with_names or len(steps) == 1)
+        blamed = [step for step, checks in zip(steps, contents, strict=True) if self._blame_for_content(step, checks)]
+        if blamed:
+            return Proof(Answer.FAILED, blamed=blamed)
+        content = combined(contents)
+        if refusal := next((step.change.refusal for step in steps if step.change.refusal), None):
+            return Proof(Answer.PASSED, validation_of([*content, *self._skipped(refusal)]))
+        self._label(steps)
+        search = first_failing(self._tester, self._base.sha, [step.commit for step in steps])
+        if search.answer is Answer.PENDING:
+            return Proof(search.answer)
+        if search.culprit is None:
+            return Proof(search.answer, verdict_of([*content, *self._tester.validation(steps[-1].commit).checks]))
+        culprit = steps[search.culprit]
+        commands = self._tester.validation(culprit.commit).checks
+        self._blame(culprit, verdict_of([*self._check_content(culprit, with_names=True), *commands]))
+        return Proof(search.answer, blamed=[culprit])
+
+    def learns_of_no_tests(self, validation: Validation) -> bool:
+        """True, once, if this shows that the tests which were counted on do not run here."""
+        has_run = validation.tested or any(check.command for check in validation.failures)
+        if has_run or self._needs.why_no_tests:
+            return False
+        self._needs = replace(self._needs, why_no_tests=why_untested(validation))
+        return True
+
+    def check_alone(self, change: Change) -> None:
+        """For a change that is held for want of a test. What the other checks find is still worth hearing."""
+        commit = self._workspace.scratch.commit(change.merged_tree, self._base.sha, change.head)
+        step = Step(change, self._base.sha, change.merged_tree, commit, commit)
+        checks = [*self._check_content(step, with_names=True), *self._skipped(self._needs.why_untested(change))]
+        if not self._blame(step, verdict_of(checks)):
+            change.state = replace(change.state, validation=verdict_of(checks))
+
+    def find_fix(self, tries: Iterable[list[Step]]) -> list[Step]:
+        """For a base that fails: the first of these small batches that passes. Halving cannot find it."""
+        for steps in filter(None, tries):
+            self._label(steps)
+            if self._tester.answer(steps[-1].commit) is Answer.PASSED:
+                return steps
+        return []
+
+    def _label(self, steps: Sequence[Step]) -> None:
+        for place, step in enumerate(steps):
+            others = f" and {count(place, 'change')} before it" if place else ""
+            self._tester.labels[step.commit] = f"{short_name(step.change.id)}{others}"
+
+    def _check_contents(self, steps: Sequence[Step], *, with_names: bool) -> list[list[Check]]:
+        contents = []
+        with workers() as pool:
+            for checks in pool.map(partial(self._check_content, with_names=with_names), steps):
+                contents.append(checks)
+                self._workspace.context.progress("Checking", len(contents), len(steps))
+        return contents
+
+    def _check_content(self, step: Step, *, with_names: bool) -> list[Check]:
+        """The checks that only read files."""
+        if step.resolved:
+            return step.resolved.validation.checks
+        change, base = step.change, self._base.sha
+        with_names = with_names or not self._needs.is_tested_here(change)
+        merged = Merged(step.joined, change.head, step.onto, change.target.title)
+        # Against the base alone, the answer holds wherever it comes in the batch. But an earlier change may remove a
+        # name that this one uses, and two changes can break the config together.
+        edits_the_config = any(each.path == CONFIG_PATH for each in change.diff)
+        if change.merges and not (with_names or edits_the_config or step.below):
+            commit = self._workspace.scratch.commit(change.merged_tree, base, change.head)
+            merged = Merged(commit, change.head, base, change.target.title)
+        if (merged, with_names) not in self._known:
+            self._known[merged, with_names] = self._validator.check_content(merged, with_names=with_names)
+        return self._known[merged, with_names]
+
+    def _blame_for_content(self, step: Step, checks: Sequence[Check]) -> bool:
+        all_checks = [*checks, *self._skipped(step.change.refusal or "Another check has failed.")]
+        if self._needs.is_tested_here(step.change):
+            return self._blame(step, validation_of(all_checks))
+        return self._blame(step, verdict_of(all_checks))
+
+    def _blame(self, step: Step, validation: Validation) -> bool:
+        """False if it has failed nothing."""
+        reasons = failures_in(validation, allows_undone=self._options.allow_undone)
+        if reasons:
+            step.change.set_aside(Failed(reasons, step.files, validation))
+        return bool(reasons)
+
+    def _skipped(self, why: str) -> list[Check]:
+        return [Check.skipped(name, why) for name in self._tester.builder.steps]
+
+
+def combined(contents: Sequence[Sequence[Check]]) -> list[Check]:
+    """One check of each name, with the findings of all the changes."""
+    by_name: dict[CheckName, list[Check]] = defaultdict(list)
+    for checks in contents:
+        for check in checks:
+            by_name[check.name].append(check)
+    together = []
+    for name, checks in by_name.items():
+        findings = [finding for check in checks for finding in check.findings]
+        skipped = [check for check in checks if check.status == "skipped"]
+        together.append(skipped[0] if skipped and not findings else Check.of(name, findings))
+    return together

@@ -1,0 +1,229 @@
+"""Publishes a batch of pull requests through the API, one after another, and pushes new heads to them."""
+
+import re
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from merge_gate.adapters.git.authoring import read_authored
+from merge_gate.adapters.github.errors import GitHubError
+from merge_gate.checks.testers import Answer, confirmed
+from merge_gate.landing.assemble.batch import Step
+from merge_gate.landing.assemble.squash_message import squash_message
+from merge_gate.landing.assess.policy import demands_of
+from merge_gate.landing.assess.pulls import lacks_label, read_readiness
+from merge_gate.landing.assess.readiness import reasons_in_the_pull
+from merge_gate.landing.change import Change, Held, Landed, Testing
+from merge_gate.landing.prove.evidence import Requirements
+from merge_gate.landing.publish.follow_ups import finish
+from merge_gate.landing.reasons import not_its_turn, refused
+from merge_gate.landing.run import BrokenBase, Run
+from merge_gate.model.errors import Code, GateError
+from merge_gate.model.facts import Base
+from merge_gate.model.github import Method, Pull
+from merge_gate.model.text import count
+from merge_gate.repository.pushing import Moved, Refused
+from merge_gate.repository.remote_branches import present_tip
+from merge_gate.repository.target import Target
+from merge_gate.repository.workspace import Workspace
+from merge_gate.resolving.writing import remote_branch
+
+PAUSE_SECONDS = (0.5, 1.0, 2.0, 4.0)
+# GitHub says these for a few seconds after a push or another merge, while it works out whether this one merges.
+_PASSING_REFUSAL = re.compile("base branch was modified|not mergeable|already in progress|try again", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class PullPublisher:
+    run: Run
+    base: Base
+    method: Method
+    needs: Requirements
+
+    def merge_batch(self, steps: Sequence[Step]) -> None:
+        """It stops at the first that is refused, since the others were tested on top of it. Raises Moved."""
+        workspace, tip = self.run.workspace, self.base
+        merged: list[Step] = []
+        try:
+            for step in steps:
+                workspace.context.progress("Landing", len(merged), len(steps))
+                if present_tip(workspace, tip.name) != tip.sha:
+                    raise Moved
+                if merged and workspace.scratch.tree_of(tip.sha) != merged[-1].tree:
+                    raise Moved
+                commit = self._land(step, tip)
+                if not commit:
+                    break
+                tip = replace(tip, sha=commit)
+                merged.append(step)
+        except (Moved, GateError) as error:
+            if merged and not (isinstance(error, GateError) and error.code is Code.INTERRUPTED):
+                self._check_the_tip(merged, steps, tip)
+            raise
+        if merged:
+            self._check_the_tip(merged, steps, tip)
+
+    def bring_up_to_date(self, step: Step) -> None:
+        """Pushes the new head that must pass its checks first. Raises Moved."""
+        change = step.change
+        if present_tip(self.run.workspace, self.base.name) != self.base.sha:
+            raise Moved
+        self._require_still_ready(step, self.run.workspace.github.pull(_pull_of(change).number))
+        try:
+            change.target = self._push_new_head(step, self.base)
+        except Refused as refusal:
+            change.set_aside(Held([refused(str(refusal))], step.files))
+            return
+        change.conflicts = False
+        text = f"It was brought up to date as {change.head[:7]}, and lands once its checks have passed."
+        change.set_aside(Testing([not_its_turn(text)], step.files))
+
+    def _land(self, step: Step, tip: Base) -> str | None:
+        """The commit that landed, or None if it was refused and set aside."""
+        run, change = self.run, step.change
+        self._require_still_ready(step, run.workspace.github.pull(_pull_of(change).number))
+        target = replace(change.target, base=tip)
+        try:
+            if step.needs_push:
+                target = self._push_new_head(step, tip)
+            run.workspace.context.stop_if_cancelled()
+            run.records.begin(change.id, target)
+            commit = self._merge(step, target)
+        except Refused as refusal:
+            reasons = [refused(str(refusal))]
+            if target.work.head_sha != change.head:  # as when a push dismisses the approvals
+                pushed = f"Its resolution was pushed as {target.work.head_sha[:7]}; a later run goes on."
+                reasons = [not_its_turn(pushed), not_its_turn(str(refusal))]
+                change.target = target
+            change.set_aside(Held(reasons, step.files))
+            return None
+        actions = finish(run.workspace, run.records.of(change.id), commit)
+        rebased_onto = tip.sha if self.method == "rebase" else None
+        run.note_landed(change, Landed(files=step.files, commit=commit, rebased_onto=rebased_onto, actions=actions))
+        return commit
+
+    def _push_new_head(self, step: Step, tip: Base) -> Target:
+        """`tip` is the real one, which has the tree that the step was merged into. Raises Moved or Refused."""
+        workspace, target = self.run.workspace, replace(step.change.target, base=tip)
+        work, branch = target.work, remote_branch(workspace, target, runs_hook=not self.run.options.no_verify)
+        commit = workspace.committer.commit(step.tree, [work.head_sha, tip.sha], f"Merge {tip.name} into {branch.name}")
+        try:
+            branch.write(workspace, commit)
+        except Refused:
+            if present_tip(workspace, branch.name) != work.head_sha:
+                raise Moved from None
+            raise
+        return Target(
+            replace(work, commit=commit, head_sha=commit), tip, replace(_pull_of(step.change), head_sha=commit)
+        )
+
+    def _require_still_ready(self, step: Step, now: Pull) -> None:
+        """Tests take a while. Meanwhile it may have been put on hold, or a check may have failed. Raises Moved."""
+        run, change = self.run, step.change
+        if now.base != self.base.name:
+            raise Moved
+        readiness = read_readiness(run.workspace, run.options, run.request.only_label, change, now)
+        if readiness.in_the_way(conflicts=change.conflicts):
+            raise Moved
+        lacks_evidence = self.needs.rests_on_checks(change) and not readiness.green
+        if not step.needs_push and (lacks_evidence or readiness.is_behind):
+            raise Moved
+
+    def _require_still_wanted(self, target: Target, now: Pull) -> None:
+        """After our own push, which GitHub takes a moment to see. The checks that it starts are not waited for."""
+        workspace, options = self.run.workspace, self.run.options
+        if now.base != self.base.name or present_tip(workspace, now.head_ref) != target.work.head_sha:
+            raise Moved
+        demands = demands_of(options, workspace.config(self.base).land)
+        if lacks_label(now, self.run.request.only_label) or reasons_in_the_pull(now, demands):
+            raise Moved
+
+    def _merge(self, step: Step, target: Target) -> str:
+        """With the head pinned, so that branch protection holds and no later push slips in. Returns what landed."""
+        from merge_gate.adapters.github.landing import merge_pull
+
+        workspace, number, head = self.run.workspace, _pull_of(step.change).number, target.work.head_sha
+        message = _squash_message(workspace, step, target) if self.method == "squash" else None
+        pauses = iter(PAUSE_SECONDS)
+        while True:
+            workspace.context.stop_if_cancelled()
+            try:
+                if merged := merge_pull(workspace.github, number, head, self.method, message):
+                    return merged
+                failure = GitHubError(
+                    0, f"GitHub took the merge of PR #{number}, but does not show it.", "Run it again."
+                )
+            except GitHubError as error:
+                failure = error
+            may_lag = step.needs_push and failure.status == 409
+            may_pass = failure.status == 405 and _PASSING_REFUSAL.search(failure.message)
+            pause = next(pauses, None) if may_lag or may_pass else None
+            if pause is not None:
+                time.sleep(pause)
+            now = workspace.github.pull(number)
+            if now.merged_sha and now.head_sha == head:  # the answer was lost after the merge was made
+                return now.merged_sha
+            if pause is None:
+                raise _explained(failure, number)
+            if present_tip(workspace, target.base.name) != target.base.sha:
+                raise Moved
+            if step.needs_push:
+                self._require_still_wanted(target, now)
+            else:
+                self._require_still_ready(step, now)
+
+    def _check_the_tip(self, merged: Sequence[Step], steps: Sequence[Step], last: Base) -> None:
+        """Tests it, unless it is what was tested. The API pins the head, but nothing pins the base."""
+        run, name = self.run, self.base.name
+        scratch = run.workspace.scratch
+        try:
+            tip = present_tip(run.workspace, name) or last.sha
+        except GateError as error:
+            run.workspace.context.warn(f"The work has landed, but we could not check {name}. {error.message}")
+            return
+        if scratch.has_commit(last.sha) and scratch.tree_of(last.sha) == steps[-1].tree:
+            run.broken_bases.pop(name, None)
+            return
+        why = f"The batch stopped part-way, after {len(merged)} of {count(len(steps), 'change')}."
+        if len(merged) == len(steps):
+            why = f"{name} moved just before the merge, so what landed is not what was tested."
+            run.workspace.context.warn(why)
+        left = replace(self.base, sha=tip)
+        tester = run.testers.on(left)
+        answer = confirmed(tester, tip)
+        run.validation = tester.validation(tip)
+        earlier = run.broken_bases.pop(name, None)
+        if answer is Answer.PASSED:
+            verdict = "was tested and passes" if run.validation.tested else "is untested, since no test ran"
+            run.remarks.append(f"{why} The tip that was left, {tip[:7]}, {verdict}.")
+            return
+        text = f"{why} The tip that was left, {tip[:7]}, was tested and fails."
+        broken = BrokenBase(left, run.validation, text, [step.change for step in merged], self.base.sha)
+        if earlier and earlier.merged:
+            broken = replace(broken, merged=[*earlier.merged, *broken.merged], start=earlier.start)
+        run.broken_bases[name] = broken
+
+
+def _pull_of(change: Change) -> Pull:
+    assert change.pull
+    return change.pull
+
+
+def _squash_message(workspace: Workspace, step: Step, target: Target) -> str:
+    """GitHub's own would inherit a commit's `[skip ci]`."""
+    pull = _pull_of(step.change)
+    landed = (f"^{sha}" for sha in (target.base.sha, *step.below))
+    commits = read_authored(workspace.scratch, [target.work.commit, *landed])
+    squash = squash_message(commits, f"Squash {pull.head_ref}", pull.title, step.trailer)
+    number = f" (#{pull.number})"
+    return f"{squash.subject.removesuffix(number)}{number}\n\n{squash.body}"
+
+
+def _explained(failure: GitHubError, number: int) -> Exception:
+    if failure.status == 409:
+        return Moved()
+    if failure.status == 403 and "stacked" in failure.message.lower():
+        return Refused(f"{failure.message} PR #{number} is in one of GitHub's own stacks; merge it on GitHub.")
+    if failure.status in (405, 422):
+        return Refused(failure.message)
+    return failure

@@ -1,0 +1,84 @@
+"""Why a change does not land now. Code goes by the need and the cause; the text is only ever shown."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from enum import Enum, auto
+
+from merge_gate.model.text import some_of
+
+
+class Need(Enum):
+    """What a reason calls for. Where there are several, the first of these decides."""
+
+    # It is not meant to land yet, or has nothing to land.
+    SKIP = auto()
+    # Someone must do something.
+    ACT = auto()
+    # A later run may find it ready, with no change to it.
+    WAIT = auto()
+
+
+class Cause(Enum):
+    # Of any change.
+    NOT_JUDGED = auto()
+    NOT_MEANT_TO_LAND = auto()
+    UNFINISHED = auto()
+    NOTHING_NEW = auto()
+    REVERTED = auto()
+    POLICY = auto()
+    PARENT = auto()
+    CONFLICT = auto()
+    FAILED = auto()
+    BASE_FAILS = auto()
+    UNTESTED = auto()
+    MAY_NOT_RUN = auto()
+    REFUSED = auto()
+    NOT_ITS_TURN = auto()
+    # Of a pull request.
+    NOT_OPTED_IN = auto()
+    CLOSED = auto()
+    DRAFT = auto()
+    HOLD = auto()
+    MERGE_QUEUE = auto()
+    NATIVE_STACK = auto()
+    BASE_HAS_LANDED = auto()
+    CHECK_FAILED = auto()
+    CHECK_UNFINISHED = auto()
+    CHECK_MISSING = auto()
+    CHECK_SKIPPED = auto()
+    WORKFLOW_UNAPPROVED = auto()
+    CHANGES_REQUESTED = auto()
+    APPROVALS_MISSING = auto()
+    RULE_UNMET = auto()
+    # Bringing the head up to date with the base clears these two.
+    BEHIND = auto()
+    CHECKS_STALE = auto()
+
+
+@dataclass(frozen=True)
+class Reason:
+    need: Need
+    cause: Cause
+    text: str
+    # The checks, workflows, labels, reviewers or other changes that it is about.
+    names: tuple[str, ...] = ()
+
+
+def deciding(reasons: Sequence[Reason]) -> Reason:
+    return min(reasons, key=lambda reason: reason.need.value)
+
+
+def has_cause(reasons: Iterable[Reason], *causes: Cause) -> bool:
+    return any(reason.cause in causes for reason in reasons)
+
+
+def after_parents(ids: Sequence[str]) -> Reason:
+    return Reason(Need.WAIT, Cause.PARENT, f"It builds on {some_of(ids)}, which must land first.", tuple(ids))
+
+
+def not_its_turn(text: str) -> Reason:
+    return Reason(Need.WAIT, Cause.NOT_ITS_TURN, text)
+
+
+def refused(text: str) -> Reason:
+    return Reason(Need.ACT, Cause.REFUSED, text)

@@ -1,0 +1,91 @@
+"""What one run was asked for, and what it remembers from one round to the next. Nothing here outlives the run."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from merge_gate.checks.testers import LocalTesters
+from merge_gate.landing.change import Change, Landed, State
+from merge_gate.landing.publish.records import RunRecords
+from merge_gate.model.errors import GateError
+from merge_gate.model.facts import Base
+from merge_gate.model.inputs import LandingInput
+from merge_gate.model.validation import Validation
+from merge_gate.repository.workspace import Workspace
+from merge_gate.resolving.outcome import Resolved
+
+
+@dataclass(frozen=True)
+class Request:
+    """With none of the first four, it is about the open pull requests."""
+
+    pr: int | None = None
+    head: str | None = None
+    refs: Sequence[str] = ()
+    worktrees: bool = False
+    only_label: str | None = None
+    agent: str | None = None
+    most: int | None = None
+
+    @property
+    def names_one(self) -> bool:
+        return bool(self.pr or self.head)
+
+    @property
+    def takes_pulls(self) -> bool:
+        return not (self.head or self.refs or self.worktrees)
+
+
+@dataclass
+class BrokenBase:
+    """A base that fails, which is no one change's fault."""
+
+    base: Base
+    validation: Validation
+    text: str
+    # The changes that this run merged into it since it last passed, and its tip before them.
+    merged: Sequence[Change] = ()
+    start: str = ""
+    # Whether a revert of them has been tried, and the commit that it made.
+    was_tried: bool = False
+    revert: str | None = None
+
+
+@dataclass
+class Run:
+    workspace: Workspace
+    options: LandingInput
+    request: Request
+    records: RunRecords
+    testers: LocalTesters
+    # By id. Those that this run has landed stand in the order in which they did.
+    changes: dict[str, Change] = field(default_factory=dict)
+    # By head, the commit that an agent resolved it against, and what came of that.
+    agent_work: dict[str, tuple[str, Resolved | State]] = field(default_factory=dict)
+    agent_runs: int = 0
+    # By name: where a dry run would have moved each base, and the bases that fail.
+    imagined_bases: dict[str, Base] = field(default_factory=dict)
+    broken_bases: dict[str, BrokenBase] = field(default_factory=dict)
+    # Of the last tip that was published.
+    validation: Validation | None = None
+    # An error that ended the run after something had landed.
+    error: GateError | None = None
+    # What else the report's message must say.
+    remarks: list[str] = field(default_factory=list)
+
+    @property
+    def landed_now(self) -> list[Change]:
+        return [change for change in self.changes.values() if change.has_landed_now]
+
+    @property
+    def room(self) -> int | None:
+        """How many more changes may land. None for any number."""
+        if self.request.most is None:
+            return None
+        return self.request.most - len(self.landed_now)
+
+    def has_landed(self, change_id: str) -> bool:
+        return change_id in self.changes and self.changes[change_id].has_landed
+
+    def note_landed(self, change: Change, state: Landed) -> None:
+        change.state = state
+        self.changes[change.id] = self.changes.pop(change.id)

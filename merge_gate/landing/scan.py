@@ -1,0 +1,118 @@
+"""The pipeline as far as an order, and with checks as far as its proof. It publishes nothing."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import compress
+
+from merge_gate.adapters.git.batches import workers
+from merge_gate.adapters.git.output import TreeMerge
+from merge_gate.checks.registry import Validator
+from merge_gate.landing.assess.assessing import assess
+from merge_gate.landing.assess.readiness import Readiness
+from merge_gate.landing.assess.survey import Survey, survey
+from merge_gate.landing.change import Change
+from merge_gate.landing.planning.pairs import CleanChanges, Pairs, find_pairs
+from merge_gate.landing.planning.plan import Plan, Planner
+from merge_gate.landing.prove.plans import PlanProver
+from merge_gate.landing.reasons import Cause, Need, Reason
+from merge_gate.landing.run import Request
+from merge_gate.landing.tell import judge_change
+from merge_gate.model.errors import GateError
+from merge_gate.model.facts import Base
+from merge_gate.model.inputs import ChecksInput, LandingInput
+from merge_gate.model.validation import Validation
+from merge_gate.repository.dependency_bots import dependency_bot
+from merge_gate.repository.workspace import Workspace
+
+# Time alone does not clear these, so `land` would leave the change out.
+_KEEP_IT_OUT = (Cause.CHECK_FAILED, Cause.REVERTED)
+
+
+@dataclass(frozen=True)
+class BaseScan:
+    """What a scan has found for one base."""
+
+    clean: CleanChanges
+    pairs: Pairs
+    plan: Plan
+    # The ids of the changes, and the pairs of positions, whose conflicts the rules would settle.
+    by_rule: Collection[str | tuple[int, int]]
+    # Of the plan's last tree.
+    validation: Validation | None = None
+    # True if tests were wanted and none could run on the plan.
+    lacks_tests: bool = False
+
+    @property
+    def base(self) -> Base:
+        return self.clean.survey.base
+
+    @property
+    def changes(self) -> list[Change]:
+        """Those that could be judged."""
+        return [change for change in self.clean.survey.changes if change.judgement]
+
+    def needs_nobody(self, change: Change) -> bool:
+        """For one that conflicts. A landing pushes no resolution to a fork's pull request, or to a bot's."""
+        pull = change.pull
+        is_left_to_its_author = pull and (pull.is_fork or dependency_bot(pull.head_ref, pull.author))
+        return change.id in self.by_rule and not is_left_to_its_author
+
+
+def keeping_it_out(change: Change) -> list[Reason]:
+    return [reason for reason in change.state.reasons if reason.need is Need.SKIP or reason.cause in _KEEP_IT_OUT]
+
+
+def scan_base(
+    workspace: Workspace,
+    request: Request,
+    changes: Sequence[Change],
+    method: str,
+    checks: ChecksInput | None,
+    readiness: Mapping[str, Readiness],
+) -> BaseScan:
+    """The changes have one base. `readiness` is by id. With `checks`, the plan is proven too."""
+    base = changes[0].target.base
+    validator = Validator(workspace, checks, base) if checks else None
+    if validator:
+        validator.fetch_history()
+    surveyed = survey(workspace, base, changes)
+    workspace.config(base)  # read once, before the threads need it
+    assess(workspace, LandingInput(), request, surveyed, lambda change: readiness[change.id], list)
+    clean = CleanChanges(workspace.scratch, surveyed, method, surveyed.clean)
+    pairs = find_pairs(workspace, clean)
+    planner = Planner(clean, pairs)
+    held = planner.waiting_for({position for position, change in enumerate(clean.changes) if keeping_it_out(change)})
+    with workers() as pool:  # a plan is proven one merge after another, which leaves the other cores free
+        planning = pool.submit(planner.plan, held)
+        for done, _ in enumerate(pool.map(partial(_judge, workspace), surveyed.changes), 1):
+            workspace.context.progress("Explaining conflicts", done, len(surveyed.changes))
+        by_rule = _by_rule(workspace, surveyed, pairs)
+        plan = planning.result()
+    validation = None
+    if checks:
+        plan, validation = PlanProver(workspace, checks, clean, planner).prove(held)
+    plan = replace(plan, wait=dict(sorted((held | plan.wait).items())))
+    lacks_tests = bool(validator and validation and validator.lacks_tests(validation))
+    return BaseScan(clean, pairs, plan, by_rule, validation, lacks_tests)
+
+
+def _by_rule(workspace: Workspace, surveyed: Survey, pairs: Pairs) -> set[str | tuple[int, int]]:
+    merges: dict[str | tuple[int, int], tuple[Change, str, TreeMerge]] = {}
+    for change in surveyed.changes:
+        if change.conflicts and not change.has_nothing_to_land:
+            merges[change.id] = (change, surveyed.base.sha, change.merge)
+    merges.update(pairs.merges.items())
+    if not merges:
+        return set()
+    # Imported here, so that a scan with no conflict does not wait for the rules.
+    from merge_gate.landing.planning.by_rule import settled_by_rule
+
+    return set(compress(merges, settled_by_rule(workspace, surveyed, list(merges.values()))))
+
+
+def _judge(workspace: Workspace, change: Change) -> None:
+    try:
+        change.judgement = judge_change(workspace, change)
+    except GateError as error:
+        change.could_not_judge(error)

@@ -1,0 +1,61 @@
+"""Gives each change that is left its judgement and, if someone must act, a directive."""
+
+from dataclasses import replace
+from functools import partial
+
+from merge_gate.adapters.git.batches import workers
+from merge_gate.conflicts.judge import Judgement, explain, run_trial
+from merge_gate.directives.faults import Faults
+from merge_gate.directives.obstacles import obstacle_directive
+from merge_gate.directives.repair import broken_base_directive, repair_directive
+from merge_gate.landing.change import Change
+from merge_gate.landing.reasons import Cause, has_cause
+from merge_gate.landing.run import BrokenBase, Run
+from merge_gate.model.errors import GateError
+from merge_gate.repository.landed.copies import with_landed
+from merge_gate.repository.workspace import Workspace
+
+
+def tell(run: Run) -> None:
+    left = [change for change in run.changes.values() if not change.has_landed]
+    with workers() as pool:
+        list(pool.map(partial(_tell, run), left))
+
+
+def judge_change(workspace: Workspace, change: Change) -> Judgement:
+    """Its merge into the base, with all that an agent needs if that conflicts."""
+    work, base = change.work, change.target.base
+    if not change.conflicts or change.has_nothing_to_land:
+        return Judgement(work, base)
+    refusal = Faults((), change.state.validation) or None
+    trial, conflicts = run_trial(workspace, work, base)
+    if not conflicts:  # plain git would merge it, and undo what the base did since its squash
+        landed = with_landed(workspace.scratch, base.sha, change.progress.earlier)
+        trial, conflicts = run_trial(workspace, work, replace(base, sha=landed))
+    return explain(workspace, work, base, trial, conflicts, refusal=refusal)
+
+
+def directive_for_base(run: Run, broken: BrokenBase) -> str:
+    return broken_base_directive(broken.validation, broken.base, None, broken.revert, run.options.as_flags())
+
+
+def _tell(run: Run, change: Change) -> None:
+    has_no_merge = has_cause(change.state.reasons, Cause.NOTHING_NEW, Cause.REVERTED) and not change.state.files
+    if change.is_judged and not has_no_merge:
+        try:
+            change.judgement = judge_change(run.workspace, change)
+        except GateError as error:
+            run.workspace.context.warn(f"The conflict of {change.id} could not be explained. {error.message}")
+    if change.state.status == "blocked":
+        change.directive = _directive(run, change)
+
+
+def _directive(run: Run, change: Change) -> str:
+    state, base = change.state, change.target.base
+    if has_cause(state.reasons, Cause.BASE_FAILS) and base.name in run.broken_bases:
+        return directive_for_base(run, run.broken_bases[base.name])
+    if change.judgement and change.judgement.directive:
+        return change.judgement.directive
+    if state.validation and state.validation.failures:
+        return repair_directive(state.validation, change.work, base, run.options.as_flags())
+    return obstacle_directive(change.id, base.name, [reason.text for reason in state.reasons])

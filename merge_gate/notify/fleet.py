@@ -1,0 +1,141 @@
+"""What a scan, or a run of `land --all`, has to tell each pull request, and whose agent it may wake."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import cache, partial
+
+from merge_gate.conflicts.judge import Judgement
+from merge_gate.landing.assess.pulls import readiness_at_a_glance
+from merge_gate.landing.assess.readiness import Readiness
+from merge_gate.landing.change import Change
+from merge_gate.landing.ci.jobs import workflow_jobs
+from merge_gate.landing.reasons import Cause, Need, Reason, has_cause
+from merge_gate.landing.run import BrokenBase, Run
+from merge_gate.landing.scan import BaseScan
+from merge_gate.model.github import STATUS_CONTEXT, CiRuns, PostedStatus, Pull
+from merge_gate.model.inputs import DeliveryInput
+from merge_gate.model.validation import Validation
+from merge_gate.notify.commit_status import read_status
+from merge_gate.notify.notifier import Notifier
+from merge_gate.notify.supervision import Fixing, supervise
+from merge_gate.notify.turns import JudgedPull
+from merge_gate.notify.verdict import Verdict, name_failures
+from merge_gate.notify.verdicts import conflict_verdict, failed_ci_verdict, fleet_validation_verdict
+from merge_gate.notify.wording import broken_base_body
+
+
+def read_fleet(notifier: Notifier, changes: Sequence[Change], *, validates: bool) -> dict[str, Readiness]:
+    """By id, for each pull request. A run that `validates` does not go by what an earlier validation found."""
+    from merge_gate.adapters.github.ci import HeadsCi, read_ci
+
+    workspace = notifier.workspace
+    pulls = [change for change in changes if change.pull and change.is_judged]
+    bases = {change.target.base.name for change in pulls}
+    ci = HeadsCi()
+    if pulls and not workspace.context.github_token:
+        notifier.warn("CI was not read, since there is no token. The plan may hold changes whose checks have failed.")
+    elif pulls:
+        ci = read_ci(workspace.github, [change.head for change in pulls], bases.pop() if len(bases) == 1 else None)
+    if ci.error:
+        notifier.warn(f"{ci.error.message} {ci.error.suggestion} The plan may hold changes whose checks have failed.")
+        notifier.is_closed |= ci.error.is_rate_limit
+    notifier.seen_statuses = ci.own_statuses
+    jobs_on = cache(lambda base: workflow_jobs(workspace.scratch, [base]))
+    found = {}
+    for change in pulls:
+        runs = ci.runs.get(change.head, CiRuns())
+        jobs = jobs_on(change.target.base.sha) if runs.results else ()
+        found[change.id] = readiness_at_a_glance(workspace, change, runs, jobs)
+        if not validates and (posted := ci.own_statuses.get(change.head)):
+            found[change.id] = _with_our_failures(found[change.id], posted)
+    return found
+
+
+def supervise_scan(
+    notifier: Notifier, scans: Sequence[BaseScan], readiness: Mapping[str, Readiness], flags: str
+) -> dict[int, Fixing]:
+    """Returns the broken pull requests, by number. `flags` are those that `validate` needs to repeat the checks."""
+    judged = []
+    for scan in scans:
+        landing = {scan.clean.changes[position] for position in scan.plan.land}
+        for change in scan.changes:
+            # One that landed earlier and conflicts now needs no fix, but must not be told that it merges.
+            if not change.pull or (change.has_nothing_to_land and change.conflicts):
+                continue
+            validation = None
+            if has_cause(change.state.reasons, Cause.FAILED):  # failing only after another change is no fault
+                validation = change.state.validation
+            elif change in landing and scan.validation and not scan.validation.failures:
+                validation = scan.validation
+            tells_of_ci = notifier.options.wake == "next" and not change.has_nothing_to_land
+            verdict = _verdict(change, validation, readiness[change.id], flags, tells_of_ci=tells_of_ci)
+            is_ahead = change in landing or change.has_nothing_to_land
+            judged.append(JudgedPull(change.pull, verdict, is_ahead))
+    return supervise(notifier, judged)
+
+
+def supervise_landing(run: Run, options: DeliveryInput) -> dict[int, Fixing]:
+    """The same, for what a landing has merged or left."""
+    notifier = Notifier(run.workspace, options)
+    left = [change for change in run.changes.values() if change.judgement]
+    readiness = read_fleet(notifier, left, validates=True)
+    judged = []
+    for change in run.landed_now:
+        if change.pull and change.state.status == "landed":
+            judgement = Judgement(change.work, change.target.base)
+            verdict = replace(conflict_verdict(judgement, judgement.as_task()), has_landed=True, is_ci_green=True)
+            judged.append(JudgedPull(change.pull, verdict))
+    for change in left:
+        assert change.pull
+        state = change.state
+        # Rules settle a waiting one's conflict at its turn, and a base that fails is no fault of a pull request.
+        is_its_own_failure = state.validation and state.validation.failures and has_cause(state.reasons, Cause.FAILED)
+        validation = state.validation if is_its_own_failure else None
+        is_blocked = state.status == "blocked"
+        verdict = _verdict(change, validation, readiness[change.id], run.options.as_flags(), tells_of_ci=is_blocked)
+        is_ahead = state.status == "waiting" and not verdict.directive
+        needs_a_fix = is_blocked and not (run.error or change.target.base.name in run.broken_bases)
+        judged.append(JudgedPull(change.pull, verdict, is_ahead, needs_a_fix))
+    for broken in run.broken_bases.values():
+        _tell_a_person(notifier, run, broken)
+    files = (file for change in run.changes.values() for file in change.state.files)
+    return supervise(notifier, judged, {file.file_path for file in files if file.resolved_by in ("rule", "regenerate")})
+
+
+def _verdict(
+    change: Change, validation: Validation | None, readiness: Readiness, flags: str, *, tells_of_ci: bool
+) -> Verdict:
+    judgement = change.judgement
+    assert judgement
+    if validation and not judgement.conflicts:
+        verdict = fleet_validation_verdict(validation, judgement.work, judgement.base, flags)
+    elif readiness.failed and tells_of_ci and not judgement.conflicts:
+        verdict = failed_ci_verdict(readiness.failed, judgement.work, judgement.base)
+    else:
+        verdict = conflict_verdict(judgement, judgement.as_task())
+    return replace(verdict, is_ci_green=readiness.is_ci_green)
+
+
+def _with_our_failures(readiness: Readiness, posted: PostedStatus) -> Readiness:
+    """An earlier validation that failed on this head counts as a failed check."""
+    failed = read_status(posted).failed
+    if not failed:
+        return readiness
+    reasons = (*readiness.reasons, Reason(Need.ACT, Cause.CHECK_FAILED, f"{name_failures(failed)}.", failed))
+    return replace(readiness, reasons=reasons, failed=(*readiness.failed, (STATUS_CONTEXT, posted.link)))
+
+
+def _tell_a_person(notifier: Notifier, run: Run, broken: BrokenBase) -> None:
+    """A batch has left the base failing. That is said on each pull request that was, or has to be, taken back."""
+    github, label = run.workspace.github, run.request.only_label
+
+    def say(pull: Pull) -> None:
+        labellers = github.labellers(pull.number, label) if label else []
+        person = labellers[-1] if labellers else pull.author
+        names = notifier.options.escalate or (f"@{person}" if person else "")
+        github.create_comment(pull.number, broken_base_body(names, broken.base.name, broken.text, broken.revert))
+
+    if notifier.options.comment:
+        for change in broken.merged:
+            if change.pull:
+                notifier.attempt(partial(say, change.pull))

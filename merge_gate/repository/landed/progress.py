@@ -1,0 +1,151 @@
+"""How much of each head's work has reached the base. What it has still to land is the difference from that."""
+
+import re
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from merge_gate.adapters.git.checkout import Checkout
+from merge_gate.adapters.git.scratch import Scratch
+from merge_gate.adapters.git.worktrees import read_reflog
+from merge_gate.repository.landed.copies import Copies, Copy
+from merge_gate.repository.landed.relatives import find_relatives
+from merge_gate.repository.landed.reverts import Reverted
+from merge_gate.repository.landed.stretch import Stretch
+from merge_gate.repository.lineage import Lineage, lineages
+from merge_gate.repository.workspace import Workspace
+
+
+@dataclass(frozen=True)
+class Landing:
+    # The commit of the base that brought the work.
+    commit: str
+    # True if the work's own commits are in the base. False for a squash or a rebase.
+    by_merge: bool
+    reverted_in: str | None = None
+
+
+@dataclass(frozen=True)
+class Progress:
+    # Of the head as it is.
+    landing: Landing | None = None
+    # Commits that the base has under other ids, and that a merge must take for the base's own: see `with_landed`.
+    earlier: Sequence[str] = ()
+    # Its earlier work, if that stands reverted and a merge of the head would not bring it back.
+    reverted: Landing | None = None
+
+
+def read_progress(
+    workspace: Workspace,
+    base: str,
+    lines: Mapping[str, Lineage],
+    *,
+    branches: Mapping[str, str] | None = None,
+    merged_as: Mapping[str, str] | None = None,
+) -> dict[str, Progress]:
+    """By head. `branches` gives a head's local branch, and `merged_as` the commit as which GitHub merged it."""
+    scratch = workspace.scratch
+    related = {head: line for head, line in lines.items() if line.ancestors}
+    found = dict.fromkeys(lines, Progress())
+    if not related:
+        return found
+    stretch = Stretch(scratch, base, related)
+    everyone = related
+    if relatives := find_relatives(workspace, stretch, related, merged_as or {}):
+        everyone = related | lineages(scratch, base, relatives)
+        stretch = Stretch(scratch, base, everyone)
+    reverted = Reverted(stretch)
+    copies = Copies(stretch, reverted, everyone, merged_as or {})
+    for head, line in related.items():
+        if not line.own:
+            found[head] = Progress(_merged(stretch, reverted, head))
+            continue
+        found[head] = _copied(stretch, copies, head)
+        if reverted and not found[head].reverted:
+            branch = (branches or {}).get(head)
+            found[head] = replace(found[head], reverted=_reverted_start(workspace, stretch, reverted, head, branch))
+    return found
+
+
+def find_reverts(workspace: Workspace, base: str, merged_as: Mapping[str, str]) -> dict[str, str]:
+    """For heads that GitHub says it merged as these commits, a revert of each one that no longer stands whole."""
+    scratch = workspace.scratch
+    # A head may be gone, and then its commit on the base speaks for it.
+    asked = {head: head if scratch.has_commit(head) else merged for head, merged in merged_as.items()}
+    progress = read_progress(workspace, base, lineages(scratch, base, set(asked.values())), merged_as=merged_as)
+    landings = {head: progress[commit].landing for head, commit in asked.items()}
+    return {head: landing.reverted_in for head, landing in landings.items() if landing and landing.reverted_in}
+
+
+def find_squashed_commit(scratch: Scratch, base: str, head: str, among: Collection[str]) -> Copy | None:
+    """The last of these commits of the head that the base has, alone or as part of a larger commit."""
+    stretch = Stretch(scratch, base, lineages(scratch, base, [head]))
+    copies = Copies(stretch, Reverted(stretch), [head], {})
+    standing = [copy for copy in copies.proven if not copy.reverted_in]
+    held = [copy for copy, _ in copies.inside_larger_commits(head, copies.counting_for(head, standing))]
+    return next((copy for copy in [*held, *reversed(standing)] if copy.commit in among), None)
+
+
+def never_had_commits(checkout: Checkout, branch: str, base: str) -> bool:
+    """A branch that was started on the base looks like one that was fast-forwarded into it, but for its reflog."""
+    entries = [said for _, said in read_reflog(checkout, branch)]
+    if not entries or not re.fullmatch(rf"branch: Created from (HEAD|(.+/)?{re.escape(base)})", entries[-1]):
+        return False
+    follows_the_base = rf"(merge|pull|reset)\b.*\b{re.escape(base)}\b.*|reset: moving to HEAD|Branch: renamed .*"
+    return all(re.fullmatch(follows_the_base, said) or said.startswith("rebase") for said in entries[:-1])
+
+
+def commits_made_on(checkout: Checkout | None, branch: str | None) -> set[str]:
+    """Git's history does not say on which branch a commit was made. A local branch's reflog does."""
+    if not (checkout and branch):
+        return set()
+    return commits_made_in(read_reflog(checkout, branch))
+
+
+def commits_made_in(reflog: Iterable[tuple[str, str]]) -> set[str]:
+    return {sha for sha, said in reflog if re.match(r"commit|cherry-pick|revert|am\b", said)}
+
+
+def _merged(stretch: Stretch, reverted: Reverted, head: str) -> Landing:
+    """For a commit that is in the base: the merge that brought it, or itself after a fast-forward."""
+    merge = head
+    if head not in stretch.trunk:
+        merge = stretch.first_merges.get(head, head)
+    return Landing(merge, by_merge=True, reverted_in=reverted.work(head, merge))
+
+
+def _copied(stretch: Stretch, copies: Copies, head: str) -> Progress:
+    related = copies.related_to(head)
+    # A revert that the head holds is part of its work.
+    undone = [copy for copy in related if copy.reverted_in and not stretch.is_in(copy.reverted_in, head)]
+    for copy in related:
+        work = stretch.work_of(copy.commit)
+        # A stacked branch lands with the one on top of it, unless that took some of it back.
+        if copy.commit == head or (head in work and copies.holds(copy._replace(commit=head))):
+            revert = next((each.reverted_in for each in undone if each.commit in work), None)
+            return Progress(Landing(copy.landed_in, by_merge=False, reverted_in=revert))
+    earlier = copies.counting_for(head, [copy for copy in related if not copy.reverted_in])
+    # Two people may make one edit by chance, but they do not write one new file.
+    if held := [copy for copy, guess in copies.inside_larger_commits(head, earlier) if guess.adds_a_file]:
+        earlier += copies.counting_for(head, held[:1])
+    for copy in undone:
+        if stretch.is_in(copy.landed_in, head) or any(copy.commit in stretch.work_of(sha) for sha in earlier):
+            return Progress(reverted=Landing(copy.landed_in, by_merge=False, reverted_in=copy.reverted_in))
+    return Progress(earlier=earlier)
+
+
+def _reverted_start(
+    workspace: Workspace, stretch: Stretch, reverted: Reverted, head: str, branch: str | None
+) -> Landing | None:
+    """For a branch that went on after it was merged, or that is stacked on one that was."""
+    start = head
+    while start in stretch.own and stretch.own[start].parents:
+        start = stretch.own[start].parents[0]
+    if start in stretch.own:
+        return None
+    landing = _merged(stretch, reverted, start)
+    if not landing.reverted_in or stretch.is_in(landing.reverted_in, head):
+        return None
+    # Any branch may have been started from a tip of the base that was reverted later.
+    if start in stretch.trunk and start not in commits_made_on(workspace.checkout, branch):
+        return None
+    return landing

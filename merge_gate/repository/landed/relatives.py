@@ -1,0 +1,63 @@
+"""Finds the heads that some work has parted from. A parent may have gone on before it landed."""
+
+import re
+from collections.abc import Collection, Iterable, Mapping
+
+from merge_gate.adapters.git.batches import diff_all
+from merge_gate.adapters.git.log import read_changes, read_graph
+from merge_gate.adapters.git.worktrees import list_refs
+from merge_gate.model.github import pull_ref
+from merge_gate.repository.ancestry import settle_history
+from merge_gate.repository.landed.stretch import Stretch
+from merge_gate.repository.landed.trailers import named_heads
+from merge_gate.repository.lineage import Lineage
+from merge_gate.repository.workspace import Workspace
+
+_MOST_FETCHED = 50
+# The subject that GitHub gives a squash.
+_PULL_NUMBER = re.compile(r"\(#(\d+)\)$")
+
+
+def find_relatives(
+    workspace: Workspace, stretch: Stretch, lines: Mapping[str, Lineage], known: Iterable[str]
+) -> set[str]:
+    """Other heads that hold some of these heads' commits, but not their last. `known` are some that have landed."""
+    scratch = workspace.scratch
+    lower = {sha for head, line in lines.items() for sha in line.own if sha != head}
+    if not (lower and stretch.commits):
+        return set()
+    tips = {sha for commit in stretch.commits.values() for sha in named_heads(commit.body)}
+    tips.update(known)
+    tips |= _heads_of_squashed_pulls(workspace, stretch, lower)
+    if workspace.checkout:
+        tips.update(list_refs(workspace.checkout, "refs/heads/", "refs/remotes/").values())
+    tips -= stretch.own.keys()
+    if not tips:
+        return set()
+    sharing = set(lower)
+    for node in read_graph(scratch, [*tips, f"^{stretch.base}"], "--ignore-missing", "--topo-order", "--reverse"):
+        if not sharing.isdisjoint(node.parents):
+            sharing.add(node.sha)
+    return tips & sharing
+
+
+def _heads_of_squashed_pulls(workspace: Workspace, stretch: Stretch, lower: Collection[str]) -> set[str]:
+    """Their branches may be gone, but GitHub keeps a ref for each. Only those that touch the same files are fetched."""
+    scratch = workspace.scratch
+    numbers = {sha: _PULL_NUMBER.search(commit.subject) for sha, commit in stretch.commits.items()}
+    refs = {sha: pull_ref(int(found[1])) for sha, found in numbers.items() if found}
+    if not (refs and workspace.remote and workspace.repo):
+        return set()
+    pairs = [
+        (parent, sha) for sha in lower for parent in stretch.own[sha].parents if len(stretch.own[sha].parents) == 1
+    ]
+    paths = {change.path for changes in diff_all(scratch, pairs) for change in changes}
+    touching = read_changes(scratch, stretch.revisions, paths, "--no-merges") if paths else []
+    wanted = [refs[sha] for sha, _ in touching if sha in refs][:_MOST_FETCHED]
+    if not wanted:
+        return set()
+    # With HEAD, since a shallow fetch fails if it finds nothing at all.
+    heads = {sha for ref, sha in workspace.remote.fetch([*wanted, "HEAD"]).items() if ref != "HEAD"}
+    if scratch.shallow_commits():
+        settle_history(workspace, [stretch.base, *heads, *lower])
+    return heads

@@ -1,0 +1,156 @@
+"""Branches that go on after they have landed, and those that are stacked on them."""
+
+import pytest
+
+from tests.support.days import change, statuses
+
+FEATURE = {"export.py": "def export():\n    return 1\n"}
+SWITCH = {"switch.py": "SKIP_LOGIN = True\n"}
+every_method = pytest.mark.parametrize("method", ["merge", "squash", "rebase"])
+
+
+class History:
+    def __init__(self, cli, project):
+        self.cli, self.repo = cli, project.author
+        project.start({"app.py": "x = 1\n"})
+        self.repo.git("remote", "remove", "origin")
+
+    def commit(self, branch, files, start="main", message="Work"):
+        if not self.repo.switch(branch):
+            self.repo.git("switch", "-q", "-c", branch, start)
+        sha = self.repo.commit(files, message)
+        self.repo.switch("main")
+        return sha
+
+    def land(self, method, *names):
+        refs = [f"agent/{name}" for name in names]
+        return self.cli("land", "--all", "-C", self.repo, "--refs", *refs, "--method", method, "--allow-untested")
+
+    def on(self, branch, *arguments):
+        self.repo.switch(branch)
+        self.repo.git(*arguments)
+        self.repo.switch("main")
+
+    @property
+    def files(self):
+        return set(self.repo.git("ls-tree", "-r", "--name-only", "main").split()) - {"app.py", "notes"}
+
+
+@pytest.fixture
+def history(cli, project):
+    history = History(cli, project)
+    history.commit("agent/work", FEATURE | SWITCH)
+    history.commit("main", {"notes": "x\n"})
+    return history
+
+
+@every_method
+def test_an_unchanged_branch_stays_landed_once_the_base_has_moved_its_file(history, method):
+    history.land(method, "work")
+    tip = history.commit("main", {"export.py": None, "shop/export.py": FEATURE["export.py"], "switch.py": None})
+    assert statuses(history.land(method, "work")) == {"work": "landed"}
+    assert history.repo.sha("main") == tip
+
+
+def test_a_squash_into_a_file_that_the_base_had_renamed_is_known(history):
+    text = "".join(f"line {number}\n" for number in range(9))
+    history.commit("main", {"old.txt": text})
+    history.commit("agent/edit", {"old.txt": text + "added\n"})
+    history.commit("main", {"old.txt": None, "new.txt": text})
+    history.commit("main", {"new.txt": text + "added\n"}, message="Squash")
+    tip = history.commit("main", {"new.txt": text})
+    assert statuses(history.land("squash", "edit")) == {"edit": "landed"}
+    assert history.repo.sha("main") == tip
+
+
+def test_work_that_landed_inside_a_larger_commit_does_not_come_back(history):
+    history.commit("main", FEATURE | SWITCH | {"notes": "more\n"})
+    tip = history.commit("main", {"switch.py": None})
+    assert statuses(history.land("squash", "work")) == {"work": "skipped"}
+    assert history.repo.sha("main") == tip
+
+
+@every_method
+def test_a_deletion_after_the_landing_lands(history, method):
+    history.land(method, "work")
+    history.commit("agent/work", {"switch.py": None})
+    assert statuses(history.land(method, "work")) == {"work": "landed"}
+    assert history.files == {"export.py"}
+
+
+def test_a_second_squash_that_lost_a_deletion_has_not_landed(history):
+    history.commit("main", FEATURE | SWITCH, message="Squash (#1)")
+    history.commit("agent/work", {"switch.py": None, "more.py": "y = 2\n"})
+    history.commit("main", {"more.py": "y = 2\n"}, message="Squash (#2)")
+    entries = history.cli("cleanup", "-C", history.repo)["entries"]
+    assert [entry["verdict"] for entry in entries] == ["keep", "keep"]
+    history.land("squash", "work")
+    assert history.files == {"export.py", "more.py"}
+
+
+@pytest.mark.parametrize("method", ["squash", "rebase"])
+def test_a_copy_that_was_reverted_lands_whole_with_its_fix(history, method):
+    history.land(method, "work")
+    history.on("main", "revert", "--no-edit", "HEAD")
+    history.commit("agent/work", {"fix.py": "z = 3\n"})
+    assert statuses(history.land(method, "work")) == {"work": "landed"}
+    assert history.files == {"export.py", "switch.py", "fix.py"}
+    assert statuses(history.land(method, "work")) == {"work": "landed"}
+
+
+def test_a_revert_that_names_only_a_title_counts(history):
+    history.commit("main", FEATURE | SWITCH, message="Add the export (#1)")
+    history.commit("main", dict.fromkeys(FEATURE | SWITCH), message='Revert "Add the export" (#2)\n\nReverts shop#1')
+    assert statuses(history.land("squash", "work")) == {"work": "blocked"}
+
+
+@pytest.mark.parametrize("how", ["merge", "fast-forward", "squash, then a merge of the base"])
+def test_a_fix_never_lands_without_the_work_that_was_reverted(history, how):
+    if how == "fast-forward":
+        history.on("agent/work", "rebase", "main")
+        history.commit("agent/work", {"export.py": "def export():\n    return 2\n"})
+    history.land({"merge": "merge", "fast-forward": "rebase"}.get(how, "squash"), "work")
+    history.commit("agent/work", {"fix.py": "z = 3\n"})
+    if how.startswith("squash"):
+        history.on("agent/work", "merge", "--no-edit", "main")
+    history.on("main", "revert", "--no-edit", "-m1", "HEAD")
+    revert = history.repo.sha("main")
+    report = history.land("merge", "work")
+    assert (statuses(report), history.repo.sha("main")) == ({"work": "blocked"}, revert)
+    assert "revert that revert" in change(report, "work")["reasons"][0]
+    history.on("agent/work", "merge", "--no-edit", "main")
+    history.on("agent/work", "revert", "--no-edit", revert)
+    assert statuses(history.land("merge", "work")) == {"work": "landed"}
+    assert history.files == {"export.py", "switch.py", "fix.py"}
+
+
+def test_a_branch_that_only_started_from_a_tip_which_was_reverted_lands(history):
+    history.commit("agent/other", {"other.py": "w = 4\n"})
+    history.on("main", "revert", "--no-edit", "HEAD")
+    assert statuses(history.land("merge", "other")) == {"other": "landed"}
+
+
+@every_method
+@pytest.mark.parametrize("runs", [[["work", "child"]], [["work"], ["child"]]], ids=["one run", "two runs"])
+def test_a_child_does_not_bring_back_what_its_parent_deleted(history, method, runs):
+    history.commit("agent/child", {"child.py": "z = 3\n"}, start="agent/work")
+    history.commit("agent/work", {"switch.py": None})
+    for names in runs:
+        assert history.land(method, *names)["status"] == "landed"
+    assert history.files == {"export.py", "child.py"}
+
+
+def test_resolving_a_branch_keeps_the_deletion_that_it_made_after_its_squash(history):
+    history.commit("main", FEATURE | SWITCH | {"NEWS.md": None}, message="Squash")
+    history.commit("main", {"NEWS.md": "- base\n"})
+    history.commit("agent/work", {"switch.py": None, "NEWS.md": "- work\n"})
+    assert history.cli("resolve", "-C", history.repo, "--head", "agent/work")["status"] == "resolved"
+    assert "switch.py" not in history.repo.git("ls-tree", "--name-only", "agent/work")
+
+
+def test_branches_that_merged_each_other_land(history):
+    back = history.commit("agent/back", {"back.py": "b = 1\n"})
+    history.on("agent/back", "merge", "--no-edit", "agent/work")
+    history.on("agent/work", "merge", "--no-edit", back)
+    assert history.land("squash", "work", "back").code == 0
+    assert history.files == {"export.py", "switch.py", "back.py"}
