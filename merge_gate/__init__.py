@@ -8,10 +8,6 @@ from merge_gate.model.version import __version__ as __version__
 if TYPE_CHECKING:
     from merge_gate.transports.library import *  # noqa: F403
 else:
-    # Python binds a subpackage's name here on its first import, which would hide the function of the same name.
-    import_module("merge_gate.cleanup")
-    del globals()["cleanup"]
-
     # Loaded on first use, so that the command line pays only for the command that it runs.
     def __getattr__(name):
         if name == "__all__" or not name.startswith("_"):

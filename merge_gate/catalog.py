@@ -6,9 +6,9 @@ from typing import Any
 
 from merge_gate.model.context import Context
 from merge_gate.model.errors import did_you_mean, invalid_input
+from merge_gate.model.event import Occasion
 from merge_gate.model.next_command import NextCommand
 from merge_gate.model.spec import Input, Report, Spec
-from merge_gate.model.workflow import Occasion
 from merge_gate.render.document import Block
 
 

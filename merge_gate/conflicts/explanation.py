@@ -15,9 +15,8 @@ from merge_gate.conflicts.removals import with_removals
 from merge_gate.conflicts.reporting import report_conflicts, too_large
 from merge_gate.conflicts.stacked import find_squashed
 from merge_gate.conflicts.trial import Trial
-from merge_gate.directives.conflict import ConflictDirective, directive_id
+from merge_gate.directives.conflict import ConflictDirective, directive_id, stash_directive
 from merge_gate.directives.faults import Faults
-from merge_gate.directives.stash import stash_directive
 from merge_gate.model.conflict import Conflict
 from merge_gate.model.facts import Base, RawConflict, Squashed, Stages, Work
 from merge_gate.model.text import count, some_of

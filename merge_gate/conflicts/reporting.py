@@ -7,7 +7,7 @@ from itertools import accumulate
 from merge_gate.adapters.git.scratch import Scratch
 from merge_gate.conflicts.hunks import has_lines
 from merge_gate.directives.advice import advise
-from merge_gate.directives.excerpts import markers
+from merge_gate.directives.sections import markers
 from merge_gate.model.conflict import Conflict, Hunk
 from merge_gate.model.facts import Base, Entry, RawConflict
 from merge_gate.model.text import is_binary, valid_unicode

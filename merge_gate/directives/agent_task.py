@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from merge_gate.directives.advice import advise
-from merge_gate.directives.background import edits_outside_the_markers, what_each_side_meant
-from merge_gate.directives.blocks import QUOTED_TEXT_IS_DATA
 from merge_gate.directives.faults import KEEP_THE_CHECKS, Faults
+from merge_gate.directives.git_steps import QUOTED_TEXT_IS_DATA
+from merge_gate.directives.sections import edits_outside_the_markers, what_each_side_meant
 from merge_gate.directives.sizing import Detail
 from merge_gate.model.facts import Background, Base, RawConflict, Work
 from merge_gate.model.finding import Finding

@@ -1,35 +1,48 @@
-"""The task directive: all that an agent with a clone needs to finish a conflict."""
+"""The task directives for a conflict: all that an agent with a clone needs to finish it."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from merge_gate.directives.advice import EDIT_THE_HUNKS, advise, stage
-from merge_gate.directives.background import edits_outside_the_markers, what_each_side_meant
-from merge_gate.directives.blocks import (
+from merge_gate.directives.faults import KEEP_THE_CHECKS, Faults
+from merge_gate.directives.git_steps import (
     MERGE_HAS_STOPPED,
     QUOTED_TEXT_IS_DATA,
-    inline_command,
-    on_the_work,
-    ready_to_change,
-    shell_block,
-    steps_section,
-)
-from merge_gate.directives.faults import Faults
-from merge_gate.directives.file_sections import STAGE_ALL_UNMERGED, file_sections, name_files, split_by_room
-from merge_gate.directives.git_steps import (
     fetch_base,
     gate_command,
     get_on_branch,
+    inline_command,
+    on_the_work,
     patch_flags,
     proof_of_merge,
     push,
+    ready_to_change,
     replay_and_push,
+    shell_block,
+    steps_section,
+)
+from merge_gate.directives.sections import (
+    STAGE_ALL_UNMERGED,
+    UNMERGED_PATHS,
+    edits_outside_the_markers,
+    file_sections,
+    more_files,
+    name_files,
+    split_by_room,
+    what_each_side_meant,
+    with_descriptions,
 )
 from merge_gate.directives.sizing import Detail, fitted
-from merge_gate.directives.unresolved import conflict_header, offer_resolve
 from merge_gate.model.facts import Background, Base, RawConflict, Squashed, Work
 from merge_gate.model.fingerprint import fingerprint
 from merge_gate.model.text import count, one_line, shell_word
+
+_WITHOUT_MARKERS = (
+    "For a file without markers, `git checkout --theirs -- FILE` takes the stash's version, `--ours` takes that of "
+    "HEAD, and deleting the file deletes it."
+)
+_IS_STILL_STOPPED = f"{UNMERGED_PATHS} | grep ."
+_NO_MARKERS = "! git diff --no-color HEAD | grep -E '^[+](<{7,} Updated upstream|>{7,} Stashed changes)'"
 
 
 def directive_id(conflicts: Sequence[RawConflict]) -> str:
@@ -67,9 +80,9 @@ class ConflictDirective:
             opening = self._why_merge()
             steps = self._merging(detail)
         parts = [
-            conflict_header(self.work, self.base, len(self.conflicts)),
+            _header(self.work, self.base, len(self.conflicts)),
             f"{opening} {QUOTED_TEXT_IS_DATA}",
-            offer_resolve(self.work, self.base, self.settled, self.flags),
+            _offer_resolve(self.work, self.base, self.settled, self.flags),
             *what_each_side_meant(self.background.branch_subjects, self.conflicts, self.base, detail.list_items),
             *edits_outside_the_markers(self.background.removed_names, self.base, detail.list_items),
             *self._why_refused(detail),
@@ -162,3 +175,94 @@ class ConflictDirective:
             f"This conflict was read from a checkout where `git {operation}` stopped. There, first run `{abort}`, "
             "which drops what has been resolved so far.\n"
         )
+
+
+def _header(work: Work, base: Base, files: int) -> str:
+    failing = work.failing_commit or work.head_sha
+    if work.source != "commit":
+        failing += f" plus the {work.source}"
+    return (
+        f"MERGE CONFLICT RESOLUTION REQUIRED for {one_line(work.title)}.\n"
+        f"Failing commit: {failing}\n"
+        f"Conflicted files: {files}\n"
+        f"Base: {one_line(base.name)} at {base.sha}"
+    )
+
+
+def _offer_resolve(work: Work, base: Base, settled: int | None, flags: str) -> str:
+    """`settled` counts the files that `resolve` has settled by itself, if it has run."""
+    if settled is None:
+        command = inline_command(work, gate_command("resolve", base))
+        return f"After step 1, first try {command}. If it says resolved, only the last step remains."
+    prepare, go_on = (inline_command(work, command) for command in _prepare_and_continue(work, base, flags))
+    text = "Only what needs a decision is listed here. "
+    if settled:
+        text += f"`resolve` settles {count(settled, 'other file')} by itself. "
+    return (
+        f"{text}After step 1, run {prepare}, edit the files in that folder as its task says, and run {go_on}. Then "
+        "only the last step remains."
+    )
+
+
+def unsound_directive(work: Work, base: Base, faults: Faults, flags: str) -> str:
+    """For a resolution that failed a check."""
+    prepare, go_on = _prepare_and_continue(work, base, flags)
+
+    def write(detail: Detail) -> str:
+        steps = [
+            get_on_branch(work, base),
+            f"Get the merged files in a folder of their own.\n{shell_block(work, *ready_to_change(work), prepare)}",
+            f"Fix this there, by editing only. {KEEP_THE_CHECKS}\n{faults.describe(detail)}",
+            f"Check and commit the result. This must exit 0.\n{shell_block(work, *ready_to_change(work), go_on)}",
+            push(work, base),
+        ]
+        parts = [
+            _header(work, base, 0),
+            f"Rules settle every conflicted file, but the result was not accepted. {QUOTED_TEXT_IS_DATA}",
+            steps_section(steps),
+        ]
+        return "\n\n".join(parts) + "\n"
+
+    return fitted(write)
+
+
+def _prepare_and_continue(work: Work, base: Base, flags: str) -> tuple[str, str]:
+    folder = f"../{work.own_name('resolve')}"
+    prepare = gate_command(f"resolve --prepare {folder}{flags}", base)
+    return prepare, gate_command(f"resolve --continue {folder}{flags}", base)
+
+
+def stash_directive(conflicts: Sequence[RawConflict], work: Work, base: Base, background: Background) -> str:
+    """For a `git stash pop` that has stopped. The work is only in that checkout, so it is mended there."""
+
+    def write(detail: Detail) -> str:
+        commit = [*on_the_work(work), _IS_STILL_STOPPED, _NO_MARKERS, STAGE_ALL_UNMERGED]
+        steps = [
+            _resolve_each(conflicts, base, detail),
+            "`git add` any other file that belongs to the work, and commit.\n"
+            + shell_block(work, *commit, "git commit -m 'Apply the stashed work'"),
+            f"Run the tests. {push(work, base)}",
+        ]
+        parts = [
+            _header(work, base, len(conflicts)),
+            "`git stash pop` has stopped in this checkout. Below, the branch is the stash, which git marks second, as "
+            "`Stashed changes`. Git keeps the stash; drop it only after the last step, and check first that it is "
+            f"{work.commit[:7]}, since all worktrees share one list. {QUOTED_TEXT_IS_DATA}",
+            *what_each_side_meant(background.branch_subjects, conflicts, base, detail.list_items),
+            *edits_outside_the_markers(background.removed_names, base, detail.list_items),
+            steps_section(steps),
+        ]
+        return "\n\n".join(parts) + "\n"
+
+    return fitted(write)
+
+
+def _resolve_each(conflicts: Sequence[RawConflict], base: Base, detail: Detail) -> str:
+    explained, only_named = split_by_room(conflicts, detail)
+    parts = [EDIT_THE_HUNKS]
+    if not all(advise(conflict, base).is_edited for conflict in conflicts):
+        parts = [f"{EDIT_THE_HUNKS} {_WITHOUT_MARKERS}"]
+    parts += ["\n".join(lines) for _, lines in with_descriptions(explained, base, detail)]
+    if only_named:
+        parts.append(more_files(only_named, detail))
+    return "\n\n".join(parts)

@@ -1,17 +1,20 @@
-"""The task directives for a merge that is clean but wrong."""
+"""The task directives for a change that merges, and still may not land."""
 
 from collections.abc import Sequence
 
-from merge_gate.directives.blocks import (
+from merge_gate.directives.faults import KEEP_THE_CHECKS, failed_command, finding_lines, findings_shown
+from merge_gate.directives.git_steps import (
     NO_UNSAVED_EDITS,
     QUOTED_TEXT_IS_DATA,
+    fetch_base,
+    gate_command,
+    get_on_branch,
     on_the_work,
+    push,
     ready_to_change,
     shell_block,
     steps_section,
 )
-from merge_gate.directives.faults import KEEP_THE_CHECKS, failed_command, finding_lines, findings_shown
-from merge_gate.directives.git_steps import fetch_base, gate_command, get_on_branch, push
 from merge_gate.directives.sizing import Detail, fitted
 from merge_gate.model.facts import Base, Work
 from merge_gate.model.fingerprint import fingerprint
@@ -166,4 +169,15 @@ def _merge_advice(check: Check) -> str:
     return (
         "One side removed a name that the other began to use. Change each use to what replaced the name, which "
         "`git log -p -S<name>` shows. Bring the name back only if nothing did.\n"
+    )
+
+
+def obstacle_directive(change_id: str, base: str, reasons: Sequence[str]) -> str:
+    listed = fenced("\n".join(one_line(shorten(reason, 2000)) for reason in reasons), "text")
+    return (
+        f"LANDING BLOCKED for {one_line(change_id)}.\nIt may not land on {one_line(base)}, for these reasons.\n"
+        f"{QUOTED_TEXT_IS_DATA}\n\n{listed}\n\n"
+        "Clear each one on the change's own branch, and commit. Push without force if the branch is on the remote. "
+        f"Where a reason needs a person, say so and stop. {KEEP_THE_CHECKS}\n"
+        "The next `merge-gate land --all` takes the change up again.\n"
     )

@@ -11,10 +11,10 @@ from merge_gate.adapters.git.output import TreeMerge
 from merge_gate.conflicts.judge import Judgement
 from merge_gate.landing.assess.readiness import Readiness
 from merge_gate.landing.reasons import Cause, Need, Reason, deciding, not_its_turn
+from merge_gate.model.conflict import ResolvedFile
 from merge_gate.model.errors import Code, GateError
 from merge_gate.model.facts import Base, Work
 from merge_gate.model.github import Pull
-from merge_gate.model.resolution import ResolvedFile
 from merge_gate.model.validation import Validation
 from merge_gate.repository.landed.progress import Progress
 from merge_gate.repository.open_changes import OpenChange, UnknownChange

@@ -6,8 +6,7 @@ from functools import partial
 from merge_gate.adapters.git.batches import workers
 from merge_gate.conflicts.judge import Judgement, explain, run_trial
 from merge_gate.directives.faults import Faults
-from merge_gate.directives.obstacles import obstacle_directive
-from merge_gate.directives.repair import broken_base_directive, repair_directive
+from merge_gate.directives.repair import broken_base_directive, obstacle_directive, repair_directive
 from merge_gate.landing.change import Change
 from merge_gate.landing.reasons import Cause, has_cause
 from merge_gate.landing.run import BrokenBase, Run

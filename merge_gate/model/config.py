@@ -1,6 +1,7 @@
 """`.merge-gate.toml`."""
 
 from collections.abc import Iterator
+from fnmatch import fnmatchcase
 from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
@@ -11,6 +12,23 @@ from merge_gate.model.patterns import PathPattern
 CONFIG_PATH = ".merge-gate.toml"
 # Section, key, and an entry of a key that is a table.
 _TABLE_LEVELS = 3
+# The branches that are never deleted, and are not meant to merge into the base.
+LONG_LIVED = (
+    "main",
+    "master",
+    "trunk",
+    "develop",
+    "dev",
+    "next",
+    "stable",
+    "staging",
+    "production",
+    "jules",
+    "gh-pages",
+    "release",
+    "release/*",
+    "releases/*",
+)
 
 
 def _as_list(value: Any) -> Any:
@@ -150,3 +168,10 @@ def _with_setting(table: dict[str, Any], keys: tuple[str, ...], value: Any) -> d
     if inner_keys:
         value = _with_setting(table.get(key, {}), inner_keys, value)
     return table | {key: value}
+
+
+def is_long_lived(branch: str, config: Config | None = None) -> bool:
+    patterns = list(LONG_LIVED)
+    if config:
+        patterns += config.cleanup.keep
+    return any(fnmatchcase(branch, pattern) for pattern in patterns)

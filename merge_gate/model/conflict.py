@@ -1,4 +1,4 @@
-"""The public shape of a conflict."""
+"""The public shape of a conflict, and of how it was settled."""
 
 from typing import Literal
 
@@ -66,3 +66,12 @@ class Conflict(Model):
     regenerate_command: str | None = Field(description="Rebuilds this file, if it is generated.")
     truncated: bool = Field(description="Some text or list here was cut.")
     lossy: bool = Field(description="Bytes that were not UTF-8 were replaced.")
+
+
+class ResolvedFile(Model):
+    file_path: str
+    resolved_by: Literal["rule", "regenerate", "agent"] | None = Field(
+        default=None, description="Null for a file that is left."
+    )
+    rule: str | None = Field(default=None, description="The rule that settled it; several are joined by commas.")
+    note: str | None = Field(default=None, description="The command that regenerated it, or why that was not done.")

@@ -12,9 +12,8 @@ from pydantic import BaseModel
 
 from merge_gate.model.errors import Code, GateError, invalid_input
 from merge_gate.model.secrets import SHORTEST_SECRET, is_distinctive, masked, says_secret, secret_values
-from merge_gate.model.servers import GITHUB_COM, api_of, server_of_api
 from merge_gate.model.text import some_of, valid_unicode
-from merge_gate.model.urls import without_credentials
+from merge_gate.model.urls import GITHUB_COM, api_of, server_of_api, without_credentials
 
 T = TypeVar("T")
 

@@ -10,9 +10,9 @@ from pydantic.fields import FieldInfo
 
 from merge_gate.model.conflict import Conflict
 from merge_gate.model.errors import Code
+from merge_gate.model.event import FromEvent, Occasion, nothing_from_event
 from merge_gate.model.finding import Finding
 from merge_gate.model.json_model import Model
-from merge_gate.model.workflow import FromEvent, Occasion, nothing_from_event
 
 PASSED, BLOCKED, COULD_NOT_JUDGE = 0, 1, 2
 

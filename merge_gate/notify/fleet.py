@@ -19,8 +19,13 @@ from merge_gate.notify.commit_status import read_status
 from merge_gate.notify.notifier import Notifier
 from merge_gate.notify.supervision import Fixing, supervise
 from merge_gate.notify.turns import JudgedPull
-from merge_gate.notify.verdict import Verdict, name_failures
-from merge_gate.notify.verdicts import conflict_verdict, failed_ci_verdict, fleet_validation_verdict
+from merge_gate.notify.verdict import (
+    Verdict,
+    conflict_verdict,
+    failed_ci_verdict,
+    fleet_validation_verdict,
+    name_failures,
+)
 from merge_gate.notify.wording import broken_base_body
 
 

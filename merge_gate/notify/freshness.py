@@ -4,8 +4,7 @@ from merge_gate.conflicts.judge import judge, run_trial
 from merge_gate.model.errors import GateError
 from merge_gate.model.facts import Base, Work
 from merge_gate.model.github import Pull
-from merge_gate.notify.verdict import Verdict
-from merge_gate.notify.verdicts import conflict_verdict
+from merge_gate.notify.verdict import Verdict, conflict_verdict
 from merge_gate.repository.work import as_pull
 from merge_gate.repository.workspace import Workspace
 

@@ -8,7 +8,7 @@ from merge_gate.landing.assess.policy import Demands
 from merge_gate.landing.assess.readiness import reasons_in_the_pull
 from merge_gate.landing.planning.fixes import ExpectedResults
 from merge_gate.landing.reasons import Need
-from merge_gate.model.branches import is_long_lived
+from merge_gate.model.config import is_long_lived
 from merge_gate.model.facts import Base
 from merge_gate.model.github import Pull
 from merge_gate.model.inputs import DeliveryInput

@@ -1,15 +1,18 @@
 """How a person sees the parts that reports share."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 from merge_gate.model.conflict import Conflict
 from merge_gate.model.finding import Finding
+from merge_gate.model.fleet import FleetChange
 from merge_gate.model.reports import MergeReport
 from merge_gate.model.text import count, shell_word, shorten, some_of
 from merge_gate.model.validation import Validation
 from merge_gate.render.document import Block, Bullets, CodeBlock, Details, Heading, Line, Mono, Paragraph, Table, spans
 
 _FILES_PREVIEWED = 10
+_ACTORS = {"nobody": "", "agent": "an agent", "author": "its author", "maintainer": "a maintainer"}
 
 
 def merge_view(report: MergeReport) -> list[Block]:
@@ -125,3 +128,26 @@ def checks_view(validation: Validation | None) -> list[Block]:
             last_lines = "\n".join(check.log.rstrip().split("\n")[-40:])
             blocks += [Heading(f"The {check.name} log"), CodeBlock(f"$ {check.command}\n{last_lines}")]
     return blocks
+
+
+class FleetRow(NamedTuple):
+    change: FleetChange
+    name: Line
+    state: str
+
+
+def fleet_table(rows: Iterable[FleetRow]) -> Table:
+    """Those that someone must act on come first, since a long summary is cut."""
+    ordered = sorted(rows, key=lambda row: row.change.must_act == "nobody")
+    return Table(("Change", "Author", "State", "Waits for", "Attempts", "Must act"), [_cells(*row) for row in ordered])
+
+
+def _cells(change: FleetChange, name: Line, state: str) -> tuple[Line, ...]:
+    return (
+        name,
+        Mono(shorten(change.author, 40)) if change.author else "",
+        state,
+        shorten(change.waits_for, 200) if change.waits_for else "",
+        str(change.attempts) if change.attempts else "",
+        _ACTORS[change.must_act],
+    )

@@ -23,8 +23,7 @@ from merge_gate.model.context import Context
 from merge_gate.model.errors import Code, GateError, did_you_mean, invalid_input
 from merge_gate.model.facts import Base
 from merge_gate.model.inputs import RepositoryInput
-from merge_gate.model.servers import GITHUB_COM, Address
-from merge_gate.model.urls import parse_repo, without_credentials
+from merge_gate.model.urls import GITHUB_COM, Address, parse_repo, without_credentials
 
 if TYPE_CHECKING:
     from merge_gate.adapters.github.client import GitHubClient

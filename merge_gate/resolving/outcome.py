@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from merge_gate.conflicts.judge import explain
+from merge_gate.directives.conflict import unsound_directive
 from merge_gate.directives.faults import Faults
-from merge_gate.directives.unresolved import unsound_directive
+from merge_gate.model.conflict import ResolvedFile
 from merge_gate.model.facts import RawConflict
 from merge_gate.model.finding import Finding
-from merge_gate.model.resolution import ResolvedFile
 from merge_gate.model.text import count, shorten, some_of, valid_unicode
 from merge_gate.model.validation import Validation
 from merge_gate.resolving.checking import Checked

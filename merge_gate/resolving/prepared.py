@@ -11,10 +11,10 @@ from pydantic import Field, ValidationError
 
 from merge_gate.adapters.files import make_folder, return_to_owner
 from merge_gate.directives.agent_task import OWN_FOLDER, TASK_FILE
+from merge_gate.model.conflict import ResolvedFile
 from merge_gate.model.errors import Code, GateError, invalid_input
 from merge_gate.model.facts import Base, RawConflict
 from merge_gate.model.json_model import Model
-from merge_gate.model.resolution import ResolvedFile
 from merge_gate.repository.ancestry import find_ancestor
 from merge_gate.resolving.agent_checkout import read_own_file, write_agent_checkout
 from merge_gate.resolving.agent_trust import why_no_agent

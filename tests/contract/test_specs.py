@@ -7,7 +7,7 @@ import pytest
 from merge_gate.catalog import COMMANDS
 from merge_gate.landing.assess.policy import demands_of
 from merge_gate.model.config import parse_config
-from merge_gate.model.workflow import Occasion
+from merge_gate.model.event import Occasion
 from merge_gate.transports.action.inputs import SECRET_INPUTS, OwnInputs, input_name
 from merge_gate.transports.flags import as_arguments, flag_name, parse_flags
 from tests.support.action import ACTION

@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from merge_gate.cleanup.removal import Removal
+from merge_gate.cleaning.removal import Removal
 from tests.support.agent import follow
 from tests.support.github import BAD_GATEWAY
 from tests.support.repos import Repo, lines

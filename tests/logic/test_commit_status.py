@@ -7,7 +7,7 @@ from merge_gate.model.facts import Base
 from merge_gate.model.validation import Check, validation_of
 from merge_gate.notify.comment_state import CommentState, next_state
 from merge_gate.notify.commit_status import CommitStatus, next_status, read_status
-from merge_gate.notify.verdicts import validation_verdict
+from merge_gate.notify.verdict import validation_verdict
 
 
 def passing(*names):

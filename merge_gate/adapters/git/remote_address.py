@@ -6,7 +6,7 @@ import shlex
 
 from merge_gate.adapters.git.checkout import Checkout
 from merge_gate.adapters.programs import run_program
-from merge_gate.model.servers import Address, parse_address
+from merge_gate.model.urls import Address, parse_address
 
 _SSH_SECONDS = 5
 

@@ -1,5 +1,5 @@
-from merge_gate.cleanup.removal import Removal
-from merge_gate.cleanup.verdicts import Verdict, judge_items
+from merge_gate.cleaning.removal import Removal
+from merge_gate.cleaning.verdicts import Verdict, judge_items
 from merge_gate.commands.cleanup.spec import CleanupEntry, CleanupInput, CleanupReport
 from merge_gate.model.context import Context
 from merge_gate.model.text import valid_unicode

@@ -24,7 +24,7 @@ def handle(inputs: FormatCiInput, context: Context) -> TaskReport:
         report = judgement.as_task()
         if inputs.delivers:
             from merge_gate.notify.deliver import deliver_one
-            from merge_gate.notify.verdicts import conflict_verdict
+            from merge_gate.notify.verdict import conflict_verdict
 
             deliver_one(workspace, inputs, conflict_verdict(judgement, report), pull)
         if inputs.exchange:

@@ -3,10 +3,10 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from merge_gate.model.errors import Code
+from merge_gate.model.event import EventSubject, Occasion, Skipped, Workflow
 from merge_gate.model.inputs import ObserverInput, Pr, RepositoryInput, Revision
 from merge_gate.model.reports import TaskReport
 from merge_gate.model.spec import GIT_ERRORS, GITHUB_ERRORS, Flag, Spec
-from merge_gate.model.workflow import EventSubject, Occasion, Skipped, Workflow
 
 
 class FormatCiInput(ObserverInput, RepositoryInput):

@@ -7,7 +7,7 @@ from merge_gate.checks.merging import validate_merge
 from merge_gate.checks.registry import Validator
 from merge_gate.commands.hook.spec import HookInput, HookReport
 from merge_gate.conflicts.judge import Judgement
-from merge_gate.model.branches import is_long_lived
+from merge_gate.model.config import is_long_lived
 from merge_gate.model.context import Context
 from merge_gate.model.errors import Code, GateError, invalid_input
 from merge_gate.model.finding import Finding

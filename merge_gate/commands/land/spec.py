@@ -2,7 +2,9 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
+from merge_gate.model.conflict import ResolvedFile
 from merge_gate.model.errors import Code
+from merge_gate.model.event import Skipped, Workflow
 from merge_gate.model.fleet import FleetChange, matrix_rows
 from merge_gate.model.inputs import (
     DeliveryInput,
@@ -13,10 +15,8 @@ from merge_gate.model.inputs import (
     Words,
     with_pull_id_as_pr,
 )
-from merge_gate.model.resolution import ResolvedFile
 from merge_gate.model.spec import BLOCKED, GIT_ERRORS, GITHUB_ERRORS, PASSED, Effect, Flag, Note, Report, Spec
 from merge_gate.model.validation import Validation
-from merge_gate.model.workflow import Skipped, Workflow
 
 
 class LandInput(LandingInput, DeliveryInput, RepositoryInput):

@@ -5,8 +5,7 @@ from merge_gate.model.fleet import short_name
 from merge_gate.model.next_command import CLEAN_UP, FOR_REAL, PRINT_THE_TASK, TRY_AGAIN, NextCommand
 from merge_gate.model.text import count
 from merge_gate.render.document import Block, Heading, Mono, Paragraph, Tone
-from merge_gate.render.fleet import FleetRow, fleet_table
-from merge_gate.render.views import checks_view, directive_view
+from merge_gate.render.views import FleetRow, checks_view, directive_view, fleet_table
 
 _TONES: dict[str, Tone] = {"blocked": "bad", "waiting": "warning"}
 

@@ -3,11 +3,11 @@ from typing import Any
 from pydantic import Field
 
 from merge_gate.model.conflict import Conflict
+from merge_gate.model.event import Occasion, Skipped, Workflow
 from merge_gate.model.inputs import DeliveryInput, Pr, SourceInput
 from merge_gate.model.json_model import Model
 from merge_gate.model.reports import MergeReport
 from merge_gate.model.spec import BLOCKED, GIT_ERRORS, GITHUB_ERRORS, PASSED, SOURCE_ERRORS, Spec
-from merge_gate.model.workflow import Occasion, Skipped, Workflow
 
 
 class PrePushInput(DeliveryInput, SourceInput):

@@ -3,7 +3,9 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, model_validator
 
 from merge_gate.model.config import LOWER_CASE
+from merge_gate.model.conflict import ResolvedFile
 from merge_gate.model.errors import Code
+from merge_gate.model.event import Skipped, Workflow
 from merge_gate.model.finding import Finding
 from merge_gate.model.inputs import (
     DEFAULT_ATTEMPTS,
@@ -16,10 +18,8 @@ from merge_gate.model.inputs import (
     WritingInput,
     with_pull_id_as_pr,
 )
-from merge_gate.model.resolution import ResolvedFile
 from merge_gate.model.spec import BLOCKED, GIT_ERRORS, GITHUB_ERRORS, PASSED, Effect, Flag, Note, Report, Spec, notes_of
 from merge_gate.model.validation import Validation
-from merge_gate.model.workflow import Skipped, Workflow
 
 
 class ResolveInput(WritingInput, RepositoryInput):

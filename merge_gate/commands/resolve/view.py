@@ -1,8 +1,8 @@
 from dataclasses import replace
 
 from merge_gate.commands.resolve.spec import ResolveInput, ResolveReport
+from merge_gate.model.conflict import ResolvedFile
 from merge_gate.model.next_command import FOR_REAL, TRY_AGAIN, TRY_LANDING, NextCommand, try_landing
-from merge_gate.model.resolution import ResolvedFile
 from merge_gate.render.document import Block, Heading, Mono, Paragraph, Table
 from merge_gate.render.views import checks_view, directive_view, findings_view
 

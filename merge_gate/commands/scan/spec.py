@@ -5,6 +5,7 @@ from pydantic import Field
 from merge_gate.model.config import LOWER_CASE
 from merge_gate.model.conflict import Conflict
 from merge_gate.model.errors import Code
+from merge_gate.model.event import Occasion, Workflow, nothing_from_event
 from merge_gate.model.fleet import FleetChange, matrix_rows
 from merge_gate.model.inputs import ChecksInput, ObserverInput, RepositoryInput, Words
 from merge_gate.model.json_model import Model
@@ -22,7 +23,6 @@ from merge_gate.model.spec import (
     Spec,
 )
 from merge_gate.model.validation import Validation
-from merge_gate.model.workflow import Occasion, Workflow, nothing_from_event
 
 
 class ScanInput(ObserverInput, ChecksInput, RepositoryInput):

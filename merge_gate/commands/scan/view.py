@@ -4,8 +4,7 @@ from merge_gate.model.fleet import short_name
 from merge_gate.model.next_command import CLEAN_UP, TRY_AGAIN, NextCommand
 from merge_gate.model.text import count, shorten, some_of
 from merge_gate.render.document import Block, CodeBlock, Details, Heading, Line, Mono, Paragraph, Table, Tone, spans
-from merge_gate.render.fleet import FleetRow, fleet_table
-from merge_gate.render.views import checks_view
+from merge_gate.render.views import FleetRow, checks_view, fleet_table
 
 _TONES: dict[str, Tone] = {"clean": "good", "conflict": "bad", "unknown": "warning"}
 

@@ -80,7 +80,7 @@ def _deliver(
     workspace: Workspace, inputs: ValidateInput, validated: Validated, target: Target, report: ValidateReport
 ) -> None:
     from merge_gate.notify.deliver import deliver_one
-    from merge_gate.notify.verdicts import conflict_verdict, validation_verdict
+    from merge_gate.notify.verdict import conflict_verdict, validation_verdict
 
     if conflict := validated.conflict:
         verdict = conflict_verdict(conflict, conflict.as_task())

@@ -3,10 +3,10 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from merge_gate.model.errors import Code
+from merge_gate.model.event import Occasion, Workflow
 from merge_gate.model.inputs import ChecksInput, ObserverInput, Pr, RepositoryInput, Revision
 from merge_gate.model.spec import BLOCKED, GIT_ERRORS, GITHUB_ERRORS, PASSED, Flag, Note, Report, Spec
 from merge_gate.model.validation import Validation
-from merge_gate.model.workflow import Occasion, Workflow
 
 
 class ValidateInput(ObserverInput, ChecksInput, RepositoryInput):

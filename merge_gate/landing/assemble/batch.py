@@ -14,8 +14,8 @@ from merge_gate.landing.planning.plan import Planner
 from merge_gate.landing.prove.evidence import Requirements
 from merge_gate.landing.reasons import Cause, Need, Reason, after_parents, refused
 from merge_gate.landing.run import Run
+from merge_gate.model.conflict import ResolvedFile
 from merge_gate.model.github import Method
-from merge_gate.model.resolution import ResolvedFile
 from merge_gate.repository.landed.copies import with_landed
 from merge_gate.repository.landed.trailers import head_trailer
 from merge_gate.repository.pushing import Refused

@@ -12,7 +12,7 @@ from merge_gate.landing.assess.survey import Survey
 from merge_gate.landing.change import Change
 from merge_gate.landing.reasons import Cause, Need, Reason
 from merge_gate.landing.run import Request
-from merge_gate.model.branches import is_long_lived
+from merge_gate.model.config import is_long_lived
 from merge_gate.model.facts import Work
 from merge_gate.model.text import count, shell_word, some_of
 from merge_gate.repository.bases import branch_spellings

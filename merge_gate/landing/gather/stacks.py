@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from merge_gate.model.branches import is_long_lived
+from merge_gate.model.config import is_long_lived
 from merge_gate.model.facts import Base
 from merge_gate.model.github import Pull
 from merge_gate.repository.bases import branch_spellings

@@ -1,7 +1,7 @@
 """What is left to do once work is on the base. Each step is safe to repeat."""
 
 from merge_gate.landing.publish.records import LandingRecord, OpenRecord, RecordState
-from merge_gate.model.branches import is_long_lived
+from merge_gate.model.config import is_long_lived
 from merge_gate.model.errors import GateError
 from merge_gate.model.facts import Base
 from merge_gate.model.github import Pull

@@ -2,7 +2,7 @@
 
 from merge_gate.catalog import Command, command_for, find_command
 from merge_gate.model.errors import invalid_input
-from merge_gate.model.workflow import FromEvent, Occasion, Skipped
+from merge_gate.model.event import FromEvent, Occasion, Skipped
 from merge_gate.transports.action.workflow import CurrentRun
 
 

@@ -9,12 +9,11 @@ from typing import TYPE_CHECKING
 
 from merge_gate.adapters.git.checkout import Checkout
 from merge_gate.adapters.github import connect
-from merge_gate.model.branches import is_long_lived
+from merge_gate.model.config import is_long_lived
 from merge_gate.model.context import Context
 from merge_gate.model.errors import Code, GateError
-from merge_gate.model.event import Event, value_at
+from merge_gate.model.event import Event, EventSubject, Skipped, value_at
 from merge_gate.model.inputs import RepositoryInput, pull_number_in
-from merge_gate.model.workflow import EventSubject, Skipped
 from merge_gate.repository.bases import resolve_base
 from merge_gate.repository.workspace import open_workspace
 from merge_gate.transports.action.inputs import for_fields, input_name

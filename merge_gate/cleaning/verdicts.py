@@ -5,11 +5,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from merge_gate.adapters.git.worktrees import list_worktrees
-from merge_gate.cleanup.evidence import Evidence, gather_evidence
-from merge_gate.cleanup.items import Item, list_items, named_items
-from merge_gate.cleanup.safety import Safety
-from merge_gate.model.branches import is_long_lived
-from merge_gate.model.config import Config
+from merge_gate.cleaning.evidence import Evidence, gather_evidence
+from merge_gate.cleaning.items import Item, list_items, named_items
+from merge_gate.cleaning.safety import Safety
+from merge_gate.model.config import Config, is_long_lived
 from merge_gate.model.errors import Code, GateError, invalid_input
 from merge_gate.model.facts import Base
 from merge_gate.repository.bases import branch_spellings, local_base, resolve_base

@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping
 from itertools import pairwise
 
 from merge_gate.adapters.git.scratch import Scratch
-from merge_gate.cleanup.items import Item
+from merge_gate.cleaning.items import Item
 from merge_gate.repository.landed.progress import read_progress
 from merge_gate.repository.lineage import lineages
 from merge_gate.repository.workspace import Workspace

@@ -6,9 +6,9 @@ from merge_gate.adapters.files import return_to_owner
 from merge_gate.adapters.git.checkout import Checkout
 from merge_gate.adapters.git.worktrees import delete_branch, list_worktrees, remove_worktree
 from merge_gate.adapters.signals import signals_deferred
-from merge_gate.cleanup.items import Item
-from merge_gate.cleanup.safety import Safety
-from merge_gate.cleanup.verdicts import Verdict
+from merge_gate.cleaning.items import Item
+from merge_gate.cleaning.safety import Safety
+from merge_gate.cleaning.verdicts import Verdict
 from merge_gate.model.context import Context
 from merge_gate.model.errors import GateError
 

@@ -9,8 +9,8 @@ from merge_gate.adapters.git.checkout import Checkout
 from merge_gate.adapters.git.local_refs import is_being_rewritten
 from merge_gate.adapters.git.worktrees import Worktree
 from merge_gate.adapters.processes import Process, list_processes
-from merge_gate.cleanup.contents import why_keep_contents
-from merge_gate.cleanup.items import Item
+from merge_gate.cleaning.contents import why_keep_contents
+from merge_gate.cleaning.items import Item
 from merge_gate.model.context import Context
 from merge_gate.model.errors import GateError
 from merge_gate.model.text import some_of

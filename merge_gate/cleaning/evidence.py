@@ -7,8 +7,8 @@ from typing import NamedTuple
 from merge_gate.adapters.git.log import read_graph
 from merge_gate.adapters.git.output import OBJECT_ID
 from merge_gate.adapters.git.worktrees import read_reflog
-from merge_gate.cleanup.items import Item
-from merge_gate.cleanup.rewrites import Reflog, find_rewritten
+from merge_gate.cleaning.items import Item
+from merge_gate.cleaning.rewrites import Reflog, find_rewritten
 from merge_gate.model.errors import GateError
 from merge_gate.model.facts import Base
 from merge_gate.model.github import Pull
