@@ -11,9 +11,8 @@ from typing import NamedTuple
 
 from benchmarks.harness import Merge, Repository, borrowed_clone, clone_parser, finish, print_table
 from merge_gate.conflicts.hunks import MARKER_SIZE, split_markers
-from merge_gate.resolving.rules.driver import ConflictedFile, Settled, settle
+from merge_gate.resolving.rules.driver import RULE_NAMES, ConflictedFile, Settled, settle
 from merge_gate.resolving.rules.kept_lines import added_words
-from merge_gate.resolving.rules.table import RULE_NAMES
 
 TARGET = 0.95
 ALL_RULES = "all rules"

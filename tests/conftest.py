@@ -45,7 +45,7 @@ def isolated(tmp_path, monkeypatch):
         monkeypatch.setenv(name, UNREACHABLE)
     monkeypatch.setattr("merge_gate.adapters.github.calls.BACKOFF_SECONDS", (0, 0))
     monkeypatch.setattr("merge_gate.landing.publish.pulls.PAUSE_SECONDS", (0, 0, 0))
-    monkeypatch.setattr("merge_gate.adapters.github.pacing.sleep", lambda seconds: None)
+    monkeypatch.setattr("merge_gate.adapters.github.calls.sleep", lambda seconds: None)
     monkeypatch.setattr("merge_gate.adapters.jules.BACKOFF_SECONDS", (0, 0))
     monkeypatch.chdir(home)
     yield

@@ -10,7 +10,6 @@ from pathlib import Path
 from merge_gate.adapters.git.checkout import Checkout
 from merge_gate.adapters.git.worktrees import list_worktrees
 from merge_gate.checks import python_startup
-from merge_gate.checks.editable import drops_pythonpath, editable_installs
 from merge_gate.checks.toolchains import MAKEFILES
 from merge_gate.model.errors import Code, GateError
 from merge_gate.model.text import shell_word
@@ -19,6 +18,16 @@ from merge_gate.model.text import shell_word
 _CODE_PATHS = ("PYTHONPATH", "NODE_PATH", "CLASSPATH", "RUBYLIB", "PERL5LIB", "PERLLIB", "LD_LIBRARY_PATH", "GOWORK")
 _TEMPORARY = ("TMPDIR", "TMP", "TEMP", "GOTMPDIR")
 _DEPENDENCIES = {"node_modules", "site-packages"}
+_RECORDS = ("*.pth", "*.egg-link", "__editable__*.py", "_editable_impl_*.py")
+_RUNS_PYTHON = re.compile(r"(?i)python(?!path)|pytest|py\.test|unittest|nose|\.py\b")
+_DROPS_PYTHONPATH = re.compile(
+    r"""(?mx)
+    (?i:python)[\d.]*["')}]*(\s+-\w+)*?\s+-[a-zA-Z]*[IE][a-zA-Z]*\b
+    | \benv\s+(-i|-|--ignore-environment)\s
+    | (\bunset\b.*|-u)\s*PYTHONPATH\b
+    | ^[^#\n]*\bPYTHONPATH\s*:?=(?!.*\$[({]?PYTHONPATH)
+    """
+)
 
 
 def users_worktrees(checkout: Checkout | None) -> list[Path]:
@@ -140,3 +149,34 @@ class Isolation:
 
 def _prepend(environment: dict[str, str], name: str, folder: Path) -> None:
     environment[name] = os.pathsep.join(filter(None, [str(folder), environment.get(name)]))
+
+
+def drops_pythonpath(script: str) -> bool:
+    """Whether shell or make text starts a Python that does not get the PYTHONPATH that it was given."""
+    return bool(_RUNS_PYTHON.search(script) and _DROPS_PYTHONPATH.search(script))
+
+
+def editable_installs(script: str, environment: Mapping[str, str]) -> Iterator[tuple[Path, Path]]:
+    """Each file that records an install of a Python that may be started, with a path that it names. It starts none."""
+    for prefix in _prefixes(script, environment):
+        for pattern in _RECORDS:
+            for record in prefix.glob(f"lib/python*/*-packages/{pattern}"):
+                yield from ((record, target) for target in _targets(record))
+
+
+def _prefixes(script: str, environment: Mapping[str, str]) -> set[Path]:
+    """The Pythons that the script names by their path, or else those that the environment offers."""
+    named = {Path(prefix) for prefix in re.findall(r"(?<![\w.)}])(/[^\s'\";:=&|]+)/bin/(?:py|activate)", script)}
+    if venvs := {prefix for prefix in named if (prefix / "pyvenv.cfg").exists()}:
+        return venvs
+    on_path = {Path(folder).parent for folder in environment.get("PATH", "").split(os.pathsep) if folder}
+    active = {Path(environment[name]) for name in ("VIRTUAL_ENV", "CONDA_PREFIX") if name in environment}
+    return named | on_path | active | {Path(environment.get("HOME", "/"), ".local")}
+
+
+def _targets(record: Path) -> list[Path]:
+    text = record.read_text(errors="replace")
+    if record.suffix == ".py":
+        return [Path(path) for path in re.findall(r"""['"](/[^'"]+)['"]""", text)]
+    lines = [line.strip() for line in text.splitlines() if not line.startswith(("#", "import "))]
+    return [record.parent / line for line in lines if line]

@@ -4,23 +4,26 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
+from merge_gate.adapters.git.batches import diff_all
+from merge_gate.adapters.git.log import read_commits, read_graph
 from merge_gate.adapters.git.scratch import Scratch
-from merge_gate.conflicts.background import read_background
-from merge_gate.conflicts.causes import with_causes
+from merge_gate.conflicts.causes import with_causes, with_removals
 from merge_gate.conflicts.generated import with_regenerate_commands
-from merge_gate.conflicts.hunks import with_hunks
-from merge_gate.conflicts.marked_hunks import with_marked_hunks
+from merge_gate.conflicts.hunks import with_hunks, with_marked_hunks
+from merge_gate.conflicts.names.removed import removed_names
 from merge_gate.conflicts.packages import with_packages
-from merge_gate.conflicts.removals import with_removals
 from merge_gate.conflicts.reporting import report_conflicts, too_large
-from merge_gate.conflicts.stacked import find_squashed
 from merge_gate.conflicts.trial import Trial
 from merge_gate.directives.conflict import ConflictDirective, directive_id, stash_directive
 from merge_gate.directives.faults import Faults
 from merge_gate.model.conflict import Conflict
-from merge_gate.model.facts import Base, RawConflict, Squashed, Stages, Work
+from merge_gate.model.facts import Background, Base, RawConflict, Squashed, Stages, Work
 from merge_gate.model.text import count, some_of
+from merge_gate.repository.landed.progress import find_squashed_commit
 from merge_gate.repository.workspace import Workspace
+
+_MOST_SUBJECTS = 200
+_MOST_COMMITS = 100
 
 
 class Explanation(NamedTuple):
@@ -79,3 +82,41 @@ def _without_commit_ids(
             conflict = replace(conflict, stages=Stages(branch=conflict.on_branch, remote=conflict.on_base))
         stable.append(conflict)
     return stable
+
+
+def read_background(
+    workspace: Workspace, work: Work, trial: Trial, merged: str | None = None, title: str | None = None
+) -> Background:
+    """`merged` is the tree that the agent will edit, if not git's own. `title` is the pull request's."""
+    scratch = workspace.scratch
+    if work.source == "stash":
+        commits = read_commits(scratch, [work.commit], "--max-count=1")
+    else:
+        revisions = [work.head_sha, f"^{trial.base.commit}", f"^{trial.ancestor}"]
+        commits = read_commits(scratch, revisions, "--no-merges", f"--max-count={_MOST_SUBJECTS}")
+    subjects = [title, *(commit.subject for commit in commits.values())]
+    names = removed_names(scratch, trial.ancestor, trial.branch.commit, trial.base.commit, merged or trial.merge.tree)
+    return Background(list(dict.fromkeys(filter(None, subjects))), names)
+
+
+def find_squashed(
+    scratch: Scratch, work: Work, base: str, trial: Trial, conflicts: Sequence[RawConflict]
+) -> Squashed | None:
+    """The newest commit of the branch up to which everything has landed, if that is part of the conflict."""
+    if work.stopped_in or work.source == "patch" or all(conflict.kind == "overlap" for conflict in conflicts):
+        return None
+    nodes = read_graph(scratch, [work.head_sha, f"^{base}"], "--first-parent")
+    # After a merge of the base, replaying would repeat conflicts that the merge has settled.
+    if not 1 < len(nodes) <= _MOST_COMMITS or any(len(node.parents) != 1 for node in nodes):
+        return None
+    disputed = {path for conflict in conflicts for path in conflict.all_paths}
+    commits = [node.sha for node in nodes[1:]]
+    diffs = diff_all(scratch, [(trial.ancestor, commit) for commit in commits])
+    possible = []
+    for commit, changes in zip(commits, diffs, strict=True):
+        paths = {change.path for change in changes}
+        # What has landed touched only files that the base touched too, which rules out most commits cheaply.
+        if paths <= trial.base.touched.keys() and paths & disputed:
+            possible.append(commit)
+    copy = find_squashed_commit(scratch, base, work.head_sha, possible) if possible else None
+    return Squashed(copy.commit, copy.landed_in) if copy else None

@@ -5,8 +5,7 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 from merge_gate.adapters.git.output import unreadable
-from merge_gate.conflicts.kinds import find_conflicts, plain_conflict
-from merge_gate.conflicts.trial import Trial, try_merge
+from merge_gate.conflicts.trial import Trial, find_conflicts, plain_conflict, try_merge
 from merge_gate.directives.git_steps import first_commands
 from merge_gate.model.conflict import Conflict
 from merge_gate.model.facts import Base, RawConflict, Squashed, Work

@@ -6,8 +6,7 @@ from dataclasses import dataclass, replace
 
 from merge_gate.adapters.git.checkout import Checkout
 from merge_gate.conflicts.judge import Judgement, explain
-from merge_gate.conflicts.kinds import find_conflicts
-from merge_gate.conflicts.trial import Trial, try_merge
+from merge_gate.conflicts.trial import Trial, find_conflicts, try_merge
 from merge_gate.model.errors import Code, GateError
 from merge_gate.model.facts import Base, Stages
 from merge_gate.model.github import Pull

@@ -11,7 +11,7 @@ from merge_gate.model.facts import Base
 from merge_gate.model.inputs import LandingInput
 from merge_gate.model.validation import Validation
 from merge_gate.repository.workspace import Workspace
-from merge_gate.resolving.outcome import Resolved
+from merge_gate.resolving.engine import Resolved
 
 
 @dataclass(frozen=True)

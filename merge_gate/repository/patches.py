@@ -1,14 +1,16 @@
-"""Turns a patch, as people save one, into a commit. Git does the parsing and the applying."""
+"""Turns a patch, as people save one or as Jules gives it, into a commit. Git does the parsing and the applying."""
 
 import codecs
 import os
 import re
+from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 from merge_gate.adapters.git.trees import apply_patches
 from merge_gate.model.errors import Code, GateError, invalid_input
-from merge_gate.model.facts import Work
-from merge_gate.repository.patch_series import split_series
+from merge_gate.model.facts import Base, Work
+from merge_gate.model.inputs import SourceInput
 from merge_gate.repository.revisions import find_revision
 from merge_gate.repository.workspace import Workspace
 
@@ -22,6 +24,37 @@ _NO_PREFIX = re.compile(
 )
 _HOW_TO_MAKE_ONE = "Give the output of `git diff --binary` or `git format-patch`, unedited, as UTF-8 without colour."
 _CHECK_THE_START = f"Name the commit that it was made from with --patch-base. {_HOW_TO_MAKE_ONE}"
+_NEXT_COMMIT = re.compile(rb"(?m)^(?=(?:From|commit) [0-9a-f]{40,64}\b)")
+_NEXT_FILE = re.compile(rb"(?m)^(?=diff --git )")
+_MOVE = re.compile(rb"(?m)^(rename|copy) from (.+)\n\1 to (.+)")
+
+
+def patch_or_session_work(workspace: Workspace, inputs: SourceInput, base: Base) -> Work:
+    if inputs.session:
+        return _session_work(workspace, inputs.session, base)
+    assert inputs.patch
+    work = patch_work(workspace, load_patch(workspace, inputs.patch), inputs.patch_base or "HEAD")
+    if is_patch_text(inputs.patch) or inputs.patch.strip() == "-":
+        return work
+    return replace(work, patch_file=from_the_root(workspace, inputs.patch))
+
+
+def _session_work(workspace: Workspace, session_id: str, base: Base) -> Work:
+    from merge_gate.adapters.jules import read_session  # brings in requests
+
+    session, warn = read_session(workspace.context, session_id), workspace.context.warn
+    if session.repo and workspace.repo and session.repo.lower() != workspace.repo.lower():
+        message = f"Session {session_id} belongs to {session.repo}, not to {workspace.repo}."
+        raise invalid_input(message, "Check the session id and --repo.")
+    if not workspace.inputs.base and session.starting_branch not in (None, base.name):
+        warn(f"The session started from {session.starting_branch}, but was judged against {base.name}. See --base.")
+    if session.diff.strip():
+        advice = "Jules gives a patch as text, which can lose bytes. Have the session push a branch, and use --head."
+        work = patch_work(workspace, session.diff.encode(errors="replace"), session.base_commit, advice)
+    else:
+        warn(f"Session {session_id} has changed nothing yet.")
+        work = find_revision(workspace, session.base_commit)
+    return replace(work, source="patch", session=session_id)
 
 
 def load_patch(workspace: Workspace, patch: str) -> bytes:
@@ -79,3 +112,35 @@ def patch_work(workspace: Workspace, saved: bytes, patch_base: str, advice: str 
         )
     is_plain = series == [saved] and strip == "-p1"
     return Work(workspace.scratch.commit(tree, start), start, source="patch", is_plain_patch=is_plain)
+
+
+def split_series(patch: bytes, *, has_prefixes: bool) -> Iterator[bytes]:
+    """At each commit and, where diffs were only joined, at each file that an earlier one has written."""
+    for commit in _NEXT_COMMIT.split(patch):
+        prose, *sections = _NEXT_FILE.split(commit)
+        diff = [prose]
+        written: set[bytes] = set()
+        for section in sections:
+            source, target = _names(section, has_prefixes=has_prefixes)
+            if source in written:
+                yield b"".join(diff)
+                diff = []
+                written = set()
+            diff.append(section)
+            written.add(target)
+        yield b"".join(diff)
+
+
+def _names(section: bytes, *, has_prefixes: bool) -> tuple[bytes | None, bytes]:
+    """The file that a section changes or takes away, and the one that it writes."""
+    if move := _MOVE.search(section):
+        verb, source, target = move.groups()
+        if verb == b"copy":  # one diff may both edit a file and copy it as it was
+            return None, target.strip(b'"')
+        return source.strip(b'"'), target.strip(b'"')
+    # The header names the file twice, and the name may hold spaces.
+    both_names = section.partition(b"\n")[0].removeprefix(b"diff --git ")
+    name = both_names[len(both_names) // 2 + 1 :].strip(b'"')
+    if has_prefixes:
+        name = name.partition(b"/")[2]
+    return name, name

@@ -7,13 +7,12 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from merge_gate.adapters.git.worktrees import list_worktrees
-from merge_gate.model.errors import invalid_input
+from merge_gate.model.errors import Code, GateError, invalid_input
 from merge_gate.model.facts import Base, Work
 from merge_gate.model.github import Pull, pull_ref
 from merge_gate.model.inputs import SourceInput
 from merge_gate.repository.ancestry import find_ancestor
 from merge_gate.repository.bases import resolve_base, writable_base
-from merge_gate.repository.pulls import find_pull, missing_pull, pull_head
 from merge_gate.repository.revisions import find_head
 from merge_gate.repository.work import as_pull, branches_at, working_tree
 from merge_gate.repository.workspace import Workspace
@@ -56,7 +55,7 @@ def target_of_source(workspace: Workspace, inputs: SourceInput, number: int | No
     if not (inputs.patch or inputs.session):
         return target_to_judge(workspace, number, inputs.head)
     # Imported here, so that the usual check does not wait for the code that reads patches.
-    from merge_gate.repository.sources import patch_or_session_work
+    from merge_gate.repository.patches import patch_or_session_work
 
     pull, base = _pull_and_base(workspace, number)
     work = patch_or_session_work(workspace, inputs, base)
@@ -201,3 +200,43 @@ def _is_up_to_date(workspace: Workspace, here: Work, pushed: Work) -> bool:
         return False
     workspace.context.warn(f"The checkout was judged, but {pushed.title} has commits that it lacks.")
     return True
+
+
+def find_pull(workspace: Workspace, number: int | None, *, is_needed: bool) -> Pull | None:
+    """None without a token. Unless the verdict needs it, a failed lookup only warns."""
+    if not number or not workspace.context.github_token:
+        return None
+    try:
+        return workspace.github.pull(number)
+    except GateError as error:
+        if is_needed:
+            raise
+        workspace.context.warn(f"{error.message} {error.suggestion}")
+        return None
+
+
+def pull_head(workspace: Workspace, number: int, pull: Pull | None) -> Work | None:
+    """The head as git has it, since the API's copy can lag."""
+    sha = _pull_tip(workspace, number, pull)
+    if not sha:
+        return None
+    # Without the API, a lone branch at that commit is the best word on where a fix is to be pushed.
+    names = [] if pull else branches_at(workspace, sha)
+    return Work(sha, sha, names[0] if len(names) == 1 else None, number)
+
+
+def _pull_tip(workspace: Workspace, number: int, pull: Pull | None) -> str | None:
+    ref = pull_ref(number)
+    if workspace.remote and (sha := workspace.remote.fetch([ref]).get(ref)):
+        return sha
+    if pull and workspace.scratch.has_commit(pull.head_sha):
+        return pull.head_sha
+    return None
+
+
+def missing_pull(number: int) -> GateError:
+    return GateError(
+        Code.UNKNOWN_REF,
+        f"The head of PR #{number} ({pull_ref(number)}) could not be fetched.",
+        "Check the number, and that the remote is the repository that has the pull request.",
+    )

@@ -1,5 +1,9 @@
-"""The checkout that an agent edits, and what is read back from it."""
+"""The checkout that an agent edits, and what is read back from it.
 
+In its file of choices the agent decides what it cannot decide by editing: a deletion, a binary, a link, a submodule.
+"""
+
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,7 +14,7 @@ from merge_gate.adapters.git.trees import edit_tree, list_files, write_files
 from merge_gate.directives.agent_task import CHOICES_FILE, OWN_FOLDER
 from merge_gate.model.errors import invalid_input
 from merge_gate.model.facts import Entry
-from merge_gate.resolving.choices import choices_text, edits_for, read_choice
+from merge_gate.model.text import one_line
 from merge_gate.resolving.draft import Decision
 from merge_gate.resolving.rule_work import RuleWork
 
@@ -93,3 +97,30 @@ def _new_names(scratch: Scratch, root: Path, new: Sequence[str], moved: Sequence
     by_content = {entry.sha: entry for entry in moved}
     found = ((file.path, scratch.blob_id(file.content)) for file in read_files(root, new))
     return {path: by_content[sha] for path, sha in found if sha in by_content}
+
+
+def choices_text(decisions: Sequence[Decision]) -> bytes:
+    return "".join(f"? {one_line(each.conflict.path)}\n" for each in decisions if each.needs_choice).encode()
+
+
+def read_choice(text: bytes, decision: Decision) -> str | None:
+    """`branch`, `base` or `keep`; None while there is none that fits this conflict."""
+    path = re.escape(one_line(decision.conflict.path))
+    found = re.search(rf"(?m)^\W*((?i:branch|base|keep))[^\w\n]*?[ \t]{path}\s*$", text.decode(errors="replace"))
+    if not (found and decision.needs_choice):
+        return None
+    choice = found[1].lower()
+    if decision.conflict.kind == "directory-rename" and choice != "keep":
+        return None
+    return choice
+
+
+def edits_for(choice: str, decision: Decision) -> dict[str, Entry | None]:
+    conflict = decision.conflict
+    if choice == "keep":
+        return {}
+    if conflict.kind == "rename/rename":  # both names hold the merged content
+        unwanted = conflict.base_path if choice == "branch" else conflict.branch_path
+        return {unwanted: None} if unwanted else {}
+    chosen = decision.versions.branch if choice == "branch" else decision.versions.remote
+    return dict.fromkeys(decision.set_aside) | {conflict.path: chosen}

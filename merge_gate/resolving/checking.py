@@ -1,22 +1,30 @@
-"""Checks a resolved tree, whoever resolved it."""
+"""Checks a resolved tree, whoever resolved it. An agent must also have decided every conflict, and lost no work."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Literal, NamedTuple
 
+from merge_gate.adapters.git.plain_checkout import LINK
+from merge_gate.adapters.git.scratch import Scratch
 from merge_gate.adapters.git.trees import files_with_words
 from merge_gate.checks.registry import Merged
 from merge_gate.conflicts.generated import has_source_among
+from merge_gate.conflicts.hunks import Pieces
+from merge_gate.conflicts.reporting import over_the_limits
+from merge_gate.conflicts.trial import Trial
+from merge_gate.directives.agent_task import CHOICES_FILE
+from merge_gate.model.facts import Entry, Stages
 from merge_gate.model.finding import Finding
 from merge_gate.model.secrets import secrets_in
-from merge_gate.model.text import some_of, valid_unicode
+from merge_gate.model.text import is_binary, some_of, valid_unicode
 from merge_gate.model.validation import Validation
-from merge_gate.resolving.agent_checkout import read_back
-from merge_gate.resolving.agent_edits import judge_edits, other_edits
+from merge_gate.resolving.agent_checkout import Edited, read_back
+from merge_gate.resolving.draft import Decision
 from merge_gate.resolving.merge import Merge
-from merge_gate.resolving.regenerating import regenerate
-from merge_gate.resolving.rule_work import RuleWork
+from merge_gate.resolving.rule_work import RuleWork, regenerate
+from merge_gate.resolving.soundness import Resolution, check_resolutions, cuts, has_markers, merged_text
 
 
 @dataclass(frozen=True)
@@ -78,3 +86,163 @@ def _new_secrets(merge: Merge, tree: str) -> Iterator[Finding]:
             yield Finding(
                 file_path=valid_unicode(path), message="This file holds the value of a secret variable. Take it out."
             )
+
+
+class _Rewrite(NamedTuple):
+    path: str
+    result: Entry
+    ancestor: Entry | None
+    # The versions whose changes it must hold, by what a finding calls their side.
+    sides: Mapping[str, Entry]
+    # Empty where the agent was given one side's whole file.
+    pieces: Pieces
+
+
+def judge_edits(merge: Merge, work: RuleWork, edited: Edited) -> list[Finding]:
+    scratch, decisions = merge.workspace.scratch, work.draft.decisions
+    given, files = edited.given, edited.files
+    findings = list(_new_links(edited, decisions))
+    rewrites: list[_Rewrite] = []
+    for decision in decisions:
+        if problem := _why_undecided(decision, edited, given, files):
+            findings.append(_finding(decision.conflict.path, problem))
+            continue
+        findings += _dropped_sides(decision, files, merge.target.base.name)
+        rewrites += _rewrites_of(decision, files, merge.target.base.name)
+    for path in other_edits(work, edited):
+        result = files.get(path)
+        if not result:
+            findings.append(_finding(path, "This file was deleted, though no conflict names it. Restore it."))
+        elif result.is_file and given[path].is_file:
+            ancestor = _ancestor_of(merge.trial, path, given[path])
+            rewrites.append(_Rewrite(path, result, ancestor, {"one side": given[path]}, []))
+    return findings + _check_rewrites(scratch, rewrites, {decision.conflict.path for decision in decisions})
+
+
+def other_edits(work: RuleWork, edited: Edited) -> list[str]:
+    """The tracked paths that the agent changed beside those that it was asked to decide."""
+    decisions = work.draft.decisions
+    asked = edited.new_names | {path for decision in decisions for path in decision.paths}
+    others = edited.edits.keys() - asked
+    in_folders = {path for path in others if any(decision.names(path) for decision in decisions)}
+    if not in_folders:
+        return sorted(others)
+    # A disputed folder may gain files, move, or give way to the file. Any other edit in it is checked as usual.
+    given, files = edited.given, edited.files
+    moved = {files[path].sha for path in edited.new_names if path in files}
+    replaced = tuple(f"{each.conflict.path}/" for each in decisions if each.conflict.path in files)
+    for path in in_folders:
+        if path not in given or path.startswith(replaced) or (path not in files and given[path].sha in moved):
+            others.remove(path)
+    return sorted(others)
+
+
+def _new_links(edited: Edited, decisions: Sequence[Decision]) -> Iterator[Finding]:
+    """A link may stand only where a side has one."""
+    may_be_links = {
+        path
+        for decision in decisions
+        if any(entry and entry.mode == LINK for entry in decision.versions)
+        for path in decision.paths
+    }
+    for path, entry in edited.edits.items():
+        if entry and entry.mode == LINK and path not in may_be_links and path not in edited.new_names:
+            yield _finding(path, "This is now a symbolic link, which is never followed. Put the file's content here.")
+
+
+def _why_undecided(
+    decision: Decision, edited: Edited, given: Mapping[str, Entry], files: Mapping[str, Entry]
+) -> str | None:
+    conflict = decision.conflict
+    if conflict.path not in edited.chosen and not any(map(decision.names, edited.edits)):
+        if decision.needs_choice:
+            return f"This conflict ({conflict.kind}) is not decided. Change its files, or answer in {CHOICES_FILE}."
+        return "This file was not edited, and still has its conflict markers."
+    for path in decision.set_aside:
+        if path in files:
+            return f"{path} is only a temporary name. Move or delete it, or choose a side in {CHOICES_FILE}."
+    if conflict.kind in ("modify/delete", "rename/delete"):
+        return None
+    kept = {entry.sha for path, entry in files.items() if path in edited.new_names}
+    if not any(conflict.stages):  # files were added to a folder that the other side split up
+        lost = [path for path in given if decision.names(path) and path not in files and given[path].sha not in kept]
+        return f"{lost[0]} is gone. Move it, unchanged, or leave it." if lost else None
+    was_moved = any(entry and entry.sha in kept for entry in decision.versions)
+    if not (was_moved or any(map(decision.names, files))):
+        return "This file was deleted, though neither side deleted it."
+    return None
+
+
+def _dropped_sides(decision: Decision, files: Mapping[str, Entry], base_name: str) -> Iterator[Finding]:
+    """With no lines to combine, taking one side is a fair decision, but one that a reviewer should hear of."""
+    if decision.pieces or decision.conflict.kind == "directory-rename":
+        return
+    result = files.get(decision.conflict.path)
+    _, branch, remote = decision.versions
+    for side, version, other in (("the branch", branch, remote), (base_name, remote, branch)):
+        if result == other and version not in files.values():
+            yield _finding(decision.conflict.path, f"The result drops what {side} did to this file.", "warning")
+
+
+def _rewrites_of(decision: Decision, files: Mapping[str, Entry], base_name: str) -> Iterator[_Rewrite]:
+    ancestor, branch, remote = decision.versions
+    named = (("the branch", branch), (base_name, remote))
+    sides = {name: entry for name, entry in named if entry and entry.is_file}
+    for path in decision.conflict.all_paths:
+        result = files.get(path)
+        is_this_file = path == decision.conflict.path or decision.conflict.kind in ("rename/rename", "directory-rename")
+        if not (result and result.is_file and is_this_file):
+            continue
+        if decision.pieces or result not in (branch, remote):
+            yield _Rewrite(path, result, ancestor, sides, decision.pieces)
+
+
+def _ancestor_of(trial: Trial, path: str, given: Entry) -> Entry | None:
+    old = trial.path_in_ancestor(path)
+    change = trial.branch.touched.get(old) or trial.base.touched.get(old)
+    return change.old if change else given
+
+
+def _check_rewrites(scratch: Scratch, rewrites: Sequence[_Rewrite], conflicted: set[str]) -> list[Finding]:
+    findings = _check_lines(scratch, rewrites)
+    reported = {finding.file_path for finding in findings}
+    for name in dict.fromkeys(name for rewrite in rewrites for name in rewrite.sides):
+        resolutions = [
+            Resolution(each.path, Stages(each.ancestor, each.result, each.sides[name]), each.path in conflicted)
+            for each in rewrites
+            if name in each.sides and valid_unicode(each.path) not in reported
+        ]
+        findings += check_resolutions(scratch, resolutions, name)
+    return findings
+
+
+def _check_lines(scratch: Scratch, rewrites: Sequence[_Rewrite]) -> list[Finding]:
+    versions = {
+        each.path: [entry for entry in (each.result, each.ancestor, *each.sides.values()) if entry and entry.is_file]
+        for each in rewrites
+        if each.pieces or len(each.sides) == 1
+    }
+    readable = versions.keys() - over_the_limits(scratch, versions)
+    blobs = scratch.read_blobs(entry.sha for path in readable for entry in versions[path])
+    texts = []
+    for each in rewrites:
+        if each.path not in readable:
+            continue
+        pieces = each.pieces or [blobs[entry.sha] for entry in each.sides.values()]
+        ancestor = blobs[each.ancestor.sha] if each.ancestor and each.ancestor.is_file else b""
+        if not is_binary(merged_text(pieces)):
+            texts.append((each.path, ancestor, pieces, blobs[each.result.sha]))
+    all_edits = scratch.line_edits([(merged_text(pieces), result) for _, _, pieces, result in texts])
+    findings = []
+    for (path, ancestor, pieces, result), edits in zip(texts, all_edits, strict=True):
+        if is_binary(result):
+            findings.append(_finding(path, "This file is no longer text. Save it in the encoding that it had."))
+        elif len(pieces) > 1 and has_markers(pieces, result):
+            findings.append(_finding(path, "This file still has a conflict marker."))
+        else:
+            findings += [_finding(path, message) for message in cuts(ancestor, pieces, result, edits)]
+    return findings
+
+
+def _finding(path: str, message: str, level: Literal["error", "warning"] = "error") -> Finding:
+    return Finding(file_path=valid_unicode(path), message=valid_unicode(message), level=level)

@@ -15,9 +15,8 @@ from merge_gate.model.config import ResolveConfig
 from merge_gate.model.facts import Entry, RawConflict, Stages
 from merge_gate.model.patterns import path_matcher
 from merge_gate.model.text import is_binary, one_line
-from merge_gate.resolving.rules.driver import ConflictedFile, Settled, settle
+from merge_gate.resolving.rules.driver import RULE_NAMES, ConflictedFile, Settled, settle
 from merge_gate.resolving.rules.kept_lines import added_words
-from merge_gate.resolving.rules.table import RULE_NAMES
 
 
 @dataclass(frozen=True)

@@ -3,29 +3,44 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Literal
 
 from merge_gate.adapters.git.log import read_commits
 from merge_gate.checks.merging import validator_for
 from merge_gate.checks.registry import Validator
 from merge_gate.checks.trust import why_not_run
+from merge_gate.conflicts.explanation import find_squashed
 from merge_gate.conflicts.generated import with_regenerate_commands
 from merge_gate.conflicts.judge import run_trial
-from merge_gate.conflicts.stacked import find_squashed
 from merge_gate.conflicts.trial import Trial
 from merge_gate.model.config import CONFIG_PATH, Config
 from merge_gate.model.errors import did_you_mean
 from merge_gate.model.facts import Base, RawConflict
+from merge_gate.model.inputs import DEFAULT_ATTEMPTS, ChecksInput
 from merge_gate.model.patterns import path_matcher
 from merge_gate.repository.landed.copies import with_landed
 from merge_gate.repository.landed.progress import read_progress
 from merge_gate.repository.lineage import lineages
 from merge_gate.repository.target import Target
 from merge_gate.repository.workspace import Workspace
-from merge_gate.resolving.options import Options
-from merge_gate.resolving.rules.table import RULE_NAMES
+from merge_gate.resolving.rules.driver import RULE_NAMES
 
 # It settles whole files, by leaving out the commits that the base has taken in by a squash.
 LANDED_PARENT = "landed-parent"
+
+
+@dataclass(frozen=True)
+class Options:
+    # With `checks=["markers", "undone"]` nothing is built or tested. Its timeout holds for the agent too.
+    checks: ChecksInput
+    method: Literal["merge", "rebase"] = "merge"
+    # None for the rules alone. The config's agent is not implied: see `chosen_agent`.
+    agent: str | None = None
+    attempts: int = DEFAULT_ATTEMPTS
+    # Whether a person named the work with `--head`, which decides if its code may run.
+    is_named: bool = False
+    # False for a commit that is not to be kept, for which nobody should be asked for a key.
+    may_sign: bool = True
 
 
 @dataclass(frozen=True)

@@ -17,12 +17,11 @@ from merge_gate.model.facts import Base, RawConflict
 from merge_gate.model.json_model import Model
 from merge_gate.repository.ancestry import find_ancestor
 from merge_gate.resolving.agent_checkout import read_own_file, write_agent_checkout
+from merge_gate.resolving.agent_runs import agent_task
 from merge_gate.resolving.agent_trust import why_no_agent
-from merge_gate.resolving.briefing import agent_task
 from merge_gate.resolving.checking import check_folder, check_tree
-from merge_gate.resolving.engine import resolve_merge, resolved
+from merge_gate.resolving.engine import Blocked, Resolved, blocked, resolve_merge, resolved, resolved_files, untouched
 from merge_gate.resolving.merge import Merge, start_merge
-from merge_gate.resolving.outcome import Blocked, Resolved, blocked, resolved_files, untouched
 from merge_gate.resolving.rule_work import apply_rules
 
 _STATE_FILE = f"{OWN_FOLDER}/state.json"

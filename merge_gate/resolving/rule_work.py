@@ -1,13 +1,25 @@
 """Does all of a resolution that needs no agent: the rules, and the generated files whose sources are settled."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+import shutil
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
 
-from merge_gate.conflicts.generated import has_source_among
-from merge_gate.model.facts import RawConflict
+from merge_gate.adapters.git.lfs import POINTER
+from merge_gate.adapters.git.plain_checkout import LINK, read_files
+from merge_gate.adapters.git.trees import edit_tree, list_files, write_files
+from merge_gate.adapters.programs import Ran, run_program
+from merge_gate.checks.building import throwaway_checkout
+from merge_gate.checks.outcomes import NOT_FOUND
+from merge_gate.conflicts.generated import has_source_among, is_lock_file, lock_program, regenerate_commands
+from merge_gate.conflicts.packages import lines_of, why_versions_are_lost
+from merge_gate.model.config import Config
+from merge_gate.model.errors import Code, GateError
+from merge_gate.model.facts import Entry, RawConflict
+from merge_gate.model.patterns import path_matcher
+from merge_gate.model.text import is_binary
 from merge_gate.resolving.draft import Draft, make_draft
 from merge_gate.resolving.merge import Merge
-from merge_gate.resolving.regenerating import regenerate, why_not_regenerate
 
 
 @dataclass(frozen=True)
@@ -47,3 +59,117 @@ def apply_rules(merge: Merge) -> RuleWork:
         if not regenerated.failures:
             return RuleWork(draft, regenerated.tree, waiting, refused)
         refused |= regenerated.failures
+
+
+@dataclass(frozen=True)
+class Regenerated:
+    tree: str
+    # For each path that was not rebuilt, why.
+    failures: dict[str, str] = field(default_factory=dict)
+
+
+def why_not_regenerate(config: Config, path: str, touched: Iterable[str]) -> str | None:
+    """What can be told without running anything. `touched` are the paths that the branch changed."""
+    if path_matcher(config.resolve.never)(path):
+        return "The config's `never` names it."
+    if is_lock_file(path) and not has_source_among(path, touched):
+        return "The branch changed this lock and no manifest, so regenerating it would lose that change."
+    is_configured = path_matcher(list(config.conflicts.regenerate))(path)
+    if not is_configured and not shutil.which(lock_program(path)):
+        return f"Regenerating it needs {lock_program(path)}, which is not installed here."
+    return None
+
+
+def regenerate(merge: Merge, tree: str, conflicts: Sequence[RawConflict]) -> Regenerated:
+    """Each starts from the base's version. One command runs once, however many files it writes."""
+    by_command: dict[str, list[RawConflict]] = {}
+    for conflict in conflicts:
+        assert conflict.regenerate
+        by_command.setdefault(conflict.regenerate, []).append(conflict)
+    failures: dict[str, str] = {}
+    # Locks come first, since another generator may install from them.
+    for command in sorted(by_command, key=lambda each: not is_lock_file(by_command[each][0].path)):
+        try:
+            result = _run(merge, tree, command, by_command[command])
+        except GateError as error:
+            if error.code is not Code.TESTS_NOT_RUN:
+                raise
+            result = Regenerated(tree, {conflict.path: error.message for conflict in by_command[command]})
+        tree = result.tree
+        failures |= result.failures
+    return Regenerated(tree, failures)
+
+
+def _run(merge: Merge, tree: str, command: str, conflicts: Sequence[RawConflict]) -> Regenerated:
+    workspace, scratch = merge.workspace, merge.workspace.scratch
+    workspace.context.stop_if_cancelled()
+    workspace.context.announce(f"Regenerating {conflicts[0].path}")
+    start = edit_tree(scratch, tree, {conflict.path: conflict.stages.remote for conflict in conflicts})
+    tracked = list_files(scratch, start)
+    commands = regenerate_commands(tracked, merge.config.conflicts.regenerate)
+    is_protected = path_matcher(merge.config.resolve.never)
+    outputs = {path: tracked[path] for path in commands if commands[path] == command and not is_protected(path)}
+    commit = scratch.commit(start, merge.target.work.commit, merge.target.base.sha)
+    with throwaway_checkout(workspace, commit) as isolation:
+        before = _read(isolation.merged, outputs)
+        environment = isolation.environment(workspace.context.environment(merge.passed_variables))
+        environment["PWD"] = str(isolation.merged)
+        line = isolation.command(command, environment)
+        ran = run_program(["sh", "-c", line], isolation.merged, environment, merge.timeout)
+        after = _read(isolation.merged, outputs)
+    if ran.status != 0:
+        why = _describe_failure(command, ran._replace(output=workspace.context.redact_log(ran.output)), merge.timeout)
+        why += workspace.context.kept_back(merge.passed_variables)
+        return Regenerated(tree, {conflict.path: why for conflict in conflicts})
+    changed = [path for path in after if after[path] != before.get(path)]
+    stored = scratch.read_blobs(outputs[path].sha for path in changed)
+    files = {
+        path: (outputs[path].mode, _with_stored_line_ends(after[path], stored[outputs[path].sha]))
+        for path in changed
+        if not POINTER.fullmatch(stored[outputs[path].sha])
+    }
+    differing = [change.path for change in scratch.changes(merge.target.base.sha, start)]
+    failures = {}
+    for conflict in conflicts:
+        path = conflict.path
+        if path not in after:
+            failures[path] = f"`{command}` did not write it."
+        elif path in changed and path not in files:
+            failures[path] = "It is an LFS file, whose new content merge-gate does not store."
+        elif is_lock_file(path) and (loss := _why_lock_loses(merge, conflict, after[path])):
+            failures[path] = loss
+        elif path not in changed and has_source_among(path, differing):  # with the base's sources, it is right
+            failures[path] = f"`{command}` left the base's version as it was, which would lose the branch's change."
+    return Regenerated(edit_tree(scratch, start, write_files(scratch, files)), failures)
+
+
+def _why_lock_loses(merge: Merge, conflict: RawConflict, regenerated: bytes) -> str | None:
+    def read(entry: Entry | None) -> bytes:
+        return merge.workspace.scratch.read_blobs([entry.sha])[entry.sha] if entry and entry.is_file else b""
+
+    declared: set[bytes] = set()
+    for change in merge.trial.branch.changes:
+        if has_source_among(conflict.path, [change.path]):
+            declared.update(lines_of(read(change.new)) - lines_of(read(change.old)))
+    locks = [*map(read, conflict.stages), regenerated]
+    return why_versions_are_lost(conflict.path, locks, b"\n".join(declared).decode(errors="replace"))
+
+
+def _read(root: Path, outputs: dict[str, Entry]) -> dict[str, bytes]:
+    return {found.path: found.content for found in read_files(root, outputs) if found.mode != LINK}
+
+
+def _with_stored_line_ends(content: bytes, stored: bytes) -> bytes:
+    """An `eol=crlf` attribute gives the tool line ends that git does not store."""
+    if b"\r\n" in stored or is_binary(stored) or is_binary(content):
+        return content
+    return content.replace(b"\r\n", b"\n")
+
+
+def _describe_failure(command: str, ran: Ran, timeout: float) -> str:
+    ending = f"exited with {ran.status}"
+    if ran.status is None:
+        ending = f"was stopped at the timeout of {timeout:g} seconds"
+    elif ran.status == NOT_FOUND:
+        ending += ", since a program that it needs is not installed here"
+    return f"`{command}` {ending}. {ran.output.strip()[-1000:]}".strip()

@@ -22,8 +22,7 @@ from merge_gate.model.inputs import ChecksInput
 from merge_gate.model.text import count, some_of
 from merge_gate.model.validation import Check, Validation
 from merge_gate.repository.bases import resolve_base
-from merge_gate.repository.pulls import missing_pull
-from merge_gate.repository.target import Target
+from merge_gate.repository.target import Target, missing_pull
 from merge_gate.repository.work import as_pull
 from merge_gate.repository.workspace import Workspace
 from merge_gate.task_queue.observing import collision_problem, conflict_problem, failure_problem, subject_of

@@ -5,7 +5,7 @@ from datetime import timedelta
 
 import pytest
 
-from merge_gate.adapters.github import pacing
+from merge_gate.adapters.github import calls
 from merge_gate.adapters.github.errors import GitHubError
 from merge_gate.model.clock import now
 from tests.support.github import BOT, FORBIDDEN
@@ -257,9 +257,9 @@ def test_a_comment_that_anyone_could_have_written_is_not_trusted(action, github,
 
 def test_writes_keep_to_githubs_limits_from_the_first_one(monkeypatch):
     clock = [0.0]
-    monkeypatch.setattr(pacing, "monotonic", lambda: clock[-1])
-    monkeypatch.setattr(pacing, "sleep", lambda seconds: clock.append(clock[-1] + seconds))
-    pacer, times = pacing.Pacer(), []
+    monkeypatch.setattr(calls, "monotonic", lambda: clock[-1])
+    monkeypatch.setattr(calls, "sleep", lambda seconds: clock.append(clock[-1] + seconds))
+    pacer, times = calls.Pacer(), []
     for _ in range(500):
         pacer.wait_for_a_write("write")
         times.append(clock[-1])

@@ -5,8 +5,7 @@ import tempfile
 from pathlib import Path
 
 from merge_gate.conflicts.hunks import MARKER_SIZE, split_markers
-from merge_gate.resolving.rules.driver import ConflictedFile, Settled, settle
-from merge_gate.resolving.rules.table import RULE_NAMES
+from merge_gate.resolving.rules.driver import RULE_NAMES, ConflictedFile, Settled, settle
 
 
 def conflicted(path, ancestor, remote, branch, *, union=False):

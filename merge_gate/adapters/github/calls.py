@@ -1,7 +1,7 @@
-"""One bounded policy for retries and errors. PyGithub's own repeats POSTs, and can sleep for an hour."""
+"""One bounded policy for retries, errors and the pace of writes. PyGithub's own repeats POSTs, and sleeps an hour."""
 
-import time
 from collections.abc import Callable
+from time import monotonic, sleep, time
 from typing import Any, TypeVar
 
 from github import GithubException
@@ -16,6 +16,8 @@ T = TypeVar("T")
 
 BACKOFF_SECONDS = (0.5, 2.0)
 LONGEST_WAIT_SECONDS = 10
+WRITES_A_MINUTE = 80
+WRITES_AN_HOUR = 500
 
 
 def watch_requests(requester: Requester, redact: Callable[[Any], Any]) -> None:
@@ -49,7 +51,7 @@ def call(action: str, permission: str, request: Callable[[], T], *, repeatable: 
         pause = next(pauses, None)
         if pause is None or not _may_retry(error, wait, repeatable=repeatable):
             raise error
-        time.sleep(max(pause, wait or 0))
+        sleep(max(pause, wait or 0))
 
 
 def _may_retry(error: GitHubError, wait: float | None, *, repeatable: bool) -> bool:
@@ -92,5 +94,26 @@ def _rate_limit_wait(refusal: GithubException, said: str) -> float | None:
     if headers.get("retry-after", "").isdigit():
         return int(headers["retry-after"])
     if headers.get("x-ratelimit-remaining") == "0" and headers.get("x-ratelimit-reset", "").isdigit():
-        return max(0, int(headers["x-ratelimit-reset"]) - time.time())
+        return max(0, int(headers["x-ratelimit-reset"]) - time())
     return 60 if refusal.status == 429 or "rate limit" in said.lower() else None
+
+
+class Pacer:
+    """Keeps one run's writes within what GitHub lets a token create in a minute, and in an hour."""
+
+    def __init__(self) -> None:
+        self._times: list[float] = []
+
+    def wait_for_a_write(self, action: str) -> None:
+        """A full minute is waited out. A full hour is left to a later run."""
+        if self._seconds_until_room(WRITES_AN_HOUR, 3600):
+            message = f"Could not {action}: this run has made the {WRITES_AN_HOUR} writes that GitHub allows an hour."
+            raise GitHubError(429, message, "A later run picks up from here.", Code.RATE_LIMIT_EXCEEDED)
+        if seconds := self._seconds_until_room(WRITES_A_MINUTE, 60):
+            sleep(seconds)
+        self._times.append(monotonic())
+
+    def _seconds_until_room(self, most: int, period: float) -> float:
+        if len(self._times) < most:
+            return 0
+        return max(0, self._times[-most] + period - monotonic())

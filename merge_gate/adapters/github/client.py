@@ -11,9 +11,8 @@ from github import Auth, Github
 from github.IssueComment import IssueComment
 from github.PullRequest import PullRequest
 
-from merge_gate.adapters.github.calls import call, watch_requests
+from merge_gate.adapters.github.calls import Pacer, call, watch_requests
 from merge_gate.adapters.github.errors import GitHubError
-from merge_gate.adapters.github.pacing import Pacer
 from merge_gate.model.context import Context
 from merge_gate.model.event import value_at
 from merge_gate.model.github import WORKFLOW_BOT, Comment, Pull, PullEvent

@@ -9,8 +9,7 @@ from merge_gate.model.facts import Stages
 from merge_gate.model.github import Pull
 from merge_gate.model.reports import TaskReport
 from merge_gate.repository.bases import resolve_base
-from merge_gate.repository.pulls import find_pull
-from merge_gate.repository.target import failing_target
+from merge_gate.repository.target import failing_target, find_pull
 from merge_gate.repository.workspace import Workspace, open_workspace
 
 

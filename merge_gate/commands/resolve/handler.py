@@ -7,10 +7,8 @@ from merge_gate.repository.pushing import Refused
 from merge_gate.repository.target import Target, target_to_resolve
 from merge_gate.repository.workspace import Workspace, open_workspace
 from merge_gate.resolving import writing
-from merge_gate.resolving.engine import resolve_merge
-from merge_gate.resolving.merge import Merge, chosen_agent, start_merge
-from merge_gate.resolving.options import Options
-from merge_gate.resolving.outcome import Blocked, Resolved, untouched
+from merge_gate.resolving.engine import Blocked, Resolved, resolve_merge, untouched
+from merge_gate.resolving.merge import Merge, Options, chosen_agent, start_merge
 from merge_gate.resolving.prepared import State, continue_from, prepare, read_state, require_empty_folder
 
 

@@ -6,8 +6,8 @@ from typing import Any
 from merge_gate.commands.resolve.spec import ResolveReport
 from merge_gate.directives.agent_task import TASK_FILE
 from merge_gate.model.text import count, valid_unicode
+from merge_gate.resolving.engine import Blocked, Resolved
 from merge_gate.resolving.merge import Merge
-from merge_gate.resolving.outcome import Blocked, Resolved
 from merge_gate.resolving.prepared import Prepared
 
 

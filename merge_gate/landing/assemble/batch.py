@@ -20,7 +20,7 @@ from merge_gate.repository.landed.copies import with_landed
 from merge_gate.repository.landed.trailers import head_trailer
 from merge_gate.repository.pushing import Refused
 from merge_gate.repository.workspace import Workspace
-from merge_gate.resolving.outcome import Resolved
+from merge_gate.resolving.engine import Resolved
 from merge_gate.resolving.writing import remote_branch
 
 

@@ -8,9 +8,8 @@ from merge_gate.landing.reasons import Cause, Need, Reason, refused
 from merge_gate.landing.run import Run
 from merge_gate.model.facts import Base
 from merge_gate.repository.target import Target
-from merge_gate.resolving.engine import resolve_target
-from merge_gate.resolving.options import Options
-from merge_gate.resolving.outcome import Blocked, Resolved
+from merge_gate.resolving.engine import Blocked, Resolved, resolve_target
+from merge_gate.resolving.merge import Options
 
 
 def conflicts_with(base: Base) -> Reason:

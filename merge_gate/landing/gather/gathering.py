@@ -13,8 +13,7 @@ from merge_gate.landing.run import Request, Run
 from merge_gate.model.facts import Base
 from merge_gate.model.github import Pull
 from merge_gate.repository.bases import branch_spellings, resolve_base, writable_base
-from merge_gate.repository.open_changes import open_pulls, pull_changes, require_token_for_pulls, worktrees
-from merge_gate.repository.refs import named_refs
+from merge_gate.repository.open_changes import named_refs, open_pulls, pull_changes, require_token_for_pulls, worktrees
 from merge_gate.repository.target import head_to_publish, pull_as_target, read_pull_to_publish
 from merge_gate.repository.workspace import Workspace
 

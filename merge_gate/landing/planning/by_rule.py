@@ -11,7 +11,7 @@ from merge_gate.model.conflict import Kind
 from merge_gate.model.facts import RawConflict, Stages
 from merge_gate.repository.workspace import Workspace
 from merge_gate.resolving.draft import FileToSettle, run_rules
-from merge_gate.resolving.regenerating import why_not_regenerate
+from merge_gate.resolving.rule_work import why_not_regenerate
 from merge_gate.resolving.rules.driver import Settled
 
 # Their versions are all in memory at once.

@@ -1,1 +1,1 @@
-"""Settles the conflicts that have one right answer. `driver.settle` is the way in; `table.RULES` lists the rules."""
+"""Settles the conflicts that have one right answer. `driver.settle` is the way in; `driver.RULES` lists the rules."""

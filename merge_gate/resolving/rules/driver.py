@@ -3,15 +3,35 @@
 from codecs import BOM_UTF8
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from merge_gate.conflicts.hunks import Pieces, Versions
 from merge_gate.model.text import is_binary
+from merge_gate.resolving.rules import keyed_entries, list_entries, new_definitions, same_change, union
 from merge_gate.resolving.rules.encoding import Encoding, merged_encoding
 from merge_gate.resolving.rules.kept_lines import keeps_lines, may_hide_a_move
 from merge_gate.resolving.rules.parsing import parses
 from merge_gate.resolving.rules.prose.releases import keeps_releases
-from merge_gate.resolving.rules.table import RULE_NAMES, RULES
 from merge_gate.resolving.rules.text import Merged, TextConflict, TextHunk, hunks_of, with_side
+
+
+class Rule(NamedTuple):
+    name: str
+    # Pure. It returns the whole file, with the hunks that it leaves, or None. Earlier rules' work is in `merged`.
+    settle: Callable[[TextConflict], Merged | None]
+    # Whether it may join two versions of one line, such as `from a import b` and `from a import c`.
+    joins_lines: bool = False
+
+
+# In the order in which they are tried.
+RULES = (
+    Rule("list-entries", list_entries.settle),
+    Rule("same-change", same_change.settle),
+    Rule("keyed-entries", keyed_entries.settle, joins_lines=True),
+    Rule("new-definitions", new_definitions.settle),
+    Rule("union", union.settle),
+)
+RULE_NAMES = tuple(rule.name for rule in RULES)
 
 
 @dataclass(frozen=True)
