@@ -62,8 +62,8 @@ lint: $(INSTALLED) ## Check style, types and import layers
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-lint-workflows: .tools/linters/.installed ## Check action.yml, our workflows and the recipes
-	PATH="$(LINTERS)/bin:$$PATH" .ci/lint-workflows
+lint-workflows: $(INSTALLED) .tools/linters/.installed ## Check action.yml, our workflows and the recipes
+	PATH="$(LINTERS)/bin:$(BIN):$$PATH" .ci/lint-workflows
 
 wheel: $(INSTALLED) ## Build the wheel in dist/
 	$(BIN)/hatchling build --clean --target wheel

@@ -7,14 +7,14 @@ import subprocess
 import pytest
 from ruamel.yaml import YAML
 
-from merge_gate.commands.init.writing import template
+from merge_gate.commands.init.workflows import agent_workflow
 from tests.support.action import ROOT
 
 PROGRAMS = ROOT / ".tools/agents/node_modules/.bin"
 
 
 def command_of(recipe):
-    steps = YAML(typ="safe").load(template(f"agents/{recipe}.yml"))["jobs"]["resolve"]["steps"]
+    steps = YAML(typ="safe").load(agent_workflow(recipe))["jobs"]["resolve"]["steps"]
     if recipe == "claude-action":
         return [
             "claude",

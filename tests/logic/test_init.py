@@ -30,7 +30,8 @@ def test_by_default_only_the_workflows_are_written_and_the_schedule_has_its_own(
     assert clone.git("status", "-s", "-uall").count("??") == 2
     on_push, daily = map(workflows(clone).get, ("merge-gate.yml", "merge-gate-daily.yml"))
     assert ("schedule" in on_push["on"], daily["on"]["schedule"]) == (False, [{"cron": "17 5 * * *"}])
-    assert clone.read(".github/workflows/merge-gate-daily.yml") == template("schedule.yml")
+    assert clone.read(".github/workflows/merge-gate-daily.yml").startswith(template("schedule.yml"))
+    assert daily | {"name": on_push["name"], "on": on_push["on"]} == on_push
 
 
 def test_the_daily_scan_wakes_the_agent_too(cli, clone):

@@ -1,22 +1,22 @@
-"""Writes a file only where the user has none."""
+"""Writes the git hook, the MCP entry and the section of AGENTS.md, and never over what the user has."""
 
+import json
 import os
-from dataclasses import dataclass
+import shlex
+import sys
 from importlib.resources import files
 from pathlib import Path
 
-from merge_gate.adapters.files import write_atomically
+from merge_gate.adapters.files import inside, write_atomically
+from merge_gate.adapters.git.checkout import Checkout
 from merge_gate.commands.init.spec import WrittenFile
 
-WORKFLOWS = ".github/workflows"
-
-
-@dataclass(frozen=True)
-class WorkflowFile:
-    name: str
-    text: str
-    if_kept: str = "Yours differs from the recommended one."
-    note: str = ""
+MCP_CONFIG = ".mcp.json"
+AGENTS = "AGENTS.md"
+MCP_ENTRY = {"command": "merge-gate", "args": ["mcp", "--brief"]}
+_CALL = 'hook --brief --format text --pushed-to "$1"'
+_BY_HAND = f"Add this line to it: merge-gate {_CALL} || exit"
+_PYTHON_KEY = "merge-gate.python"
 
 
 def read_if_present(path: Path) -> bytes:
@@ -37,3 +37,82 @@ def create(root: Path, path: Path, text: str, if_kept: str, mode: int | None = N
     if path.is_file() and path.read_text(encoding="utf-8-sig", errors="replace") == text:
         return WrittenFile(path=shown, action="unchanged")
     return WrittenFile(path=shown, action="kept", note=if_kept)
+
+
+def write_mcp_entry(root: Path) -> WrittenFile:
+    path = inside(root, MCP_CONFIG)
+    existed = path.exists()
+    try:
+        config = json.loads(read_if_present(path).strip() or b"{}")
+        servers = config.setdefault("mcpServers", {})
+        if "merge-gate" in servers:
+            return WrittenFile(path=MCP_CONFIG, action="unchanged" if servers["merge-gate"] == MCP_ENTRY else "kept")
+        servers["merge-gate"] = MCP_ENTRY
+    except (ValueError, TypeError, AttributeError) as error:
+        note = f'It is not plain JSON with an mcpServers object ({error}). Add "merge-gate": {json.dumps(MCP_ENTRY)}'
+        return WrittenFile(path=MCP_CONFIG, action="kept", note=note)
+    write_atomically(path, (json.dumps(config, indent=2, ensure_ascii=False) + "\n").encode())
+    return WrittenFile(path=MCP_CONFIG, action="extended" if existed else "created")
+
+
+def write_agents_section(root: Path) -> WrittenFile:
+    path = inside(root, AGENTS)
+    section = template("agents.md").encode()
+    present = read_if_present(path)
+    heading = section.partition(b"\n")[0]
+    if heading in present:
+        return WrittenFile(path=AGENTS, action="unchanged")
+    if b"\0" in present:
+        return WrittenFile(path=AGENTS, action="kept", note="It is not UTF-8 text.")
+    if not present:
+        write_atomically(path, section)
+        return WrittenFile(path=AGENTS, action="created")
+    addition = b"\n" + section
+    if not present.endswith(b"\n"):
+        addition = b"\n" + addition
+    if b"\r\n" in present:
+        addition = addition.replace(b"\n", b"\r\n")
+    write_atomically(path, present + addition)
+    return WrittenFile(path=AGENTS, action="extended")
+
+
+def write_hook(checkout: Checkout, root: Path) -> WrittenFile:
+    """Where the user's git, or husky, will run it."""
+    folder = _hooks_folder(checkout, root)
+    hook = folder / "pre-push"
+    if folder.is_relative_to(checkout.common_dir.resolve()):
+        return create(root, hook, _script(shlex.quote(sys.executable)), _BY_HAND, 0o755)
+    if not folder.is_relative_to(root.resolve()):
+        return WrittenFile(path=str(hook), action="kept", note=f"Other repositories share it. {_BY_HAND}")
+    # This file may be committed, so the path of this machine's Python goes in the clone's config.
+    written = create(root, hook, _script(f'"$(git config {_PYTHON_KEY} || echo python3)"'), _BY_HAND, 0o755)
+    if written.action != "kept":
+        checkout.git.run("config", "--local", _PYTHON_KEY, sys.executable)
+    if written.action != "kept" and not _configured_folder(checkout):
+        written = written.model_copy(update={"note": "It runs once husky is set up in this clone: npx husky"})
+    return written
+
+
+def _script(python: str) -> str:
+    return (
+        "#!/bin/sh\n"
+        "# Stops a push that would conflict. `git push --no-verify` skips it.\n"
+        f"command -v merge-gate >/dev/null && exec merge-gate {_CALL}\n"
+        f"exec {python} -P -m merge_gate {_CALL}\n"
+    )
+
+
+def _hooks_folder(checkout: Checkout, root: Path) -> Path:
+    if configured := _configured_folder(checkout):
+        folder = (root / os.path.expanduser(configured)).resolve()
+        # Husky writes `_` anew on every install. Its stubs there run the scripts in the folder above.
+        return folder.parent if folder.name == "_" else folder
+    if (root / ".husky").is_dir():  # the next install turns git's own folder off
+        return (root / ".husky").resolve()
+    return (checkout.common_dir / "hooks").resolve()
+
+
+def _configured_folder(checkout: Checkout) -> str | None:
+    # We run git with a core.hooksPath of our own, so that no hook runs. It comes last, and is left out here.
+    configured = [value for key, value in checkout.config if key == "core.hookspath"][:-1]
+    return configured[-1] if configured else None
