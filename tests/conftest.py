@@ -21,6 +21,12 @@ def pytest_configure(config):
     put_programs_first_on_the_path(config)
 
 
+@pytest.hookimpl(wrapper=True, optionalhook=True)
+def pytest_xdist_auto_num_workers():
+    """One more than there are cores, since a test often waits."""
+    return (yield) + 1
+
+
 def pytest_collection_finish():
     gc.freeze()  # what is imported by now stays to the end, so the collector need not walk it again
     gc.set_threshold(100_000)  # as the command itself does

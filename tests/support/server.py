@@ -2,6 +2,7 @@
 
 import json
 import re
+import socket
 import threading
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -52,9 +53,14 @@ class LoopbackServer:
         self.faults = []
         self._lock = threading.RLock()
         self._closing = threading.Event()
+        self._accepting = threading.Thread(target=self._accept, daemon=True)
         outer = self
 
         class Handler(BaseHTTPRequestHandler):
+            protocol_version = "HTTP/1.1"  # so that a client's calls share one connection
+            disable_nagle_algorithm = True
+            wbufsize = -1
+
             def handle_any(self):
                 outer._handle(self)
 
@@ -67,12 +73,18 @@ class LoopbackServer:
         self.url = f"http://127.0.0.1:{self._server.server_port}"
 
     def __enter__(self):
-        threading.Thread(target=self._server.serve_forever, args=(0.01,), daemon=True).start()
+        self._accepting.start()
         return self
+
+    def _accept(self):
+        """Unlike `serve_forever`, it does not keep waking to look for the end."""
+        while not self._closing.is_set():
+            self._server.handle_request()
 
     def __exit__(self, *exception):
         self._closing.set()
-        self._server.shutdown()
+        socket.create_connection(self._server.server_address).close()
+        self._accepting.join()
         self._server.server_close()
 
     def inject(self, pattern, effect, *, times=float("inf"), skip=0, goes_through=False):
@@ -110,6 +122,7 @@ class LoopbackServer:
         if reply == STALL:
             self._closing.wait(60)
         if reply in (DROP, STALL):
+            handler.close_connection = True
             return
         body = (
             reply.body
@@ -121,6 +134,9 @@ class LoopbackServer:
         handler.send_response(reply.status)
         for name, value in {"Content-Type": "application/json", **reply.headers, "Content-Length": len(body)}.items():
             handler.send_header(name, str(value))
+        if handler.headers.get("User-Agent", "").startswith("git"):
+            # Git would try again by itself after a fault on a connection that it had used before.
+            handler.send_header("Connection", "close")
         handler.end_headers()
         handler.wfile.write(body)
 

@@ -7,6 +7,8 @@ import sys
 import tempfile
 from pathlib import Path
 
+import pytest
+
 import merge_gate
 
 MEMORY = "/dev/shm"
@@ -45,3 +47,8 @@ def put_programs_first_on_the_path(config):
     for name, program in {"git": shutil.which("git"), "sh": shutil.which("sh"), "python3": sys.executable}.items():
         Path(folder.name, name).symlink_to(Path(program).resolve())
     os.environ["PATH"] = folder.name + os.pathsep + os.environ["PATH"]
+
+
+def sweep(cases, every):
+    """`make test` runs the first case and every nth after it, and `make test-slow` the rest."""
+    return [pytest.param(case, marks=pytest.mark.slow) if place % every else case for place, case in enumerate(cases)]
