@@ -1,14 +1,15 @@
 """Whether each branch's work has landed: by GitHub's word where there is one, else by git's proof."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 from merge_gate.adapters.git.log import read_graph
 from merge_gate.adapters.git.output import OBJECT_ID
+from merge_gate.adapters.git.scratch import Scratch
 from merge_gate.adapters.git.worktrees import read_reflog
 from merge_gate.cleaning.items import Item
-from merge_gate.cleaning.rewrites import Reflog, find_rewritten
 from merge_gate.model.errors import GateError
 from merge_gate.model.facts import Base
 from merge_gate.model.github import Pull
@@ -19,6 +20,11 @@ from merge_gate.repository.lineage import lineages
 from merge_gate.repository.workspace import Workspace
 
 RECENT_PULLS = 500
+# The entries of a reflog that only add to the branch.
+_ADDING = ("commit:", "commit (merge):", "cherry-pick:", "revert:", "merge ", "am:")
+_MOST_REWRITES = 5
+
+Reflog = list[tuple[str, str]]
 
 
 class Evidence(NamedTuple):
@@ -39,7 +45,7 @@ def gather_evidence(workspace: Workspace, base: Base, items: Sequence[Item]) -> 
         if _is_unused(item, reflog, is_on_trunk=item.head in trunk, is_a_pulls_head=item.head in pull_heads):
             found[item] = Evidence(False, "It has no work of its own yet.")
     used = {item: reflog for item, reflog in reflogs.items() if item not in found}
-    for item, commit in find_rewritten(workspace, base.sha, used, trunk).items():
+    for item, commit in _find_rewritten(workspace, base.sha, used, trunk).items():
         reason = f"It was rewritten, and no longer has all that landed in {commit[:7]}. {base.name} lacks that change."
         found[item] = Evidence(False, reason)
     by_github = _by_pull_requests(workspace, [item for item in items if item not in found], pulls)
@@ -155,3 +161,37 @@ def _by_pull_requests(workspace: Workspace, items: Sequence[Item], pulls: Sequen
         if workspace.scratch.has_commit(pull.head_sha) and workspace.scratch.is_ancestor(item.head, pull.head_sha):
             found[item] = Evidence(True, f"PR #{pull.number} was merged, and holds this commit.", pull.merged_sha)
     return found
+
+
+def _find_rewritten(
+    workspace: Workspace, base: str, reflogs: Mapping[Item, Reflog], trunk: Collection[str]
+) -> dict[Item, str]:
+    """Branches that were amended, reset or rebased to take back work that had landed. Only the reflog shows it.
+
+    For each, the base's commit that landed what the branch no longer has.
+    """
+    old_tips = {item: _replaced_tips(reflog, trunk) for item, reflog in reflogs.items()}
+    tips = {tip for replaced in old_tips.values() for tip in replaced}
+    if not tips:
+        return {}
+    scratch = workspace.scratch
+    progress = read_progress(workspace, base, lineages(scratch, base, tips))
+    rewritten = {}
+    for item, replaced in old_tips.items():
+        for tip in replaced:
+            landed = progress[tip].landing
+            if landed and not _still_has(scratch, item.head, tip, landed.commit):
+                rewritten[item] = landed.commit
+    return rewritten
+
+
+def _replaced_tips(reflog: Reflog, trunk: Collection[str]) -> list[str]:
+    tips = [old for (_, why), (old, _) in pairwise(reflog) if not why.startswith(_ADDING) and old not in trunk]
+    return tips[:_MOST_REWRITES]
+
+
+def _still_has(scratch: Scratch, head: str, old_tip: str, landed_in: str) -> bool:
+    if scratch.is_ancestor(landed_in, head) or not scratch.merge_bases(head, old_tip):
+        return True  # it was built on the landing, or is other work under the same name
+    merged = scratch.merge(head, old_tip)
+    return merged.is_clean and merged.tree == scratch.tree_of(head)

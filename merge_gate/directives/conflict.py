@@ -26,11 +26,9 @@ from merge_gate.directives.sections import (
     UNMERGED_PATHS,
     edits_outside_the_markers,
     file_sections,
-    more_files,
     name_files,
     split_by_room,
     what_each_side_meant,
-    with_descriptions,
 )
 from merge_gate.directives.sizing import Detail, fitted
 from merge_gate.model.facts import Background, Base, RawConflict, Squashed, Work
@@ -235,10 +233,14 @@ def _prepare_and_continue(work: Work, base: Base, flags: str) -> tuple[str, str]
 def stash_directive(conflicts: Sequence[RawConflict], work: Work, base: Base, background: Background) -> str:
     """For a `git stash pop` that has stopped. The work is only in that checkout, so it is mended there."""
 
+    resolve = EDIT_THE_HUNKS
+    if not all(advise(conflict, base).is_edited for conflict in conflicts):
+        resolve += f" {_WITHOUT_MARKERS}"
+
     def write(detail: Detail) -> str:
         commit = [*on_the_work(work), _IS_STILL_STOPPED, _NO_MARKERS, STAGE_ALL_UNMERGED]
         steps = [
-            _resolve_each(conflicts, base, detail),
+            f"{resolve}\n\n{file_sections(conflicts, work, base, detail)}",
             "`git add` any other file that belongs to the work, and commit.\n"
             + shell_block(work, *commit, "git commit -m 'Apply the stashed work'"),
             f"Run the tests. {push(work, base)}",
@@ -255,14 +257,3 @@ def stash_directive(conflicts: Sequence[RawConflict], work: Work, base: Base, ba
         return "\n\n".join(parts) + "\n"
 
     return fitted(write)
-
-
-def _resolve_each(conflicts: Sequence[RawConflict], base: Base, detail: Detail) -> str:
-    explained, only_named = split_by_room(conflicts, detail)
-    parts = [EDIT_THE_HUNKS]
-    if not all(advise(conflict, base).is_edited for conflict in conflicts):
-        parts = [f"{EDIT_THE_HUNKS} {_WITHOUT_MARKERS}"]
-    parts += ["\n".join(lines) for _, lines in with_descriptions(explained, base, detail)]
-    if only_named:
-        parts.append(more_files(only_named, detail))
-    return "\n\n".join(parts)

@@ -43,21 +43,18 @@ def repair_directive(validation: Validation, work: Work, base: Base | None, flag
     if base:
         where = f"merged with {one_line(base.name)} at {base.sha}"
         proof = gate_command(proof, base)
-        first_steps = [get_on_branch(work, base), _merge_the_base(work, base)]
+        steps = [get_on_branch(work, base), _merge_the_base(work, base)]
     else:
         where = "as it stands"
         proof = f"merge-gate {proof}"
         base = Base("", work.head_sha)
-        first_steps = [get_on_branch(work, base)]
+        steps = [get_on_branch(work, base)]
     opening = (
         f"VALIDATION FAILED for {one_line(work.title)}.\nFailing commit: {work.head_sha}, {where}\n"
         f"Failed checks: {', '.join(check.name for check in validation.failures)}\n\n"
         f"Git reports no conflict, but the result is not sound. {KEEP_THE_CHECKS}"
     )
-    last_step = push(work, base)
-    return fitted(
-        lambda detail: _directive(opening, [*first_steps, *_fix_and_prove(validation, work, proof, detail), last_step])
-    )
+    return fitted(lambda detail: _directive(opening, steps + _fix_and_push(validation, work, base, proof, detail)))
 
 
 def failed_ci_directive(checks: Sequence[tuple[str, str | None]], work: Work, base: Base) -> str:
@@ -87,20 +84,17 @@ def broken_base_directive(
     work = Work(base.sha, base.sha, branch, task_branch=branch)
     switch = f"git switch --no-track -c {shell_word(branch)} {shell_word(base.ref)}"
     start = shell_block(work, NO_UNSAVED_EDITS, *fetch_base(base), switch, _UPDATE_SUBMODULES)
-    first_steps = [f"Start a new branch from {name}.\n{start}"]
+    steps = [f"Start a new branch from {name}.\n{start}"]
     first_bad = one_line(shorten(culprit or "not known", 200))
     header = f"BASE BROKEN: {name} fails its checks at {base.sha}.\nFirst bad commit: {first_bad}"
     if revert:
         header += f"\nReverted in: {revert}"
         why = "Git counts the old commits as merged, so without this only your fix would land."
         commands = shell_block(work, *ready_to_change(work), f"git revert --no-edit {revert}")
-        first_steps.append(f"Revert the revert first. {why}\n{commands}")
+        steps.append(f"Revert the revert first. {why}\n{commands}")
     opening = f"{header}\n\n{KEEP_THE_CHECKS} Never reset or force-push {name}. The fix needs a new pull request."
     proof = gate_command(f"validate --head HEAD{flags}", base)
-    last_step = push(work, base)
-    return fitted(
-        lambda detail: _directive(opening, [*first_steps, *_fix_and_prove(validation, work, proof, detail), last_step])
-    )
+    return fitted(lambda detail: _directive(opening, steps + _fix_and_push(validation, work, base, proof, detail)))
 
 
 def collision_directive(works: Sequence[Work], base: Base, paths: Sequence[str]) -> str:
@@ -136,13 +130,14 @@ def _merge_the_base(work: Work, base: Base) -> str:
     return f"Merge the base, since the fault may show only in the merged result.\n{commands}"
 
 
-def _fix_and_prove(validation: Validation, work: Work, proof: str, detail: Detail) -> list[str]:
+def _fix_and_push(validation: Validation, work: Work, base: Base, proof: str, detail: Detail) -> list[str]:
     checks = [check for check in validation.checks if check.status in ("failed", "warning")]
     faults = "\n\n".join(_describe(check, work, detail) for check in checks)
     commands = shell_block(work, *on_the_work(work), "git commit --all -m 'Fix the merged result'", proof)
     return [
         f"Fix what is listed here.\n\n{faults}",
         f"`git add` any new file, commit the fix, and prove it.\n{commands}",
+        push(work, base),
     ]
 
 

@@ -1,6 +1,6 @@
 """The sections that describe a conflict: what each side meant, each file and its hunks, and what git does not mark."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from merge_gate.directives.advice import EDIT_THE_HUNKS, advise
 from merge_gate.directives.git_steps import MERGE_HAS_STOPPED, shell_block
@@ -63,26 +63,21 @@ def split_by_room(conflicts: Sequence[RawConflict], detail: Detail) -> tuple[lis
 
 
 def file_sections(conflicts: Sequence[RawConflict], work: Work, base: Base, detail: Detail) -> str:
-    explained, only_named = split_by_room(conflicts, detail)
-    sections = []
-    for conflict, lines in with_descriptions(explained, base, detail):
-        sections.append("\n".join([*lines, *_options(conflict, work, base)]))
-    if only_named:
-        sections.append(more_files(only_named, detail))
-    return "\n\n".join(sections)
-
-
-def with_descriptions(
-    conflicts: Sequence[RawConflict], base: Base, detail: Detail
-) -> Iterator[tuple[RawConflict, list[str]]]:
     """The first files that have hunks show them too."""
+    explained, only_named = split_by_room(conflicts, detail)
     excerpts_left = detail.files_with_hunks
-    for conflict in conflicts:
+    sections = []
+    for conflict in explained:
         lines = _description(conflict, base)
         if conflict.marked and excerpts_left:
-            lines += excerpt(conflict, base, detail)
+            lines += _excerpt(conflict, base, detail)
             excerpts_left -= 1
-        yield conflict, lines
+        if work.source != "stash":  # these commands need a stopped merge
+            lines += _options(conflict, work, base)
+        sections.append("\n".join(lines))
+    if only_named:
+        sections.append(_more_files(only_named, detail))
+    return "\n\n".join(sections)
 
 
 def _description(conflict: RawConflict, base: Base) -> list[str]:
@@ -93,7 +88,7 @@ def _description(conflict: RawConflict, base: Base) -> list[str]:
     return [one_line(line) for line in lines]
 
 
-def more_files(conflicts: Sequence[RawConflict], detail: Detail) -> str:
+def _more_files(conflicts: Sequence[RawConflict], detail: Detail) -> str:
     return (
         f"### {count(len(conflicts), 'more file')}\nCut for length. Resolve each like a file of its kind. "
         f"{inline_code(UNMERGED_PATHS)} lists what is left.\n{name_files(conflicts, detail)}"
@@ -127,7 +122,7 @@ def _examples_first(conflicts: Sequence[RawConflict]) -> list[RawConflict]:
     return sorted(conflicts, key=lambda conflict: conflict.path not in examples)
 
 
-def excerpt(conflict: RawConflict, base: Base, detail: Detail) -> list[str]:
+def _excerpt(conflict: RawConflict, base: Base, detail: Detail) -> list[str]:
     shown = conflict.marked[: detail.hunks_per_file]
     parts = []
     for hunk in shown:

@@ -60,17 +60,6 @@ PullNumber = Annotated[int, Field(gt=0), BeforeValidator(_pull_number)]
 Pr = Annotated[PullNumber | None, Field(alias="pullRequestNumber"), Flag("N")]
 
 
-def with_pull_id_as_pr(given: Any) -> Any:
-    """`scan` prints ids, and `head` takes any of them. A pull request's is #N."""
-    head = given.get("head") if isinstance(given, dict) else None
-    if not (isinstance(head, str) and re.fullmatch(r"#\d+", head.strip())):
-        return given
-    if given.get("pr") or given.get("pullRequestNumber"):
-        return given
-    others = {name: value for name, value in given.items() if name not in ("head", "pullRequestNumber")}
-    return others | {"pr": head}
-
-
 def _session(text: str) -> str:
     if found := re.fullmatch(r"(?:(?:https?://\S+/)?(?:sessions?|task)/)?([\w-]+)(?:[/?#]\S*)?", text, re.IGNORECASE):
         return found[1]
@@ -163,8 +152,7 @@ class SourceInput(RepositoryInput):
 
     @model_validator(mode="after")
     def _one_source(self) -> Self:
-        if sum(map(bool, (self.head, self.patch, self.session))) > 1:
-            raise ValueError("give only one of `head`, `patch` and `session`")
+        self._require_at_most_one("head", "patch", "session")
         if self.patch_base and not self.patch:
             raise ValueError("`patch_base` needs `patch`")
         return self
@@ -267,9 +255,21 @@ class ChecksInput(Input):
 
 
 class WritingInput(ChecksInput):
-    """The checks of a command that writes the result."""
+    """For a command that takes a `pr` or a `head`, checks it, and writes the result."""
 
     allow_undone: bool = Field(default=False, description="Go on although it takes back work that had landed.")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _a_pull_requests_id_means_pr(cls, given: Any) -> Any:
+        """`scan` prints ids, and `head` takes any of them. A pull request's is #N."""
+        head = given.get("head") if isinstance(given, dict) else None
+        if not (isinstance(head, str) and re.fullmatch(r"#\d+", head.strip())):
+            return given
+        if given.get("pr") or given.get("pullRequestNumber"):
+            return given
+        others = {name: value for name, value in given.items() if name not in ("head", "pullRequestNumber")}
+        return others | {"pr": head}
 
 
 class LandingInput(WritingInput):

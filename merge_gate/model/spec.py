@@ -15,6 +15,7 @@ from merge_gate.model.finding import Finding
 from merge_gate.model.json_model import Model
 
 PASSED, BLOCKED, COULD_NOT_JUDGE = 0, 1, 2
+_BLOCKING_STATUSES = ("blocked", "conflict", "markers", "failed", "reverted", "unfinished")
 
 MarkT = TypeVar("MarkT")
 
@@ -51,6 +52,11 @@ class Input(Model):
             if value is not None and str(value).strip():
                 kept[name] = value
         return kept
+
+    def _require_at_most_one(self, *fields: str) -> None:
+        if sum(bool(getattr(self, name)) for name in fields) > 1:
+            *others, last = (f"`{name.removesuffix('_')}`" for name in fields)
+            raise ValueError(f"give only one of {', '.join(others)} and {last}")
 
 
 @dataclass(frozen=True)
@@ -93,7 +99,8 @@ class Report(Model):
 
     @property
     def exit_code(self) -> int:
-        return PASSED
+        """A status means the same in every command."""
+        return BLOCKED if getattr(self, "status", None) in _BLOCKING_STATUSES else PASSED
 
     @property
     def step_may_pass(self) -> bool:

@@ -52,13 +52,6 @@ class Validation(Model):
         return self.status_of("test") == "passed"
 
     @property
-    def outcome(self) -> str:
-        """The status for a sentence, which must not read as a plain pass when no test is behind it."""
-        if self.status == "passed" and not self.tested:
-            return "passed, but no test ran"
-        return self.status
-
-    @property
     def conflicted_paths(self) -> list[str]:
         return [path for check in self.checks for path in check.conflicted_paths]
 

@@ -1,7 +1,8 @@
 """Our one comment in a pull request's conversation."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Self
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from merge_gate.adapters.github.errors import GitHubError
 from merge_gate.model.github import WORKFLOW_BOT, Comment
@@ -11,16 +12,12 @@ if TYPE_CHECKING:
     from merge_gate.adapters.github.client import GitHubClient
 
 
+@dataclass
 class Conversation:
-    def __init__(self, github: "GitHubClient", number: int, label: str | None, comments: list[Comment]) -> None:
-        self._github = github
-        self._number = number
-        self._label = label
-        self._comments = comments
-
-    @classmethod
-    def read(cls, github: "GitHubClient", number: int, label: str | None) -> Self:
-        return cls(github, number, label, github.comments(number))
+    _github: "GitHubClient"
+    _number: int
+    _label: str | None
+    _comments: list[Comment]
 
     def _ours(self, matches: Callable[[str], bool]) -> list[Comment]:
         # Anyone can paste or quote a marker, so the author counts too.

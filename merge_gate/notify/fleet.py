@@ -17,8 +17,7 @@ from merge_gate.model.inputs import DeliveryInput
 from merge_gate.model.validation import Validation
 from merge_gate.notify.commit_status import read_status
 from merge_gate.notify.notifier import Notifier
-from merge_gate.notify.supervision import Fixing, supervise
-from merge_gate.notify.turns import JudgedPull
+from merge_gate.notify.supervision import Fixing, JudgedPull, supervise
 from merge_gate.notify.verdict import (
     Verdict,
     conflict_verdict,

@@ -3,11 +3,11 @@
 from typing import NamedTuple
 
 from merge_gate.model.github import WORKFLOW_BOT, Pull
+from merge_gate.model.inputs import DeliveryInput
 from merge_gate.notify.comment_state import CommentState, after_timeout, next_state
 from merge_gate.notify.conversation import Conversation
-from merge_gate.notify.freshness import require_current
+from merge_gate.notify.freshness import MovedOn, judge_again, require_current
 from merge_gate.notify.notifier import Notifier
-from merge_gate.notify.turns import is_left_to_its_author
 from merge_gate.notify.verdict import Verdict
 from merge_gate.notify.wording import (
     comment_body,
@@ -17,6 +17,36 @@ from merge_gate.notify.wording import (
     mention_body,
     wake_marker,
 )
+from merge_gate.repository.workspace import Workspace
+
+_MOST_JUDGEMENTS = 3
+
+
+def deliver_one(workspace: Workspace, options: DeliveryInput, verdict: Verdict, pull: Pull | None) -> None:
+    """A refused write is a warning, never an error."""
+    deliver(Notifier(workspace, options), verdict, pull)
+
+
+def deliver(notifier: Notifier, verdict: Verdict, pull: Pull | None, *, may_have_comment: bool = True) -> None:
+    """A pull request only ever hears about its present head and base, so one that has moved is judged again."""
+    if not pull or not (pull.is_open or verdict.has_landed):
+        notifier.attempt(lambda: notifier.set_status(verdict))
+        return
+    for _ in range(_MOST_JUDGEMENTS):
+        try:
+            _Notification(notifier, verdict, pull).send(may_have_comment=may_have_comment)
+            return
+        except MovedOn as moved:
+            newer = None
+            notifier.seen_statuses = {}  # we may have written one since
+            notifier.seen_conversations.pop(pull.number, None)
+            with notifier.warning_only():
+                newer = judge_again(notifier.workspace, verdict, pull, moved)
+            if not newer:
+                break
+            verdict = newer
+            may_have_comment = True
+    notifier.warn(f"PR #{pull.number} or its base has moved on from what was judged, so it was not told.")
 
 
 def state_after(notifier: Notifier, present: CommentState | None, verdict: Verdict) -> CommentState | None:
@@ -39,7 +69,7 @@ class _Wake(NamedTuple):
     starts_the_clock: bool = False
 
 
-class Notification:
+class _Notification:
     def __init__(self, notifier: Notifier, verdict: Verdict, pull: Pull) -> None:
         self._notifier = notifier
         self._options = notifier.options
@@ -89,7 +119,7 @@ class Notification:
         seen = self._notifier.seen_conversations.get(self._pull.number)
         if seen and not self._has_news(seen):
             return seen
-        return Conversation.read(self._notifier.workspace.github, self._pull.number, self._options.label)
+        return self._notifier.read_conversation(self._pull)
 
     def _has_news(self, conversation: Conversation) -> bool:
         if conversation.duplicates() or self._next_state(conversation) != conversation.state:
@@ -149,7 +179,7 @@ class Notification:
         is_timed = options.wake_timeout is not None and options.comment
         if state.needs_a_person or (is_timed and state.woken_at) or not notifier.has_the_turn(self._pull, state):
             return _Wake()
-        if is_left_to_its_author(notifier.workspace, options, self._pull, self._verdict.base):
+        if notifier.is_left_to_its_author(self._pull, self._verdict.base):
             return _Wake()
         has_a_matrix = notifier.turns is not None
         return _Wake(

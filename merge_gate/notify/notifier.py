@@ -5,14 +5,19 @@ from contextlib import contextmanager
 
 from merge_gate.adapters.github.errors import GitHubError
 from merge_gate.adapters.github.statuses import latest_status
+from merge_gate.landing.assess.policy import Demands
+from merge_gate.landing.assess.readiness import reasons_in_the_pull
+from merge_gate.landing.reasons import Need
 from merge_gate.model.clock import now
 from merge_gate.model.errors import GateError
+from merge_gate.model.facts import Base
 from merge_gate.model.github import STATUS_CONTEXT, PostedStatus, Pull
 from merge_gate.model.inputs import DeliveryInput
 from merge_gate.notify.comment_state import CommentState
 from merge_gate.notify.commit_status import CommitStatus, next_status, read_status
 from merge_gate.notify.conversation import Conversation
 from merge_gate.notify.verdict import Verdict
+from merge_gate.repository.dependency_bots import dependency_bot
 from merge_gate.repository.workspace import Workspace
 
 
@@ -25,7 +30,7 @@ class Notifier:
         self.time = now()
         # For each pull request whose comments have been read: its state, before this run woke anyone.
         self.states: dict[int, CommentState] = {}
-        # See `take_turns`. None in a run that judges one pull request, which cannot know whose turn it is.
+        # See `_take_turns` in supervision.py. None in a run on one pull request, which cannot know whose turn it is.
         self.turns: Mapping[int, int | None] | None = None
         self.needing_no_fix: set[int] = set()
         # Read for a whole fleet at once. They can show that nothing needs writing; before a write we look again.
@@ -56,6 +61,20 @@ class Notifier:
                 write()
                 return True
         return False
+
+    def read_conversation(self, pull: Pull) -> Conversation:
+        github = self.workspace.github
+        return Conversation(github, pull.number, self.options.label, github.comments(pull.number))
+
+    def is_left_to_its_author(self, pull: Pull, base: Base) -> bool:
+        """Then no agent is woken for it, whatever the other pull requests do."""
+        if pull.is_fork and not self.options.allow_forks:
+            return True
+        if self.options.wake == "all" or not pull.is_open:
+            return False
+        demands = Demands(hold_labels=tuple(self.workspace.config(base).land.hold_labels))
+        is_put_off = any(reason.need is Need.SKIP for reason in reasons_in_the_pull(pull, demands))
+        return is_put_off or bool(dependency_bot(pull.head_ref, pull.author))
 
     def has_the_turn(self, pull: Pull, state: CommentState | None) -> bool:
         if pull.number in self.needing_no_fix:

@@ -1,20 +1,32 @@
 """Tells every pull request of a fleet, with no call for one that has nothing to hear, and says who must act."""
 
+from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from merge_gate.model.fleet import Actor
+from merge_gate.landing.planning.fixes import ExpectedResults
+from merge_gate.model.config import is_long_lived
 from merge_gate.model.github import Pull
+from merge_gate.model.reports import Actor
 from merge_gate.notify.comment_state import CommentState
 from merge_gate.notify.conversation import Conversation
-from merge_gate.notify.deliver import deliver
-from merge_gate.notify.notification import is_awake, state_after
+from merge_gate.notify.notification import deliver, is_awake, state_after
 from merge_gate.notify.notifier import Notifier
-from merge_gate.notify.turns import JudgedPull, is_left_to_its_author, take_turns
 from merge_gate.notify.verdict import Verdict
+from merge_gate.repository.workspace import Workspace
 
 _RECENT_COMMENTS = 300
+
+
+@dataclass(frozen=True)
+class JudgedPull:
+    pull: Pull
+    verdict: Verdict
+    # True if it is expected to land as it is, and so before any fix.
+    is_ahead: bool = False
+    # False if it is told of a conflict that no agent has to clear.
+    needs_a_fix: bool = True
 
 
 @dataclass(frozen=True)
@@ -83,10 +95,9 @@ def _may_have_comment(notifier: Notifier, pull: Pull) -> bool:
 def _turns(
     notifier: Notifier, judged: Sequence[JudgedPull], broken: Sequence[JudgedPull], settled_paths: Collection[str]
 ) -> Mapping[int, int | None]:
-    workspace, options = notifier.workspace, notifier.options
     wakeable, at_work = set(), set()
     for each in broken:
-        if not each.needs_a_fix or is_left_to_its_author(workspace, options, each.pull, each.verdict.base):
+        if not each.needs_a_fix or notifier.is_left_to_its_author(each.pull, each.verdict.base):
             continue
         conversation = _conversation(notifier, each.pull)
         state = state_after(notifier, conversation.state, each.verdict) if conversation else None
@@ -96,14 +107,13 @@ def _turns(
         if conversation and state and is_awake(conversation, state):
             at_work.add(each.pull.number)
     with notifier.warning_only():
-        return take_turns(workspace, judged, wakeable, at_work, settled_paths)
+        return _take_turns(notifier.workspace, judged, wakeable, at_work, settled_paths)
     return {}
 
 
 def _conversation(notifier: Notifier, pull: Pull) -> Conversation | None:
     def read() -> None:
-        conversation = Conversation.read(notifier.workspace.github, pull.number, notifier.options.label)
-        notifier.seen_conversations[pull.number] = conversation
+        notifier.seen_conversations[pull.number] = notifier.read_conversation(pull)
 
     if notifier.options.comment and pull.number not in notifier.seen_conversations:
         notifier.attempt(read)
@@ -116,7 +126,7 @@ def _fixing(notifier: Notifier, judged: JudgedPull) -> Fixing:
     attempts = state.attempts if state else None
     if state and state.needs_a_person:
         return Fixing(verdict, "maintainer", "a person, since the attempts are used up", attempts)
-    if is_left_to_its_author(notifier.workspace, options, pull, verdict.base):
+    if notifier.is_left_to_its_author(pull, verdict.base):
         return Fixing(verdict, "author", "a fix", attempts)
     if rival := notifier.turns and notifier.turns.get(pull.number):
         return Fixing(verdict, "nobody", f"#{rival} to land, then a fix", attempts)
@@ -130,3 +140,52 @@ def _may_start_an_agent(notifier: Notifier, pull: Pull, state: CommentState | No
     if notifier.counts_attempts and not state:
         return False
     return notifier.has_the_turn(pull, state)
+
+
+def _take_turns(
+    workspace: Workspace,
+    judged: Sequence[JudgedPull],
+    wakeable: Collection[int],
+    at_work: Collection[int],
+    settled_paths: Collection[str],
+) -> dict[int, int | None]:
+    """For each wakeable pull request, the one that must land before its fix is worth making. None if it is next.
+
+    An agent that is at work keeps its turn. After those, the oldest comes first.
+    """
+    by_base: dict[str, list[JudgedPull]] = defaultdict(list)
+    judged = [each for each in judged if not each.verdict.has_landed]
+    for each in sorted(judged, key=lambda each: (each.pull.number not in at_work, each.pull.number)):
+        by_base[each.verdict.base.sha].append(each)
+    stuck_branches = {
+        each.pull.head_ref: each.pull.number
+        for each in judged
+        if not (each.is_ahead or each.pull.is_fork or each.pull.head_ref == each.pull.default_branch)
+        and not is_long_lived(each.pull.head_ref, workspace.config(each.verdict.base))
+    }
+    turns: dict[int, int | None] = {}
+    for base, group in by_base.items():
+        candidates = [each for each in group if each.pull.number in wakeable]
+        if not candidates:
+            continue
+        numbers = {each.verdict.head_sha: each.pull.number for each in group}
+        results = ExpectedResults(workspace.scratch, base, numbers, settled_paths)
+        stuck = [each.verdict.head_sha for each in group if not each.is_ahead]
+        ahead = [each.verdict.head_sha for each in group if each.is_ahead]
+        # One that is stacked on a stuck change lands after it, and must not make that one wait.
+        ahead = [head for head in ahead if not any(results.is_stacked_on(head, other) for other in stuck)]
+        for each in candidates:
+            number, head = each.pull.number, each.verdict.head_sha
+            parents = [numbers[other] for other in stuck if results.is_stacked_on(head, other)]
+            if number in at_work:
+                turns[number] = None
+            elif each.pull.base in stuck_branches:
+                turns[number] = stuck_branches[each.pull.base]
+            elif parents:
+                turns[number] = parents[0]
+            else:
+                rival = results.first_collision(head, ahead)
+                turns[number] = numbers[rival] if rival else None
+            if turns[number] is None:
+                ahead.append(head)
+    return turns

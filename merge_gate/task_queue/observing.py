@@ -12,9 +12,8 @@ from merge_gate.model.fingerprint import fingerprint
 from merge_gate.model.inputs import ObserverInput
 from merge_gate.model.validation import Validation
 from merge_gate.repository.workspace import Workspace
-from merge_gate.task_queue.coverage import ByRoot, Dismissed
 from merge_gate.task_queue.problems import Problem, Subject
-from merge_gate.task_queue.store import Exchange, locate_exchange, ours
+from merge_gate.task_queue.store import ByRoot, Dismissed, Exchange, locate_exchange, ours
 
 
 def subject_of(work: Work) -> Subject:

@@ -98,9 +98,9 @@ class Problem(Stored):
         }[self.category]
 
 
-def slug(text: str, limit: int = 40) -> str:
+def slug(text: str) -> str:
     plain = "".join(each for each in unicodedata.normalize("NFKD", text) if not unicodedata.combining(each))
-    return "-".join(re.findall("[a-z0-9]+", plain.lower()))[:limit].strip("-") or "task"
+    return "-".join(re.findall("[a-z0-9]+", plain.lower()))[:40].strip("-") or "task"
 
 
 def implementer_branch(issue_fingerprint: str, title: str) -> str:

@@ -9,11 +9,10 @@ from merge_gate.model.errors import GateError
 from merge_gate.model.fingerprint import fingerprint
 from merge_gate.model.inputs import ChecksInput
 from merge_gate.repository.workspace import Workspace
-from merge_gate.task_queue.coverage import ByRoot, Dismissed
 from merge_gate.task_queue.index import rewrite_index
 from merge_gate.task_queue.problems import PRIORITY_OF, Problem, implementer_branch
 from merge_gate.task_queue.rechecking import Current, Rechecker
-from merge_gate.task_queue.store import Exchange, Record, block, ours, stored_problem
+from merge_gate.task_queue.store import ByRoot, Dismissed, Exchange, Record, block, ours, stored_problem
 
 
 @dataclass

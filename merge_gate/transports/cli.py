@@ -2,23 +2,34 @@
 
 import os
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
 from importlib.util import find_spec
-from typing import Any, NamedTuple
 
-from merge_gate.catalog import COMMANDS, Command, find_command
+from merge_gate.catalog import COMMANDS, find_command
 from merge_gate.model.context import Context
 from merge_gate.model.errors import Code, GateError, invalid_input
-from merge_gate.model.result import Failure, Result
-from merge_gate.model.spec import COULD_NOT_JUDGE, PASSED, Report
+from merge_gate.model.result import Failure
+from merge_gate.model.spec import COULD_NOT_JUDGE, PASSED
 from merge_gate.model.version import __version__
 from merge_gate.transports.call import as_failure, call, unwind_on_termination, was_signalled
-from merge_gate.transports.delivery import deliver
-from merge_gate.transports.flags import FORMATS, as_typed, format_among, parse_flags, plain_parser
-from merge_gate.transports.printing import print_failure, print_json, print_report, print_text
-from merge_gate.transports.progress import progress_shown
+from merge_gate.transports.flags import FORMATS, as_typed, format_among, next_command_view, parse_flags, plain_parser
+from merge_gate.transports.printing import deliver, print_failure, print_json, print_report, print_text
 from merge_gate.transports.streams import read_stdin, replace_closed_streams, write_stderr
+
+# These serve or describe the commands, and so are not in the catalog themselves.
+_ABOUT_COMMANDS = {
+    "mcp": "Serve the commands to an agent as MCP tools, over stdio.",
+    "schema": "Print the JSON Schema of each command's input and report.",
+}
+# The groups of `merge-gate --help`.
+_JOBS = {
+    "every day": ("pre-push", "resolve", "land"),
+    "many changes at once": ("scan", "cleanup"),
+    "checking and mending": ("validate", "guard", "reconcile", "rebaseline"),
+    "for agents, CI and git": ("mcp", "format-ci", "tasks", "hook", "schema"),
+    "getting started": ("demo", "init"),
+}
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -48,21 +59,27 @@ def _answer(arguments: list[str]) -> int:
 
 
 def _run(arguments: list[str]) -> int:
+    # Imported here, so that --help and --version do not wait for `logging`.
+    from merge_gate.transports.logs import logs_shown
+
     unwind_on_termination()
     context = Context.from_environment(os.environ)
     context.is_cancelled = was_signalled
     context.read_stdin = read_stdin
     context.after_report = []
-    style = format_among(arguments) or _default_style()
+    default_style = "text" if sys.stdout.isatty() else "json"
+    style = format_among(arguments) or default_style
     is_brief = "--brief" in arguments
     try:
         name = _take_command_name(arguments)
-        if name in _ABOUT_COMMANDS:
-            _ABOUT_COMMANDS[name].run(arguments, context)
-            return PASSED
+        if name == "schema":
+            return _schema(arguments)
+        if name == "mcp":
+            return _mcp(arguments, context)
         command = find_command(name)
         given = parse_flags(command, arguments)
-        result = _call(command, given, context, asks_for_debug="--debug" in arguments)
+        with logs_shown(context, debugs="--debug" in arguments, may_draw=True):
+            result = call(command, given, context, partial(as_typed, command))
     except (Exception, KeyboardInterrupt) as error:
         result = as_failure(error, context)
     if isinstance(result, Failure):
@@ -70,80 +87,43 @@ def _run(arguments: list[str]) -> int:
         return result.exit_code
     show = partial(print_report, command, result.data, style, is_brief=is_brief)
     if style == "text":
-        from merge_gate.transports.next_command import next_command_view
-
         show = partial(show, ending=next_command_view(command, given, result.data, context))
     return deliver(show, result.exit_code, context)
 
 
-def _call(command: Command, given: dict[str, Any], context: Context, *, asks_for_debug: bool) -> Result[Report]:
-    # Imported here, so that --help and --version do not wait for `logging`.
-    from merge_gate.transports.debug import debug_log, runner_wants_debug
-
-    debugs = asks_for_debug or runner_wants_debug()
-    with debug_log(context, wanted=debugs), progress_shown(context, may_draw=not debugs):
-        return call(command, given, context, partial(as_typed, command))
-
-
-def _default_style() -> str:
-    return "text" if sys.stdout.isatty() else "json"
-
-
-def _schema(arguments: list[str], context: Context) -> None:
-    parser = plain_parser("schema", _ABOUT_COMMANDS["schema"].summary, "merge-gate schema pre-push")
-    parser.add_argument("command", nargs="?", default=None, metavar="COMMAND", help="Default: every command.")
+def _schema(arguments: list[str]) -> int:
+    parser = plain_parser("schema", _ABOUT_COMMANDS["schema"], "merge-gate schema pre-push")
+    parser.add_argument("command", nargs="?", metavar="COMMAND", help="Default: every command.")
     parser.add_argument("--format", choices=["json"], help="A schema is always JSON.")
     if name := parser.parse_args(arguments).command:
         print_json(find_command(name).schema())
     else:
         print_json({command.name: command.schema() for command in COMMANDS.values()})
+    return PASSED
 
 
-def _mcp(arguments: list[str], context: Context) -> None:
-    parser = plain_parser("mcp", _ABOUT_COMMANDS["mcp"].summary, "merge-gate mcp --allow-writes")
+def _mcp(arguments: list[str], context: Context) -> int:
+    parser = plain_parser("mcp", _ABOUT_COMMANDS["mcp"], "merge-gate mcp --allow-writes")
     parser.add_argument("-C", dest="directory", default=".", metavar="DIR", help="Where tools run by default.")
-    parser.add_argument(
-        "--allow-writes", action="store_true", default=False, help="Offer what writes or runs commands."
-    )
-    parser.add_argument(
-        "--allow-tests", action="store_true", default=False, help="Let validate run the base's own build and tests."
-    )
-    parser.add_argument("--brief", action="store_true", default=False, help="Keep each reply under 10,000 bytes.")
+    parser.add_argument("--allow-writes", action="store_true", help="Offer what writes or runs commands.")
+    parser.add_argument("--allow-tests", action="store_true", help="Let validate run the base's own build and tests.")
+    parser.add_argument("--brief", action="store_true", help="Keep each reply under 10,000 bytes.")
     options = parser.parse_args(arguments)
     if not find_spec("mcp"):
         suggestion = (
             "Install merge-gate with its extra: in its clone, `pip install '.[mcp]'`, which is merge-gate[mcp]."
         )
         raise GateError(Code.MISSING_EXTRA, "The MCP server needs the `mcp` package.", suggestion)
-    from merge_gate.transports.debug import debug_log, runner_wants_debug
+    from merge_gate.transports.logs import debug_log, runner_wants_debug
     from merge_gate.transports.mcp.server import serve
+    from merge_gate.transports.mcp.tools import Toolbox
 
+    toolbox = Toolbox(
+        options.directory, allow_writes=options.allow_writes, allow_tests=options.allow_tests, brief=options.brief
+    )
     with debug_log(context, wanted=options.debug or runner_wants_debug()):
-        serve(
-            options.directory, allow_writes=options.allow_writes, allow_tests=options.allow_tests, brief=options.brief
-        )
-
-
-class _AboutCommand(NamedTuple):
-    summary: str
-    run: Callable[[list[str], Context], None]
-
-
-# These serve or describe the commands, and so are not in the catalog themselves.
-_ABOUT_COMMANDS = {
-    "mcp": _AboutCommand("Serve the commands to an agent as MCP tools, over stdio.", _mcp),
-    "schema": _AboutCommand("Print the JSON Schema of each command's input and report.", _schema),
-}
-
-
-# The groups of `merge-gate --help`.
-_JOBS = {
-    "every day": ("pre-push", "resolve", "land"),
-    "many changes at once": ("scan", "cleanup"),
-    "checking and mending": ("validate", "guard", "reconcile", "rebaseline"),
-    "for agents, CI and git": ("mcp", "format-ci", "tasks", "hook", "schema"),
-    "getting started": ("demo", "init"),
-}
+        serve(toolbox)
+    return PASSED
 
 
 def _take_command_name(arguments: list[str]) -> str:
@@ -159,8 +139,7 @@ def _take_command_name(arguments: list[str]) -> str:
 
 
 def _overview() -> str:
-    summaries = {name: command.spec.summary for name, command in COMMANDS.items()}
-    summaries |= {name: command.summary for name, command in _ABOUT_COMMANDS.items()}
+    summaries = {name: command.spec.summary for name, command in COMMANDS.items()} | _ABOUT_COMMANDS
     sections = []
     for job, names in _JOBS.items():
         rows = "".join(f"  {name:<12}{summaries[name]}\n" for name in names)

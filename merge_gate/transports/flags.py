@@ -1,15 +1,20 @@
-"""Derives a command's flags from its spec."""
+"""Derives a command's flags from its spec, and spells with them the command that ends a report on a terminal."""
 
 import argparse
-from itertools import pairwise
+from collections.abc import Mapping
+from itertools import pairwise, takewhile
 from typing import Any, NoReturn, get_origin
 
 from pydantic.fields import FieldInfo
 
-from merge_gate.catalog import Command
+from merge_gate.catalog import Command, find_command
+from merge_gate.model.context import Context
 from merge_gate.model.errors import did_you_mean, invalid_input
-from merge_gate.model.inputs import ChecksInput, DeliveryInput, RepositoryInput
-from merge_gate.model.spec import Flag, Input, mark_of
+from merge_gate.model.inputs import ChecksInput, DeliveryInput, RepositoryInput, SourceInput
+from merge_gate.model.next_command import NextCommand
+from merge_gate.model.spec import Flag, Input, Report, mark_of
+from merge_gate.model.text import shell_word
+from merge_gate.render.document import Block, CodeBlock, Paragraph
 from merge_gate.transports.printing import print_text
 
 FORMATS = ("json", "text", "markdown", "task")
@@ -17,6 +22,16 @@ _HELP_SECTIONS: dict[type[Input], str] = {
     RepositoryInput: "repository",
     ChecksInput: "checks",
     DeliveryInput: "telling GitHub",
+}
+# These mean the same to every command. Others do not: `method`, for one, says how to resolve or how to land.
+_SHARED_INPUTS = {
+    *RepositoryInput.model_fields,
+    *SourceInput.model_fields,
+    *ChecksInput.model_fields,
+    "pr",
+    "refs",
+    "worktrees",
+    "only_label",
 }
 
 
@@ -52,14 +67,10 @@ def plain_parser(name: str, summary: str, example: str) -> Parser:
         description=summary,
         epilog=f"example:\n  {example}",
         formatter_class=argparse.RawDescriptionHelpFormatter,
-        argument_default=argparse.SUPPRESS,
         allow_abbrev=False,
     )
     parser.add_argument(
-        "--debug",
-        action="store_true",
-        default=False,
-        help="Log each git command and API call, with its time, to stderr.",
+        "--debug", action="store_true", help="Log each git command and API call, with its time, to stderr."
     )
     return parser
 
@@ -108,7 +119,7 @@ def _help(field: FieldInfo) -> str:
 
 def _argument(name: str, field: FieldInfo) -> tuple[list[str], dict[str, Any]]:
     flag = _flag_of(field)
-    options: dict[str, Any] = {"help": _help(field).replace("%", "%%")}
+    options: dict[str, Any] = {"help": _help(field).replace("%", "%%"), "default": argparse.SUPPRESS}
     if flag.positional:
         how_many = "*" if get_origin(field.annotation) is list else "?"
         return [name], options | {"nargs": how_many, "metavar": flag.metavar}
@@ -156,3 +167,23 @@ def as_arguments(command: Command, given: dict[str, Any]) -> list[str]:
         else:
             options += [flag.short or flag_name(name), *values]
     return [*positionals, *options]
+
+
+def next_command_view(command: Command, given: Mapping[str, Any], report: Report, context: Context) -> list[Block]:
+    following = command.next_command(command.spec.input.model_validate(given), report)
+    if not following:
+        return []
+    line = " ".join(map(shell_word, _words(following, command, given)))
+    return [Paragraph(""), Paragraph(f"Next, {following.purpose}:"), CodeBlock(context.redact(line), "sh")]
+
+
+def _words(following: NextCommand, command: Command, given: Mapping[str, Any]) -> list[str]:
+    inherited = given.keys() - set(following.without)
+    if following.name:
+        command = find_command(following.name)
+        inherited &= _SHARED_INPUTS & command.spec.input.model_fields.keys()
+    kept = {name: value for name, value in given.items() if name in inherited}
+    # A flag that takes a list would swallow the positional arguments that came after it.
+    positionals = list(takewhile(lambda word: not word.startswith("-"), following.arguments))
+    flags = following.arguments[len(positionals) :]
+    return ["merge-gate", command.name, *positionals, *as_arguments(command, kept), *flags]

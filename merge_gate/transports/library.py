@@ -24,7 +24,7 @@ from merge_gate.model.reports import TaskReport
 from merge_gate.model.result import Failure, ReportT, Result, Success
 from merge_gate.render.brief import brief_result
 from merge_gate.transports.call import InputT, as_failure, call
-from merge_gate.transports.debug import debug_log
+from merge_gate.transports.logs import debug_log
 
 __all__ = [
     "CleanupInput",

@@ -1,13 +1,17 @@
-"""Prints a result for the command line."""
+"""Prints a result for the command line, and then takes the steps that had to wait for it."""
 
+import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
+from merge_gate.adapters.signals import signals_deferred
 from merge_gate.catalog import Command
+from merge_gate.model.context import Context
+from merge_gate.model.errors import GateError
 from merge_gate.model.result import Failure
-from merge_gate.model.spec import Report
+from merge_gate.model.spec import COULD_NOT_JUDGE, Report
 from merge_gate.render.document import Block
 from merge_gate.render.quoting import printable_lines, to_json_text
 from merge_gate.transports.streams import inert_on_runner, write_stderr, write_stdout
@@ -73,3 +77,28 @@ def print_failure(failure: Failure, style: str, *, is_brief: bool = False) -> No
 def _print_warnings(warnings: list[str]) -> None:
     for warning in warnings:
         write_stderr(f"warning: {printable_lines(warning)}\n")
+
+
+def deliver(show: Callable[[], None], exit_code: int, context: Context) -> int:
+    if not context.after_report:
+        show()
+        return exit_code
+    stdout = os.fstat(sys.stdout.fileno())
+    show()
+    # A pipe whose reader has gone is swapped for the null device.
+    if not os.path.samestat(stdout, os.fstat(sys.stdout.fileno())):
+        write_stderr("error: Nobody read the report, so nothing was changed.\n")
+        return COULD_NOT_JUDGE
+    already_shown = len(context.warnings)
+    try:
+        with signals_deferred():
+            for step in context.after_report:
+                step()
+    except KeyboardInterrupt:  # it came too late to stop anything
+        pass
+    except (GateError, OSError) as error:
+        write_stderr(printable_lines(context.redact(f"error: Do not act on the report. {error}\n")))
+        return COULD_NOT_JUDGE
+    for warning in context.warnings[already_shown:]:
+        write_stderr(printable_lines(f"warning: {warning}\n"))
+    return exit_code

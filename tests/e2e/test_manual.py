@@ -73,7 +73,7 @@ def test_the_directives_page_names_every_key_of_the_reports_and_of_the_comments_
 
 def test_the_agents_page_names_every_tool():
     text = (ROOT / "docs/agents.md").read_text()
-    assert [tool.name for tool in Toolbox(".", allow_writes=True).tools() if f"`{tool.name}`" not in text] == []
+    assert [tool for tool in Toolbox(".", allow_writes=True).tools() if f"`{tool['name']}`" not in text] == []
 
 
 def run_as_on_a_terminal(block, folder):

@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from merge_gate.cleaning.removal import Removal
+from merge_gate.cleaning.decisions import Cleaner
 from tests.support.agent import follow
 from tests.support.github import BAD_GATEWAY
 from tests.support.repos import Repo, lines
@@ -177,7 +177,7 @@ def test_one_failed_removal_is_a_warning_and_the_others_go_on(cli, project, repo
 def test_a_worktree_that_cannot_be_removed_keeps_its_branch(cli, project, repo, worktree, mocker):
     project.push("other", {"g": "x"})
     land(repo, "other")
-    why_keep = Removal.why_keep
+    why_keep = Cleaner.why_keep
 
     def lock_after_the_second_look(removal, item):
         why = why_keep(removal, item)
@@ -185,7 +185,7 @@ def test_a_worktree_that_cannot_be_removed_keeps_its_branch(cli, project, repo, 
             repo.git("worktree", "lock", worktree)
         return why
 
-    mocker.patch.object(Removal, "why_keep", lock_after_the_second_look)
+    mocker.patch.object(Cleaner, "why_keep", lock_after_the_second_look)
     report = cli("cleanup", "-C", repo, "--apply")
     assert (report.code, "Could not remove agent" in report.stderr, branches(repo)) == (0, True, ["agent", "main"])
     assert worktree.read("f") == lines(l5="agent")
@@ -193,7 +193,7 @@ def test_a_worktree_that_cannot_be_removed_keeps_its_branch(cli, project, repo, 
 
 @pytest.mark.parametrize("moment", ["remove", "why_keep"], ids=["after the judging", "after the second look"])
 def test_a_commit_made_before_the_removal_survives(cli, repo, worktree, mocker, moment):
-    original = getattr(Removal, moment)
+    original = getattr(Cleaner, moment)
 
     def commit_meanwhile(*arguments):
         if moment == "remove":
@@ -203,7 +203,7 @@ def test_a_commit_made_before_the_removal_survives(cli, repo, worktree, mocker, 
             worktree.commit({"late": "precious"})
         return result
 
-    mocker.patch.object(Removal, moment, commit_meanwhile)
+    mocker.patch.object(Cleaner, moment, commit_meanwhile)
     assert not entry(cli("cleanup", "-C", repo, "--apply"), "agent")["removed"]
     assert repo.git("show", "agent:late") == "precious"
 

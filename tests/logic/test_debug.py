@@ -8,7 +8,7 @@ import pytest
 import merge_gate
 from merge_gate.adapters.git.process import Git
 from merge_gate.model.context import Context
-from merge_gate.transports.debug import debug_log
+from merge_gate.transports.logs import debug_log
 
 
 def logged(text, kind):

@@ -22,7 +22,7 @@ def handle(inputs: FormatCiInput, context: Context) -> TaskReport:
         judgement = _judge(workspace, inputs, pull, unmerged)
         report = judgement.as_task()
         if inputs.delivers:
-            from merge_gate.notify.deliver import deliver_one
+            from merge_gate.notify.notification import deliver_one
             from merge_gate.notify.verdict import conflict_verdict
 
             deliver_one(workspace, inputs, conflict_verdict(judgement, report), pull)

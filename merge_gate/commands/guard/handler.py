@@ -4,7 +4,7 @@ from merge_gate.directives.repair import broken_base_directive, repair_id
 from merge_gate.landing.guard import Guarded, culprits_pull, guard_base
 from merge_gate.model.context import Context
 from merge_gate.model.fingerprint import fingerprint
-from merge_gate.notify.deliver import deliver_one
+from merge_gate.notify.notification import deliver_one
 from merge_gate.notify.verdict import validation_verdict
 from merge_gate.repository.workspace import open_workspace
 

@@ -5,7 +5,7 @@ from pydantic import Field
 from merge_gate.model.errors import Code
 from merge_gate.model.event import Skipped, Workflow
 from merge_gate.model.inputs import ChecksInput, ObserverInput, RepositoryInput, Revision
-from merge_gate.model.spec import BLOCKED, GIT_ERRORS, PASSED, Flag, Note, Report, Spec
+from merge_gate.model.spec import GIT_ERRORS, Flag, Note, Report, Spec
 from merge_gate.model.validation import Validation
 
 
@@ -26,10 +26,6 @@ class GuardReport(Report):
     pull_request_number: int | None = Field(default=None, description="The culprit's.")
     task_directive: str | None = None
     directive_id: str | None = None
-
-    @property
-    def exit_code(self) -> int:
-        return PASSED if self.status == "passed" else BLOCKED
 
     def notes(self) -> list[Note]:
         return self.validation.finding_notes()

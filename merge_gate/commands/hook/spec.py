@@ -5,7 +5,7 @@ from pydantic import Field
 from merge_gate.model.finding import Finding
 from merge_gate.model.inputs import RepositoryInput
 from merge_gate.model.reports import TaskReport
-from merge_gate.model.spec import BLOCKED, GIT_ERRORS, PASSED, Flag, Report, Spec
+from merge_gate.model.spec import GIT_ERRORS, Flag, Report, Spec
 
 
 class HookInput(RepositoryInput):
@@ -18,10 +18,6 @@ class HookReport(Report):
     status: Literal["clean", "conflict", "markers", "skipped"]
     branches: list[TaskReport]
     findings: list[Finding] = Field(default=[], description="The conflict markers that the push would bring in.")
-
-    @property
-    def exit_code(self) -> int:
-        return BLOCKED if self.status in ("conflict", "markers") else PASSED
 
 
 SPEC = Spec(

@@ -33,10 +33,8 @@ class InitInput(Input):
 
     @model_validator(mode="after")
     def _has_something_to_write(self) -> Self:
-        if self.no_workflow and self.agent:
-            raise ValueError("give only one of `agent` and `no_workflow`")
-        if self.no_workflow and self.autopilot:
-            raise ValueError("give only one of `autopilot` and `no_workflow`")
+        self._require_at_most_one("agent", "no_workflow")
+        self._require_at_most_one("autopilot", "no_workflow")
         if self.autopilot and self.agent == "copilot":
             raise ValueError(
                 "Copilot answers only a user's token, and `autopilot` uses an App's: choose another `agent`"

@@ -5,16 +5,8 @@ from pydantic import Field, model_validator
 from merge_gate.model.conflict import ResolvedFile
 from merge_gate.model.errors import Code
 from merge_gate.model.event import Skipped, Workflow
-from merge_gate.model.fleet import FleetChange, matrix_rows
-from merge_gate.model.inputs import (
-    DeliveryInput,
-    LandingInput,
-    Pr,
-    RepositoryInput,
-    Revision,
-    Words,
-    with_pull_id_as_pr,
-)
+from merge_gate.model.inputs import DeliveryInput, LandingInput, Pr, RepositoryInput, Revision, Words
+from merge_gate.model.reports import FleetChange, matrix_rows
 from merge_gate.model.spec import BLOCKED, GIT_ERRORS, GITHUB_ERRORS, PASSED, Effect, Flag, Note, Report, Spec
 from merge_gate.model.validation import Validation
 
@@ -39,11 +31,6 @@ class LandInput(LandingInput, DeliveryInput, RepositoryInput):
     max: Annotated[Annotated[int, Field(ge=1)] | None, Flag("N")] = Field(
         default=None, description="With all, land no more than this many changes."
     )
-
-    @model_validator(mode="before")
-    @classmethod
-    def _an_id_of_scan_may_name_a_pull_request(cls, given: Any) -> Any:
-        return with_pull_id_as_pr(given)
 
     @model_validator(mode="after")
     def _one_route(self) -> Self:

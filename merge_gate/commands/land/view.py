@@ -1,8 +1,8 @@
 from collections import Counter
 
 from merge_gate.commands.land.spec import LandAllReport, LandedChange, LandInput, LandReport
-from merge_gate.model.fleet import short_name
 from merge_gate.model.next_command import CLEAN_UP, FOR_REAL, PRINT_THE_TASK, TRY_AGAIN, NextCommand
+from merge_gate.model.reports import short_name
 from merge_gate.model.text import count
 from merge_gate.render.document import Block, Heading, Mono, Paragraph, Tone
 from merge_gate.render.views import FleetRow, checks_view, directive_view, fleet_table

@@ -20,7 +20,7 @@ def handle(inputs: PrePushInput, context: Context) -> PrePushReport:
             report = report.model_copy(update={"collisions": _collisions(workspace, inputs, target)})
         # GitHub has not seen uncommitted work, so there is nothing to say about it there.
         if inputs.delivers and target.work.source == "commit":
-            from merge_gate.notify.deliver import deliver_one
+            from merge_gate.notify.notification import deliver_one
             from merge_gate.notify.verdict import conflict_verdict
 
             deliver_one(workspace, inputs, conflict_verdict(judgement, report), target.pull)

@@ -7,7 +7,7 @@ from merge_gate.model.event import Occasion, Skipped, Workflow
 from merge_gate.model.inputs import DeliveryInput, Pr, SourceInput
 from merge_gate.model.json_model import Model
 from merge_gate.model.reports import MergeReport
-from merge_gate.model.spec import BLOCKED, GIT_ERRORS, GITHUB_ERRORS, PASSED, SOURCE_ERRORS, Spec
+from merge_gate.model.spec import GIT_ERRORS, GITHUB_ERRORS, SOURCE_ERRORS, Spec
 
 
 class PrePushInput(DeliveryInput, SourceInput):
@@ -28,10 +28,6 @@ class PrePushReport(MergeReport):
     conflicts: list[Conflict]
     overlaps: list[str] = Field(description="Paths that both sides changed and that merge cleanly.")
     collisions: list[Sibling] | None = Field(default=None, description="Null unless siblings were asked for.")
-
-    @property
-    def exit_code(self) -> int:
-        return BLOCKED if self.conflicts else PASSED
 
     def all_conflicts(self) -> list[Conflict]:
         return self.conflicts

@@ -4,7 +4,7 @@ from pydantic import Field, model_validator
 
 from merge_gate.model.finding import Finding
 from merge_gate.model.inputs import DryRun, Paths, Revision, SourceInput, UserPath
-from merge_gate.model.spec import BLOCKED, GIT_ERRORS, PASSED, SOURCE_ERRORS, Effect, Flag, Note, Report, Spec, notes_of
+from merge_gate.model.spec import GIT_ERRORS, SOURCE_ERRORS, Effect, Flag, Note, Report, Spec, notes_of
 
 
 class RebaselineInput(SourceInput):
@@ -36,10 +36,6 @@ class RebaselineReport(Report):
     tree_sha: str | None = Field(default=None, description="The result's tree, also for a patch or a dry run.")
     resolved_files: list[str]
     findings: list[Finding]
-
-    @property
-    def exit_code(self) -> int:
-        return BLOCKED if self.status == "blocked" else PASSED
 
     def notes(self) -> list[Note]:
         return notes_of("rebaseline", self.findings)

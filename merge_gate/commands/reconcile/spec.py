@@ -5,7 +5,7 @@ from pydantic import Field
 from merge_gate.landing.publish.records import RecordState
 from merge_gate.model.inputs import Directory, DryRun
 from merge_gate.model.json_model import Model
-from merge_gate.model.spec import BLOCKED, GIT_ERRORS, PASSED, Flag, Input, Report, Spec
+from merge_gate.model.spec import GIT_ERRORS, Flag, Input, Report, Spec
 
 
 class ReconcileInput(Input):
@@ -27,10 +27,6 @@ class ReconcileReport(Report):
     status: Literal["reconciled", "unfinished"]
     landings: list[Reconciled] = Field(description="Every unfinished landing, and the latest finished ones.")
     damaged: list[str] = Field(description="The ids of records that could not be read.")
-
-    @property
-    def exit_code(self) -> int:
-        return BLOCKED if self.status == "unfinished" else PASSED
 
 
 SPEC = Spec(

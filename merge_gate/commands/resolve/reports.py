@@ -5,7 +5,7 @@ from typing import Any
 
 from merge_gate.commands.resolve.spec import ResolveReport
 from merge_gate.directives.agent_task import TASK_FILE
-from merge_gate.model.text import count, valid_unicode
+from merge_gate.model.text import count
 from merge_gate.resolving.engine import Blocked, Resolved
 from merge_gate.resolving.merge import Merge
 from merge_gate.resolving.prepared import Prepared
@@ -21,7 +21,7 @@ def prepared_report(merge: Merge, prepared: Prepared, folder: Path | None) -> Re
     message = f"A folder would be prepared, with {left}. Nothing was written."
     task_file = None
     if folder:
-        task_file = valid_unicode(str(folder / TASK_FILE))
+        task_file = str(folder / TASK_FILE)
         message = f"Prepared {folder}, with {left}. Do what its {TASK_FILE} says, then run this with --continue."
     return _report(merge, "prepared", message, files=prepared.files, task_directive=prepared.task, task_file=task_file)
 
@@ -31,7 +31,7 @@ def blocked_report(merge: Merge, blocked: Blocked) -> ResolveReport:
         merge,
         "blocked",
         f"{merge.target.work.capital_title} was not resolved. Nothing was written.",
-        reasons=[merge.workspace.context.redact(reason) for reason in blocked.reasons],
+        reasons=blocked.reasons,
         files=blocked.files,
         findings=blocked.findings,
         agent_runs=blocked.agent_runs,
@@ -51,13 +51,13 @@ def resolved_report(merge: Merge, resolved: Resolved, written: str | None) -> Re
 
 def unwritten_report(merge: Merge, resolved: Resolved, reason: str) -> ResolveReport:
     message = f"The conflict of {merge.target.work.title} can be resolved, but the result could not be written."
-    return _report(merge, "blocked", message, reasons=[merge.workspace.context.redact(reason)], **_details(resolved))
+    return _report(merge, "blocked", message, reasons=[reason], **_details(resolved))
 
 
 def _details(resolved: Resolved) -> dict[str, Any]:
     return {
         "files": resolved.files,
-        "other_edits": [valid_unicode(path) for path in resolved.other_edits],
+        "other_edits": resolved.other_edits,
         "findings": resolved.findings,
         "agent_runs": resolved.agent_runs,
         "validation": resolved.validation,
@@ -66,4 +66,4 @@ def _details(resolved: Resolved) -> dict[str, Any]:
 
 def _report(merge: Merge, status: str, message: str, **fields: Any) -> ResolveReport:
     commits = {"base_sha": merge.target.base.sha, "head_sha": merge.target.work.head_sha}
-    return ResolveReport.model_validate({"status": status, "message": valid_unicode(message), **commits, **fields})
+    return ResolveReport.model_validate({"status": status, "message": message, **commits, **fields})

@@ -16,9 +16,8 @@ from merge_gate.model.inputs import (
     Revision,
     UserPath,
     WritingInput,
-    with_pull_id_as_pr,
 )
-from merge_gate.model.spec import BLOCKED, GIT_ERRORS, GITHUB_ERRORS, PASSED, Effect, Flag, Note, Report, Spec, notes_of
+from merge_gate.model.spec import GIT_ERRORS, GITHUB_ERRORS, Effect, Flag, Note, Report, Spec, notes_of
 from merge_gate.model.validation import Validation
 
 
@@ -51,19 +50,11 @@ class ResolveInput(WritingInput, RepositoryInput):
     no_verify: bool = Field(default=False, description="Skip the checkout's own pre-push hook.")
     dry_run: DryRun = False
 
-    @model_validator(mode="before")
-    @classmethod
-    def _scans_id_of_a_pull_request(cls, given: Any) -> Any:
-        return with_pull_id_as_pr(given)
-
     @model_validator(mode="after")
     def _one_of_each(self) -> Self:
-        if self.pr and self.head:
-            raise ValueError("give only one of `pr` and `head`")
-        if self.branch and self.push:
-            raise ValueError("give only one of `branch` and `push`")
-        if sum(map(bool, (self.agent, self.prepare, self.continue_))) > 1:
-            raise ValueError("give only one of `agent`, `prepare` and `continue`")
+        self._require_at_most_one("pr", "head")
+        self._require_at_most_one("branch", "push")
+        self._require_at_most_one("agent", "prepare", "continue_")
         if self.pr and not (self.branch or self.push or self.prepare or self.dry_run):
             raise ValueError(
                 "`pr` needs one of `branch`, `push`, `prepare` and `dry_run`, to say where the result goes"
@@ -88,10 +79,6 @@ class ResolveReport(Report):
     task_directive: str | None = Field(
         default=None, description="If blocked, the task for what is left. If prepared, the agent's task."
     )
-
-    @property
-    def exit_code(self) -> int:
-        return BLOCKED if self.status == "blocked" else PASSED
 
     def conflict_files(self) -> list[str]:
         """A prepared folder is a step done, however many files wait in it."""

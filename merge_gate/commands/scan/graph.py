@@ -7,7 +7,7 @@ from itertools import accumulate
 from typing import NamedTuple
 
 from merge_gate.commands.scan.spec import Collision, ScanReport
-from merge_gate.model.fleet import short_name
+from merge_gate.model.reports import short_name
 from merge_gate.model.text import count, one_line, shorten, some_of
 
 # Past this many pairs, lines between changes are a tangle, and past this many columns a page shrinks the text too far.

@@ -6,9 +6,9 @@ from merge_gate.model.config import LOWER_CASE
 from merge_gate.model.conflict import Conflict
 from merge_gate.model.errors import Code
 from merge_gate.model.event import Occasion, Workflow, nothing_from_event
-from merge_gate.model.fleet import FleetChange, matrix_rows
 from merge_gate.model.inputs import ChecksInput, ObserverInput, RepositoryInput, Words
 from merge_gate.model.json_model import Model
+from merge_gate.model.reports import FleetChange, matrix_rows
 from merge_gate.model.result import ErrorInfo
 from merge_gate.model.spec import (
     BLOCKED,

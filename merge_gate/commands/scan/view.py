@@ -1,7 +1,7 @@
 from merge_gate.commands.scan.graph import collision_graph, hot_files
 from merge_gate.commands.scan.spec import LandingPlan, ScanInput, ScannedChange, ScanReport, Waiting
-from merge_gate.model.fleet import short_name
 from merge_gate.model.next_command import CLEAN_UP, TRY_AGAIN, NextCommand
+from merge_gate.model.reports import short_name
 from merge_gate.model.text import count, shorten, some_of
 from merge_gate.render.document import Block, CodeBlock, Details, Heading, Line, Mono, Paragraph, Table, Tone, spans
 from merge_gate.render.views import FleetRow, checks_view, fleet_table

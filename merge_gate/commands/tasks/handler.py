@@ -6,9 +6,8 @@ from merge_gate.model.context import Context
 from merge_gate.model.errors import invalid_input
 from merge_gate.model.text import count
 from merge_gate.repository.workspace import open_workspace
-from merge_gate.task_queue.claiming import branch_for, claim, reject
 from merge_gate.task_queue.store import Exchange, Record, locate_exchange
-from merge_gate.task_queue.taking import take
+from merge_gate.task_queue.taking import branch_for, claim, reject, take
 from merge_gate.task_queue.triage import Triage
 
 DEFAULT_EXCHANGE = ".jules/exchange"

@@ -79,7 +79,7 @@ def _message(validation: Validation) -> str:
 def _deliver(
     workspace: Workspace, inputs: ValidateInput, validated: Validated, target: Target, report: ValidateReport
 ) -> None:
-    from merge_gate.notify.deliver import deliver_one
+    from merge_gate.notify.notification import deliver_one
     from merge_gate.notify.verdict import conflict_verdict, validation_verdict
 
     if conflict := validated.conflict:

@@ -5,7 +5,7 @@ from pydantic import Field
 from merge_gate.model.errors import Code
 from merge_gate.model.event import Occasion, Workflow
 from merge_gate.model.inputs import ChecksInput, ObserverInput, Pr, RepositoryInput, Revision
-from merge_gate.model.spec import BLOCKED, GIT_ERRORS, GITHUB_ERRORS, PASSED, Flag, Note, Report, Spec
+from merge_gate.model.spec import GIT_ERRORS, GITHUB_ERRORS, Flag, Note, Report, Spec
 from merge_gate.model.validation import Validation
 
 
@@ -26,10 +26,6 @@ class ValidateReport(Validation, Report):
     head_sha: str
     task_directive: str | None = Field(description="The task for an agent; null unless it failed.")
     directive_id: str | None
-
-    @property
-    def exit_code(self) -> int:
-        return BLOCKED if self.status == "failed" else PASSED
 
     def conflict_files(self) -> list[str]:
         return self.conflicted_paths

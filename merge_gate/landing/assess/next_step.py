@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from merge_gate.landing.reasons import Cause, Need, Reason, deciding
-from merge_gate.model.fleet import Actor, short_name
+from merge_gate.model.reports import Actor, short_name
 from merge_gate.model.text import some_of
 
 

@@ -13,8 +13,8 @@ from merge_gate.landing.change import Change, Failed
 from merge_gate.landing.prove.evidence import Requirements, failures_in
 from merge_gate.model.config import CONFIG_PATH
 from merge_gate.model.facts import Base
-from merge_gate.model.fleet import short_name
 from merge_gate.model.inputs import LandingInput
+from merge_gate.model.reports import short_name
 from merge_gate.model.text import count
 from merge_gate.model.validation import Check, CheckName, Validation, validation_of
 from merge_gate.repository.workspace import Workspace

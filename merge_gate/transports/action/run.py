@@ -24,8 +24,7 @@ from merge_gate.transports.action.inputs import (
 )
 from merge_gate.transports.action.outputs import publish_failure, publish_report, publish_skip
 from merge_gate.transports.call import as_failure, call, unwind_on_termination, was_signalled
-from merge_gate.transports.debug import debug_log, runner_wants_debug
-from merge_gate.transports.progress import progress_shown
+from merge_gate.transports.logs import logs_shown
 from merge_gate.transports.streams import replace_closed_streams
 
 # Unlike the command line, a workflow tells the pull request.
@@ -43,7 +42,7 @@ def main() -> int:
         for name, secret in for_fields(SECRET_INPUTS, given).items():
             setattr(context, name, secret)
         own = own_inputs(given)
-        with debug_log(context, wanted=own.debug or runner_wants_debug()), progress_shown(context, may_draw=False):
+        with logs_shown(context, debugs=own.debug, may_draw=False):
             return _run(own, given, context)
     except (Exception, KeyboardInterrupt) as error:
         with suppress(OSError):  # the annotation comes first, so a full disk is still named in the log
@@ -80,8 +79,7 @@ def _route_and_call(
     own: OwnInputs, given: Mapping[str, str], workspace: Path, context: Context
 ) -> tuple[Command, Result[Report]]:
     # Imported here, where a missing git becomes an error like any other.
-    from merge_gate.transports.action.routing import route
-    from merge_gate.transports.action.workflow import CurrentRun, read_event
+    from merge_gate.transports.action.workflow import CurrentRun, read_event, route
 
     event = read_event(os.environ)
     context.event_pull_number = event.get("pull_request.number")

@@ -1,4 +1,4 @@
-"""Answers a spec's questions about this workflow run, from its event, its checkout and GitHub."""
+"""Reads this workflow run from its event, its checkout and GitHub: which command it means, and what a spec asks."""
 
 import json
 from collections.abc import Mapping
@@ -9,10 +9,11 @@ from typing import TYPE_CHECKING
 
 from merge_gate.adapters.git.checkout import Checkout
 from merge_gate.adapters.github import connect
+from merge_gate.catalog import Command, command_for, find_command
 from merge_gate.model.config import is_long_lived
 from merge_gate.model.context import Context
-from merge_gate.model.errors import Code, GateError
-from merge_gate.model.event import Event, EventSubject, Skipped, value_at
+from merge_gate.model.errors import Code, GateError, invalid_input
+from merge_gate.model.event import Event, EventSubject, FromEvent, Occasion, Skipped, value_at
 from merge_gate.model.inputs import RepositoryInput, pull_number_in
 from merge_gate.repository.bases import resolve_base
 from merge_gate.repository.workspace import open_workspace
@@ -165,3 +166,51 @@ class CurrentRun:
         if matching := by_commit or by_branch:
             return EventSubject(matching[0].number, matching[0].base)
         return EventSubject()
+
+
+def route(mode: str, run: CurrentRun) -> tuple[Command, FromEvent]:
+    """Each spec says which occasions it claims, and what it takes from an event."""
+    if mode.lower() == "auto":
+        occasion = _occasion_of_inputs(run) or _occasion_of_event(run)
+        command = command_for(occasion)
+        return command, command.spec.occasions[occasion]
+    command = find_command(mode)
+    if not command.is_automated:
+        raise invalid_input(f"mode: '{command.name}' is for a terminal, and does not run in the Action.")
+    return command, command.spec.from_event
+
+
+def _occasion_of_inputs(run: CurrentRun) -> Occasion | None:
+    """What the workflow names, or left in its checkout, counts before its event."""
+    if run.gives("session-id", "patch"):
+        return Occasion.PATCH_GIVEN
+    if run.gives("pr"):
+        if run.given_pull_is_closed():
+            raise Skipped("The pull request is closed.")
+        return Occasion.PULL_GIVEN
+    if run.has_unmerged_paths():
+        return Occasion.UNMERGED_PATHS
+    if run.gives("sha"):
+        return Occasion.COMMIT_GIVEN
+    if run.gives("refs"):
+        return Occasion.REFS_GIVEN
+    if run.gives("head"):
+        return Occasion.HEAD_GIVEN
+    return None
+
+
+def _occasion_of_event(run: CurrentRun) -> Occasion:
+    event = run.event
+    if reason := event.nothing_to_judge():
+        raise Skipped(reason)
+    if event.get("pull_request") or event.may_belong_to_a_pull:
+        return Occasion.PULL_EVENT
+    if branch := event.pushed_branch:
+        return Occasion.PUSH_TO_BASE if run.is_a_base(branch) else Occasion.PUSH_TO_BRANCH
+    if event.name in ("schedule", "workflow_dispatch"):
+        return Occasion.SCHEDULED_OR_MANUAL
+    if event.name == "merge_group":
+        return Occasion.MERGE_GROUP
+    raise invalid_input(
+        f"mode: auto does not know what to judge on the event '{event.name}'.", "Set `mode`, `pr` or `head`."
+    )

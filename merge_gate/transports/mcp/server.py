@@ -35,20 +35,9 @@ async def _call_in_a_thread(toolbox: Toolbox, name: str, arguments: dict[str, An
     return reply
 
 
-def serve(directory: str, *, allow_writes: bool, allow_tests: bool = False, brief: bool = False) -> None:
-    toolbox = Toolbox(directory, allow_writes=allow_writes, allow_tests=allow_tests, brief=brief)
-
+def serve(toolbox: Toolbox) -> None:
     async def list_tools(context: Any, parameters: Any) -> types.ListToolsResult:
-        tools = [
-            types.Tool(
-                name=tool.name,
-                description=tool.description,
-                input_schema=tool.input_schema,
-                annotations=types.ToolAnnotations(read_only_hint=tool.is_read_only),
-            )
-            for tool in toolbox.tools()
-        ]
-        return types.ListToolsResult(tools=tools)
+        return types.ListToolsResult.model_validate({"tools": toolbox.tools()})
 
     async def call_tool(context: Any, parameters: types.CallToolRequestParams) -> types.CallToolResult:
         reply = await _call_in_a_thread(toolbox, parameters.name, parameters.arguments or {})

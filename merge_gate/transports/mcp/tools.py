@@ -6,7 +6,7 @@ from collections import OrderedDict
 from collections.abc import Callable
 from itertools import count
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from pydantic import Field
 from pydantic.alias_generators import to_camel
@@ -29,13 +29,6 @@ _WHAT_TO_SCAN = {"refs", "worktrees", "repo", "onlyLabel", "only_label"}
 _BRIEF_HELP = "Keep the reply under 10,000 bytes."
 
 
-class Tool(NamedTuple):
-    name: str
-    description: str
-    input_schema: dict[str, Any]
-    is_read_only: bool
-
-
 class ReadMoreInput(Input):
     reply_id: int = Field(description="From the reply's `cut` note.")
     path: str = Field(default="", description="Keys and indexes in `data`, such as conflicts/0/remoteShadowContent.")
@@ -56,7 +49,7 @@ class Toolbox:
         self._uncut: OrderedDict[int, Any] = OrderedDict()
         self._reply_ids = count(1)
 
-    def tools(self) -> list[Tool]:
+    def tools(self) -> list[dict[str, Any]]:
         tools = []
         for name, command in self._commands.items():
             spec = command.spec
@@ -65,9 +58,9 @@ class Toolbox:
             schema["properties"] = {key: value for key, value in schema["properties"].items() if key not in withheld}
             schema["properties"]["brief"] = {"type": "boolean", "default": self._brief, "description": _BRIEF_HELP}
             is_read_only = not (self._allow_writes or self._runs_tests(command))
-            tools.append(Tool(name, f"{spec.summary} {spec.advice}", schema, is_read_only))
+            tools.append(_tool(name, f"{spec.summary} {spec.advice}", schema, is_read_only=is_read_only))
         advice = "Call this when a reply has a `cut` note, to read any part of it whole, a page at a time."
-        return [*tools, Tool(READ_MORE, advice, ReadMoreInput.model_json_schema(), is_read_only=True)]
+        return [*tools, _tool(READ_MORE, advice, ReadMoreInput.model_json_schema(), is_read_only=True)]
 
     def _runs_tests(self, command: Command) -> bool:
         return self._allow_tests and command.name == "validate"
@@ -148,3 +141,7 @@ class Toolbox:
         while self._brief and len(to_json_text(text[wanted.offset : end]).encode()) > BRIEF_LIMIT - 100:
             end -= (end - wanted.offset) // 4
         return {"text": text[wanted.offset : end], "nextOffset": end if end < len(text) else None, "length": len(text)}
+
+
+def _tool(name: str, advice: str, schema: dict[str, Any], *, is_read_only: bool) -> dict[str, Any]:
+    return {"name": name, "description": advice, "inputSchema": schema, "annotations": {"readOnlyHint": is_read_only}}

@@ -1,14 +1,18 @@
-"""Which branches and worktrees may go, and why the others stay."""
+"""Decides which branches and worktrees may go and why the others stay, and removes them one at a time."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from merge_gate.adapters.git.worktrees import list_worktrees
+from merge_gate.adapters.files import return_to_owner
+from merge_gate.adapters.git.checkout import Checkout
+from merge_gate.adapters.git.worktrees import delete_branch, list_worktrees, remove_worktree
+from merge_gate.adapters.signals import signals_deferred
 from merge_gate.cleaning.evidence import Evidence, gather_evidence
 from merge_gate.cleaning.items import Item, list_items, named_items
 from merge_gate.cleaning.safety import Safety
 from merge_gate.model.config import Config, is_long_lived
+from merge_gate.model.context import Context
 from merge_gate.model.errors import Code, GateError, invalid_input
 from merge_gate.model.facts import Base
 from merge_gate.repository.bases import branch_spellings, local_base, resolve_base
@@ -17,7 +21,7 @@ from merge_gate.repository.workspace import Workspace
 
 
 @dataclass(frozen=True)
-class Verdict:
+class Decision:
     item: Item
     may_go: bool
     reason: str
@@ -26,33 +30,33 @@ class Verdict:
 
 def judge_items(
     workspace: Workspace, names: Sequence[str], *, removes: bool, discard_ignored: bool
-) -> tuple[Base, list[Verdict]]:
+) -> tuple[Base, list[Decision]]:
     checkout = workspace.require_checkout()
     worktrees = list_worktrees(checkout)
     items = named_items(list_items(checkout, worktrees), names, Path(workspace.inputs.directory))
     base, served_default = _find_base(workspace)
     config = _read_config(workspace, base, removes=removes)
     roles = _roles(workspace, base, served_default)
-    verdicts = {}
+    decisions = {}
     for item in items:
         if item.branch in roles:
-            verdicts[item] = Verdict(item, False, roles[item.branch])
+            decisions[item] = Decision(item, False, roles[item.branch])
         elif item.branch and is_long_lived(item.branch, config):
-            verdicts[item] = Verdict(item, False, "It is a long-lived branch.")
+            decisions[item] = Decision(item, False, "It is a long-lived branch.")
     safety = Safety(checkout, workspace.context, worktrees, discard_ignored)
-    others = [item for item in items if item not in verdicts]
+    others = [item for item in items if item not in decisions]
     for item, evidence in gather_evidence(workspace, base, others).items():
-        verdicts[item] = _verdict(item, evidence, safety)
-    return base, [verdicts[item] for item in items]
+        decisions[item] = _decision(item, evidence, safety)
+    return base, [decisions[item] for item in items]
 
 
-def _verdict(item: Item, evidence: Evidence, safety: Safety) -> Verdict:
+def _decision(item: Item, evidence: Evidence, safety: Safety) -> Decision:
     is_missing = item.worktree is not None and not item.worktree.path.is_dir()
     if evidence.has_landed or is_missing:
         why = safety.why_keep(item)
         if why:
-            return Verdict(item, False, f"{why} {evidence.reason}")
-    return Verdict(item, evidence.has_landed, evidence.reason)
+            return Decision(item, False, f"{why} {evidence.reason}")
+    return Decision(item, evidence.has_landed, evidence.reason)
 
 
 def _find_base(workspace: Workspace) -> tuple[Base, str | None]:
@@ -93,3 +97,61 @@ def _roles(workspace: Workspace, base: Base, served_default: str | None) -> dict
         defaults.append(branch_of(checkout.full_name("HEAD"), workspace))
     roles = {name: "It is the default branch." for name in defaults if name}
     return roles | dict.fromkeys(branch_spellings(base.name, remote), "It is the base.")
+
+
+@dataclass
+class Cleaner:
+    checkout: Checkout
+    context: Context
+    # Kept up to date, so that they are true whenever the run stops.
+    decisions: list[Decision]
+    discard_ignored: bool
+    was_interrupted: bool = False
+
+    def run(self) -> None:
+        try:
+            try:
+                self._remove_all()
+            finally:
+                return_to_owner(self.checkout.common_dir)
+        except KeyboardInterrupt:
+            self.was_interrupted = True
+
+    def _remove_all(self) -> None:
+        for position, decision in enumerate(self.decisions):
+            if not decision.may_go:
+                continue
+            if self.context.is_cancelled():
+                self.was_interrupted = True
+                return
+            # Git that is stopped halfway leaves half a worktree, which then looks edited.
+            with signals_deferred():
+                self.decisions[position] = self.remove(decision)
+
+    def remove(self, decision: Decision) -> Decision:
+        item = decision.item
+        try:
+            why = self.why_keep(item)
+            if why:
+                return Decision(item, False, why)
+            if item.worktree:
+                remove_worktree(self.checkout, item.worktree)
+            if item.branch:
+                delete_branch(self.checkout, item.branch, item.head)
+        except (GateError, OSError) as error:
+            self.context.warn(f"Could not remove {item.name}. {error}")
+            if item.worktree and not item.worktree.path.exists():
+                return replace(decision, reason=f"Its worktree was removed, but not the branch. {decision.reason}")
+            return decision
+        return replace(decision, is_removed=True)
+
+    def why_keep(self, item: Item) -> str | None:
+        """Time has passed since the judging, so everything is looked at again."""
+        worktrees = list_worktrees(self.checkout)
+        if item.worktree:
+            has_changed = item.worktree not in worktrees
+        else:
+            has_changed = self.checkout.commit_of(f"refs/heads/{item.branch}") != item.head
+        if has_changed:
+            return "It has changed since it was judged."
+        return Safety(self.checkout, self.context, worktrees, self.discard_ignored).why_keep(item)
