@@ -12,8 +12,8 @@ from benchmarks import harness
 from benchmarks.harness import MERGE_GATE, Merge, Repository, borrowed_clone, clone_parser, finish, print_table
 from merge_gate.catalog import COMMANDS
 from merge_gate.model.context import Context
-from merge_gate.model.finding import Finding
 from merge_gate.model.result import Failure
+from merge_gate.model.validation import Finding
 from merge_gate.transports.call import call
 
 MOST_ALARMS = 0.01

@@ -5,9 +5,8 @@ from dataclasses import dataclass
 from merge_gate.checks.registry import Merged, Validator
 from merge_gate.checks.trust import why_not_run
 from merge_gate.conflicts.judge import Judgement, explain, run_trial
-from merge_gate.model.finding import Finding
 from merge_gate.model.inputs import ALL_CHECKS, ChecksInput
-from merge_gate.model.validation import Check, Validation, validation_of
+from merge_gate.model.validation import Check, Finding, Validation, validation_of
 from merge_gate.repository.target import Target
 from merge_gate.repository.workspace import Workspace
 

@@ -6,8 +6,8 @@ from merge_gate.adapters.git.log import read_commits
 from merge_gate.adapters.git.scratch import Scratch
 from merge_gate.conflicts.names.removed import removed_names
 from merge_gate.model.facts import RemovedName
-from merge_gate.model.finding import Finding
 from merge_gate.model.text import valid_unicode
+from merge_gate.model.validation import Finding
 from merge_gate.repository.workspace import Workspace
 
 

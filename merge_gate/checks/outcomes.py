@@ -8,8 +8,7 @@ from typing import Literal
 from merge_gate.adapters.programs import Ran
 from merge_gate.checks.recipes import Command, Step
 from merge_gate.checks.toolchains import PYTEST_FOUND_NO_TESTS
-from merge_gate.model.finding import Finding
-from merge_gate.model.validation import Check
+from merge_gate.model.validation import Check, Finding
 
 LOG_CHARACTERS = 8000
 NOT_FOUND = 127

@@ -12,13 +12,11 @@ from merge_gate.checks.markers.findings import marker_findings
 from merge_gate.checks.names import name_findings
 from merge_gate.checks.recipes import read_script
 from merge_gate.checks.undone.findings import RECENT_COMMITS, undone_findings
-from merge_gate.model.config import CONFIG_PATH, ValidateConfig
+from merge_gate.model.config import CONFIG_PATH, ValidateConfig, path_matcher
 from merge_gate.model.errors import Code, GateError
 from merge_gate.model.facts import Base
-from merge_gate.model.finding import Finding
 from merge_gate.model.inputs import ChecksInput, WritingInput
-from merge_gate.model.patterns import path_matcher
-from merge_gate.model.validation import Check, Validation, validation_of
+from merge_gate.model.validation import Check, Finding, Validation, validation_of
 from merge_gate.repository.workspace import Workspace
 
 _TOO_SHALLOW = "The clone is too shallow to look for undone work. Allow fetching, or run `git fetch --unshallow`."

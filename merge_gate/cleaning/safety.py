@@ -1,19 +1,67 @@
 """What would be lost, or who would be disturbed, if a branch or a worktree went."""
 
-from collections.abc import Sequence
+import os
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
 from merge_gate.adapters.git.checkout import Checkout
 from merge_gate.adapters.git.local_refs import is_being_rewritten
-from merge_gate.adapters.git.worktrees import Worktree
+from merge_gate.adapters.git.worktrees import (
+    Worktree,
+    existing_refs,
+    has_stash,
+    list_all_commits,
+    list_index,
+    list_status,
+    list_unpushed_commits,
+    submodule_git_dirs,
+)
 from merge_gate.adapters.processes import Process, list_processes
-from merge_gate.cleaning.contents import why_keep_contents
 from merge_gate.cleaning.items import Item
 from merge_gate.model.context import Context
 from merge_gate.model.errors import GateError
 from merge_gate.model.text import some_of
+
+CACHES = frozenset(
+    [
+        "node_modules",
+        "__pycache__",
+        ".venv",
+        "venv",
+        ".tox",
+        ".nox",
+        ".pytest_cache",
+        ".mypy_cache",
+        ".ruff_cache",
+        ".hypothesis",
+        ".gradle",
+        ".next",
+        ".nuxt",
+        ".turbo",
+        ".parcel-cache",
+        ".eslintcache",
+        ".coverage",
+        ".DS_Store",
+    ]
+)
+CACHE_ENDINGS = (".pyc", ".egg-info", ".tsbuildinfo")
+OPERATIONS = {
+    "rebase-merge": "rebase",
+    "rebase-apply": "rebase",
+    "MERGE_HEAD": "merge",
+    "sequencer": "cherry-pick",
+    "BISECT_LOG": "bisect",
+    "index.lock": "git command",
+}
+# Git keeps these as refs, which are files in only one of its formats.
+_OPERATION_REFS = {"CHERRY_PICK_HEAD": "cherry-pick", "REVERT_HEAD": "revert"}
+_IGNORED = "ignored files"
+_STATUS_KINDS = {"??": "untracked files", "!!": _IGNORED}
+
+# The kind of thing that would be lost, and its name.
+OwnGitData = tuple[str, str]
 
 
 @dataclass
@@ -59,7 +107,7 @@ class Safety:
         checkout = Checkout.find(root, trusts_any_owner=self.checkout.trusts_any_owner)
         if not checkout or checkout.root != root or checkout.common_dir != self.checkout.common_dir:
             return "Its folder is no longer this repository's worktree."
-        return why_keep_contents(checkout, root, discard_ignored=self.discard_ignored)
+        return _why_keep_files(checkout, root, discard_ignored=self.discard_ignored)
 
     @cached_property
     def _processes(self) -> list[Process]:
@@ -85,3 +133,103 @@ class Safety:
 
 def _named(process: Process) -> str:
     return f"{process.name} (pid {process.pid})"
+
+
+def _why_keep_files(checkout: Checkout, root: Path, *, discard_ignored: bool) -> str | None:
+    """What a worktree and its submodules hold that exists nowhere else."""
+    operation = _operation_in(checkout, checkout.git_dir)
+    if operation:
+        return f"Its worktree is in the middle of a {operation}."
+    found: dict[str, list[str]] = {}
+    for kind, name in [*_in_files(checkout, root, ""), *_in_submodule_repositories(checkout)]:
+        found.setdefault(kind, []).append(name)
+    if discard_ignored:
+        found.pop(_IGNORED, None)
+    if not found:
+        return None
+    held = "; ".join(f"{kind}: {some_of(names, 10)}" for kind, names in found.items())
+    if _IGNORED in found:
+        return f"Its worktree holds {held}. --discard-ignored lets ignored files go."
+    return f"Its worktree holds {held}."
+
+
+def _operation_in(checkout: Checkout, git_dir: Path) -> str | None:
+    if refs := existing_refs(checkout, git_dir, list(_OPERATION_REFS)):
+        return _OPERATION_REFS[refs[0]]
+    return next((name for file, name in OPERATIONS.items() if (git_dir / file).exists()), None)
+
+
+def _in_files(checkout: Checkout, root: Path, prefix: str) -> Iterator[OwnGitData]:
+    """`prefix` is a submodule's place in the worktree, with its slash."""
+    index = list_index(checkout)
+    tracked_folders = {root / folder for folder in _folders_of(entry.path for entry in index)}
+    for code, name in list_status(checkout):
+        if code != "!!" or not _is_cache(root / name, tracked_folders):
+            yield _STATUS_KINDS.get(code, "edits"), prefix + name
+    for entry in index:
+        if entry.is_unwatched and os.path.lexists(root / entry.path):
+            yield "files whose edits git would not show", prefix + entry.path
+        if entry.is_submodule:
+            yield from _in_submodule(checkout, root / entry.path, prefix + entry.path)
+
+
+def _folders_of(paths: Iterable[str]) -> set[Path]:
+    innermost = {Path(folder) for folder in set(map(os.path.dirname, paths))}
+    return innermost.union(*(folder.parents for folder in innermost))
+
+
+def _is_cache(path: Path, tracked_folders: Collection[Path]) -> bool:
+    """A folder with tracked files is source, whatever its name, and so is a repository."""
+    if path in tracked_folders or (path / ".git").exists():
+        return False
+    if _is_marked_as_cache(path) or path.name.endswith(CACHE_ENDINGS):
+        return True
+    # Some caches ignore themselves from inside, and are then listed file by file.
+    folder = path.parent
+    return _is_marked_as_cache(folder) and folder not in tracked_folders and not (folder / ".git").exists()
+
+
+def _is_marked_as_cache(path: Path) -> bool:
+    return path.name in CACHES or (path / "CACHEDIR.TAG").is_file()
+
+
+def _in_submodule(parent: Checkout, folder: Path, shown: str) -> Iterator[OwnGitData]:
+    if folder.is_symlink() or not folder.is_dir():  # the parent's status shows that
+        return
+    checkout = None
+    if (folder / ".git").exists():
+        checkout = Checkout.find(folder, trusts_any_owner=parent.trusts_any_owner)
+    if not checkout or checkout.root != folder:
+        # Git does not look into this folder at all.
+        for name in sorted(os.listdir(folder)):
+            yield "files in an uninitialised submodule's folder", f"{shown}/{name}"
+        return
+    yield from _in_files(checkout, folder, f"{shown}/")
+    if checkout.git_dir.is_relative_to(folder):  # it was cloned in place
+        for git_dir in [checkout.git_dir, *submodule_git_dirs(checkout.git_dir)]:
+            yield from _in_repository(parent, git_dir, shown, parent.common_dir / "modules" / shown)
+
+
+def _in_submodule_repositories(checkout: Checkout) -> Iterator[OwnGitData]:
+    """Each worktree has its own clones of the submodules, also of those that it no longer checks out."""
+    for git_dir in submodule_git_dirs(checkout.git_dir):
+        place = git_dir.relative_to(checkout.git_dir)
+        yield from _in_repository(checkout, git_dir, str(place.relative_to("modules")), checkout.common_dir / place)
+
+
+def _in_repository(checkout: Checkout, git_dir: Path, shown: str, main_copy: Path) -> Iterator[OwnGitData]:
+    """`main_copy` is where the main worktree would have its clone of the same submodule."""
+    operation = _operation_in(checkout, git_dir)
+    if operation:
+        yield f"a submodule in the middle of a {operation}", shown
+    if any((git_dir / "worktrees").glob("*")):
+        yield "a submodule that has worktrees of its own", shown
+    if has_stash(checkout, git_dir):
+        yield "a submodule's stash", shown
+        return
+    commits = list_unpushed_commits(checkout, git_dir)
+    if commits and main_copy.is_dir() and not main_copy.is_relative_to(checkout.git_dir):
+        elsewhere = list_all_commits(checkout, main_copy)
+        commits = [commit for commit in commits if commit not in elsewhere]
+    for commit in commits:
+        yield "a submodule's unpushed commits", f"{commit[:7]} in {shown}"

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
+from merge_gate.model.config import path_matcher
 from merge_gate.model.facts import RawConflict
-from merge_gate.model.patterns import path_matcher
 from merge_gate.model.text import shell_word
 
 

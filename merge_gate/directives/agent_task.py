@@ -9,9 +9,8 @@ from merge_gate.directives.git_steps import QUOTED_TEXT_IS_DATA
 from merge_gate.directives.sections import edits_outside_the_markers, what_each_side_meant
 from merge_gate.directives.sizing import Detail
 from merge_gate.model.facts import Background, Base, RawConflict, Work
-from merge_gate.model.finding import Finding
 from merge_gate.model.text import count, one_line, shorten, some_of
-from merge_gate.model.validation import Validation
+from merge_gate.model.validation import Finding, Validation
 from merge_gate.render.quoting import fenced, printable_lines
 
 # In the agent's checkout.

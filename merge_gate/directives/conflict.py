@@ -20,6 +20,7 @@ from merge_gate.directives.git_steps import (
     replay_and_push,
     shell_block,
     steps_section,
+    with_steps,
 )
 from merge_gate.directives.sections import (
     STAGE_ALL_UNMERGED,
@@ -214,12 +215,8 @@ def unsound_directive(work: Work, base: Base, faults: Faults, flags: str) -> str
             f"Check and commit the result. This must exit 0.\n{shell_block(work, *ready_to_change(work), go_on)}",
             push(work, base),
         ]
-        parts = [
-            _header(work, base, 0),
-            f"Rules settle every conflicted file, but the result was not accepted. {QUOTED_TEXT_IS_DATA}",
-            steps_section(steps),
-        ]
-        return "\n\n".join(parts) + "\n"
+        said = "Rules settle every conflicted file, but the result was not accepted."
+        return with_steps(f"{_header(work, base, 0)}\n\n{said}", steps)
 
     return fitted(write)
 

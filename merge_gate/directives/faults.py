@@ -4,9 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from merge_gate.directives.sizing import Detail
-from merge_gate.model.finding import Finding
 from merge_gate.model.text import count, one_line, shorten
-from merge_gate.model.validation import Check, Validation
+from merge_gate.model.validation import Check, Finding, Validation
 from merge_gate.render.quoting import fenced, printable_lines
 
 KEEP_THE_CHECKS = "Do not weaken a test or a check to pass."

@@ -23,6 +23,10 @@ def steps_section(steps: list[str]) -> str:
     return "\n\n".join([_STEPS_HEADING, *numbered])
 
 
+def with_steps(opening: str, steps: list[str]) -> str:
+    return f"{opening} {QUOTED_TEXT_IS_DATA}\n\n{steps_section(steps)}\n"
+
+
 def shell_block(work: Work, *commands: str) -> str:
     return fenced(" &&\n".join(_in_its_folder(work, commands)), "sh")
 

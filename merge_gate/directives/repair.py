@@ -13,7 +13,7 @@ from merge_gate.directives.git_steps import (
     push,
     ready_to_change,
     shell_block,
-    steps_section,
+    with_steps,
 )
 from merge_gate.directives.sizing import Detail, fitted
 from merge_gate.model.facts import Base, Work
@@ -54,7 +54,7 @@ def repair_directive(validation: Validation, work: Work, base: Base | None, flag
         f"Failed checks: {', '.join(check.name for check in validation.failures)}\n\n"
         f"Git reports no conflict, but the result is not sound. {KEEP_THE_CHECKS}"
     )
-    return fitted(lambda detail: _directive(opening, steps + _fix_and_push(validation, work, base, proof, detail)))
+    return fitted(lambda detail: with_steps(opening, steps + _fix_and_push(validation, work, base, proof, detail)))
 
 
 def failed_ci_directive(checks: Sequence[tuple[str, str | None]], work: Work, base: Base) -> str:
@@ -73,7 +73,7 @@ def failed_ci_directive(checks: Sequence[tuple[str, str | None]], work: Work, ba
         f"CHECKS FAILED for {one_line(work.title)}.\nFailing commit: {work.head_sha}\n\n"
         f"It merges into {one_line(base.name)}, but cannot land until its checks pass. {KEEP_THE_CHECKS}"
     )
-    return _directive(opening, steps)
+    return with_steps(opening, steps)
 
 
 def broken_base_directive(
@@ -94,7 +94,7 @@ def broken_base_directive(
         steps.append(f"Revert the revert first. {why}\n{commands}")
     opening = f"{header}\n\n{KEEP_THE_CHECKS} Never reset or force-push {name}. The fix needs a new pull request."
     proof = gate_command(f"validate --head HEAD{flags}", base)
-    return fitted(lambda detail: _directive(opening, steps + _fix_and_push(validation, work, base, proof, detail)))
+    return fitted(lambda detail: with_steps(opening, steps + _fix_and_push(validation, work, base, proof, detail)))
 
 
 def collision_directive(works: Sequence[Work], base: Base, paths: Sequence[str]) -> str:
@@ -117,11 +117,7 @@ def collision_directive(works: Sequence[Work], base: Base, paths: Sequence[str])
         f"COLLISION PREDICTED for {one_line(last.title)}.\nIt merges into {one_line(base.name)} now, but not once "
         f"{names} has landed.\nFiles: {one_line(some_of(paths, 10))}."
     )
-    return _directive(opening, steps)
-
-
-def _directive(opening: str, steps: list[str]) -> str:
-    return f"{opening} {QUOTED_TEXT_IS_DATA}\n\n{steps_section(steps)}\n"
+    return with_steps(opening, steps)
 
 
 def _merge_the_base(work: Work, base: Base) -> str:

@@ -99,17 +99,18 @@ class EventSubject(NamedTuple):
 
 
 class Workflow(Protocol):
-    @property
-    def event(self) -> Event: ...
+    event: Event
+    # The text of every input that is set, by its name in action.yml.
+    given: Mapping[str, str]
 
     @property
     def has_checkout(self) -> bool: ...
 
     def gives(self, *inputs: str) -> bool:
-        """Whether the workflow sets any of these inputs, named as in action.yml."""
+        return any(name in self.given for name in inputs)
 
     def turns_on(self, name: str) -> bool:
-        """Whether the workflow sets this input to true."""
+        return self.given.get(name, "").lower() in ("true", "t", "yes", "y", "on", "1")
 
     def subject(self) -> EventSubject:
         """Of a push or of a pull request's event. Empty if the `pr` input names another pull request."""
@@ -130,7 +131,9 @@ class Workflow(Protocol):
         """By name unless the checkout has another commit under it, so that a directive can say where to push."""
 
     def skip_if_branch_deleted(self) -> None:
-        """Raises `Skipped` if the event deleted its branch and no input names other work."""
+        """Unless an input names other work."""
+        if self.event.get("deleted") and not self.gives("pr", "head", "sha"):
+            raise Skipped("The branch was deleted.")
 
 
 # Gives a command's inputs by field name, or raises `Skipped`. None means unset, and the workflow's own inputs win.

@@ -1,9 +1,9 @@
 """What a command declares once. Flags, Action inputs and schemas all derive from it."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, Literal, TypeVar
+from typing import Any, TypeVar
 
 from pydantic import ConfigDict, Field, model_validator
 from pydantic.fields import FieldInfo
@@ -11,8 +11,8 @@ from pydantic.fields import FieldInfo
 from merge_gate.model.conflict import Conflict
 from merge_gate.model.errors import Code
 from merge_gate.model.event import FromEvent, Occasion, nothing_from_event
-from merge_gate.model.finding import Finding
 from merge_gate.model.json_model import Model
+from merge_gate.model.validation import Note
 
 PASSED, BLOCKED, COULD_NOT_JUDGE = 0, 1, 2
 _BLOCKING_STATUSES = ("blocked", "conflict", "markers", "failed", "reverted", "unfinished")
@@ -57,26 +57,6 @@ class Input(Model):
         if sum(bool(getattr(self, name)) for name in fields) > 1:
             *others, last = (f"`{name.removesuffix('_')}`" for name in fields)
             raise ValueError(f"give only one of {', '.join(others)} and {last}")
-
-
-@dataclass(frozen=True)
-class Note:
-    """A remark on a place in a file, for the Action to annotate."""
-
-    title: str
-    message: str
-    path: str
-    lines: tuple[int, int] | None = None
-    level: Literal["error", "warning"] = "error"
-
-
-def notes_of(title: str, findings: Iterable[Finding]) -> list[Note]:
-    notes = []
-    for finding in findings:
-        if finding.file_path:
-            lines = (finding.line, finding.line) if finding.line else None
-            notes.append(Note(title, finding.message, finding.file_path, lines, finding.level))
-    return notes
 
 
 def _note_of_conflict(conflict: Conflict) -> Note:

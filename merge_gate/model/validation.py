@@ -1,17 +1,45 @@
-"""The result of checking a merged tree."""
+"""What the checks have found in a merged tree."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from typing import Literal, Self
 
 from pydantic import Field, computed_field
 
-from merge_gate.model.finding import Finding
 from merge_gate.model.json_model import Model
-from merge_gate.model.spec import Note, notes_of
 from merge_gate.model.text import count
 
 CheckName = Literal["merge", "markers", "undone", "build", "test"]
 MOST_FINDINGS = 1000
+
+
+class Finding(Model):
+    file_path: str | None = None
+    line: int | None = None
+    commit_sha: str | None = None
+    message: str
+    level: Literal["error", "warning"] = "error"
+    fix: str | None = Field(default=None, description="A command that puts it right, where there is one.")
+
+
+@dataclass(frozen=True)
+class Note:
+    """A remark on a place in a file, for the Action to annotate."""
+
+    title: str
+    message: str
+    path: str
+    lines: tuple[int, int] | None = None
+    level: Literal["error", "warning"] = "error"
+
+
+def notes_of(title: str, findings: Iterable[Finding]) -> list[Note]:
+    notes = []
+    for finding in findings:
+        if finding.file_path:
+            lines = (finding.line, finding.line) if finding.line else None
+            notes.append(Note(title, finding.message, finding.file_path, lines, finding.level))
+    return notes
 
 
 class Check(Model):

@@ -60,7 +60,10 @@ def next_status(present: CommitStatus | None, verdict: Verdict) -> CommitStatus:
     if present:
         still_failed = tuple(name for name in present.failed if name not in verdict.passed)
     if verdict.is_a_conflict:
-        return _conflict_status(verdict, still_failed)
+        description = verdict.summary
+        if still_failed:
+            description += f". {name_failures(still_failed)}"
+        return CommitStatus("failure", description, still_failed, may_conflict=True)
     if verdict.directive and verdict.topic == "validation":  # failed CI is red by itself
         return CommitStatus("failure", verdict.summary, tuple(dict.fromkeys((*verdict.failed, *still_failed))))
     if present and present.state == "success":
@@ -70,10 +73,3 @@ def next_status(present: CommitStatus | None, verdict: Verdict) -> CommitStatus:
     if still_failed:
         return CommitStatus("failure", name_failures(still_failed), still_failed)
     return CommitStatus("success", verdict.summary)
-
-
-def _conflict_status(verdict: Verdict, still_failed: tuple[str, ...]) -> CommitStatus:
-    description = verdict.summary
-    if still_failed:
-        description += f". {name_failures(still_failed)}"
-    return CommitStatus("failure", description, still_failed, may_conflict=True)

@@ -1,14 +1,19 @@
-"""One verdict told to one pull request: label, commit status, comment and wake-up, each only if it is news."""
+"""One verdict told to one pull request: label, commit status, comment and wake-up.
+
+Each is written only if it is news, and an older verdict is never written over a newer one.
+"""
 
 from typing import NamedTuple
 
+from merge_gate.conflicts.judge import judge, run_trial
+from merge_gate.model.errors import GateError
+from merge_gate.model.facts import Base, Work
 from merge_gate.model.github import WORKFLOW_BOT, Pull
 from merge_gate.model.inputs import DeliveryInput
 from merge_gate.notify.comment_state import CommentState, after_timeout, next_state
 from merge_gate.notify.conversation import Conversation
-from merge_gate.notify.freshness import MovedOn, judge_again, require_current
 from merge_gate.notify.notifier import Notifier
-from merge_gate.notify.verdict import Verdict
+from merge_gate.notify.verdict import Verdict, conflict_verdict
 from merge_gate.notify.wording import (
     comment_body,
     dispatch_payload,
@@ -17,9 +22,18 @@ from merge_gate.notify.wording import (
     mention_body,
     wake_marker,
 )
+from merge_gate.repository.work import as_pull
 from merge_gate.repository.workspace import Workspace
 
 _MOST_JUDGEMENTS = 3
+
+
+class _MovedOn(Exception):
+    """The pull request is no longer what was judged. `base` is None when git could not be asked."""
+
+    def __init__(self, head_sha: str, base: Base | None) -> None:
+        self.head_sha = head_sha
+        self.base = base
 
 
 def deliver_one(workspace: Workspace, options: DeliveryInput, verdict: Verdict, pull: Pull | None) -> None:
@@ -36,12 +50,12 @@ def deliver(notifier: Notifier, verdict: Verdict, pull: Pull | None, *, may_have
         try:
             _Notification(notifier, verdict, pull).send(may_have_comment=may_have_comment)
             return
-        except MovedOn as moved:
+        except _MovedOn as moved:
             newer = None
             notifier.seen_statuses = {}  # we may have written one since
             notifier.seen_conversations.pop(pull.number, None)
             with notifier.warning_only():
-                newer = judge_again(notifier.workspace, verdict, pull, moved)
+                newer = _judge_again(notifier.workspace, verdict, pull, moved)
             if not newer:
                 break
             verdict = newer
@@ -99,8 +113,18 @@ class _Notification:
 
     def _before_writing(self) -> None:
         if not self._has_written:
-            require_current(self._notifier.workspace, self._verdict, self._pull)
+            self._require_current()
         self._has_written = True
+
+    def _require_current(self) -> None:
+        workspace, verdict = self._notifier.workspace, self._verdict
+        if verdict.has_landed:
+            return
+        head, base = _present_tips(workspace, self._pull)
+        if head != verdict.head_sha:
+            raise _MovedOn(head, base)
+        if base and base.sha != verdict.base.sha and _is_outdated(workspace, verdict, base):
+            raise _MovedOn(head, base)
 
     def _comment_and_wake(self) -> None:
         conversation = self._conversation()
@@ -110,7 +134,7 @@ class _Notification:
         self._notifier.states[self._pull.number] = state or CommentState()
         is_ours_to_wake = not self._options.comment or self._comment(conversation)
         if self._has_written:  # a newer run may have written between our look and our write
-            require_current(self._notifier.workspace, self._verdict, self._pull)
+            self._require_current()
         if self._verdict.directive and is_ours_to_wake:
             self._escalate(conversation)
             self._wake(conversation)
@@ -222,3 +246,44 @@ class _Notification:
         self._notifier.workspace.github.dispatch(event_type, dispatch_payload(self._verdict, self._pull))
         if not self._options.comment:
             self._notifier.warn("With `comment` off nothing remembers a dispatch, so every run sends it again.")
+
+
+def _is_outdated(workspace: Workspace, verdict: Verdict, base: Base) -> bool:
+    """A validation is too costly to repeat for every landing. Only its claim of a clean merge is checked again."""
+    if verdict.topic == "conflict":
+        return True
+    claims_a_merge = verdict.topic == "ci" or (verdict.has_tried_the_merge and not verdict.directive)
+    return claims_a_merge and bool(run_trial(workspace, Work(verdict.head_sha, verdict.head_sha), base)[1])
+
+
+def _judge_again(workspace: Workspace, verdict: Verdict, pull: Pull, moved: _MovedOn) -> Verdict | None:
+    if not moved.base or (verdict.topic == "validation" and moved.head_sha != verdict.head_sha):
+        return None
+    judgement = judge(workspace, as_pull(Work(moved.head_sha, moved.head_sha), pull, workspace), moved.base)
+    return conflict_verdict(judgement, judgement.as_task())
+
+
+def _present_tips(workspace: Workspace, pull: Pull) -> tuple[str, Base | None]:
+    """The pull request's head and its base, as the remote has them at this moment."""
+    remote = workspace.remote
+    if not remote:
+        return pull.head_sha, None
+    base_ref = f"refs/heads/{pull.base}"
+    own_ref = f"refs/heads/{pull.head_ref}"
+    refs = [base_ref, pull.git_ref]
+    if not pull.is_fork:
+        refs.append(own_ref)
+    try:
+        tips = remote.look_again(refs)
+    except GateError as error:
+        workspace.context.warn(f"Could not look at PR #{pull.number} again before writing. {error.message}")
+        return pull.head_sha, None
+    head = tips.get(pull.git_ref, pull.head_sha)
+    # The pull request's ref follows a push to its branch only after a moment.
+    if not pull.is_fork and tips.get(own_ref, head) != head:
+        is_branch_behind = pull.git_ref in tips and workspace.scratch.is_ancestor(tips[own_ref], head)
+        if not is_branch_behind:
+            head = tips[own_ref]
+    if base_ref not in tips:
+        return head, None
+    return head, Base(pull.base, tips[base_ref], remote.name)

@@ -9,7 +9,6 @@ from merge_gate.landing.planning.fixes import ExpectedResults
 from merge_gate.model.config import is_long_lived
 from merge_gate.model.github import Pull
 from merge_gate.model.reports import Actor
-from merge_gate.notify.comment_state import CommentState
 from merge_gate.notify.conversation import Conversation
 from merge_gate.notify.notification import deliver, is_awake, state_after
 from merge_gate.notify.notifier import Notifier
@@ -112,11 +111,9 @@ def _turns(
 
 
 def _conversation(notifier: Notifier, pull: Pull) -> Conversation | None:
-    def read() -> None:
-        notifier.seen_conversations[pull.number] = notifier.read_conversation(pull)
-
-    if notifier.options.comment and pull.number not in notifier.seen_conversations:
-        notifier.attempt(read)
+    if notifier.options.comment and not notifier.is_closed and pull.number not in notifier.seen_conversations:
+        with notifier.warning_only():
+            notifier.seen_conversations[pull.number] = notifier.read_conversation(pull)
     return notifier.seen_conversations.get(pull.number)
 
 
@@ -132,14 +129,9 @@ def _fixing(notifier: Notifier, judged: JudgedPull) -> Fixing:
         return Fixing(verdict, "nobody", f"#{rival} to land, then a fix", attempts)
     if state and options.wake_timeout is not None and state.woken_at:
         return Fixing(verdict, "agent", f"a push from the agent, woken at {state.woken_at:%H:%M} UTC", attempts)
-    return Fixing(verdict, "agent", "a fix", attempts, needs_agent=_may_start_an_agent(notifier, pull, state))
-
-
-def _may_start_an_agent(notifier: Notifier, pull: Pull, state: CommentState | None) -> bool:
     # One whose comment could not be read may have been handed to a person, so it waits for the next run.
-    if notifier.counts_attempts and not state:
-        return False
-    return notifier.has_the_turn(pull, state)
+    is_unread = notifier.counts_attempts and not state
+    return Fixing(verdict, "agent", "a fix", attempts, needs_agent=not is_unread and notifier.has_the_turn(pull, state))
 
 
 def _take_turns(

@@ -4,10 +4,9 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from merge_gate.model.conflict import Conflict
-from merge_gate.model.finding import Finding
 from merge_gate.model.reports import FleetChange, MergeReport
 from merge_gate.model.text import count, shell_word, shorten, some_of
-from merge_gate.model.validation import Validation
+from merge_gate.model.validation import Finding, Validation
 from merge_gate.render.document import Block, Bullets, CodeBlock, Details, Heading, Line, Mono, Paragraph, Table, spans
 
 _FILES_PREVIEWED = 10

@@ -16,10 +16,9 @@ from merge_gate.conflicts.reporting import over_the_limits
 from merge_gate.conflicts.trial import Trial
 from merge_gate.directives.agent_task import CHOICES_FILE
 from merge_gate.model.facts import Entry, Stages
-from merge_gate.model.finding import Finding
 from merge_gate.model.secrets import secrets_in
 from merge_gate.model.text import is_binary, some_of, valid_unicode
-from merge_gate.model.validation import Validation
+from merge_gate.model.validation import Finding, Validation
 from merge_gate.resolving.agent_checkout import Edited, read_back
 from merge_gate.resolving.draft import Decision
 from merge_gate.resolving.merge import Merge

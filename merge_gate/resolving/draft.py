@@ -11,9 +11,8 @@ from merge_gate.adapters.git.trees import edit_tree, write_files
 from merge_gate.conflicts.hunks import Pieces, Versions, merge_texts
 from merge_gate.conflicts.reporting import over_the_limits
 from merge_gate.conflicts.trial import Trial
-from merge_gate.model.config import ResolveConfig
+from merge_gate.model.config import ResolveConfig, path_matcher
 from merge_gate.model.facts import Entry, RawConflict, Stages
-from merge_gate.model.patterns import path_matcher
 from merge_gate.model.text import is_binary, one_line
 from merge_gate.resolving.rules.driver import RULE_NAMES, ConflictedFile, Settled, settle
 from merge_gate.resolving.rules.kept_lines import added_words

@@ -8,9 +8,8 @@ from merge_gate.directives.conflict import unsound_directive
 from merge_gate.directives.faults import Faults
 from merge_gate.model.conflict import ResolvedFile
 from merge_gate.model.facts import RawConflict
-from merge_gate.model.finding import Finding
 from merge_gate.model.text import count, shorten, some_of, valid_unicode
-from merge_gate.model.validation import Validation
+from merge_gate.model.validation import Finding, Validation
 from merge_gate.repository.target import Target
 from merge_gate.repository.workspace import Workspace
 from merge_gate.resolving.agent_runs import run_agent

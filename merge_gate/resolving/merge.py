@@ -13,11 +13,10 @@ from merge_gate.conflicts.explanation import find_squashed
 from merge_gate.conflicts.generated import with_regenerate_commands
 from merge_gate.conflicts.judge import run_trial
 from merge_gate.conflicts.trial import Trial
-from merge_gate.model.config import CONFIG_PATH, Config
+from merge_gate.model.config import CONFIG_PATH, Config, path_matcher
 from merge_gate.model.errors import did_you_mean
 from merge_gate.model.facts import Base, RawConflict
 from merge_gate.model.inputs import DEFAULT_ATTEMPTS, ChecksInput
-from merge_gate.model.patterns import path_matcher
 from merge_gate.repository.landed.copies import with_landed
 from merge_gate.repository.landed.progress import read_progress
 from merge_gate.repository.lineage import lineages

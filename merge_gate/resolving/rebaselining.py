@@ -12,9 +12,9 @@ from merge_gate.conflicts.judge import run_trial
 from merge_gate.conflicts.trial import Trial
 from merge_gate.model.errors import did_you_mean, invalid_input
 from merge_gate.model.facts import Entry, RawConflict, Stages
-from merge_gate.model.finding import Finding
 from merge_gate.model.inputs import WritingInput
 from merge_gate.model.text import valid_unicode
+from merge_gate.model.validation import Finding
 from merge_gate.repository.target import Target
 from merge_gate.repository.workspace import Workspace
 from merge_gate.resolving.soundness import Resolution, check_resolutions

@@ -13,10 +13,9 @@ from merge_gate.checks.building import throwaway_checkout
 from merge_gate.checks.outcomes import NOT_FOUND
 from merge_gate.conflicts.generated import has_source_among, is_lock_file, lock_program, regenerate_commands
 from merge_gate.conflicts.packages import lines_of, why_versions_are_lost
-from merge_gate.model.config import Config
+from merge_gate.model.config import Config, path_matcher
 from merge_gate.model.errors import Code, GateError
 from merge_gate.model.facts import Entry, RawConflict
-from merge_gate.model.patterns import path_matcher
 from merge_gate.model.text import is_binary
 from merge_gate.resolving.draft import Draft, make_draft
 from merge_gate.resolving.merge import Merge

@@ -14,9 +14,9 @@ from merge_gate.adapters.git.scratch import Scratch
 from merge_gate.conflicts.hunks import Pieces, Versions, merge_texts, take_side
 from merge_gate.conflicts.reporting import over_the_limits
 from merge_gate.model.facts import Entry, Stages
-from merge_gate.model.finding import Finding
 from merge_gate.model.line_counts import line_counts, share_in, shows_trace, token_counts
 from merge_gate.model.text import is_binary, shorten, valid_unicode
+from merge_gate.model.validation import Finding
 from merge_gate.resolving.rules.prose.reading import is_unreleased_heading
 
 _MARKER = re.compile(rb"(?m)^(?:<{7} |\|{7} |={7}\r?$|>{7} )")

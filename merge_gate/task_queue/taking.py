@@ -7,7 +7,6 @@ All that follows that step is tidying.
 import os
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -102,18 +101,15 @@ def reject(exchange: Exchange, issue: Record, reason: str) -> Path:
         "title": issue.title,
         "reason": reason,
     }
+    feedback = {"version": VERSION, **fields, "issue": issue.data}
+    if issue.problem:
+        feedback = ours(issue.problem, **fields)
     with exchange.lock():
         path = _unused_path(exchange.feedbacks, f"{fields['date']}_{slug(issue.title)}")
-        exchange.write(path, _feedback(issue, fields))
+        exchange.write(path, feedback)
         exchange.remove(issue.path)
         _drop_from_index(exchange, issue)
     return path
-
-
-def _feedback(issue: Record, fields: dict[str, Any]) -> dict[str, Any]:
-    if issue.problem:
-        return ours(issue.problem, **fields)
-    return {"version": VERSION, **fields, "issue": issue.data}
 
 
 def _unused_path(folder: Path, stem: str) -> Path:
@@ -147,21 +143,12 @@ def take(exchange: Exchange, wanted: str, directory: Path, command: str | None, 
             return Taken(issue, prompt)
         _require_removable(exchange, issue)
         exchange.context.stop_if_cancelled()
-        if command:
-            log = _hand_over(exchange, claimed, command, prompt, directory)
-            _mark_taken(exchange, issue)
-            return Taken(issue, prompt, log)
+        log = _hand_over(exchange, claimed, command, prompt, directory) if command else None
+        held.callback(_mark_taken, exchange, issue)  # it runs just before the lock is released
         after_report = exchange.context.after_report
-        if after_report is None:
-            _mark_taken(exchange, issue)
-        else:
-            after_report.append(partial(_mark_and_release, exchange, issue, held.pop_all()))
-        return Taken(issue, prompt)
-
-
-def _mark_and_release(exchange: Exchange, issue: Record, held: ExitStack) -> None:
-    with held:
-        _mark_taken(exchange, issue)
+        if not command and after_report is not None:
+            after_report.append(held.pop_all().close)
+        return Taken(issue, prompt, log)
 
 
 def _require_removable(exchange: Exchange, issue: Record) -> None:

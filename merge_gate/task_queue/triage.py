@@ -23,13 +23,16 @@ class Group:
     issue: Record | None = None
     events: list[Record] = field(default_factory=list)
 
-    def to_check(self) -> list[Problem]:
+    def recheck(self, rechecker: Rechecker, task_branch: str) -> Current | None:
         """One failed check can be fixed while another holds, so each counts, newest first."""
         newest_first = sorted(self.events, key=lambda event: event.text("created_at"), reverse=True)
-        failures = [event.problem for event in newest_first if event.problem and event.problem.validation]
-        if self.problem in failures:
-            return failures
-        return [*failures, self.problem]
+        problems = [event.problem for event in newest_first if event.problem and event.problem.validation]
+        if self.problem not in problems:
+            problems.append(self.problem)
+        for problem in problems:
+            if current := rechecker.recheck(problem, task_branch):
+                return current
+        return None
 
 
 @dataclass
@@ -69,7 +72,7 @@ class Triage:
             name = self._free_name(group.problem)
             title = group.problem.title
         try:
-            current = _first_that_holds(group, rechecker, implementer_branch(name, title))
+            current = group.recheck(rechecker, implementer_branch(name, title))
         except GateError as error:
             warning = f"Kept '{title}', which could not be checked. {error.message} {error.suggestion}"
             self.workspace.context.warn(warning.strip())
@@ -127,13 +130,6 @@ class Triage:
                     _update(fresh.data, fresh.problem, current)
                     self.exchange.write(issue.path, fresh.data)
             return True
-
-
-def _first_that_holds(group: Group, rechecker: Rechecker, task_branch: str) -> Current | None:
-    for problem in group.to_check():
-        if current := rechecker.recheck(problem, task_branch):
-            return current
-    return None
 
 
 def _groups(issues: list[Record], events: list[Record]) -> list[Group]:

@@ -7,8 +7,8 @@ from merge_gate.adapters.git.output import Change
 from merge_gate.adapters.git.scratch import Scratch
 from merge_gate.checks.markers.lines import DEFAULT_SIZE, find_markers, might_have_markers
 from merge_gate.model.facts import Entry
-from merge_gate.model.finding import Finding
 from merge_gate.model.text import valid_unicode
+from merge_gate.model.validation import Finding
 from merge_gate.repository.attributes import read_attribute
 
 

@@ -15,9 +15,9 @@ from merge_gate.checks.undone.lines import FileDiff, MergedResult, is_overwritte
 from merge_gate.checks.undone.reverts import edits_removed_code, without_declared
 from merge_gate.conflicts.causes import describe_commits
 from merge_gate.model.conflict import Cause
-from merge_gate.model.finding import Finding
 from merge_gate.model.line_counts import line_counts
 from merge_gate.model.text import shorten, valid_unicode
+from merge_gate.model.validation import Finding
 from merge_gate.render.quoting import git_on_paths
 from merge_gate.repository.lineage import walk_from
 

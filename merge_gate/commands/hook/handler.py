@@ -10,9 +10,9 @@ from merge_gate.conflicts.judge import Judgement
 from merge_gate.model.config import is_long_lived
 from merge_gate.model.context import Context
 from merge_gate.model.errors import Code, GateError, invalid_input
-from merge_gate.model.finding import Finding
 from merge_gate.model.inputs import ChecksInput
 from merge_gate.model.reports import TaskReport
+from merge_gate.model.validation import Finding
 from merge_gate.repository.bases import resolve_base
 from merge_gate.repository.revisions import find_revision
 from merge_gate.repository.target import Target

@@ -2,10 +2,10 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from merge_gate.model.finding import Finding
 from merge_gate.model.inputs import RepositoryInput
 from merge_gate.model.reports import TaskReport
 from merge_gate.model.spec import GIT_ERRORS, Flag, Report, Spec
+from merge_gate.model.validation import Finding
 
 
 class HookInput(RepositoryInput):

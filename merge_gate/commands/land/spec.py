@@ -7,8 +7,8 @@ from merge_gate.model.errors import Code
 from merge_gate.model.event import Skipped, Workflow
 from merge_gate.model.inputs import DeliveryInput, LandingInput, Pr, RepositoryInput, Revision, Words
 from merge_gate.model.reports import FleetChange, matrix_rows
-from merge_gate.model.spec import BLOCKED, GIT_ERRORS, GITHUB_ERRORS, PASSED, Effect, Flag, Note, Report, Spec
-from merge_gate.model.validation import Validation
+from merge_gate.model.spec import BLOCKED, GIT_ERRORS, GITHUB_ERRORS, PASSED, Effect, Flag, Report, Spec
+from merge_gate.model.validation import Note, Validation
 
 
 class LandInput(LandingInput, DeliveryInput, RepositoryInput):

@@ -36,7 +36,8 @@ def handle(inputs: ReconcileInput, context: Context) -> ReconcileReport:
         outcome = _reconcile(inputs, context, records, landing_id, landing)
         is_stuck = is_stuck or outcome.is_stuck
         if outcome.actions or landing_id in shown_when_finished:
-            landings.append(_reconciled(outcome.landing, outcome.actions))
+            now = outcome.landing
+            landings.append(Reconciled(id=now.id, state=now.state, actions=outcome.actions, merged_sha=now.merged_sha))
     return ReconcileReport(
         status="unfinished" if is_stuck or damaged else "reconciled", landings=landings, damaged=damaged
     )
@@ -64,10 +65,6 @@ def _reconcile(
             left = "What happened could not be learned or recorded, so it was left as it is."
             return _Outcome(record.landing, [left], is_stuck=True)
     return _Outcome(record.landing, actions, is_stuck=not (record.landing.is_finished or inputs.dry_run))
-
-
-def _reconciled(landing: LandingRecord, actions: list[str]) -> Reconciled:
-    return Reconciled(id=landing.id, state=landing.state, actions=actions, merged_sha=landing.merged_sha)
 
 
 def _settle(inputs: ReconcileInput, context: Context, record: OpenRecord) -> list[str]:

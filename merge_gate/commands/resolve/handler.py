@@ -1,8 +1,10 @@
 from pathlib import Path
+from typing import Any
 
-from merge_gate.commands.resolve import reports
 from merge_gate.commands.resolve.spec import ResolveInput, ResolveReport
+from merge_gate.directives.agent_task import TASK_FILE
 from merge_gate.model.context import Context
+from merge_gate.model.text import count
 from merge_gate.repository.pushing import Refused
 from merge_gate.repository.target import Target, target_to_resolve
 from merge_gate.repository.workspace import Workspace, open_workspace
@@ -24,11 +26,12 @@ def handle(inputs: ResolveInput, context: Context) -> ResolveReport:
         merge = start_merge(workspace, target, _options(workspace, inputs, target, state))
         has_moved = state and state.head_sha != target.work.head_sha
         if not merge.plain_conflicts and not has_moved:
-            return reports.clean_report(merge)
+            message = f"{target.work.capital_title} merges cleanly into {target.base.name}. Nothing was written."
+            return _report(merge, "clean", message)
         try:
             destination = _destination(workspace, inputs, target)
         except Refused as refusal:
-            return reports.blocked_report(merge, untouched(merge, str(refusal)))
+            return _blocked_report(merge, untouched(merge, str(refusal)))
         if inputs.prepare:
             return _prepare(merge, None if inputs.dry_run else _folder(inputs, inputs.prepare))
         if inputs.continue_ and state:
@@ -36,7 +39,7 @@ def handle(inputs: ResolveInput, context: Context) -> ResolveReport:
         else:
             result = resolve_merge(merge)
         if isinstance(result, Blocked):
-            return reports.blocked_report(merge, result)
+            return _blocked_report(merge, result)
         merge.validator.require_tests(result.validation)
         return _write(merge, result, None if inputs.dry_run else destination)
 
@@ -65,16 +68,53 @@ def _destination(workspace: Workspace, inputs: ResolveInput, target: Target) -> 
 
 
 def _prepare(merge: Merge, folder: Path | None) -> ResolveReport:
-    result = prepare(merge, folder)
-    if isinstance(result, Blocked):
-        return reports.blocked_report(merge, result)
-    return reports.prepared_report(merge, result, folder)
+    prepared = prepare(merge, folder)
+    if isinstance(prepared, Blocked):
+        return _blocked_report(merge, prepared)
+    left = f"{count(len(prepared.left), 'file')} left to edit"
+    message = f"A folder would be prepared, with {left}. Nothing was written."
+    task_file = None
+    if folder:
+        task_file = str(folder / TASK_FILE)
+        message = f"Prepared {folder}, with {left}. Do what its {TASK_FILE} says, then run this with --continue."
+    return _report(merge, "prepared", message, files=prepared.files, task_directive=prepared.task, task_file=task_file)
 
 
-def _write(merge: Merge, result: Resolved, destination: writing.Destination | None) -> ResolveReport:
-    if not destination:
-        return reports.resolved_report(merge, result, None)
+def _write(merge: Merge, resolved: Resolved, destination: writing.Destination | None) -> ResolveReport:
+    """A dry run has no destination."""
+    details = {
+        "files": resolved.files,
+        "other_edits": resolved.other_edits,
+        "findings": resolved.findings,
+        "agent_runs": resolved.agent_runs,
+        "validation": resolved.validation,
+    }
     try:
-        return reports.resolved_report(merge, result, destination.write(merge.workspace, result.commit))
+        written = destination.write(merge.workspace, resolved.commit) if destination else None
     except Refused as refusal:
-        return reports.unwritten_report(merge, result, str(refusal))
+        message = f"The conflict of {merge.target.work.title} can be resolved, but the result could not be written."
+        return _report(merge, "blocked", message, reasons=[str(refusal)], **details)
+    message = f"Resolved {count(len(resolved.files), 'file')}. {written or 'Nothing was written.'}"
+    if not resolved.validation.tested:
+        message += " No test ran."
+    commit = resolved.commit if written else None
+    return _report(merge, "resolved", message, commit_sha=commit, tree_sha=resolved.tree, **details)
+
+
+def _blocked_report(merge: Merge, blocked: Blocked) -> ResolveReport:
+    return _report(
+        merge,
+        "blocked",
+        f"{merge.target.work.capital_title} was not resolved. Nothing was written.",
+        reasons=blocked.reasons,
+        files=blocked.files,
+        findings=blocked.findings,
+        agent_runs=blocked.agent_runs,
+        validation=blocked.validation,
+        task_directive=blocked.directive(),
+    )
+
+
+def _report(merge: Merge, status: str, message: str, **fields: Any) -> ResolveReport:
+    commits = {"base_sha": merge.target.base.sha, "head_sha": merge.target.work.head_sha}
+    return ResolveReport.model_validate({"status": status, "message": message, **commits, **fields})

@@ -6,7 +6,6 @@ from merge_gate.model.config import LOWER_CASE
 from merge_gate.model.conflict import ResolvedFile
 from merge_gate.model.errors import Code
 from merge_gate.model.event import Skipped, Workflow
-from merge_gate.model.finding import Finding
 from merge_gate.model.inputs import (
     DEFAULT_ATTEMPTS,
     Attempts,
@@ -17,8 +16,8 @@ from merge_gate.model.inputs import (
     UserPath,
     WritingInput,
 )
-from merge_gate.model.spec import GIT_ERRORS, GITHUB_ERRORS, Effect, Flag, Note, Report, Spec, notes_of
-from merge_gate.model.validation import Validation
+from merge_gate.model.spec import GIT_ERRORS, GITHUB_ERRORS, Effect, Flag, Report, Spec
+from merge_gate.model.validation import Finding, Note, Validation, notes_of
 
 
 class ResolveInput(WritingInput, RepositoryInput):

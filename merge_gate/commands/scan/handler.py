@@ -24,7 +24,7 @@ def handle(inputs: ScanInput, context: Context) -> ScanReport:
         scans = [scan_base(workspace, request, group, inputs.method, checks, readiness) for group in groups]
         fixing = supervise_scan(notifier, scans, readiness, flags)
         if inputs.exchange:
-            from merge_gate.task_queue.scan_events import observe_scans
+            from merge_gate.task_queue.observing import observe_scans
 
             observe_scans(workspace, inputs, scans, flags)
         return scan_report(changes, scans, fixing, context)

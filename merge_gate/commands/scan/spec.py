@@ -18,11 +18,10 @@ from merge_gate.model.spec import (
     PASSED,
     Effect,
     Flag,
-    Note,
     Report,
     Spec,
 )
-from merge_gate.model.validation import Validation
+from merge_gate.model.validation import Note, Validation
 
 
 class ScanInput(ObserverInput, ChecksInput, RepositoryInput):

@@ -5,8 +5,8 @@ from pydantic import Field
 from merge_gate.model.errors import Code
 from merge_gate.model.event import Occasion, Workflow
 from merge_gate.model.inputs import ChecksInput, ObserverInput, Pr, RepositoryInput, Revision
-from merge_gate.model.spec import GIT_ERRORS, GITHUB_ERRORS, Flag, Note, Report, Spec
-from merge_gate.model.validation import Validation
+from merge_gate.model.spec import GIT_ERRORS, GITHUB_ERRORS, Flag, Report, Spec
+from merge_gate.model.validation import Note, Validation
 
 
 class ValidateInput(ObserverInput, ChecksInput, RepositoryInput):

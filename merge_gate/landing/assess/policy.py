@@ -5,9 +5,8 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 
-from merge_gate.model.config import CONFIG_PATH, LandConfig, LandRule
+from merge_gate.model.config import CONFIG_PATH, LandConfig, LandRule, path_matcher
 from merge_gate.model.inputs import LandingInput
-from merge_gate.model.patterns import path_matcher
 from merge_gate.model.text import some_of
 
 

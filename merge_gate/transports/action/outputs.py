@@ -6,8 +6,9 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from merge_gate.model.result import Failure
-from merge_gate.model.spec import BLOCKED, Note, Report
+from merge_gate.model.spec import BLOCKED, Report
 from merge_gate.model.text import shorten
+from merge_gate.model.validation import Note
 from merge_gate.render.document import Block, CodeBlock, Heading, Paragraph
 from merge_gate.render.fitting import brief_json, fit_json
 from merge_gate.render.markdown import json_block, to_markdown

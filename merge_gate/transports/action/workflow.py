@@ -13,7 +13,7 @@ from merge_gate.catalog import Command, command_for, find_command
 from merge_gate.model.config import is_long_lived
 from merge_gate.model.context import Context
 from merge_gate.model.errors import Code, GateError, invalid_input
-from merge_gate.model.event import Event, EventSubject, FromEvent, Occasion, Skipped, value_at
+from merge_gate.model.event import Event, EventSubject, FromEvent, Occasion, Skipped, Workflow, value_at
 from merge_gate.model.inputs import RepositoryInput, pull_number_in
 from merge_gate.repository.bases import resolve_base
 from merge_gate.repository.workspace import open_workspace
@@ -41,9 +41,7 @@ def read_event(environment: Mapping[str, str]) -> Event:
 
 
 @dataclass
-class CurrentRun:
-    """Implements `Workflow`, which describes the methods that a spec calls."""
-
+class CurrentRun(Workflow):
     event: Event
     given: Mapping[str, str]
     directory: Path
@@ -61,12 +59,6 @@ class CurrentRun:
     def has_checkout(self) -> bool:
         return self._checkout is not None
 
-    def gives(self, *inputs: str) -> bool:
-        return any(name in self.given for name in inputs)
-
-    def turns_on(self, name: str) -> bool:
-        return self.given.get(name, "").lower() in ("true", "t", "yes", "y", "on", "1")
-
     def has_unmerged_paths(self) -> bool:
         return bool(self._checkout and self._checkout.unmerged())
 
@@ -78,10 +70,6 @@ class CurrentRun:
         if sha and self._checkout and self._checkout.commit_of(branch) != sha:
             return sha
         return branch
-
-    def skip_if_branch_deleted(self) -> None:
-        if self.event.get("deleted") and not self.gives("pr", "head", "sha"):
-            raise Skipped("The branch was deleted.")
 
     def is_a_base(self, branch: str) -> bool:
         if branch == self.event.default_branch:
