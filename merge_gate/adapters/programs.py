@@ -18,6 +18,11 @@ class Ran(NamedTuple):
     status: int | None  # None after a timeout
     output: str  # the end of stdout and stderr together
 
+    def ending(self, timeout: float) -> str:
+        if self.status is None:
+            return f"was stopped at the timeout of {timeout:g} seconds"
+        return f"exited with {self.status}"
+
 
 def run_program(
     command: Sequence[str],

@@ -13,8 +13,7 @@ from merge_gate.adapters.programs import run_program
 from merge_gate.checks.edited_rules import bases_versions
 from merge_gate.checks.isolation import Isolation, users_worktrees
 from merge_gate.checks.outcomes import CommandResult, Outcome, StepResult, blame, needs_program, result_of
-from merge_gate.checks.projects import ROOT
-from merge_gate.checks.recipes import SCRIPT, STEPS, Command, Recipes, Step
+from merge_gate.checks.recipes import ROOT, SCRIPT, STEPS, Recipes, Step, StepCommand
 from merge_gate.model.errors import Code, GateError
 from merge_gate.model.inputs import ChecksInput, LandingInput
 from merge_gate.model.text import some_of
@@ -112,7 +111,7 @@ class Builder:
                 results.append(_step_result(step, confirmed, commands))
         return results
 
-    def _confirm(self, runner: "_Runner", commit: str, command: Command, result: CommandResult) -> CommandResult:
+    def _confirm(self, runner: "_Runner", commit: str, command: StepCommand, result: CommandResult) -> CommandResult:
         """A test that passed by a rule which the branch has edited must pass by the base's version too.
 
         That runs in the same checkout, where the branch's own rules have built its new files.
@@ -175,7 +174,7 @@ class _Runner:
     passed: list[str]
     _installed: set[str] = field(default_factory=set)
 
-    def run(self, command: Command) -> CommandResult:
+    def run(self, command: StepCommand) -> CommandResult:
         if command.missing_program:
             return needs_program(command)
         line = self._shell_line(command)
@@ -188,7 +187,7 @@ class _Runner:
         ran = ran._replace(output=context.redact_log(ran.output))
         return result_of(command, line, ran, self.timeout, context.kept_back(self.passed))
 
-    def _shell_line(self, command: Command) -> str:
+    def _shell_line(self, command: StepCommand) -> str:
         parts = []
         if command.folder != ROOT:
             parts.append(f"cd {shlex.quote('./' + command.folder)}")
@@ -196,7 +195,7 @@ class _Runner:
             parts.append(command.project.toolchain.install)
         return " && ".join([*parts, command.text])
 
-    def _environment(self, command: Command) -> dict[str, str]:
+    def _environment(self, command: StepCommand) -> dict[str, str]:
         inherited = self.workspace.context.environment(self.passed)
         if command.project and command.project.toolchain.program in ("uv", "poetry"):
             inherited = {name: value for name, value in inherited.items() if name not in _USERS_ENVIRONMENT}
@@ -204,7 +203,7 @@ class _Runner:
         return self.isolation.environment(inherited) | {"CI": "true", "PWD": str(self.isolation.merged)}
 
 
-def _step_result(step: Step, results: list[CommandResult], commands: Mapping[Step, list[Command]]) -> StepResult:
+def _step_result(step: Step, results: list[CommandResult], commands: Mapping[Step, list[StepCommand]]) -> StepResult:
     if results:
         return StepResult(step, results)
     if any(command.project is None for command in commands["test"]):

@@ -6,7 +6,7 @@ from enum import Enum, auto
 from typing import Literal
 
 from merge_gate.adapters.programs import Ran
-from merge_gate.checks.recipes import Command, Step
+from merge_gate.checks.recipes import Step, StepCommand
 from merge_gate.checks.toolchains import PYTEST_FOUND_NO_TESTS
 from merge_gate.model.validation import Check, Finding
 
@@ -82,13 +82,13 @@ class StepResult:
         return f"{result.name.removesuffix(' in .')}: {result.message}"
 
 
-def needs_program(command: Command) -> CommandResult:
+def needs_program(command: StepCommand) -> CommandResult:
     message = f"`{command.text}` needs {command.missing_program}, which is not installed here."
     return CommandResult(command.name, Outcome.COULD_NOT_RUN, message)
 
 
-def result_of(command: Command, shell_line: str, ran: Ran, timeout: float, kept_back: str) -> CommandResult:
-    outcome, message = _outcome_of(command, ran.status, timeout)
+def result_of(command: StepCommand, shell_line: str, ran: Ran, timeout: float, kept_back: str) -> CommandResult:
+    outcome, message = _outcome_of(command, ran, timeout)
     if outcome is Outcome.FAILED:
         message += kept_back
     return CommandResult(command.name, outcome, message, shell_line, ran.status, ran.output[-LOG_CHARACTERS:])
@@ -122,9 +122,10 @@ def _failed_if_lost(result: CommandResult, on_base: StepResult) -> CommandResult
     return result
 
 
-def _outcome_of(command: Command, status: int | None, timeout: float) -> tuple[Outcome, str]:
+def _outcome_of(command: StepCommand, ran: Ran, timeout: float) -> tuple[Outcome, str]:
+    status = ran.status
     if status is None:
-        return Outcome.FAILED, f"It was stopped at the timeout of {timeout:g} seconds."
+        return Outcome.FAILED, f"It {ran.ending(timeout)}."
     if status == 0:
         return Outcome.PASSED, ""
     if status == PYTEST_FOUND_NO_TESTS and command.project and command.text.endswith("pytest"):

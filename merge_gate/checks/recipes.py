@@ -1,26 +1,155 @@
-"""Chooses the build and test commands: flags, then the config, then the script, then the project's kind."""
+"""Chooses the build and test commands: flags, then the config, then the script, then each project's kind."""
 
 import os
 import posixpath
+import re
 import shutil
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal
 
 from merge_gate.adapters.git.scratch import Scratch
-from merge_gate.checks.projects import ROOT, Layout, Project, choose_projects, read_layout
-from merge_gate.checks.toolchains import LOCKS, OPTIONAL_MANAGERS
+from merge_gate.adapters.git.trees import list_files
+from merge_gate.checks.toolchains import (
+    LOCKS,
+    MANIFESTS,
+    NODE_LOCKS,
+    OPTIONAL_MANAGERS,
+    REQUIREMENTS,
+    Files,
+    Toolchain,
+    detect_languages,
+    detect_make,
+    words_of_make_test,
+)
 from merge_gate.model.config import ValidateConfig
 from merge_gate.model.inputs import ChecksInput
 from merge_gate.repository.workspace import Workspace
 
+ROOT = "."
+_OTHER_PEOPLES = ("node_modules", "vendor", "third_party")
+_PYTHON_TEST = re.compile(r"(^|/)(test_[^/]*|[^/]*_test)\.py$")
+# A Makefile whose test rule has one of these words only wraps that language's tests.
+_RUNNERS = {
+    "node": {"npm", "npx", "pnpm", "yarn", "bun", "node", "jest", "vitest", "mocha"},
+    "maven": {"mvn", "mvnw"},
+    "python": {"pytest", "tox", "nox", "unittest", "uv", "poetry", "hatch", "coverage"},
+    "cargo": {"cargo"},
+    "go": {"go", "gotest", "gotestsum", "gocmd", "ginkgo"},
+}
 SCRIPT = "scripts/validate-merge.sh"
 Step = Literal["build", "test"]
 STEPS: tuple[Step, Step] = ("build", "test")
 
 
 @dataclass(frozen=True)
-class Command:
+class Folder:
+    files: Files
+    has_python_tests: bool = False
+
+    def without_locks_of(self, managers: Collection[str]) -> "Folder":
+        return replace(self, files={name: text for name, text in self.files.items() if LOCKS.get(name) not in managers})
+
+
+# The root and the folders just below it.
+Layout = Mapping[str, Folder]
+_EMPTY = Folder({})
+
+
+@dataclass(frozen=True)
+class Project:
+    folder: str
+    toolchain: Toolchain
+
+    @property
+    def name(self) -> str:
+        return f"{self.toolchain.kind} in {self.folder}"
+
+
+def read_layout(scratch: Scratch, commit: str) -> Layout:
+    manifests: dict[tuple[str, str], str] = {}
+    with_python_tests = set()
+    for path, entry in list_files(scratch, commit).items():
+        folder, _, rest = path.partition("/")
+        if entry.type_name == "submodule" or folder.startswith(".") or folder in _OTHER_PEOPLES:
+            continue
+        if _PYTHON_TEST.search(path):
+            with_python_tests |= {ROOT, folder}
+        if path in MANIFESTS:
+            manifests[ROOT, path] = entry.sha
+        elif rest in MANIFESTS:
+            manifests[folder, rest] = entry.sha
+    blobs = scratch.read_blobs(manifests.values())
+    files: dict[str, dict[str, bytes]] = {}
+    for (folder, name), sha in manifests.items():
+        files.setdefault(folder, {})[name] = blobs[sha]
+    return {folder: Folder(found, folder in with_python_tests) for folder, found in files.items()}
+
+
+def choose_projects(layout: Layout, on_base: Layout) -> list[Project]:
+    """The commit's own, and all that has tests on the base, so that a branch can neither swap nor drop those."""
+    chosen = {project.name: project for project in _projects_of(layout)}
+    for before in _projects_of(on_base):
+        if not before.toolchain.test:
+            continue
+        files = _files_of(layout, before.folder)
+        present = filter(None, [*detect_languages(files), detect_make(files)])
+        toolchain = next((each for each in present if each.kind == before.toolchain.kind), before.toolchain)
+        chosen[before.name] = Project(before.folder, replace(toolchain, test=toolchain.test or before.toolchain.test))
+    return list(chosen.values())
+
+
+def _projects_of(layout: Layout) -> list[Project]:
+    at_root = _projects_in(layout, ROOT)
+    tested_by = {project.toolchain.kind for project in at_root if project.toolchain.test}
+    if tested_by - {"make"}:
+        return at_root
+    # The root has no language, or only a manifest for tooling. A folder that its Makefile tests is not tested twice.
+    wrapped = words_of_make_test(layout.get(ROOT, _EMPTY).files)
+    folders = [folder for folder in sorted(layout) if folder != ROOT and folder.lower() not in wrapped]
+    below = [project for folder in folders for project in _projects_in(layout, folder)]
+    if tested_by:
+        below = [project for project in below if project.toolchain.kind != "make"]
+    return at_root + below
+
+
+def _projects_in(layout: Layout, folder: str) -> list[Project]:
+    files = _files_of(layout, folder)
+    toolchains = detect_languages(files)
+    if _python_is_only_tooling(layout, folder):
+        toolchains = [each for each in toolchains if each.kind != "python"]
+    make = detect_make(files)
+    if make and make.test:
+        words = words_of_make_test(files)
+        if not any(each.test and words & _RUNNERS[each.kind] for each in toolchains):
+            toolchains.append(make)
+    elif make and not toolchains and folder == ROOT:
+        toolchains.append(make)
+    return [Project(folder, toolchain) for toolchain in toolchains]
+
+
+def _python_is_only_tooling(layout: Layout, folder: str) -> bool:
+    """Such as the requirements of the docs: a list of packages, with no test, beside something else."""
+    here = layout.get(folder, _EMPTY)
+    others = {name: text for name, text in here.files.items() if name not in REQUIREMENTS}
+    if here.has_python_tests or any(each.kind == "python" for each in detect_languages(others)):
+        return False
+    return folder != ROOT or bool(others) or len(layout) > 1
+
+
+def _files_of(layout: Layout, folder: str) -> Files:
+    """A member of a pnpm, yarn or Bun workspace has its lock file at the root."""
+    files, at_root = layout.get(folder, _EMPTY).files, layout.get(ROOT, _EMPTY).files
+    is_workspace = "pnpm-lock.yaml" in at_root or b'"workspaces"' in at_root.get("package.json", b"")
+    if not is_workspace or not files.keys().isdisjoint(NODE_LOCKS):
+        return files
+    shared = {lock: at_root[lock] for lock, manager in NODE_LOCKS.items() if lock in at_root and manager != "npm"}
+    return {**shared, **files}
+
+
+@dataclass(frozen=True)
+class StepCommand:
     text: str
     # None for a command that was given, not detected.
     project: Project | None = None
@@ -83,25 +212,25 @@ class Recipes:
     def config(self) -> ValidateConfig:
         return self.workspace.read_config(self.rules_from)[0].validation
 
-    def commands(self, commit: str) -> dict[Step, list[Command]]:
+    def commands(self, commit: str) -> dict[Step, list[StepCommand]]:
         test = self.options.test or self.config.test
         if not test and self.script:
             test = SCRIPT if self.script.startswith(b"#!") else f"sh {SCRIPT}"
-        commands: dict[Step, list[Command]] = {"build": [], "test": []}
+        commands: dict[Step, list[StepCommand]] = {"build": [], "test": []}
         if test:
-            commands["test"] = [Command(test, text_on_base=test)]
+            commands["test"] = [StepCommand(test, text_on_base=test)]
         else:
             commands = self._detect(commit)
         if build := self.options.build or self.config.build:
-            commands["build"] = [Command(build)]
+            commands["build"] = [StepCommand(build)]
         return commands
 
-    def _detect(self, commit: str) -> dict[Step, list[Command]]:
+    def _detect(self, commit: str) -> dict[Step, list[StepCommand]]:
         layout = self._layout if commit == self.rules_from else read_layout(self.workspace.scratch, commit)
         absent = [manager for manager in OPTIONAL_MANAGERS if not shutil.which(manager)]
         on_base = _without_locks(self._layout, absent)
         tests_on_base = {project.name: project.toolchain.test for project in choose_projects(on_base, {})}
-        commands: dict[Step, list[Command]] = {"build": [], "test": []}
+        commands: dict[Step, list[StepCommand]] = {"build": [], "test": []}
         for project in choose_projects(_without_locks(layout, absent), on_base):
             if project.folder in layout:
                 for lock in layout[project.folder].files:
@@ -111,10 +240,10 @@ class Recipes:
                         )
             had_tests = project.folder in on_base and on_base[project.folder].has_python_tests
             if build := project.toolchain.build:
-                commands["build"].append(Command(build, project))
+                commands["build"].append(StepCommand(build, project))
             if test := project.toolchain.test:
                 text_on_base = tests_on_base.get(project.name)
-                commands["test"].append(Command(test, project, text_on_base, may_find_no_tests=not had_tests))
+                commands["test"].append(StepCommand(test, project, text_on_base, may_find_no_tests=not had_tests))
         return commands
 
 

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from merge_gate.adapters.git.log import Commit, read_changes, read_commits
 from merge_gate.adapters.git.output import Change, Edit
 from merge_gate.adapters.git.scratch import Scratch
-from merge_gate.conflicts.reporting import FILE_LIMIT, fitting, over_the_limits
+from merge_gate.conflicts.reporting import FILE_LIMIT, fitting, read_within_limits
 from merge_gate.conflicts.trial import Side, Trial
 from merge_gate.model.conflict import Cause
 from merge_gate.model.facts import Entry, FileRemoval, LineRange, RawConflict
@@ -247,25 +247,19 @@ def _destinations(scratch: Scratch, side: Side, deleted: Collection[str]) -> dic
     if not deleted:
         return {}
     written = [change for change in side.changes if change.new][:_MOST_DESTINATIONS]
-    changes = {change.path: change for change in [*written, *(side.touched[path] for path in deleted)]}
-    versions = {
-        path: [entry for entry in (change.old, change.new) if entry and entry.is_file]
-        for path, change in changes.items()
-    }
-    readable = versions.keys() - over_the_limits(scratch, versions)
-    blobs = scratch.read_blobs(entry.sha for path in readable for entry in versions[path])
-
-    def lines_of(path: str, *, is_old: bool) -> set[bytes]:
-        entry = changes[path].old if is_old else changes[path].new
-        stripped = map(bytes.strip, blobs.get(entry.sha, b"").split(b"\n")) if entry else ()
-        return {line for line in stripped if len(line) >= _TELLING_LINE}
-
-    lost = {path: lines_of(path, is_old=True) for path in readable.intersection(deleted)}
+    changes = [*written, *(side.touched[path] for path in deleted)]
+    contents = read_within_limits(scratch, {change.path: (change.old, change.new) for change in changes})
+    lost = {path: _telling_lines(old) for path, (old, _) in contents.items() if path in deleted}
     found: dict[str, dict[str, int]] = {path: {} for path in lost}
-    for other in sorted(readable.difference(deleted)):
-        gained = lines_of(other, is_old=False) - lines_of(other, is_old=True)
+    for other in sorted(contents.keys() - deleted):
+        old, new = contents[other]
+        gained = _telling_lines(new) - _telling_lines(old)
         for path, lines in lost.items():
             shared = len(lines & gained)
             if shared >= max(2, len(lines) // 10) or (shared and shared == len(lines)):
                 found[path][other] = shared
     return {path: tuple(sorted(shares, key=shares.__getitem__, reverse=True)) for path, shares in found.items()}
+
+
+def _telling_lines(content: bytes) -> set[bytes]:
+    return {line for line in map(bytes.strip, content.split(b"\n")) if len(line) >= _TELLING_LINE}

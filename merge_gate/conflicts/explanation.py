@@ -39,10 +39,11 @@ def explanation(
     base: Base,
     trial: Trial,
     conflicts: Sequence[RawConflict],
-    settled: int | None,
     refusal: Faults | None,
-    flags: str,
+    settled: int | None = None,
+    flags: str = "",
 ) -> Explanation:
+    """The last two are given if `resolve` left these."""
     scratch = workspace.scratch
     conflicts = with_regenerate_commands(conflicts, workspace.config(base).conflicts.regenerate)
     unread = too_large(scratch, conflicts)

@@ -70,12 +70,12 @@ def regenerate_commands(paths: Iterable[str], configured: Mapping[str, str]) -> 
         if configured_command:
             commands[path] = configured_command
         elif name in LOCK_FILES:
-            commands[path] = _in_folder(folder, LOCK_FILES[name].command)
+            commands[path] = in_folder(folder, LOCK_FILES[name].command)
     return commands
 
 
-def _in_folder(folder: str, command: str) -> str:
-    if not folder:
+def in_folder(folder: str, command: str) -> str:
+    if folder in ("", "."):
         return command
     return f"(cd {shell_word('./' + folder)} && {command})"
 

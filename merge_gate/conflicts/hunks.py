@@ -4,12 +4,12 @@ import re
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 from itertools import pairwise
-from typing import Literal, NamedTuple
+from typing import AnyStr, Generic, Literal, NamedTuple
 
 from merge_gate.adapters.git.output import Edit, unreadable
 from merge_gate.adapters.git.scratch import Scratch, spread_name
 from merge_gate.adapters.git.trees import list_files
-from merge_gate.model.facts import Entry, LineRange, RawConflict, RawHunk
+from merge_gate.model.facts import Entry, LineRange, RawConflict, RawHunk, Stages
 
 # So long that lines which merely look like markers, as in a manual on merging, are never taken for ours.
 MARKER_SIZE = 199
@@ -21,14 +21,20 @@ _MOST_FILES = 50  # more than a directive shows
 _JOINED_WITHIN = 3  # lines; git's own number
 
 
-class Versions(NamedTuple):
-    branch: bytes
-    ancestor: bytes
-    remote: bytes
+class Versions(NamedTuple, Generic[AnyStr]):
+    """Whole lines, as git's diff3 style marks them: lines that both sides share at a hunk's ends are still in it."""
+
+    branch: AnyStr
+    ancestor: AnyStr
+    remote: AnyStr
 
 
 # A merged file: text that merged, and between it the three versions of what did not.
-Pieces = list[bytes | Versions]
+Pieces = list[bytes | Versions[bytes]]
+
+
+def hunks_of(pieces: Sequence[AnyStr | Versions[AnyStr]]) -> list[Versions[AnyStr]]:
+    return [piece for piece in pieces if isinstance(piece, Versions)]
 
 
 class OneSide(NamedTuple):
@@ -80,58 +86,38 @@ def merge_texts(
     return [split_markers(texts[entries[name].sha], style) for name in trees[0]]
 
 
+def has_two_files(versions: Stages) -> bool:
+    return all(entry and entry.is_file for entry in (versions.branch, versions.remote))
+
+
 def has_lines(conflict: RawConflict) -> bool:
-    if conflict.kind not in ("content", "add/add") or conflict.regenerate:
-        return False
-    return all(entry and entry.is_file for entry in (conflict.stages.branch, conflict.stages.remote))
-
-
-class _MergedFile(NamedTuple):
-    path: str
-    branch: Entry
-    remote: Entry
-    pieces: Pieces
-
-    @property
-    def ends_in_a_hunk(self) -> bool:
-        return not self.pieces[-1]
+    return conflict.kind in ("content", "add/add") and not conflict.regenerate and has_two_files(conflict.stages)
 
 
 def with_hunks(scratch: Scratch, conflicts: Sequence[RawConflict], unread: Collection[str]) -> list[RawConflict]:
     """The paths in `unread` get none."""
-    files = _merge_files(scratch, [each for each in conflicts if has_lines(each) and each.path not in unread])
-    blobs = scratch.read_blobs(
-        entry.sha for file in files if file.ends_in_a_hunk for entry in (file.branch, file.remote)
-    )
+    files = [each for each in conflicts if has_lines(each) and each.path not in unread]
+    merges = merge_texts(scratch, [file.stages for file in files])
     hunks = {}
-    for file, every_hunk in zip(files, _located_hunks(scratch, files), strict=True):
+    for file, pieces, every_hunk in zip(files, merges, _located_hunks(scratch, files, merges), strict=True):
         disputed = [hunk for hunk in every_hunk if hunk.branch != hunk.remote]
-        if disputed and file.ends_in_a_hunk:
-            disputed[-1] = _exact_ending(disputed[-1], blobs[file.branch.sha], blobs[file.remote.sha])
+        ends_in_a_hunk = not pieces[-1]
+        if disputed and ends_in_a_hunk:
+            disputed[-1] = _exact_ending(scratch, disputed[-1], file.stages)
         hunks[file.path] = tuple(disputed)
     return [replace(conflict, hunks=hunks.get(conflict.path, ())) for conflict in conflicts]
 
 
-def _merge_files(scratch: Scratch, conflicts: Sequence[RawConflict]) -> list[_MergedFile]:
-    merges = merge_texts(scratch, [conflict.stages for conflict in conflicts])
-    return [
-        _MergedFile(conflict.path, conflict.stages.branch, conflict.stages.remote, pieces)
-        for conflict, pieces in zip(conflicts, merges, strict=True)
-        if conflict.stages.branch and conflict.stages.remote
-    ]
-
-
-def _located_hunks(scratch: Scratch, files: Sequence[_MergedFile]) -> list[list[RawHunk]]:
+def _located_hunks(scratch: Scratch, files: Sequence[RawConflict], merges: Sequence[Pieces]) -> list[list[RawHunk]]:
     # Lines that merged cleanly shift a hunk, so each side's position comes from comparing its own file with the
     # merge as that side would resolve it.
-    sides = [(take_side(file.pieces, "branch"), file.branch) for file in files]
-    sides += [(take_side(file.pieces, "remote"), file.remote) for file in files]
-    edits = scratch.line_edits([(resolved.text, own_file) for resolved, own_file in sides])
-    located = [_locate(resolved.hunk_lines, each) for (resolved, _), each in zip(sides, edits, strict=True)]
+    resolved = [take_side(pieces, "branch") for pieces in merges] + [take_side(pieces, "remote") for pieces in merges]
+    own_files = [file.stages.branch for file in files] + [file.stages.remote for file in files]
+    edits = scratch.line_edits([(side.text, own or b"") for side, own in zip(resolved, own_files, strict=True)])
+    located = [_locate(side.hunk_lines, each) for side, each in zip(resolved, edits, strict=True)]
     hunks = []
-    for index, file in enumerate(files):
-        texts = [piece for piece in file.pieces if isinstance(piece, Versions)]
-        rows = zip(texts, located[index], located[len(files) + index], strict=True)
+    for index, pieces in enumerate(merges):
+        rows = zip(hunks_of(pieces), located[index], located[len(files) + index], strict=True)
         hunks.append([RawHunk(*text, in_branch, in_remote) for text, in_branch, in_remote in rows])
     return hunks
 
@@ -164,17 +150,18 @@ def _locate(ranges: Sequence[LineRange], edits: Sequence[Edit]) -> list[LineRang
     return located
 
 
-def _exact_ending(hunk: RawHunk, branch_file: bytes, remote_file: bytes) -> RawHunk:
+def _exact_ending(scratch: Scratch, hunk: RawHunk, stages: Stages) -> RawHunk:
     """Git ends every marked line with a line break, also a file's last line that had none."""
 
-    def exact(text: bytes, lines: LineRange, file: bytes) -> bytes:
+    def exact(text: bytes, lines: LineRange, entry: Entry | None) -> bytes:
+        assert entry
+        file = scratch.read_blobs([entry.sha])[entry.sha]
         if file.endswith(b"\n") or lines.stop <= file.count(b"\n"):
             return text
         return text[:-1] if file.endswith(text[:-1]) else text.removesuffix(b"\r\n")
 
-    return hunk._replace(
-        branch=exact(hunk.branch, hunk.in_branch, branch_file), remote=exact(hunk.remote, hunk.in_remote, remote_file)
-    )
+    branch = exact(hunk.branch, hunk.in_branch, stages.branch)
+    return hunk._replace(branch=branch, remote=exact(hunk.remote, hunk.in_remote, stages.remote))
 
 
 def with_marked_hunks(scratch: Scratch, conflicts: Sequence[RawConflict]) -> list[RawConflict]:
@@ -200,19 +187,18 @@ def _git_may_reshape(conflict: RawConflict) -> bool:
     return any(gap <= _JOINED_WITHIN for gap in gaps)
 
 
-def _hunks_of(pieces: Pieces) -> list[tuple[Versions, LineRange]]:
+def _disputed(pieces: Pieces) -> list[tuple[Versions[bytes], LineRange]]:
     """With the branch's side taken, both styles give one text, so its line numbers can pair their hunks."""
-    texts = [piece for piece in pieces if isinstance(piece, Versions)]
-    located = zip(texts, take_side(pieces, "branch").hunk_lines, strict=True)
+    located = zip(hunks_of(pieces), take_side(pieces, "branch").hunk_lines, strict=True)
     return [(text, lines) for text, lines in located if text.branch != text.remote]
 
 
 def _paired(conflict: RawConflict, with_ancestor: Pieces, by_default: Pieces) -> tuple[RawHunk, ...]:
-    whole = [lines for _, lines in _hunks_of(with_ancestor)]
+    whole = [lines for _, lines in _disputed(with_ancestor)]
     merged_lines = take_side(with_ancestor, "branch").text.split(b"\n")
     marked = []
     first = 0
-    for text, lines in _hunks_of(by_default):
+    for text, lines in _disputed(by_default):
         while first + 1 < len(whole) and whole[first].stop < lines.start:
             first += 1
         ancestor = conflict.hunks[first].ancestor

@@ -68,22 +68,13 @@ def run_trial(
     return trial, conflicts
 
 
-def judge(
-    workspace: Workspace,
-    work: Work,
-    base: Base,
-    *,
-    strict: bool = False,
-    ancestor: str | None = None,
-    refusal: "Faults | None" = None,
-) -> Judgement:
-    """`refusal` says why a resolution of this conflict was not accepted."""
-    trial, conflicts = run_trial(workspace, work, base, ancestor)
+def judge(workspace: Workspace, work: Work, base: Base, *, strict: bool = False) -> Judgement:
+    trial, conflicts = run_trial(workspace, work, base)
     conflicted = {path for conflict in conflicts for path in conflict.all_paths}
     overlaps = [path for path in trial.shared_paths() if path not in conflicted]
     if strict:
         conflicts += [plain_conflict(trial, path, "overlap") for path in overlaps]
-    judgement = explain(workspace, work, base, trial, conflicts, refusal=refusal)
+    judgement = explain(workspace, work, base, trial, conflicts)
     shown = [valid_unicode(path) for path in overlaps]
     return replace(judgement, overlaps=shown, is_only_the_base=trial.ancestor == work.commit)
 
@@ -94,16 +85,14 @@ def explain(
     base: Base,
     trial: Trial,
     conflicts: Sequence[RawConflict],
-    settled: int | None = None,
     refusal: "Faults | None" = None,
-    flags: str = "",
 ) -> Judgement:
-    """Adds to bare conflicts all that an agent needs. The last three are given if `resolve` left these."""
+    """Adds to bare conflicts all that an agent needs. `refusal` says why a resolution was not accepted."""
     workspace.config(base)  # also for a clean merge, which warns of its faults too
     if not conflicts:
         return Judgement(work, base)
     # Imported here, so that a clean merge does not wait for the code that reads and words a conflict.
     from merge_gate.conflicts.explanation import explanation
 
-    explained = explanation(workspace, work, base, trial, conflicts, settled, refusal, flags)
+    explained = explanation(workspace, work, base, trial, conflicts, refusal)
     return Judgement(work, base, **explained._asdict())

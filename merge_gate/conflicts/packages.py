@@ -10,7 +10,7 @@ from dataclasses import replace
 from functools import partial
 
 from merge_gate.adapters.git.scratch import Scratch
-from merge_gate.conflicts.reporting import over_the_limits
+from merge_gate.conflicts.reporting import read_within_limits
 from merge_gate.model.facts import RawConflict
 from merge_gate.model.text import some_of
 
@@ -26,9 +26,7 @@ def with_packages(scratch: Scratch, conflicts: Sequence[RawConflict]) -> list[Ra
         for each in conflicts
         if posixpath.basename(each.path) in _READERS and each.stages.ancestor and each.stages.branch
     }
-    readable = versions.keys() - over_the_limits(scratch, versions)
-    blobs = scratch.read_blobs(entry.sha for path in readable for entry in versions[path])
-    moved = {path: moved_packages(path, *(blobs[entry.sha] for entry in versions[path])) for path in readable}
+    moved = {path: moved_packages(path, *locks) for path, locks in read_within_limits(scratch, versions).items()}
     return [replace(conflict, packages=moved.get(conflict.path, ())) for conflict in conflicts]
 
 

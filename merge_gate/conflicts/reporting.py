@@ -3,6 +3,7 @@
 from codecs import getincrementaldecoder
 from collections.abc import Collection, Mapping, Sequence
 from itertools import accumulate
+from typing import TypeVar
 
 from merge_gate.adapters.git.scratch import Scratch
 from merge_gate.conflicts.hunks import has_lines
@@ -11,6 +12,8 @@ from merge_gate.directives.sections import markers
 from merge_gate.model.conflict import Conflict, Hunk
 from merge_gate.model.facts import Base, Entry, RawConflict
 from merge_gate.model.text import is_binary, valid_unicode
+
+Key = TypeVar("Key")
 
 TEXT_LIMIT = 1 << 20  # bytes of a shadow file, and of one file's hunks
 REPORT_TEXT_LIMIT = 64 << 20  # bytes of both, over all files
@@ -41,10 +44,18 @@ class _Decoder:
 
 def too_large(scratch: Scratch, conflicts: Sequence[RawConflict]) -> set[str]:
     """The paths whose content is not to be read."""
-    return over_the_limits(scratch, {conflict.path: _to_read(conflict) for conflict in conflicts})
+    return _over_the_limits(scratch, {conflict.path: _to_read(conflict) for conflict in conflicts})
 
 
-def over_the_limits(scratch: Scratch, versions: Mapping[str, Collection[Entry]]) -> set[str]:
+def read_within_limits(scratch: Scratch, versions: Mapping[Key, Sequence[Entry | None]]) -> dict[Key, list[bytes]]:
+    """Each file's versions, empty where one is absent or no plain file. A file that is past the limits is left out."""
+    files = {key: [entry for entry in entries if entry and entry.is_file] for key, entries in versions.items()}
+    readable = files.keys() - _over_the_limits(scratch, files)
+    blobs = scratch.read_blobs(entry.sha for key in readable for entry in files[key])
+    return {key: [blobs[each.sha] if each and each.is_file else b"" for each in versions[key]] for key in readable}
+
+
+def _over_the_limits(scratch: Scratch, versions: Mapping[Key, Collection[Entry]]) -> set[Key]:
     """The paths whose versions cannot all be read within the limits. The smallest files get the room first."""
     blobs = {path: {entry.sha for entry in entries} for path, entries in versions.items() if entries}
     sizes = scratch.sizes(sha for ids in blobs.values() for sha in ids)
@@ -57,7 +68,7 @@ def over_the_limits(scratch: Scratch, versions: Mapping[str, Collection[Entry]])
     return blobs.keys() - fitting(cheapest, costs, READ_LIMIT)
 
 
-def fitting(paths: Sequence[str], costs: Mapping[str, int], room: int) -> set[str]:
+def fitting(paths: Sequence[Key], costs: Mapping[Key, int], room: int) -> set[Key]:
     """As many of the first paths as fit in the room together."""
     totals = accumulate(costs[path] for path in paths)
     return {path for path, total in zip(paths, totals, strict=True) if total <= room}

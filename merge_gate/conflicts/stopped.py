@@ -27,20 +27,12 @@ class OperationSide:
     tip: str
     name: str | None
 
-    @property
-    def ref(self) -> str | None:
-        return f"refs/heads/{self.name}" if self.name else None
-
 
 @dataclass(frozen=True)
 class Operation:
     name: str
     here: OperationSide
     incoming: OperationSide
-
-    @property
-    def replays_a_commit(self) -> bool:
-        return self.name in ("rebase", "cherry-pick")
 
 
 def judge_stopped(
@@ -69,14 +61,15 @@ def judge_stopped(
         on_branch = operation.here
 
     base = _base_at(workspace, on_base, base_name)
-    work = work_at(workspace, on_branch.tip, on_branch.ref)
+    work = work_at(workspace, on_branch.tip, on_branch.name and f"refs/heads/{on_branch.name}")
     work = replace(work, pull_number=number, stopped_in=operation.name)
     if sha:
         work = replace(work, failing_commit=checkout.commit_of(sha) or sha)
 
     ancestor = _ancestor(workspace, work.commit, base.sha)
-    if operation.replays_a_commit:
-        trial = _try_replay(workspace, operation, on_branch.commit, on_base.commit, ancestor)
+    if operation.name in ("rebase", "cherry-pick"):  # git merges a replayed commit against its own parent
+        parent = checkout.commit_of(f"{operation.incoming.commit}^") or ancestor
+        trial = replace(_try_from(workspace, parent, on_branch.commit, on_base.commit), ancestor=ancestor)
     else:
         trial = try_merge(workspace.scratch, on_branch.commit, on_base.commit, ancestor)
     if pull:
@@ -94,12 +87,6 @@ def _base_at(workspace: Workspace, side: OperationSide, given_name: str | None) 
     if has_remote and (given_name or checkout.commit_of(f"refs/remotes/{remote}/{name}")):
         return Base(name, side.tip, remote)
     return Base(name, side.tip, None)
-
-
-def _try_replay(workspace: Workspace, operation: Operation, branch: str, base: str, ancestor: str) -> Trial:
-    """Git merges a replayed commit against its own parent."""
-    parent = workspace.require_checkout().commit_of(f"{operation.incoming.commit}^") or ancestor
-    return replace(_try_from(workspace, parent, branch, base), ancestor=ancestor)
 
 
 def _try_from(workspace: Workspace, parent: str, branch: str, base: str) -> Trial:
@@ -153,7 +140,12 @@ def _judge_stash(workspace: Workspace, unmerged: Mapping[str, Stages], base_name
     head = checkout.commit_of("HEAD")
     stash = _applied_stash(workspace, unmerged)
     if not head or not stash:
-        raise _no_operation(unmerged)
+        raise GateError(
+            Code.UNFINISHED_MERGE,
+            f"The checkout has unmerged paths ({', '.join(list(unmerged)[:3])}), but not from a merge, squash, rebase, "
+            "cherry-pick or stash, so there is no base to explain them by. A revert or a patch may have left them.",
+            "Resolve them with `git status` as your guide, or abort that operation.",
+        )
     here = work_at(workspace, head, checkout.full_name("HEAD"))
     work = replace(here, commit=stash, source="stash", stopped_in="stash pop", branch=None)
     work = replace(work, worktree=folder_to_name(workspace, checkout.root))
@@ -182,15 +174,6 @@ def _applied_stash(workspace: Workspace, unmerged: Mapping[str, Stages]) -> str 
 
 def _with_sides_swapped(unmerged: Mapping[str, Stages]) -> dict[str, Stages]:
     return {path: Stages(each.ancestor, each.remote, each.branch) for path, each in unmerged.items()}
-
-
-def _no_operation(unmerged: Mapping[str, Stages]) -> GateError:
-    return GateError(
-        Code.UNFINISHED_MERGE,
-        f"The checkout has unmerged paths ({', '.join(list(unmerged)[:3])}), but not from a merge, squash, rebase, "
-        "cherry-pick or stash, so there is no base to explain them by. A revert or a patch may have left them.",
-        "Resolve them with `git status` as your guide, or abort that operation.",
-    )
 
 
 def _here_is_base(workspace: Workspace, operation: Operation, base_name: str | None, head_sha: str | None) -> bool:

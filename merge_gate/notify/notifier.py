@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 
 from merge_gate.adapters.github.errors import GitHubError
-from merge_gate.adapters.github.statuses import latest_status
 from merge_gate.landing.assess.policy import Demands
 from merge_gate.landing.assess.readiness import reasons_in_the_pull
 from merge_gate.landing.reasons import Need
@@ -112,7 +111,7 @@ class Notifier:
         if not _changed_status(self.seen_statuses.get(verdict.head_sha), verdict):
             return
         github = self.workspace.github
-        wanted = _changed_status(latest_status(github, verdict.head_sha, STATUS_CONTEXT), verdict)
+        wanted = _changed_status(github.own_status(verdict.head_sha), verdict)
         if not wanted:
             return
         before_writing()

@@ -179,9 +179,7 @@ class _Finder:
         namespaces = ["refs/heads/", "refs/remotes/", "refs/tags/", "refs/"]
         if pattern.startswith("refs/"):
             namespaces = [""]
-        elif pattern.startswith(
-            ("*", "?", "[")
-        ):  # or, where there is no branch, it would take in every tag and tracking ref
+        elif pattern.startswith(("*", "?", "[")):  # or it might take in every tag and tracking ref
             namespaces = ["refs/heads/"]
         for prefix in namespaces:
             name = prefix + pattern

@@ -33,10 +33,15 @@ def patch_or_session_work(workspace: Workspace, inputs: SourceInput, base: Base)
     if inputs.session:
         return _session_work(workspace, inputs.session, base)
     assert inputs.patch
-    work = patch_work(workspace, load_patch(workspace, inputs.patch), inputs.patch_base or "HEAD")
-    if is_patch_text(inputs.patch) or inputs.patch.strip() == "-":
-        return work
-    return replace(work, patch_file=from_the_root(workspace, inputs.patch))
+    start = inputs.patch_base or "HEAD"
+    if "\n" in inputs.patch.strip():  # it is the text itself
+        return _patch_work(workspace, inputs.patch.encode(errors="surrogateescape"), start)
+    if inputs.patch.strip() == "-":
+        return _patch_work(workspace, workspace.context.read_stdin(), start)
+    path = os.path.expanduser(inputs.patch.strip())
+    work = _patch_work(workspace, _read_patch(Path(workspace.inputs.directory, path)), start)
+    # A directive's commands run at the checkout's root.
+    return replace(work, patch_file=path if os.path.isabs(path) else from_the_root(workspace, path))
 
 
 def _session_work(workspace: Workspace, session_id: str, base: Base) -> Work:
@@ -50,20 +55,14 @@ def _session_work(workspace: Workspace, session_id: str, base: Base) -> Work:
         warn(f"The session started from {session.starting_branch}, but was judged against {base.name}. See --base.")
     if session.diff.strip():
         advice = "Jules gives a patch as text, which can lose bytes. Have the session push a branch, and use --head."
-        work = patch_work(workspace, session.diff.encode(errors="replace"), session.base_commit, advice)
+        work = _patch_work(workspace, session.diff.encode(errors="replace"), session.base_commit, advice)
     else:
         warn(f"Session {session_id} has changed nothing yet.")
         work = find_revision(workspace, session.base_commit)
     return replace(work, source="patch", session=session_id)
 
 
-def load_patch(workspace: Workspace, patch: str) -> bytes:
-    """`patch` is a path, `-` for stdin, or the text itself."""
-    if is_patch_text(patch):
-        return patch.encode(errors="surrogateescape")
-    if patch.strip() == "-":
-        return workspace.context.read_stdin()
-    path = Path(workspace.inputs.directory, os.path.expanduser(patch.strip()))
+def _read_patch(path: Path) -> bytes:
     try:
         return path.read_bytes()
     except OSError as error:
@@ -74,19 +73,16 @@ def load_patch(workspace: Workspace, patch: str) -> bytes:
         ) from None
 
 
-def from_the_root(workspace: Workspace, patch: str) -> str:
-    """The patch's path for a directive, whose commands run at the checkout's root."""
-    path, checkout = os.path.expanduser(patch.strip()), workspace.checkout
-    if os.path.isabs(path) or not (checkout and checkout.root):
+def from_the_root(workspace: Workspace, path: str) -> str:
+    """A path that was typed in the run's directory, as the checkout's root sees it."""
+    checkout = workspace.checkout
+    if not (checkout and checkout.root):
+        return path
         return path
     return os.path.relpath(Path(workspace.inputs.directory).resolve() / path, checkout.root)
 
 
-def is_patch_text(patch: str) -> bool:
-    return "\n" in patch.strip()
-
-
-def patch_work(workspace: Workspace, saved: bytes, patch_base: str, advice: str = _CHECK_THE_START) -> Work:
+def _patch_work(workspace: Workspace, saved: bytes, patch_base: str, advice: str = _CHECK_THE_START) -> Work:
     # Git would take a header behind a BOM for prose, and so silently miss a rename or a mode.
     patch = saved.removeprefix(codecs.BOM_UTF8)
     if not (header := _HEADER.search(patch)):

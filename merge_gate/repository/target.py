@@ -217,21 +217,15 @@ def find_pull(workspace: Workspace, number: int | None, *, is_needed: bool) -> P
 
 def pull_head(workspace: Workspace, number: int, pull: Pull | None) -> Work | None:
     """The head as git has it, since the API's copy can lag."""
-    sha = _pull_tip(workspace, number, pull)
+    ref = pull_ref(number)
+    sha = workspace.remote.fetch([ref]).get(ref) if workspace.remote else None
+    if not sha and pull and workspace.scratch.has_commit(pull.head_sha):
+        sha = pull.head_sha
     if not sha:
         return None
     # Without the API, a lone branch at that commit is the best word on where a fix is to be pushed.
     names = [] if pull else branches_at(workspace, sha)
     return Work(sha, sha, names[0] if len(names) == 1 else None, number)
-
-
-def _pull_tip(workspace: Workspace, number: int, pull: Pull | None) -> str | None:
-    ref = pull_ref(number)
-    if workspace.remote and (sha := workspace.remote.fetch([ref]).get(ref)):
-        return sha
-    if pull and workspace.scratch.has_commit(pull.head_sha):
-        return pull.head_sha
-    return None
 
 
 def missing_pull(number: int) -> GateError:

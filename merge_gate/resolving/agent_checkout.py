@@ -15,8 +15,7 @@ from merge_gate.directives.agent_task import CHOICES_FILE, OWN_FOLDER
 from merge_gate.model.errors import invalid_input
 from merge_gate.model.facts import Entry
 from merge_gate.model.text import one_line
-from merge_gate.resolving.draft import Decision
-from merge_gate.resolving.rule_work import RuleWork
+from merge_gate.resolving.draft import Decision, Draft
 
 
 @dataclass(frozen=True)
@@ -35,12 +34,12 @@ class Edited:
     files: Mapping[str, Entry]
 
 
-def write_agent_checkout(scratch: Scratch, work: RuleWork, root: Path) -> None:
-    if scratch.git.run("ls-tree", work.tree, OWN_FOLDER).stdout:
+def write_agent_checkout(scratch: Scratch, draft: Draft, root: Path) -> None:
+    if scratch.git.run("ls-tree", draft.tree, OWN_FOLDER).stdout:
         raise invalid_input(f"{OWN_FOLDER} is tracked, but merge-gate needs that name.", "Remove it from the branch.")
-    write_plain_checkout(scratch, work.tree, root, ignored=OWN_FOLDER)
+    write_plain_checkout(scratch, draft.tree, root, ignored=OWN_FOLDER)
     (root / OWN_FOLDER).mkdir()
-    if choices := choices_text(work.draft.decisions):
+    if choices := choices_text(draft.decisions):
         (root / CHOICES_FILE).write_bytes(choices)
 
 
@@ -49,12 +48,12 @@ def read_own_file(root: Path, path: str) -> bytes:
     return b"".join(found.content for found in read_files(root, [path]) if found.mode != LINK)
 
 
-def read_back(scratch: Scratch, work: RuleWork, root: Path) -> Edited:
-    decisions = work.draft.decisions
-    given = list_files(scratch, work.tree)
-    generated = {conflict.path for conflict in work.draft.generated}
+def read_back(scratch: Scratch, draft: Draft, root: Path) -> Edited:
+    decisions = draft.decisions
+    given = list_files(scratch, draft.tree)
+    generated = {conflict.path for conflict in draft.generated}
     tracked = {path for path, entry in given.items() if entry.type_name != "submodule" and path not in generated}
-    new = [path for path in list_new_files(scratch, work.tree, root) if not path.startswith(f"{OWN_FOLDER}/")]
+    new = [path for path in list_new_files(scratch, draft.tree, root) if not path.startswith(f"{OWN_FOLDER}/")]
     named = {path for decision in decisions for path in decision.paths}
     named |= {path for path in new if not path.endswith("/") and any(each.names(path) for each in decisions)}
     gone = set(tracked)
@@ -76,7 +75,7 @@ def read_back(scratch: Scratch, work: RuleWork, root: Path) -> Edited:
             edits |= edits_for(choice, decision)
             chosen.add(decision.conflict.path)
     left_out = [path for path in unnamed if path not in edits]
-    tree = edit_tree(scratch, work.tree, edits)
+    tree = edit_tree(scratch, draft.tree, edits)
     return Edited(tree, edits, chosen, set(new_names), left_out, given, list_files(scratch, tree))
 
 

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from merge_gate.adapters.git.plain_checkout import LINK
 from merge_gate.adapters.git.scratch import Scratch
@@ -12,7 +12,7 @@ from merge_gate.adapters.git.trees import files_with_words
 from merge_gate.checks.registry import Merged
 from merge_gate.conflicts.generated import has_source_among
 from merge_gate.conflicts.hunks import Pieces
-from merge_gate.conflicts.reporting import over_the_limits
+from merge_gate.conflicts.reporting import read_within_limits
 from merge_gate.conflicts.trial import Trial
 from merge_gate.directives.agent_task import CHOICES_FILE
 from merge_gate.model.facts import Entry, Stages
@@ -20,10 +20,10 @@ from merge_gate.model.secrets import secrets_in
 from merge_gate.model.text import is_binary, some_of, valid_unicode
 from merge_gate.model.validation import Finding, Validation
 from merge_gate.resolving.agent_checkout import Edited, read_back
-from merge_gate.resolving.draft import Decision
+from merge_gate.resolving.draft import Decision, Draft
 from merge_gate.resolving.merge import Merge
-from merge_gate.resolving.rule_work import RuleWork, regenerate
-from merge_gate.resolving.soundness import Resolution, check_resolutions, cuts, has_markers, merged_text
+from merge_gate.resolving.rule_work import regenerate
+from merge_gate.resolving.soundness import Resolution, check_resolutions, cuts, finding_in, has_markers, merged_text
 
 
 @dataclass(frozen=True)
@@ -34,6 +34,7 @@ class Checked:
     validation: Validation | None = None
     # What an agent changed beside the conflicts that it was given.
     other_edits: list[str] = field(default_factory=list)
+    agent_runs: int = 0
 
     @property
     def has_passed(self) -> bool:
@@ -48,22 +49,20 @@ def check_tree(merge: Merge, tree: str) -> Checked:
     return Checked(tree, validation=merge.validator.validate(Merged(commit, work.commit, base.sha, merge.target.title)))
 
 
-def check_folder(merge: Merge, work: RuleWork, root: Path) -> Checked:
+def check_folder(merge: Merge, draft: Draft, root: Path) -> Checked:
     """Reads an agent's checkout back, regenerates what depends on its edits, and checks the result."""
-    edited = read_back(merge.workspace.scratch, work, root)
+    edited = read_back(merge.workspace.scratch, draft, root)
     if edited.left_out:
         merge.workspace.context.warn(f"New files were left out of the resolution: {some_of(edited.left_out, 10)}.")
-    findings = judge_edits(merge, work, edited)
-    others = other_edits(work, edited)
+    findings = _judge_edits(merge, draft, edited)
+    others = _other_edits(draft, edited)
     if any(finding.level == "error" for finding in findings):
         return Checked(edited.tree, findings, other_edits=others)
-    stale = [each for each in work.draft.generated if each in work.waiting or has_source_among(each.path, edited.edits)]
+    stale = [each for each in draft.generated if each in draft.waiting or has_source_among(each.path, edited.edits)]
     regenerated = regenerate(merge, edited.tree, stale)
     if regenerated.failures:
-        findings += [
-            Finding(file_path=valid_unicode(path), message=f"It could not be regenerated. {why}")
-            for path, why in regenerated.failures.items()
-        ]
+        for path, why in regenerated.failures.items():
+            findings.append(finding_in(path, f"It could not be regenerated. {why}"))
         return Checked(edited.tree, findings, other_edits=others)
     checked = check_tree(merge, regenerated.tree)
     return replace(checked, findings=[*findings, *checked.findings], other_edits=others)
@@ -82,9 +81,7 @@ def _new_secrets(merge: Merge, tree: str) -> Iterator[Finding]:
     for path, sha in written.items():
         held = secrets_in(f"{path}\n{os.fsdecode(blobs[sha])}", secrets)
         if any(not any(files_with_words(scratch, sides, [secret], []).values()) for secret in held):
-            yield Finding(
-                file_path=valid_unicode(path), message="This file holds the value of a secret variable. Take it out."
-            )
+            yield finding_in(path, "This file holds the value of a secret variable. Take it out.")
 
 
 class _Rewrite(NamedTuple):
@@ -97,30 +94,30 @@ class _Rewrite(NamedTuple):
     pieces: Pieces
 
 
-def judge_edits(merge: Merge, work: RuleWork, edited: Edited) -> list[Finding]:
-    scratch, decisions = merge.workspace.scratch, work.draft.decisions
+def _judge_edits(merge: Merge, draft: Draft, edited: Edited) -> list[Finding]:
+    scratch, decisions = merge.workspace.scratch, draft.decisions
     given, files = edited.given, edited.files
     findings = list(_new_links(edited, decisions))
     rewrites: list[_Rewrite] = []
     for decision in decisions:
-        if problem := _why_undecided(decision, edited, given, files):
-            findings.append(_finding(decision.conflict.path, problem))
+        if problem := _why_undecided(decision, edited):
+            findings.append(finding_in(decision.conflict.path, problem))
             continue
         findings += _dropped_sides(decision, files, merge.target.base.name)
         rewrites += _rewrites_of(decision, files, merge.target.base.name)
-    for path in other_edits(work, edited):
+    for path in _other_edits(draft, edited):
         result = files.get(path)
         if not result:
-            findings.append(_finding(path, "This file was deleted, though no conflict names it. Restore it."))
+            findings.append(finding_in(path, "This file was deleted, though no conflict names it. Restore it."))
         elif result.is_file and given[path].is_file:
             ancestor = _ancestor_of(merge.trial, path, given[path])
             rewrites.append(_Rewrite(path, result, ancestor, {"one side": given[path]}, []))
     return findings + _check_rewrites(scratch, rewrites, {decision.conflict.path for decision in decisions})
 
 
-def other_edits(work: RuleWork, edited: Edited) -> list[str]:
+def _other_edits(draft: Draft, edited: Edited) -> list[str]:
     """The tracked paths that the agent changed beside those that it was asked to decide."""
-    decisions = work.draft.decisions
+    decisions = draft.decisions
     asked = edited.new_names | {path for decision in decisions for path in decision.paths}
     others = edited.edits.keys() - asked
     in_folders = {path for path in others if any(decision.names(path) for decision in decisions)}
@@ -146,13 +143,11 @@ def _new_links(edited: Edited, decisions: Sequence[Decision]) -> Iterator[Findin
     }
     for path, entry in edited.edits.items():
         if entry and entry.mode == LINK and path not in may_be_links and path not in edited.new_names:
-            yield _finding(path, "This is now a symbolic link, which is never followed. Put the file's content here.")
+            yield finding_in(path, "This is now a symbolic link, which is never followed. Put the file's content here.")
 
 
-def _why_undecided(
-    decision: Decision, edited: Edited, given: Mapping[str, Entry], files: Mapping[str, Entry]
-) -> str | None:
-    conflict = decision.conflict
+def _why_undecided(decision: Decision, edited: Edited) -> str | None:
+    conflict, given, files = decision.conflict, edited.given, edited.files
     if conflict.path not in edited.chosen and not any(map(decision.names, edited.edits)):
         if decision.needs_choice:
             return f"This conflict ({conflict.kind}) is not decided. Change its files, or answer in {CHOICES_FILE}."
@@ -180,7 +175,7 @@ def _dropped_sides(decision: Decision, files: Mapping[str, Entry], base_name: st
     _, branch, remote = decision.versions
     for side, version, other in (("the branch", branch, remote), (base_name, remote, branch)):
         if result == other and version not in files.values():
-            yield _finding(decision.conflict.path, f"The result drops what {side} did to this file.", "warning")
+            yield finding_in(decision.conflict.path, f"The result drops what {side} did to this file.", "warning")
 
 
 def _rewrites_of(decision: Decision, files: Mapping[str, Entry], base_name: str) -> Iterator[_Rewrite]:
@@ -216,32 +211,20 @@ def _check_rewrites(scratch: Scratch, rewrites: Sequence[_Rewrite], conflicted: 
 
 
 def _check_lines(scratch: Scratch, rewrites: Sequence[_Rewrite]) -> list[Finding]:
-    versions = {
-        each.path: [entry for entry in (each.result, each.ancestor, *each.sides.values()) if entry and entry.is_file]
-        for each in rewrites
-        if each.pieces or len(each.sides) == 1
-    }
-    readable = versions.keys() - over_the_limits(scratch, versions)
-    blobs = scratch.read_blobs(entry.sha for path in readable for entry in versions[path])
+    comparable = [each for each in rewrites if each.pieces or len(each.sides) == 1]
+    versions = {place: [each.result, each.ancestor, *each.sides.values()] for place, each in enumerate(comparable)}
     texts = []
-    for each in rewrites:
-        if each.path not in readable:
-            continue
-        pieces = each.pieces or [blobs[entry.sha] for entry in each.sides.values()]
-        ancestor = blobs[each.ancestor.sha] if each.ancestor and each.ancestor.is_file else b""
+    for place, (result, ancestor, *sides) in sorted(read_within_limits(scratch, versions).items()):
+        pieces = comparable[place].pieces or [*sides]
         if not is_binary(merged_text(pieces)):
-            texts.append((each.path, ancestor, pieces, blobs[each.result.sha]))
+            texts.append((comparable[place].path, ancestor, pieces, result))
     all_edits = scratch.line_edits([(merged_text(pieces), result) for _, _, pieces, result in texts])
     findings = []
     for (path, ancestor, pieces, result), edits in zip(texts, all_edits, strict=True):
         if is_binary(result):
-            findings.append(_finding(path, "This file is no longer text. Save it in the encoding that it had."))
+            findings.append(finding_in(path, "This file is no longer text. Save it in the encoding that it had."))
         elif len(pieces) > 1 and has_markers(pieces, result):
-            findings.append(_finding(path, "This file still has a conflict marker."))
+            findings.append(finding_in(path, "This file still has a conflict marker."))
         else:
-            findings += [_finding(path, message) for message in cuts(ancestor, pieces, result, edits)]
+            findings += [finding_in(path, message) for message in cuts(ancestor, pieces, result, edits)]
     return findings
-
-
-def _finding(path: str, message: str, level: Literal["error", "warning"] = "error") -> Finding:
-    return Finding(file_path=valid_unicode(path), message=valid_unicode(message), level=level)

@@ -1,15 +1,15 @@
 """A merge with the rules' work done, and all else marked for whoever decides it."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache, partial
 from typing import NamedTuple
 
 from merge_gate.adapters.git.log import read_diffs
 from merge_gate.adapters.git.scratch import Scratch
 from merge_gate.adapters.git.trees import edit_tree, write_files
-from merge_gate.conflicts.hunks import Pieces, Versions, merge_texts
-from merge_gate.conflicts.reporting import over_the_limits
+from merge_gate.conflicts.hunks import Pieces, hunks_of, merge_texts
+from merge_gate.conflicts.reporting import read_within_limits
 from merge_gate.conflicts.trial import Trial
 from merge_gate.model.config import ResolveConfig, path_matcher
 from merge_gate.model.facts import Entry, RawConflict, Stages
@@ -34,13 +34,9 @@ class Decision:
         return [*self.conflict.all_paths, *self.set_aside]
 
     @property
-    def has_markers(self) -> bool:
-        return any(isinstance(piece, Versions) for piece in self.pieces)
-
-    @property
     def needs_choice(self) -> bool:
         """Whether the files alone cannot show that nobody has decided yet."""
-        return not self.has_markers or self.conflict.kind == "rename/rename"
+        return not hunks_of(self.pieces) or self.conflict.kind == "rename/rename"
 
     def names(self, path: str) -> bool:
         return path in self.paths or path.startswith(f"{self.conflict.path}/")
@@ -51,9 +47,17 @@ class Draft:
     tree: str
     # For each settled path, the rules that settled it.
     settled: Mapping[str, tuple[str, ...]]
-    # The conflicts that wait to be regenerated. The tree has the base's version of each.
+    # The conflicts that are to be regenerated. Until then, the tree has the base's version of each.
     generated: Sequence[RawConflict]
     decisions: Sequence[Decision]
+    # The generated files that wait for a source which is left.
+    waiting: Sequence[RawConflict] = ()
+    # For each generated file that is left like any other, why.
+    not_regenerated: Mapping[str, str] = field(default_factory=dict)
+
+    def leaves(self, conflict: RawConflict) -> bool:
+        is_generated = conflict in self.generated and conflict not in self.waiting
+        return not is_generated and conflict.path not in self.settled
 
 
 def make_draft(
@@ -76,11 +80,11 @@ def make_draft(
     for (conflict, stages, _), result in zip(files, run_rules(scratch, files, config), strict=True):
         text = result()
         if isinstance(text, Settled):
-            written[conflict.path] = (_mode(stages), text.content)
+            written[conflict.path] = (merged_mode(stages), text.content)
             settled[conflict.path] = text.rules
             continue
         if text:
-            written |= dict.fromkeys(_marked_paths(conflict), (_mode(stages), with_markers(text, base_name)))
+            written |= dict.fromkeys(_marked_paths(conflict), (merged_mode(stages), with_markers(text, base_name)))
         decisions.append(Decision(conflict, stages, text, tuple(set_aside.get(conflict.path, ()))))
     edits |= write_files(scratch, written)
     tree = edit_tree(scratch, trial.merge.tree, edits) if edits else trial.merge.tree
@@ -101,22 +105,17 @@ def run_rules(
 
     That gives the settled file, or else its pieces with the rules' work done. There are none with no lines to merge.
     """
-    entries = {
-        str(place): list(filter(None, file.versions))
-        for place, file in enumerate(files)
-        if _has_two_files(file.conflict, file.versions)
-    }
-    readable = entries.keys() - over_the_limits(scratch, entries)
-    blobs = scratch.read_blobs(entry.sha for key in readable for entry in entries[key])
-    with_lines = [int(key) for key in readable if not any(is_binary(blobs[entry.sha]) for entry in entries[key])]
-    merges = dict(zip(with_lines, merge_texts(scratch, [files[place].versions for place in with_lines]), strict=True))
+    versions = {place: file.versions for place, file in enumerate(files) if _has_lines_to_merge(file)}
+    contents = read_within_limits(scratch, versions)
+    with_lines = [place for place in contents if not any(map(is_binary, contents[place]))]
+    merges = dict(zip(with_lines, merge_texts(scratch, [versions[place] for place in with_lines]), strict=True))
     words_added = cache(lambda *sides: added_words(read_diffs(scratch, sides)))
 
     def run(place: int) -> Settled | Pieces:
         if place not in merges:
             return []
-        conflict, versions, sides = files[place]
-        ancestor, branch, remote = (blobs[entry.sha] if entry else b"" for entry in versions)
+        conflict, _, sides = files[place]
+        ancestor, branch, remote = contents[place]
         words = partial(words_added, *sides)
         file = ConflictedFile(conflict.path, branch, ancestor, remote, merges[place], conflict.merges_by_union, words)
         return settle(file, _rules_for(conflict, config)) or merges[place]
@@ -146,7 +145,8 @@ def _marked_paths(conflict: RawConflict) -> list[str]:
     return [conflict.path]
 
 
-def _has_two_files(conflict: RawConflict, versions: Stages) -> bool:
+def _has_lines_to_merge(file: FileToSettle) -> bool:
+    conflict, versions, _ = file
     if conflict.kind not in ("content", "add/add", "rename/rename"):
         return False
     return bool(versions.branch and versions.remote) and all(entry.is_file for entry in versions if entry)
@@ -163,7 +163,7 @@ def _rules_for(conflict: RawConflict, config: ResolveConfig) -> list[str]:
     return enabled
 
 
-def _mode(versions: Stages) -> str:
+def merged_mode(versions: Stages) -> str:
     ancestor, branch, remote = versions
     assert branch and remote
     if ancestor and ancestor.mode == branch.mode:

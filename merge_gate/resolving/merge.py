@@ -71,7 +71,7 @@ class Merge:
 
 
 def start_merge(workspace: Workspace, target: Target, options: Options, rules: Base | None = None) -> Merge:
-    """`rules` is the commit whose config holds, where that is not the target's base."""
+    """The base may be a commit that only the scratch repository has. `rules` is another one whose config holds."""
     work, base = target.work, target.base
     checks = options.checks
     if "markers" not in checks.checks:

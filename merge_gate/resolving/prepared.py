@@ -17,8 +17,7 @@ from merge_gate.model.facts import Base, RawConflict
 from merge_gate.model.json_model import Model
 from merge_gate.repository.ancestry import find_ancestor
 from merge_gate.resolving.agent_checkout import read_own_file, write_agent_checkout
-from merge_gate.resolving.agent_runs import agent_task
-from merge_gate.resolving.agent_trust import why_no_agent
+from merge_gate.resolving.agent_runs import agent_task, why_no_agent
 from merge_gate.resolving.checking import check_folder, check_tree
 from merge_gate.resolving.engine import Blocked, Resolved, blocked, resolve_merge, resolved, resolved_files, untouched
 from merge_gate.resolving.merge import Merge, start_merge
@@ -28,7 +27,7 @@ _STATE_FILE = f"{OWN_FOLDER}/state.json"
 _CommitId = Annotated[str, Field(pattern="^([0-9a-f]{40}|[0-9a-f]{64})$")]
 
 
-class State(Model):
+class FolderState(Model):
     version: Literal[1] = 1
     head_sha: _CommitId
     base_sha: _CommitId
@@ -49,33 +48,35 @@ def require_empty_folder(folder: Path) -> None:
 
 def prepare(merge: Merge, folder: Path | None) -> Prepared | Blocked:
     """With no folder, as in a dry run, it only gives the task."""
-    work = apply_rules(merge)
-    if refusal := why_no_agent(merge, work.tree):
-        return blocked(merge, work, None, [refusal])
+    draft = apply_rules(merge)
+    if refusal := why_no_agent(merge, draft.tree):
+        return blocked(merge, draft, None, [refusal])
     # With nothing left to edit, a failed check is all that an agent could be told.
-    validation = check_tree(merge, work.tree).validation if work.is_complete else None
-    task = merge.workspace.context.redact(agent_task(merge, work).text((), validation))
+    validation = None if draft.decisions else check_tree(merge, draft.tree).validation
+    task = merge.workspace.context.redact(agent_task(merge, draft).text((), validation))
     if folder:
         merge.workspace.context.stop_if_cancelled()
-        state = State(head_sha=merge.target.work.head_sha, base_sha=merge.target.base.sha, method=merge.options.method)
+        state = FolderState(
+            head_sha=merge.target.work.head_sha, base_sha=merge.target.base.sha, method=merge.options.method
+        )
         try:
             make_folder(folder)
-            write_agent_checkout(merge.workspace.scratch, work, folder)
+            write_agent_checkout(merge.workspace.scratch, draft, folder)
             (folder / TASK_FILE).write_text(task, encoding="utf-8")
             (folder / _STATE_FILE).write_text(state.model_dump_json(by_alias=True))
             return_to_owner(folder)
         except OSError as error:
             message = f"Could not write {folder}: {error.strerror}."
             raise GateError(Code.FILE_WRITE_FAILED, message, "Check the path and the disk.") from error
-    left = [conflict for conflict in merge.conflicts if work.leaves(conflict)]
-    return Prepared(task, resolved_files(merge, work, by_agent=False), left)
+    left = [conflict for conflict in merge.conflicts if draft.leaves(conflict)]
+    return Prepared(task, resolved_files(merge, draft, by_agent=False), left)
 
 
-def read_state(folder: Path) -> State:
+def read_state(folder: Path) -> FolderState:
     if folder.is_symlink():
         raise invalid_input(f"{folder} is a symbolic link, which is never followed.", "Name the folder itself.")
     try:
-        return State.model_validate_json(read_own_file(folder, _STATE_FILE))
+        return FolderState.model_validate_json(read_own_file(folder, _STATE_FILE))
     except ValidationError:
         raise invalid_input(
             f"{folder} is not a folder that --prepare left: {_STATE_FILE} is missing or damaged.",
@@ -83,25 +84,25 @@ def read_state(folder: Path) -> State:
         ) from None
 
 
-def continue_from(now: Merge, folder: Path, state: State) -> Resolved | Blocked:
+def continue_from(now: Merge, folder: Path, state: FolderState) -> Resolved | Blocked:
     """`now` is the merge with the base as it is now, whose config holds."""
     merge = _as_prepared(now, state)
     if not merge:
         reason = f"The head has moved or the base was rewritten since {folder} was prepared. Prepare it again."
         return untouched(now, reason)
-    work = apply_rules(merge)
-    if refusal := why_no_agent(merge, work.tree):
-        return blocked(merge, work, None, [refusal])
-    checked = check_folder(merge, work, folder)
+    draft = apply_rules(merge)
+    if refusal := why_no_agent(merge, draft.tree):
+        return blocked(merge, draft, None, [refusal])
+    checked = check_folder(merge, draft, folder)
     if not checked.has_passed:
-        return blocked(merge, work, checked, [f"Fix the files in {folder}, and continue again."])
-    result = resolved(merge, work, checked)
+        return blocked(merge, draft, checked, [f"Fix the files in {folder}, and continue again."])
+    result = resolved(merge, draft, checked)
     if merge is now:
         return result
     return _catch_up(now, result)
 
 
-def _as_prepared(now: Merge, state: State) -> Merge | None:
+def _as_prepared(now: Merge, state: FolderState) -> Merge | None:
     workspace, target = now.workspace, now.target
     if state.head_sha != target.work.head_sha:
         return None

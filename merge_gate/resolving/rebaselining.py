@@ -1,23 +1,23 @@
 """Takes the branch's version of some paths as their resolution, checks the result, and makes its commit."""
 
-import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 
 from merge_gate.adapters.git.scratch import Scratch
 from merge_gate.adapters.git.trees import edit_tree, list_files
 from merge_gate.checks.registry import Merged, Validator
+from merge_gate.conflicts.hunks import has_two_files
 from merge_gate.conflicts.judge import run_trial
 from merge_gate.conflicts.trial import Trial
 from merge_gate.model.errors import did_you_mean, invalid_input
 from merge_gate.model.facts import Entry, RawConflict, Stages
 from merge_gate.model.inputs import WritingInput
-from merge_gate.model.text import valid_unicode
 from merge_gate.model.validation import Finding
+from merge_gate.repository.patches import from_the_root
 from merge_gate.repository.target import Target
 from merge_gate.repository.workspace import Workspace
-from merge_gate.resolving.soundness import Resolution, check_resolutions
+from merge_gate.resolving.draft import merged_mode
+from merge_gate.resolving.soundness import Resolution, check_resolutions, finding_in
 
 
 @dataclass(frozen=True)
@@ -39,8 +39,8 @@ def rebaseline(workspace: Workspace, target: Target, named: Sequence[str]) -> Re
     validator.fetch_history()
     trial, conflicts = run_trial(workspace, work, base)
     known = {*trial.branch.touched, *trial.base.touched, *(conflict.path for conflict in conflicts)}
-    paths = [_from_the_root(workspace, path, known) for path in named]
-    resolving = resolve(scratch, trial, conflicts, paths, base.name)
+    paths = [_known_name(workspace, path, known) for path in named]
+    resolving = _resolve(scratch, trial, conflicts, paths, base.name)
     tree = edit_tree(scratch, trial.merge.tree, resolving.edits)
     findings = [*resolving.findings, *check_resolutions(scratch, resolving.resolutions, base.name)]
     # What a finding names already needs no second one. A path that is not resolved is missing from the tree.
@@ -51,11 +51,11 @@ def rebaseline(workspace: Workspace, target: Target, named: Sequence[str]) -> Re
     return Rebaselined(tree, paths, findings)
 
 
-def _from_the_root(workspace: Workspace, path: str, known: set[str]) -> str:
+def _known_name(workspace: Workspace, path: str, known: set[str]) -> str:
     """Reports name paths from the root, but a shell completes them from where it stands."""
-    if path in known or not (workspace.checkout and workspace.checkout.root):
+    if path in known:
         return path
-    typed = os.path.relpath(Path(workspace.inputs.directory).resolve() / path, workspace.checkout.root)
+    typed = from_the_root(workspace, path)
     return typed if typed in known else path
 
 
@@ -77,40 +77,32 @@ def commit_resolution(workspace: Workspace, target: Target, tree: str) -> str:
 
 
 @dataclass
-class Resolving:
+class _Resolving:
     # What to change in the trial merge's tree; None removes a path.
     edits: dict[str, Entry | None] = field(default_factory=dict)
     resolutions: list[Resolution] = field(default_factory=list)
     findings: list[Finding] = field(default_factory=list)
 
     def take(self, path: str, versions: Stages, *, is_conflicted: bool) -> None:
-        taken = _with_the_bases_mode(versions)
+        taken = versions.branch
+        # A rewrite is about text, so a mode that only the base changed is still the base's work.
+        if taken and has_two_files(versions):
+            taken = taken._replace(mode=merged_mode(versions))
         self.edits[path] = taken
         self.resolutions.append(Resolution(path, versions._replace(branch=taken), is_conflicted))
 
-    def refuse(self, path: str, message: str) -> None:
-        self.findings.append(Finding(file_path=valid_unicode(path), message=valid_unicode(message)))
 
-
-def _with_the_bases_mode(versions: Stages) -> Entry | None:
-    """The branch's version. A rewrite is about text, so a mode that only the base changed is still the base's work."""
-    ancestor, branch, remote = versions
-    if not (ancestor and branch and remote):
-        return branch
-    if branch.mode == ancestor.mode and branch.is_file and remote.is_file:
-        return branch._replace(mode=remote.mode)
-    return branch
-
-
-def resolve(
+def _resolve(
     scratch: Scratch, trial: Trial, conflicts: Sequence[RawConflict], named: Sequence[str], base: str
-) -> Resolving:
-    resolving = Resolving(edits=dict.fromkeys(trial.merge.unmerged))
+) -> _Resolving:
+    resolving = _Resolving(edits=dict.fromkeys(trial.merge.unmerged))
     for conflict in conflicts:
         if set(conflict.all_paths).isdisjoint(named):
-            resolving.refuse(conflict.path, f"This path conflicts ({conflict.kind}), and is not named in --resolved.")
+            message = f"This path conflicts ({conflict.kind}), and is not named in --resolved."
+            resolving.findings.append(finding_in(conflict.path, message))
         elif conflict.kind == "file/directory" and conflict.stages.branch:
-            resolving.refuse(conflict.path, f"This file would replace a directory of {base}. Give it another name.")
+            message = f"This file would replace a directory of {base}. Give it another name."
+            resolving.findings.append(finding_in(conflict.path, message))
         elif conflict.kind == "directory-rename":
             resolving.edits[conflict.path] = conflict.stages.branch or conflict.stages.remote
         elif conflict.kind == "rename/rename":
@@ -125,7 +117,7 @@ def resolve(
     return resolving
 
 
-def _take_unconflicted(scratch: Scratch, trial: Trial, resolving: Resolving, path: str) -> None:
+def _take_unconflicted(scratch: Scratch, trial: Trial, resolving: _Resolving, path: str) -> None:
     branch = trial.branch
     base = trial.base
     if path not in branch.touched and path not in base.touched:

@@ -8,8 +8,7 @@ from merge_gate.adapters.git.trees import edit_tree, list_files, write_files
 from merge_gate.conflicts.generated import with_regenerate_commands
 from merge_gate.conflicts.hunks import take_side
 from merge_gate.conflicts.judge import run_trial
-from merge_gate.conflicts.trial import Trial
-from merge_gate.model.facts import Base, Entry, RawConflict, Work
+from merge_gate.model.facts import Base, Entry, Work
 from merge_gate.repository.replaying import Stop, replay_commits
 from merge_gate.resolving.draft import make_draft
 from merge_gate.resolving.merge import Merge
@@ -41,7 +40,7 @@ def _settle(merge: Merge, resolved: str, stop: Stop) -> str:
     """By the rules, or else as the final resolution has it before the branch's later commits."""
     scratch = merge.workspace.scratch
     own = scratch.commit(scratch.tree_of(stop.commit.sha), stop.ancestor)
-    trial, conflicts = _trial(merge, own, stop.onto, stop.ancestor)
+    trial, conflicts = run_trial(merge.workspace, Work(own, own), Base.at(stop.onto), stop.ancestor)
     conflicts = with_regenerate_commands(conflicts, merge.config.conflicts.regenerate)
     draft = make_draft(scratch, trial, conflicts, merge.config.resolve, merge.target.base.name)
     if not draft.decisions:
@@ -57,7 +56,7 @@ def _without_later_commits(merge: Merge, resolved: str, commit: str) -> dict[str
     """The resolved files, with all that followed `commit` taken back. Where the two meet, the commit's lines hold."""
     scratch, head = merge.workspace.scratch, merge.target.work.head_sha
     own = scratch.commit(scratch.tree_of(commit), head)
-    trial, conflicts = _trial(merge, own, scratch.commit(resolved, head), head)
+    trial, conflicts = run_trial(merge.workspace, Work(own, own), Base.at(scratch.commit(resolved, head)), head)
     no_rules = merge.config.resolve.model_copy(update={"rules": []})
     draft = make_draft(scratch, trial, conflicts, no_rules, merge.target.base.name)
     files = list_files(scratch, draft.tree)
@@ -71,7 +70,3 @@ def _without_later_commits(merge: Merge, resolved: str, commit: str) -> dict[str
         else:
             files.pop(path, None)
     return files | write_files(scratch, texts)
-
-
-def _trial(merge: Merge, own: str, other: str, ancestor: str) -> tuple[Trial, list[RawConflict]]:
-    return run_trial(merge.workspace, Work(own, own), Base.at(other), ancestor)

@@ -1,14 +1,14 @@
 """Does all of a resolution that needs no agent: the rules, and the generated files whose sources are settled."""
 
 import shutil
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from merge_gate.adapters.git.lfs import POINTER
 from merge_gate.adapters.git.plain_checkout import LINK, read_files
 from merge_gate.adapters.git.trees import edit_tree, list_files, write_files
-from merge_gate.adapters.programs import Ran, run_program
+from merge_gate.adapters.programs import run_program
 from merge_gate.checks.building import throwaway_checkout
 from merge_gate.checks.outcomes import NOT_FOUND
 from merge_gate.conflicts.generated import has_source_among, is_lock_file, lock_program, regenerate_commands
@@ -21,26 +21,7 @@ from merge_gate.resolving.draft import Draft, make_draft
 from merge_gate.resolving.merge import Merge
 
 
-@dataclass(frozen=True)
-class RuleWork:
-    draft: Draft
-    # The draft's, with the files that could be regenerated.
-    tree: str
-    # The generated files that wait for a source which is left.
-    waiting: list[RawConflict]
-    # For each generated file that is left like any other, why.
-    not_regenerated: Mapping[str, str]
-
-    @property
-    def is_complete(self) -> bool:
-        return not self.draft.decisions
-
-    def leaves(self, conflict: RawConflict) -> bool:
-        is_generated = conflict in self.draft.generated and conflict not in self.waiting
-        return not is_generated and conflict.path not in self.draft.settled
-
-
-def apply_rules(merge: Merge) -> RuleWork:
+def apply_rules(merge: Merge) -> Draft:
     generated = [conflict for conflict in merge.conflicts if conflict.regenerate]
     refused = {}
     for conflict in generated:
@@ -56,7 +37,7 @@ def apply_rules(merge: Merge) -> RuleWork:
         waiting = [conflict for conflict in draft.generated if has_source_among(conflict.path, left)]
         regenerated = regenerate(merge, draft.tree, [each for each in draft.generated if each not in waiting])
         if not regenerated.failures:
-            return RuleWork(draft, regenerated.tree, waiting, refused)
+            return replace(draft, tree=regenerated.tree, waiting=waiting, not_regenerated=refused)
         refused |= regenerated.failures
 
 
@@ -117,7 +98,10 @@ def _run(merge: Merge, tree: str, command: str, conflicts: Sequence[RawConflict]
         ran = run_program(["sh", "-c", line], isolation.merged, environment, merge.timeout)
         after = _read(isolation.merged, outputs)
     if ran.status != 0:
-        why = _describe_failure(command, ran._replace(output=workspace.context.redact_log(ran.output)), merge.timeout)
+        ending = ran.ending(merge.timeout)
+        if ran.status == NOT_FOUND:
+            ending += ", since a program that it needs is not installed here"
+        why = f"`{command}` {ending}. {workspace.context.redact_log(ran.output).strip()[-1000:]}".strip()
         why += workspace.context.kept_back(merge.passed_variables)
         return Regenerated(tree, {conflict.path: why for conflict in conflicts})
     changed = [path for path in after if after[path] != before.get(path)]
@@ -163,12 +147,3 @@ def _with_stored_line_ends(content: bytes, stored: bytes) -> bytes:
     if b"\r\n" in stored or is_binary(stored) or is_binary(content):
         return content
     return content.replace(b"\r\n", b"\n")
-
-
-def _describe_failure(command: str, ran: Ran, timeout: float) -> str:
-    ending = f"exited with {ran.status}"
-    if ran.status is None:
-        ending = f"was stopped at the timeout of {timeout:g} seconds"
-    elif ran.status == NOT_FOUND:
-        ending += ", since a program that it needs is not installed here"
-    return f"`{command}` {ending}. {ran.output.strip()[-1000:]}".strip()

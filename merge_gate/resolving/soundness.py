@@ -11,9 +11,9 @@ from typing import Literal, NamedTuple
 
 from merge_gate.adapters.git.output import Edit
 from merge_gate.adapters.git.scratch import Scratch
-from merge_gate.conflicts.hunks import Pieces, Versions, merge_texts, take_side
-from merge_gate.conflicts.reporting import over_the_limits
-from merge_gate.model.facts import Entry, Stages
+from merge_gate.conflicts.hunks import Pieces, Versions, has_two_files, hunks_of, merge_texts, take_side
+from merge_gate.conflicts.reporting import read_within_limits
+from merge_gate.model.facts import Stages
 from merge_gate.model.line_counts import line_counts, share_in, shows_trace, token_counts
 from merge_gate.model.text import is_binary, shorten, valid_unicode
 from merge_gate.model.validation import Finding
@@ -39,81 +39,42 @@ class _Difference(NamedTuple):
     in_other: bytes
 
 
-def check_resolutions(scratch: Scratch, resolutions: Sequence[Resolution], side_name: str) -> list[Finding]:
-    """`side_name` is what the findings call the side whose work must be kept."""
-    disputed = [each for each in resolutions if _may_lose_work(each.versions)]
-    files = {each.path: _files(each.versions) for each in disputed if _has_two_files(each.versions)}
-    unread = over_the_limits(scratch, files)
-    blobs = scratch.read_blobs(entry.sha for path in files.keys() - unread for entry in files[path])
+def check_resolutions(scratch: Scratch, resolutions: Sequence[Resolution], side: str) -> list[Finding]:
+    """`side` is what the findings call the side whose work must be kept."""
+    disputed = [
+        each for each in resolutions if each.versions.remote not in (each.versions.ancestor, each.versions.branch)
+    ]
+    files = {each.path: each.versions for each in disputed if has_two_files(each.versions)}
+    contents = read_within_limits(scratch, files)
     texts = {}
     findings = []
-    for each in disputed:
-        if each.path in unread:
-            findings.append(_not_checked(each.path, side_name))
-        elif text := _as_text(each.versions, blobs):
-            texts[each.path] = text
-        else:
-            findings.append(_replaced_whole(each, side_name))
-    return findings + _check_texts(scratch, texts, side_name)
+    for path, _, is_conflicted in disputed:
+        if path in files and path not in contents:
+            message = f"This file is past the limits on size, so it could not be checked for the changes on {side}."
+            findings.append(finding_in(path, f"{message} Merge it with git instead."))
+        elif path in files and not any(map(is_binary, contents[path])):
+            ancestor, branch, remote = contents[path]
+            texts[path] = Versions(branch, ancestor, remote)
+        else:  # with no lines to compare, the whole file is the hunk
+            message = f"The result replaces what {side} did to this file."
+            findings.append(finding_in(path, message, "warning" if is_conflicted else "error"))
+    return findings + _check_texts(scratch, texts, side)
 
 
-def _may_lose_work(versions: Stages) -> bool:
-    return versions.remote not in (versions.ancestor, versions.branch)
-
-
-def _files(versions: Stages) -> list[Entry]:
-    return [entry for entry in versions if entry and entry.is_file]
-
-
-def _has_two_files(versions: Stages) -> bool:
-    return all(entry and entry.is_file for entry in (versions.branch, versions.remote))
-
-
-def _as_text(versions: Stages, blobs: Mapping[str, bytes]) -> Versions | None:
-    """None where there are no lines to compare."""
-    if not _has_two_files(versions):
-        return None
-
-    def content(entry: Entry | None) -> bytes:
-        return blobs[entry.sha] if entry and entry.is_file else b""
-
-    texts = Versions(content(versions.branch), content(versions.ancestor), content(versions.remote))
-    if any(is_binary(text) for text in texts):
-        return None
-    return texts
-
-
-def _not_checked(path: str, side: str) -> Finding:
-    message = (
-        f"This file is past the limits on size, so it could not be checked for the changes on {side}. "
-        "Merge it with git instead."
-    )
-    return _finding(path, None, message, "error")
-
-
-def _replaced_whole(resolution: Resolution, side: str) -> Finding:
-    """With no lines to compare, the whole file is the hunk."""
-    message = f"The result replaces what {side} did to this file."
-    return _finding(resolution.path, None, message, "warning" if resolution.is_conflicted else "error")
-
-
-def _check_texts(scratch: Scratch, texts: Mapping[str, Versions], side: str) -> list[Finding]:
+def _check_texts(scratch: Scratch, texts: Mapping[str, Versions[bytes]], side: str) -> list[Finding]:
     merges = merge_texts(scratch, [(each.ancestor, each.branch, each.remote) for each in texts.values()])
     # Where git's merge differs from the resolution outside the hunks, the side has a change that it lacks.
     with_merge = [
         (each.branch, take_side(pieces, "branch").text) for each, pieces in zip(texts.values(), merges, strict=True)
     ]
     with_side = [(each.branch, each.remote) for each in texts.values()]
-    differences = _compare(scratch, [*with_merge, *with_side])
+    pairs = [*with_merge, *with_side]
+    differences = [_differences(*pair, edits) for pair, edits in zip(pairs, scratch.line_edits(pairs), strict=True)]
     findings: list[Finding] = []
     for index, path in enumerate(texts):
         findings += _missing_changes(path, differences[index], differences[len(texts) + index], side)
         findings += _ignored_hunks(path, merges[index], side)
     return findings
-
-
-def _compare(scratch: Scratch, pairs: Sequence[tuple[bytes, bytes]]) -> list[list[_Difference]]:
-    return [_differences(*pair, edits) for pair, edits in zip(pairs, scratch.line_edits(pairs), strict=True)]
 
 
 def _differences(resolution: bytes, other: bytes, edits: Sequence[Edit]) -> list[_Difference]:
@@ -152,7 +113,7 @@ def _missing_changes(
         if lacking.keys().isdisjoint(added) and _reopens_a_changelog(difference):
             continue
         message = f"It lacks a change outside the conflict, where {side} {_describe(difference)}"
-        yield _finding(path, difference.line, message, "error")
+        yield finding_in(path, message, line=difference.line)
 
 
 def _reopens_a_changelog(difference: _Difference) -> bool:
@@ -169,19 +130,20 @@ def _is_only_spacing(difference: _Difference) -> bool:
 
 def _describe(difference: _Difference) -> str:
     if difference.in_other.strip():
-        return f"added: {first_line(difference.in_other)}"
-    return f"removed: {first_line(difference.in_resolution)}"
+        return f"added: {_first_line(difference.in_other)}"
+    return f"removed: {_first_line(difference.in_resolution)}"
 
 
 def _ignored_hunks(path: str, pieces: Pieces, side: str) -> Iterator[Finding]:
-    hunks = (piece for piece in pieces if isinstance(piece, Versions))
-    for hunk, lines in zip(hunks, take_side(pieces, "branch").hunk_lines, strict=True):
+    for hunk, lines in zip(hunks_of(pieces), take_side(pieces, "branch").hunk_lines, strict=True):
         if not shows_trace(hunk.ancestor, hunk.remote, hunk.branch):
-            yield _finding(path, lines.start + 1, f"This hunk shows no trace of the change on {side}.", "warning")
+            yield finding_in(path, f"This hunk shows no trace of the change on {side}.", "warning", lines.start + 1)
 
 
-def _finding(path: str, line: int | None, message: str, level: Literal["error", "warning"]) -> Finding:
-    return Finding(file_path=valid_unicode(path), line=line, message=message, level=level)
+def finding_in(
+    path: str, message: str, level: Literal["error", "warning"] = "error", line: int | None = None
+) -> Finding:
+    return Finding(file_path=valid_unicode(path), line=line, message=valid_unicode(message), level=level)
 
 
 def merged_text(pieces: Pieces) -> bytes:
@@ -191,7 +153,7 @@ def merged_text(pieces: Pieces) -> bytes:
 
 def has_markers(pieces: Pieces, result: bytes) -> bool:
     """Whether it has more of our marker lines than the text itself holds, whatever the base lets a file have."""
-    own = [merged_text(pieces), *(side for piece in pieces if isinstance(piece, Versions) for side in piece)]
+    own = [merged_text(pieces), *(side for hunk in hunks_of(pieces) for side in hunk)]
     return len(_MARKER.findall(result)) > sum(len(_MARKER.findall(text)) for text in own)
 
 
@@ -208,7 +170,7 @@ def cuts(ancestor: bytes, pieces: Pieces, result: bytes, edits: Sequence[Edit]) 
     for line in merged_lines - line_counts(ancestor) - line_counts(result):
         words = set(re.findall(rb"\w+", line))
         if words and words.isdisjoint(new_words):  # else it was adapted
-            yield f"It lacks a line that one side added outside the conflict: {first_line(line)}"
+            yield f"It lacks a line that one side added outside the conflict: {_first_line(line)}"
             return
     position = 0
     for piece in pieces:
@@ -220,8 +182,8 @@ def cuts(ancestor: bytes, pieces: Pieces, result: bytes, edits: Sequence[Edit]) 
         )
         is_moved = any(line in new_lines for line in line_counts(piece.branch + piece.remote))
         if piece.branch.strip() and piece.remote.strip() and not (is_replaced or is_moved):
-            yield f"Both sides of a hunk are gone, with nothing in their place: {first_line(piece.branch)}"
+            yield f"Both sides of a hunk are gone, with nothing in their place: {_first_line(piece.branch)}"
 
 
-def first_line(text: bytes) -> str:
+def _first_line(text: bytes) -> str:
     return shorten(text.strip().partition(b"\n")[0].decode(errors="replace"), 80)

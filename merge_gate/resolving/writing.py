@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Protocol
 
 from merge_gate.adapters.git.authoring import read_authored
 from merge_gate.adapters.git.checkout import Checkout
@@ -27,11 +26,6 @@ _WORKFLOWS = (
     "This push changes .github/workflows, which needs the `workflows` permission. A workflow's own GITHUB_TOKEN cannot "
     "have it: use an App's token that does, or a personal token with the `workflow` scope."
 )
-
-
-class Destination(Protocol):
-    def write(self, workspace: Workspace, commit: str) -> str:
-        """Says where the commit went. Raises Refused."""
 
 
 @dataclass(frozen=True)
@@ -93,6 +87,10 @@ class RemoteBranch:
                 raise Refused(f"{refusal} {_WORKFLOWS}") from None
             raise
         return f"Pushed {commit[:7]} to {self.name}."
+
+
+# Its `write` says where the commit went, and raises Refused.
+Destination = NewBranch | LocalBranch | DetachedHead | RemoteBranch
 
 
 def _moved(name: str) -> Refused:

@@ -2,8 +2,8 @@
 
 import pytest
 
-from merge_gate.adapters.github.statuses import PostedStatus
 from merge_gate.model.facts import Base
+from merge_gate.model.github import PostedStatus
 from merge_gate.model.validation import Check, validation_of
 from merge_gate.notify.comment_state import CommentState, next_state
 from merge_gate.notify.commit_status import CommitStatus, next_status, read_status

@@ -7,7 +7,7 @@ from merge_gate.conflicts.names.javascript import JAVASCRIPT
 from merge_gate.conflicts.names.python import PYTHON
 from merge_gate.conflicts.names.removed import removed_names
 from merge_gate.conflicts.names.rust import RUST
-from merge_gate.conflicts.names.sources import Removal, Sources
+from merge_gate.conflicts.names.sources import Sources, Suspect
 from merge_gate.model.context import Context
 from merge_gate.model.facts import RemovedName, Use
 from merge_gate.model.inputs import RepositoryInput
@@ -141,7 +141,7 @@ def broken_lines(language, removal, files):
 )
 def test_python(definer, user):
     files = {"src/p/__init__.py": "", "src/p/a.py": definer, "src/p/user.py": user}
-    found, marked = broken_lines(PYTHON, Removal("src/p/a.py", "old"), files)
+    found, marked = broken_lines(PYTHON, Suspect("src/p/a.py", "old"), files)
     assert found == marked
 
 
@@ -151,7 +151,7 @@ def test_an_object_may_have_its_modules_name():
         "p/app.py": "app = App()",
         "run.py": "from p import app\napp.run()",
     }
-    assert broken_lines(PYTHON, Removal("p/app.py", "run"), files) == (set(), set())
+    assert broken_lines(PYTHON, Suspect("p/app.py", "run"), files) == (set(), set())
 
 
 @pytest.mark.parametrize(
@@ -165,7 +165,7 @@ def test_an_object_may_have_its_modules_name():
     ],
 )
 def test_python_members(definer, user):
-    found, marked = broken_lines(PYTHON, Removal("a.py", "old", "C"), {"a.py": definer, "user.py": user})
+    found, marked = broken_lines(PYTHON, Suspect("a.py", "old", "C"), {"a.py": definer, "user.py": user})
     assert found == marked
 
 
@@ -189,7 +189,7 @@ def test_python_members(definer, user):
     ],
 )
 def test_javascript(definer, user):
-    found, marked = broken_lines(JAVASCRIPT, Removal("s/a.js", "old"), {"s/a.js": definer, "s/user.ts": user})
+    found, marked = broken_lines(JAVASCRIPT, Suspect("s/a.js", "old"), {"s/a.js": definer, "s/user.ts": user})
     assert found == marked
 
 
@@ -210,7 +210,7 @@ def test_javascript(definer, user):
 )
 def test_go(beside, user):
     files = {"go.mod": "module x.io/m\n", "a/b.go": beside, "main.go": user}
-    found, marked = broken_lines(GO, Removal("a/a.go", "Old"), files)
+    found, marked = broken_lines(GO, Suspect("a/a.go", "Old"), files)
     assert found == marked
 
 
@@ -232,5 +232,5 @@ def test_go(beside, user):
 )
 def test_rust(owner, definer, user):
     files = {"Cargo.toml": 'name = "shop"\n', "src/fs.rs": definer, "src/user.rs": user}
-    found, marked = broken_lines(RUST, Removal("src/fs.rs", "old", owner), files)
+    found, marked = broken_lines(RUST, Suspect("src/fs.rs", "old", owner), files)
     assert found == marked

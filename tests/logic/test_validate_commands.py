@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from merge_gate.checks.projects import Folder, choose_projects
+from merge_gate.checks.recipes import Folder, choose_projects
 from merge_gate.checks.toolchains import detect_languages
 from tests.support.markdown import embedded_report
 from tests.support.repos import Executable, Link, Repo

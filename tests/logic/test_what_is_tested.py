@@ -10,7 +10,7 @@ import venv
 import pytest
 
 from merge_gate.adapters.git.submodules import resolve_url
-from merge_gate.checks.projects import Folder, choose_projects
+from merge_gate.checks.recipes import Folder, choose_projects
 from tests.support.repos import Project, Submodule
 
 NODE = '{"scripts": {"test": "jest"}}'

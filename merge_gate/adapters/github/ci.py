@@ -4,11 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from merge_gate.adapters.github.checks import ci_runs, outcome_of
-from merge_gate.adapters.github.client import GitHubClient
+from merge_gate.adapters.github.client import GitHubClient, time_in
 from merge_gate.adapters.github.errors import GitHubError
 from merge_gate.model.event import value_at
-from merge_gate.model.github import STATUS_CONTEXT, CiResult, CiRuns, PostedStatus, WorkflowRun
+from merge_gate.model.github import STATUS_CONTEXT, CiOutcome, CiResult, CiRuns, PostedStatus, WorkflowRun
 
 # GitHub ends a query that takes too long, so after a failure the next size is tried.
 PAGE_SIZES = (100, 30, 10)
@@ -39,6 +38,12 @@ query($owner: String!, $name: String!, $base: String, $context: String!, $size: 
   }
 }
 """
+_OUTCOMES: dict[str | None, CiOutcome] = {
+    "success": "passed",
+    "pending": "pending",
+    "neutral": "neutral",
+    "skipped": "skipped",
+}
 
 
 @dataclass
@@ -64,7 +69,7 @@ def read_ci(github: GitHubClient, heads: Sequence[str], base: str | None = None,
     found = HeadsCi()
     try:
         for head in heads:
-            found.runs[head] = ci_runs(github, head)
+            found.runs[head] = _read_by_rest(github, head)
             found.own_statuses[head] = found.runs[head].own_status
     except GitHubError as error:
         if in_full:
@@ -157,11 +162,11 @@ def _runs(contexts: dict[str, Any]) -> CiRuns:
 def _result(node: dict[str, Any]) -> CiResult:
     if "context" in node:
         state = node["state"].lower().replace("expected", "pending")
-        return CiResult(node["context"], 0, outcome_of("completed", state), is_status=True, url=node["targetUrl"])
+        return CiResult(node["context"], 0, _outcome_of("completed", state), is_status=True, url=node["targetUrl"])
     return CiResult(
         name=node["name"],
         sequence=node["databaseId"] or 0,
-        outcome=outcome_of(node["status"], node["conclusion"]),
+        outcome=_outcome_of(node["status"], node["conclusion"]),
         app_id=value_at(node, "checkSuite.app.databaseId"),
         workflow=_workflow_run(node["checkSuite"]),
         is_running=node["status"] == "IN_PROGRESS",
@@ -178,6 +183,87 @@ def _workflow_run(suite: dict[str, Any]) -> WorkflowRun | None:
         workflow_id=run["workflow"]["databaseId"],
         name=run["workflow"]["name"],
         event=run["event"],
-        outcome=outcome_of(suite["status"], suite["conclusion"]),
+        outcome=_outcome_of(suite["status"], suite["conclusion"]),
         awaits_approval=suite["conclusion"] == "ACTION_REQUIRED",
     )
+
+
+def _read_by_rest(github: GitHubClient, sha: str) -> CiRuns:
+    statuses = github.listing(f"read the statuses of {sha[:7]}", "statuses: read", f"commits/{sha}/statuses")
+    workflows = _workflow_runs(github, sha)
+    checks = _check_runs(github, sha, workflows)
+    ours = [each for each in statuses if each["context"].lower() == STATUS_CONTEXT]
+    own_status = _posted(max(ours, key=lambda each: each["id"])) if ours else None
+    return CiRuns((*map(_rest_status, statuses), *checks), tuple(workflows), own_status)
+
+
+def _workflow_runs(github: GitHubClient, sha: str) -> list[WorkflowRun]:
+    action = f"read the workflow runs of {sha[:7]}"
+    listed = github.listing_if_served(action, "actions: read", "actions/runs", key="workflow_runs", head_sha=sha)
+    return [_rest_workflow_run(run) for run in listed if run.get("head_sha", sha) == sha]
+
+
+def _check_runs(github: GitHubClient, sha: str, workflows: list[WorkflowRun]) -> list[CiResult]:
+    action, path = f"read the checks of {sha[:7]}", f"commits/{sha}/check-runs"
+    by_suite = {run.suite_id: run for run in workflows if run.suite_id}
+    try:
+        # By default only a job's last attempt is listed, and a skipped one would hide a failure.
+        listed = github.listing(action, "checks: read", path, key="check_runs", filter="all")
+    except GitHubError as error:
+        # Gitea has no check runs. A server that names check suites has them, and is hiding them from this token.
+        if error.status != 404 or by_suite:
+            raise
+        return []
+    return [_rest_check_run(run, by_suite.get(value_at(run, "check_suite.id"))) for run in listed]
+
+
+def _posted(status: dict[str, Any]) -> PostedStatus:
+    state = status.get("state") or status.get("status")  # Gitea uses the second
+    return PostedStatus(str(state), status.get("description") or "", status.get("target_url"))
+
+
+def _rest_status(status: dict[str, Any]) -> CiResult:
+    state, _, link = _posted(status)
+    outcome = _OUTCOMES.get(state, "failed")
+    started_at = time_in(status, "created_at")
+    return CiResult(status["context"], status["id"], outcome, is_status=True, url=link, started_at=started_at)
+
+
+def _rest_check_run(run: dict[str, Any], workflow: WorkflowRun | None) -> CiResult:
+    return CiResult(
+        name=run["name"],
+        sequence=run["id"],
+        outcome=_outcome(run),
+        app_id=value_at(run, "app.id"),
+        workflow=workflow,
+        is_running=run.get("status") == "in_progress",
+        url=run.get("details_url") or run.get("html_url"),
+        # A job that is run again tests the commit that its workflow run began with.
+        started_at=workflow.created_at if workflow else time_in(run, "started_at"),
+    )
+
+
+def _rest_workflow_run(run: dict[str, Any]) -> WorkflowRun:
+    return WorkflowRun(
+        id=run["id"],
+        workflow_id=run.get("workflow_id"),
+        name=run.get("name") or run.get("path") or f"workflow run {run['id']}",
+        event=run.get("event"),
+        outcome=_outcome(run),
+        suite_id=run.get("check_suite_id"),
+        path=run.get("path"),
+        awaits_approval="action_required" in (run.get("status"), run.get("conclusion")),
+        created_at=time_in(run, "created_at"),
+        branch=run.get("head_branch"),
+    )
+
+
+def _outcome(run: dict[str, Any]) -> CiOutcome:
+    return _outcome_of(run.get("status", "completed"), run.get("conclusion"))
+
+
+def _outcome_of(status: str, conclusion: str | None) -> CiOutcome:
+    """REST spells both in lower case, and GraphQL in upper case."""
+    if status.lower() != "completed":
+        return "pending"
+    return _OUTCOMES.get(conclusion and conclusion.lower(), "failed")

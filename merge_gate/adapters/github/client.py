@@ -15,7 +15,7 @@ from merge_gate.adapters.github.calls import Pacer, call, watch_requests
 from merge_gate.adapters.github.errors import GitHubError
 from merge_gate.model.context import Context
 from merge_gate.model.event import value_at
-from merge_gate.model.github import WORKFLOW_BOT, Comment, Pull, PullEvent
+from merge_gate.model.github import STATUS_CONTEXT, WORKFLOW_BOT, Comment, PostedStatus, Pull, PullEvent
 
 T = TypeVar("T")
 
@@ -66,14 +66,13 @@ class GitHubClient:
     def open_pulls(self, *, base: str | None = None, head: str | None = None) -> list[Pull]:
         """Oldest first. `head` is OWNER:BRANCH."""
         filters: dict[str, Any] = {name: value for name, value in (("base", base), ("head", head)) if value}
-        listed = call(
-            f"list the pull requests of {self.slug}",
-            READ_PULLS,
-            lambda: [self.as_pull(each) for each in self.repo.get_pulls(state="open", direction="asc", **filters)],
-        )
+        listed = self.list_pulls(f"list the pull requests of {self.slug}", state="open", direction="asc", **filters)
         # A pull request that is opened between two pages can shift another onto both.
         pulls = {pull.number: pull for pull in listed if base in (None, pull.base)}
         return [pulls[number] for number in sorted(pulls)]
+
+    def list_pulls(self, action: str, most: int | None = None, **query: str) -> list[Pull]:
+        return call(action, READ_PULLS, lambda: list(map(self.as_pull, islice(self.repo.get_pulls(**query), most))))
 
     def as_pull(self, pull: PullRequest) -> Pull:
         head_repo = pull.head.repo.full_name if pull.head.repo else None
@@ -106,7 +105,7 @@ class GitHubClient:
         action = "learn whose token this is"
         ways: list[Callable[[], str]] = [
             lambda: call(action, READ_PULLS, lambda: self._client.get_user().login),
-            lambda: str(self.graphql(action, "query { viewer { login } }")["viewer"]["login"]),
+            lambda: self._viewer(action),
         ]
         if self._is_app:
             ways.reverse()
@@ -177,13 +176,11 @@ class GitHubClient:
         )
         return answer
 
-    def graphql(self, action: str, query: str, **variables: Any) -> Any:
-        answer = self.graphql_answer(action, query, variables)
-        if not answer or answer.get("errors") or not answer.get("data"):
-            raise GitHubError(
-                400, f"Could not {action}: {(answer or {}).get('errors')}.", "Check the token's permissions."
-            )
-        return answer["data"]
+    def _viewer(self, action: str) -> str:
+        answer = self.graphql_answer(action, "query { viewer { login } }", {}) or {}
+        if answer.get("errors") or not answer.get("data"):
+            raise GitHubError(400, f"Could not {action}: {answer.get('errors')}.", "Check the token's permissions.")
+        return str(answer["data"]["viewer"]["login"])
 
     def comments(self, number: int) -> list[Comment]:
         issue = self.repo.get_issue(number)
@@ -239,6 +236,15 @@ class GitHubClient:
             )
         return events
 
+    def own_status(self, sha: str) -> PostedStatus | None:
+        def find() -> PostedStatus | None:
+            for status in self.repo.get_commit(sha).get_statuses():  # newest first
+                if status.context.lower() == STATUS_CONTEXT:
+                    return PostedStatus(status.state, status.description or "", status.target_url)
+            return None
+
+        return call(f"read the statuses of {sha[:7]}", "statuses: read", find)
+
     def set_status(self, sha: str, context: str, state: str, description: str, url: str | None) -> None:
         body = {"state": state, "context": context, "description": description}
         if url:
@@ -260,7 +266,6 @@ class GitHubClient:
         self, action: str, permission: str, verb: str, path: str, body: Any = None, *, repeatable: bool = True
     ) -> Any:
         """A write for which PyGithub's own method would hide the error, or first make a request that we do not need."""
-
         return self.write(action, permission, lambda: self.request(verb, path, body), repeatable=repeatable)
 
     def request(self, verb: str, path: str, body: Any = None) -> Any:

@@ -1,10 +1,14 @@
-"""The calls that landing needs: the merge itself, and which pull requests a commit or a branch belongs to."""
+"""The calls that landing needs: the reviews, the merge itself, and the pull requests of a commit or a branch."""
 
-from itertools import islice
+from typing import Any
 
 from merge_gate.adapters.github.calls import call
 from merge_gate.adapters.github.client import PAGE_SIZE, READ_PULLS, GitHubClient
-from merge_gate.model.github import Pull
+from merge_gate.model.event import value_at
+from merge_gate.model.github import Pull, Review
+
+# CONTRIBUTOR is not among them: GitHub also says that of a member whose membership is private.
+_OUTSIDERS = ("NONE", "FIRST_TIMER", "FIRST_TIME_CONTRIBUTOR")
 
 
 def merge_pull(github: GitHubClient, number: int, head_sha: str, method: str, message: str | None = None) -> str | None:
@@ -21,22 +25,13 @@ def merge_pull(github: GitHubClient, number: int, head_sha: str, method: str, me
 
 def pulls_from(github: GitHubClient, branch: str) -> list[Pull]:
     """The pull requests, in any state, whose head is this branch of the repository itself."""
-    head = _as_head(github, branch)
-    pulls = call(
-        f"find the pull requests of {branch}",
-        READ_PULLS,
-        lambda: list(map(github.as_pull, github.repo.get_pulls(state="all", head=head))),
-    )
+    pulls = github.list_pulls(f"find the pull requests of {branch}", state="all", head=_as_head(github, branch))
     return [pull for pull in pulls if _is_from(pull, branch)]
 
 
 def open_pulls_using(github: GitHubClient, branch: str) -> list[Pull]:
     """Those that deleting the branch would close: it is their base or their head."""
-    pulls = call(
-        f"list the pull requests of {github.slug}",
-        READ_PULLS,
-        lambda: list(map(github.as_pull, islice(github.repo.get_pulls(state="open"), PAGE_SIZE))),
-    )
+    pulls = github.list_pulls(f"list the pull requests of {github.slug}", PAGE_SIZE, state="open")
     if len(pulls) == PAGE_SIZE:  # there may be many more, so ask for just these
         pulls = github.open_pulls(base=branch) + github.open_pulls(head=_as_head(github, branch))
     using = {pull.number: pull for pull in pulls if pull.base == branch or _is_from(pull, branch)}
@@ -61,13 +56,20 @@ def pull_that_brought(github: GitHubClient, sha: str, base: str) -> Pull | None:
 
 def merged_pulls(github: GitHubClient, base: str, most: int) -> list[Pull]:
     """Those among the `most` closed ones that changed last."""
+    action = "list the merged pull requests"
+    closed = github.list_pulls(action, most, state="closed", base=base, sort="updated", direction="desc")
+    return [pull for pull in closed if pull.merged_sha and pull.base == base]
 
-    def read() -> list[Pull]:
-        closed = github.repo.get_pulls(state="closed", base=base, sort="updated", direction="desc")
-        return list(map(github.as_pull, islice(closed, most)))
 
-    return [
-        pull
-        for pull in call("list the merged pull requests", READ_PULLS, read)
-        if pull.merged_sha and pull.base == base
-    ]
+def reviews(github: GitHubClient, number: int) -> list[Review]:
+    """Oldest first."""
+    action = f"read the reviews of PR #{number}"
+    return list(map(_review, github.listing_if_served(action, READ_PULLS, f"pulls/{number}/reviews")))
+
+
+def _review(review: dict[str, Any]) -> Review:
+    state = review["state"].upper().replace("REQUEST_CHANGES", "CHANGES_REQUESTED")  # Gitea's word for it
+    if review.get("dismissed"):
+        state = "DISMISSED"
+    is_outsider = review.get("author_association") in _OUTSIDERS and value_at(review, "user.type") != "Bot"
+    return Review(value_at(review, "user.login") or "ghost", state, is_outsider)

@@ -9,6 +9,7 @@ from merge_gate.model.event import value_at
 from merge_gate.model.github import METHODS, BaseRules, RequiredCheck
 
 _METHOD_SETTINGS = {"merge": "allow_merge_commit", "squash": "allow_squash_merge", "rebase": "allow_rebase_merge"}
+_LINEAR = frozenset(METHODS) - {"merge"}
 
 
 def base_rules(github: GitHubClient, branch: str) -> BaseRules:
@@ -76,7 +77,7 @@ def _from_protection(protection: dict[str, Any]) -> BaseRules:
         required_checks=tuple(_required_check(name, app_id) for name, app_id in apps.items()),
         is_strict=bool(checks.get("strict")),
         required_approvals=value_at(protection, "required_pull_request_reviews.required_approving_review_count") or 0,
-        methods=_methods(is_linear=bool(value_at(protection, "required_linear_history.enabled"))),
+        methods=_LINEAR if value_at(protection, "required_linear_history.enabled") else frozenset(METHODS),
     )
 
 
@@ -92,18 +93,12 @@ def _from_rule(kind: str | None, parameters: dict[str, Any]) -> BaseRules:
             required_approvals=parameters.get("required_approving_review_count") or 0,
             methods=frozenset(method.lower() for method in parameters.get("allowed_merge_methods") or METHODS),
         )
-    return BaseRules(
-        has_merge_queue=kind == "merge_queue", methods=_methods(is_linear=kind == "required_linear_history")
-    )
+    if kind == "required_linear_history":
+        return BaseRules(methods=_LINEAR)
+    return BaseRules(has_merge_queue=kind == "merge_queue")
 
 
 def _required_check(name: str, app_id: int | None) -> RequiredCheck:
     if app_id == -1:  # any App
         return RequiredCheck(name)
     return RequiredCheck(name, app_id)
-
-
-def _methods(*, is_linear: bool) -> frozenset[str]:
-    if is_linear:
-        return frozenset(METHODS) - {"merge"}
-    return frozenset(METHODS)

@@ -11,7 +11,7 @@ from merge_gate.repository.workspace import Workspace, open_workspace
 from merge_gate.resolving import writing
 from merge_gate.resolving.engine import Blocked, Resolved, resolve_merge, untouched
 from merge_gate.resolving.merge import Merge, Options, chosen_agent, start_merge
-from merge_gate.resolving.prepared import State, continue_from, prepare, read_state, require_empty_folder
+from merge_gate.resolving.prepared import FolderState, continue_from, prepare, read_state, require_empty_folder
 
 
 def handle(inputs: ResolveInput, context: Context) -> ResolveReport:
@@ -48,7 +48,7 @@ def _folder(inputs: ResolveInput, name: str) -> Path:
     return Path(inputs.directory, name).absolute()
 
 
-def _options(workspace: Workspace, inputs: ResolveInput, target: Target, state: State | None) -> Options:
+def _options(workspace: Workspace, inputs: ResolveInput, target: Target, state: FolderState | None) -> Options:
     method = inputs.method
     if state and "method" not in inputs.model_fields_set:
         method = state.method

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from posixpath import basename, dirname
 
-from merge_gate.conflicts.names.sources import Definition, Language, Removal, Sources
+from merge_gate.conflicts.names.sources import Definition, Language, Sources, Suspect
 from merge_gate.conflicts.names.tokens import BLOCK_COMMENT, LINE_COMMENT, Tokens, is_word, token_pattern, tokenize
 from merge_gate.model.facts import Use
 
@@ -61,19 +61,19 @@ def _is_first_in_its_entry(tokens: Tokens, index: int) -> bool:
     return tokens.starts_a_line(index) or tokens[index - 1] in (*_DECLARING, "(", "{", ",", ";")
 
 
-def _broken_uses(removal: Removal, sources: Sources) -> Iterator[Use]:
-    folder = dirname(removal.path)
-    files = {path: sources.parsed(path, tokens_of) for path in sources.mentioning(removal.name) if path.endswith(".go")}
+def _broken_uses(suspect: Suspect, sources: Sources) -> Iterator[Use]:
+    folder = dirname(suspect.path)
+    files = {path: sources.parsed(path, tokens_of) for path in sources.mentioning(suspect.name) if path.endswith(".go")}
     for path, tokens in files.items():
-        if dirname(path) == folder and (not tokens or any(_is_declared(tokens, i) for i in tokens.find(removal.name))):
+        if dirname(path) == folder and (not tokens or any(_is_declared(tokens, i) for i in tokens.find(suspect.name))):
             return
     for path, tokens in files.items():
         if not tokens:
             continue
         if dirname(path) == folder:
-            indexes = _bare_uses(tokens, removal.name)
+            indexes = _bare_uses(tokens, suspect.name)
         else:
-            indexes = _qualified_uses(tokens, removal.name, folder, sources)
+            indexes = _qualified_uses(tokens, suspect.name, folder, sources)
         yield from (Use(path, tokens.lines[index]) for index in indexes)
 
 

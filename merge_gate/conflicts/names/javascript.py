@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from posixpath import basename, dirname, join, normpath
 
-from merge_gate.conflicts.names.sources import Definition, Language, Removal, Sources
+from merge_gate.conflicts.names.sources import Definition, Language, Sources, Suspect
 from merge_gate.conflicts.names.tokens import BLOCK_COMMENT, LINE_COMMENT, Tokens, is_word, token_pattern, tokenize
 from merge_gate.model.facts import Use
 
@@ -80,37 +80,37 @@ def _imports_of(definer: str, path: str, tokens: Tokens) -> Iterator[int]:
             yield at
 
 
-def _broken_uses(removal: Removal, sources: Sources) -> Iterator[Use]:
-    stem = _stem(removal.path)
-    others = {path for path in sources.paths if path.startswith((f"{stem}.", f"{stem}/index."))} - {removal.path}
+def _broken_uses(suspect: Suspect, sources: Sources) -> Iterator[Use]:
+    stem = _stem(suspect.path)
+    others = {path for path in sources.paths if path.startswith((f"{stem}.", f"{stem}/index."))} - {suspect.path}
     # A file of another type, or a declaration file, may answer the same import.
     has_namesake = any(_stem(path) == stem or path == f"{stem}.json" for path in others)
-    is_imported_in_vain = not has_namesake and _lacks(removal, sources)
-    for path in sources.mentioning(removal.name):
-        if path != removal.path and not is_imported_in_vain:
+    is_imported_in_vain = not has_namesake and _lacks(suspect, sources)
+    for path in sources.mentioning(suspect.name):
+        if path != suspect.path and not is_imported_in_vain:
             continue
         tokens = sources.parsed(path, tokens_of)
         if not tokens:
             continue
         indexes: list[int] = []
-        if path == removal.path and not removal.is_module:
-            indexes = _uses_in_own_file(tokens, removal.name)
+        if path == suspect.path and not suspect.is_module:
+            indexes = _uses_in_own_file(tokens, suspect.name)
         elif is_imported_in_vain:
-            indexes = list(_imports_of(removal.path, path, tokens))
-            if not removal.is_module:
-                indexes = [use for at in indexes for use in _uses_through(tokens, at, removal.name)]
+            indexes = list(_imports_of(suspect.path, path, tokens))
+            if not suspect.is_module:
+                indexes = [use for at in indexes for use in _uses_through(tokens, at, suspect.name)]
         yield from (Use(path, tokens.lines[index]) for index in indexes)
 
 
-def _lacks(removal: Removal, sources: Sources) -> bool:
-    if removal.path not in sources.paths:
+def _lacks(suspect: Suspect, sources: Sources) -> bool:
+    if suspect.path not in sources.paths:
         return True
-    tokens = sources.parsed(removal.path, tokens_of)
-    if removal.is_module or not tokens or _may_export_anything(tokens):
+    tokens = sources.parsed(suspect.path, tokens_of)
+    if suspect.is_module or not tokens or _may_export_anything(tokens):
         return False
-    if any(token[1:-1] == removal.name for token in tokens.texts if token[0] in "'\""):
+    if any(token[1:-1] == suspect.name for token in tokens.texts if token[0] in "'\""):
         return False
-    return all(_is_certain_use(tokens, index) for index in tokens.find(removal.name))
+    return all(_is_certain_use(tokens, index) for index in tokens.find(suspect.name))
 
 
 def _may_export_anything(tokens: Tokens) -> bool:

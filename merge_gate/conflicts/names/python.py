@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from functools import lru_cache
 
 from merge_gate.conflicts.names.python_module import Dotted, Reference, members, parse_module
-from merge_gate.conflicts.names.sources import Definition, Language, Removal, Sources
+from merge_gate.conflicts.names.sources import Definition, Language, Sources, Suspect
 from merge_gate.model.facts import Use
 
 _MAY_DEFINE = re.compile(
@@ -35,22 +35,22 @@ def _module_parts(path: str) -> _Parts:
     return tuple(path.removesuffix(".py").removesuffix("__init__").rstrip("/").split("/"))
 
 
-def _broken_uses(removal: Removal, sources: Sources) -> list[Use]:
+def _broken_uses(suspect: Suspect, sources: Sources) -> list[Use]:
     try:
-        if _may_exist(removal, sources):
+        if _may_exist(suspect, sources):
             return []
-        paths = _possible_users(removal, sources) - sources.unchanged
-        uses = [use for path in paths for use in _uses(removal, path, sources)]
-        return [] if uses and _is_given_elsewhere(removal, sources) else uses
+        paths = _possible_users(suspect, sources) - sources.unchanged
+        uses = [use for path in paths for use in _uses(suspect, path, sources)]
+        return [] if uses and _is_given_elsewhere(suspect, sources) else uses
     except RecursionError:  # generated code can nest deeper than we can walk
         return []
 
 
-def _possible_users(removal: Removal, sources: Sources) -> set[str]:
+def _possible_users(suspect: Suspect, sources: Sources) -> set[str]:
     """Those that name the module, and those that may reach it with dots alone."""
-    words = [removal.name, removal.owner] if removal.owner else [removal.name]
-    naming = sources.mentioning(*words, _module_parts(removal.path)[-1])
-    package = removal.path.removesuffix("__init__.py")
+    words = [suspect.name, suspect.owner] if suspect.owner else [suspect.name]
+    naming = sources.mentioning(*words, _module_parts(suspect.path)[-1])
+    package = suspect.path.removesuffix("__init__.py")
     return {*naming, *(path for path in sources.mentioning(*words) if path.startswith(package))}
 
 
@@ -60,67 +60,67 @@ def _is_a_module(parts: _Parts, sources: Sources) -> bool:
     return any(path.startswith((f"{stem}/", f"{stem}.")) for path in sources.paths)
 
 
-def _may_exist(removal: Removal, sources: Sources) -> bool:
-    parts = _module_parts(removal.path)
-    if removal.is_module:
+def _may_exist(suspect: Suspect, sources: Sources) -> bool:
+    parts = _module_parts(suspect.path)
+    if suspect.is_module:
         return _is_a_module(parts, sources) or _is_hidden_by_its_package(parts, sources)
-    if removal.path not in sources.paths:
-        return bool(removal.owner) or _is_a_module(parts, sources)
-    module = sources.parsed(removal.path, parse_module)
+    if suspect.path not in sources.paths:
+        return bool(suspect.owner) or _is_a_module(parts, sources)
+    module = sources.parsed(suspect.path, parse_module)
     if not module:
         return True
-    if not removal.owner:
-        return removal.name in module.names or module.may_define_anything
-    known = module.all_members(removal.owner)
-    return known is None or removal.name in known
+    if not suspect.owner:
+        return suspect.name in module.names or module.may_define_anything
+    known = module.all_members(suspect.owner)
+    return known is None or suspect.name in known
 
 
-def _is_given_elsewhere(removal: Removal, sources: Sources) -> bool:
+def _is_given_elsewhere(suspect: Suspect, sources: Sources) -> bool:
     """By an assignment from outside, or by another class, which may be a subclass or a mixin."""
-    if removal.is_module:
+    if suspect.is_module:
         return False
-    for path in sources.mentioning(removal.name):
+    for path in sources.mentioning(suspect.name):
         module = sources.parsed(path, parse_module)
         if not module:
             continue
-        if module.assigns_attribute(removal.name):
+        if module.assigns_attribute(suspect.name):
             return True
-        classes = (node for node in module.nodes_around(removal.name) if isinstance(node, ast.ClassDef))
-        if removal.owner and any(removal.name in members(node) for node in classes):
+        classes = (node for node in module.nodes_around(suspect.name) if isinstance(node, ast.ClassDef))
+        if suspect.owner and any(suspect.name in members(node) for node in classes):
             return True
     return False
 
 
-def _uses(removal: Removal, path: str, sources: Sources) -> list[Use]:
+def _uses(suspect: Suspect, path: str, sources: Sources) -> list[Use]:
     module = sources.parsed(path, parse_module)
     if not module:
         return []
 
     def uses_among(references: Iterable[Reference]) -> list[Use]:
-        named = (each for each in references if removal.name in each.to.parts)
-        return [Use(path, each.line) for each in named if _refers_to(removal, each.to, path, sources)]
+        named = (each for each in references if suspect.name in each.to.parts)
+        return [Use(path, each.line) for each in named if _refers_to(suspect, each.to, path, sources)]
 
-    uses = uses_among(module.references_around(removal.name))
-    if uses and removal.is_module:  # once imported, it may be used anywhere under another name
+    uses = uses_among(module.references_around(suspect.name))
+    if uses and suspect.is_module:  # once imported, it may be used anywhere under another name
         return uses_among(module.references)
     return uses
 
 
-def _refers_to(removal: Removal, dotted: Dotted, path: str, sources: Sources) -> bool:
-    definer = _module_parts(removal.path)
-    if removal.is_module:
+def _refers_to(suspect: Suspect, dotted: Dotted, path: str, sources: Sources) -> bool:
+    definer = _module_parts(suspect.path)
+    if suspect.is_module:
         prefixes = (dotted.parts[:end] for end in range(1, len(dotted.parts) + 1))
         return any(_is_import_of(definer, dotted.level, prefix, path, sources) for prefix in prefixes)
-    name = (removal.owner, removal.name) if removal.owner else (removal.name,)
+    name = (suspect.owner, suspect.name) if suspect.owner else (suspect.name,)
     if dotted.parts[-len(name) :] != name:
         return False
     prefix = dotted.parts[: -len(name)]
     if dotted.level is None:
-        return path == removal.path and not prefix and name[0] not in _BUILTINS
+        return path == suspect.path and not prefix and name[0] not in _BUILTINS
     is_imported = _is_import_of(definer, dotted.level, prefix, path, sources)
     if not is_imported or _is_a_module((*definer, *name), sources):
         return False
-    return bool(removal.owner) or not _is_hidden_by_its_package(definer, sources)
+    return bool(suspect.owner) or not _is_hidden_by_its_package(definer, sources)
 
 
 def _is_hidden_by_its_package(parts: _Parts, sources: Sources) -> bool:

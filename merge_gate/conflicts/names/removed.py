@@ -15,7 +15,7 @@ from merge_gate.conflicts.names.go import GO
 from merge_gate.conflicts.names.javascript import JAVASCRIPT
 from merge_gate.conflicts.names.python import PYTHON
 from merge_gate.conflicts.names.rust import RUST
-from merge_gate.conflicts.names.sources import Language, Removal, Sources
+from merge_gate.conflicts.names.sources import Language, Sources, Suspect
 from merge_gate.model.facts import Entry, RemovedName, Remover, Use
 from merge_gate.model.text import count
 
@@ -63,11 +63,11 @@ def removed_names(
     commits: dict[Remover, str] = {"branch": branch, "base": base}
     edits = _read_edits(scratch, ancestor, commits, warn)
     suspects = {side: list(_suspects(edits[side], edits[_OTHER[side]])) for side in commits}
-    removals = [removal for found in suspects.values() for removal in found]
-    if not removals:
+    of_both = [suspect for found in suspects.values() for suspect in found]
+    if not of_both:
         return []
     trees = [merged, *(commits[side] for side in commits if suspects[side])]
-    sources = _read_sources(scratch, trees, removals, warn)
+    sources = _read_sources(scratch, trees, of_both, warn)
     found: list[RemovedName] = []
     for side in commits:
         if suspects[side]:
@@ -124,7 +124,7 @@ def _read_edits(
     return edits
 
 
-def _suspects(edits: Sequence[_Edit], others: Sequence[_Edit]) -> Iterator[Removal]:
+def _suspects(edits: Sequence[_Edit], others: Sequence[_Edit]) -> Iterator[Suspect]:
     """What `edits` removed, of the words on the lines that `others` added. Modules come last."""
     added = "\n".join(edit.added for edit in others)
     words = set(_WORD.findall(added))
@@ -137,10 +137,10 @@ def _suspects(edits: Sequence[_Edit], others: Sequence[_Edit]) -> Iterator[Remov
         if module_name and (not change.new or change.old_path != change.path):
             name = module_name(change.old_path)
             if name and words.issuperset(_WORD.findall(name)):
-                yield Removal(change.old_path, name, is_module=True)
+                yield Suspect(change.old_path, name, is_module=True)
 
 
-def _removed_from(edit: _Edit, path: str, wanted: set[str]) -> list[Removal]:
+def _removed_from(edit: _Edit, path: str, wanted: set[str]) -> list[Suspect]:
     language = edit.language
     new = "" if edit.is_gone_from_its_scope else edit.new
     removed_lines = "\n".join(Counter(edit.old.split("\n")) - Counter(new.split("\n")))
@@ -150,17 +150,17 @@ def _removed_from(edit: _Edit, path: str, wanted: set[str]) -> list[Removal]:
     before, after = language.definitions(edit.old), language.definitions(new)
     if before is None or after is None:
         return []
-    return sorted((Removal(path, name, owner) for name, owner in before - after if name in wanted), key=str)
+    return sorted((Suspect(path, name, owner) for name, owner in before - after if name in wanted), key=str)
 
 
 def _read_sources(
-    scratch: Scratch, trees: Sequence[str], removals: Sequence[Removal], warn: Warn
+    scratch: Scratch, trees: Sequence[str], suspects: Sequence[Suspect], warn: Warn
 ) -> dict[str, dict[Language, Sources]]:
     """By tree. A language is left out if one of its files cannot be read, since that may hold a definition."""
-    languages = {language for removal in removals if (language := _language_of(removal.path))}
+    languages = {language for suspect in suspects if (language := _language_of(suspect.path))}
     patterns = [f"*{suffix}" for language in languages for suffix in language.suffixes]
-    holding = files_with_words(scratch, trees, {removal.name for removal in removals}, patterns)
-    definers = {removal.path for removal in removals}
+    holding = files_with_words(scratch, trees, {suspect.name for suspect in suspects}, patterns)
+    definers = {suspect.path for suspect in suspects}
     listings = {tree: list_files(scratch, tree) for tree in trees}
     manifests = {language.manifest for language in languages}
     always = definers | {path for files in listings.values() for path in files if basename(path) in manifests}
@@ -182,7 +182,7 @@ def _read_sources(
 
 def _confirmed(
     side: Remover,
-    removals: Sequence[Removal],
+    suspects: Sequence[Suspect],
     on_its_side: Mapping[Language, Sources],
     merged: Mapping[Language, Sources],
     others: Sequence[_Edit],
@@ -191,18 +191,18 @@ def _confirmed(
     readable = merged.keys() & on_its_side.keys()
     views = {language: _views(merged[language], on_its_side[language], side) for language in readable}
     reported: set[Use] = set()
-    for removal in removals:
-        language = _language_of(removal.path)
+    for suspect in suspects:
+        language = _language_of(suspect.path)
         if language is None or language not in views:
             continue
-        uses = _uses_in_result(language, removal, views[language], added_lines)
-        if removal.is_module:  # a line that imports a removed name from it has been named
+        uses = _uses_in_result(language, suspect, views[language], added_lines)
+        if suspect.is_module:  # a line that imports a removed name from it has been named
             uses -= reported
         # If the side that removed it goes on using it, it comes from somewhere that we cannot see.
-        if uses and not any(language.broken_uses(removal, on_its_side[language])):
+        if uses and not any(language.broken_uses(suspect, on_its_side[language])):
             reported |= uses
-            name = ".".join(filter(None, (removal.owner, removal.name)))
-            yield RemovedName(name, side, removal.path, tuple(sorted(uses)), removal.is_module)
+            name = ".".join(filter(None, (suspect.owner, suspect.name)))
+            yield RemovedName(name, side, suspect.path, tuple(sorted(uses)), suspect.is_module)
 
 
 def _views(merged: Sources, on_its_side: Sources, remover: Remover) -> list[Sources]:
@@ -227,10 +227,10 @@ def _only_side(text: str, side: Remover) -> str:
     return _HUNK.sub(keep, text) if "<<<<<<<" in text else text
 
 
-def _uses_in_result(language: Language, removal: Removal, views: Sequence[Sources], added_lines: set[str]) -> set[Use]:
-    uses = set(language.broken_uses(removal, views[0]))
+def _uses_in_result(language: Language, suspect: Suspect, views: Sequence[Sources], added_lines: set[str]) -> set[Use]:
+    uses = set(language.broken_uses(suspect, views[0]))
     # Between markers, a line counts only if the other side added it: the remover has dealt with the older ones.
     for view in views[1:]:
-        inside = language.broken_uses(removal, view)
+        inside = language.broken_uses(suspect, view)
         uses |= {use for use in inside if view.texts[use.path].split("\n")[use.line - 1] in added_lines}
     return uses

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from posixpath import basename, dirname
 
-from merge_gate.conflicts.names.sources import Definition, Language, Removal, Sources
+from merge_gate.conflicts.names.sources import Definition, Language, Sources, Suspect
 from merge_gate.conflicts.names.tokens import LINE_COMMENT, Tokens, is_word, token_pattern, tokenize
 from merge_gate.model.facts import Use
 
@@ -71,17 +71,17 @@ def _is_imported(tokens: Tokens, index: int) -> bool:
     return is_word(tokens[index]) and tokens[index + 1] in (",", "}", ";")
 
 
-def _broken_uses(removal: Removal, sources: Sources) -> list[Use]:
-    definer = sources.parsed(removal.path, tokens_of)
+def _broken_uses(suspect: Suspect, sources: Sources) -> list[Use]:
+    definer = sources.parsed(suspect.path, tokens_of)
     uses = []
-    if definer and not removal.owner:
-        uses = [Use(removal.path, definer.lines[index]) for index in _bare_uses(definer, removal.name)]
-    if not definer or _may_provide(definer, removal.name) or _may_provide_anything(definer, removal):
+    if definer and not suspect.owner:
+        uses = [Use(suspect.path, definer.lines[index]) for index in _bare_uses(definer, suspect.name)]
+    if not definer or _may_provide(definer, suspect.name) or _may_provide_anything(definer, suspect):
         return uses
-    qualified = list(_qualified_uses(removal, sources))
+    qualified = list(_qualified_uses(suspect, sources))
     # Any `pub use` may lead to a definition in another file, so a path is judged only if there is none at all.
-    everywhere = (sources.parsed(path, tokens_of) for path in sources.mentioning(removal.name) if path.endswith(".rs"))
-    if qualified and any(not tokens or _may_provide(tokens, removal.name) for tokens in everywhere):
+    everywhere = (sources.parsed(path, tokens_of) for path in sources.mentioning(suspect.name) if path.endswith(".rs"))
+    if qualified and any(not tokens or _may_provide(tokens, suspect.name) for tokens in everywhere):
         return uses
     return uses + qualified
 
@@ -131,28 +131,28 @@ def _in_attribute(tokens: Tokens, index: int) -> bool:
     return False
 
 
-def _qualified_uses(removal: Removal, sources: Sources) -> Iterator[Use]:
-    module = basename(removal.path).removesuffix(".rs")
+def _qualified_uses(suspect: Suspect, sources: Sources) -> Iterator[Use]:
+    module = basename(suspect.path).removesuffix(".rs")
     if module == "mod":
-        module = basename(dirname(removal.path))
-    qualifier = removal.owner or module
+        module = basename(dirname(suspect.path))
+    qualifier = suspect.owner or module
     if qualifier in ("lib", "main"):
         qualifier = "crate"
-    for path in sources.mentioning(removal.name, qualifier):
-        is_of_another_crate = qualifier == "crate" and not path.startswith(dirname(removal.path))
+    for path in sources.mentioning(suspect.name, qualifier):
+        is_of_another_crate = qualifier == "crate" and not path.startswith(dirname(suspect.path))
         tokens = sources.parsed(path, tokens_of)
         if not tokens or is_of_another_crate or _is_foreign(tokens, qualifier, sources):
             continue
-        for index in tokens.find(removal.name):
+        for index in tokens.find(suspect.name):
             before = _qualifier_of(tokens, index)
-            if removal.owner and before in ("self", "Self"):
+            if suspect.owner and before in ("self", "Self"):
                 before = _enclosing_owner(tokens, index)
             if before == qualifier:
                 yield Use(path, tokens.lines[index])
 
 
-def _may_provide_anything(definer: Tokens, removal: Removal) -> bool:
-    if removal.owner:
+def _may_provide_anything(definer: Tokens, suspect: Suspect) -> bool:
+    if suspect.owner:
         return "Deref" in definer.texts
     public = (use for use in _use_statements(definer) if definer[use.start - 2] in ("pub", ")"))
     return "include" in definer.texts or any(definer[index] == "*" for use in public for index in use)

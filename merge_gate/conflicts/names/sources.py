@@ -21,7 +21,7 @@ class Definition(NamedTuple):
     owner: str | None = None
 
 
-class Removal(NamedTuple):
+class Suspect(NamedTuple):
     path: str
     name: str
     owner: str | None = None
@@ -64,7 +64,7 @@ class Language:
     # None if the text cannot be read.
     definitions: Callable[[str], set[Definition] | None]
     # The uses that certainly find no definition.
-    broken_uses: Callable[[Removal, Sources], Iterable[Use]]
+    broken_uses: Callable[[Suspect, Sources], Iterable[Use]]
     # The word that a file is imported by, where files are imported.
     module_name: Callable[[str], str] | None = None
     # What a name belongs to: it is gone from there if its file moves out.

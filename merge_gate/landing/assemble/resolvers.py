@@ -8,8 +8,8 @@ from merge_gate.landing.reasons import Cause, Need, Reason, refused
 from merge_gate.landing.run import Run
 from merge_gate.model.facts import Base
 from merge_gate.repository.target import Target
-from merge_gate.resolving.engine import Blocked, Resolved, resolve_target
-from merge_gate.resolving.merge import Options
+from merge_gate.resolving.engine import Blocked, Resolved, resolve_merge
+from merge_gate.resolving.merge import Options, start_merge
 
 
 def conflicts_with(base: Base) -> Reason:
@@ -51,8 +51,7 @@ def _options(run: Run, agent: str | None) -> Options:
 
 
 def _resolve(run: Run, target: Target, agent: str | None) -> Resolved | State:
-    resolved = resolve_target(run.workspace, target, _options(run, agent))
-    assert isinstance(resolved, Resolved | Blocked), "the caller has seen it conflict"
+    resolved = resolve_merge(start_merge(run.workspace, target, _options(run, agent)))
     run.agent_runs += resolved.agent_runs
     if isinstance(resolved, Blocked):
         return _left(conflicts_with(target.base), resolved)
@@ -65,7 +64,10 @@ def _carried_over(run: Run, target: Target, under: str, resolved: Resolved) -> R
     work = scratch.commit(resolved.tree, under)
     base = replace(target.base, sha=scratch.commit(scratch.tree_of(target.base.sha), under))
     branch = replace(target.work, commit=work, head_sha=work)
-    again = resolve_target(run.workspace, Target(branch, base, target.pull), _options(run, None))
+    merge = start_merge(run.workspace, Target(branch, base, target.pull), _options(run, None))
+    if not merge.plain_conflicts:
+        return replace(resolved, tree=merge.trial.merge.tree)
+    again = resolve_merge(merge)
     if isinstance(again, Blocked):
         text = f"{base.name} moved while the agent worked, and now conflicts with its resolution."
         return _left(Reason(Need.ACT, Cause.CONFLICT, text), again)

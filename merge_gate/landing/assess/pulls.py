@@ -62,8 +62,8 @@ def _own_run(workspace: Workspace) -> OwnRun:
 
 def _read_facts(workspace: Workspace, change: Change, pull: Pull) -> PullFacts:
     """Five API calls, and a sixth the first time that a check has passed. The base's rules are read once a run."""
-    from merge_gate.adapters.github.checks import reviews
     from merge_gate.adapters.github.ci import read_ci
+    from merge_gate.adapters.github.landing import reviews
     from merge_gate.adapters.github.rules import base_rules
 
     github, head = workspace.github, change.work.head_sha

@@ -5,14 +5,15 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from merge_gate.conflicts.hunks import Pieces, Versions
+from merge_gate.conflicts.hunks import Pieces, Versions, hunks_of
 from merge_gate.model.text import is_binary
-from merge_gate.resolving.rules import keyed_entries, list_entries, new_definitions, same_change, union
-from merge_gate.resolving.rules.encoding import Encoding, merged_encoding
+from merge_gate.resolving.rules.by_key import keyed_entries, new_definitions
 from merge_gate.resolving.rules.kept_lines import keeps_lines, may_hide_a_move
+from merge_gate.resolving.rules.list_entries import list_entries
 from merge_gate.resolving.rules.parsing import parses
 from merge_gate.resolving.rules.prose.releases import keeps_releases
-from merge_gate.resolving.rules.text import Merged, TextConflict, TextHunk, hunks_of, with_side
+from merge_gate.resolving.rules.text import Merged, TextConflict, with_side
+from merge_gate.resolving.rules.whole_lines import same_change, union
 
 
 class Rule(NamedTuple):
@@ -25,11 +26,11 @@ class Rule(NamedTuple):
 
 # In the order in which they are tried.
 RULES = (
-    Rule("list-entries", list_entries.settle),
-    Rule("same-change", same_change.settle),
-    Rule("keyed-entries", keyed_entries.settle, joins_lines=True),
-    Rule("new-definitions", new_definitions.settle),
-    Rule("union", union.settle),
+    Rule("list-entries", list_entries),
+    Rule("same-change", same_change),
+    Rule("keyed-entries", keyed_entries, joins_lines=True),
+    Rule("new-definitions", new_definitions),
+    Rule("union", union),
 )
 RULE_NAMES = tuple(rule.name for rule in RULES)
 
@@ -52,10 +53,39 @@ class Settled:
     rules: tuple[str, ...]
 
 
+@dataclass(frozen=True)
+class Encoding:
+    """How a file was saved, which rules neither see nor change."""
+
+    has_bom: bool
+    has_crlf: bool
+    has_final_newline: bool
+
+    def read(self, content: bytes) -> str:
+        text = content.decode(errors="surrogateescape")
+        if self.has_crlf:
+            text = text.replace("\r\n", "\n")
+        if text and not text.endswith("\n"):
+            text += "\n"
+        return text
+
+    def write(self, text: str) -> bytes:
+        content = self.with_ending(self.encode(text))
+        return BOM_UTF8 + content if self.has_bom else content
+
+    def encode(self, text: str) -> bytes:
+        if self.has_crlf:
+            text = text.replace("\n", "\r\n")
+        return text.encode(errors="surrogateescape")
+
+    def with_ending(self, content: bytes) -> bytes:
+        return content if self.has_final_newline else content.removesuffix(b"\n").removesuffix(b"\r")
+
+
 def settle(file: ConflictedFile, enabled: Collection[str] = RULE_NAMES) -> Settled | Pieces | None:
     """Pieces, with the rules' work done, if they left a hunk. None if no rule settled anything."""
     versions = (file.branch, file.ancestor, file.remote)
-    encoding = merged_encoding(*versions)
+    encoding = _merged_encoding(*versions)
     if encoding is None or any(map(is_binary, versions)):
         return None
     branch, ancestor, remote = (encoding.read(content.removeprefix(BOM_UTF8)) for content in versions)
@@ -81,11 +111,11 @@ def settle(file: ConflictedFile, enabled: Collection[str] = RULE_NAMES) -> Settl
 
 
 def _read(pieces: Pieces, encoding: Encoding) -> Merged:
-    merged: list[str | TextHunk] = []
+    merged: list[str | Versions[str]] = []
     for piece in filter(None, pieces):
         bom = b"" if merged else BOM_UTF8
         if isinstance(piece, Versions):
-            merged.append(TextHunk(*(encoding.read(side.removeprefix(bom)) for side in piece)))
+            merged.append(Versions(*(encoding.read(side.removeprefix(bom)) for side in piece)))
         else:
             merged.append(encoding.read(piece.removeprefix(bom)))
     return merged
@@ -95,7 +125,7 @@ def _write(merged: Merged, encoding: Encoding) -> Pieces:
     pieces: Pieces = []
     text = BOM_UTF8 if encoding.has_bom else b""
     for piece in merged:
-        if isinstance(piece, TextHunk):
+        if isinstance(piece, Versions):
             pieces += [text, Versions(*map(encoding.encode, piece))]
             text = b""
         else:
@@ -108,3 +138,26 @@ def _still_parses(conflict: TextConflict, merged: Merged, encoding: Encoding) ->
         return True
     # A dialect, such as JSON with comments, which the parser never could read.
     return not any(parses(conflict.suffix, encoding.write(side)) for side in (conflict.branch, conflict.remote))
+
+
+def _merged_encoding(branch: bytes, ancestor: bytes, remote: bytes) -> Encoding | None:
+    """None where one side changed the whole file's line ends or encoding, so that the sides' lines cannot be mixed."""
+    versions = (branch, ancestor, remote)
+    crlf = {content.count(b"\r\n") == content.count(b"\n") for content in versions if b"\n" in content}
+    if True in crlf and any(b"\n" in content and b"\r\n" not in content for content in versions):
+        return None
+    if len({_is_utf8(content) for content in (branch, remote) if not content.isascii()}) > 1:
+        return None
+    return Encoding(
+        has_bom=_changed_value(*(content.startswith(BOM_UTF8) for content in versions)),
+        has_crlf=crlf == {True},
+        has_final_newline=_changed_value(*(content.endswith(b"\n") for content in versions)),
+    )
+
+
+def _changed_value(branch: bool, ancestor: bool, remote: bool) -> bool:
+    return remote if branch == ancestor else branch
+
+
+def _is_utf8(content: bytes) -> bool:
+    return content.decode(errors="ignore").encode() == content

@@ -4,13 +4,14 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterable
 
-from merge_gate.resolving.rules.text import Merged, TextConflict, TextHunk, hunks_of
+from merge_gate.conflicts.hunks import Versions, hunks_of
+from merge_gate.resolving.rules.text import Merged, TextConflict
 
 
 def keeps_lines(conflict: TextConflict, merged: Merged, *, joins_lines: bool) -> bool:
     """Blank lines and a comma at a line's end do not count. A hunk that is left holds both sides' lines."""
     branch, ancestor, remote = map(_count, (conflict.branch, conflict.ancestor, conflict.remote))
-    result = _count("".join(piece.branch + piece.remote if isinstance(piece, TextHunk) else piece for piece in merged))
+    result = _count("".join(piece.branch + piece.remote if isinstance(piece, Versions) else piece for piece in merged))
     added = (branch - ancestor) + (remote - ancestor)
     # Both sides may have added the same line, and one may have removed a copy of a line that the other added.
     lost = [
@@ -50,7 +51,7 @@ def added_words(diff: bytes) -> set[str]:
     return _words(line.decode(errors="surrogateescape") for line in lines)
 
 
-def _both_remove_a_line(hunk: TextHunk) -> bool:
+def _both_remove_a_line(hunk: Versions[str]) -> bool:
     """A line that both sides reworded is not removed."""
     branch, ancestor, remote = map(_count, hunk)
     written = [_words(side - ancestor) for side in (branch, remote)]

@@ -3,16 +3,17 @@
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
+from merge_gate.conflicts.hunks import Versions, hunks_of
 from merge_gate.resolving.rules.prose.merging import OutlineMerge, doubles_something
 from merge_gate.resolving.rules.prose.outline import ENTRIES, HEADINGS, Line, read_outline, write_outline
 from merge_gate.resolving.rules.prose.reading import is_changelog, is_prose, outline_of, read_lines
 from merge_gate.resolving.rules.prose.releases import both_released
 from merge_gate.resolving.rules.prose.rivals import tell_one_change_twice
 from merge_gate.resolving.rules.prose.unreleased import merge_changelogs
-from merge_gate.resolving.rules.text import Merged, TextConflict, TextHunk, Undecided, hunks_of, split_lines, with_side
+from merge_gate.resolving.rules.text import Merged, TextConflict, Undecided, split_lines, with_side
 
 
-def settle(conflict: TextConflict) -> Merged | None:
+def list_entries(conflict: TextConflict) -> Merged | None:
     if not is_prose(conflict.path):
         return None
     if is_changelog(conflict):
@@ -56,10 +57,10 @@ def _every_hunk_has_an_entry_or_heading(conflict: TextConflict) -> bool:
 
 
 def _hunk_by_hunk(conflict: TextConflict) -> Merged:
-    sides = [_lines_of_each_piece(conflict, side) for side in TextHunk._fields]
+    sides = [_lines_of_each_piece(conflict, side) for side in Versions._fields]
     merged = list(conflict.merged)
     for at, piece in enumerate(conflict.merged):
-        if not isinstance(piece, TextHunk):
+        if not isinstance(piece, Versions):
             continue
         branch, ancestor, remote = (side[at] for side in sides)
         if conflict.ancestor:

@@ -4,23 +4,16 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import PurePosixPath
-from typing import NamedTuple
+
+from merge_gate.conflicts.hunks import Versions
 
 
 class Undecided(Exception):
     """There is no one right answer, or the text is not in a form that a rule can read."""
 
 
-class TextHunk(NamedTuple):
-    """Whole lines, as git's diff3 style marks them: lines that both sides share at a hunk's ends are still in it."""
-
-    branch: str
-    ancestor: str
-    remote: str
-
-
 # A file in order: text that is settled, and hunks that are not.
-Merged = Sequence[str | TextHunk]
+Merged = Sequence[str | Versions[str]]
 
 
 @dataclass(frozen=True)
@@ -56,22 +49,18 @@ def indent_of(line: str) -> int:
     return len(expanded) - len(expanded.lstrip())
 
 
-def hunks_of(merged: Merged) -> list[TextHunk]:
-    return [piece for piece in merged if isinstance(piece, TextHunk)]
-
-
-def settle_each_hunk(merged: Merged, settle_hunk: Callable[[TextHunk], str | None]) -> Merged:
+def settle_each_hunk(merged: Merged, settle_hunk: Callable[[Versions[str]], str | None]) -> Merged:
     """A hunk for which `settle_hunk` gives None stays."""
-    pieces: list[str | TextHunk] = []
+    pieces: list[str | Versions[str]] = []
     for piece in merged:
-        settled = settle_hunk(piece) if isinstance(piece, TextHunk) else None
+        settled = settle_hunk(piece) if isinstance(piece, Versions) else None
         pieces.append(piece if settled is None else settled)
     return pieces
 
 
 def with_side(merged: Merged, side: str) -> str:
     """The whole file, with `branch`, `ancestor` or `remote` taken in every hunk."""
-    return "".join(getattr(piece, side) if isinstance(piece, TextHunk) else piece for piece in merged)
+    return "".join(getattr(piece, side) if isinstance(piece, Versions) else piece for piece in merged)
 
 
 def shared_start(first: Sequence[object], second: Sequence[object]) -> int:

@@ -5,13 +5,14 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from merge_gate.conflicts.hunks import Versions
 from merge_gate.conflicts.names import go, javascript, rust
 from merge_gate.conflicts.names.tokens import Tokens, is_word
 from merge_gate.resolving.rules.keyed.entries import KeyedEntry, with_leads
 from merge_gate.resolving.rules.keyed.import_names import NameLists
 from merge_gate.resolving.rules.keyed.line_entries import is_filler
 from merge_gate.resolving.rules.keyed.settling import Format, grouped
-from merge_gate.resolving.rules.text import TextHunk, Undecided, split_lines
+from merge_gate.resolving.rules.text import Undecided, split_lines
 
 _NAMES_IN_BRACES = re.compile(r"([^{}]*\{)([^{}]*)(\}[^{}]*)")
 _IMPORT_LINE = re.compile(
@@ -146,7 +147,7 @@ def _rust_name(tokens: Tokens, index: int) -> tuple[str, str]:
     return tokens[index] if tokens[index] in (",", "}") else words[-1], source
 
 
-def _has_only_imports(hunk: TextHunk) -> bool:
+def _has_only_imports(hunk: Versions[str]) -> bool:
     return all(_IMPORT_LINE.fullmatch(line) for side in hunk for line in split_lines(side))
 
 

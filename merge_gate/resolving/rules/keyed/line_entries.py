@@ -5,9 +5,10 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
+from merge_gate.conflicts.hunks import Versions
 from merge_gate.resolving.rules.keyed.entries import KeyedEntry, is_closing, with_leads
 from merge_gate.resolving.rules.keyed.settling import Format, grouped
-from merge_gate.resolving.rules.text import TextHunk, Undecided, split_lines
+from merge_gate.resolving.rules.text import Undecided, split_lines
 
 _REQUIREMENT = re.compile(r"\s*([A-Za-z0-9][\w.-]*)\s*(?:$|[\[<>=!~;@(#\\,]|--)")
 _GO_DIRECTIVES_WITH_ONE_VALUE = ("module", "go", "toolchain")
@@ -63,7 +64,7 @@ def _ignored(text: str) -> tuple[KeyedEntry, ...]:
     )
 
 
-def _has_no_exception(hunk: TextHunk) -> bool:
+def _has_no_exception(hunk: Versions[str]) -> bool:
     """The last pattern that matches wins, so beside a `!` line the order decides."""
     return not any(re.search(r"(?m)^\s*!", side) for side in hunk)
 

@@ -6,8 +6,9 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 
+from merge_gate.conflicts.hunks import Versions, hunks_of
 from merge_gate.resolving.rules.keyed.entries import Join, KeyedEntry, changed_value, merge_entries, text_of
-from merge_gate.resolving.rules.text import Merged, TextConflict, TextHunk, Undecided, hunks_of, with_side
+from merge_gate.resolving.rules.text import Merged, TextConflict, Undecided, with_side
 
 # Each hunk that is tried alone costs four readings of the file.
 _BYTES_FOR_SINGLE_HUNKS = 1 << 20
@@ -23,7 +24,7 @@ class Format:
     data: Callable[[str], object]
     join: Join | None = None
     # False for a hunk that is certainly not this format's to settle.
-    may_settle: Callable[[TextHunk], bool] = lambda hunk: True
+    may_settle: Callable[[Versions[str]], bool] = lambda hunk: True
     # Given the branch's, the ancestor's and the base's entries.
     allows: Callable[[Sequence[KeyedEntry], Sequence[KeyedEntry], Sequence[KeyedEntry]], bool] = lambda *versions: True
 
@@ -36,12 +37,12 @@ def settle_as(form: Format, conflict: TextConflict) -> Merged | None:
     whole = None
     if all(map(form.may_settle, hunks)):
         with suppress(Undecided):
-            whole = _merge_texts(form, data, *(with_side(merged, side) for side in TextHunk._fields))
+            whole = _merge_texts(form, data, *(with_side(merged, side) for side in Versions._fields))
     if whole is not None:
         merged = [whole]
     elif len(hunks) > 1:
         positions = [
-            index for index, piece in enumerate(merged) if isinstance(piece, TextHunk) and form.may_settle(piece)
+            index for index, piece in enumerate(merged) if isinstance(piece, Versions) and form.may_settle(piece)
         ]
         for position in positions[: _BYTES_FOR_SINGLE_HUNKS // (len(conflict.remote) + 1)]:
             with suppress(Undecided):
@@ -59,7 +60,7 @@ def settle_as(form: Format, conflict: TextConflict) -> Merged | None:
 def _merge_hunk(form: Format, data: Callable[[str], object], merged: Merged, position: int) -> str:
     above = with_side(merged[:position], "remote")
     below = with_side(merged[position + 1 :], "remote")
-    text = _merge_texts(form, data, *(above + with_side([merged[position]], side) + below for side in TextHunk._fields))
+    text = _merge_texts(form, data, *(above + with_side([merged[position]], side) + below for side in Versions._fields))
     if not (text.startswith(above) and text[len(above) :].endswith(below)):
         raise Undecided
     return text[len(above) : len(text) - len(below)]

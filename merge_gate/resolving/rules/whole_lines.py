@@ -1,16 +1,9 @@
-"""`same-change`: one side's edit holds all of the other's. Lines are compared whole."""
+"""`same-change` and `union`, the rules that compare lines whole and so suit any kind of file."""
 
 import re
 
-from merge_gate.resolving.rules.text import (
-    Merged,
-    TextConflict,
-    TextHunk,
-    indent_of,
-    settle_each_hunk,
-    shared_start,
-    split_lines,
-)
+from merge_gate.conflicts.hunks import Versions
+from merge_gate.resolving.rules.text import Merged, TextConflict, indent_of, settle_each_hunk, shared_start, split_lines
 
 Lines = list[str]
 
@@ -18,11 +11,12 @@ Lines = list[str]
 _OPENS_SECTION = re.compile(r"#{2,} |\[.*\]\s*$|[-=~]{3,}|\s*```")
 
 
-def settle(conflict: TextConflict) -> Merged | None:
+def same_change(conflict: TextConflict) -> Merged | None:
+    """One side's edit holds all of the other's."""
     return settle_each_hunk(conflict.merged, _larger_edit)
 
 
-def _larger_edit(hunk: TextHunk) -> str | None:
+def _larger_edit(hunk: Versions[str]) -> str | None:
     if hunk.branch == hunk.remote:
         return hunk.branch
     branch, ancestor, remote = map(split_lines, hunk)
@@ -85,3 +79,19 @@ def _keeps_place(new: Lines, above: Lines, above_before: Lines) -> bool:
 
 def _written(lines: Lines) -> Lines:
     return [line.strip() for line in lines if line.strip()]
+
+
+def union(conflict: TextConflict) -> Merged | None:
+    """The base's attributes say that both sides' lines are to be kept."""
+    if not conflict.declares_union:
+        return None
+    return settle_each_hunk(conflict.merged, _both_sides)
+
+
+def _both_sides(hunk: Versions[str]) -> str:
+    """The base's lines first. As in git's own union, lines that both sides start or end with stand once."""
+    remote = split_lines(hunk.remote)
+    branch = split_lines(hunk.branch)
+    start = shared_start(remote, branch)
+    end = shared_start(remote[start:][::-1], branch[start:][::-1])
+    return "".join(remote[: len(remote) - end] + branch[start:])

@@ -1,19 +1,59 @@
-"""`new-definitions`: both sides added top-level functions or classes, with different names."""
+"""`keyed-entries` and `new-definitions`, the rules that merge a file key by key."""
 
 import ast
 import re
 from collections.abc import Collection, Iterator, Sequence
 from functools import partial
 
+from merge_gate.conflicts.hunks import Versions, hunks_of
+from merge_gate.conflicts.names.javascript import JAVASCRIPT
+from merge_gate.resolving.rules.keyed.brace_imports import GO_IMPORTS, JAVASCRIPT_IMPORTS, RUST_IMPORTS
 from merge_gate.resolving.rules.keyed.entries import KeyedEntry
-from merge_gate.resolving.rules.keyed.python_entries import DEFINITIONS, module_entries, statements_of
+from merge_gate.resolving.rules.keyed.json_entries import JSON
+from merge_gate.resolving.rules.keyed.line_entries import GO_MOD, IGNORE_FILE, REQUIREMENTS
+from merge_gate.resolving.rules.keyed.python_entries import DEFINITIONS, PYTHON_IMPORTS, module_entries, statements_of
 from merge_gate.resolving.rules.keyed.settling import Format, grouped, settle_as
-from merge_gate.resolving.rules.text import Merged, TextConflict, TextHunk, Undecided, hunks_of
+from merge_gate.resolving.rules.keyed.toml_entries import PYPROJECT, TOML
+from merge_gate.resolving.rules.keyed.yaml_entries import YAML
+from merge_gate.resolving.rules.text import Merged, TextConflict, Undecided
 
+_BY_NAME = {"pyproject.toml": PYPROJECT, "Pipfile": TOML, "go.mod": GO_MOD}
+_BY_SUFFIX = {
+    ".py": PYTHON_IMPORTS,
+    ".pyi": PYTHON_IMPORTS,
+    **dict.fromkeys(JAVASCRIPT.suffixes, JAVASCRIPT_IMPORTS),
+    ".go": GO_IMPORTS,
+    ".rs": RUST_IMPORTS,
+    ".json": JSON,
+    ".jsonc": JSON,
+    ".toml": TOML,
+    ".yml": YAML,
+    ".yaml": YAML,
+}
+_REQUIREMENTS = re.compile(r"(^|/)([^/]*(requirements|constraints)[^/]*|requirements/[^/]+)\.(txt|in)$")
+# A lock's entries were chosen together, so a merge of two locks is one that no tool would have written.
+_LOCK = re.compile(r"([-.]lock|shrinkwrap)\.(json|ya?ml)$|^pylock\.")
 _DEFINING = re.compile(r"(?m)^(?:def|async def|class) ")
 
 
-def settle(conflict: TextConflict) -> Merged | None:
+def keyed_entries(conflict: TextConflict) -> Merged | None:
+    """Different keys or names were added or changed side by side."""
+    form = _format_of(conflict)
+    return settle_as(form, conflict) if form else None
+
+
+def _format_of(conflict: TextConflict) -> Format | None:
+    if _LOCK.search(conflict.name):
+        return None
+    if _REQUIREMENTS.search(conflict.path):
+        return REQUIREMENTS
+    if re.fullmatch(r".*\.\w+ignore", conflict.name) or conflict.name == ".ignore":
+        return IGNORE_FILE
+    return _BY_NAME.get(conflict.name) or _BY_SUFFIX.get(conflict.suffix)
+
+
+def new_definitions(conflict: TextConflict) -> Merged | None:
+    """Both sides added top-level functions or classes, with different names."""
     if conflict.suffix not in (".py", ".pyi"):
         return None
     if not any(_DEFINING.search(hunk.branch + hunk.remote) for hunk in hunks_of(conflict.merged)):
@@ -42,7 +82,7 @@ def _texts(entries: Sequence[KeyedEntry]) -> set[tuple[object, str]]:
     return {(entry.key, entry.text) for entry in entries}
 
 
-def _removes_nothing(hunk: TextHunk) -> bool:
+def _removes_nothing(hunk: Versions[str]) -> bool:
     return all(set(hunk.ancestor.split()) <= set(side.split()) for side in (hunk.branch, hunk.remote))
 
 
