@@ -62,6 +62,8 @@ class Run:
     # By head, the commit that an agent resolved it against, and what came of that.
     agent_work: dict[str, tuple[str, Resolved | State]] = field(default_factory=dict)
     agent_runs: int = 0
+    # By head, the tree under it and their ancestors.
+    left_by_rules: dict[tuple[str, ...], State] = field(default_factory=dict)
     # By name: where a dry run would have moved each base, and the bases that fail.
     imagined_bases: dict[str, Base] = field(default_factory=dict)
     broken_bases: dict[str, BrokenBase] = field(default_factory=dict)

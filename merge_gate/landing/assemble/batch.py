@@ -18,7 +18,7 @@ from merge_gate.model.conflict import ResolvedFile
 from merge_gate.model.github import Method
 from merge_gate.repository.landed.copies import with_landed
 from merge_gate.repository.landed.trailers import head_trailer
-from merge_gate.repository.pushing import Refused
+from merge_gate.repository.pushing import Refused, why_submodules_block
 from merge_gate.repository.workspace import Workspace
 from merge_gate.resolving.engine import Resolved
 from merge_gate.resolving.writing import remote_branch
@@ -185,16 +185,18 @@ class Assembler:
         return []
 
     def _commit(self, step: Step, under: str) -> str:
-        is_dry_run, method = self._run.options.dry_run, self._method
+        workspace, method, is_dry_run = self._run.workspace, self._method, self._run.options.dry_run
+        has_submodules = any(each.new and each.new.type_name == "submodule" for each in step.change.diff)
+        if has_submodules and (reason := why_submodules_block(workspace, under, step.joined)):
+            raise Refused(reason)
+        # GitHub makes the real one. But in a dry run, a later conflict's directive names this commit.
+        if step.change.pull and not is_dry_run:
+            return self._scratch.commit(step.tree, under, step.change.head)
         target = replace(step.change.target, base=replace(self._base, sha=under))
-        if is_dry_run:  # a later conflict's directive names this commit
-            target = replace(target, pull=None)
         # A resolution exists only for the end result, and GitHub itself rebases a pull request.
         if method == "rebase" and (step.resolved or step.change.pull):
             method = "squash"
-        return landing_commit(
-            self._run.workspace, method, target, step.tree, step.below, step.trailer, may_sign=not is_dry_run
-        )
+        return landing_commit(workspace, method, target, step.tree, step.below, step.trailer, may_sign=not is_dry_run)
 
 
 def _next_to_place(waiting: Mapping[str, Change], steps: Sequence[Step]) -> str | None:

@@ -10,7 +10,7 @@ from merge_gate.model.github import METHODS, Method
 from merge_gate.model.inputs import LandingInput
 from merge_gate.model.text import some_of
 from merge_gate.repository.landed.copies import with_landed
-from merge_gate.repository.pushing import Refused, why_submodules_block
+from merge_gate.repository.pushing import Refused
 from merge_gate.repository.replaying import Stop, replay_commits
 from merge_gate.repository.target import Target
 from merge_gate.repository.workspace import Workspace
@@ -40,11 +40,6 @@ def landing_commit(
 ) -> str:
     """`tree` is the work merged into the base. The commits up to those in `below` have landed. Raises Refused."""
     scratch, work, base = workspace.scratch, target.work, target.base
-    trial = scratch.commit(tree, base.sha, work.commit)
-    if reason := why_submodules_block(workspace, base.sha, trial):
-        raise Refused(reason)
-    if target.pull:  # GitHub makes the real one
-        return trial
     if method == "rebase":
         return _rebased(workspace, target, tree, below, may_sign=may_sign)
     if method == "merge":

@@ -20,7 +20,7 @@ def resolve_change(run: Run, change: Change, onto: str, agent: str | None) -> Re
     """With an agent, `onto` must have landed, so that nothing under the agent's work can be set aside."""
     workspace, base = run.workspace, change.target.base
     target = replace(change.target, base=replace(base, sha=onto))
-    resolved = _by_agent(run, target, agent) if agent else _resolve(run, target, None)
+    resolved = _by_agent(run, target, agent) if agent else _by_rules(run, target)
     if isinstance(resolved, State):
         return resolved
     if resolved.tree == workspace.scratch.tree_of(onto):
@@ -29,6 +29,17 @@ def resolve_change(run: Run, change: Change, onto: str, agent: str | None) -> Re
     # An agent may have edited paths that the policy keeps for a person.
     if resolved.other_edits and run.options.auto and (reasons := against_the_policy(workspace, change, resolved.tree)):
         return Held(reasons)
+    return resolved
+
+
+def _by_rules(run: Run, target: Target) -> Resolved | State:
+    """What they leave on top of a batch is not tried again once that batch is the base."""
+    scratch = run.workspace.scratch
+    head, base = target.work.commit, target.base.sha
+    key = (head, scratch.tree_of(base), *scratch.merge_bases(head, base))
+    resolved = run.left_by_rules.get(key) or _resolve(run, target, None)
+    if isinstance(resolved, State):
+        run.left_by_rules[key] = resolved
     return resolved
 
 
