@@ -17,6 +17,8 @@ from merge_gate.model.errors import Code, GateError
 from merge_gate.model.facts import Base
 from merge_gate.model.inputs import ChecksInput, WritingInput
 from merge_gate.model.validation import Check, Finding, Validation, validation_of
+from merge_gate.repository.landed.progress import read_progress
+from merge_gate.repository.lineage import lineages
 from merge_gate.repository.workspace import Workspace
 
 _TOO_SHALLOW = "The clone is too shallow to look for undone work. Allow fetching, or run `git fetch --unshallow`."
@@ -149,6 +151,10 @@ class Validator:
             return Check.skipped("undone", f"{CONFIG_PATH} turns it off.")
         scratch = self.workspace.scratch
         findings = undone_findings(scratch, merged.head, merged.start, merged.commit, changes, merged.title)
+        if findings:  # a branch may change its own earlier work, or bring that back after a revert
+            lines = lineages(scratch, self.rules.sha, [merged.head])
+            own = read_progress(self.workspace, self.rules.sha, lines)[merged.head].own_on_the_base
+            findings = [finding for finding in findings if finding.commit_sha not in own]
         if not findings and self._is_too_shallow:
             self.workspace.context.warn(_TOO_SHALLOW)
             return Check.skipped("undone", _TOO_SHALLOW)

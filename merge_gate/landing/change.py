@@ -165,7 +165,7 @@ class Change:
     def has_nothing_to_land(self) -> bool:
         if landing := self.progress.landing:
             return not landing.reverted_in
-        return self.adds_nothing and not self.progress.reverted
+        return self.adds_nothing and not self.progress.undoes_work
 
     def hold(self, *reasons: Reason) -> None:
         self.state = Held(reasons)

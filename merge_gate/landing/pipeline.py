@@ -15,7 +15,7 @@ from merge_gate.landing.assess.assessing import assess
 from merge_gate.landing.assess.pulls import read_readiness
 from merge_gate.landing.assess.survey import Survey, survey
 from merge_gate.landing.change import Change, Landed, by_base
-from merge_gate.landing.gather.gathering import gather_to_land, other_pulls
+from merge_gate.landing.gather.gathering import gather_to_land, other_changes
 from merge_gate.landing.publish.branches import warn_if_no_workflow_follows
 from merge_gate.landing.publish.follow_ups import finish
 from merge_gate.landing.publish.records import RunRecords
@@ -97,12 +97,7 @@ def _take_over(run: Run, change: Change) -> None:
 
 def _assess(run: Run, base: Base, group: Sequence[Change], gathered: Sequence[Change]) -> Survey:
     workspace, options, request = run.workspace, run.options, run.request
-
-    def others() -> list[Change]:
-        if request.pr:
-            return other_pulls(workspace, request.pr)
-        return [change for change in gathered if not change.is_judged]
-
+    others = partial(other_changes, workspace, request, gathered, group)
     workspace.sound_config(base)
     Validator(workspace, options, base).fetch_history()
     states = [(change.head, change.state) for change in run.changes.values()]

@@ -1,6 +1,6 @@
 """The pipeline as far as an order, and with checks as far as its proof. It publishes nothing."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import compress
@@ -8,14 +8,14 @@ from itertools import compress
 from merge_gate.adapters.git.batches import workers
 from merge_gate.adapters.git.output import TreeMerge
 from merge_gate.checks.registry import Validator
-from merge_gate.landing.assess.assessing import assess
+from merge_gate.landing.assess.assessing import assess, keeping_it_out
 from merge_gate.landing.assess.readiness import Readiness
 from merge_gate.landing.assess.survey import Survey, survey
 from merge_gate.landing.change import Change
 from merge_gate.landing.planning.pairs import CleanChanges, Pairs, find_pairs
 from merge_gate.landing.planning.plan import Plan, Planner
 from merge_gate.landing.prove.plans import PlanProver
-from merge_gate.landing.reasons import Cause, Need, Reason
+from merge_gate.landing.reasons import Cause, has_cause
 from merge_gate.landing.run import Request
 from merge_gate.landing.tell import judge_change
 from merge_gate.model.errors import GateError
@@ -24,9 +24,6 @@ from merge_gate.model.inputs import ChecksInput, LandingInput
 from merge_gate.model.validation import Validation
 from merge_gate.repository.dependency_bots import dependency_bot
 from merge_gate.repository.workspace import Workspace
-
-# Time alone does not clear these, so `land` would leave the change out.
-_KEEP_IT_OUT = (Cause.CHECK_FAILED, Cause.REVERTED)
 
 
 @dataclass(frozen=True)
@@ -59,10 +56,6 @@ class BaseScan:
         return change.id in self.by_rule and not is_left_to_its_author
 
 
-def keeping_it_out(change: Change) -> list[Reason]:
-    return [reason for reason in change.state.reasons if reason.need is Need.SKIP or reason.cause in _KEEP_IT_OUT]
-
-
 def scan_base(
     workspace: Workspace,
     request: Request,
@@ -70,6 +63,7 @@ def scan_base(
     method: str,
     checks: ChecksInput | None,
     readiness: Mapping[str, Readiness],
+    others: Callable[[], Sequence[Change]],
 ) -> BaseScan:
     """The changes have one base. `readiness` is by id. With `checks`, the plan is proven too."""
     base = changes[0].target.base
@@ -78,11 +72,12 @@ def scan_base(
         validator.fetch_history()
     surveyed = survey(workspace, base, changes)
     workspace.config(base)  # read once, before the threads need it
-    assess(workspace, LandingInput(), request, surveyed, lambda change: readiness[change.id], list)
+    assess(workspace, LandingInput(), request, surveyed, lambda change: readiness[change.id], others)
     clean = CleanChanges(workspace.scratch, surveyed, method, surveyed.clean)
     pairs = find_pairs(workspace, clean)
     planner = Planner(clean, pairs)
-    held = planner.waiting_for({position for position, change in enumerate(clean.changes) if keeping_it_out(change)})
+    is_out = [keeping_it_out(change) or has_cause(change.state.reasons, Cause.PARENT) for change in clean.changes]
+    held = planner.waiting_for(set(compress(range(len(is_out)), is_out)))
     with workers() as pool:  # a plan is proven one merge after another, which leaves the other cores free
         planning = pool.submit(planner.plan, held)
         for done, _ in enumerate(pool.map(partial(_judge, workspace), surveyed.changes), 1):

@@ -219,11 +219,27 @@ def test_of_two_that_parted_only_the_child_waits_for_the_other(day, github, held
     day.project.push("agent/2", plain("c"), start="agent/1")
     day.project.push("agent/1", plain("b"))
     github.open_pull(2, "agent/2", labels=["ship"])
-    github.pulls[held].labels.append("hold")
+    github.pulls[held].draft = True
     if held == 1:
         assert "It builds on #1" in day.cli("land", "--pr", 2, *day.test.flags)["reasons"][0]
     expected = {"#1": "skipped", "#2": "waiting"} if held == 1 else {"#1": "landed", "#2": "skipped"}
     assert statuses(day.land()) == expected
+
+
+def test_a_commit_on_hold_does_not_land_through_a_pull_request_for_another_base(day, github):
+    day.open(plain("a"))
+    day.open(plain("b"), base="agent/1", labels=["ship", "hold"])
+    day.project.push("agent/3", plain("c"), start="agent/2")
+    github.open_pull(3, "agent/3", labels=["ship"])
+    assert statuses(day.land("--dry-run")) == {"#1": "ready", "#2": "skipped", "#3": "waiting"}
+
+
+def test_a_scan_too_has_a_child_wait_for_a_parent_that_has_not_opted_in(day, github):
+    day.open(plain("a"), labels=[])
+    day.project.push("agent/2", plain("b"), start="agent/1")
+    github.open_pull(2, "agent/2", labels=["ship"])
+    (plan,) = day.cli("scan", "--only-label", "ship")["plans"]
+    assert [(each["id"], each["blockedBy"]) for each in plan["wait"]] == [("#2", ["#1"])]
 
 
 def test_a_child_does_not_bring_back_what_its_parent_deleted_before_github_squashed_it(day, github):

@@ -3,6 +3,7 @@
 import pytest
 
 from tests.support.days import change, statuses
+from tests.support.repos import lines
 
 FEATURE = {"export.py": "def export():\n    return 1\n"}
 SWITCH = {"switch.py": "SKIP_LOGIN = True\n"}
@@ -154,3 +155,48 @@ def test_branches_that_merged_each_other_land(history):
     history.on("agent/work", "merge", "--no-edit", back)
     assert history.land("squash", "work", "back").code == 0
     assert history.files == {"export.py", "switch.py", "back.py"}
+
+
+@pytest.mark.parametrize("method", ["merge", "squash"])
+def test_a_fix_does_not_land_alone_once_a_merge_of_the_base_has_taken_the_work_out(history, method):
+    history.land(method, "work")
+    history.commit("agent/work", {"fix.py": "z = 3\n"})
+    history.on("agent/work", "merge", "--no-edit", "main")
+    history.on("main", "revert", "--no-edit", "-m1", "HEAD")
+    history.on("agent/work", "merge", "--no-edit", "main")
+    assert statuses(history.land(method, "work")) == {"work": "blocked"}
+    assert (
+        history.cli("land", "-C", history.repo, "--head", "agent/work", "--allow-untested", "--allow-undone").code == 0
+    )
+
+
+@pytest.mark.parametrize("remover", ["agent/work", "main"])
+def test_what_a_plain_merge_of_the_base_brings_back_after_a_squash_does_not_land(history, remover):
+    history.land("squash", "work")
+    history.commit(remover, {"switch.py": None})
+    history.on("agent/work", "merge", "--no-edit", "main")
+    report = history.land("squash", "work")
+    assert statuses(report) == {"work": "blocked"}
+    assert "switch.py" in change(report, "work")["reasons"][0]
+    history.commit("agent/work", {"switch.py": None, "more.py": "y = 2\n"})
+    assert statuses(history.land("squash", "work")) == {"work": "landed"}
+    assert history.files == {"export.py", "more.py"}
+
+
+def test_landing_reverted_lines_again_with_their_fix_is_no_undone_work(history):
+    history.commit("main", {"long.py": lines()})
+    history.commit("agent/edit", {"long.py": lines(l5="use_the_export(now)")})
+    history.land("squash", "edit")
+    history.on("main", "revert", "--no-edit", "HEAD")
+    history.commit("agent/edit", {"fix.py": "z = 3\n"})
+    assert statuses(history.land("squash", "edit")) == {"edit": "landed"}
+    assert "use_the_export" in history.repo.read("long.py")
+
+
+def test_a_checkout_that_only_looks_at_a_branchs_commit_is_no_parent(history, tmp_path):
+    first = history.repo.sha("agent/work")
+    history.commit("agent/work", {"more.py": "y = 2\n"})
+    history.repo.git("switch", "-q", "--detach", first)
+    history.repo.git("worktree", "add", "-q", tmp_path / "work", "agent/work")
+    history.cli("land", "--all", "-C", history.repo, "--worktrees", "--allow-untested")
+    assert history.files == {"export.py", "switch.py", "more.py"}

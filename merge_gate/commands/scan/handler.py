@@ -1,7 +1,9 @@
+from functools import partial
+
 from merge_gate.commands.scan.report import scan_report
 from merge_gate.commands.scan.spec import ScanInput, ScanReport
 from merge_gate.landing.change import by_base
-from merge_gate.landing.gather.gathering import gather_to_scan
+from merge_gate.landing.gather.gathering import gather_to_scan, other_changes
 from merge_gate.landing.run import Request
 from merge_gate.landing.scan import scan_base
 from merge_gate.model.context import Context
@@ -20,8 +22,10 @@ def handle(inputs: ScanInput, context: Context) -> ScanReport:
         changes = gather_to_scan(workspace, request)
         notifier = Notifier(workspace, inputs)
         readiness = read_fleet(notifier, changes, validates=inputs.verify)
-        groups = by_base(changes).values()
-        scans = [scan_base(workspace, request, group, inputs.method, checks, readiness) for group in groups]
+        scans = []
+        for group in by_base(changes).values():
+            others = partial(other_changes, workspace, request, changes, group)
+            scans.append(scan_base(workspace, request, group, inputs.method, checks, readiness, others))
         fixing = supervise_scan(notifier, scans, readiness, flags)
         if inputs.exchange:
             from merge_gate.task_queue.observing import observe_scans

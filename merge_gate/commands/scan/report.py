@@ -7,10 +7,11 @@ from typing import Any, Literal
 from merge_gate.checks.registry import why_untested
 from merge_gate.commands.scan.spec import Collision, LandingPlan, ScannedChange, ScanReport, Waiting
 from merge_gate.landing.assemble.resolvers import conflicts_with
+from merge_gate.landing.assess.assessing import keeping_it_out
 from merge_gate.landing.assess.next_step import NextStep, next_step
 from merge_gate.landing.change import Change
-from merge_gate.landing.reasons import after_parents
-from merge_gate.landing.scan import BaseScan, keeping_it_out
+from merge_gate.landing.reasons import Cause, after_parents
+from merge_gate.landing.scan import BaseScan
 from merge_gate.model.context import Context
 from merge_gate.model.result import describe_error
 from merge_gate.model.text import count, some_of
@@ -89,7 +90,7 @@ def _landing_plan(scan: BaseScan) -> LandingPlan:
     waiting = [
         Waiting(
             id=changes[position].id,
-            blocked_by=[changes[other].id for other in others],
+            blocked_by=[changes[other].id for other in others] or _parents_waited_for(changes[position]),
             validation=changes[position].state.validation,
             reasons=[reason.text for reason in keeping_it_out(changes[position])],
         )
@@ -102,6 +103,10 @@ def _landing_plan(scan: BaseScan) -> LandingPlan:
         wait=waiting,
         validation=scan.validation,
     )
+
+
+def _parents_waited_for(change: Change) -> list[str]:
+    return [name for reason in change.state.reasons if reason.cause is Cause.PARENT for name in reason.names]
 
 
 def _collisions(scan: BaseScan) -> list[Collision]:

@@ -4,12 +4,12 @@ from collections.abc import Callable, Sequence
 
 from merge_gate.landing.assess.landed import state_by_history
 from merge_gate.landing.assess.local import LocalWork
-from merge_gate.landing.assess.parents import find_parents
+from merge_gate.landing.assess.parents import all_parents, find_parents
 from merge_gate.landing.assess.policy import demands_of, why_not_unattended
 from merge_gate.landing.assess.readiness import Readiness, reasons_in_the_pull
 from merge_gate.landing.assess.survey import Survey
 from merge_gate.landing.change import Change, Held, Queued, State, Testing
-from merge_gate.landing.reasons import Cause, Need, Reason
+from merge_gate.landing.reasons import Cause, Need, Reason, after_parents
 from merge_gate.landing.run import Request
 from merge_gate.model.inputs import LandingInput
 from merge_gate.repository.workspace import Workspace
@@ -31,14 +31,25 @@ def assess(
         unwanted = _why_unwanted(workspace, options, checkout, change)
         if change.is_set_aside and not change.has_nothing_to_land:
             continue
-        if change.has_nothing_to_land or (not unwanted and (change.progress.landing or change.progress.reverted)):
+        undoes_work = change.progress.undoes_work and not options.allow_undone
+        if change.has_nothing_to_land or (not unwanted and (change.progress.landing or undoes_work)):
             change.state = state_by_history(workspace, change)
         elif unwanted:
             change.hold(*unwanted)
         elif change.is_queued and change.pull:
             change.readiness = read_readiness(change)
             change.state = state_of_pull(change)
-    find_parents(workspace, surveyed, others)
+    everyone = find_parents(workspace, surveyed, others)
+    for change in surveyed.changes:
+        parents = all_parents(change, everyone)
+        if change.is_queued and any(keeping_it_out(everyone[parent]) for parent in parents):
+            change.hold(after_parents(change.parents))
+
+
+def keeping_it_out(change: Change) -> list[Reason]:
+    """The reasons that neither time nor a new base clears."""
+    causes = (Cause.CHECK_FAILED, Cause.REVERTED)
+    return [reason for reason in change.state.reasons if reason.need is Need.SKIP or reason.cause in causes]
 
 
 def state_of_pull(change: Change) -> State:

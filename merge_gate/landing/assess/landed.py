@@ -9,6 +9,7 @@ from merge_gate.landing.assess.readiness import reasons_in_the_pull
 from merge_gate.landing.change import Change, Held, Landed, State
 from merge_gate.landing.reasons import Cause, Need, Reason
 from merge_gate.model.github import Pull
+from merge_gate.model.text import some_of
 from merge_gate.repository.landed.progress import Landing, find_reverts, never_had_commits
 from merge_gate.repository.remote_branches import is_on_base, present_tip
 from merge_gate.repository.workspace import Workspace
@@ -17,8 +18,14 @@ from merge_gate.repository.workspace import Workspace
 def state_by_history(workspace: Workspace, change: Change) -> State:
     base, landing = change.target.base.name, change.progress.landing
     if earlier := change.progress.reverted:
-        advice = f"Merge {base}, revert that revert and commit, or only the later commits would land."
+        advice = f"Merge {base}, revert that revert and commit. To land only the later commits, give --allow-undone."
         return _reverted("Work that it builds on", earlier, advice)
+    if paths := change.progress.brought_back:
+        text = (
+            f"Its merge of {base} brought back what was taken out after its work had landed: {some_of(paths)}. "
+            "Take that out again and commit or, if it is meant, give --allow-undone."
+        )
+        return Held([Reason(Need.ACT, Cause.REVERTED, text)])
     if landing and landing.reverted_in:
         restore = f"merge {base}, revert that revert, " if landing.by_merge else ""
         return _reverted("It", landing, f"To land it again, {restore}fix it and commit.")

@@ -5,13 +5,16 @@ from dataclasses import replace
 
 from merge_gate.landing.assess.landed import assess_closed
 from merge_gate.landing.assess.local import is_a_worktree
+from merge_gate.landing.assess.policy import demands_of
 from merge_gate.landing.assess.pulls import lacks_label
+from merge_gate.landing.assess.readiness import reasons_in_the_pull
 from merge_gate.landing.change import Change, as_change
 from merge_gate.landing.gather.stacks import follow_parent, is_from_a_base
 from merge_gate.landing.reasons import after_parents
 from merge_gate.landing.run import Request, Run
 from merge_gate.model.facts import Base
 from merge_gate.model.github import Pull
+from merge_gate.model.inputs import LandingInput
 from merge_gate.repository.bases import branch_spellings, resolve_base, writable_base
 from merge_gate.repository.open_changes import named_refs, open_pulls, pull_changes, require_token_for_pulls, worktrees
 from merge_gate.repository.target import head_to_publish, pull_as_target, read_pull_to_publish
@@ -46,10 +49,20 @@ def gather_to_land(run: Run) -> list[Change]:
     return [change for change in changes if not run.has_landed(change.id)]
 
 
-def other_pulls(workspace: Workspace, number: int) -> list[Change]:
-    """A pull request that is named may hold the commits of these."""
-    pulls = [pull for pull in workspace.github.open_pulls() if pull.number != number]
-    return list(map(as_change, pull_changes(workspace, pulls)))
+def other_changes(
+    workspace: Workspace, request: Request, gathered: Sequence[Change], group: Sequence[Change]
+) -> list[Change]:
+    """The open changes outside this group, whose commits its members may hold."""
+    others = [change for change in gathered if change not in group]
+    if request.takes_pulls and (request.pr or request.only_label or workspace.inputs.base):
+        known = {change.id for change in gathered}
+        pulls = [pull for pull in workspace.github.open_pulls() if f"#{pull.number}" not in known]
+        demands = demands_of(LandingInput(), workspace.config(group[0].target.base).land)
+        for change, pull in zip(map(as_change, pull_changes(workspace, pulls)), pulls, strict=True):
+            if reasons := (*lacks_label(pull, request.only_label), *reasons_in_the_pull(pull, demands)):
+                change.hold(*reasons)
+            others.append(change)
+    return others
 
 
 def _refs_and_worktrees(workspace: Workspace, request: Request, base: Base) -> list[Change]:

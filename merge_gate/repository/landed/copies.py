@@ -34,36 +34,35 @@ class Copies:
         self._scratch = stretch.scratch
         self._reverted = reverted
         self._merged_as = merged_as
-        # Oldest landing first.
-        self.proven: list[Copy] = []
-        self._guesses: list[Guess] = []
+        # By each commit of its work.
+        self._proven: dict[str, set[Copy]] = defaultdict(set)
+        self._guesses: dict[str, Guess] = {}
         self._merges: dict[tuple[str, str], TreeMerge] = {}
         if stretch.commits:
-            self._guesses = guess_landings(stretch, heads)
+            self._guesses = {guess.commit: guess for guess in guess_landings(stretch, heads)}
             self._prove_all()
 
     def related_to(self, commit: str) -> list[Copy]:
-        """Those that share commits with it, whether it stands on them or has parted from them."""
-        work = self._stretch.work_of(commit)
-        return [copy for copy in self.proven if not work.isdisjoint(self._stretch.work_of(copy.commit))]
+        """Those that share commits with it, whether it stands on them or has parted from them. Oldest landing first."""
+        copies = {copy for sha in self._stretch.work_of(commit) for copy in self._proven[sha]}
+        return sorted(copies, key=lambda copy: (self._stretch.place(copy.landed_in), copy.commit))
 
     def counting_for(self, commit: str, copies: Iterable[Copy]) -> list[str]:
         """The commits that a merge of this one must take for the base's own."""
         counting = [copy.commit for copy in copies if not self._has_seen(commit, copy)]
         return [sha for sha in counting if not any(self._is_below(sha, other) for other in counting)]
 
-    def inside_larger_commits(self, head: str, earlier: Sequence[str]) -> list[tuple[Copy, Guess]]:
-        """The head's later commits that a commit of the base holds among other work, the largest first."""
+    def inside_a_larger_commit(self, head: str, earlier: Sequence[str], *, needs_a_new_file: bool) -> Copy | None:
+        """The most of the head's later work that one commit of the base holds, among other work."""
         stretch = self._stretch
         unlanded = stretch.work_of(head).difference(*map(stretch.work_of, earlier))
-        guesses = sorted((each for each in self._guesses if each.commit in unlanded), key=lambda each: -each.size)
-        tries = [
-            (Copy(guess.commit, landing), guess)
-            for guess in guesses
-            for landing in sorted(guess.landings, key=stretch.place)
-            if guess.size and not self._reverted.commit(landing)
-        ]
-        return [(copy, guess) for copy, guess in tries if self.holds(copy, earlier)]
+        guesses = [self._guesses[sha] for sha in sorted(unlanded & self._guesses.keys())]
+        for guess in sorted(guesses, key=lambda guess: -guess.size):
+            if guess.size and (guess.adds_a_file or not needs_a_new_file):
+                for landing in sorted(guess.landings, key=stretch.place):
+                    if not self._reverted.commit(landing) and self.holds(Copy(guess.commit, landing), earlier):
+                        return Copy(guess.commit, landing)
+        return None
 
     def holds(self, copy: Copy, earlier: Sequence[str] = ()) -> bool:
         """Whether the work adds nothing to that commit of the base."""
@@ -72,7 +71,7 @@ class Copies:
     def _prove_all(self) -> None:
         stretch = self._stretch
         tries: dict[str, set[str]] = defaultdict(set)
-        for guess in self._guesses:
+        for guess in self._guesses.values():
             for landing in guess.landings:
                 tries[landing].add(guess.commit)
         # Most work has no earlier landing, so its merges can all be made at once.
@@ -98,15 +97,14 @@ class Copies:
         for twin in twins:
             below = [copy for copy in self.related_to(twin.commit) if self._is_below(copy.commit, twin.commit)]
             if all(stretch.place(copy.landed_in) <= stretch.place(twin.landed_in) for copy in below):
-                self.proven.append(twin)
-        self.proven.sort(key=lambda copy: stretch.place(copy.landed_in))
+                self._add(twin)
 
     def _proves(self, commit: str, landing: str) -> bool:
         if self._merged_as.get(commit) == landing:
             return True
-        standing = [copy for copy in self.related_to(commit) if not self._was_reverted_by(copy, landing)]
-        if any(commit in self._stretch.work_of(copy.commit) for copy in standing):
+        if any(not self._was_reverted_by(copy, landing) for copy in self._proven[commit]):
             return False
+        standing = [copy for copy in self.related_to(commit) if not self._was_reverted_by(copy, landing)]
         earlier = self.counting_for(commit, standing)
         for parent in self._parent(landing):
             before = with_landed(self._scratch, parent, earlier)
@@ -119,8 +117,12 @@ class Copies:
     def _add(self, copy: Copy) -> None:
         """It replaces the landings of the same work that had been reverted."""
         work = self._stretch.work_of(copy.commit)
-        replaced = [old for old in self.proven if old.commit in work and self._was_reverted_by(old, copy.landed_in)]
-        self.proven = [*(old for old in self.proven if old not in replaced), copy]
+        for old in self.related_to(copy.commit):
+            if old.commit in work and self._was_reverted_by(old, copy.landed_in):
+                for sha in self._stretch.work_of(old.commit):
+                    self._proven[sha].remove(old)
+        for sha in work:
+            self._proven[sha].add(copy)
 
     def _gives(self, onto: str, copy: Copy) -> bool:
         merged = self._merges.get((onto, copy.commit)) or self._scratch.merge(onto, copy.commit)

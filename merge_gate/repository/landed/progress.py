@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from merge_gate.adapters.git.checkout import Checkout
 from merge_gate.adapters.git.scratch import Scratch
 from merge_gate.adapters.git.worktrees import read_reflog
-from merge_gate.repository.landed.copies import Copies, Copy
+from merge_gate.repository.landed.copies import Copies, Copy, with_landed
 from merge_gate.repository.landed.relatives import find_relatives
 from merge_gate.repository.landed.reverts import Reverted
 from merge_gate.repository.landed.stretch import Stretch
@@ -32,6 +32,14 @@ class Progress:
     earlier: Sequence[str] = ()
     # Its earlier work, if that stands reverted and a merge of the head would not bring it back.
     reverted: Landing | None = None
+    # The files in which its own merge of the base, knowing nothing of the squash, brought back what was taken out.
+    brought_back: Sequence[str] = ()
+    # The commits of the base that landed its earlier work, or reverted that. The branch is free to take them back.
+    own_on_the_base: Collection[str] = ()
+
+    @property
+    def undoes_work(self) -> bool:
+        return bool(self.reverted or self.brought_back)
 
 
 def read_progress(
@@ -80,9 +88,9 @@ def find_squashed_commit(scratch: Scratch, base: str, head: str, among: Collecti
     """The last of these commits of the head that the base has, alone or as part of a larger commit."""
     stretch = Stretch(scratch, base, lineages(scratch, base, [head]))
     copies = Copies(stretch, Reverted(stretch), [head], {})
-    standing = [copy for copy in copies.proven if not copy.reverted_in]
-    held = [copy for copy, _ in copies.inside_larger_commits(head, copies.counting_for(head, standing))]
-    return next((copy for copy in [*held, *reversed(standing)] if copy.commit in among), None)
+    standing = [copy for copy in copies.related_to(head) if not copy.reverted_in]
+    held = copies.inside_a_larger_commit(head, copies.counting_for(head, standing), needs_a_new_file=False)
+    return next((copy for copy in [held, *reversed(standing)] if copy and copy.commit in among), None)
 
 
 def never_had_commits(checkout: Checkout, branch: str, base: str) -> bool:
@@ -115,22 +123,63 @@ def _merged(stretch: Stretch, reverted: Reverted, head: str) -> Landing:
 
 def _copied(stretch: Stretch, copies: Copies, head: str) -> Progress:
     related = copies.related_to(head)
-    # A revert that the head holds is part of its work.
-    undone = [copy for copy in related if copy.reverted_in and not stretch.is_in(copy.reverted_in, head)]
+    reverted = [copy for copy in related if copy.reverted_in]
     for copy in related:
         work = stretch.work_of(copy.commit)
         # A stacked branch lands with the one on top of it, unless that took some of it back.
         if copy.commit == head or (head in work and copies.holds(copy._replace(commit=head))):
-            revert = next((each.reverted_in for each in undone if each.commit in work), None)
+            # A revert that the head holds is part of its work.
+            reverts = (each.reverted_in for each in reverted if each.commit in work)
+            revert = next((each for each in reverts if each and not stretch.is_in(each, head)), None)
             return Progress(Landing(copy.landed_in, by_merge=False, reverted_in=revert))
-    earlier = copies.counting_for(head, [copy for copy in related if not copy.reverted_in])
+    standing = [copy for copy in related if not copy.reverted_in]
+    earlier = copies.counting_for(head, standing)
     # Two people may make one edit by chance, but they do not write one new file.
-    if held := [copy for copy, guess in copies.inside_larger_commits(head, earlier) if guess.adds_a_file]:
-        earlier += copies.counting_for(head, held[:1])
-    for copy in undone:
-        if stretch.is_in(copy.landed_in, head) or any(copy.commit in stretch.work_of(sha) for sha in earlier):
-            return Progress(reverted=Landing(copy.landed_in, by_merge=False, reverted_in=copy.reverted_in))
-    return Progress(earlier=earlier)
+    if held := copies.inside_a_larger_commit(head, earlier, needs_a_new_file=True):
+        earlier += copies.counting_for(head, [held])
+    for copy in reverted:
+        landing = Landing(copy.landed_in, by_merge=False, reverted_in=copy.reverted_in)
+        is_counted = any(copy.commit in stretch.work_of(sha) for sha in earlier)
+        if _would_lack_it(stretch, head, landing, is_counted=is_counted):
+            return Progress(reverted=landing)
+    own_on_the_base = {sha for copy in related for sha in (copy.landed_in, copy.reverted_in) if sha}
+    return Progress(None, earlier, None, _brought_back(stretch, copies, head, standing), own_on_the_base)
+
+
+def _would_lack_it(stretch: Stretch, head: str, landing: Landing, *, is_counted: bool) -> bool:
+    """Whether the head has commits that were made for this reverted work, and would land without it.
+
+    `is_counted` says that a merge takes the work for the base's own, also where the head lacks its landing.
+    """
+    scratch, revert = stretch.scratch, landing.reverted_in
+    assert revert
+    if not stretch.is_in(revert, head):
+        return is_counted or stretch.is_in(landing.commit, head)
+    # A merge of the base has taken the work out of the branch. What was written after that was written without it.
+    before = [sha for sha in stretch.work_of(head) if not stretch.is_in(revert, sha)]
+    if not any(is_counted or stretch.is_in(landing.commit, sha) for sha in before):
+        return False
+    taken_out = {change.path for change in scratch.changes(scratch.first_parent(revert), revert)}
+    return not taken_out <= {change.path for change in scratch.changes(stretch.ancestor_of(head), head)}
+
+
+def _brought_back(stretch: Stretch, copies: Copies, head: str, standing: Sequence[Copy]) -> list[str]:
+    scratch = stretch.scratch
+    paths: set[str] = set()
+    for merge in sorted(stretch.work_of(head)) if standing else ():
+        parents = stretch.own[merge].parents
+        if len(parents) != 2 or parents[0] not in stretch.own or parents[1] in stretch.own:
+            continue
+        own, base = parents
+        taken_in = [copy for copy in standing if stretch.is_in(copy.landed_in, merge)]
+        if not (landed := copies.counting_for(own, [copy for copy in taken_in if copy.commit in stretch.work_of(own)])):
+            continue
+        plain, right = scratch.merge(base, own), scratch.merge(with_landed(scratch, base, landed), own)
+        wrong = {change.path for change in scratch.changes(plain.tree, right.tree)}
+        # Whatever the author has edited, in that merge or since, is the author's decision.
+        edited = {change.path for change in scratch.changes(plain.tree, head)}
+        paths |= wrong - edited - plain.unmerged.keys()
+    return sorted(paths)
 
 
 def _reverted_start(
@@ -143,7 +192,7 @@ def _reverted_start(
     if start in stretch.own:
         return None
     landing = _merged(stretch, reverted, start)
-    if not landing.reverted_in or stretch.is_in(landing.reverted_in, head):
+    if not (landing.reverted_in and _would_lack_it(stretch, head, landing, is_counted=True)):
         return None
     # Any branch may have been started from a tip of the base that was reverted later.
     if start in stretch.trunk and start not in commits_made_on(workspace.checkout, branch):

@@ -119,5 +119,6 @@ def _likeliest(stretch: Stretch, signs: set[int], seen_in: Mapping[int, list[str
     # A squash can net out a few signs against what the base did meanwhile.
     if not first_sightings or len(first_sightings) < len(signs) / 2:
         return set()
-    ranked = sorted(shown, key=lambda sha: (-shown[sha], stretch.place(sha)))
-    return {max(first_sightings, key=stretch.place), *ranked[:3]}
+    most = max(shown.values())
+    best = sorted((sha for sha in shown if shown[sha] == most), key=stretch.place)
+    return {max(first_sightings, key=stretch.place), *best[:3]}
