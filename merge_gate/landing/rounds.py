@@ -62,14 +62,9 @@ class Round:
         agent = chosen_agent(self._run.workspace, self._base, self._run.request.agent)
         for change in queued:
             is_for_an_agent = isinstance(change.state, NeedsResolution) and not change.is_set_aside
-            if agent and is_for_an_agent and not (self._is_over or self._base_fails):
+            if agent and is_for_an_agent and not self._is_over:
                 self._land_alone(change, agent)
         return self._is_over
-
-    @property
-    def _base_fails(self) -> bool:
-        broken = self._run.broken_bases.get(self._base.name)
-        return bool(broken and broken.base.sha == self._base.sha)
 
     def _read_requirements(self) -> Requirements:
         run, base = self._run, self._base

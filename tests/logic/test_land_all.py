@@ -383,3 +383,11 @@ def test_two_changes_do_not_break_the_config_together(day):
     day.add("a", {".merge-gate.toml": config('method = "merge"\n', "")})
     day.add("b", {".merge-gate.toml": config("", 'method = "squash"\n')})
     assert statuses(day.land()) == {"a": "landed", "b": "blocked"}
+
+
+def test_the_fix_for_a_failing_base_lands_also_when_it_needs_the_agent(day):
+    day.add("a", disputed("a") | {"mended": "x"})
+    day.add("b", plain("b"))
+    day.push_to_main(disputed("z"))
+    day.test = LoggedTest(day.folder, "test -e mended")
+    assert statuses(day.land("--agent", AGENT)) == {"a": "landed", "b": "landed"}

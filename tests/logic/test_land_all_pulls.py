@@ -339,3 +339,17 @@ def test_a_branch_that_the_config_keeps_is_no_parent_to_wait_for(day):
     day.open(plain("a"), branch="support/1", labels=[])
     day.open(plain("b"), base="support/1")
     assert statuses(day.land()) == {"#1": "skipped", "#2": "landed"}
+
+
+@pytest.mark.parametrize(("other", "status"), [("success", "landed"), ("failure", "waiting")])
+def test_a_named_pull_request_does_not_wait_for_a_ready_one_that_waits_for_it(day, github, other, status):
+    day.open(plain("a"))
+    day.open(plain("b"))
+    author = day.project.author
+    heads = {"agent/1": author.sha("agent/2"), "agent/2": author.sha("agent/1")}
+    for branch, head in heads.items():
+        author.switch(branch)
+        author.git("merge", "--no-edit", head)
+        day.project.push(branch, {branch[-1]: "x\n"})
+    github.add_check(2, "test", other)
+    assert day.cli("land", "--pr", 1, *day.test.flags)["status"] == status

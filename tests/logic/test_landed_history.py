@@ -200,3 +200,15 @@ def test_a_checkout_that_only_looks_at_a_branchs_commit_is_no_parent(history, tm
     history.repo.git("worktree", "add", "-q", tmp_path / "work", "agent/work")
     history.cli("land", "--all", "-C", history.repo, "--worktrees", "--allow-untested")
     assert history.files == {"export.py", "switch.py", "more.py"}
+
+
+def test_a_clone_that_never_had_the_parent_knows_what_it_deleted(cli, project, tmp_path):
+    project.start({"app.py": "x = 1\n"})
+    project.push("parent", FEATURE | SWITCH)
+    project.push("child", {"child.py": "z = 3\n"}, start="parent")
+    project.push("parent", {"switch.py": None})
+    flags = ("--method", "squash", "--allow-untested")
+    assert cli("land", "-C", project.author, "--head", "parent", *flags).code == 0
+    project.author.git("clone", "-q", "--depth=1", f"file://{project.origin.path}", tmp_path / "fresh")
+    assert cli("land", "-C", tmp_path / "fresh", "--head", "origin/child", *flags).code == 0
+    assert project.origin.git("diff", "--name-only", "main^", "main") == "child.py"

@@ -39,11 +39,17 @@ def assess(
         elif change.is_queued and change.pull:
             change.readiness = read_readiness(change)
             change.state = state_of_pull(change)
-    everyone = find_parents(workspace, surveyed, others)
+    everyone = find_parents(workspace, surveyed, others, of_others_too=bool(request.pr))
     for change in surveyed.changes:
         parents = all_parents(change, everyone)
         if change.is_queued and any(keeping_it_out(everyone[parent]) for parent in parents):
             change.hold(after_parents(change.parents))
+        elif change.is_queued and change.id in parents and request.pr:
+            # They have merged each other. The others are not in this run, and each would wait for this one.
+            rest = [everyone[parent] for parent in parents - {change.id}]
+            all_wait_for_it = all(change.id in all_parents(each, everyone) for each in rest)
+            if all_wait_for_it and not any(read_readiness(each).in_the_way(conflicts=False) for each in rest):
+                change.parents = []
 
 
 def keeping_it_out(change: Change) -> list[Reason]:

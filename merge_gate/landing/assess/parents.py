@@ -13,7 +13,9 @@ from merge_gate.repository.lineage import walk_from
 from merge_gate.repository.workspace import Workspace
 
 
-def find_parents(workspace: Workspace, surveyed: Survey, others: Callable[[], Sequence[Change]]) -> dict[str, Change]:
+def find_parents(
+    workspace: Workspace, surveyed: Survey, others: Callable[[], Sequence[Change]], *, of_others_too: bool
+) -> dict[str, Change]:
     """Sets each change's `parents`. Gives every change that may be one, by id."""
     base = surveyed.base
     # One commit is a change's own, so only a longer one can hold another's.
@@ -39,7 +41,7 @@ def find_parents(workspace: Workspace, surveyed: Survey, others: Callable[[], Se
         earlier_versions = made_on(change.target.own_branch) if change.state.status == "skipped" else ()
         for sha in unlanded(change).union(earlier_versions):
             holders[sha].append(change)
-    for change in stacked:
+    for change in everyone if of_others_too else stacked:
         shared = defaultdict(set)
         for sha in unlanded(change):
             for other in holders[sha]:

@@ -28,7 +28,7 @@ def find_relatives(
         return set()
     tips = {sha for commit in stretch.commits.values() for sha in named_heads(commit.body)}
     tips.update(known)
-    tips |= _heads_of_squashed_pulls(workspace, stretch, lower)
+    tips |= _fetch_squashed_heads(workspace, stretch, lower)
     if workspace.checkout:
         tips.update(list_refs(workspace.checkout, "refs/heads/", "refs/remotes/").values())
     tips -= stretch.own.keys()
@@ -41,12 +41,18 @@ def find_relatives(
     return tips & sharing
 
 
-def _heads_of_squashed_pulls(workspace: Workspace, stretch: Stretch, lower: Collection[str]) -> set[str]:
-    """Their branches may be gone, but GitHub keeps a ref for each. Only those that touch the same files are fetched."""
+def _fetch_squashed_heads(workspace: Workspace, stretch: Stretch, lower: Collection[str]) -> set[str]:
+    """Those that this clone may lack. Only those whose landing touches the same files are fetched."""
     scratch = workspace.scratch
-    numbers = {sha: _PULL_NUMBER.search(commit.subject) for sha, commit in stretch.commits.items()}
-    refs = {sha: pull_ref(int(found[1])) for sha, found in numbers.items() if found}
-    if not (refs and workspace.remote and workspace.repo):
+    if not workspace.remote:
+        return set()
+    named = {sha: head for sha, commit in stretch.commits.items() for head in named_heads(commit.body)}
+    refs = {sha: head for sha, head in named.items() if not scratch.has_commit(head)}
+    for sha, commit in stretch.commits.items():
+        # The branch may be gone, but GitHub keeps a ref for each pull request.
+        if workspace.repo and (number := _PULL_NUMBER.search(commit.subject)):
+            refs[sha] = pull_ref(int(number[1]))
+    if not refs:
         return set()
     pairs = [
         (parent, sha) for sha in lower for parent in stretch.own[sha].parents if len(stretch.own[sha].parents) == 1
