@@ -84,10 +84,10 @@ class ConflictDirective:
             _offer_resolve(self.work, self.base, self.settled, self.flags),
             *what_each_side_meant(self.background.branch_subjects, self.conflicts, self.base, detail.list_items),
             *edits_outside_the_markers(self.background.removed_names, self.base, detail.list_items),
-            *self._why_refused(detail),
-            steps_section(steps),
         ]
-        return "\n\n".join(parts) + "\n"
+        if self.refusal:
+            parts.append(f"## Why an earlier resolution was refused\n{self.refusal.describe(detail)}")
+        return "\n\n".join([*parts, steps_section(steps)]) + "\n"
 
     def _why_merge(self) -> str:
         name = one_line(self.base.name)
@@ -117,11 +117,6 @@ class ConflictDirective:
             f"commits up to {squashed.commit[:7]} are there as of {squashed.landed_in[:7]}, under other ids, and so "
             f"conflict with themselves. Do not resolve that by hand.\nThe files: {name_files(self.conflicts, detail)}."
         )
-
-    def _why_refused(self, detail: Detail) -> list[str]:
-        if not self.refusal:
-            return []
-        return [f"## Why an earlier resolution was refused\n{self.refusal.describe(detail)}"]
 
     def _replaying(self, squashed: Squashed) -> list[str]:
         replay, publish = replay_and_push(self.work, self.base, squashed)

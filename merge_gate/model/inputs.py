@@ -115,24 +115,20 @@ class RepositoryInput(Input):
     def pasted_host(self) -> str | None:
         return self._pasted_host
 
-    @model_validator(mode="before")
-    @classmethod
-    def _a_pull_requests_url_names_its_repository(cls, given: Any) -> Any:
-        url = (given.get("pr") or given.get("pullRequestNumber")) if isinstance(given, dict) else None
-        if not (isinstance(url, str) and (named := parse_repo(url.strip())) and named.host):
-            return given
-        stated = parse_repo(str(given.get("repo") or "").strip())
-        if stated and stated.slug.lower() != named.slug.lower():
-            raise ValueError(f"the pull request belongs to {named.slug}, not to {stated.slug}")
-        return {**given, "repo": named.slug}
-
     @model_validator(mode="wrap")
     @classmethod
-    def _keep_the_pasted_host(cls, given: Any, validate: ModelWrapValidatorHandler[Self]) -> Self:
+    def _read_pasted_urls(cls, given: Any, validate: ModelWrapValidatorHandler[Self]) -> Self:
+        """A pull request's URL names its repository."""
+        if not isinstance(given, dict):
+            return validate(given)
+        stated = parse_repo(str(given.get("repo") or "").strip())
+        named = parse_repo(str(given.get("pr") or given.get("pullRequestNumber") or "").strip())
+        if named and named.host:
+            if stated and stated.slug.lower() != named.slug.lower():
+                raise ValueError(f"the pull request belongs to {named.slug}, not to {stated.slug}")
+            given = {**given, "repo": named.slug}
         inputs = validate(given)
-        if isinstance(given, dict):
-            names = (parse_repo(str(given.get(key)).strip()) for key in ("repo", "pr", "pullRequestNumber"))
-            inputs._pasted_host = next((named.host for named in names if named and named.host), None)
+        inputs._pasted_host = next((each.host for each in (stated, named) if each and each.host), None)
         return inputs
 
 

@@ -94,7 +94,7 @@ class Validation(Model):
         check = self.check(name)
         return check.status if check else "skipped"
 
-    def finding_notes(self) -> list[Note]:
+    def notes(self) -> list[Note]:
         return [note for check in self.checks for note in notes_of(check.name, check.findings)]
 
 

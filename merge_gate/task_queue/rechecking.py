@@ -147,7 +147,10 @@ class Rechecker:
     def _validate_again(self, problem: Problem, work: Work | None, base: Base) -> Validation:
         failed_before = problem.validation.failures if problem.validation else []
         if work:
-            validation = self._validate_work(work, base)
+            pull = self._open_pull(work.pull_number)
+            refusal = why_not_run(self.workspace, work, pull, found_as=work.title)
+            validator = Validator(self.workspace, self.options, base, refusal)
+            validation = validate_merge(validator, Target(work, base, pull)).validation
             if validation.conflicted_paths and all(check.name != "merge" for check in failed_before):
                 raise GateError(Code.UNKNOWN_ERROR, f"{work.capital_title} no longer merges.", "")
         else:
@@ -157,12 +160,6 @@ class Rechecker:
             for before in failed_before:
                 _require_the_same_check(before, validation, problem.flags)
         return validation
-
-    def _validate_work(self, work: Work, base: Base) -> Validation:
-        pull = self._open_pull(work.pull_number)
-        refusal = why_not_run(self.workspace, work, pull, found_as=work.title)
-        validator = Validator(self.workspace, self.options, base, refusal)
-        return validate_merge(validator, Target(work, base, pull)).validation
 
     def _collision(self, problem: Problem, works: Sequence[Work], base: Base) -> Current | None:
         workspace = self.workspace

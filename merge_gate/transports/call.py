@@ -52,8 +52,9 @@ def as_failure(error: BaseException, context: Context) -> Failure:
     return Failure(describe_error(known, context), list(context.warnings))
 
 
-def unwind_on_termination() -> None:
+def unwind_on_termination(context: Context) -> None:
     """Makes SIGTERM act like Ctrl-C, so that child processes are stopped and scratch folders removed."""
+    context.is_cancelled = was_signalled
 
     def interrupt(number: int, frame: FrameType | None) -> None:
         _signalled.set()

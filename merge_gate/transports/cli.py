@@ -12,7 +12,7 @@ from merge_gate.model.errors import Code, GateError, invalid_input
 from merge_gate.model.result import Failure
 from merge_gate.model.spec import COULD_NOT_JUDGE, PASSED
 from merge_gate.model.version import __version__
-from merge_gate.transports.call import as_failure, call, unwind_on_termination, was_signalled
+from merge_gate.transports.call import as_failure, call, unwind_on_termination
 from merge_gate.transports.flags import FORMATS, as_typed, format_among, next_command_view, parse_flags, plain_parser
 from merge_gate.transports.printing import deliver, print_failure, print_json, print_report, print_text
 from merge_gate.transports.streams import read_stdin, replace_closed_streams, write_stderr
@@ -62,9 +62,8 @@ def _run(arguments: list[str]) -> int:
     # Imported here, so that --help and --version do not wait for `logging`.
     from merge_gate.transports.logs import logs_shown
 
-    unwind_on_termination()
     context = Context.from_environment(os.environ)
-    context.is_cancelled = was_signalled
+    unwind_on_termination(context)
     context.read_stdin = read_stdin
     context.after_report = []
     default_style = "text" if sys.stdout.isatty() else "json"
@@ -114,14 +113,14 @@ def _mcp(arguments: list[str], context: Context) -> int:
             "Install merge-gate with its extra: in its clone, `pip install '.[mcp]'`, which is merge-gate[mcp]."
         )
         raise GateError(Code.MISSING_EXTRA, "The MCP server needs the `mcp` package.", suggestion)
-    from merge_gate.transports.logs import debug_log, runner_wants_debug
+    from merge_gate.transports.logs import logs_shown
     from merge_gate.transports.mcp.server import serve
     from merge_gate.transports.mcp.tools import Toolbox
 
     toolbox = Toolbox(
         options.directory, allow_writes=options.allow_writes, allow_tests=options.allow_tests, brief=options.brief
     )
-    with debug_log(context, wanted=options.debug or runner_wants_debug()):
+    with logs_shown(context, debugs=options.debug, may_draw=False):
         serve(toolbox)
     return PASSED
 

@@ -24,11 +24,6 @@ class _StderrHandler(logging.Handler):
         write_stderr(inert_in_log(f"debug: {message}\n"))
 
 
-def runner_wants_debug() -> bool:
-    """A runner sets this when a job is run again with debug logging."""
-    return os.environ.get("RUNNER_DEBUG", "").strip() == "1"
-
-
 @contextmanager
 def debug_log(context: Context, *, wanted: bool) -> Iterator[None]:
     if not wanted:
@@ -48,7 +43,8 @@ def debug_log(context: Context, *, wanted: bool) -> Iterator[None]:
 @contextmanager
 def logs_shown(context: Context, *, debugs: bool, may_draw: bool) -> Iterator[None]:
     """On a terminal a bar appears once a command has progress to show. Elsewhere each slow step gets a line."""
-    debugs = debugs or runner_wants_debug()
+    # A runner sets this when a job is run again with debug logging.
+    debugs = debugs or os.environ.get("RUNNER_DEBUG", "").strip() == "1"
     with debug_log(context, wanted=debugs), ExitStack() as stack:
         bar: Any = None
 

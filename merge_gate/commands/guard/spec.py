@@ -28,7 +28,7 @@ class GuardReport(Report):
     directive_id: str | None = None
 
     def notes(self) -> list[Note]:
-        return self.validation.finding_notes()
+        return self.validation.notes()
 
 
 def _from_event(workflow: Workflow) -> dict[str, Any]:

@@ -72,7 +72,15 @@ def _finding_conflicts(inputs: InitInput) -> list[WorkflowFile]:
         return _on_push_and_daily(template("workflow.yml"), WorkflowFile.if_kept)
     if inputs.agent == "copilot":  # which runs on GitHub's side, and needs only the mention
         return _on_push_and_daily(template("agents/copilot.yml"), _to_wake("mention"))
-    return _on_push_and_daily(template("waking.yml"), _to_wake("dispatch-event: fix-conflict"))
+    return _on_push_and_daily(_waking_workflow(), _to_wake("dispatch-event: fix-conflict"))
+
+
+def _waking_workflow() -> str:
+    """The plain one, which also starts the agent's."""
+    about = "# Finds conflicts, and sends the event `fix-conflict` for each pull request whose fix can land next.\n"
+    settings = ["dispatch-event: fix-conflict", "wake: next", "wake-timeout: 60", "fail-on-conflict: false"]
+    text = template("workflow.yml").replace("contents: read", "contents: write # sending the event")
+    return about + text.replace("with:", "\n          ".join(["with:", *settings]))
 
 
 def _on_push_and_daily(on_push: str, if_kept: str) -> list[WorkflowFile]:

@@ -74,7 +74,7 @@ class LandReport(Report):
         return self.validation.conflicted_paths if self.validation else []
 
     def notes(self) -> list[Note]:
-        return self.validation.finding_notes() if self.validation else []
+        return self.validation.notes() if self.validation else []
 
 
 class LandedChange(FleetChange):

@@ -86,7 +86,7 @@ class ResolveReport(Report):
         return [file.file_path for file in self.files if not file.resolved_by]
 
     def notes(self) -> list[Note]:
-        return notes_of("resolve", self.findings) + (self.validation.finding_notes() if self.validation else [])
+        return notes_of("resolve", self.findings) + (self.validation.notes() if self.validation else [])
 
 
 def _from_event(workflow: Workflow) -> dict[str, Any]:

@@ -30,7 +30,10 @@ def handle(inputs: TasksInput, context: Context) -> TasksReport:
         with claim(exchange, inputs.id, directory) as claimed:
             report = _reject(inputs, inputs.reason, exchange, claimed.issue, directory)
     else:
-        report = _take(inputs, inputs.id, exchange, directory)
+        issue, prompt, log = take(exchange, inputs.id, directory, inputs.run, is_dry_run=inputs.dry_run)
+        message = f"{issue.id} would be taken." if inputs.dry_run else f"{issue.id} was taken."
+        task, branch = _task(issue, directory), branch_for(issue)
+        report = TasksReport(status="taken", message=message, task=task, branch=branch, prompt=prompt, log=log)
     tasks = [_task(issue, directory) for issue in exchange.issues()]
     if report.task and not inputs.dry_run:  # a taken issue may leave the queue only after the report is written
         tasks = [task for task in tasks if task.path != report.task.path]
@@ -49,19 +52,6 @@ def _triage(inputs: TasksInput, exchange: Exchange) -> TasksReport:
         said += ", were this not a dry run"
     return TasksReport(
         status="triaged", message=f"{said}.", created=triage.created, updated=triage.updated, closed=triage.closed
-    )
-
-
-def _take(inputs: TasksInput, wanted: str, exchange: Exchange, directory: Path) -> TasksReport:
-    taken = take(exchange, wanted, directory, inputs.run, is_dry_run=inputs.dry_run)
-    issue = taken.issue
-    return TasksReport(
-        status="taken",
-        message=f"{issue.id} would be taken." if inputs.dry_run else f"{issue.id} was taken.",
-        task=_task(issue, directory),
-        branch=branch_for(issue),
-        prompt=taken.prompt,
-        log=taken.log,
     )
 
 

@@ -6,7 +6,7 @@ from merge_gate.model.errors import Code
 from merge_gate.model.event import Occasion, Workflow
 from merge_gate.model.inputs import ChecksInput, ObserverInput, Pr, RepositoryInput, Revision
 from merge_gate.model.spec import GIT_ERRORS, GITHUB_ERRORS, Flag, Report, Spec
-from merge_gate.model.validation import Note, Validation
+from merge_gate.model.validation import Validation
 
 
 class ValidateInput(ObserverInput, ChecksInput, RepositoryInput):
@@ -29,9 +29,6 @@ class ValidateReport(Validation, Report):
 
     def conflict_files(self) -> list[str]:
         return self.conflicted_paths
-
-    def notes(self) -> list[Note]:
-        return self.finding_notes()
 
 
 def _from_event(workflow: Workflow) -> dict[str, Any]:

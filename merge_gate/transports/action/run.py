@@ -23,7 +23,7 @@ from merge_gate.transports.action.inputs import (
     unused_input_warnings,
 )
 from merge_gate.transports.action.outputs import publish_failure, publish_report, publish_skip
-from merge_gate.transports.call import as_failure, call, unwind_on_termination, was_signalled
+from merge_gate.transports.call import as_failure, call, unwind_on_termination
 from merge_gate.transports.logs import logs_shown
 from merge_gate.transports.streams import replace_closed_streams
 
@@ -33,9 +33,8 @@ _DEFAULTS = {"comment": "true", "label": "merge-conflict"}
 
 def main() -> int:
     replace_closed_streams()
-    unwind_on_termination()
     context = Context.from_environment(os.environ)
-    context.is_cancelled = was_signalled
+    unwind_on_termination(context)
     context.trusts_any_owner = True
     try:
         given = read_inputs()
