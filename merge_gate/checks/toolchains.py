@@ -48,12 +48,10 @@ class Toolchain:
 
 
 def detect_languages(files: Files) -> list[Toolchain]:
-    return [toolchain for detect in _LANGUAGES if (toolchain := detect(files))]
+    return [read(files) for manifests, read in _LANGUAGES.items() if not files.keys().isdisjoint(manifests)]
 
 
-def _node(files: Files) -> Toolchain | None:
-    if "package.json" not in files:
-        return None
+def _node(files: Files) -> Toolchain:
     try:
         scripts = dict(json.loads(files["package.json"]).get("scripts") or {})
     except (ValueError, AttributeError, TypeError):
@@ -86,16 +84,12 @@ def _node_install(program: str, *, is_pinned: bool) -> str:
     return f"{program} install"
 
 
-def _maven(files: Files) -> Toolchain | None:
-    if "pom.xml" not in files:
-        return None
+def _maven(files: Files) -> Toolchain:
     program, run = ("java", "sh ./mvnw") if "mvnw" in files else ("mvn", "mvn")
     return Toolchain("maven", program, f"{run} -B -DskipTests package", f"{run} -B test")
 
 
-def _python(files: Files) -> Toolchain | None:
-    if files.keys().isdisjoint(_PYTHON_FILES):
-        return None
+def _python(files: Files) -> Toolchain:
     import tomllib
 
     try:
@@ -143,18 +137,6 @@ def _pip(files: Files, groups: list[str], extras: list[str], *, is_package: bool
     return Toolchain("python", "python3", build, f". {VENV}/bin/activate && python -m pytest", " && ".join(steps))
 
 
-def _cargo(files: Files) -> Toolchain | None:
-    if "Cargo.toml" not in files:
-        return None
-    return Toolchain("cargo", "cargo", "cargo build --workspace", "cargo test --workspace")
-
-
-def _go(files: Files) -> Toolchain | None:
-    if "go.mod" not in files:
-        return None
-    return Toolchain("go", "go", "go build ./...", "go test ./...")
-
-
 def detect_make(files: Files) -> Toolchain | None:
     rules = _make_rules(files)
     if not rules:
@@ -189,4 +171,11 @@ def _make_rules(files: Files) -> dict[str, str]:
     return rules
 
 
-_LANGUAGES: tuple[Callable[[Files], Toolchain | None], ...] = (_node, _maven, _python, _cargo, _go)
+# By the manifests, any of which shows that a folder has the language.
+_LANGUAGES: Mapping[tuple[str, ...], Callable[[Files], Toolchain]] = {
+    ("package.json",): _node,
+    ("pom.xml",): _maven,
+    _PYTHON_FILES: _python,
+    ("Cargo.toml",): lambda _: Toolchain("cargo", "cargo", "cargo build --workspace", "cargo test --workspace"),
+    ("go.mod",): lambda _: Toolchain("go", "go", "go build ./...", "go test ./..."),
+}

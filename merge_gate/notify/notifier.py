@@ -10,7 +10,7 @@ from merge_gate.landing.reasons import Need
 from merge_gate.model.clock import now
 from merge_gate.model.errors import GateError
 from merge_gate.model.facts import Base
-from merge_gate.model.github import STATUS_CONTEXT, PostedStatus, Pull
+from merge_gate.model.github import PostedStatus, Pull
 from merge_gate.model.inputs import DeliveryInput
 from merge_gate.notify.comment_state import CommentState
 from merge_gate.notify.commit_status import CommitStatus, next_status, read_status
@@ -117,7 +117,7 @@ class Notifier:
         before_writing()
         context = self.workspace.context
         link = wanted.link(context.run_url, f"{context.server_url}/{github.slug}/commit/{verdict.head_sha}")
-        github.set_status(verdict.head_sha, STATUS_CONTEXT, wanted.state, wanted.description, link)
+        github.set_status(verdict.head_sha, wanted.state, wanted.description, link)
 
 
 def _changed_status(posted: PostedStatus | None, verdict: Verdict) -> CommitStatus | None:

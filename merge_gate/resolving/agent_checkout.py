@@ -39,8 +39,8 @@ def write_agent_checkout(scratch: Scratch, draft: Draft, root: Path) -> None:
         raise invalid_input(f"{OWN_FOLDER} is tracked, but merge-gate needs that name.", "Remove it from the branch.")
     write_plain_checkout(scratch, draft.tree, root, ignored=OWN_FOLDER)
     (root / OWN_FOLDER).mkdir()
-    if choices := choices_text(draft.decisions):
-        (root / CHOICES_FILE).write_bytes(choices)
+    if choices := [f"? {one_line(each.conflict.path)}\n" for each in draft.decisions if each.needs_choice]:
+        (root / CHOICES_FILE).write_text("".join(choices), encoding="utf-8")
 
 
 def read_own_file(root: Path, path: str) -> bytes:
@@ -71,8 +71,8 @@ def read_back(scratch: Scratch, draft: Draft, root: Path) -> Edited:
     chosen = set()
     choices = read_own_file(root, CHOICES_FILE)
     for decision in decisions:
-        if choice := read_choice(choices, decision):
-            edits |= edits_for(choice, decision)
+        if choice := _read_choice(choices, decision):
+            edits |= _edits_for(choice, decision)
             chosen.add(decision.conflict.path)
     left_out = [path for path in unnamed if path not in edits]
     tree = edit_tree(scratch, draft.tree, edits)
@@ -98,11 +98,7 @@ def _new_names(scratch: Scratch, root: Path, new: Sequence[str], moved: Sequence
     return {path: by_content[sha] for path, sha in found if sha in by_content}
 
 
-def choices_text(decisions: Sequence[Decision]) -> bytes:
-    return "".join(f"? {one_line(each.conflict.path)}\n" for each in decisions if each.needs_choice).encode()
-
-
-def read_choice(text: bytes, decision: Decision) -> str | None:
+def _read_choice(text: bytes, decision: Decision) -> str | None:
     """`branch`, `base` or `keep`; None while there is none that fits this conflict."""
     path = re.escape(one_line(decision.conflict.path))
     found = re.search(rf"(?m)^\W*((?i:branch|base|keep))[^\w\n]*?[ \t]{path}\s*$", text.decode(errors="replace"))
@@ -114,7 +110,7 @@ def read_choice(text: bytes, decision: Decision) -> str | None:
     return choice
 
 
-def edits_for(choice: str, decision: Decision) -> dict[str, Entry | None]:
+def _edits_for(choice: str, decision: Decision) -> dict[str, Entry | None]:
     conflict = decision.conflict
     if choice == "keep":
         return {}

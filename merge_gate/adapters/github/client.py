@@ -245,8 +245,8 @@ class GitHubClient:
 
         return call(f"read the statuses of {sha[:7]}", "statuses: read", find)
 
-    def set_status(self, sha: str, context: str, state: str, description: str, url: str | None) -> None:
-        body = {"state": state, "context": context, "description": description}
+    def set_status(self, sha: str, state: str, description: str, url: str | None) -> None:
+        body = {"state": state, "context": STATUS_CONTEXT, "description": description}
         if url:
             body["target_url"] = url
         self.send(f"set the commit status of {sha[:7]}", "statuses: write", "POST", f"statuses/{sha}", body)

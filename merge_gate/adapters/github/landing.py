@@ -11,7 +11,7 @@ from merge_gate.model.github import Pull, Review
 _OUTSIDERS = ("NONE", "FIRST_TIMER", "FIRST_TIME_CONTRIBUTOR")
 
 
-def merge_pull(github: GitHubClient, number: int, head_sha: str, method: str, message: str | None = None) -> str | None:
+def merge_pull(github: GitHubClient, number: int, head_sha: str, method: str, message: str | None) -> str | None:
     """The commit that landed, where the answer names it. Without `message`, GitHub writes one."""
     body = {"sha": head_sha, "merge_method": method}
     if message:
