@@ -10,7 +10,7 @@ from merge_gate.adapters.git.output import Change as FileChange
 from merge_gate.adapters.git.output import TreeMerge
 from merge_gate.conflicts.judge import Judgement
 from merge_gate.landing.assess.readiness import Readiness
-from merge_gate.landing.reasons import Cause, Need, Reason, deciding, not_its_turn
+from merge_gate.landing.reasons import Cause, Need, Reason, deciding, has_cause, not_its_turn
 from merge_gate.model.conflict import ResolvedFile
 from merge_gate.model.errors import Code, GateError
 from merge_gate.model.facts import Base, Work
@@ -95,9 +95,9 @@ class Change:
 
     # What history shows.
     own_commits: frozenset[str] = frozenset()
-    last_commit: Commit | None = None
     # Its head, without the merges of the base on top of it.
     last_own_commit: str = ""
+    last_commit: Commit | None = None
     holds_base_tip: bool = False
     progress: Progress = field(default_factory=Progress)
 
@@ -166,6 +166,10 @@ class Change:
         if landing := self.progress.landing:
             return not landing.reverted_in
         return self.adds_nothing and not self.progress.undoes_work
+
+    @property
+    def resolves_to_nothing(self) -> bool:
+        return has_cause(self.state.reasons, Cause.NOTHING_NEW)
 
     def hold(self, *reasons: Reason) -> None:
         self.state = Held(reasons)

@@ -75,9 +75,13 @@ def _take_rounds(run: Run) -> None:
 def _take_a_round(run: Run) -> bool:
     """Whether something has changed, so that all must be looked at again."""
     changes = gather_to_land(run)
+    were_open = {change.id for change in run.changes.values() if not change.has_landed}
     for change in changes:
         _take_over(run, change)
     surveys = [_assess(run, base, group, changes) for base, group in by_base(changes).items()]
+    for change in changes:
+        if run.options.dry_run and change.has_landed and change.id in were_open:
+            change.state = Landed(is_new=False)  # with another change, which has itself only been imagined to land
     if run.request.names_one and (error := changes[0].error if changes else None):
         raise error
     has_changed = False

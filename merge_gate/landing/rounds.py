@@ -144,6 +144,9 @@ class Round:
                 run.imagined_bases[name] = replace(self._base, sha=steps[-1].commit)
         elif run.request.takes_pulls:
             self._publisher.merge_batch(steps)
+            # One that was blamed may have failed only beside one that GitHub has now refused.
+            for change in () if steps[-1].change.has_landed else self._order.changes:
+                change.is_set_aside &= not isinstance(change.state, Failed)
         else:
             push_batch(run, self._base, steps, validation)
 
@@ -157,7 +160,7 @@ class Round:
                 f"No test ran on {change.id} here, so it rests on these checks: {some_of(change.readiness.green, 10)}."
             )
             if not change.holds_base_tip:
-                warn(f"{change.id} lacks the tip of {name}, so they may be stale; --require-fresh would update it.")
+                warn(f"{change.id} lacks the tip of {name}, so they may be stale; --no-require-fresh allowed that.")
 
     def _land_alone(self, change: Change, agent: str | None) -> None:
         """Of those whose new head needs checks, only the next gets one, since each landing makes the others stale."""

@@ -49,7 +49,7 @@ def read_fleet(notifier: Notifier, changes: Sequence[Change], *, validates: bool
     for change in pulls:
         runs = ci.runs.get(change.head, CiRuns())
         jobs = jobs_on(change.target.base.sha) if runs.results else ()
-        found[change.id] = readiness_at_a_glance(workspace, change, runs, jobs)
+        found[change.id] = readiness_at_a_glance(workspace, change, runs, jobs, ci.reviews.get(change.head, ()))
         if not validates and (posted := ci.own_statuses.get(change.head)):
             found[change.id] = _with_our_failures(found[change.id], posted)
     return found

@@ -353,3 +353,16 @@ def test_a_named_pull_request_does_not_wait_for_a_ready_one_that_waits_for_it(da
         day.project.push(branch, {branch[-1]: "x\n"})
     github.add_check(2, "test", other)
     assert day.cli("land", "--pr", 1, *day.test.flags)["status"] == status
+
+
+def test_a_change_that_fails_only_beside_one_that_github_refuses_lands(day, github):
+    day.open(plain("a"), plain("b"))
+    day.test.flags = ("--test", "! test -e src/a.txt || ! test -e src/b.txt")
+    github.inject("PUT .*/1/merge", Reply(405, {"message": "A review is required."}))
+    assert statuses(day.land()) == {"#1": "blocked", "#2": "landed"}
+
+
+def test_a_scan_makes_nothing_wait_for_one_whose_reviewer_asks_for_changes(day, github):
+    day.open(disputed("a"), disputed("b"))
+    github.add_review(1, "reviewer", "CHANGES_REQUESTED")
+    assert day.cli("scan")["plans"][0]["land"] == ["#2"]

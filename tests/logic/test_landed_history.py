@@ -212,3 +212,68 @@ def test_a_clone_that_never_had_the_parent_knows_what_it_deleted(cli, project, t
     project.author.git("clone", "-q", "--depth=1", f"file://{project.origin.path}", tmp_path / "fresh")
     assert cli("land", "-C", tmp_path / "fresh", "--head", "origin/child", *flags).code == 0
     assert project.origin.git("diff", "--name-only", "main^", "main") == "child.py"
+
+
+def test_a_fix_does_not_land_alone_where_the_branch_followed_the_base_before_the_revert(history):
+    landing = change(history.land("merge", "work"), "work")["mergedSha"]
+    history.commit("main", {"notes": "more\n"})
+    history.on("agent/work", "merge", "--ff-only", "main")
+    history.on("main", "revert", "--no-edit", "-m1", landing)
+    history.commit("agent/work", {"fix.py": "z = 3\n"})
+    assert statuses(history.land("merge", "work")) == {"work": "blocked"}
+
+
+@every_method
+def test_a_child_does_not_bring_back_its_reverted_parent(history, method, monkeypatch):
+    history.commit("agent/child", {"child.py": "z = 3\n"}, start="agent/work")
+    history.land(method, "work")
+    monkeypatch.setenv("GIT_COMMITTER_DATE", "2090-01-01T00:00:00Z")
+    history.on("main", "revert", "--no-edit", "-m1", "HEAD")
+    assert statuses(history.land(method, "child")) == {"child": "blocked"}
+    assert history.files == set()
+
+
+def test_allow_undone_frees_a_fix_from_the_reverted_branch_that_it_started_on(history):
+    history.land("squash", "work")
+    history.on("main", "revert", "--no-edit", "HEAD")
+    history.commit("agent/again", {"fix.py": "z = 3\n"}, start="agent/work")
+    history.cli("land", "--all", "-C", history.repo, "--refs", "agent/*", "--allow-untested", "--allow-undone")
+    assert history.files == {"export.py", "switch.py", "fix.py"}
+
+
+def test_a_child_does_not_wait_for_a_parent_that_resolves_to_nothing(history):
+    log = "# Changes\n\n- Start\n{}".format
+    history.commit("main", {"CHANGELOG.md": log("")})
+    history.commit("agent/parent", {"CHANGELOG.md": log("- A\n")})
+    history.commit("agent/child", FEATURE, start="agent/parent")
+    history.commit("main", {"CHANGELOG.md": log("- A\n- B\n")})
+    assert statuses(history.land("merge", "parent", "child"))["child"] == "landed"
+
+
+def test_a_scan_too_has_a_clean_child_wait_for_a_parent_that_conflicts(history):
+    history.commit("agent/child", {"child.py": "z = 3\n"}, start="agent/work")
+    history.commit("main", {"export.py": "other\n"})
+    history.on("agent/child", "merge", "--no-edit", "-Xtheirs", "main")
+    (plan,) = history.cli("scan", "-C", history.repo, "--refs", "agent/*")["plans"]
+    assert (plan["land"], plan["wait"][0]["blockedBy"]) == ([], ["refs/heads/agent/work"])
+
+
+def test_a_dry_run_does_not_say_landed_of_the_same_work_under_another_name(history):
+    history.repo.git("branch", "agent/twin", "agent/work")
+    report = history.cli("land", "--all", "-C", history.repo, "--refs", "agent/*", "--allow-untested", "--dry-run")
+    assert statuses(report) == {"work": "ready", "twin": "ready"}
+
+
+def test_a_merge_of_the_base_does_not_finish_a_wip_commit(history, tmp_path):
+    history.commit("agent/work", {"half.py": "y =\n"}, message="wip")
+    history.on("agent/work", "merge", "--no-edit", "main")
+    history.repo.git("worktree", "add", "-q", tmp_path / "work", "agent/work")
+    history.cli("land", "--all", "-C", history.repo, "--worktrees", "--allow-untested")
+    assert history.files == set()
+
+
+def test_locked_work_does_not_land_through_a_worktree_that_looks_at_it(history, tmp_path):
+    history.repo.git("worktree", "add", "-q", "--lock", tmp_path / "work", "agent/work")
+    history.repo.git("worktree", "add", "-q", "--detach", tmp_path / "look", "agent/work")
+    history.cli("land", "--all", "-C", history.repo, "--worktrees", "--allow-untested")
+    assert history.files == set()

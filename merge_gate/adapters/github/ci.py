@@ -7,7 +7,7 @@ from typing import Any
 from merge_gate.adapters.github.client import GitHubClient, time_in
 from merge_gate.adapters.github.errors import GitHubError
 from merge_gate.model.event import value_at
-from merge_gate.model.github import STATUS_CONTEXT, CiOutcome, CiResult, CiRuns, PostedStatus, WorkflowRun
+from merge_gate.model.github import STATUS_CONTEXT, CiOutcome, CiResult, CiRuns, PostedStatus, Review, WorkflowRun
 
 # GitHub ends a query that takes too long, so after a failure the next size is tried.
 PAGE_SIZES = (100, 30, 10)
@@ -20,7 +20,8 @@ query($owner: String!, $name: String!, $base: String, $context: String!, $size: 
   repository(owner: $owner, name: $name) {
     pullRequests(states: OPEN, baseRefName: $base, first: $size, after: $after) {
       pageInfo { hasNextPage endCursor }
-      nodes { commits(last: 1) { nodes { commit {
+      nodes { latestOpinionatedReviews(first: 20) { nodes { state author { login } } }
+      commits(last: 1) { nodes { commit {
         oid
         status { context(name: $context) { state description targetUrl } }
         statusCheckRollup { contexts(first: 100) { totalCount nodes {
@@ -53,6 +54,8 @@ class HeadsCi:
     runs: dict[str, CiRuns] = field(default_factory=dict)
     # None for a commit that has no status of ours.
     own_statuses: dict[str, PostedStatus | None] = field(default_factory=dict)
+    # Each reviewer's last verdict. Only the query has these, where they cost no call.
+    reviews: dict[str, list[Review]] = field(default_factory=dict)
     # Why some or all of it is missing.
     error: GitHubError | None = None
 
@@ -138,6 +141,10 @@ def _add_pull(found: HeadsCi, node: dict[str, Any] | None, refused: set[str]) ->
         found.error = GitHubError(403, f"Could not {_ACTION}: GitHub refused part of it.", _PERMISSIONS)
     if not commit:
         return
+    reviews = filter(None, value_at(node, "latestOpinionatedReviews.nodes") or ())
+    found.reviews[commit["oid"]] = [
+        Review(value_at(each, "author.login") or "ghost", each["state"]) for each in reviews
+    ]
     if "status" not in refused:
         found.own_statuses[commit["oid"]] = _own_status(value_at(commit, "status.context"))
     if "statusCheckRollup" not in refused:

@@ -10,7 +10,7 @@ from merge_gate.landing.assemble.resolvers import conflicts_with
 from merge_gate.landing.assess.assessing import keeping_it_out
 from merge_gate.landing.assess.next_step import NextStep, next_step
 from merge_gate.landing.change import Change
-from merge_gate.landing.reasons import Cause, after_parents
+from merge_gate.landing.reasons import Cause, after_parents, has_cause
 from merge_gate.landing.scan import BaseScan
 from merge_gate.model.context import Context
 from merge_gate.model.result import describe_error
@@ -78,7 +78,7 @@ def _next_step(change: Change, waiting: Waiting | None) -> NextStep:
     status = _status(change)
     if status == "landed":
         return NextStep()
-    if status == "conflict":
+    if status == "conflict" and not has_cause(change.state.reasons, Cause.REVERTED):
         return next_step([conflicts_with(change.target.base)])
     if waiting and waiting.blocked_by and not waiting.reasons:
         return next_step([after_parents(waiting.blocked_by)])

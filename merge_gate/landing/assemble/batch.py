@@ -90,9 +90,10 @@ class Assembler:
         """By rules alone. A change that is left out gets the state that says why."""
         steps: list[Step] = []
         waiting = {change.id: change for change in changes}
+        placed: set[str] = set()
         for change in changes:
             change.state = Queued()
-        while len(steps) != self._run.room and (change_id := _next_to_place(waiting, steps)):
+        while len(steps) != self._run.room and (change_id := _next_to_place(waiting, placed)):
             change = waiting.pop(change_id)
             self._run.workspace.context.progress("Merging", len(changes) - len(waiting), len(changes))
             key = (steps[-1].joined if steps else self._base.sha, change_id)
@@ -103,6 +104,8 @@ class Assembler:
                 steps.append(step)
             else:
                 change.state = step
+            if isinstance(step, Step) or change.resolves_to_nothing:
+                placed.add(change_id)
         for change in waiting.values():
             if change.parents:
                 change.hold(after_parents(change.parents))
@@ -199,8 +202,7 @@ class Assembler:
         return landing_commit(workspace, method, target, step.tree, step.below, step.trailer, may_sign=not is_dry_run)
 
 
-def _next_to_place(waiting: Mapping[str, Change], steps: Sequence[Step]) -> str | None:
-    placed = {step.change.id for step in steps}
+def _next_to_place(waiting: Mapping[str, Change], placed: set[str]) -> str | None:
     for change in waiting.values():
         if placed.issuperset(change.parents):
             return change.id

@@ -41,6 +41,8 @@ def assess(
             change.state = state_of_pull(change)
     everyone = find_parents(workspace, surveyed, others, of_others_too=bool(request.pr))
     for change in surveyed.changes:
+        if options.allow_undone:  # a parent that has landed is only ever waited for because it was reverted
+            change.parents = [parent for parent in change.parents if not everyone[parent].progress.landing]
         parents = all_parents(change, everyone)
         if change.is_queued and any(keeping_it_out(everyone[parent]) for parent in parents):
             change.hold(after_parents(change.parents))
@@ -54,7 +56,7 @@ def assess(
 
 def keeping_it_out(change: Change) -> list[Reason]:
     """The reasons that neither time nor a new base clears."""
-    causes = (Cause.CHECK_FAILED, Cause.REVERTED)
+    causes = (Cause.CHECK_FAILED, Cause.CHANGES_REQUESTED, Cause.REVERTED)
     return [reason for reason in change.state.reasons if reason.need is Need.SKIP or reason.cause in causes]
 
 

@@ -18,7 +18,7 @@ from merge_gate.repository.workspace import Workspace
 def state_by_history(workspace: Workspace, change: Change) -> State:
     base, landing = change.target.base.name, change.progress.landing
     if earlier := change.progress.reverted:
-        advice = f"Merge {base}, revert that revert and commit. To land only the later commits, give --allow-undone."
+        advice = f"Merge {base}, revert that revert and commit. To land it as it is, give --allow-undone."
         return _reverted("Work that it builds on", earlier, advice)
     if paths := change.progress.brought_back:
         text = (

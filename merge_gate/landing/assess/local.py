@@ -29,6 +29,8 @@ class LocalWork:
         self._changes = [change for change in surveyed.changes if not change.pull]
 
     def why_left_alone(self, change: Change) -> tuple[Reason, ...]:
+        if is_a_worktree(change) and change.work.branch == self._base.name:
+            return (Reason(Need.SKIP, Cause.NOT_MEANT_TO_LAND, "It has the base itself checked out."),)
         if text := self._why_long_lived(change) or self._why_withdrawn(change):
             return (Reason(Need.SKIP, Cause.NOT_MEANT_TO_LAND, text),)
         if is_a_worktree(change) and not self._request.head and (text := self._why_unfinished(change)):
@@ -106,6 +108,8 @@ class LocalWork:
                 return f"It is the main checkout, and was left. {advice}"
             if str(worktree.path) == change.id and worktree.is_locked:
                 return f"It is locked, so its agent may still be at work. {advice}"
+            if worktree.branch and not work.branch and worktree.head == work.commit:
+                return f"It only has the commit of {worktree.branch} checked out, and was left."
         if change.last_commit and _WIP.search(change.last_commit.subject):
             return f"Its last commit says wip, so it was left. {advice}"
         return None

@@ -25,7 +25,8 @@ def find_parents(
     everyone = [
         change
         for change in (*surveyed.changes, *others())
-        if not (change.error or change.has_nothing_to_land or change.target.own_branch == base.name)
+        if not (change.error or change.has_nothing_to_land or change.resolves_to_nothing)
+        and change.target.own_branch != base.name
     ]
     tips = {sha for change in everyone for sha in (change.head, change.target.base.sha, *change.progress.earlier)}
     commits = read_commits(workspace.scratch, [*sorted(tips), f"^{base.sha}"]) if tips else {}

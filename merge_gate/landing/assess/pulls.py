@@ -11,7 +11,7 @@ from merge_gate.landing.change import Change
 from merge_gate.landing.ci.jobs import Job, workflow_jobs
 from merge_gate.landing.ci.results import OwnRun
 from merge_gate.landing.reasons import Cause, Need, Reason
-from merge_gate.model.github import STATUS_CONTEXT, CiRuns, Pull, PullEvent
+from merge_gate.model.github import STATUS_CONTEXT, CiRuns, Pull, PullEvent, Review
 from merge_gate.model.inputs import LandingInput
 from merge_gate.repository.workspace import Workspace
 
@@ -39,13 +39,15 @@ def read_readiness(
     return judge_readiness(replace(facts, pull=pull, holds_base_tip=change.holds_base_tip), demands)
 
 
-def readiness_at_a_glance(workspace: Workspace, change: Change, ci: CiRuns, jobs: Sequence[Job]) -> Readiness:
-    """As far as a listing and the checks can tell, with no API call."""
+def readiness_at_a_glance(
+    workspace: Workspace, change: Change, ci: CiRuns, jobs: Sequence[Job], reviews: Sequence[Review]
+) -> Readiness:
+    """As far as a listing, the checks and the reviews can tell, with no API call."""
     assert change.pull
     pull = replace(change.pull, is_in_native_stack=False, merge_state=None)  # only `land` is stopped by these
     # Our own status may speak of a conflict that is gone, and is about to be brought up to date.
     results = tuple(each for each in ci.results if not (each.is_status and each.name.lower() == STATUS_CONTEXT))
-    facts = PullFacts(pull, ci=replace(ci, results=results), jobs=jobs, own_run=_own_run(workspace))
+    facts = PullFacts(pull, ci=replace(ci, results=results), reviews=reviews, jobs=jobs, own_run=_own_run(workspace))
     return judge_readiness(facts, demands_of(LandingInput(), workspace.config(change.target.base).land))
 
 

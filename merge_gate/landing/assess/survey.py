@@ -80,8 +80,8 @@ def _read_histories(workspace: Workspace, base: Base, merged_as: Mapping[str, st
         own, change.ancestors = lines[change.head]
         change.own_commits = frozenset(own)
         # A snapshot of uncommitted work has no true date or author, so its last real commit speaks for it.
-        change.last_commit = own.get(change.work.head_sha)
         change.last_own_commit = without_updates(own, change.work.head_sha)
+        change.last_commit = own.get(change.last_own_commit)
         change.holds_base_tip = change.ancestors[0] == base.sha
         change.progress = progress[change.head]
         change.planned_commit = change.head

@@ -140,7 +140,9 @@ def _copied(stretch: Stretch, copies: Copies, head: str) -> Progress:
     for copy in reverted:
         landing = Landing(copy.landed_in, by_merge=False, reverted_in=copy.reverted_in)
         is_counted = any(copy.commit in stretch.work_of(sha) for sha in earlier)
-        if _would_lack_it(stretch, head, landing, is_counted=is_counted):
+        if _would_lack_it(stretch, head, landing, is_counted=is_counted) or _would_restore_it(
+            stretch, head, copy, standing
+        ):
             return Progress(reverted=landing)
     own_on_the_base = {sha for copy in related for sha in (copy.landed_in, copy.reverted_in) if sha}
     return Progress(None, earlier, None, _brought_back(stretch, copies, head, standing), own_on_the_base)
@@ -161,6 +163,17 @@ def _would_lack_it(stretch: Stretch, head: str, landing: Landing, *, is_counted:
         return False
     taken_out = {change.path for change in scratch.changes(scratch.first_parent(revert), revert)}
     return not taken_out <= {change.path for change in scratch.changes(stretch.ancestor_of(head), head)}
+
+
+def _would_restore_it(stretch: Stretch, head: str, copy: Copy, standing: Sequence[Copy]) -> bool:
+    """Whether the head would bring reverted work back as it was. Only a commit made since the revert can be its fix."""
+    assert copy.reverted_in
+    work = stretch.work_of(head)
+    shared = work.intersection(stretch.work_of(copy.commit))
+    if not shared.difference(*(stretch.work_of(each.commit) for each in standing)):
+        return False
+    reverted_at = stretch.commits[copy.reverted_in].time
+    return all(stretch.own[sha].time < reverted_at for sha in work if len(stretch.own[sha].parents) == 1)
 
 
 def _brought_back(stretch: Stretch, copies: Copies, head: str, standing: Sequence[Copy]) -> list[str]:
@@ -192,9 +205,14 @@ def _reverted_start(
     if start in stretch.own:
         return None
     landing = _merged(stretch, reverted, start)
+    if start in stretch.trunk:
+        # Any branch may have been started from a tip of the base that held the work. Its reflog says if it made that.
+        undone = reverted.across(start)
+        made = sorted(undone & commits_made_on(workspace.checkout, branch)) if undone else []
+        own = next((sha for sha in made if stretch.scratch.is_ancestor(sha, start)), None)
+        if not own:
+            return None
+        landing = Landing(own, by_merge=True, reverted_in=reverted.commit(own))
     if not (landing.reverted_in and _would_lack_it(stretch, head, landing, is_counted=True)):
-        return None
-    # Any branch may have been started from a tip of the base that was reverted later.
-    if start in stretch.trunk and start not in commits_made_on(workspace.checkout, branch):
         return None
     return landing

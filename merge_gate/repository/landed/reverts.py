@@ -18,6 +18,7 @@ class Reverted:
 
     def __init__(self, stretch: Stretch) -> None:
         reverts = Reverts(_messages(stretch))
+        self._place = stretch.place
         self._undone: dict[str, str] = {}
         if reverts:
             self._history = _History(stretch.scratch, stretch.base)
@@ -29,6 +30,11 @@ class Reverted:
     def commit(self, sha: str) -> str | None:
         """The revert that stands against this commit of the base."""
         return self._undone.get(sha)
+
+    def across(self, tip: str) -> set[str]:
+        """The commits that are no newer than this tip of the base, and whose revert is."""
+        place = self._place
+        return {sha for sha, revert in self._undone.items() if place(sha) <= place(tip) < place(revert)}
 
     def work(self, head: str, merge: str) -> str | None:
         """A revert of any part of the head's work, which that merge brought."""

@@ -37,7 +37,10 @@ class GraphQl(Routing):
         commits = [self._commit(pull.head_sha, asked["context"]) | dict.fromkeys(self.refused_fields) for pull in page]
         listing = {
             "pageInfo": {"hasNextPage": len(pulls) > len(page), "endCursor": str(page[-1].number) if page else None},
-            "nodes": [{"commits": {"nodes": [{"commit": commit}]}} for commit in commits],
+            "nodes": [
+                {"commits": {"nodes": [{"commit": commit}]}, "latestOpinionatedReviews": _reviews(pull)}
+                for pull, commit in zip(page, commits, strict=True)
+            ],
         }
         answer = {"data": {"repository": {"pullRequests": listing}}}
         if self.refused_fields:
@@ -71,6 +74,11 @@ class GraphQl(Routing):
                 "workflowRun": {"databaseId": run["id"], "event": run["event"], "workflow": workflow},
             },
         }
+
+
+def _reviews(pull):
+    latest = {each["user"]["login"]: each["state"] for each in pull.reviews if each["state"] != "COMMENTED"}
+    return {"nodes": [{"author": {"login": login}, "state": state} for login, state in latest.items()]}
 
 
 def _status(status):
