@@ -41,7 +41,7 @@ inputs:
   push:
     description: For resolve, push the result to the pull request's branch, unless that has moved.
   agent:
-    description: For resolve and for land with `all`, the command that edits what the rules leave. The image has only Python and git; see `prepare`.
+    description: For resolve and land, the command that edits what the rules leave. The image has only Python and git; see `prepare`.
   prepare:
     description: For resolve, leave the agent's checkout in this new folder, for a later step to edit.
   continue:
