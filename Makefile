@@ -26,7 +26,7 @@ demo: $(DEMO)/.installed ## Watch agents collide and their work land, with no to
 test: $(INSTALLED) ## Run the tests, except the slow ones and those with a target of their own
 	$(BIN)/python -m pytest -n auto --dist worksteal -m "not slow" $(PYTEST_ARGS)
 
-test-slow: $(INSTALLED) ## Run the slow ones: sweeps of faults, kills and races, and whole simulated days
+test-slow: $(INSTALLED) ## Run the slow ones: real processes, the rest of each table, and sweeps of faults, kills and races
 	$(BIN)/python -m pytest -n auto --dist worksteal -m slow $(PYTEST_ARGS)
 
 test-with: WITH ?= python git

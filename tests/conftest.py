@@ -10,7 +10,12 @@ from tests.support.cli import Cli
 from tests.support.github import FakeGitHub
 from tests.support.jules import FakeJules
 from tests.support.situations import CopiedProject, Situations
-from tests.support.speed import compile_the_package, keep_temporary_folders_in_memory, put_programs_first_on_the_path
+from tests.support.speed import (
+    compile_the_package,
+    keep_temporary_folders_in_memory,
+    mark_the_slow_ones,
+    put_programs_first_on_the_path,
+)
 
 UNREACHABLE = "http://127.0.0.1:9"
 
@@ -25,6 +30,11 @@ def pytest_configure(config):
 def pytest_xdist_auto_num_workers():
     """One more than there are cores, since a test often waits."""
     return (yield) + 1
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    mark_the_slow_ones(items)
 
 
 def pytest_collection_finish():

@@ -9,7 +9,6 @@ import pytest
 from merge_gate.model.fingerprint import fingerprint
 from tests.support.kinds import BASE, BRANCH, KINDS, TEXT
 from tests.support.repos import lines
-from tests.support.speed import sweep
 
 RELEASED = json.loads((Path(__file__).parent / "promises/1/fingerprints.json").read_text())
 MARKED = "<<<<<<< a\nx\n=======\ny\n>>>>>>> b\n"
@@ -41,7 +40,7 @@ def test_a_conflict_keeps_its_fingerprints(name, cli, project):
     assert fingerprints(cli, project, "format-ci", "--sha", "feature", "--base", "main") == RELEASED[name]
 
 
-@pytest.mark.parametrize("name", sweep(KINDS, every=3))
+@pytest.mark.parametrize("name", KINDS)
 def test_an_unrelated_commit_changes_no_fingerprint(name, cli, project):
     project.diverge(*KINDS[name][:3])
     before = cli("pre-push", "-C", project.author, "--head", "feature")["directiveId"]

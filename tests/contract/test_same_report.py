@@ -31,6 +31,7 @@ def test_every_automated_command_has_a_call_here():
     assert CALLS.keys() == {name for name, command in COMMANDS.items() if command.is_automated}
 
 
+@pytest.mark.slow
 def test_the_cli_the_library_mcp_and_the_action_agree(cli, action, project, github):
     project.conflict()
     github.open_pull(7)

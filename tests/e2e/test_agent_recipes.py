@@ -83,7 +83,6 @@ def wake_and_resolve(job, github, workflows, edit=KEEP_BOTH):
 
 
 @pytest.mark.parametrize("agent", RECIPES)
-@pytest.mark.slow
 def test_a_push_to_the_base_ends_in_a_pushed_resolution(project, github, job, written, agent_runs, agent):
     _, head, base = project.conflict()
     passed, log = wake_and_resolve(job, github, written(agent))

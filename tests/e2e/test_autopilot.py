@@ -142,7 +142,6 @@ def test_only_the_fix_that_can_land_next_is_asked_for(day):
     assert "#2 to land, then a fix" in run.summary.replace("\\", "").replace("\u200b", "")
 
 
-@pytest.mark.slow
 def test_thirty_pull_requests(day):
     for index in range(10):
         day.open(f"listed{index}", listed(f"listed{index}"))

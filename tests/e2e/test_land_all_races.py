@@ -30,7 +30,6 @@ def assert_each_landed_once(origin):
     assert origin.git("ls-tree", "--name-only", "main", "src/").split() == [f"src/{name}.txt" for name in NAMES]
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("route", ROUTES)
 def test_a_run_that_is_killed_at_any_step_is_finished_by_the_next(cli, project, github, tmp_path, route):
     open_changes(project, github)

@@ -12,7 +12,6 @@ from tests.support.killing import KillingGit
 
 
 @pytest.mark.parametrize("route", ["--head=feature", "--pr=7"])
-@pytest.mark.slow
 def test_sigkill_at_every_step(cli, project, github, tmp_path, route):
     _, head, base = project.diverge({"f": "x"}, {"mine": "x"}, {"theirs": "x"})
     clone, git = project.clone(), KillingGit(tmp_path)
@@ -48,7 +47,6 @@ def test_sigkill_at_every_step(cli, project, github, tmp_path, route):
     assert seen == {"completed", "failed"}
 
 
-@pytest.mark.slow
 def test_sigkill_at_every_write_with_no_remote(cli, project, tmp_path):
     _, head, base = project.diverge({"f": "x"}, {"mine": "x"}, {"theirs": "x"})
     clone, git = project.clone(), KillingGit(tmp_path)
@@ -69,7 +67,6 @@ def test_sigkill_at_every_write_with_no_remote(cli, project, tmp_path):
         assert (clone.sha("main^"), clone.git("status", "--porcelain"), clone.read("mine")) == (base, "", "x")
 
 
-@pytest.mark.slow
 def test_eight_landings_race_and_every_commit_on_the_base_passes(project):
     """Each `left` passes alone, and so does each `right`, but no tree may have both."""
     test = "! { ls left* && ls right*; }"

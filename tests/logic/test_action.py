@@ -163,6 +163,7 @@ def test_text_from_the_repository_stays_text(action, project, github):
         assert all(block.startswith(("<details", "</details>", "<!-- merge-gate")) for block in html_blocks(page))
 
 
+@pytest.mark.slow
 def test_five_hundred_conflicts_fit_everywhere(action, project, github):
     project.diverge(*({f"d/ファイル-{n}": f"{side} é {n}\n" * 300 for n in range(500)} for side in "abc"))
     github.open_pull(7)

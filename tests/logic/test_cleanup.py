@@ -9,7 +9,6 @@ from merge_gate.cleaning.decisions import Cleaner
 from tests.support.agent import follow
 from tests.support.github import BAD_GATEWAY
 from tests.support.repos import Repo, lines
-from tests.support.speed import sweep
 
 
 @pytest.fixture
@@ -230,7 +229,7 @@ def test_github_is_asked_first_in_a_few_calls(cli, project, repo, github):
     assert ({each["verdict"] for each in report["entries"]}, "Only git was asked" in report.stderr) == ({"keep"}, True)
 
 
-@pytest.mark.parametrize("seed", sweep(range(6), every=3))
+@pytest.mark.parametrize("seed", range(6))
 def test_no_line_is_lost_that_the_bases_history_does_not_have(cli, project, repo, seed):
     chance, written, squashed = random.Random(seed), {}, set()
     for step in range(24):

@@ -8,7 +8,6 @@ from tests.support.agent import command_blocks, count_choices, follow, inline_co
 from tests.support.cli import run_cli
 from tests.support.kinds import KINDS
 from tests.support.repos import Executable, Repo, lines
-from tests.support.speed import sweep
 
 
 @pytest.mark.parametrize("name", KINDS)
@@ -112,7 +111,7 @@ def test_a_long_directive_keeps_an_example_of_each_kind(cli, project):
     assert "more files\nCut for length." in directive
 
 
-@pytest.mark.parametrize("name", sweep(KINDS, every=3))
+@pytest.mark.parametrize("name", KINDS)
 def test_in_a_sparse_checkout_that_leaves_the_files_out(cli, project, name):
     _, head, _ = project.diverge(*KINDS[name][:3])
     directive = cli("pre-push", "-C", project.author, "--head", "feature")["taskDirective"]

@@ -8,7 +8,6 @@ from tests.support.agent import command_blocks
 from tests.support.kinds import KINDS
 from tests.support.lock_files import lock
 from tests.support.repos import lines
-from tests.support.speed import sweep
 
 
 def directive_of(cli, project):
@@ -92,7 +91,7 @@ def test_a_lock_files_directive_names_only_the_branchs_packages(cli, project):
     assert "what the branch moved: a 2)" in directive_of(cli, project)
 
 
-@pytest.mark.parametrize("name", sweep(KINDS, every=3))
+@pytest.mark.parametrize("name", KINDS)
 def test_resolve_comes_first_and_the_push_last(cli, project, name):
     project.diverge(*KINDS[name][:3])
     directive = directive_of(cli, project)

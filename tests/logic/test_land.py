@@ -305,7 +305,8 @@ def test_work_that_was_reverted_is_neither_called_landed_nor_landed_again(land, 
     )
 
 
-def test_a_squash_that_was_reverted_lands_again_once_it_is_fixed(land, cli, clone, project):
+def test_a_squash_that_was_reverted_lands_again_once_it_is_fixed(land, cli, clone, project, monkeypatch):
+    monkeypatch.setenv("GIT_COMMITTER_DATE", "2020-01-01T00:00:00Z")  # our commits, which come before the fix
     before = land("--method", "squash")["baseSha"]
     cli("guard", "-C", clone, "--since", before, "--revert", "--test", "test ! -f mine")
     project.push("feature", {"fix": "x"})

@@ -9,7 +9,6 @@ from tests.support.cli import run_cli
 from tests.support.jules import SESSION, FakeJules, change_set
 from tests.support.repos import SLUG, Executable, lines
 from tests.support.server import DROP, STALL, Reply
-from tests.support.speed import sweep
 
 
 def paths(report):
@@ -94,7 +93,7 @@ def test_two_sources_are_refused(cli):
     assert "only one of" in cli("pre-push", "--head", "x", "--patch", "y").error["message"]
 
 
-@pytest.mark.parametrize("form", sweep(SAVED, every=3))
+@pytest.mark.parametrize("form", SAVED)
 def test_an_agent_with_a_clone_can_follow_a_patchs_directive(cli, project, ancestor, tmp_path, form):
     (tmp_path / "p").write_bytes(SAVED[form](project))
     clone = project.clone("main", "--depth=1")

@@ -22,12 +22,11 @@ from merge_gate.render.fitting import fit_json
 from merge_gate.render.markdown import to_markdown
 from tests.support.fleets import build_fleet
 from tests.support.markdown import spans
-from tests.support.speed import sweep
 
 seeded = settings(derandomize=True, deadline=None, database=None, max_examples=200)
 
 
-@pytest.mark.parametrize("seed", sweep(range(6), every=3))
+@pytest.mark.parametrize("seed", range(6))
 def test_verdict_and_paths_are_those_of_a_real_merge(cli, project, seed):
     chance = random.Random(seed)
     build_fleet(project.origin, chance, 10)

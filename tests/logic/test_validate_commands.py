@@ -84,6 +84,7 @@ def test_a_timeout_stops_the_children_too(cli, project, diverged, tmp_path):
 
 
 @pytest.mark.skipif(not shutil.which("npm"), reason="needs npm")
+@pytest.mark.slow
 def test_a_real_npm_project_whose_changes_fail_only_together(cli, project):
     manifest = {
         "dependencies": {"helper": "file:vendor"},
@@ -104,6 +105,7 @@ def test_a_real_npm_project_whose_changes_fail_only_together(cli, project):
 
 
 @pytest.mark.parametrize("venv_option", ["--without-pip", pytest.param("", marks=pytest.mark.slow)])
+@pytest.mark.slow
 def test_a_real_python_project(cli, project, monkeypatch, tmp_path, venv_option):
     # Giving a venv its own pip takes seconds, and ours is on the PYTHONPATH.
     Repo(tmp_path).write({"bin/python3": Executable(f'#!/bin/sh\nexec "{sys.executable}" "$@" {venv_option}\n')})

@@ -1,10 +1,12 @@
-"""Settings of a whole test run that make it quicker and change no result."""
+"""Settings of a whole test run that make it quicker."""
 
 import compileall
 import os
 import shutil
 import sys
 import tempfile
+import zlib
+from collections import defaultdict
 from pathlib import Path
 
 import pytest
@@ -49,6 +51,17 @@ def put_programs_first_on_the_path(config):
     os.environ["PATH"] = folder.name + os.pathsep + os.environ["PATH"]
 
 
-def sweep(cases, every):
-    """`make test` runs the first case and every nth after it, and `make test-slow` the rest."""
-    return [pytest.param(case, marks=pytest.mark.slow) if place % every else case for place, case in enumerate(cases)]
+def mark_the_slow_ones(tests):
+    """`make test` leaves out those of real processes, and two in three cases of a table that builds repositories."""
+    tables = defaultdict(list)
+    for test in tests:
+        if test.path.parent.name == "e2e":
+            test.add_marker(pytest.mark.slow)
+        elif "project" in test.fixturenames and not test.get_closest_marker("slow"):
+            tables[test.path, test.originalname].append(test)
+    for (_, name), cases in tables.items():
+        # Each table starts at a place of its own, or all would try the same one of the three methods.
+        first = zlib.crc32(name.encode()) % min(len(cases), 3)
+        for place, case in enumerate(cases):
+            if place % 3 != first:
+                case.add_marker(pytest.mark.slow)
