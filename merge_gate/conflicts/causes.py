@@ -13,7 +13,7 @@ from merge_gate.adapters.git.output import Change, Edit
 from merge_gate.adapters.git.scratch import Scratch
 from merge_gate.conflicts.reporting import FILE_LIMIT, fitting, read_within_limits
 from merge_gate.conflicts.trial import Side, Trial
-from merge_gate.model.conflict import Cause
+from merge_gate.model.conflict import CausingCommit
 from merge_gate.model.facts import Entry, FileRemoval, LineRange, RawConflict
 from merge_gate.repository.attributes import folders_of
 
@@ -44,7 +44,7 @@ FileHistory = list[_Step]
 EditsByBlobs = Mapping[tuple[str, str], list[Edit]]
 
 
-def describe_commits(commits: Mapping[str, Commit]) -> dict[str, Cause]:
+def describe_commits(commits: Mapping[str, Commit]) -> dict[str, CausingCommit]:
     """Each commit of a stretch that ends in one tip, with the pull request that it came in by."""
     numbers: dict[str, int | None] = {}
     # Oldest first, so that a commit belongs to the first merge that reached it.
@@ -57,7 +57,7 @@ def describe_commits(commits: Mapping[str, Commit]) -> dict[str, Cause]:
         for sha in _brought_in_by(commit, commits):
             numbers.setdefault(sha, number)
     return {
-        sha: Cause(sha=sha, subject=commit.subject, pull_request_number=numbers.get(sha), author=commit.author)
+        sha: CausingCommit(sha=sha, subject=commit.subject, pull_request_number=numbers.get(sha), author=commit.author)
         for sha, commit in commits.items()
     }
 

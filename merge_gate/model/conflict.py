@@ -35,7 +35,7 @@ class Hunk(Model):
         return min(self.start_line, end), end
 
 
-class Cause(Model):
+class CausingCommit(Model):
     sha: str
     subject: str
     pull_request_number: int | None
@@ -61,7 +61,9 @@ class Conflict(Model):
     remote_shadow_content: str = Field(description="The whole file on the base; empty if binary or absent.")
     remote_blob_sha: str | None
     hunks: list[Hunk]
-    caused_by: list[Cause] = Field(description="The base's commits that touched the conflicting lines, newest first.")
+    caused_by: list[CausingCommit] = Field(
+        description="The base's commits that touched the conflicting lines, newest first."
+    )
     related_paths: list[str] = Field(description="The other names in a rename.")
     regenerate_command: str | None = Field(description="Rebuilds this file, if it is generated.")
     truncated: bool = Field(description="Some text or list here was cut.")

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple, Self
 
-from merge_gate.model.conflict import Cause, Kind
+from merge_gate.model.conflict import CausingCommit, Kind
 
 
 class Entry(NamedTuple):
@@ -152,7 +152,7 @@ class RawHunk(NamedTuple):
 class FileRemoval(NamedTuple):
     """How a file left its path on one side."""
 
-    commit: Cause
+    commit: CausingCommit
     code_went_to: tuple[str, ...] = ()
 
 
@@ -201,7 +201,7 @@ class RawConflict:
     hunks: tuple[RawHunk, ...] = ()
     # The same as `git merge` marks them, which is often smaller than the lines that both sides changed.
     marked: tuple[RawHunk, ...] = ()
-    causes: tuple[Cause, ...] = ()
+    causes: tuple[CausingCommit, ...] = ()
     removed_on_branch: FileRemoval | None = None
     removed_on_base: FileRemoval | None = None
     # In a lock file: what the branch added, removed or gave another version.

@@ -19,13 +19,13 @@ PRIORITY_OF: dict[Category, Priority] = {
 }
 
 
-class Stored(BaseModel):
+class ExchangeModel(BaseModel):
     """The exchange's files use snake_case."""
 
     model_config = ConfigDict(frozen=True, defer_build=True, coerce_numbers_to_str=True)
 
 
-class Subject(Stored):
+class Subject(ExchangeModel):
     head_sha: str
     pr: int | None = None
     branch: str | None = None  # never a fork's
@@ -47,7 +47,7 @@ class Subject(Stored):
         return keys or [self.head_sha]
 
 
-class Problem(Stored):
+class Problem(ExchangeModel):
     category: Category
     base: str
     base_sha: str

@@ -3,9 +3,9 @@
 import pytest
 
 from merge_gate.checks.undone.reverts import described_in, names, reverted_in
-from merge_gate.model.conflict import Cause
+from merge_gate.model.conflict import CausingCommit
 
-LANDED = Cause(sha="1a2b3c4d" * 5, subject="Add search (#12)", pull_request_number=12, author="agent")
+LANDED = CausingCommit(sha="1a2b3c4d" * 5, subject="Add search (#12)", pull_request_number=12, author="agent")
 
 
 def declares(message):

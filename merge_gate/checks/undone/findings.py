@@ -14,7 +14,7 @@ from merge_gate.checks.undone.erased_files import erased_additions
 from merge_gate.checks.undone.lines import FileDiff, MergedResult, is_overwritten, is_restored
 from merge_gate.checks.undone.reverts import edits_removed_code, without_declared
 from merge_gate.conflicts.causes import describe_commits
-from merge_gate.model.conflict import Cause
+from merge_gate.model.conflict import CausingCommit
 from merge_gate.model.line_counts import line_counts
 from merge_gate.model.text import shorten, valid_unicode
 from merge_gate.model.validation import Finding
@@ -121,7 +121,7 @@ def _is_ordinary_edit(scratch: Scratch, undone: Sequence[FileDiff], result: Merg
     return len(scratch.changes(f"{undone[0].sha}^", undone[0].sha)) >= _WIDE_COMMIT_FILES
 
 
-def _finding(cause: Cause, path: str) -> Finding:
+def _finding(cause: CausingCommit, path: str) -> Finding:
     fix = f"{git_on_paths(f'diff-tree -p --binary {cause.sha[:12]}', path)} | git apply --3way"
     message = (
         f'This takes back {cause.short_name} "{shorten(cause.title, 100)}", which had landed. Restore it with: {fix}'

@@ -7,7 +7,7 @@ from merge_gate.adapters.git.batches import diff_all
 from merge_gate.adapters.git.log import Commit
 from merge_gate.adapters.git.scratch import Scratch
 from merge_gate.checks.undone.lines import FileDiff, MergedResult, joined, telling_lines
-from merge_gate.model.conflict import Cause
+from merge_gate.model.conflict import CausingCommit
 from merge_gate.repository.lineage import walk_from
 
 _VERB = (
@@ -85,7 +85,7 @@ def is_surely_of_history(subject: str, described: str) -> bool:
     return bool(_HISTORY.fullmatch(described))
 
 
-def names(what: str, cause: Cause) -> bool:
+def names(what: str, cause: CausingCommit) -> bool:
     """Whether these words name the commit by its id, its subject in quotes or its pull request."""
     if what.startswith("to "):
         return False
@@ -103,7 +103,7 @@ def without_declared(
     undone: Sequence[FileDiff],
     own: Mapping[str, Commit],
     commits: Mapping[str, Commit],
-    causes: Mapping[str, Cause],
+    causes: Mapping[str, CausingCommit],
     title: str,
     said: str,
 ) -> list[FileDiff]:
@@ -133,7 +133,7 @@ def edits_removed_code(landed: FileDiff, result: MergedResult, said: str) -> boo
     return not written and bool(named & words_of(deleted.decode(errors="replace")))
 
 
-def _named_commits(said: str, commits: Mapping[str, Commit], causes: Mapping[str, Cause]) -> set[str]:
+def _named_commits(said: str, commits: Mapping[str, Commit], causes: Mapping[str, CausingCommit]) -> set[str]:
     """A merge stands for the commits that it brought."""
     named = {sha for what in reverted_in(said) for sha, cause in causes.items() if names(what, cause)}
     for sha in list(named):
@@ -144,7 +144,7 @@ def _named_commits(said: str, commits: Mapping[str, Commit], causes: Mapping[str
     return named
 
 
-def _matching(described: str, undone: Sequence[FileDiff], causes: Mapping[str, Cause]) -> list[FileDiff]:
+def _matching(described: str, undone: Sequence[FileDiff], causes: Mapping[str, CausingCommit]) -> list[FileDiff]:
     """The commits, with their whole pull requests, whose subject, path or lines have a word of the description."""
     wanted = words_of(described)
     shas = set()
