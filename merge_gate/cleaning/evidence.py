@@ -15,7 +15,7 @@ from merge_gate.model.facts import Base
 from merge_gate.model.github import Pull
 from merge_gate.model.text import count
 from merge_gate.repository.ancestry import settle_history
-from merge_gate.repository.landed.progress import Landing, commits_made_in, find_reverts, read_progress
+from merge_gate.repository.landed.progress import commits_made_in, find_reverts, read_progress
 from merge_gate.repository.lineage import lineages
 from merge_gate.repository.workspace import Workspace
 
@@ -39,7 +39,8 @@ def gather_evidence(workspace: Workspace, base: Base, items: Sequence[Item]) -> 
     trunk = {node.sha for node in read_graph(scratch, [base.sha], "--first-parent")}
     pulls = _merged_pulls(workspace, base)
     pull_heads = {pull.head_sha for pull in pulls}
-    reflogs = {item: _reflog_of(workspace, item) for item in items}
+    checkout = workspace.require_checkout()
+    reflogs = {item: read_reflog(checkout, item.branch) if item.branch else [] for item in items}
     found = {}
     for item, reflog in reflogs.items():
         if _is_unused(item, reflog, is_on_trunk=item.head in trunk, is_a_pulls_head=item.head in pull_heads):
@@ -62,12 +63,6 @@ def _deepen(workspace: Workspace, base: Base, items: Sequence[Item]) -> None:
         workspace.context.warn(f"Some branches may be kept for lack of history. {error.message}")
 
 
-def _reflog_of(workspace: Workspace, item: Item) -> Reflog:
-    if not item.branch:
-        return []
-    return read_reflog(workspace.require_checkout(), item.branch)
-
-
 def _as_the_base_now_stands(workspace: Workspace, base: Base, found: Mapping[Item, Evidence]) -> dict[Item, Evidence]:
     """GitHub calls a pull request merged for ever, even after a revert, or a forced push that dropped it."""
     if not found:
@@ -84,19 +79,15 @@ def _by_history(workspace: Workspace, base: Base, items: Sequence[Item]) -> dict
     found = {}
     for item in items:
         if landing := progress[item.head].landing:
-            found[item] = _by_git(landing, base)
+            reason = f"Its commits are in {base.name}."
+            if not landing.by_merge:
+                reason = f"Squashed or rebased: {base.name} has all of its changes as of {landing.commit[:7]}."
+            found[item] = _noting_a_revert(Evidence(True, reason, landing.commit), landing.reverted_in)
         else:
             own = count(len(lines[item.head].own), "commit")
             reason = f"{base.name} lacks work from its {own}, or has it only as part of a larger change."
             found[item] = Evidence(False, reason)
     return found
-
-
-def _by_git(landed: Landing, base: Base) -> Evidence:
-    reason = f"Its commits are in {base.name}."
-    if not landed.by_merge:
-        reason = f"Squashed or rebased: {base.name} has all of its changes as of {landed.commit[:7]}."
-    return _noting_a_revert(Evidence(True, reason, landed.commit), landed.reverted_in)
 
 
 def _noting_a_revert(evidence: Evidence, revert: str | None) -> Evidence:

@@ -99,15 +99,29 @@ class Safety:
         if nested:
             return f"It holds another worktree: {some_of(nested)}."
         try:
-            return self._why_in_use(root) or self._why_keep_contents(root)
+            return self._why_in_use(root) or self._why_keep_files(root)
         except (GateError, OSError) as error:
             return f"Its worktree could not be read. {error}"
 
-    def _why_keep_contents(self, root: Path) -> str | None:
+    def _why_keep_files(self, root: Path) -> str | None:
+        """What a worktree and its submodules hold that exists nowhere else."""
         checkout = Checkout.find(root, trusts_any_owner=self.checkout.trusts_any_owner)
         if not checkout or checkout.root != root or checkout.common_dir != self.checkout.common_dir:
             return "Its folder is no longer this repository's worktree."
-        return _why_keep_files(checkout, root, discard_ignored=self.discard_ignored)
+        operation = _operation_in(checkout, checkout.git_dir)
+        if operation:
+            return f"Its worktree is in the middle of a {operation}."
+        found: dict[str, list[str]] = {}
+        for kind, name in [*_in_files(checkout, root, ""), *_in_submodule_repositories(checkout)]:
+            found.setdefault(kind, []).append(name)
+        if self.discard_ignored:
+            found.pop(_IGNORED, None)
+        if not found:
+            return None
+        held = "; ".join(f"{kind}: {some_of(names, 10)}" for kind, names in found.items())
+        if _IGNORED in found:
+            return f"Its worktree holds {held}. --discard-ignored lets ignored files go."
+        return f"Its worktree holds {held}."
 
     @cached_property
     def _processes(self) -> list[Process]:
@@ -133,24 +147,6 @@ class Safety:
 
 def _named(process: Process) -> str:
     return f"{process.name} (pid {process.pid})"
-
-
-def _why_keep_files(checkout: Checkout, root: Path, *, discard_ignored: bool) -> str | None:
-    """What a worktree and its submodules hold that exists nowhere else."""
-    operation = _operation_in(checkout, checkout.git_dir)
-    if operation:
-        return f"Its worktree is in the middle of a {operation}."
-    found: dict[str, list[str]] = {}
-    for kind, name in [*_in_files(checkout, root, ""), *_in_submodule_repositories(checkout)]:
-        found.setdefault(kind, []).append(name)
-    if discard_ignored:
-        found.pop(_IGNORED, None)
-    if not found:
-        return None
-    held = "; ".join(f"{kind}: {some_of(names, 10)}" for kind, names in found.items())
-    if _IGNORED in found:
-        return f"Its worktree holds {held}. --discard-ignored lets ignored files go."
-    return f"Its worktree holds {held}."
 
 
 def _operation_in(checkout: Checkout, git_dir: Path) -> str | None:

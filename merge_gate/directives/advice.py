@@ -30,29 +30,20 @@ class Advice(NamedTuple):
 def advise(conflict: RawConflict, base: Base) -> Advice:
     advice = _BY_KIND[conflict.kind](conflict, base)
     if conflict.regenerate:
-        return advice._replace(
-            instruction=f"This file is generated, so do not merge it by hand. Take the version on {base.name}, "
-            f"then regenerate it with: {conflict.regenerate}{_packages_moved(conflict)}",
-            is_edited=False,
-            options=[
-                Option(
-                    "Once its sources are resolved",
-                    [_take(base.ref, conflict), _as_one_command(conflict.regenerate), stage(conflict.path)],
-                )
-            ],
+        instruction = (
+            f"This file is generated, so do not merge it by hand. Take the version on {base.name}, "
+            f"then regenerate it with: {conflict.regenerate}"
         )
+        if conflict.packages:
+            instruction += f" (check that it keeps what the branch moved: {some_of(conflict.packages, 8)})"
+        commands = [_take(base.ref, conflict), _as_one_command(conflict.regenerate), stage(conflict.path)]
+        return Advice(advice.reason, instruction, [Option("Once its sources are resolved", commands)])
     if conflict.merges_by_union:
         return advice._replace(
             instruction="This file is marked merge=union, which GitHub's merge ignores. A local merge keeps the lines "
             "of both sides and so clears the conflict; check their order."
         )
     return advice
-
-
-def _packages_moved(conflict: RawConflict) -> str:
-    if not conflict.packages:
-        return ""
-    return f" (check that it keeps what the branch moved: {some_of(conflict.packages, 8)})"
 
 
 def _as_one_command(command: str) -> str:

@@ -24,6 +24,11 @@ _DETAIL = Detail(list_items=15, log_bytes=4000)
 _DELETED_ON_ONE_SIDE = (
     "The changed file is here. If it should go, first carry its change to wherever that content lives now."
 )
+_CHOICES = (
+    f"## Conflicts without markers\n{CHOICES_FILE} lists them. Decide each by editing, moving or deleting its "
+    "files, or else replace the `?` on its line with one word: `branch` or `base` takes that side's version "
+    "(its deletion, or its name in a rename), and `keep` takes the files as they are here."
+)
 _WITHOUT_MARKERS = {
     "modify/delete": _DELETED_ON_ONE_SIDE,
     "rename/delete": _DELETED_ON_ONE_SIDE,
@@ -66,7 +71,9 @@ class AgentTask:
             parts.append(f"## Fix this first\nThe files as they stand failed a check. {KEEP_THE_CHECKS}\n{faults}")
         conflicts = [file.conflict for file in self.files]
         parts += what_each_side_meant(self.background.branch_subjects, conflicts, self.base, _DETAIL.list_items)
-        parts += [*self._files(), *self._choices()]
+        parts += self._files()
+        if any(file.needs_choice for file in self.files):
+            parts.append(_CHOICES)
         parts += edits_outside_the_markers(self.background.removed_names, self.base, _DETAIL.list_items)
         if self.generated:
             parts.append(
@@ -104,12 +111,3 @@ class AgentTask:
         if file.change:
             text += f"\nThe change:\n{fenced(printable_lines(shorten(file.change, 1500)), 'diff')}"
         return text
-
-    def _choices(self) -> list[str]:
-        if not any(file.needs_choice for file in self.files):
-            return []
-        return [
-            f"## Conflicts without markers\n{CHOICES_FILE} lists them. Decide each by editing, moving or deleting its "
-            "files, or else replace the `?` on its line with one word: `branch` or `base` takes that side's version "
-            "(its deletion, or its name in a rename), and `keep` takes the files as they are here."
-        ]

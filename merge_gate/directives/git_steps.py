@@ -197,9 +197,15 @@ def proof_of_merge(work: Work, base: Base, result: str = "HEAD") -> list[str]:
 def replay_and_push(work: Work, base: Base, squashed: Squashed) -> tuple[list[str], str]:
     """The commands that replay, and the step that pushes the result."""
     target = _push_target(work, base)
-    if work.task_branch or not target:
-        return [_replay(base, squashed)], _push_a_replay_as_new(work, base, target)
+    replay = _replay(base, squashed)
+    if not target:
+        return [replay], f"This must exit 0. Then hand in the result.\n{shell_block(work, *proof_of_merge(work, base))}"
     remote, ref = target
+    if work.task_branch:
+        # By name, since a replayed branch no longer holds the head by which other steps know the work.
+        branch = shell_word(ref)
+        command = f"git push {shell_word(remote)} {branch}"
+        return [replay], f"Push, without force.\n{shell_block(work, *proof_of_merge(work, base, branch), command)}"
     head = work.head_sha
     # Only a finished replay moves this branch, so after any failed step the forced push has nothing to destroy.
     copy = work.own_name("replay")
@@ -208,23 +214,13 @@ def replay_and_push(work: Work, base: Base, squashed: Squashed) -> tuple[list[st
         f"Push, and go on from {copy}. This replaces the remote's branch only if that holds nothing that the failing "
         "commit lacks; if it does, see who pushed.\n"
     )
-    return [f"git switch -C {copy}", _replay(base, squashed)], said + shell_block(
+    return [f"git switch -C {copy}", replay], said + shell_block(
         work,
         *proof_of_merge(work, base, copy),
         f"pushed=$(git ls-remote {shell_word(remote)} {shell_word(ref)} | cut -f1)",
         f'git merge-base --is-ancestor "${{pushed:-{head}}}" {head}',
         f"git push {lease} {shell_word(remote)} {shell_word(f'{copy}:{ref}')}",
     )
-
-
-def _push_a_replay_as_new(work: Work, base: Base, target: tuple[str, str] | None) -> str:
-    if not target or not work.task_branch:
-        return f"This must exit 0. Then hand in the result.\n{shell_block(work, *proof_of_merge(work, base))}"
-    remote, ref = target
-    # By name, since a replayed branch no longer holds the head by which other steps know the work.
-    branch = shell_word(ref)
-    command = f"git push {shell_word(remote)} {branch}"
-    return f"Push, without force.\n{shell_block(work, *proof_of_merge(work, base, branch), command)}"
 
 
 def _stage_all(work: Work) -> list[str]:

@@ -68,24 +68,20 @@ def file_sections(conflicts: Sequence[RawConflict], work: Work, base: Base, deta
     excerpts_left = detail.files_with_hunks
     sections = []
     for conflict in explained:
-        lines = _description(conflict, base)
+        advice = advise(conflict, base)
+        lines = [one_line(f"### {_decided_path(conflict)} ({conflict.kind})"), one_line(advice.reason)]
+        if advice.instruction != EDIT_THE_HUNKS:  # the step says that once, for all files
+            lines.append(one_line(advice.instruction))
         if conflict.marked and excerpts_left:
             lines += _excerpt(conflict, base, detail)
             excerpts_left -= 1
         if work.source != "stash":  # these commands need a stopped merge
-            lines += _options(conflict, work, base)
+            for option in advice.options:
+                lines += [f"{one_line(option.label)}:", shell_block(work, MERGE_HAS_STOPPED, *option.commands)]
         sections.append("\n".join(lines))
     if only_named:
         sections.append(_more_files(only_named, detail))
     return "\n\n".join(sections)
-
-
-def _description(conflict: RawConflict, base: Base) -> list[str]:
-    advice = advise(conflict, base)
-    lines = [f"### {_decided_path(conflict)} ({conflict.kind})", advice.reason]
-    if advice.instruction != EDIT_THE_HUNKS:  # the step says that once, for all files
-        lines.append(advice.instruction)
-    return [one_line(line) for line in lines]
 
 
 def _more_files(conflicts: Sequence[RawConflict], detail: Detail) -> str:
@@ -97,13 +93,6 @@ def _more_files(conflicts: Sequence[RawConflict], detail: Detail) -> str:
 
 def name_files(conflicts: Sequence[RawConflict], detail: Detail) -> str:
     return one_line(some_of((conflict.path for conflict in conflicts), detail.files_named))
-
-
-def _options(conflict: RawConflict, work: Work, base: Base) -> list[str]:
-    return [
-        f"{one_line(option.label)}:\n{shell_block(work, MERGE_HAS_STOPPED, *option.commands)}"
-        for option in advise(conflict, base).options
-    ]
 
 
 def _decided_path(conflict: RawConflict) -> str:

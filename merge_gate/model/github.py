@@ -118,7 +118,6 @@ class CiRuns:
 
     results: tuple[CiResult, ...] = ()
     workflows: tuple[WorkflowRun, ...] = ()
-    own_status: PostedStatus | None = None
 
 
 class PullEvent(NamedTuple):

@@ -1,7 +1,7 @@
 """What every call returns: a report or a failure, never an exception."""
 
 from dataclasses import dataclass, field
-from typing import Any, Generic, Literal, TypeAlias, TypeVar
+from typing import Any, ClassVar, Generic, Literal, TypeAlias, TypeVar
 
 from merge_gate.model.context import Context
 from merge_gate.model.errors import Code, GateError
@@ -51,10 +51,7 @@ class Failure:
     error: ErrorInfo
     warnings: list[str] = field(default_factory=list)
     success: Literal[False] = False
-
-    @property
-    def exit_code(self) -> int:
-        return COULD_NOT_JUDGE
+    exit_code: ClassVar[int] = COULD_NOT_JUDGE
 
     def to_json(self) -> dict[str, Any]:
         envelope: dict[str, Any] = {"success": False, "error": self.error.to_json()}

@@ -25,21 +25,14 @@ def to_markdown(blocks: Sequence[Block], limit: int = sys.maxsize, rest: str = "
     return f"_Too large to show here._ {rest}\n"
 
 
-def inline(line: Line, *, in_table: bool = False) -> str:
-    text = "".join(map(_span, spans(line)))
-    if in_table:
-        return text.replace("|", "\\|")
-    return text
+def inline(line: Line) -> str:
+    return "".join(map(_span, spans(line)))
 
 
 def _span(span: str) -> str:
     if isinstance(span, Mono):
         return inline_code(span)
-    return _prose(span)
-
-
-def _prose(text: str) -> str:
-    escaped = re.sub(r"[\\`*_\[\]<>&~$]|^[#+=-]", r"\\\g<0>", one_line(text))
+    escaped = re.sub(r"[\\`*_\[\]<>&~$]|^[#+=-]", r"\\\g<0>", one_line(span))
     # No escape stops a mention, an address or a link to another repository's issue; only a character inside does.
     return re.sub(r"(?i)@|:(?=//)|www(?=\.)|\w(?=#\d)", "\\g<0>\u200b", escaped)
 
@@ -63,7 +56,7 @@ def _block(block: Block, items: int, characters: int) -> str:
 
 def _table(table: Table, most_rows: int) -> str:
     rows = [table.columns, ["---"] * len(table.columns)]
-    rows += [[inline(cell, in_table=True) for cell in row] for row in table.rows[:most_rows]]
+    rows += [[inline(cell).replace("|", "\\|") for cell in row] for row in table.rows[:most_rows]]
     text = "\n".join(f"| {' | '.join(row)} |" for row in rows)
     if len(table.rows) > most_rows:
         text += f"\n\n…and {count(len(table.rows) - most_rows, 'more row')}."

@@ -18,27 +18,21 @@ def merge_view(report: MergeReport) -> list[Block]:
     if not conflicts:
         return [Heading(report.message.removesuffix("."), "good")]
     title = "Conflicts with "
+    resolve = f"merge-gate resolve --base {shell_word(report.base)}"
     if report.pull_request_number:
         title = f"PR #{report.pull_request_number} conflicts with "
+        resolve = f"merge-gate resolve --pr {report.pull_request_number} --push"
     rows = [(Mono(conflict.file_path), _kind_and_lines(conflict), _caused_by(conflict)) for conflict in conflicts]
     return [
         Heading((title, Mono(report.base), f" in {count(len(conflicts), 'file')}"), "bad"),
         Table(("File", "Conflict", "Caused by"), rows),
         *_conflicting_lines(conflicts),
         Heading("What to do"),
-        Paragraph(
-            ("First try ", Mono(_resolve_command(report)), ", which settles what has one right answer. By hand:")
-        ),
+        Paragraph(("First try ", Mono(resolve), ", which settles what has one right answer. By hand:")),
         CodeBlock("\n".join(report.next_commands), "sh"),
         _instructions(conflicts),
         Paragraph(("Then commit and push, or give an agent the ", Mono("taskDirective"), " from the JSON report.")),
     ]
-
-
-def _resolve_command(report: MergeReport) -> str:
-    if report.pull_request_number:
-        return f"merge-gate resolve --pr {report.pull_request_number} --push"
-    return f"merge-gate resolve --base {shell_word(report.base)}"
 
 
 def _conflicting_lines(conflicts: Sequence[Conflict]) -> list[Block]:

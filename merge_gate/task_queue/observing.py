@@ -100,20 +100,15 @@ def _record_unknown(exchange: Exchange, problems: Sequence[Problem]) -> None:
     issues = ByRoot(exchange.issues())
     for problem in problems:
         has_an_issue = any(_includes(other, problem) for _, other in issues.like(problem))
-        if not has_an_issue and not dismissed.covers(problem):
-            _write_event(exchange, problem)
+        path = exchange.folder / "events" / problem.category / f"{problem.fingerprint}.yml"
+        if not (has_an_issue or dismissed.covers(problem) or path.exists()):
+            fields = {"id": problem.fingerprint, "created_at": clock.now().isoformat(), "title": problem.title}
+            exchange.write(path, ours(problem, **fields, affected_areas=problem.paths))
 
 
 def _includes(issue: Problem, problem: Problem) -> bool:
     known = {key for subject in issue.subjects for key in subject.keys}
     return all(known.intersection(subject.keys) for subject in problem.subjects)
-
-
-def _write_event(exchange: Exchange, problem: Problem) -> None:
-    path = exchange.folder / "events" / problem.category / f"{problem.fingerprint}.yml"
-    if not path.exists():
-        fields = {"id": problem.fingerprint, "created_at": clock.now().isoformat(), "title": problem.title}
-        exchange.write(path, ours(problem, **fields, affected_areas=problem.paths))
 
 
 def observe_scans(workspace: Workspace, options: ObserverInput, scans: Sequence["BaseScan"], flags: str) -> None:

@@ -32,15 +32,9 @@ exit 0
 """
 
 
-class Claim(NamedTuple):
-    issue: Record
-    # The descriptor that holds the lock on its file.
-    lock: int
-
-
 @contextmanager
-def claim(exchange: Exchange, wanted: str, directory: Path) -> Iterator[Claim]:
-    """The issue, which nobody else can take meanwhile. It is free again when the lock's last holder dies."""
+def claim(exchange: Exchange, wanted: str, directory: Path) -> Iterator[tuple[Record, int]]:
+    """The issue, and the descriptor of the lock that keeps others from it until the lock's last holder dies."""
     if not exchange.folder.is_dir():
         raise invalid_input(f"There is no issue '{wanted}': {exchange.folder} does not exist.")
     with ExitStack() as held:
@@ -49,7 +43,7 @@ def claim(exchange: Exchange, wanted: str, directory: Path) -> Iterator[Claim]:
             lock = held.enter_context(locked_if_present(issue.path))
             if lock is None:
                 raise invalid_input(f"The issue '{wanted}' is being taken by someone else.", "Take another.")
-        yield Claim(issue, lock)
+        yield issue, lock
 
 
 def _find(exchange: Exchange, wanted: str, directory: Path) -> Record:
@@ -77,7 +71,7 @@ def branch_for(issue: Record) -> str:
     return implementer_branch(issue.path.stem, issue.title)
 
 
-def _prompt_for(exchange: Exchange, issue: Record) -> str:
+def _prompt_for(issue: Record) -> str:
     details = issue.data.copy()
     left_out = _BOOKKEEPING if issue.problem else ("directive",)
     for key in left_out:
@@ -136,14 +130,13 @@ class Taken(NamedTuple):
 
 def take(exchange: Exchange, wanted: str, directory: Path, command: str | None, *, is_dry_run: bool) -> Taken:
     with ExitStack() as held:
-        claimed = held.enter_context(claim(exchange, wanted, directory))
-        issue = claimed.issue
-        prompt = _prompt_for(exchange, issue)
+        issue, lock = held.enter_context(claim(exchange, wanted, directory))
+        prompt = _prompt_for(issue)
         if is_dry_run:
             return Taken(issue, prompt)
         _require_removable(exchange, issue)
         exchange.context.stop_if_cancelled()
-        log = _hand_over(exchange, claimed, command, prompt, directory) if command else None
+        log = _hand_over(exchange, issue, lock, command, prompt, directory) if command else None
         held.callback(_mark_taken, exchange, issue)  # it runs just before the lock is released
         after_report = exchange.context.after_report
         if not command and after_report is not None:
@@ -163,13 +156,12 @@ def _require_removable(exchange: Exchange, issue: Record) -> None:
             raise GateError(Code.FILE_WRITE_FAILED, message, "Check its permissions.", recoverable=True)
 
 
-def _hand_over(exchange: Exchange, claimed: Claim, command: str, prompt: str, directory: Path) -> str:
+def _hand_over(exchange: Exchange, issue: Record, lock: int, command: str, prompt: str, directory: Path) -> str:
     """Gives the end of the command's output."""
-    issue = claimed.issue
     environment = os.environ | {"MERGE_GATE_TASK": issue.id, "MERGE_GATE_BRANCH": branch_for(issue)}
     target = str(_taken_path(exchange, issue)) if issue.problem else ""
     shell = ["sh", "-c", _RUN_THEN_REMOVE, "sh", command, str(exchange.checked(issue.path)), target]
-    ran = run_outliving_us(shell, directory, environment, prompt.encode(), claimed.lock)
+    ran = run_outliving_us(shell, directory, environment, prompt.encode(), lock)
     log = exchange.context.redact_log(ran.output)[-4000:]
     if ran.status:
         message = f"`{command}` exited with {ran.status}: {log.strip()}"

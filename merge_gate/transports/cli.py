@@ -39,23 +39,16 @@ def main(arguments: Sequence[str] | None = None) -> int:
         write_stderr(f"error: stdout is closed, so nothing was done. To drop the report, send it to {os.devnull}.\n")
         return COULD_NOT_JUDGE
     try:
-        return _answer(list(arguments))
+        if not arguments or arguments[0] in ("-h", "--help", "help"):
+            print_text(_overview())
+            return PASSED if arguments else COULD_NOT_JUDGE
+        if arguments[0] == "--version":
+            print_text(f"merge-gate {__version__}\n")
+            return PASSED
+        return _run(list(arguments))
     except (OSError, UnicodeError) as error:
         write_stderr(f"error: The report could not be written: {error}\n")
         return COULD_NOT_JUDGE
-
-
-def _answer(arguments: list[str]) -> int:
-    if not arguments:
-        print_text(_overview())
-        return COULD_NOT_JUDGE
-    if arguments[0] in ("-h", "--help", "help"):
-        print_text(_overview())
-        return PASSED
-    if arguments[0] == "--version":
-        print_text(f"merge-gate {__version__}\n")
-        return PASSED
-    return _run(arguments)
 
 
 def _run(arguments: list[str]) -> int:

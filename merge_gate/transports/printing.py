@@ -99,6 +99,5 @@ def deliver(show: Callable[[], None], exit_code: int, context: Context) -> int:
     except (GateError, OSError) as error:
         write_stderr(printable_lines(context.redact(f"error: Do not act on the report. {error}\n")))
         return COULD_NOT_JUDGE
-    for warning in context.warnings[already_shown:]:
-        write_stderr(printable_lines(f"warning: {warning}\n"))
+    _print_warnings(context.warnings[already_shown:])
     return exit_code

@@ -72,8 +72,7 @@ def read_ci(github: GitHubClient, heads: Sequence[str], base: str | None = None,
     found = HeadsCi()
     try:
         for head in heads:
-            found.runs[head] = _read_by_rest(github, head)
-            found.own_statuses[head] = found.runs[head].own_status
+            _add_by_rest(found, github, head)
     except GitHubError as error:
         if in_full:
             raise
@@ -195,19 +194,15 @@ def _workflow_run(suite: dict[str, Any]) -> WorkflowRun | None:
     )
 
 
-def _read_by_rest(github: GitHubClient, sha: str) -> CiRuns:
+def _add_by_rest(found: HeadsCi, github: GitHubClient, sha: str) -> None:
     statuses = github.listing(f"read the statuses of {sha[:7]}", "statuses: read", f"commits/{sha}/statuses")
-    workflows = _workflow_runs(github, sha)
-    checks = _check_runs(github, sha, workflows)
-    ours = [each for each in statuses if each["context"].lower() == STATUS_CONTEXT]
-    own_status = _posted(max(ours, key=lambda each: each["id"])) if ours else None
-    return CiRuns((*map(_rest_status, statuses), *checks), tuple(workflows), own_status)
-
-
-def _workflow_runs(github: GitHubClient, sha: str) -> list[WorkflowRun]:
     action = f"read the workflow runs of {sha[:7]}"
     listed = github.listing_if_served(action, "actions: read", "actions/runs", key="workflow_runs", head_sha=sha)
-    return [_rest_workflow_run(run) for run in listed if run.get("head_sha", sha) == sha]
+    workflows = [_rest_workflow_run(run) for run in listed if run.get("head_sha", sha) == sha]
+    checks = _check_runs(github, sha, workflows)
+    ours = [each for each in statuses if each["context"].lower() == STATUS_CONTEXT]
+    found.own_statuses[sha] = _posted(max(ours, key=lambda each: each["id"])) if ours else None
+    found.runs[sha] = CiRuns((*map(_rest_status, statuses), *checks), tuple(workflows))
 
 
 def _check_runs(github: GitHubClient, sha: str, workflows: list[WorkflowRun]) -> list[CiResult]:

@@ -64,7 +64,7 @@ class GitHubClient:
         self._retargeted.add(number)
 
     def open_pulls(self, *, base: str | None = None, head: str | None = None) -> list[Pull]:
-        """Oldest first. `head` is OWNER:BRANCH."""
+        """Oldest first. `head` is a branch of the repository itself."""
         filters: dict[str, Any] = {name: value for name, value in (("base", base), ("head", head)) if value}
         listed = self.list_pulls(f"list the pull requests of {self.slug}", state="open", direction="asc", **filters)
         # A pull request that is opened between two pages can shift another onto both.
@@ -72,6 +72,8 @@ class GitHubClient:
         return [pulls[number] for number in sorted(pulls)]
 
     def list_pulls(self, action: str, most: int | None = None, **query: str) -> list[Pull]:
+        if "head" in query:
+            query["head"] = f"{self.slug.partition('/')[0]}:{query['head']}"
         return call(action, READ_PULLS, lambda: list(map(self.as_pull, islice(self.repo.get_pulls(**query), most))))
 
     def as_pull(self, pull: PullRequest) -> Pull:

@@ -25,7 +25,7 @@ def merge_pull(github: GitHubClient, number: int, head_sha: str, method: str, me
 
 def pulls_from(github: GitHubClient, branch: str) -> list[Pull]:
     """The pull requests, in any state, whose head is this branch of the repository itself."""
-    pulls = github.list_pulls(f"find the pull requests of {branch}", state="all", head=_as_head(github, branch))
+    pulls = github.list_pulls(f"find the pull requests of {branch}", state="all", head=branch)
     return [pull for pull in pulls if _is_from(pull, branch)]
 
 
@@ -33,13 +33,9 @@ def open_pulls_using(github: GitHubClient, branch: str) -> list[Pull]:
     """Those that deleting the branch would close: it is their base or their head."""
     pulls = github.list_pulls(f"list the pull requests of {github.slug}", PAGE_SIZE, state="open")
     if len(pulls) == PAGE_SIZE:  # there may be many more, so ask for just these
-        pulls = github.open_pulls(base=branch) + github.open_pulls(head=_as_head(github, branch))
+        pulls = github.open_pulls(base=branch) + github.open_pulls(head=branch)
     using = {pull.number: pull for pull in pulls if pull.base == branch or _is_from(pull, branch)}
     return [using[number] for number in sorted(using)]
-
-
-def _as_head(github: GitHubClient, branch: str) -> str:
-    return f"{github.slug.partition('/')[0]}:{branch}"
 
 
 def _is_from(pull: Pull, branch: str) -> bool:

@@ -12,12 +12,11 @@ def handle(inputs: CleanupInput, context: Context) -> CleanupReport:
     cleaner = Cleaner(checkout, context, decisions, inputs.discard_ignored)
     if removes:
         cleaner.run()
-    entries = [_entry(decision) for decision in cleaner.decisions]
     return CleanupReport(
         message=_message(cleaner, removes=removes),
         base=base.name,
         base_sha=base.sha,
-        entries=entries,
+        entries=[_entry(decision) for decision in cleaner.decisions],
         interrupted=cleaner.was_interrupted,
     )
 

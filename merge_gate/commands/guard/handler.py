@@ -29,8 +29,8 @@ def handle(inputs: GuardInput, context: Context) -> GuardReport:
         if inputs.exchange and report.status == "failed":
             from merge_gate.task_queue.observing import failure_problem, observe
 
-            flags = workspace.context.redact(inputs.as_flags())
-            observe(workspace, inputs, [failure_problem(report.validation, None, base, flags, report.culprit_sha)])
+            problem = failure_problem(report.validation, None, base, inputs.as_flags(), report.culprit_sha)
+            observe(workspace, inputs, [problem])
         return report
 
 

@@ -36,10 +36,9 @@ def next_command(inputs: ResolveInput, report: ResolveReport) -> NextCommand:
     if inputs.prepare:
         purpose = f"do what {report.task_file} says, and then finish"
         return NextCommand(purpose, arguments=["--continue", inputs.prepare, *destination], without=["prepare"])
-    if inputs.branch:
-        return _try_landing_another(inputs.branch)
-    if inputs.push and not inputs.pr:  # no local branch has the result
-        return _try_landing_another(str(report.commit_sha))
+    if inputs.branch or (inputs.push and not inputs.pr):  # the work's own local branch does not have the result
+        head = inputs.branch or str(report.commit_sha)
+        return replace(TRY_LANDING, arguments=["--head", head, "--dry-run"], without=["pr", "head"])
     return try_landing(inputs.pr, inputs.head)
 
 
@@ -48,7 +47,3 @@ def _after_a_block(inputs: ResolveInput, report: ResolveReport) -> NextCommand:
         return TRY_AGAIN
     purpose = "get a folder in which you or an agent can edit what is left"
     return NextCommand(purpose, arguments=["--prepare", "../resolving"], without=["agent", "dry_run"])
-
-
-def _try_landing_another(head: str) -> NextCommand:
-    return replace(TRY_LANDING, arguments=["--head", head, "--dry-run"], without=["pr", "head"])

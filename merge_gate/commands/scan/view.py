@@ -25,20 +25,12 @@ def view(report: ScanReport) -> list[Block]:
     if report.collisions:
         rows = [(Mono(path), str(total), _names(names)) for path, total, names in hot_files(report.collisions)]
         graph: list[Block] = [Paragraph("Green lands, yellow waits."), CodeBlock(collision_graph(report), "mermaid")]
-        blocks += [
-            Heading("Collisions"),
-            *_by_rule(report),
-            Table(("File", "Pairs", "Between"), rows),
-            Details("Graph", graph, is_open=True),
-        ]
+        blocks.append(Heading("Collisions"))
+        if settled := sum(collision.by_rule for collision in report.collisions):
+            said = f"The rules would settle {settled} of {count(len(report.collisions), 'collision')}."
+            blocks.append(Paragraph(said))
+        blocks += [Table(("File", "Pairs", "Between"), rows), Details("Graph", graph, is_open=True)]
     return blocks
-
-
-def _by_rule(report: ScanReport) -> list[Block]:
-    settled = sum(collision.by_rule for collision in report.collisions)
-    if not settled:
-        return []
-    return [Paragraph(f"The rules would settle {settled} of {count(len(report.collisions), 'collision')}.")]
 
 
 def _rows(report: ScanReport) -> list[FleetRow]:

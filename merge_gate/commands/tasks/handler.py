@@ -27,8 +27,8 @@ def handle(inputs: TasksInput, context: Context) -> TasksReport:
     elif not inputs.id:
         report = TasksReport(status="listed", message="")
     elif inputs.reason:
-        with claim(exchange, inputs.id, directory) as claimed:
-            report = _reject(inputs, inputs.reason, exchange, claimed.issue, directory)
+        with claim(exchange, inputs.id, directory) as (issue, _):
+            report = _reject(inputs, inputs.reason, exchange, issue, directory)
     else:
         issue, prompt, log = take(exchange, inputs.id, directory, inputs.run, is_dry_run=inputs.dry_run)
         message = f"{issue.id} would be taken." if inputs.dry_run else f"{issue.id} was taken."

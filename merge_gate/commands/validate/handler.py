@@ -100,5 +100,4 @@ def _observe(workspace: Workspace, inputs: ValidateInput, validated: Validated, 
     if inputs.all_files and work:  # triage checks only what a branch changes, and would close the issue unfixed
         workspace.context.warn("With --all-files, only the base itself gets an event.")
         return
-    flags = workspace.context.redact(inputs.as_flags())
-    observe(workspace, inputs, [failure_problem(validated.validation, work, base, flags)])
+    observe(workspace, inputs, [failure_problem(validated.validation, work, base, inputs.as_flags())])

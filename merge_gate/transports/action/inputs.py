@@ -10,7 +10,6 @@ from pydantic_settings import BaseSettings, SettingsConfigDict
 from merge_gate.catalog import COMMANDS, Command
 from merge_gate.model.errors import did_you_mean
 from merge_gate.model.spec import Input
-from merge_gate.transports.call import parse_input
 
 _PREFIX = "INPUT_"
 # Command fields that the Action knows by another name.
@@ -58,10 +57,6 @@ def read_inputs() -> dict[str, str]:
 def for_fields(fields: Iterable[str], given: Mapping[str, str]) -> dict[str, str]:
     """The given inputs that these fields take, by field name."""
     return {field: given[input_name(field)] for field in fields if input_name(field) in given}
-
-
-def own_inputs(given: Mapping[str, str]) -> OwnInputs:
-    return parse_input(OwnInputs, for_fields(OwnInputs.model_fields, given), input_name)
 
 
 def unused_input_warnings(command: Command, given: Mapping[str, str]) -> list[str]:

@@ -8,7 +8,6 @@ from typing import Any
 from merge_gate.model.result import Failure
 from merge_gate.model.spec import BLOCKED, Report
 from merge_gate.model.text import shorten
-from merge_gate.model.validation import Note
 from merge_gate.render.document import Block, CodeBlock, Heading, Paragraph
 from merge_gate.render.fitting import brief_json, fit_json
 from merge_gate.render.markdown import json_block, to_markdown
@@ -53,7 +52,8 @@ def publish_report(report: Report, blocks: Sequence[Block], output_file: str | N
     _append("GITHUB_STEP_SUMMARY", f"{shown}\n{json_block('Report (JSON)', encoded)}\n\n")
     write_stdout(inert_in_log(to_text(blocks, on_terminal=False)))
     for note in report.notes()[:_MOST_ANNOTATIONS]:
-        _annotate_note(note)
+        lines = {"line": str(note.lines[0]), "endLine": str(note.lines[1])} if note.lines else {}
+        _annotate(note.level, note.message, {"file": note.path, **lines, "title": note.title})
     _annotate_warnings(report.warnings)
 
 
@@ -99,11 +99,6 @@ def _append(variable: str, text: str) -> None:
     if path := os.environ.get(variable):
         with open(path, "ab") as file:
             file.write(text.encode())
-
-
-def _annotate_note(note: Note) -> None:
-    lines = {"line": str(note.lines[0]), "endLine": str(note.lines[1])} if note.lines else {}
-    _annotate(note.level, note.message, {"file": note.path, **lines, "title": note.title})
 
 
 def _annotate_warnings(warnings: Sequence[str]) -> None:

@@ -18,12 +18,11 @@ from merge_gate.transports.action.inputs import (
     OwnInputs,
     for_fields,
     input_name,
-    own_inputs,
     read_inputs,
     unused_input_warnings,
 )
 from merge_gate.transports.action.outputs import publish_failure, publish_report, publish_skip
-from merge_gate.transports.call import as_failure, call, unwind_on_termination
+from merge_gate.transports.call import as_failure, call, parse_input, unwind_on_termination
 from merge_gate.transports.logs import logs_shown
 from merge_gate.transports.streams import replace_closed_streams
 
@@ -40,7 +39,7 @@ def main() -> int:
         given = read_inputs()
         for name, secret in for_fields(SECRET_INPUTS, given).items():
             setattr(context, name, secret)
-        own = own_inputs(given)
+        own = parse_input(OwnInputs, for_fields(OwnInputs.model_fields, given), input_name)
         with logs_shown(context, debugs=own.debug, may_draw=False):
             return _run(own, given, context)
     except (Exception, KeyboardInterrupt) as error:

@@ -108,8 +108,7 @@ class CurrentRun(Workflow):
 
     def branch_pull(self, branch: str) -> EventSubject:
         if self.context.github_token:
-            owner = self._github.slug.partition("/")[0]
-            for pull in self._github.open_pulls(head=f"{owner}:{branch}"):
+            for pull in self._github.open_pulls(head=branch):
                 if pull.head_ref == branch and not pull.is_fork:
                     return EventSubject(pull.number, pull.base)
         return EventSubject(base=self.event.default_branch)
