@@ -7,7 +7,6 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from merge_gate.adapters.git.sources import Source
 from merge_gate.adapters.git.throwaway import check_out, copy_tags, temporary_folder_outside
 from merge_gate.adapters.programs import run_program
 from merge_gate.checks.edited_rules import bases_versions
@@ -148,14 +147,7 @@ class Builder:
 @contextmanager
 def throwaway_checkout(workspace: Workspace, commit: str) -> Iterator[Isolation]:
     worktrees = users_worktrees(workspace.checkout)
-    source = Source.of(
-        workspace.scratch,
-        workspace.checkout,
-        worktrees,
-        workspace.user_config,
-        workspace.context,
-        may_fetch=not workspace.inputs.no_fetch,
-    )
+    source = workspace.source(worktrees, may_fetch=not workspace.inputs.no_fetch)
     with temporary_folder_outside(worktrees) as folder:
         root = folder / "work"
         check_out(source, commit, root)
@@ -200,7 +192,7 @@ class _Runner:
         if command.project and command.project.toolchain.program in ("uv", "poetry"):
             inherited = {name: value for name, value in inherited.items() if name not in _USERS_ENVIRONMENT}
             inherited |= _OWN_ENVIRONMENT
-        return self.isolation.environment(inherited) | {"CI": "true", "PWD": str(self.isolation.merged)}
+        return self.isolation.environment(inherited) | {"CI": "true"}
 
 
 def _step_result(step: Step, results: list[CommandResult], commands: Mapping[Step, list[StepCommand]]) -> StepResult:

@@ -56,7 +56,7 @@ class Isolation:
             _prepend(environment, "PYTHONPATH", self._write_python_startup())
             if links := self._link_node_packages(environment.get("NODE_PATH", "")):
                 _prepend(environment, "NODE_PATH", links)
-        return environment
+        return environment | {"PWD": str(self.merged)}
 
     def command(self, command: str, environment: Mapping[str, str]) -> str:
         """The command to run in its place. Raises where it could still import the user's checkout."""

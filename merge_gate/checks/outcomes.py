@@ -23,12 +23,8 @@ class Outcome(Enum):
     NO_TESTS = auto()
 
 
-_STATUSES: dict[Outcome, Literal["passed", "failed", "skipped"]] = {
-    Outcome.FAILED: "failed",
-    Outcome.COULD_NOT_RUN: "skipped",
-    Outcome.PASSED: "passed",
-    Outcome.NO_TESTS: "skipped",
-}
+# Any other is "skipped".
+_STATUSES: dict[Outcome, Literal["passed", "failed"]] = {Outcome.FAILED: "failed", Outcome.PASSED: "passed"}
 
 
 @dataclass(frozen=True)
@@ -68,7 +64,7 @@ class StepResult:
         share = LOG_CHARACTERS // len(deciding)
         return Check(
             name=self.step,
-            status=_STATUSES[outcome],
+            status=_STATUSES.get(outcome, "skipped"),
             message=message,
             findings=[Finding(message=message)] if outcome is Outcome.FAILED else [],
             command=" && ".join(lines) or None,

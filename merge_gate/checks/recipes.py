@@ -232,13 +232,12 @@ class Recipes:
         tests_on_base = {project.name: project.toolchain.test for project in choose_projects(on_base, {})}
         commands: dict[Step, list[StepCommand]] = {"build": [], "test": []}
         for project in choose_projects(_without_locks(layout, absent), on_base):
-            if project.folder in layout:
-                for lock in layout[project.folder].files:
-                    if LOCKS.get(lock) in absent:
-                        self.workspace.context.warn(
-                            f"{lock} names {LOCKS[lock]}, which is not installed here, so its versions were not used."
-                        )
-            had_tests = project.folder in on_base and on_base[project.folder].has_python_tests
+            for lock in layout.get(project.folder, _EMPTY).files:
+                if LOCKS.get(lock) in absent:
+                    self.workspace.context.warn(
+                        f"{lock} names {LOCKS[lock]}, which is not installed here, so its versions were not used."
+                    )
+            had_tests = on_base.get(project.folder, _EMPTY).has_python_tests
             if build := project.toolchain.build:
                 commands["build"].append(StepCommand(build, project))
             if test := project.toolchain.test:

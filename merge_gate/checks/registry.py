@@ -76,7 +76,14 @@ class Validator:
     def check_content(self, merged: Merged, *, with_names: bool = True) -> list[Check]:
         """The checks that only read files, and so run nothing from the repository. A removed name only warns here."""
         changes = self.workspace.scratch.changes(merged.start, merged.commit, renames=True)
-        checks = self._check_files(merged.commit, changes, self._names(merged) if with_names else [])
+        _, known_faults = self.workspace.read_config(self.rules.sha)
+        findings = self._config_faults(merged.commit, changes, known_faults)
+        # What has landed is judged by its tests, and never reverted on a reading of its code.
+        if with_names and not self.is_on_the_base:
+            findings += name_findings(self.workspace, merged.head, merged.start, merged.commit)
+        checks = [Check.of("merge", findings)]
+        if self._runs("markers"):
+            checks.append(self._markers(changes, attributes_from=self.rules.sha))
         if self._runs("undone"):
             checks.append(self._undone(merged, changes))
         return checks
@@ -121,18 +128,6 @@ class Validator:
 
     def _runs(self, name: str) -> bool:
         return name in self.options.checks
-
-    def _names(self, merged: Merged) -> list[Finding]:
-        if self.is_on_the_base:  # what has landed is judged by its tests, and never reverted on a reading of its code
-            return []
-        return name_findings(self.workspace, merged.head, merged.start, merged.commit)
-
-    def _check_files(self, commit: str, changes: Sequence[Change], names: Sequence[Finding]) -> list[Check]:
-        _, known_faults = self.workspace.read_config(self.rules.sha)
-        checks = [Check.of("merge", [*self._config_faults(commit, changes, known_faults), *names])]
-        if self._runs("markers"):
-            checks.append(self._markers(changes, attributes_from=self.rules.sha))
-        return checks
 
     def _config_faults(self, commit: str, changes: Sequence[Change], known: Sequence[str]) -> list[Finding]:
         if all(change.path != CONFIG_PATH for change in changes):

@@ -3,9 +3,9 @@
 import re
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from itertools import groupby
+from itertools import groupby, takewhile
 from typing import NamedTuple
 
 from merge_gate.adapters.git.log import Commit, read_changes, read_commits
@@ -62,15 +62,12 @@ def describe_commits(commits: Mapping[str, Commit]) -> dict[str, CausingCommit]:
     }
 
 
-def _brought_in_by(merge: Commit, commits: Mapping[str, Commit]) -> Iterator[str]:
+def _brought_in_by(merge: Commit, commits: Mapping[str, Commit]) -> Iterable[str]:
     """The merged branch's own line of commits, down to where it left the line that it was merged into."""
     if len(merge.parents) < 2:
-        return
+        return []
     trunk = set(_first_parents(merge.parents[0], commits))
-    for sha in _first_parents(merge.parents[1], commits):
-        if sha in trunk:
-            return
-        yield sha
+    return takewhile(lambda sha: sha not in trunk, _first_parents(merge.parents[1], commits))
 
 
 def _first_parents(sha: str, commits: Mapping[str, Commit]) -> Iterator[str]:

@@ -154,8 +154,7 @@ def _exact_ending(scratch: Scratch, hunk: RawHunk, stages: Stages) -> RawHunk:
     """Git ends every marked line with a line break, also a file's last line that had none."""
 
     def exact(text: bytes, lines: LineRange, entry: Entry | None) -> bytes:
-        assert entry
-        file = scratch.read_blobs([entry.sha])[entry.sha]
+        file = scratch.read_file(entry)
         if file.endswith(b"\n") or lines.stop <= file.count(b"\n"):
             return text
         return text[:-1] if file.endswith(text[:-1]) else text.removesuffix(b"\r\n")

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 from merge_gate.adapters.git.output import unreadable
-from merge_gate.conflicts.trial import Trial, find_conflicts, plain_conflict, try_merge
+from merge_gate.conflicts.trial import Trial, find_conflicts, plain_conflict, shared_paths, try_merge
 from merge_gate.directives.git_steps import first_commands
 from merge_gate.model.conflict import Conflict
 from merge_gate.model.facts import Base, RawConflict, Squashed, Work
@@ -71,12 +71,11 @@ def run_trial(
 def judge(workspace: Workspace, work: Work, base: Base, *, strict: bool = False) -> Judgement:
     trial, conflicts = run_trial(workspace, work, base)
     conflicted = {path for conflict in conflicts for path in conflict.all_paths}
-    overlaps = [path for path in trial.shared_paths() if path not in conflicted]
+    overlaps = [path for path in shared_paths(trial.branch, trial.base) if path not in conflicted]
     if strict:
         conflicts += [plain_conflict(trial, path, "overlap") for path in overlaps]
     judgement = explain(workspace, work, base, trial, conflicts)
-    shown = [valid_unicode(path) for path in overlaps]
-    return replace(judgement, overlaps=shown, is_only_the_base=trial.ancestor == work.commit)
+    return replace(judgement, overlaps=overlaps, is_only_the_base=trial.ancestor == work.commit)
 
 
 def explain(

@@ -49,9 +49,6 @@ class Trial:
     merge: TreeMerge
     union_paths: set[str]
 
-    def shared_paths(self) -> list[str]:
-        return _shared_paths(self.branch, self.base)
-
     def path_in_ancestor(self, path: str) -> str:
         return self.branch.renamed_from.get(path) or self.base.renamed_from.get(path) or path
 
@@ -68,7 +65,7 @@ def try_merge(scratch: Scratch, branch: str, base: str, ancestor: str) -> Trial:
     on_branch, on_base = _read_sides(scratch, branch, base, ancestor)
     if _renames_may_matter(on_branch, on_base):
         on_branch, on_base = _read_sides(scratch, branch, base, ancestor, *FIND_RENAMES)
-    paths = _shared_paths(on_branch, on_base)
+    paths = shared_paths(on_branch, on_base)
     if len(scratch.known_merge_bases(branch, base)) > 1:
         # Git merges the ancestors first. Against that result, both sides may have changed any file that differs.
         paths = sorted({*on_branch.touched, *on_base.touched})
@@ -88,7 +85,7 @@ def _renames_may_matter(branch: Side, base: Side) -> bool:
     return any(not (side.touched[path].old and side.touched[path].new) for path in shared for side in (branch, base))
 
 
-def _shared_paths(branch: Side, base: Side) -> list[str]:
+def shared_paths(branch: Side, base: Side) -> list[str]:
     """The files that both sides changed, under the names that they have after the merge."""
     shared = branch.touched.keys() & base.touched.keys()
     return sorted({branch.renamed_to.get(path) or base.renamed_to.get(path) or path for path in shared})

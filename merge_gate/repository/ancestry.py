@@ -31,22 +31,18 @@ def settle_history(workspace: Workspace, tips: Sequence[str]) -> list[str]:
         if not edges:
             return ancestors
         if not remote:
-            raise _incomplete()
+            break
         if depth is None or not remote.deepen(edges, depth):
             remote.unshallow()
             break
     ancestors, edges = _ancestors_and_edges(workspace, tips)
     if edges:
-        raise _incomplete()
+        raise GateError(
+            Code.HISTORY_INCOMPLETE,
+            "The clone is shallow, and the history that decides the common ancestor could not be fetched.",
+            "Allow fetching, or run `git fetch --unshallow` first.",
+        )
     return ancestors
-
-
-def _incomplete() -> GateError:
-    return GateError(
-        Code.HISTORY_INCOMPLETE,
-        "The clone is shallow, and the history that decides the common ancestor could not be fetched.",
-        "Allow fetching, or run `git fetch --unshallow` first.",
-    )
 
 
 def _ancestors_and_edges(workspace: Workspace, tips: Sequence[str]) -> tuple[list[str], set[str]]:

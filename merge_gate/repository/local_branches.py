@@ -5,7 +5,7 @@ from merge_gate.adapters.git.local_refs import handed_over, is_being_rewritten, 
 from merge_gate.adapters.git.process import Finished
 from merge_gate.adapters.git.worktrees import Worktree, list_worktrees
 from merge_gate.adapters.locks import locked
-from merge_gate.repository.pushing import Moved, Refused
+from merge_gate.repository.pushing import HAS_MOVED, Moved, Refused
 from merge_gate.repository.workspace import Workspace
 
 
@@ -25,7 +25,7 @@ def move_branch(workspace: Workspace, branch: str, commit: str, expected: str) -
             raise Refused(f"{branch} is being rebased or bisected. Finish that first.")
         worktree = next((each for each in list_worktrees(checkout) if each.branch == branch), None)
         if checkout.commit_of(ref) != expected:
-            raise Moved
+            raise Moved(f"{branch} {HAS_MOVED}")
         workspace.context.stop_if_cancelled()
         if worktree:
             moved = move_with_files(checkout, worktree, commit, is_fast_forward=is_fast_forward)
@@ -34,7 +34,7 @@ def move_branch(workspace: Workspace, branch: str, commit: str, expected: str) -
         if moved.status == 0:
             return
         if checkout.commit_of(ref) != expected:
-            raise Moved
+            raise Moved(f"{branch} {HAS_MOVED}")
     if not worktree:
         raise moved.error()
     raise _in_the_way(branch, worktree, moved)
@@ -46,7 +46,7 @@ def move_detached_head(workspace: Workspace, worktree: Worktree, commit: str) ->
     is_fast_forward = workspace.scratch.is_ancestor(worktree.head, commit)
     with handed_over(checkout, workspace.scratch, commit, workspace.inputs.remote):
         if worktree not in list_worktrees(checkout):
-            raise Moved
+            raise Moved(f"HEAD {HAS_MOVED}")
         workspace.context.stop_if_cancelled()
         moved = move_with_files(checkout, worktree, commit, is_fast_forward=is_fast_forward)
     if moved.status:

@@ -78,7 +78,6 @@ def from_the_root(workspace: Workspace, path: str) -> str:
     checkout = workspace.checkout
     if not (checkout and checkout.root):
         return path
-        return path
     return os.path.relpath(Path(workspace.inputs.directory).resolve() / path, checkout.root)
 
 

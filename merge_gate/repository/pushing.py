@@ -9,7 +9,6 @@ from merge_gate.adapters.git.lfs_upload import new_pointers, not_served, upload
 from merge_gate.adapters.git.local_refs import handed_over, tracking_ref
 from merge_gate.adapters.git.process import Finished
 from merge_gate.adapters.git.push_hook import PushHook
-from merge_gate.adapters.git.sources import Source
 from merge_gate.adapters.git.submodules import why_unpublished
 from merge_gate.adapters.git.worktrees import list_worktrees
 from merge_gate.model.errors import Code, GateError
@@ -17,6 +16,8 @@ from merge_gate.model.text import some_of
 from merge_gate.repository.attributes import read_attribute
 from merge_gate.repository.remote_branches import is_on_base, present_tip
 from merge_gate.repository.workspace import Workspace
+
+HAS_MOVED = "has moved since it was judged. Run it again."
 
 
 class Moved(Exception):
@@ -77,7 +78,7 @@ def why_submodules_block(workspace: Workspace, base: str, commit: str) -> str | 
     links = {each.path: each.new.sha for each in changes if each.new and each.new.type_name == "submodule"}
     if not (links and workspace.remote):
         return None
-    return why_unpublished(_source(workspace), commit, links)
+    return why_unpublished(workspace.source(), commit, links)
 
 
 def move_tracking_ref(workspace: Workspace, branch: str, commit: str) -> None:
@@ -97,12 +98,6 @@ def _users_checkout(workspace: Workspace) -> Checkout | None:
     if workspace.context.trusts_any_owner or workspace.has_no_remote or not workspace.uses_own_remote:
         return None
     return workspace.checkout
-
-
-def _source(workspace: Workspace) -> Source:
-    return Source.of(
-        workspace.scratch, workspace.checkout, [], workspace.user_config, workspace.context, may_fetch=True
-    )
 
 
 def _run_hook(workspace: Workspace, push: Push) -> None:
@@ -127,7 +122,7 @@ def _upload_lfs_files(workspace: Workspace, push: Push) -> None:
     pointers = new_pointers(scratch, [push.commit, f"^{push.base}"])
     if not pointers:
         return
-    source = _source(workspace)
+    source = workspace.source()
     elsewhere = upload(source, push.commit, pointers)
     # A file that only looks like a pointer, as a test's fixture may, has no content anywhere.
     filters = read_attribute(scratch, push.commit, [pointer.path for pointer in elsewhere], "filter")
@@ -152,7 +147,7 @@ def _raise_unless_it_arrived(workspace: Workspace, push: Push, failed: Finished)
         return
     has_lost_the_lease = "(stale info)" in failed.text or "cannot lock ref" in failed.stderr
     if has_lost_the_lease or present_tip(workspace, push.branch) != push.expected:
-        raise Moved
+        raise Moved(f"The remote's {push.branch} {HAS_MOVED}")
     if "[remote rejected]" in failed.text:
         lines = re.findall(r"(?m)^remote: *(.*\S)", failed.stderr) + re.findall(r"rejected\] (.*)", failed.text)
         said = workspace.context.redact_log(" ".join(lines))[-2000:]

@@ -2,7 +2,7 @@
 
 import os
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -16,6 +16,7 @@ from merge_gate.adapters.git.process import Git, config_variables, require_suppo
 from merge_gate.adapters.git.remote import Remote, object_format_of
 from merge_gate.adapters.git.remote_address import remote_address
 from merge_gate.adapters.git.scratch import Scratch
+from merge_gate.adapters.git.sources import Source, remote_url
 from merge_gate.adapters.git.worktrees import list_worktrees
 from merge_gate.adapters.github import connect
 from merge_gate.model.config import CONFIG_PATH, Config, parse_config
@@ -77,6 +78,14 @@ class Workspace:
     def own_tips(self) -> set[str]:
         """The tips of the remote's branches."""
         return set(self.remote.branches().values()) if self.remote else set()
+
+    def source(self, worktrees: Sequence[Path] = (), *, may_fetch: bool = True) -> Source:
+        url = remote_url(self.scratch)
+        git_dirs = []
+        if checkout := self.checkout:
+            git_dirs = [checkout.common_dir, *checkout.common_dir.glob("worktrees/*")]
+            url = url or str(checkout.git.directory)  # without a remote, git reads relative URLs from here
+        return Source(self.scratch, url, git_dirs, worktrees, self.user_config, self.context, may_fetch)
 
     def read_config(self, commit: str) -> tuple[Config, list[str]]:
         """The config in a commit or tree, and its faults."""

@@ -15,7 +15,7 @@ from merge_gate.directives.agent_task import CHOICES_FILE, OWN_FOLDER
 from merge_gate.model.errors import invalid_input
 from merge_gate.model.facts import Entry
 from merge_gate.model.text import one_line
-from merge_gate.resolving.draft import Decision, Draft
+from merge_gate.resolving.draft import Draft, ToDecide
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ class Edited:
 
 
 def write_agent_checkout(scratch: Scratch, draft: Draft, root: Path) -> None:
-    if scratch.git.run("ls-tree", draft.tree, OWN_FOLDER).stdout:
+    if OWN_FOLDER in scratch.objects.list_folder(draft.tree):
         raise invalid_input(f"{OWN_FOLDER} is tracked, but merge-gate needs that name.", "Remove it from the branch.")
     write_plain_checkout(scratch, draft.tree, root, ignored=OWN_FOLDER)
     (root / OWN_FOLDER).mkdir()
@@ -79,7 +79,7 @@ def read_back(scratch: Scratch, draft: Draft, root: Path) -> Edited:
     return Edited(tree, edits, chosen, set(new_names), left_out, given, list_files(scratch, tree))
 
 
-def _mode(found: Found, given: Entry | None, decisions: Sequence[Decision]) -> str:
+def _mode(found: Found, given: Entry | None, decisions: Sequence[ToDecide]) -> str:
     """An editor or an archive may drop the executable bit, so it counts only where the conflict is about it."""
     if found.mode == LINK or not (given and given.is_file):
         return found.mode
@@ -98,7 +98,7 @@ def _new_names(scratch: Scratch, root: Path, new: Sequence[str], moved: Sequence
     return {path: by_content[sha] for path, sha in found if sha in by_content}
 
 
-def _read_choice(text: bytes, decision: Decision) -> str | None:
+def _read_choice(text: bytes, decision: ToDecide) -> str | None:
     """`branch`, `base` or `keep`; None while there is none that fits this conflict."""
     path = re.escape(one_line(decision.conflict.path))
     found = re.search(rf"(?m)^\W*((?i:branch|base|keep))[^\w\n]*?[ \t]{path}\s*$", text.decode(errors="replace"))
@@ -110,7 +110,7 @@ def _read_choice(text: bytes, decision: Decision) -> str | None:
     return choice
 
 
-def _edits_for(choice: str, decision: Decision) -> dict[str, Entry | None]:
+def _edits_for(choice: str, decision: ToDecide) -> dict[str, Entry | None]:
     conflict = decision.conflict
     if choice == "keep":
         return {}

@@ -27,7 +27,7 @@ from merge_gate.model.secrets import MODEL_KEYS
 from merge_gate.model.text import is_binary, shorten, some_of
 from merge_gate.resolving.agent_checkout import write_agent_checkout
 from merge_gate.resolving.checking import Checked, check_folder
-from merge_gate.resolving.draft import Decision, Draft
+from merge_gate.resolving.draft import Draft, ToDecide
 from merge_gate.resolving.merge import Merge
 
 # The shell's statuses for a program that it cannot run, or cannot find.
@@ -48,7 +48,7 @@ def run_agent(merge: Merge, draft: Draft, command: str, failed: Checked | None) 
     """Also says how the last run ended, if not well. `failed` is the rules' own result, if that did not pass."""
     context, attempts = merge.workspace.context, merge.options.attempts
     task = agent_task(merge, draft)
-    text = task.text(failed.findings, failed.validation) if failed else task.text()
+    checked = failed or Checked(draft.tree)
     with temporary_folder_outside(users_worktrees(merge.workspace.checkout)) as folder:
         root = folder / "work"
         root.mkdir()
@@ -57,13 +57,12 @@ def run_agent(merge: Merge, draft: Draft, command: str, failed: Checked | None) 
         while True:
             context.stop_if_cancelled()
             context.announce(f"Agent run {runs + 1} of {attempts}: {merge.target.work.title}")
-            ran = _run(merge, command, root, context.redact(text))
+            ran = _run(merge, command, root, context.redact(task.text(checked.findings, checked.validation)))
             runs += 1
             checked = check_folder(merge, draft, root)
             never_started = ran.status in _NOT_STARTED and checked.tree == draft.tree
             if checked.has_passed or runs == attempts or never_started:
                 return replace(checked, agent_runs=runs), _failure(merge, command, ran)
-            text = task.text(checked.findings, checked.validation)
 
 
 def _run(merge: Merge, command: str, root: Path, task: str) -> Ran:
@@ -108,7 +107,7 @@ def agent_task(merge: Merge, draft: Draft) -> AgentTask:
     return AgentTask(target.work, target.base, background, files, generated, _test_commands(merge, draft.tree))
 
 
-def _changes_to_deleted_files(scratch: Scratch, decisions: Sequence[Decision]) -> dict[str, str]:
+def _changes_to_deleted_files(scratch: Scratch, decisions: Sequence[ToDecide]) -> dict[str, str]:
     """The checkout has no history, from which an agent could learn these."""
     pairs = {
         decision.conflict.path: [entry for entry in decision.versions if entry and entry.is_file]

@@ -20,7 +20,7 @@ from merge_gate.model.secrets import secrets_in
 from merge_gate.model.text import is_binary, some_of, valid_unicode
 from merge_gate.model.validation import Finding, Validation
 from merge_gate.resolving.agent_checkout import Edited, read_back
-from merge_gate.resolving.draft import Decision, Draft
+from merge_gate.resolving.draft import Draft, ToDecide
 from merge_gate.resolving.merge import Merge
 from merge_gate.resolving.rule_work import regenerate
 from merge_gate.resolving.soundness import Resolution, check_resolutions, cuts, finding_in, has_markers, merged_text
@@ -121,8 +121,6 @@ def _other_edits(draft: Draft, edited: Edited) -> list[str]:
     asked = edited.new_names | {path for decision in decisions for path in decision.paths}
     others = edited.edits.keys() - asked
     in_folders = {path for path in others if any(decision.names(path) for decision in decisions)}
-    if not in_folders:
-        return sorted(others)
     # A disputed folder may gain files, move, or give way to the file. Any other edit in it is checked as usual.
     given, files = edited.given, edited.files
     moved = {files[path].sha for path in edited.new_names if path in files}
@@ -133,7 +131,7 @@ def _other_edits(draft: Draft, edited: Edited) -> list[str]:
     return sorted(others)
 
 
-def _new_links(edited: Edited, decisions: Sequence[Decision]) -> Iterator[Finding]:
+def _new_links(edited: Edited, decisions: Sequence[ToDecide]) -> Iterator[Finding]:
     """A link may stand only where a side has one."""
     may_be_links = {
         path
@@ -146,7 +144,7 @@ def _new_links(edited: Edited, decisions: Sequence[Decision]) -> Iterator[Findin
             yield finding_in(path, "This is now a symbolic link, which is never followed. Put the file's content here.")
 
 
-def _why_undecided(decision: Decision, edited: Edited) -> str | None:
+def _why_undecided(decision: ToDecide, edited: Edited) -> str | None:
     conflict, given, files = decision.conflict, edited.given, edited.files
     if conflict.path not in edited.chosen and not any(map(decision.names, edited.edits)):
         if decision.needs_choice:
@@ -167,7 +165,7 @@ def _why_undecided(decision: Decision, edited: Edited) -> str | None:
     return None
 
 
-def _dropped_sides(decision: Decision, files: Mapping[str, Entry], base_name: str) -> Iterator[Finding]:
+def _dropped_sides(decision: ToDecide, files: Mapping[str, Entry], base_name: str) -> Iterator[Finding]:
     """With no lines to combine, taking one side is a fair decision, but one that a reviewer should hear of."""
     if decision.pieces or decision.conflict.kind == "directory-rename":
         return
@@ -178,7 +176,7 @@ def _dropped_sides(decision: Decision, files: Mapping[str, Entry], base_name: st
             yield finding_in(decision.conflict.path, f"The result drops what {side} did to this file.", "warning")
 
 
-def _rewrites_of(decision: Decision, files: Mapping[str, Entry], base_name: str) -> Iterator[_Rewrite]:
+def _rewrites_of(decision: ToDecide, files: Mapping[str, Entry], base_name: str) -> Iterator[_Rewrite]:
     ancestor, branch, remote = decision.versions
     named = (("the branch", branch), (base_name, remote))
     sides = {name: entry for name, entry in named if entry and entry.is_file}

@@ -19,7 +19,7 @@ from merge_gate.resolving.rules.kept_lines import added_words
 
 
 @dataclass(frozen=True)
-class Decision:
+class ToDecide:
     """A conflict that is left. The three paths of a rename/rename are one decision."""
 
     conflict: RawConflict
@@ -49,15 +49,11 @@ class Draft:
     settled: Mapping[str, tuple[str, ...]]
     # The conflicts that are to be regenerated. Until then, the tree has the base's version of each.
     generated: Sequence[RawConflict]
-    decisions: Sequence[Decision]
+    decisions: Sequence[ToDecide]
     # The generated files that wait for a source which is left.
     waiting: Sequence[RawConflict] = ()
     # For each generated file that is left like any other, why.
     not_regenerated: Mapping[str, str] = field(default_factory=dict)
-
-    def leaves(self, conflict: RawConflict) -> bool:
-        is_generated = conflict in self.generated and conflict not in self.waiting
-        return not is_generated and conflict.path not in self.settled
 
 
 def make_draft(
@@ -85,7 +81,7 @@ def make_draft(
             continue
         if text:
             written |= dict.fromkeys(_marked_paths(conflict), (merged_mode(stages), with_markers(text, base_name)))
-        decisions.append(Decision(conflict, stages, text, tuple(set_aside.get(conflict.path, ()))))
+        decisions.append(ToDecide(conflict, stages, text, tuple(set_aside.get(conflict.path, ()))))
     edits |= write_files(scratch, written)
     tree = edit_tree(scratch, trial.merge.tree, edits) if edits else trial.merge.tree
     return Draft(tree, settled, generated, decisions)

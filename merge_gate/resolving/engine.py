@@ -18,17 +18,12 @@ from merge_gate.resolving.rebasing import rebase_onto_resolution
 from merge_gate.resolving.rule_work import apply_rules
 
 
-@dataclass(frozen=True)
-class Resolved:
-    tree: str
+@dataclass(frozen=True, kw_only=True)
+class Resolved(Checked):
     # In the scratch repository: the merge commit (branch, then base), or the last replayed commit.
     commit: str
     files: list[ResolvedFile]
     validation: Validation
-    agent_runs: int
-    # Warnings.
-    findings: list[Finding]
-    other_edits: list[str]
 
 
 @dataclass(frozen=True)
@@ -76,7 +71,7 @@ def _resolved_file(path: str, conflict: RawConflict | None, draft: Draft, *, by_
 
 
 def blocked(merge: Merge, draft: Draft, checked: Checked | None, more_reasons: Sequence[str]) -> Blocked:
-    left = [conflict for conflict in merge.conflicts if draft.leaves(conflict)]
+    left = [each for each in merge.conflicts if not _resolved_file(each.path, each, draft, by_agent=False).resolved_by]
     files = resolved_files(merge, draft, by_agent=False)
     if checked:
         reasons = [*_why_refused(checked), *more_reasons]
@@ -125,12 +120,8 @@ def resolve_merge(merge: Merge) -> Resolved | Blocked:
 
 
 def resolved(merge: Merge, draft: Draft, checked: Checked) -> Resolved:
-    assert checked.validation
     files = resolved_files(merge, draft, by_agent=True)
-    commit = _commit(merge, checked.tree)
-    return Resolved(
-        checked.tree, commit, files, checked.validation, checked.agent_runs, checked.findings, checked.other_edits
-    )
+    return Resolved(**vars(checked), commit=_commit(merge, checked.tree), files=files)
 
 
 def _is_the_bases_failure(checked: Checked) -> bool:

@@ -85,7 +85,7 @@ def start_merge(workspace: Workspace, target: Target, options: Options, rules: B
     landed_up_to = None
     if conflicts and _may_leave_out_landed(config, conflicts):
         landed_up_to = _landed_part(workspace, target, trial, conflicts)
-    if conflicts and landed_up_to:
+    if landed_up_to:
         with_parent = with_landed(workspace.scratch, base.sha, [landed_up_to])
         trial, conflicts = run_trial(workspace, work, Base(base.name, with_parent))
     conflicts = with_regenerate_commands(conflicts, config.conflicts.regenerate)

@@ -13,7 +13,7 @@ from merge_gate.adapters.files import make_folder, return_to_owner
 from merge_gate.directives.agent_task import OWN_FOLDER, TASK_FILE
 from merge_gate.model.conflict import ResolvedFile
 from merge_gate.model.errors import Code, GateError, invalid_input
-from merge_gate.model.facts import Base, RawConflict
+from merge_gate.model.facts import Base
 from merge_gate.model.json_model import Model
 from merge_gate.repository.ancestry import find_ancestor
 from merge_gate.resolving.agent_checkout import read_own_file, write_agent_checkout
@@ -38,7 +38,6 @@ class FolderState(Model):
 class Prepared:
     task: str
     files: list[ResolvedFile]
-    left: list[RawConflict]
 
 
 def require_empty_folder(folder: Path) -> None:
@@ -68,8 +67,7 @@ def prepare(merge: Merge, folder: Path | None) -> Prepared | Blocked:
         except OSError as error:
             message = f"Could not write {folder}: {error.strerror}."
             raise GateError(Code.FILE_WRITE_FAILED, message, "Check the path and the disk.") from error
-    left = [conflict for conflict in merge.conflicts if draft.leaves(conflict)]
-    return Prepared(task, resolved_files(merge, draft, by_agent=False), left)
+    return Prepared(task, resolved_files(merge, draft, by_agent=False))
 
 
 def read_state(folder: Path) -> FolderState:

@@ -2,7 +2,7 @@
 
 import shutil
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from merge_gate.adapters.git.lfs import POINTER
@@ -45,7 +45,7 @@ def apply_rules(merge: Merge) -> Draft:
 class Regenerated:
     tree: str
     # For each path that was not rebuilt, why.
-    failures: dict[str, str] = field(default_factory=dict)
+    failures: dict[str, str]
 
 
 def why_not_regenerate(config: Config, path: str, touched: Iterable[str]) -> str | None:
@@ -93,7 +93,6 @@ def _run(merge: Merge, tree: str, command: str, conflicts: Sequence[RawConflict]
     with throwaway_checkout(workspace, commit) as isolation:
         before = _read(isolation.merged, outputs)
         environment = isolation.environment(workspace.context.environment(merge.passed_variables))
-        environment["PWD"] = str(isolation.merged)
         line = isolation.command(command, environment)
         ran = run_program(["sh", "-c", line], isolation.merged, environment, merge.timeout)
         after = _read(isolation.merged, outputs)
@@ -127,9 +126,7 @@ def _run(merge: Merge, tree: str, command: str, conflicts: Sequence[RawConflict]
 
 
 def _why_lock_loses(merge: Merge, conflict: RawConflict, regenerated: bytes) -> str | None:
-    def read(entry: Entry | None) -> bytes:
-        return merge.workspace.scratch.read_blobs([entry.sha])[entry.sha] if entry and entry.is_file else b""
-
+    read = merge.workspace.scratch.read_file
     declared: set[bytes] = set()
     for change in merge.trial.branch.changes:
         if has_source_among(conflict.path, [change.path]):

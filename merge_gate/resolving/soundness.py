@@ -78,8 +78,6 @@ def _check_texts(scratch: Scratch, texts: Mapping[str, Versions[bytes]], side: s
 
 
 def _differences(resolution: bytes, other: bytes, edits: Sequence[Edit]) -> list[_Difference]:
-    if not edits:
-        return []
     resolution_lines = BytesIO(resolution).readlines()
     other_lines = BytesIO(other).readlines()
     return [

@@ -11,7 +11,7 @@ from merge_gate.adapters.git.worktrees import Worktree, list_worktrees
 from merge_gate.model.errors import Code, GateError, invalid_input
 from merge_gate.repository.dependency_bots import dependency_bot
 from merge_gate.repository.local_branches import move_branch, move_detached_head
-from merge_gate.repository.pushing import Moved, Push, Refused, push_commit
+from merge_gate.repository.pushing import Push, Refused, push_commit
 from merge_gate.repository.remote_branches import present_tip
 from merge_gate.repository.revisions import remote_branch_in
 from merge_gate.repository.target import Target
@@ -47,10 +47,7 @@ class LocalBranch:
     expected: str
 
     def write(self, workspace: Workspace, commit: str) -> str:
-        try:
-            move_branch(workspace, self.name, commit, self.expected)
-        except Moved:
-            raise _moved(self.name) from None
+        move_branch(workspace, self.name, commit, self.expected)
         return f"{self.name} is now at {commit[:7]}."
 
 
@@ -59,10 +56,7 @@ class DetachedHead:
     worktree: Worktree
 
     def write(self, workspace: Workspace, commit: str) -> str:
-        try:
-            move_detached_head(workspace, self.worktree, commit)
-        except Moved:
-            raise _moved("HEAD") from None
+        move_detached_head(workspace, self.worktree, commit)
         return f"HEAD is now at {commit[:7]}."
 
 
@@ -78,8 +72,6 @@ class RemoteBranch:
     def write(self, workspace: Workspace, commit: str) -> str:
         try:
             push_commit(workspace, Push(commit, self.name, self.expected, self.base, self.runs_hook))
-        except Moved:
-            raise _moved(f"The remote's {self.name}") from None
         except Refused as refusal:
             changes = workspace.scratch.changes(self.expected or self.base, commit)
             has_workflows = any(change.path.startswith(".github/workflows/") for change in changes)
@@ -89,12 +81,8 @@ class RemoteBranch:
         return f"Pushed {commit[:7]} to {self.name}."
 
 
-# Its `write` says where the commit went, and raises Refused.
+# Its `write` says where the commit went, and raises Moved or Refused.
 Destination = NewBranch | LocalBranch | DetachedHead | RemoteBranch
-
-
-def _moved(name: str) -> Refused:
-    return Refused(f"{name} has moved since it was judged. Run it again.")
 
 
 def require_new_branch(workspace: Workspace, name: str) -> None:
@@ -109,7 +97,8 @@ def local_destination(workspace: Workspace, target: Target, head: str | None) ->
     worktree = _worktree_of(workspace, target, head)
     if worktree:
         _require_no_stopped_merge(workspace, worktree)
-    if target.own_branch and not _names_the_remotes(workspace, head) and _is_local_branch(workspace, target):
+    names_the_remotes = head and remote_branch_in(head, workspace.inputs.remote)
+    if target.own_branch and not names_the_remotes and _is_local_branch(workspace, target):
         return LocalBranch(target.own_branch, target.work.head_sha)
     if worktree and not worktree.branch:
         return DetachedHead(worktree)
@@ -126,10 +115,6 @@ def warn_of_uncommitted_edits(workspace: Workspace, target: Target, head: str | 
         return
     if working_tree(workspace, checkout).source != "commit":
         workspace.context.warn("Uncommitted edits are no part of this resolution. Commit them first if they belong.")
-
-
-def _names_the_remotes(workspace: Workspace, head: str | None) -> bool:
-    return bool(head and remote_branch_in(head, workspace.inputs.remote))
 
 
 def _worktree_of(workspace: Workspace, target: Target, head: str | None) -> Worktree | None:

@@ -159,6 +159,10 @@ class Scratch:
     def read_blobs(self, ids: Iterable[str]) -> dict[str, bytes]:
         return {sha: blob.content for sha, blob in self.objects.read(ids).items()}
 
+    def read_file(self, entry: Entry | None) -> bytes:
+        """Empty for what is absent, or no plain file."""
+        return self.read_blobs([entry.sha])[entry.sha] if entry and entry.is_file else b""
+
     def sizes(self, ids: Iterable[str]) -> dict[str, int]:
         """In bytes, without reading the objects."""
         return {sha: blob.size for sha, blob in self.objects.read(ids, "info").items()}

@@ -5,13 +5,16 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Self
 
 from merge_gate.adapters.git.access import REMOTE, Settings, access_settings, trust_local_remotes
-from merge_gate.adapters.git.checkout import Checkout
 from merge_gate.adapters.git.scratch import Scratch
 from merge_gate.model.context import Context
 from merge_gate.model.errors import Code, GateError
+
+
+def remote_url(scratch: Scratch) -> str | None:
+    urls = scratch.ask("config", "--get-all", f"remote.{REMOTE}.url", ok=(0, 1)).lines
+    return urls[0] if urls else None
 
 
 @dataclass(frozen=True)
@@ -26,25 +29,6 @@ class Source:
     may_fetch: bool
     # From the root of the outermost repository.
     path: Path = Path()
-
-    @classmethod
-    def of(
-        cls,
-        scratch: Scratch,
-        checkout: Checkout | None,
-        worktrees: Sequence[Path],
-        user_config: Settings,
-        context: Context,
-        *,
-        may_fetch: bool,
-    ) -> Self:
-        urls = scratch.ask("config", "--get-all", f"remote.{REMOTE}.url", ok=(0, 1)).lines
-        url = urls[0] if urls else None
-        git_dirs = []
-        if checkout:
-            git_dirs = [checkout.common_dir, *checkout.common_dir.glob("worktrees/*")]
-            url = url or str(checkout.git.directory)  # without a remote, git reads relative URLs from here
-        return cls(scratch, url, git_dirs, worktrees, user_config, context, may_fetch)
 
     def new_scratch(self, url: str | None, lenders: Sequence[Path], settings: Settings = ()) -> Scratch:
         """A repository that reaches `url` as the user would, and borrows the objects of `lenders`."""

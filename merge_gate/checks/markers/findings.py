@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from merge_gate.adapters.git.output import Change
 from merge_gate.adapters.git.scratch import Scratch
 from merge_gate.checks.markers.lines import DEFAULT_SIZE, find_markers, might_have_markers
-from merge_gate.model.facts import Entry
 from merge_gate.model.text import valid_unicode
 from merge_gate.model.validation import Finding
 from merge_gate.repository.attributes import read_attribute
@@ -14,15 +13,16 @@ from merge_gate.repository.attributes import read_attribute
 
 def marker_findings(scratch: Scratch, changes: Sequence[Change], rules_from: str) -> list[Finding]:
     """`rules_from` is the commit whose attributes give a file's marker size."""
-    suspects = [change for change in changes if might_have_markers(_read(scratch, change.new))]
+    # One file at a time, since every file is read, however large.
+    suspects = [change for change in changes if might_have_markers(scratch.read_file(change.new))]
     stated_sizes = read_attribute(scratch, rules_from, [change.path for change in suspects], "conflict-marker-size")
     marked = []
     pairs = []
     for change in suspects:
         size = _marker_size(stated_sizes.get(change.path, ""))
-        new_text = _read(scratch, change.new)
+        new_text = scratch.read_file(change.new)
         if markers := find_markers(new_text, size, change.path):
-            old_text = _read(scratch, change.old)
+            old_text = scratch.read_file(change.old)
             # A fixture that only moved, or changed its line ends, has no more markers than before.
             extra = Counter(marker.text for marker in markers)
             extra -= Counter(marker.text for marker in find_markers(old_text, size, change.path))
@@ -35,13 +35,6 @@ def marker_findings(scratch: Scratch, changes: Sequence[Change], rules_from: str
             if line in added_lines:
                 findings.append(Finding(file_path=path, line=line, message=f"A conflict marker is left in: {text}"))
     return findings
-
-
-def _read(scratch: Scratch, entry: Entry | None) -> bytes:
-    """One file at a time, since every file is read, however large."""
-    if not entry or not entry.is_file:
-        return b""
-    return scratch.read_blobs([entry.sha])[entry.sha]
 
 
 def _marker_size(stated: str) -> int:

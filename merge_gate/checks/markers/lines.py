@@ -29,8 +29,6 @@ def find_markers(content: bytes, size: int = DEFAULT_SIZE, path: str | None = No
     numbers = _lines_as_git_wrote_them(content, size)
     if path is not None:
         numbers |= reshaped_lines(content, path, size)
-    if not numbers:
-        return []
     lines = content.split(b"\n")
     return [Marker(number, _text_of(lines[number - 1])) for number in sorted(numbers)]
 

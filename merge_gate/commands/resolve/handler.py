@@ -5,7 +5,7 @@ from merge_gate.commands.resolve.spec import ResolveInput, ResolveReport
 from merge_gate.directives.agent_task import TASK_FILE
 from merge_gate.model.context import Context
 from merge_gate.model.text import count
-from merge_gate.repository.pushing import Refused
+from merge_gate.repository.pushing import Moved, Refused
 from merge_gate.repository.target import Target, target_to_resolve
 from merge_gate.repository.workspace import Workspace, open_workspace
 from merge_gate.resolving import writing
@@ -71,7 +71,7 @@ def _prepare(merge: Merge, folder: Path | None) -> ResolveReport:
     prepared = prepare(merge, folder)
     if isinstance(prepared, Blocked):
         return _blocked_report(merge, prepared)
-    left = f"{count(len(prepared.left), 'file')} left to edit"
+    left = f"{count(sum(not file.resolved_by for file in prepared.files), 'file')} left to edit"
     message = f"A folder would be prepared, with {left}. Nothing was written."
     task_file = None
     if folder:
@@ -91,7 +91,7 @@ def _write(merge: Merge, resolved: Resolved, destination: writing.Destination | 
     }
     try:
         written = destination.write(merge.workspace, resolved.commit) if destination else None
-    except Refused as refusal:
+    except (Moved, Refused) as refusal:
         message = f"The conflict of {merge.target.work.title} can be resolved, but the result could not be written."
         return _report(merge, "blocked", message, reasons=[str(refusal)], **details)
     message = f"Resolved {count(len(resolved.files), 'file')}. {written or 'Nothing was written.'}"

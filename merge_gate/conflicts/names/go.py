@@ -5,19 +5,15 @@ from collections.abc import Iterator
 from posixpath import basename, dirname
 
 from merge_gate.conflicts.names.sources import Definition, Language, Sources, Suspect
-from merge_gate.conflicts.names.tokens import BLOCK_COMMENT, LINE_COMMENT, Tokens, is_word, token_pattern, tokenize
+from merge_gate.conflicts.names.tokens import BLOCK_COMMENT, LINE_COMMENT, Tokens, is_word, tokenizer
 from merge_gate.model.facts import Use
 
-_TOKEN = token_pattern(f"{LINE_COMMENT}|{BLOCK_COMMENT}", r""""(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'|`[^`]*`""")
+tokens_of = tokenizer(f"{LINE_COMMENT}|{BLOCK_COMMENT}", r""""(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'|`[^`]*`""")
 _MAY_DEFINE = re.compile(r"(?m)^(?:(?:func|type|var|const) +|\t)(\w+)")
 _DECLARING = ("func", "type", "var", "const")
 _NO_USE_AFTER = (".", "package", "goto", "break", "continue")
 # Built-ins that projects used to define for themselves, and the names that nothing can refer to.
 _NEVER_MISSING = {"min", "max", "clear", "any", "comparable", "_", "init"}
-
-
-def tokens_of(text: str) -> Tokens | None:
-    return tokenize(_TOKEN, text)
 
 
 def _definitions(text: str) -> set[Definition] | None:

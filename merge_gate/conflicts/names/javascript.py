@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from posixpath import basename, dirname, join, normpath
 
 from merge_gate.conflicts.names.sources import Definition, Language, Sources, Suspect
-from merge_gate.conflicts.names.tokens import BLOCK_COMMENT, LINE_COMMENT, Tokens, is_word, token_pattern, tokenize
+from merge_gate.conflicts.names.tokens import BLOCK_COMMENT, LINE_COMMENT, Tokens, is_word, tokenizer
 from merge_gate.model.facts import Use
 
 _SUFFIXES = (".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx", ".mts", ".cts")
@@ -16,7 +16,7 @@ _NO_VALUE_BEFORE = r"(?:(?<=[(,=:\[!&|?])|(?<=[,=:&|?>] )|(?<=return )|(?<=  ))"
 _REGEX = _NO_VALUE_BEFORE + r"/(?![/*> ])(?:\\.|\[(?:\\.|[^]\\\n])*+]|[^/\\\n])++/[a-z]*"
 # The text between two JSX tags.
 _MARKUP_TEXT = r"(?<=[\w\"'}/]>)[^<>{};=]+(?=</|<\w[^<>()]*>[^(]|\{[^{}]*\}[^<>{};=]*</)"
-_TOKEN = token_pattern(f"{LINE_COMMENT}|{BLOCK_COMMENT}", f"{_STRING}|{_TEMPLATE}|{_REGEX}|{_MARKUP_TEXT}")
+tokens_of = tokenizer(f"{LINE_COMMENT}|{BLOCK_COMMENT}", f"{_STRING}|{_TEMPLATE}|{_REGEX}|{_MARKUP_TEXT}")
 _MAY_DEFINE = re.compile(
     r"(?m)\b(?:function\*?|class|const|let|var|interface|type|enum|as) +([\w$]+)|exports\.([\w$]+)"
     r"|^(?:import|export|const|let|var|module\.exports)\b([^(]*?)(?:$|from|require)|^\s+([\w$]+),?$"
@@ -32,10 +32,6 @@ _GLOBAL = re.compile(
     r"|Object|Array|String|Number|Boolean|Date|Math|JSON|RegExp|(Type|Range|Aggregate)?Error"
     r"|(before|after)(Each|All)?|define[A-Z]\w+"
 )
-
-
-def tokens_of(text: str) -> Tokens | None:
-    return tokenize(_TOKEN, text)
 
 
 def _definitions(text: str) -> set[Definition] | None:

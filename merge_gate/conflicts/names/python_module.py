@@ -5,9 +5,9 @@ import re
 import warnings
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property, lru_cache
+from functools import cache, cached_property, lru_cache
 from typing import NamedTuple
 
 from merge_gate.conflicts.names.sources import whole_word
@@ -41,7 +41,7 @@ class Module:
     tree: ast.Module
     text: str
     # One search asks about many names, and these are the same for each.
-    _scopes: dict[ast.AST, _Scope] = field(default_factory=dict, init=False, compare=False)
+    _scope_of: Callable[[ast.AST], _Scope] = field(default_factory=lambda: cache(_scope), init=False, compare=False)
     _members: dict[str, set[str] | None] = field(default_factory=dict, init=False, compare=False)
 
     @cached_property
@@ -102,11 +102,6 @@ class Module:
         if name not in self._members:
             self._members[name] = self._find_members(name, ())
         return self._members[name]
-
-    def _scope_of(self, node: ast.AST) -> _Scope:
-        if node not in self._scopes:
-            self._scopes[node] = _scope(node)
-        return self._scopes[node]
 
     def _find_members(self, name: str, below: Sequence[str]) -> set[str] | None:
         node = self.classes.get(name)

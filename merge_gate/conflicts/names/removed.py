@@ -16,6 +16,7 @@ from merge_gate.conflicts.names.javascript import JAVASCRIPT
 from merge_gate.conflicts.names.python import PYTHON
 from merge_gate.conflicts.names.rust import RUST
 from merge_gate.conflicts.names.sources import Language, Sources, Suspect
+from merge_gate.conflicts.reporting import fitting
 from merge_gate.model.facts import Entry, RemovedName, Remover, Use
 from merge_gate.model.text import count
 
@@ -86,16 +87,11 @@ def _belongs_to(language: Language, path: str) -> bool:
 def _read(scratch: Scratch, ids: Iterable[str], warn: Warn) -> dict[str, str]:
     """The smallest files first, as far as there is room."""
     sizes = scratch.sizes(ids)
-    chosen = []
-    total = 0
-    for sha in sorted(sizes, key=lambda sha: (sizes[sha], sha)):
-        total += sizes[sha]
-        if sizes[sha] <= LARGEST_FILE and total <= BYTES_AT_ONCE:
-            chosen.append(sha)
+    small = [sha for sha in sizes if sizes[sha] <= LARGEST_FILE]
+    chosen = fitting(sorted(small, key=lambda sha: (sizes[sha], sha)), sizes, BYTES_AT_ONCE)
     if unread := len(sizes) - len(chosen):
         warn(f"The search for removed names left out {count(unread, 'source file')}, for size.")
-    blobs = scratch.read_blobs(chosen)
-    return {sha: _as_text(blob) for sha, blob in blobs.items()}
+    return {sha: _as_text(blob) for sha, blob in scratch.read_blobs(chosen).items()}
 
 
 def _as_text(blob: bytes) -> str:

@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from posixpath import basename, dirname
 
 from merge_gate.conflicts.names.sources import Definition, Language, Sources, Suspect
-from merge_gate.conflicts.names.tokens import LINE_COMMENT, Tokens, is_word, token_pattern, tokenize
+from merge_gate.conflicts.names.tokens import LINE_COMMENT, Tokens, is_word, tokenizer
 from merge_gate.model.facts import Use
 
 _COMMENT = rf"{LINE_COMMENT}|/\*(?s:/\*.*?\*/|.)*?\*/"
 _LITERAL = r"""[bc]?r(?P<hashes>#*)"(?s:.*?)"(?P=hashes)|"(?:\\(?s:.)|[^"\\])*+"|'(?:\\.[^'\n]*|[^'\\\n])'|'\w+"""
-_TOKEN = token_pattern(_COMMENT, _LITERAL)
+tokens_of = tokenizer(_COMMENT, _LITERAL)
 _MAY_DEFINE = re.compile(
     r"(?m)\b(?:fn|struct|enum|trait|type|const|static|union|mod|macro_rules!) +(\w+)|\buse +(.*)|^ +([\w, ]+),$"
 )
@@ -23,10 +23,6 @@ _PROVIDED = re.compile(
     r"|vec|matches|env|panic|self|default|clone|fmt|eq|ne|cmp|partial_cmp|hash|(try_)?(from|into)|to_string|to_owned"
     r"|parse|builder|(de)?serialize|std|core|alloc"
 )
-
-
-def tokens_of(text: str) -> Tokens | None:
-    return tokenize(_TOKEN, text)
 
 
 def _definitions(text: str) -> set[Definition] | None:
@@ -87,8 +83,6 @@ def _broken_uses(suspect: Suspect, sources: Sources) -> list[Use]:
 
 
 def _may_provide(tokens: Tokens, name: str) -> bool:
-    if name not in tokens.texts:
-        return False
     for index in tokens.find(name):
         opener = tokens.parents[index]
         is_given_to_a_macro = tokens[opener - 1] == "!" and tokens.parents[opener] < 0

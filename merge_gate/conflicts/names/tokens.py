@@ -1,8 +1,9 @@
 """Splits code in a language with braces into words and signs, without its comments."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 
 _CODE = r"[\w$]+|::|:=|=>|->|\.\.\.?|[=!<>]==?|&&|\|\||\S"
 _OPENER_OF = {")": "(", "]": "[", "}": "{"}
@@ -10,8 +11,8 @@ LINE_COMMENT = r"//[^\n]*"
 BLOCK_COMMENT = r"/\*(?s:.*?)\*/"
 
 
-def token_pattern(comment: str, literal: str) -> re.Pattern[str]:
-    return re.compile(f"(?P<comment>{comment})|{literal}|{_CODE}")
+def tokenizer(comment: str, literal: str) -> Callable[[str], "Tokens | None"]:
+    return partial(_tokenize, re.compile(f"(?P<comment>{comment})|{literal}|{_CODE}"))
 
 
 def is_word(token: str) -> bool:
@@ -50,7 +51,7 @@ class Tokens:
         return range(start, end)
 
 
-def tokenize(pattern: re.Pattern[str], text: str) -> Tokens | None:
+def _tokenize(pattern: re.Pattern[str], text: str) -> Tokens | None:
     """None if the brackets do not pair up, which shows that we have misread the text."""
     tokens = Tokens([], [], [], {})
     opened = [-1]

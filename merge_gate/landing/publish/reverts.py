@@ -70,7 +70,7 @@ def revert_what_broke(run: Run, broken: BrokenBase) -> None:
         publish_to_base(workspace, revert, base, runs_hook=not run.options.no_verify)
     except (Refused, Moved, GateError) as error:
         workspace.context.stop_if_cancelled()
-        broken.text += f" Nothing was reverted. {str(error) or 'The base has moved.'}"
+        broken.text += f" Nothing was reverted. {'The base has moved.' if isinstance(error, Moved) else error}"
         return
     broken.revert = revert
     broken.merged = reverted

@@ -67,7 +67,7 @@ def new_definitions(conflict: TextConflict) -> Merged | None:
     edited_by_both = {key for key, _ in ancestor - branch} & {key for key, _ in ancestor - remote}
     form = Format(
         _entries,
-        lambda text: grouped(list(_bound_names(text, edited_by_both))),
+        lambda text: grouped(_bound_names(text, edited_by_both)),
         may_settle=_removes_nothing,
         allows=partial(_only_adds, branch | remote),
     )

@@ -12,7 +12,7 @@ from merge_gate.resolving.rules.kept_lines import keeps_lines, may_hide_a_move
 from merge_gate.resolving.rules.list_entries import list_entries
 from merge_gate.resolving.rules.parsing import parses
 from merge_gate.resolving.rules.prose.releases import keeps_releases
-from merge_gate.resolving.rules.text import Merged, TextConflict, with_side
+from merge_gate.resolving.rules.text import Merged, TextConflict, changed_value, with_side
 from merge_gate.resolving.rules.whole_lines import same_change, union
 
 
@@ -149,14 +149,10 @@ def _merged_encoding(branch: bytes, ancestor: bytes, remote: bytes) -> Encoding 
     if len({_is_utf8(content) for content in (branch, remote) if not content.isascii()}) > 1:
         return None
     return Encoding(
-        has_bom=_changed_value(*(content.startswith(BOM_UTF8) for content in versions)),
+        has_bom=changed_value(*(content.startswith(BOM_UTF8) for content in versions)),
         has_crlf=crlf == {True},
-        has_final_newline=_changed_value(*(content.endswith(b"\n") for content in versions)),
+        has_final_newline=changed_value(*(content.endswith(b"\n") for content in versions)),
     )
-
-
-def _changed_value(branch: bool, ancestor: bool, remote: bool) -> bool:
-    return remote if branch == ancestor else branch
 
 
 def _is_utf8(content: bytes) -> bool:

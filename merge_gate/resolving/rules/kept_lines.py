@@ -21,7 +21,9 @@ def keeps_lines(conflict: TextConflict, merged: Merged, *, joins_lines: bool) ->
     ]
     invented = list(result - (branch + remote))
     if joins_lines:
-        return _were_joined(lost, invented, ancestor, branch + remote, result)
+        # Each new line is made of the sides' words, and each word that a lost line brought in is still there.
+        brought_in = _words(lost) - _words(ancestor)
+        return _words(invented) <= _words(branch + remote) and brought_in <= _words(result)
     return not lost and not invented
 
 
@@ -67,14 +69,6 @@ def _has_half_of(line: str, words: set[str]) -> bool:
 def _count(text: str) -> Counter[str]:
     lines = (line.rstrip().removesuffix(",") for line in text.split("\n"))
     return Counter(line for line in lines if line)
-
-
-def _were_joined(
-    lost: list[str], invented: list[str], ancestor: Counter[str], sides: Counter[str], result: Counter[str]
-) -> bool:
-    """Each new line is made of the sides' words, and each word that a lost line brought in is still there."""
-    brought_in = _words(lost) - _words(ancestor)
-    return _words(invented) <= _words(sides) and brought_in <= _words(result)
 
 
 def _words(lines: Iterable[str]) -> set[str]:

@@ -4,8 +4,11 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import PurePosixPath
+from typing import TypeVar
 
 from merge_gate.conflicts.hunks import Versions
+
+T = TypeVar("T")
 
 
 class Undecided(Exception):
@@ -44,6 +47,10 @@ def split_lines(text: str) -> list[str]:
     return re.findall(r"[^\n]*\n|[^\n]+", text)
 
 
+def has_only(line: re.Pattern[str], hunk: Versions[str]) -> bool:
+    return all(line.fullmatch(each) for side in hunk for each in split_lines(side))
+
+
 def indent_of(line: str) -> int:
     expanded = line.expandtabs()
     return len(expanded) - len(expanded.lstrip())
@@ -61,6 +68,14 @@ def settle_each_hunk(merged: Merged, settle_hunk: Callable[[Versions[str]], str 
 def with_side(merged: Merged, side: str) -> str:
     """The whole file, with `branch`, `ancestor` or `remote` taken in every hunk."""
     return "".join(getattr(piece, side) if isinstance(piece, Versions) else piece for piece in merged)
+
+
+def changed_value(branch: T, ancestor: T | None, remote: T) -> T:
+    if branch in (ancestor, remote):
+        return remote
+    if remote == ancestor:
+        return branch
+    raise Undecided
 
 
 def shared_start(first: Sequence[object], second: Sequence[object]) -> int:

@@ -3,16 +3,16 @@
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
-from merge_gate.conflicts.hunks import Versions
 from merge_gate.conflicts.names import go, javascript, rust
 from merge_gate.conflicts.names.tokens import Tokens, is_word
 from merge_gate.resolving.rules.keyed.entries import KeyedEntry, with_leads
 from merge_gate.resolving.rules.keyed.import_names import NameLists
 from merge_gate.resolving.rules.keyed.line_entries import is_filler
 from merge_gate.resolving.rules.keyed.settling import Format, grouped
-from merge_gate.resolving.rules.text import Undecided, split_lines
+from merge_gate.resolving.rules.text import Undecided, has_only, split_lines
 
 _NAMES_IN_BRACES = re.compile(r"([^{}]*\{)([^{}]*)(\}[^{}]*)")
 _IMPORT_LINE = re.compile(
@@ -61,9 +61,7 @@ class _Syntax:
         return with_leads([*pieces, *_other_lines(lines[position:])])
 
     def data(self, text: str) -> object:
-        return grouped(
-            [((block, name), source) for _, block, each in self._imports(text) for name, source in each.names]
-        )
+        return grouped(((block, name), source) for _, block, each in self._imports(text) for name, source in each.names)
 
 
 def _other_lines(lines: Sequence[str]) -> list[KeyedEntry | str]:
@@ -147,12 +145,8 @@ def _rust_name(tokens: Tokens, index: int) -> tuple[str, str]:
     return tokens[index] if tokens[index] in (",", "}") else words[-1], source
 
 
-def _has_only_imports(hunk: Versions[str]) -> bool:
-    return all(_IMPORT_LINE.fullmatch(line) for side in hunk for line in split_lines(side))
-
-
 def _format(syntax: _Syntax, names: NameLists | None = None) -> Format:
-    return Format(syntax.entries, syntax.data, names.join if names else None, _has_only_imports)
+    return Format(syntax.entries, syntax.data, names.join if names else None, partial(has_only, _IMPORT_LINE))
 
 
 JAVASCRIPT_IMPORTS = _format(

@@ -4,11 +4,9 @@ from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import takewhile
-from typing import Literal, TypeVar
+from typing import Literal
 
-from merge_gate.resolving.rules.text import Undecided, shared_start, split_lines
-
-T = TypeVar("T")
+from merge_gate.resolving.rules.text import Undecided, changed_value, shared_start, split_lines
 
 
 @dataclass(frozen=True)
@@ -68,14 +66,6 @@ def with_leads(pieces: Iterable[KeyedEntry | str]) -> tuple[KeyedEntry, ...]:
             entries.append(replace(piece, lead=lead + piece.lead))
             lead = ""
     return (*entries, closing(lead))
-
-
-def changed_value(branch: T, ancestor: T | None, remote: T) -> T:
-    if branch in (ancestor, remote):
-        return remote
-    if remote == ancestor:
-        return branch
-    raise Undecided
 
 
 def merge_entries(

@@ -69,10 +69,6 @@ def _has_no_exception(hunk: Versions[str]) -> bool:
     return not any(re.search(r"(?m)^\s*!", side) for side in hunk)
 
 
-def _go_mod(text: str) -> tuple[KeyedEntry, ...]:
-    return with_leads(_go_mod_pieces(iter(split_lines(text))))
-
-
 def _go_mod_pieces(lines: Iterator[str], directive: str = "") -> Iterator[KeyedEntry | str]:
     blocks: Counter[str] = Counter()
     for line in lines:
@@ -113,9 +109,9 @@ def _values(entries: Sequence[KeyedEntry]) -> Iterator[tuple[object, object]]:
 
 
 def _format(entries: Callable[[str], Sequence[KeyedEntry]]) -> Format:
-    return Format(entries, lambda text: grouped(list(_values(entries(text)))))
+    return Format(entries, lambda text: grouped(_values(entries(text))))
 
 
 REQUIREMENTS = _format(_requirements)
-GO_MOD = _format(_go_mod)
+GO_MOD = _format(lambda text: with_leads(_go_mod_pieces(iter(split_lines(text)))))
 IGNORE_FILE = replace(_format(_ignored), may_settle=_has_no_exception)

@@ -4,14 +4,14 @@ import ast
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 
-from merge_gate.conflicts.hunks import Versions
 from merge_gate.conflicts.names.python_module import parse_module
 from merge_gate.resolving.rules.keyed.entries import KeyedEntry, with_leads
 from merge_gate.resolving.rules.keyed.import_names import NameLists
 from merge_gate.resolving.rules.keyed.line_entries import is_filler
 from merge_gate.resolving.rules.keyed.settling import Format, grouped
-from merge_gate.resolving.rules.text import Undecided, split_lines
+from merge_gate.resolving.rules.text import Undecided, has_only, split_lines
 
 DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 _NAME_LISTS = NameLists(
@@ -106,13 +106,9 @@ def _imported(body: Sequence[ast.stmt]) -> Iterator[tuple[object, object]]:
             yield node.name, "defined here"
 
 
-def _has_only_imports(hunk: Versions[str]) -> bool:
-    return all(_IMPORT_LINE.fullmatch(line) for side in hunk for line in split_lines(side))
-
-
 PYTHON_IMPORTS = Format(
     lambda text: module_entries(text, _import_entry),
-    lambda text: grouped(list(_imported(statements_of(text)))),
+    lambda text: grouped(_imported(statements_of(text))),
     join=_NAME_LISTS.join,
-    may_settle=_has_only_imports,
+    may_settle=partial(has_only, _IMPORT_LINE),
 )

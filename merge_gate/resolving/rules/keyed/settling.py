@@ -1,14 +1,14 @@
 """Settles hunks by merging the file's entries, and proves each result against the three-way merge of its data."""
 
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 
 from merge_gate.conflicts.hunks import Versions, hunks_of
-from merge_gate.resolving.rules.keyed.entries import Join, KeyedEntry, changed_value, merge_entries, text_of
-from merge_gate.resolving.rules.text import Merged, TextConflict, Undecided, with_side
+from merge_gate.resolving.rules.keyed.entries import Join, KeyedEntry, merge_entries, text_of
+from merge_gate.resolving.rules.text import Merged, TextConflict, Undecided, changed_value, with_side
 
 # Each hunk that is tried alone costs four readings of the file.
 _BYTES_FOR_SINGLE_HUNKS = 1 << 20
@@ -33,26 +33,22 @@ def settle_as(form: Format, conflict: TextConflict) -> Merged | None:
     """All hunks at once, since git may have split one entry over several; failing that, each alone."""
     data = cache(form.data)
     merged = list(conflict.merged)
-    hunks = hunks_of(merged)
-    whole = None
-    if all(map(form.may_settle, hunks)):
-        with suppress(Undecided):
-            whole = _merge_texts(form, data, *(with_side(merged, side) for side in Versions._fields))
-    if whole is not None:
-        merged = [whole]
-    elif len(hunks) > 1:
+    if all(map(form.may_settle, hunks_of(merged))):
+        with suppress(Undecided, RecursionError):
+            merged = [_merge_texts(form, data, *(with_side(merged, side) for side in Versions._fields))]
+    if len(hunks_of(merged)) > 1:
         positions = [
             index for index, piece in enumerate(merged) if isinstance(piece, Versions) and form.may_settle(piece)
         ]
         for position in positions[: _BYTES_FOR_SINGLE_HUNKS // (len(conflict.remote) + 1)]:
-            with suppress(Undecided):
+            with suppress(Undecided, RecursionError):
                 merged[position] = _merge_hunk(form, data, merged, position)
     if hunks_of(merged):
         return merged
     # Git's own part of the merge can be wrong too, as when the sides added one key in two places.
     try:
         _prove(data, with_side(merged, "remote"), conflict.branch, conflict.ancestor, conflict.remote)
-    except Undecided:
+    except (Undecided, RecursionError):
         return None
     return merged
 
@@ -68,10 +64,7 @@ def _merge_hunk(form: Format, data: Callable[[str], object], merged: Merged, pos
 
 def _merge_texts(form: Format, data: Callable[[str], object], branch: str, ancestor: str, remote: str) -> str:
     texts = (branch, ancestor, remote)
-    try:
-        versions = [form.entries(text) for text in texts]
-    except RecursionError:
-        raise Undecided from None
+    versions = [form.entries(text) for text in texts]
     if tuple(map(text_of, versions)) != texts or not form.allows(*versions):
         raise Undecided
     merged = merge_entries(versions[0], versions[1], versions[2], form.join)
@@ -115,12 +108,8 @@ def _require_each_comment(merged: Sequence[KeyedEntry], versions: Sequence[Seque
 
 
 def _prove(data: Callable[[str], object], result: str, branch: str, ancestor: str, remote: str) -> None:
-    try:
-        before = data(ancestor) if ancestor.strip() else _ABSENT
-        is_proven = data(result) == _merge_data(data(branch), before, data(remote))
-    except RecursionError:
-        raise Undecided from None
-    if not is_proven:
+    before = data(ancestor) if ancestor.strip() else _ABSENT
+    if data(result) != _merge_data(data(branch), before, data(remote)):
         raise Undecided
 
 
@@ -133,7 +122,7 @@ def _merge_data(branch: object, ancestor: object, remote: object) -> object:
     return {key: value for key, value in merged.items() if value is not _ABSENT}
 
 
-def grouped(pairs: Sequence[tuple[object, object]]) -> dict[object, tuple[object, ...]]:
+def grouped(pairs: Iterable[tuple[object, object]]) -> dict[object, tuple[object, ...]]:
     """Data for a format in which a key may repeat: all of its values are one whole."""
     found: dict[object, tuple[object, ...]] = {}
     for key, value in pairs:

@@ -23,10 +23,6 @@ def _indent(line: str) -> int:
     return len(line) - len(line.lstrip(" "))
 
 
-def _mapping(lines: Sequence[str]) -> tuple[KeyedEntry, ...]:
-    return with_leads(_pieces(lines))
-
-
 def _pieces(lines: Sequence[str]) -> Iterator[KeyedEntry | str]:
     content = [index for index, line in enumerate(lines) if not is_filler(line)]
     if not content:
@@ -52,7 +48,7 @@ def _entry(lines: Sequence[str]) -> KeyedEntry:
         return KeyedEntry(first, "".join(lines), is_fixed=True)
     inner = next((line for line in rest if not is_filler(line)), "")
     if _NO_VALUE.fullmatch(first, key.end()) and _KEY.match(inner):
-        return KeyedEntry(key[1], first, children=_mapping(rest), order=key[1])
+        return KeyedEntry(key[1], first, children=with_leads(_pieces(rest)), order=key[1])
     return KeyedEntry(key[1], "".join(lines), order=key[1])
 
 
@@ -80,4 +76,4 @@ def _comparable(node: Node, budget: Iterator[int]) -> object:
     return mapping
 
 
-YAML = Format(lambda text: _mapping(split_lines(text)), _data)
+YAML = Format(lambda text: with_leads(_pieces(split_lines(text))), _data)

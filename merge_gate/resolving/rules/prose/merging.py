@@ -10,7 +10,7 @@ from itertools import product
 from merge_gate.resolving.rules.prose.outline import ENTRIES, HEADINGS, VERSION, Block, Kind, entries_of
 from merge_gate.resolving.rules.prose.releases import age_rank, has_newest_first
 from merge_gate.resolving.rules.prose.rivals import are_rivals, rows_have_names
-from merge_gate.resolving.rules.text import Undecided, shared_start
+from merge_gate.resolving.rules.text import Undecided, changed_value, shared_start
 
 Blocks = Sequence[Block]
 
@@ -34,11 +34,9 @@ class OutlineMerge:
             return remote
         if remote in (ancestor, branch):
             return branch
-        if len({branch.text, ancestor.text, remote.text}) == 3:
-            raise Undecided
         return replace(
             remote,
-            text=branch.text if remote.text == ancestor.text else remote.text,
+            text=changed_value(branch.text, ancestor.text, remote.text),
             above=branch.above if remote.above == ancestor.above else remote.above,
             below=branch.below if remote.below == ancestor.below else remote.below,
             children=tuple(self._children(branch.children, ancestor.children, remote.children)),
