@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from merge_gate.adapters.git.output import Change, parse_raw_log
 from merge_gate.adapters.git.process import Finished, terminated
-from merge_gate.adapters.git.reverts import DECLARATION, Reverts
+from merge_gate.adapters.git.reverts import Reverts
 from merge_gate.adapters.git.scratch import FIND_RENAMES, LINE_DIFF, Scratch
 from merge_gate.model.text import valid_unicode
 
@@ -103,10 +103,6 @@ def read_graph(scratch: Scratch, revisions: Sequence[str], *options: str) -> lis
 
 def reverts_among(commits: Iterable[Commit]) -> Reverts:
     return Reverts((each.sha, each.body) for each in commits)
-
-
-def read_reverts(scratch: Scratch, revisions: Sequence[str]) -> Reverts:
-    return reverts_among(read_commits(scratch, revisions, f"--grep={DECLARATION}").values())
 
 
 def read_changes(

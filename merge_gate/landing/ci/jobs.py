@@ -7,6 +7,7 @@ from enum import Enum, auto
 from functools import lru_cache
 from typing import Any
 
+from merge_gate.adapters.git.objects import FOLDER_MODE
 from merge_gate.adapters.git.scratch import Scratch
 from merge_gate.model.event import value_at
 
@@ -45,12 +46,10 @@ def is_our_name(name: str) -> bool:
 def workflow_jobs(scratch: Scratch, commits: Iterable[str]) -> tuple[Job, ...]:
     """The jobs that these commits define. Give the head and the base: the event decides whose file runs."""
     files = set()
-    for commit in commits:
-        for entry in scratch.git.run("ls-tree", "-z", commit, f"{_FOLDER}/").text.split("\0"):
-            if found := re.fullmatch(r"\d+ blob (\w+)\t(.*\.ya?ml)", entry):
-                files.add((found[2], found[1]))
-    if not files:
-        return ()
+    for folder in scratch.find_entries(f"{commit}:{_FOLDER}" for commit in commits).values():
+        for name, entry in scratch.objects.list_folder(folder.sha).items() if folder.mode == FOLDER_MODE else ():
+            if entry.is_file and name.endswith((".yml", ".yaml")):
+                files.add((f"{_FOLDER}/{name}", entry.sha))
     sizes = scratch.sizes({blob for _, blob in files})
     contents = scratch.read_blobs(blob for blob, size in sizes.items() if size <= _MOST_BYTES)
     return tuple(job for path, blob in sorted(files) if blob in contents for job in parse_jobs(path, contents[blob]))

@@ -9,8 +9,8 @@ from collections.abc import Collection, Iterable, Sequence
 
 from merge_gate.adapters.git.batches import diff_all, merge_all
 from merge_gate.adapters.git.output import TreeMerge
-from merge_gate.adapters.git.scratch import Scratch, spread_name
-from merge_gate.adapters.git.trees import edit_tree, list_files
+from merge_gate.adapters.git.scratch import Scratch
+from merge_gate.adapters.git.trees import edit_tree, write_files
 from merge_gate.repository.lineage import lineages
 
 
@@ -43,18 +43,13 @@ class ExpectedResults:
 
 
 def _without_conflicts(scratch: Scratch, base: str, head: str, merged: TreeMerge) -> str:
-    if not merged.unmerged:
+    entries = scratch.find_entries(f"{merged.tree}:{path}" for path in merged.unmerged)
+    files = {name.partition(":")[2]: entry for name, entry in entries.items() if entry.is_file}
+    if not files:
         return merged.tree
-    files = list_files(scratch, merged.tree)
-    paths = [path for path in merged.unmerged if path in files and files[path].is_file]
-    if not paths:
-        return merged.tree
-    blobs = scratch.read_blobs(files[path].sha for path in paths)
-    contents = {spread_name(index): _stand_in(blobs[files[path].sha], base, head) for index, path in enumerate(paths)}
-    (flat,) = scratch.flat_commits(contents)
-    written = list_files(scratch, flat)
-    entries = {path: files[path]._replace(sha=written[name].sha) for path, name in zip(paths, contents, strict=True)}
-    return edit_tree(scratch, merged.tree, entries)
+    blobs = scratch.read_blobs(entry.sha for entry in files.values())
+    stand_ins = {path: (entry.mode, _stand_in(blobs[entry.sha], base, head)) for path, entry in files.items()}
+    return edit_tree(scratch, merged.tree, write_files(scratch, stand_ins))
 
 
 def _stand_in(content: bytes, base: str, head: str) -> bytes:
