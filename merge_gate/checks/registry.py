@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from merge_gate.adapters.git.log import read_graph
-from merge_gate.adapters.git.output import Change
+from merge_gate.adapters.git.output import FileChange
 from merge_gate.adapters.git.trees import list_files
 from merge_gate.checks.building import Builder
 from merge_gate.checks.markers.findings import marker_findings
@@ -91,7 +91,7 @@ class Validator:
     def validate_as_it_stands(self, commit: str, only: Collection[str] | None = None) -> Validation:
         """`only` limits the checks of content to these paths."""
         listed = list_files(self.workspace.scratch, commit).items()
-        files = [Change(path, path, None, entry) for path, entry in listed if only is None or path in only]
+        files = [FileChange(path, path, None, entry) for path, entry in listed if only is None or path in only]
         faults = self._config_faults(commit, files, known=())
         checks = [Check.of("merge", faults) if faults else Check.skipped("merge", "The head is judged as it stands.")]
         if self._runs("markers"):
@@ -129,19 +129,19 @@ class Validator:
     def _runs(self, name: str) -> bool:
         return name in self.options.checks
 
-    def _config_faults(self, commit: str, changes: Sequence[Change], known: Sequence[str]) -> list[Finding]:
+    def _config_faults(self, commit: str, changes: Sequence[FileChange], known: Sequence[str]) -> list[Finding]:
         if all(change.path != CONFIG_PATH for change in changes):
             return []
         _, faults = self.workspace.read_config(commit)
         new_faults = [fault for fault in faults if fault not in known]
         return [Finding(file_path=CONFIG_PATH, message=f"The config is faulty: {fault}") for fault in new_faults]
 
-    def _markers(self, changes: Sequence[Change], attributes_from: str) -> Check:
+    def _markers(self, changes: Sequence[FileChange], attributes_from: str) -> Check:
         is_allowed = path_matcher(self._config.allow_markers)
         checked = [change for change in changes if not is_allowed(change.path)]
         return Check.of("markers", marker_findings(self.workspace.scratch, checked, attributes_from))
 
-    def _undone(self, merged: Merged, changes: Sequence[Change]) -> Check:
+    def _undone(self, merged: Merged, changes: Sequence[FileChange]) -> Check:
         if self._config.undone == "off":
             return Check.skipped("undone", f"{CONFIG_PATH} turns it off.")
         scratch = self.workspace.scratch

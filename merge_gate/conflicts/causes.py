@@ -9,7 +9,7 @@ from itertools import groupby, takewhile
 from typing import NamedTuple
 
 from merge_gate.adapters.git.log import Commit, read_changes, read_commits
-from merge_gate.adapters.git.output import Change, Edit
+from merge_gate.adapters.git.output import Edit, FileChange
 from merge_gate.adapters.git.scratch import Scratch
 from merge_gate.conflicts.reporting import FILE_LIMIT, fitting, read_within_limits
 from merge_gate.conflicts.trial import Side, Trial
@@ -29,7 +29,7 @@ class _Step(NamedTuple):
     """One commit's changes to one file, one for each parent that it differs from."""
 
     commit: Commit
-    changes: list[Change]
+    changes: list[FileChange]
 
 
 class _InParent(NamedTuple):

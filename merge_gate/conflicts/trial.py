@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from merge_gate.adapters.git.batches import diff_all
-from merge_gate.adapters.git.output import Change, Message, TreeMerge
+from merge_gate.adapters.git.output import FileChange, Message, TreeMerge
 from merge_gate.adapters.git.scratch import FIND_RENAMES, Scratch
 from merge_gate.model.conflict import Kind
 from merge_gate.model.facts import Entry, RawConflict, Stages
@@ -18,10 +18,10 @@ class Side:
     """What one side did since the ancestor."""
 
     commit: str
-    changes: list[Change]
+    changes: list[FileChange]
 
     @cached_property
-    def touched(self) -> dict[str, Change]:
+    def touched(self) -> dict[str, FileChange]:
         """By old and new name."""
         return {change.old_path: change for change in self.changes} | {change.path: change for change in self.changes}
 

@@ -6,8 +6,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from merge_gate.adapters.git.log import Commit
-from merge_gate.adapters.git.output import Change as FileChange
-from merge_gate.adapters.git.output import TreeMerge
+from merge_gate.adapters.git.output import FileChange, TreeMerge
 from merge_gate.conflicts.judge import Judgement
 from merge_gate.landing.assess.readiness import Readiness
 from merge_gate.landing.reasons import Cause, Need, Reason, deciding, has_cause, not_its_turn

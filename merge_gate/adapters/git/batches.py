@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from itertools import takewhile
 
-from merge_gate.adapters.git.output import OBJECT_ID, Change, TreeMerge, parse_raw_log, parse_stages, unreadable
+from merge_gate.adapters.git.output import OBJECT_ID, FileChange, TreeMerge, parse_raw_log, parse_stages, unreadable
 from merge_gate.adapters.git.process import terminated
 from merge_gate.adapters.git.scratch import Scratch
 
@@ -75,7 +75,7 @@ def merge_each(
             progress(done, len(pairs))
 
 
-def diff_all(scratch: Scratch, pairs: Sequence[Pair], *options: str) -> list[list[Change]]:
+def diff_all(scratch: Scratch, pairs: Sequence[Pair], *options: str) -> list[list[FileChange]]:
     """The changes from the first commit of each pair to the second."""
     if not pairs:
         return []

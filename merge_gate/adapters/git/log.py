@@ -8,7 +8,7 @@ import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
-from merge_gate.adapters.git.output import Change, parse_raw_log
+from merge_gate.adapters.git.output import FileChange, parse_raw_log
 from merge_gate.adapters.git.process import Finished, terminated
 from merge_gate.adapters.git.reverts import Reverts
 from merge_gate.adapters.git.scratch import FIND_RENAMES, LINE_DIFF, Scratch
@@ -107,7 +107,7 @@ def reverts_among(commits: Iterable[Commit]) -> Reverts:
 
 def read_changes(
     scratch: Scratch, revisions: Sequence[str], paths: Collection[str], *options: str
-) -> list[tuple[str, list[Change]]]:
+) -> list[tuple[str, list[FileChange]]]:
     """What each commit did to `paths` and perhaps others, children first. A merge has one entry per parent."""
     return parse_raw_log(_log(scratch, revisions, paths, "--raw", "--no-abbrev", "-z", *options).fields)
 

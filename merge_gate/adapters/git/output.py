@@ -12,7 +12,7 @@ from merge_gate.model.facts import Entry, LineRange, Stages
 OBJECT_ID = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
 
 
-class Change(NamedTuple):
+class FileChange(NamedTuple):
     """One file of a diff. The two paths differ only in a rename."""
 
     old_path: str
@@ -93,7 +93,7 @@ def parse_merge(fields: Iterator[str], *, is_clean: bool) -> TreeMerge:
     return TreeMerge(tree, is_clean, unmerged, messages)
 
 
-def parse_raw(fields: Iterable[str]) -> Iterator[Change | str]:
+def parse_raw(fields: Iterable[str]) -> Iterator[FileChange | str]:
     """The changes of a `--raw -z` diff. Where it covers several commits, each one's header comes before its own."""
     remaining = iter(fields)
     for field in remaining:
@@ -109,15 +109,15 @@ def parse_raw(fields: Iterable[str]) -> Iterator[Change | str]:
         paths = list(islice(remaining, path_count))
         if not paths:
             raise unreadable("a diff")
-        yield Change(paths[0], paths[-1], _entry(old_mode, old_sha), _entry(new_mode, new_sha))
+        yield FileChange(paths[0], paths[-1], _entry(old_mode, old_sha), _entry(new_mode, new_sha))
 
 
 def _entry(mode: str, sha: str) -> Entry | None:
     return None if mode == "000000" else Entry(mode, sha)
 
 
-def parse_raw_log(fields: Iterable[str]) -> list[tuple[str, list[Change]]]:
-    sections: list[tuple[str, list[Change]]] = []
+def parse_raw_log(fields: Iterable[str]) -> list[tuple[str, list[FileChange]]]:
+    sections: list[tuple[str, list[FileChange]]] = []
     for item in parse_raw(fields):
         if isinstance(item, str):
             sections.append((item, []))

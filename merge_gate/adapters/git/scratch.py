@@ -12,7 +12,7 @@ from pathlib import Path
 
 from merge_gate.adapters.git.checkout import Checkout
 from merge_gate.adapters.git.objects import FOLDER_MODE, ObjectReader, StrictGit
-from merge_gate.adapters.git.output import Change, Edit, TreeMerge, parse_edits, parse_merge, parse_raw
+from merge_gate.adapters.git.output import Edit, FileChange, TreeMerge, parse_edits, parse_merge, parse_raw
 from merge_gate.adapters.git.process import Finished, Git, config_variables, terminated
 from merge_gate.model.facts import Entry
 
@@ -167,9 +167,9 @@ class Scratch:
         """In bytes, without reading the objects."""
         return {sha: blob.size for sha, blob in self.objects.read(ids, "info").items()}
 
-    def changes(self, old: str, new: str, *, renames: bool = False) -> list[Change]:
+    def changes(self, old: str, new: str, *, renames: bool = False) -> list[FileChange]:
         listed = self.ask("diff-tree", "-r", "--raw", "-z", *(FIND_RENAMES if renames else ()), old, new)
-        return [change for change in parse_raw(listed.fields) if isinstance(change, Change)]
+        return [change for change in parse_raw(listed.fields) if isinstance(change, FileChange)]
 
     def merge(self, branch: str, base: str, *options: str) -> TreeMerge:
         """`options` go before the command, as `-c` does."""

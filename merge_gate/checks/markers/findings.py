@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from merge_gate.adapters.git.output import Change
+from merge_gate.adapters.git.output import FileChange
 from merge_gate.adapters.git.scratch import Scratch
 from merge_gate.checks.markers.lines import DEFAULT_SIZE, find_markers, might_have_markers
 from merge_gate.model.text import valid_unicode
@@ -11,7 +11,7 @@ from merge_gate.model.validation import Finding
 from merge_gate.repository.attributes import read_attribute
 
 
-def marker_findings(scratch: Scratch, changes: Sequence[Change], rules_from: str) -> list[Finding]:
+def marker_findings(scratch: Scratch, changes: Sequence[FileChange], rules_from: str) -> list[Finding]:
     """`rules_from` is the commit whose attributes give a file's marker size."""
     # One file at a time, since every file is read, however large.
     suspects = [change for change in changes if might_have_markers(scratch.read_file(change.new))]

@@ -10,7 +10,7 @@ from pathlib import PurePosixPath
 
 from merge_gate.adapters.git.batches import diff_all
 from merge_gate.adapters.git.log import Commit
-from merge_gate.adapters.git.output import Change
+from merge_gate.adapters.git.output import FileChange
 from merge_gate.adapters.git.scratch import Scratch
 from merge_gate.checks.undone.lines import FileDiff, MergedResult
 from merge_gate.checks.undone.reverts import words_of
@@ -61,7 +61,7 @@ def _is_silently_gone(landed: FileDiff, result: MergedResult, said: str) -> bool
 
 def _erased_changes(
     scratch: Scratch, joints: Collection[str], commits: Mapping[str, Commit], result: MergedResult
-) -> list[list[Change]]:
+) -> list[list[FileChange]]:
     """The files of the newest commits that the branch has, by first parents, down to one of which something stands."""
     line = []
     sha = next((sha for sha in commits if sha in joints), "")
@@ -72,7 +72,7 @@ def _erased_changes(
     return [changes for changes in erased if changes]
 
 
-def _is_erased(change: Change, result: MergedResult) -> bool:
+def _is_erased(change: FileChange, result: MergedResult) -> bool:
     if not change.old:
         return result.deletes(change.path)
     return change.path in result.files

@@ -7,7 +7,7 @@ recent commits need more, since ordinary work removes lines all the time: their 
 from collections.abc import Mapping, Sequence
 
 from merge_gate.adapters.git.log import Commit, read_changes, read_commits, read_diffs, read_patch, reverts_among
-from merge_gate.adapters.git.output import Change, parse_hunk_texts
+from merge_gate.adapters.git.output import FileChange, parse_hunk_texts
 from merge_gate.adapters.git.scratch import Scratch
 from merge_gate.checks.undone.edits import Branch, Intake
 from merge_gate.checks.undone.erased_files import erased_additions
@@ -28,7 +28,7 @@ _WIDE_COMMIT_FILES = 5
 
 
 def undone_findings(
-    scratch: Scratch, head: str, base: str, merged: str, changes: Sequence[Change], title: str
+    scratch: Scratch, head: str, base: str, merged: str, changes: Sequence[FileChange], title: str
 ) -> list[Finding]:
     """`changes` lead from the base to the merged result. `title` is the pull request's, if there is one."""
     own, joints = walk_from(read_commits(scratch, [head, f"^{base}"]), head)
@@ -71,7 +71,7 @@ def undone_findings(
     return findings + [_finding(causes[each.sha], each.path) for each in undone]
 
 
-def _file_diffs(scratch: Scratch, revisions: Sequence[str], files: Mapping[str, Change]) -> list[FileDiff]:
+def _file_diffs(scratch: Scratch, revisions: Sequence[str], files: Mapping[str, FileChange]) -> list[FileDiff]:
     """What each commit that is no merge did to these files, oldest first."""
     paths = {*files, *(change.path for change in files.values())}  # git sees a rename only between two named paths
     history = paths and read_changes(scratch, revisions, paths, "--no-merges", "--full-history")

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from merge_gate.adapters.git.output import Change, HunkText
+from merge_gate.adapters.git.output import FileChange, HunkText
 from merge_gate.model.line_counts import line_counts, share_in, token_counts
 
 MOST = 0.5
@@ -27,7 +27,7 @@ def joined(hunks: Sequence[HunkText]) -> HunkText:
 class FileDiff:
     """What one commit, or the whole merge, does to one file. A line that only moves is neither removed nor added."""
 
-    def __init__(self, sha: str, change: Change, texts: Mapping[tuple[str, str], list[HunkText]]) -> None:
+    def __init__(self, sha: str, change: FileChange, texts: Mapping[tuple[str, str], list[HunkText]]) -> None:
         self.sha = sha
         self.change = change
         self.path = change.path

@@ -8,7 +8,7 @@ from functools import cached_property
 from posixpath import basename, splitext
 
 from merge_gate.adapters.git.batches import diff_all
-from merge_gate.adapters.git.output import Change
+from merge_gate.adapters.git.output import FileChange
 from merge_gate.adapters.git.scratch import FIND_RENAMES, Scratch
 from merge_gate.adapters.git.trees import files_with_words, list_files
 from merge_gate.conflicts.names.go import GO
@@ -37,7 +37,7 @@ Warn = Callable[[str], None]
 class _Edit:
     """What one side did to one source file. A file that does not exist is empty."""
 
-    change: Change
+    change: FileChange
     language: Language
     old: str
     new: str

@@ -15,7 +15,7 @@ from collections.abc import Iterable, Sequence
 from itertools import compress
 
 from merge_gate.adapters.git.batches import diff_all
-from merge_gate.adapters.git.output import Change as FileChange
+from merge_gate.adapters.git.output import FileChange
 from merge_gate.adapters.git.scratch import Scratch
 from merge_gate.landing.assess.survey import Survey
 from merge_gate.landing.change import Change

@@ -11,8 +11,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from merge_gate.adapters.git.batches import workers
-from merge_gate.adapters.git.output import Change as FileChange
-from merge_gate.adapters.git.output import Edit
+from merge_gate.adapters.git.output import Edit, FileChange
 from merge_gate.adapters.git.scratch import Scratch
 from merge_gate.landing.assess.survey import Survey
 from merge_gate.landing.change import Change

@@ -7,8 +7,7 @@ from functools import partial
 from posixpath import basename
 
 from merge_gate.adapters.git.batches import diff_all, merge_each
-from merge_gate.adapters.git.output import Change as FileChange
-from merge_gate.adapters.git.output import TreeMerge
+from merge_gate.adapters.git.output import FileChange, TreeMerge
 from merge_gate.adapters.git.scratch import Scratch
 from merge_gate.landing.assess.survey import Survey
 from merge_gate.landing.change import Change

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from merge_gate.adapters.git.batches import diff_all
 from merge_gate.adapters.git.log import read_changes, read_diffs, read_patch
-from merge_gate.adapters.git.output import Change, HunkText, parse_hunk_texts
+from merge_gate.adapters.git.output import FileChange, HunkText, parse_hunk_texts
 from merge_gate.adapters.git.scratch import FIND_RENAMES
 from merge_gate.model.line_counts import line_counts
 from merge_gate.repository.landed.stretch import Stretch
@@ -75,11 +75,11 @@ def _continues_work(stretch: Stretch, sha: str) -> bool:
     return len(parents) == 1 and parents[0] in stretch.own
 
 
-def _paths(diffs: Iterable[Iterable[Change]]) -> set[str]:
+def _paths(diffs: Iterable[Iterable[FileChange]]) -> set[str]:
     return {path for changes in diffs for change in changes for path in (change.old_path, change.path)}
 
 
-def _signs(changes: Iterable[Change], texts: _Texts) -> set[int]:
+def _signs(changes: Iterable[FileChange], texts: _Texts) -> set[int]:
     """What a change would leave in any diff that contains it: its net lines or, where it has none, its path."""
     signs = set()
     for change in changes:
