@@ -1,13 +1,16 @@
-"""Finds the base's tip."""
+"""Finds the base's tip, and where a branch that we write to stands now."""
 
 import re
 
+from merge_gate.adapters.git.checkout import Checkout
 from merge_gate.adapters.git.output import OBJECT_ID
 from merge_gate.adapters.git.remote import Remote, is_ref_name
 from merge_gate.model.errors import Code, GateError, did_you_mean, invalid_input
 from merge_gate.model.facts import Base
-from merge_gate.repository.upstream import warn_if_upstream_is_ahead
+from merge_gate.repository.ancestry import settle_history
 from merge_gate.repository.workspace import Workspace
+
+_UPSTREAM = "upstream"
 
 
 def resolve_base(workspace: Workspace, name: str | None) -> Base:
@@ -92,3 +95,45 @@ def writable_base(workspace: Workspace, name: str | None) -> Base:
         raise invalid_input(f"The base must be a branch, and {base.name} is not one.")
     workspace.sound_config(base)
     return base
+
+
+def warn_if_upstream_is_ahead(workspace: Workspace, base: Base) -> None:
+    checkout = workspace.checkout
+    if not checkout or base.is_a_commit or workspace.inputs.remote != "origin":
+        return
+    if _UPSTREAM not in checkout.remote_names():
+        return
+    branch = base.name.removeprefix("origin/")
+    tip = _upstream_tip(checkout, branch, may_ask=not workspace.inputs.no_fetch)
+    if not tip or (workspace.scratch.has_commit(tip) and workspace.scratch.is_ancestor(tip, base.sha)):
+        return
+    workspace.context.warn(
+        f"{_UPSTREAM}/{branch} has commits that the base, origin's {branch}, lacks. "
+        f"If the work is to land there, give --remote {_UPSTREAM}."
+    )
+
+
+def _upstream_tip(checkout: Checkout, branch: str, *, may_ask: bool) -> str | None:
+    ref = f"refs/heads/{branch}"
+    if may_ask:
+        listed = checkout.git.run("ls-remote", _UPSTREAM, ref, ok=None)
+        if listed.status == 0:
+            return next((line.split()[0] for line in listed.lines if line.endswith(f"\t{ref}")), None)
+    return checkout.commit_of(f"refs/remotes/{_UPSTREAM}/{branch}")
+
+
+def present_tip(workspace: Workspace, branch: str) -> str | None:
+    ref = f"refs/heads/{branch}"
+    if workspace.has_no_remote:
+        return workspace.require_checkout().commit_of(ref)
+    return workspace.require_remote("Looking at a branch").fetch([ref]).get(ref)
+
+
+def is_on_base(workspace: Workspace, commit: str, base: str, built_on: str) -> bool:
+    """`built_on` is an older commit of the base, as far back as we must be able to see."""
+    tip, scratch, remote = present_tip(workspace, base), workspace.scratch, workspace.remote
+    if not tip:
+        return False
+    if remote and scratch.shallow_commits() and (scratch.has_commit(built_on) or remote.fetch([built_on])):
+        settle_history(workspace, [tip, built_on])
+    return scratch.has_commit(commit) and scratch.is_ancestor(commit, tip)

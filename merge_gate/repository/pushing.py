@@ -14,7 +14,7 @@ from merge_gate.adapters.git.worktrees import list_worktrees
 from merge_gate.model.errors import Code, GateError
 from merge_gate.model.text import some_of
 from merge_gate.repository.attributes import read_attribute
-from merge_gate.repository.remote_branches import is_on_base, present_tip
+from merge_gate.repository.bases import is_on_base, present_tip
 from merge_gate.repository.workspace import Workspace
 
 HAS_MOVED = "has moved since it was judged. Run it again."

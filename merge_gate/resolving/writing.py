@@ -9,10 +9,10 @@ from merge_gate.adapters.git.local_refs import create_branch
 from merge_gate.adapters.git.remote import is_ref_name
 from merge_gate.adapters.git.worktrees import Worktree, list_worktrees
 from merge_gate.model.errors import Code, GateError, invalid_input
+from merge_gate.repository.bases import present_tip
 from merge_gate.repository.dependency_bots import dependency_bot
 from merge_gate.repository.local_branches import move_branch, move_detached_head
 from merge_gate.repository.pushing import Push, Refused, push_commit
-from merge_gate.repository.remote_branches import present_tip
 from merge_gate.repository.revisions import remote_branch_in
 from merge_gate.repository.target import Target
 from merge_gate.repository.work import working_tree

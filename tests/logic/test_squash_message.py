@@ -3,7 +3,7 @@
 import pytest
 
 from merge_gate.adapters.git.authoring import Authored, Person
-from merge_gate.landing.assemble.squash_message import squash_message
+from merge_gate.landing.assemble.commits import squash_message
 
 FIRST, SECOND = Person("First", "first@example.com"), Person("Second", "second@example.com")
 

@@ -7,9 +7,8 @@ from typing import TYPE_CHECKING
 from merge_gate.checks.merging import failed_merge
 from merge_gate.commands.land.spec import LandAllReport, LandedChange, LandReport
 from merge_gate.landing.assemble.resolvers import conflicts_with
-from merge_gate.landing.assess.next_step import next_step
 from merge_gate.landing.change import Change, Failed, Landed, Testing
-from merge_gate.landing.reasons import Cause, has_cause
+from merge_gate.landing.reasons import Cause, has_cause, next_step
 from merge_gate.landing.run import Run
 from merge_gate.landing.tell import directive_for_base
 from merge_gate.model.text import count, some_of
@@ -129,7 +128,7 @@ def _summary(run: Run) -> str:
         return "There is no change to land."
     numbers: Counter[str] = Counter()
     for change in run.changes.values():
-        is_earlier = change.has_landed and not change.has_landed_now
+        is_earlier = change.state.status == "landed" and not change.has_landed_now
         numbers["landed before" if is_earlier else change.state.status] += 1
     states = ("landed", "ready", "landed before", "blocked", "waiting", "skipped")
     listed = ", ".join(f"{numbers[state]} {state}" for state in states if numbers[state])

@@ -10,8 +10,8 @@ from merge_gate.landing.change import Change, Held, Landed, State
 from merge_gate.landing.reasons import Cause, Need, Reason
 from merge_gate.model.github import Pull
 from merge_gate.model.text import some_of
+from merge_gate.repository.bases import is_on_base, present_tip
 from merge_gate.repository.landed.progress import Landing, find_reverts, never_had_commits
-from merge_gate.repository.remote_branches import is_on_base, present_tip
 from merge_gate.repository.workspace import Workspace
 
 

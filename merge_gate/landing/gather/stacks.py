@@ -5,8 +5,7 @@ from dataclasses import replace
 from merge_gate.model.config import is_long_lived
 from merge_gate.model.facts import Base
 from merge_gate.model.github import Pull
-from merge_gate.repository.bases import branch_spellings
-from merge_gate.repository.remote_branches import present_tip
+from merge_gate.repository.bases import branch_spellings, present_tip
 from merge_gate.repository.workspace import Workspace
 
 

@@ -5,7 +5,7 @@ from merge_gate.model.config import is_long_lived
 from merge_gate.model.errors import GateError
 from merge_gate.model.facts import Base
 from merge_gate.model.github import Pull
-from merge_gate.repository.remote_branches import is_on_base, present_tip
+from merge_gate.repository.bases import is_on_base, present_tip
 from merge_gate.repository.workspace import Workspace
 
 

@@ -9,7 +9,7 @@ from merge_gate.adapters.git.authoring import read_authored
 from merge_gate.adapters.github.errors import GitHubError
 from merge_gate.checks.testers import Answer, confirmed
 from merge_gate.landing.assemble.batch import Step
-from merge_gate.landing.assemble.squash_message import squash_message
+from merge_gate.landing.assemble.commits import squash_message
 from merge_gate.landing.assess.policy import demands_of
 from merge_gate.landing.assess.pulls import lacks_label, read_readiness
 from merge_gate.landing.assess.readiness import reasons_in_the_pull
@@ -22,8 +22,8 @@ from merge_gate.model.errors import Code, GateError
 from merge_gate.model.facts import Base
 from merge_gate.model.github import Method, Pull
 from merge_gate.model.text import count
+from merge_gate.repository.bases import present_tip
 from merge_gate.repository.pushing import Moved, Refused
-from merge_gate.repository.remote_branches import present_tip
 from merge_gate.repository.target import Target
 from merge_gate.repository.workspace import Workspace
 from merge_gate.resolving.writing import remote_branch

@@ -12,8 +12,8 @@ from merge_gate.landing.reasons import Cause, Need, Reason
 from merge_gate.landing.run import BrokenBase, Run
 from merge_gate.model.errors import GateError
 from merge_gate.model.text import some_of
+from merge_gate.repository.bases import present_tip
 from merge_gate.repository.pushing import Moved, Refused
-from merge_gate.repository.remote_branches import present_tip
 from merge_gate.repository.workspace import Workspace
 
 REVERT_TRAILER = "Reverted-By: merge-gate guard"
