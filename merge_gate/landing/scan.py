@@ -9,14 +9,13 @@ from merge_gate.adapters.git.batches import workers
 from merge_gate.adapters.git.output import TreeMerge
 from merge_gate.checks.registry import Validator
 from merge_gate.landing.assess.assessing import assess, keeping_it_out
-from merge_gate.landing.assess.parents import all_parents
 from merge_gate.landing.assess.readiness import Readiness
 from merge_gate.landing.assess.survey import Survey, survey
 from merge_gate.landing.change import Change
 from merge_gate.landing.planning.pairs import CleanChanges, Pairs, find_pairs
 from merge_gate.landing.planning.plan import Plan, Planner
 from merge_gate.landing.prove.plans import PlanProver
-from merge_gate.landing.reasons import Cause, after_parents, has_cause
+from merge_gate.landing.reasons import Cause, has_cause
 from merge_gate.landing.run import Request
 from merge_gate.landing.tell import judge_change
 from merge_gate.model.errors import GateError
@@ -74,11 +73,6 @@ def scan_base(
     surveyed = survey(workspace, base, changes)
     workspace.config(base)  # read once, before the threads need it
     assess(workspace, LandingInput(), request, surveyed, lambda change: readiness[change.id], others)
-    conflicting = {change.id for change in surveyed.changes if change.conflicts}
-    by_id = {change.id: change for change in surveyed.changes}
-    for change in surveyed.clean:
-        if change.is_queued and all_parents(change, by_id) & conflicting:
-            change.hold(after_parents(change.parents))
     clean = CleanChanges(workspace.scratch, surveyed, method, surveyed.clean)
     pairs = find_pairs(workspace, clean)
     planner = Planner(clean, pairs)

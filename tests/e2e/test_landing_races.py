@@ -44,7 +44,8 @@ def test_sigkill_at_every_step(cli, project, github, tmp_path, route):
         assert cli(*arguments[:3], route.replace("feature", head), *arguments[4:])["status"] == "landed"
         assert project.origin.sha("main^") == base
         seen.update(each["state"] for each in landings)
-    assert seen == {"completed", "failed"}
+    # No git runs between a pull request's record and its merge, so no kill falls there.
+    assert seen == ({"completed"} if route == "--pr=7" else {"completed", "failed"})
 
 
 def test_sigkill_at_every_write_with_no_remote(cli, project, tmp_path):

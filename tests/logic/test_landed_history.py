@@ -250,14 +250,6 @@ def test_a_child_does_not_wait_for_a_parent_that_resolves_to_nothing(history):
     assert statuses(history.land("merge", "parent", "child"))["child"] == "landed"
 
 
-def test_a_scan_too_has_a_clean_child_wait_for_a_parent_that_conflicts(history):
-    history.commit("agent/child", {"child.py": "z = 3\n"}, start="agent/work")
-    history.commit("main", {"export.py": "other\n"})
-    history.on("agent/child", "merge", "--no-edit", "-Xtheirs", "main")
-    (plan,) = history.cli("scan", "-C", history.repo, "--refs", "agent/*")["plans"]
-    assert (plan["land"], plan["wait"][0]["blockedBy"]) == ([], ["refs/heads/agent/work"])
-
-
 def test_a_dry_run_does_not_say_landed_of_the_same_work_under_another_name(history):
     history.repo.git("branch", "agent/twin", "agent/work")
     report = history.cli("land", "--all", "-C", history.repo, "--refs", "agent/*", "--allow-untested", "--dry-run")

@@ -33,6 +33,11 @@ def settled_by_rule(
     files.sort(key=lambda file: file[0])
     for start in range(0, len(files), _FILES_AT_ONCE):
         wanted = [(place, file) for _, place, file in files[start : start + _FILES_AT_ONCE] if settled[place]]
+        # A trial of a pair keeps no object, so a version that git itself made for it is gone.
+        present = workspace.scratch.objects.find([each.sha for _, file in wanted for each in file.versions if each])
+        for place, file in wanted:
+            settled[place] &= all(each.sha in present for each in file.versions if each)
+        wanted = [(place, file) for place, file in wanted if settled[place]]
         results = run_rules(workspace.scratch, [file for _, file in wanted], config.resolve)
         for (place, _), result in zip(wanted, results, strict=True):
             settled[place] = settled[place] and isinstance(result(), Settled)

@@ -57,10 +57,16 @@ class Copies:
         stretch = self._stretch
         unlanded = stretch.work_of(head).difference(*map(stretch.work_of, earlier))
         guesses = [self._guesses[sha] for sha in sorted(unlanded & self._guesses.keys())]
+        landed = [stretch.place(copy.landed_in) for copy in self.related_to(head) if copy.commit in earlier]
         for guess in sorted(guesses, key=lambda guess: -guess.size):
             if guess.size and (guess.adds_a_file or not needs_a_new_file):
                 for landing in sorted(guess.landings, key=stretch.place):
-                    if not self._reverted.commit(landing) and self.holds(Copy(guess.commit, landing), earlier):
+                    is_later = stretch.place(landing) >= max(landed, default=-1)
+                    if (
+                        is_later
+                        and not self._reverted.commit(landing)
+                        and self.holds(Copy(guess.commit, landing), earlier)
+                    ):
                         return Copy(guess.commit, landing)
         return None
 
