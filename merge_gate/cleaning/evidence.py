@@ -8,7 +8,7 @@ from typing import NamedTuple
 from merge_gate.adapters.git.log import read_graph
 from merge_gate.adapters.git.output import OBJECT_ID
 from merge_gate.adapters.git.scratch import Scratch
-from merge_gate.adapters.git.worktrees import read_reflog
+from merge_gate.adapters.git.worktrees import read_reflogs
 from merge_gate.cleaning.items import Item
 from merge_gate.model.errors import GateError
 from merge_gate.model.facts import Base
@@ -39,8 +39,8 @@ def gather_evidence(workspace: Workspace, base: Base, items: Sequence[Item]) -> 
     trunk = {node.sha for node in read_graph(scratch, [base.sha], "--first-parent")}
     pulls = _merged_pulls(workspace, base)
     pull_heads = {pull.head_sha for pull in pulls}
-    checkout = workspace.require_checkout()
-    reflogs = {item: read_reflog(checkout, item.branch) if item.branch else [] for item in items}
+    by_branch = read_reflogs(workspace.require_checkout(), (item.branch for item in items if item.branch))
+    reflogs = {item: by_branch[item.branch or ""] for item in items}
     found = {}
     for item, reflog in reflogs.items():
         if _is_unused(item, reflog, is_on_trunk=item.head in trunk, is_a_pulls_head=item.head in pull_heads):

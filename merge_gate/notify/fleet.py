@@ -30,15 +30,17 @@ from merge_gate.notify.wording import broken_base_body
 
 def read_fleet(notifier: Notifier, changes: Sequence[Change], *, validates: bool) -> dict[str, Readiness]:
     """By id, for each pull request. A run that `validates` does not go by what an earlier validation found."""
+    pulls = [change for change in changes if change.pull and change.is_judged]
+    if not pulls:
+        return {}
     from merge_gate.adapters.github.ci import HeadsCi, read_ci
 
     workspace = notifier.workspace
-    pulls = [change for change in changes if change.pull and change.is_judged]
     bases = {change.target.base.name for change in pulls}
     ci = HeadsCi()
-    if pulls and not workspace.context.github_token:
+    if not workspace.context.github_token:
         notifier.warn("CI was not read, since there is no token. The plan may hold changes whose checks have failed.")
-    elif pulls:
+    else:
         ci = read_ci(workspace.github, [change.head for change in pulls], bases.pop() if len(bases) == 1 else None)
     if ci.error:
         notifier.warn(f"{ci.error.message} {ci.error.suggestion} The plan may hold changes whose checks have failed.")

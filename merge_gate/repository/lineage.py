@@ -26,7 +26,8 @@ def lineages(scratch: Scratch, base: str, heads: Collection[str]) -> dict[str, L
         # Of several, git's order says which comes first. With none, git may have stopped at an unreadable commit.
         if len(ancestors) != 1:
             ancestors = scratch.merge_bases(head, base)
-        scratch.remember_merge_bases((head, base), ancestors)
+        scratch.known["merge bases", frozenset((head, base))] = ancestors
+        scratch.known["own commits", head, base] = own
         found[head] = Lineage(own, ancestors)
     return found
 

@@ -40,9 +40,10 @@ def test_the_entrypoint_imports_nothing_from_the_workspace(action, project, gith
     assert (run.code, run.status, done.stderr, len(github.comments(7))) == (1, "conflict", "", 1)
 
 
-def test_a_local_run_imports_no_network_or_terminal_library(project):
+@pytest.mark.parametrize("command", [("pre-push",), ("scan", "--worktrees")], ids=" ".join)
+def test_a_local_run_imports_no_network_or_terminal_library(project, command):
     project.conflict()
-    outcome = run_cli("pre-push", "-C", project.clone("feature"), env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"})
+    outcome = run_cli(*command, "-C", project.clone("feature"), env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"})
     imported = {row.rpartition("|")[2].strip() for row in outcome.stderr.splitlines()}
     assert (outcome.code, "git" in imported) == (1, True)
     assert imported.isdisjoint({"github", "requests", "mcp", "rich", "pydantic_settings"})

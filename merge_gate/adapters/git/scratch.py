@@ -4,11 +4,12 @@ import hashlib
 import os
 import shutil
 import zlib
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
 from contextlib import ExitStack
 from functools import lru_cache
 from itertools import count
 from pathlib import Path
+from typing import Any
 
 from merge_gate.adapters.git.checkout import Checkout
 from merge_gate.adapters.git.objects import FOLDER_MODE, ObjectReader, StrictGit
@@ -66,7 +67,8 @@ class Scratch:
             "GIT_ATTR_NOSYSTEM": "1",
         }
         self.git: Git = StrictGit(path, isolation | config_variables(settings))
-        self._merge_bases: dict[frozenset[str], list[str]] = {}
+        # What one step has found out about some objects, which spares a later step the work. Keys begin with a name.
+        self.known: dict[tuple[Hashable, ...], Any] = {}
         self._numbers = count()
         self.objects = ObjectReader(self.git)
         self._answers: dict[bytes, Finished] = {}
@@ -123,15 +125,12 @@ class Scratch:
 
     def merge_bases(self, *commits: str) -> list[str]:
         found = self.ask("merge-base", "--all", "--octopus", *commits, ok=(0, 1)).lines
-        self.remember_merge_bases(commits, found)
+        self.known["merge bases", frozenset(commits)] = found
         return found
-
-    def remember_merge_bases(self, commits: Iterable[str], found: list[str]) -> None:
-        self._merge_bases[frozenset(commits)] = found
 
     def known_merge_bases(self, *commits: str) -> list[str]:
         """What was last found for these commits, with no process. Empty if nobody has asked."""
-        return self._merge_bases.get(frozenset(commits), [])
+        return list(self.known.get(("merge bases", frozenset(commits)), ()))
 
     def is_ancestor(self, older: str, newer: str) -> bool:
         return self.ask("merge-base", "--is-ancestor", older, newer, ok=(0, 1)).status == 0
@@ -168,6 +167,8 @@ class Scratch:
         return {sha: blob.size for sha, blob in self.objects.read(ids, "info").items()}
 
     def changes(self, old: str, new: str, *, renames: bool = False) -> list[FileChange]:
+        if renames and ("changes", old, new) in self.known:
+            return list(self.known["changes", old, new])
         listed = self.ask("diff-tree", "-r", "--raw", "-z", *(FIND_RENAMES if renames else ()), old, new)
         return [change for change in parse_raw(listed.fields) if isinstance(change, FileChange)]
 

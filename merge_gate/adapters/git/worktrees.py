@@ -1,6 +1,7 @@
 """The refs and worktrees of the user's repository."""
 
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -42,12 +43,15 @@ def list_refs(checkout: Checkout, *prefixes: str) -> dict[str, str]:
     return {ref: peeled or sha for ref, sha, peeled in rows}
 
 
-def read_reflog(checkout: Checkout, branch: str) -> list[tuple[str, str]]:
-    """Each id that the branch has had and why, newest first. Empty where git keeps no log."""
-    listed = checkout.git.run(
-        "log", "-g", "--no-show-signature", "--format=%H %gs", f"refs/heads/{branch}", "--", ok=None
-    )
-    return [line.partition(" ")[::2] for line in listed.lines]
+def read_reflogs(checkout: Checkout, branches: Iterable[str]) -> defaultdict[str, list[tuple[str, str]]]:
+    """For each branch, the ids that it has had and why, newest first. Empty where git keeps no log."""
+    logs = defaultdict(list)
+    if refs := terminated(f"refs/heads/{branch}" for branch in branches):
+        options = ("-g", "--no-show-signature", "--format=%gD %H %gs", "--ignore-missing", "--stdin")
+        for line in checkout.git.run("log", *options, stdin=refs, ok=None).lines:
+            entry, sha, said = line.split(" ", 2)
+            logs[entry.removeprefix("refs/heads/").partition("@{")[0]].append((sha, said))
+    return logs
 
 
 def remove_worktree(checkout: Checkout, worktree: Worktree) -> None:

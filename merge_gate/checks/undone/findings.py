@@ -31,7 +31,8 @@ def undone_findings(
     scratch: Scratch, head: str, base: str, merged: str, changes: Sequence[FileChange], title: str
 ) -> list[Finding]:
     """`changes` lead from the base to the merged result. `title` is the pull request's, if there is one."""
-    own, joints = walk_from(read_commits(scratch, [head, f"^{base}"]), head)
+    listed = scratch.known.get(("own commits", head, base)) or read_commits(scratch, [head, f"^{base}"])
+    own, joints = walk_from(listed, head)
     recent = read_commits(scratch, [base], f"--max-count={RECENT_COMMITS}")
     findings = []
     if not joints <= recent.keys() or reverts_among(recent.values()):

@@ -4,7 +4,6 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from posixpath import basename, splitext
 
 from merge_gate.adapters.git.batches import diff_all
@@ -41,10 +40,9 @@ class _Edit:
     language: Language
     old: str
     new: str
-
-    @cached_property
-    def added(self) -> str:
-        return "\n".join(Counter(self.new.split("\n")) - Counter(self.old.split("\n")))
+    # The lines that it lost, and those that it gained.
+    removed: str
+    added: str
 
     @property
     def is_gone_from_its_scope(self) -> bool:
@@ -57,7 +55,7 @@ def removed_names(
 ) -> list[RemovedName]:
     """`merged` is a tree or a commit, and may hold markers, with the branch's side first.
 
-    It takes at most 3 git processes, and 6 more if a name is suspect. `warn` hears of files too large to read.
+    `warn` hears of files too large to read.
     """
     if ancestor in (branch, base):
         return []
@@ -74,6 +72,11 @@ def removed_names(
         if suspects[side]:
             found += _confirmed(side, suspects[side], sources[commits[side]], sources[merged], edits[_OTHER[side]])
     return found
+
+
+def _changed_lines(old: str, new: str) -> tuple[str, str]:
+    before, after = Counter(old.split("\n")), Counter(new.split("\n"))
+    return "\n".join(before - after), "\n".join(after - before)
 
 
 def _language_of(path: str) -> Language | None:
@@ -116,7 +119,10 @@ def _read_edits(
     for side, change, language in wanted:
         old, new = (texts.get(entry.sha) if entry else "" for entry in (change.old, change.new))
         if old is not None and new is not None:
-            edits[side].append(_Edit(change, language, old, new))
+            key = ("changed lines", change.old, change.new)  # each conflict of a fleet meets the base's edits
+            if key not in scratch.known:
+                scratch.known[key] = _changed_lines(old, new)
+            edits[side].append(_Edit(change, language, old, new, *scratch.known[key]))
     return edits
 
 
@@ -138,8 +144,9 @@ def _suspects(edits: Sequence[_Edit], others: Sequence[_Edit]) -> Iterator[Suspe
 
 def _removed_from(edit: _Edit, path: str, wanted: set[str]) -> list[Suspect]:
     language = edit.language
-    new = "" if edit.is_gone_from_its_scope else edit.new
-    removed_lines = "\n".join(Counter(edit.old.split("\n")) - Counter(new.split("\n")))
+    new, removed_lines = edit.new, edit.removed
+    if edit.is_gone_from_its_scope:
+        new, removed_lines = "", edit.old
     defining = " ".join(group for found in language.may_define.finditer(removed_lines) for group in found.groups(""))
     if wanted.isdisjoint(_WORD.findall(defining)):
         return []

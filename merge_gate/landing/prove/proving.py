@@ -5,7 +5,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
-from merge_gate.adapters.git.batches import workers
+from merge_gate.adapters.git.batches import diff_all, workers
+from merge_gate.adapters.git.scratch import FIND_RENAMES
 from merge_gate.checks.registry import Merged, Validator, verdict_of, why_untested
 from merge_gate.checks.testers import Answer, LocalTester, first_failing
 from merge_gate.landing.assemble.batch import Step
@@ -75,7 +76,7 @@ class Prover:
 
     def check_alone(self, change: Change) -> None:
         """For a change that is held for want of a test. What the other checks find is still worth hearing."""
-        commit = self._workspace.scratch.commit(change.merged_tree, self._base.sha, change.head)
+        commit = self._alone(change)
         step = Step(change, self._base.sha, change.merged_tree, commit, commit)
         checks = [*self._check_content(step, with_names=True), *self._skipped(self._needs.why_untested(change))]
         if not self._blame(step, verdict_of(checks)):
@@ -89,12 +90,20 @@ class Prover:
                 return steps
         return []
 
+    def _alone(self, change: Change) -> str:
+        return self._workspace.scratch.commit(change.merged_tree, self._base.sha, change.head)
+
     def _label(self, steps: Sequence[Step]) -> None:
         for place, step in enumerate(steps):
             others = f" and {count(place, 'change')} before it" if place else ""
             self._tester.labels[step.commit] = f"{short_name(step.change.id)}{others}"
 
     def _check_contents(self, steps: Sequence[Step], *, with_names: bool) -> list[list[Check]]:
+        scratch, base = self._workspace.scratch, self._base.sha
+        pairs = [(base, self._alone(step.change)) for step in steps if step.change.merges and not with_names]
+        pairs = [pair for pair in pairs if ("changes", *pair) not in scratch.known]
+        for pair, changes in zip(pairs, diff_all(scratch, pairs, *FIND_RENAMES), strict=True):
+            scratch.known["changes", *pair] = changes
         contents = []
         with workers() as pool:
             for checks in pool.map(partial(self._check_content, with_names=with_names), steps):
@@ -113,8 +122,7 @@ class Prover:
         # name that this one uses, and two changes can break the config together.
         edits_the_config = any(each.path == CONFIG_PATH for each in change.diff)
         if change.merges and not (with_names or edits_the_config or step.below):
-            commit = self._workspace.scratch.commit(change.merged_tree, base, change.head)
-            merged = Merged(commit, change.head, base, change.target.title)
+            merged = Merged(self._alone(change), change.head, base, change.target.title)
         if (merged, with_names) not in self._known:
             self._known[merged, with_names] = self._validator.check_content(merged, with_names=with_names)
         return self._known[merged, with_names]

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from merge_gate.adapters.git.checkout import Checkout
 from merge_gate.adapters.git.scratch import Scratch
-from merge_gate.adapters.git.worktrees import read_reflog
+from merge_gate.adapters.git.worktrees import read_reflogs
 from merge_gate.repository.landed.copies import Copies, Copy, with_landed
 from merge_gate.repository.landed.relatives import find_relatives
 from merge_gate.repository.landed.reverts import Reverted
@@ -95,7 +95,7 @@ def find_squashed_commit(scratch: Scratch, base: str, head: str, among: Collecti
 
 def never_had_commits(checkout: Checkout, branch: str, base: str) -> bool:
     """A branch that was started on the base looks like one that was fast-forwarded into it, but for its reflog."""
-    entries = [said for _, said in read_reflog(checkout, branch)]
+    entries = [said for _, said in read_reflogs(checkout, [branch])[branch]]
     if not entries or not re.fullmatch(rf"branch: Created from (HEAD|(.+/)?{re.escape(base)})", entries[-1]):
         return False
     follows_the_base = rf"(merge|pull|reset)\b.*\b{re.escape(base)}\b.*|reset: moving to HEAD|Branch: renamed .*"
@@ -106,7 +106,7 @@ def commits_made_on(checkout: Checkout | None, branch: str | None) -> set[str]:
     """Git's history does not say on which branch a commit was made. A local branch's reflog does."""
     if not (checkout and branch):
         return set()
-    return commits_made_in(read_reflog(checkout, branch))
+    return commits_made_in(read_reflogs(checkout, [branch])[branch])
 
 
 def commits_made_in(reflog: Iterable[tuple[str, str]]) -> set[str]:

@@ -1,8 +1,9 @@
 """Guesses where the base may have taken in a commit, by its changed lines. A guess only chooses which merge to try."""
 
 from bisect import bisect_right
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable, Mapping
+from statistics import multimode
 from typing import NamedTuple
 
 from merge_gate.adapters.git.batches import diff_all
@@ -49,15 +50,16 @@ def guess_landings(stretch: Stretch, heads: Iterable[str]) -> list[Guess]:
     texts = parse_hunk_texts(read_diffs(scratch, pairs))
     signs = {pair: _signs(diffs[pair], texts) for pair in pairs}
     seen_in = _where_seen(stretch, _paths(diffs[pair] for pair in pairs), set().union(*signs.values()))
+    by_place = {stretch.place(sha): sha for sha in stretch.commits}
     guesses = []
     for sha in commits:
         # An older commit proves nothing: a branch that reverts the base's work adds nothing to what came before it.
         after = stretch.place(whole[sha][0])
-        likely = _likeliest(stretch, signs[whole[sha]], seen_in, after)
+        likely = _likeliest(signs[whole[sha]], seen_in, after)
         if sha in last:
-            likely |= _likeliest(stretch, signs[last[sha]], seen_in, after)
+            likely |= _likeliest(signs[last[sha]], seen_in, after)
         adds_a_file = any(not change.old for change in diffs[whole[sha]])
-        guesses.append(Guess(sha, likely, len(signs[whole[sha]]), adds_a_file))
+        guesses.append(Guess(sha, {by_place[place] for place in likely}, len(signs[whole[sha]]), adds_a_file))
     return guesses
 
 
@@ -90,8 +92,8 @@ def _signs(changes: Iterable[FileChange], texts: _Texts) -> set[int]:
     return signs
 
 
-def _where_seen(stretch: Stretch, paths: set[str], wanted: set[int]) -> dict[int, list[str]]:
-    """For each wanted sign, the commits of the trunk that show it, oldest first."""
+def _where_seen(stretch: Stretch, paths: set[str], wanted: set[int]) -> dict[int, list[int]]:
+    """For each wanted sign, the places of the trunk's commits that show it, oldest first."""
     scratch = stretch.scratch
     landings = read_changes(scratch, stretch.revisions, paths, *_ON_THE_TRUNK)
     # The base may have renamed a file before the work landed in it.
@@ -103,22 +105,20 @@ def _where_seen(stretch: Stretch, paths: set[str], wanted: set[int]) -> dict[int
     seen_in = defaultdict(list)
     for sha, changes in reversed(landings):
         for sign in (_signs(changes, texts) | {hash(change.path) for change in changes}) & wanted:
-            seen_in[sign].append(sha)
+            seen_in[sign].append(stretch.place(sha))
     return seen_in
 
 
-def _likeliest(stretch: Stretch, signs: set[int], seen_in: Mapping[int, list[str]], after: int) -> set[str]:
-    """The commit by which the base has shown every sign, and those that show the most of them."""
-    shown: Counter[str] = Counter()
+def _likeliest(signs: set[int], seen_in: Mapping[int, list[int]], after: int) -> set[int]:
+    """The place of the commit by which the base has shown every sign, and of those that show the most of them."""
+    shown = []
     first_sightings = []
-    for sign in signs:
-        sightings = seen_in.get(sign, [])
-        first = bisect_right(sightings, after, key=stretch.place)
+    for sign in signs & seen_in.keys():
+        sightings = seen_in[sign]
+        first = bisect_right(sightings, after)
         first_sightings += sightings[first : first + 1]
-        shown.update(sightings[first : first + _MOST_SIGHTINGS])
+        shown += sightings[first : first + _MOST_SIGHTINGS]
     # A squash can net out a few signs against what the base did meanwhile.
     if not first_sightings or len(first_sightings) < len(signs) / 2:
         return set()
-    most = max(shown.values())
-    best = sorted((sha for sha in shown if shown[sha] == most), key=stretch.place)
-    return {max(first_sightings, key=stretch.place), *best[:3]}
+    return {max(first_sightings), *sorted(multimode(shown))[:3]}
