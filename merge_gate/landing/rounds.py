@@ -85,7 +85,11 @@ class Round:
 
     def _land_a_batch(self, changes: Sequence[Change]) -> None:
         """Each change that is blamed is set aside, and the rest are put together again."""
-        while not self._is_over and (steps := self._assembler.batch(changes)):
+        while not self._is_over:
+            with self._prover.checking_ahead(changes):
+                steps = self._assembler.batch(changes)
+            if not steps:
+                return
             proof = self._prove(steps)
             if proof and proof.base_fails:
                 steps = self._prover.find_fix(self._each_with_its_parents(changes))

@@ -63,6 +63,8 @@ def make_draft(
     config: ResolveConfig,
     base_name: str,
     to_regenerate: Collection[str] = (),
+    *,
+    is_edited: bool = True,
 ) -> Draft:
     generated = [conflict for conflict in conflicts if conflict.path in to_regenerate]
     others = [conflict for conflict in conflicts if conflict.path not in to_regenerate and _is_a_decision(conflict)]
@@ -79,7 +81,7 @@ def make_draft(
             written[conflict.path] = (merged_mode(stages), text.content)
             settled[conflict.path] = text.rules
             continue
-        if text:
+        if text and is_edited:
             written |= dict.fromkeys(_marked_paths(conflict), (merged_mode(stages), with_markers(text, base_name)))
         decisions.append(ToDecide(conflict, stages, text, tuple(set_aside.get(conflict.path, ()))))
     edits |= write_files(scratch, written)

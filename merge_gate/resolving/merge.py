@@ -40,6 +40,8 @@ class Options:
     is_named: bool = False
     # False for a commit that is not to be kept, for which nobody should be asked for a key.
     may_sign: bool = True
+    # False where nobody will edit what the rules leave, which then needs no markers.
+    is_edited: bool = True
 
 
 @dataclass(frozen=True)

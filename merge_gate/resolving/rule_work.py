@@ -23,6 +23,7 @@ from merge_gate.resolving.merge import Merge
 
 def apply_rules(merge: Merge) -> Draft:
     generated = [conflict for conflict in merge.conflicts if conflict.regenerate]
+    scratch, base = merge.workspace.scratch, merge.target.base.name
     refused = {}
     for conflict in generated:
         why = why_not_regenerate(merge.config, conflict.path, merge.trial.branch.touched)
@@ -31,7 +32,7 @@ def apply_rules(merge: Merge) -> Draft:
     while True:
         wanted = {conflict.path for conflict in generated} - refused.keys()
         draft = make_draft(
-            merge.workspace.scratch, merge.trial, merge.conflicts, merge.config.resolve, merge.target.base.name, wanted
+            scratch, merge.trial, merge.conflicts, merge.config.resolve, base, wanted, is_edited=merge.options.is_edited
         )
         left = [path for decision in draft.decisions for path in decision.paths]
         waiting = [conflict for conflict in draft.generated if has_source_among(conflict.path, left)]

@@ -75,6 +75,9 @@ def undone_findings(
 def _file_diffs(scratch: Scratch, revisions: Sequence[str], files: Mapping[str, FileChange]) -> list[FileDiff]:
     """What each commit that is no merge did to these files, oldest first."""
     paths = {*files, *(change.path for change in files.values())}  # git sees a rename only between two named paths
+    # Many changes of one base then ask the same question, or none.
+    every_change = read_changes(scratch, revisions, (), "--no-merges", "--no-renames") if paths else []
+    paths &= {change.path for _, changes in every_change for change in changes}
     history = paths and read_changes(scratch, revisions, paths, "--no-merges", "--full-history")
     if not history:
         return []

@@ -34,12 +34,10 @@ Warn = Callable[[str], None]
 
 @dataclass(frozen=True)
 class _Edit:
-    """What one side did to one source file. A file that does not exist is empty."""
+    """What one side did to one source file."""
 
     change: FileChange
     language: Language
-    old: str
-    new: str
     # The lines that it lost, and those that it gained.
     removed: str
     added: str
@@ -61,7 +59,7 @@ def removed_names(
         return []
     commits: dict[Remover, str] = {"branch": branch, "base": base}
     edits = _read_edits(scratch, ancestor, commits, warn)
-    suspects = {side: list(_suspects(edits[side], edits[_OTHER[side]])) for side in commits}
+    suspects = {side: list(_suspects(scratch, edits[side], edits[_OTHER[side]])) for side in commits}
     of_both = [suspect for found in suspects.values() for suspect in found]
     if not of_both:
         return []
@@ -102,6 +100,10 @@ def _as_text(blob: bytes) -> str:
     return blob.decode(errors="replace").replace("\ufeff", "").replace("\r\n", "\n")
 
 
+def _text_of(scratch: Scratch, entry: Entry | None) -> str:
+    return _as_text(scratch.read_blobs([entry.sha])[entry.sha]) if entry else ""
+
+
 def _read_edits(
     scratch: Scratch, ancestor: str, commits: Mapping[Remover, str], warn: Warn
 ) -> dict[Remover, list[_Edit]]:
@@ -113,27 +115,30 @@ def _read_edits(
         for change in changes
         if (language := _language_of(change.old_path)) and language in shared
     ]
-    entries = [entry for _, change, _ in wanted for entry in (change.old, change.new) if entry and entry.is_file]
+    # Each conflict of a fleet meets the same edits of the base.
+    keys = {change: ("changed lines", change.old, change.new) for _, change, _ in wanted}
+    unknown = [change for change in keys if keys[change] not in scratch.known]
+    entries = [entry for change in unknown for entry in (change.old, change.new) if entry and entry.is_file]
     texts = _read(scratch, (entry.sha for entry in entries), warn)
-    edits: dict[Remover, list[_Edit]] = {side: [] for side in commits}
-    for side, change, language in wanted:
+    for change in unknown:
         old, new = (texts.get(entry.sha) if entry else "" for entry in (change.old, change.new))
         if old is not None and new is not None:
-            key = ("changed lines", change.old, change.new)  # each conflict of a fleet meets the base's edits
-            if key not in scratch.known:
-                scratch.known[key] = _changed_lines(old, new)
-            edits[side].append(_Edit(change, language, old, new, *scratch.known[key]))
+            scratch.known[keys[change]] = _changed_lines(old, new)
+    edits: dict[Remover, list[_Edit]] = {side: [] for side in commits}
+    for side, change, language in wanted:
+        if keys[change] in scratch.known:
+            edits[side].append(_Edit(change, language, *scratch.known[keys[change]]))
     return edits
 
 
-def _suspects(edits: Sequence[_Edit], others: Sequence[_Edit]) -> Iterator[Suspect]:
+def _suspects(scratch: Scratch, edits: Sequence[_Edit], others: Sequence[_Edit]) -> Iterator[Suspect]:
     """What `edits` removed, of the words on the lines that `others` added. Modules come last."""
     added = "\n".join(edit.added for edit in others)
     words = set(_WORD.findall(added))
     moved = {edit.change.old_path: edit.change.path for edit in others if edit.change.old_path != edit.change.path}
     for edit in edits:
         path = edit.change.old_path if edit.is_gone_from_its_scope else edit.change.path
-        yield from _removed_from(edit, moved.get(path, path), words)
+        yield from _removed_from(scratch, edit, moved.get(path, path), words)
     for edit in edits:
         change, module_name = edit.change, edit.language.module_name
         if module_name and (not change.new or change.old_path != change.path):
@@ -142,15 +147,15 @@ def _suspects(edits: Sequence[_Edit], others: Sequence[_Edit]) -> Iterator[Suspe
                 yield Suspect(change.old_path, name, is_module=True)
 
 
-def _removed_from(edit: _Edit, path: str, wanted: set[str]) -> list[Suspect]:
+def _removed_from(scratch: Scratch, edit: _Edit, path: str, wanted: set[str]) -> list[Suspect]:
     language = edit.language
-    new, removed_lines = edit.new, edit.removed
+    old, new, removed_lines = edit.change.old, edit.change.new, edit.removed
     if edit.is_gone_from_its_scope:
-        new, removed_lines = "", edit.old
+        new, removed_lines = None, _text_of(scratch, old)
     defining = " ".join(group for found in language.may_define.finditer(removed_lines) for group in found.groups(""))
     if wanted.isdisjoint(_WORD.findall(defining)):
         return []
-    before, after = language.definitions(edit.old), language.definitions(new)
+    before, after = (language.definitions(_text_of(scratch, entry)) for entry in (old, new))
     if before is None or after is None:
         return []
     return sorted((Suspect(path, name, owner) for name, owner in before - after if name in wanted), key=str)

@@ -59,7 +59,14 @@ def _options(run: Run, agent: str | None) -> Options:
     """With no build or test, since the batch gets those as a whole."""
     options = run.options
     checks = options.model_copy(update={"checks": [name for name in options.checks if name not in ("build", "test")]})
-    return Options(checks, agent=agent, attempts=options.attempts, is_named=bool(run.request.head), may_sign=False)
+    return Options(
+        checks,
+        agent=agent,
+        attempts=options.attempts,
+        is_named=bool(run.request.head),
+        may_sign=False,
+        is_edited=bool(agent),
+    )
 
 
 def _resolve(run: Run, target: Target, agent: str | None) -> Resolved | State:

@@ -1,7 +1,8 @@
 """Checks each change of a batch, tests the batch once and, if it fails, finds the change to blame."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -66,6 +67,19 @@ class Prover:
         self._blame(culprit, verdict_of([*self._check_content(culprit, with_names=True), *commands]))
         return Proof(search.answer, blamed=[culprit])
 
+    @contextmanager
+    def checking_ahead(self, changes: Sequence[Change]) -> Iterator[None]:
+        """A batch is put together one merge after another. Meanwhile the other cores check each change by itself."""
+        scratch = self._workspace.scratch
+        is_wanted = len(changes) > 1 and not self._known
+        merges = [self._alone(each) for each in changes if is_wanted and self._is_checked_alone(each)]
+        diffs = diff_all(scratch, [(merged.start, merged.commit) for merged in merges], *FIND_RENAMES)
+        with workers() as pool:
+            for merged, diff in zip(merges, diffs, strict=True):
+                scratch.known["changes", merged.start, merged.commit] = diff
+                pool.submit(self._checks_of, merged, with_names=False)  # after an error, `prove` meets it again
+            yield
+
     def learns_of_no_tests(self, validation: Validation) -> bool:
         """True, once, if this shows that the tests which were counted on do not run here."""
         has_run = validation.tested or any(check.command for check in validation.failures)
@@ -76,7 +90,7 @@ class Prover:
 
     def check_alone(self, change: Change) -> None:
         """For a change that is held for want of a test. What the other checks find is still worth hearing."""
-        commit = self._alone(change)
+        commit = self._alone(change).commit
         step = Step(change, self._base.sha, change.merged_tree, commit, commit)
         checks = [*self._check_content(step, with_names=True), *self._skipped(self._needs.why_untested(change))]
         if not self._blame(step, verdict_of(checks)):
@@ -90,8 +104,17 @@ class Prover:
                 return steps
         return []
 
-    def _alone(self, change: Change) -> str:
-        return self._workspace.scratch.commit(change.merged_tree, self._base.sha, change.head)
+    def _alone(self, change: Change) -> Merged:
+        commit = self._workspace.scratch.commit(change.merged_tree, self._base.sha, change.head)
+        return Merged(commit, change.head, self._base.sha, change.target.title)
+
+    def _is_checked_alone(self, change: Change) -> bool:
+        """Against the base alone, the answer holds wherever it comes in the batch.
+
+        But where no test runs, an earlier change may remove a name that it uses. And two can break the config together.
+        """
+        edits_the_config = any(each.path == CONFIG_PATH for each in change.diff)
+        return change.merges and self._needs.is_tested_here(change) and not edits_the_config
 
     def _label(self, steps: Sequence[Step]) -> None:
         for place, step in enumerate(steps):
@@ -99,11 +122,6 @@ class Prover:
             self._tester.labels[step.commit] = f"{short_name(step.change.id)}{others}"
 
     def _check_contents(self, steps: Sequence[Step], *, with_names: bool) -> list[list[Check]]:
-        scratch, base = self._workspace.scratch, self._base.sha
-        pairs = [(base, self._alone(step.change)) for step in steps if step.change.merges and not with_names]
-        pairs = [pair for pair in pairs if ("changes", *pair) not in scratch.known]
-        for pair, changes in zip(pairs, diff_all(scratch, pairs, *FIND_RENAMES), strict=True):
-            scratch.known["changes", *pair] = changes
         contents = []
         with workers() as pool:
             for checks in pool.map(partial(self._check_content, with_names=with_names), steps):
@@ -115,14 +133,13 @@ class Prover:
         """The checks that only read files."""
         if step.resolved:
             return step.resolved.validation.checks
-        change, base = step.change, self._base.sha
-        with_names = with_names or not self._needs.is_tested_here(change)
+        change = step.change
+        if self._is_checked_alone(change) and not (with_names or step.below):
+            return self._checks_of(self._alone(change), with_names=False)
         merged = Merged(step.joined, change.head, step.onto, change.target.title)
-        # Against the base alone, the answer holds wherever it comes in the batch. But an earlier change may remove a
-        # name that this one uses, and two changes can break the config together.
-        edits_the_config = any(each.path == CONFIG_PATH for each in change.diff)
-        if change.merges and not (with_names or edits_the_config or step.below):
-            merged = Merged(self._alone(change), change.head, base, change.target.title)
+        return self._checks_of(merged, with_names=with_names or not self._needs.is_tested_here(change))
+
+    def _checks_of(self, merged: Merged, *, with_names: bool) -> list[Check]:
         if (merged, with_names) not in self._known:
             self._known[merged, with_names] = self._validator.check_content(merged, with_names=with_names)
         return self._known[merged, with_names]
