@@ -269,3 +269,14 @@ def test_locked_work_does_not_land_through_a_worktree_that_looks_at_it(history, 
     history.repo.git("worktree", "add", "-q", "--detach", tmp_path / "look", "agent/work")
     history.cli("land", "--all", "-C", history.repo, "--worktrees", "--allow-untested")
     assert history.files == set()
+
+
+def test_a_squash_is_known_though_a_branch_that_parted_from_it_landed_first(history):
+    history.commit("main", {"version": "1\n"})
+    history.commit("agent/release", {"version": "2\n", "check": "a\n"})
+    history.commit("agent/part", {"version": "1\n"}, start="agent/release")
+    history.commit("main", {"check": "a\n"}, message="Squash the part")
+    history.on("agent/release", "merge", "--no-edit", "main")
+    history.commit("agent/release", {"version": "3\n"})
+    history.commit("main", {"version": "3\n"}, message="Squash the release")
+    assert statuses(history.land("squash", "release")) == {"release": "landed"}

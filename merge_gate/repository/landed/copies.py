@@ -112,9 +112,13 @@ class Copies:
             return False
         standing = [copy for copy in self.related_to(commit) if not self._was_reverted_by(copy, landing)]
         earlier = self.counting_for(commit, standing)
+        # Once it has merged those landings, git's plain merge is all that a squash of it can be.
+        is_up_to_date = all(self._stretch.is_in(copy.landed_in, commit) for copy in standing)
         for parent in self._parent(landing):
             before = with_landed(self._scratch, parent, earlier)
-            if self._gives(before, Copy(commit, landing)) and self._changes_something(landing, parent):
+            starts = [parent, before] if earlier and is_up_to_date else [before]
+            is_the_same = any(self._gives(start, Copy(commit, landing)) for start in starts)
+            if is_the_same and self._scratch.tree_of(landing) != self._scratch.tree_of(parent):
                 return True
             if commit in named_heads(self._stretch.commits[landing].body):
                 return brought(self._scratch, commit, before, with_landed(self._scratch, landing, earlier))
@@ -133,9 +137,6 @@ class Copies:
     def _gives(self, onto: str, copy: Copy) -> bool:
         merged = self._merges.get((onto, copy.commit)) or self._scratch.merge(onto, copy.commit)
         return merged.is_clean and merged.tree == self._scratch.tree_of(copy.landed_in)
-
-    def _changes_something(self, landing: str, parent: str) -> bool:
-        return self._scratch.tree_of(landing) != self._scratch.tree_of(parent)
 
     def _parent(self, landing: str) -> list[str]:
         """Empty for the repository's first commit."""
