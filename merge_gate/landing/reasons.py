@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from typing import NamedTuple
 
+from merge_gate.model.facts import Base
 from merge_gate.model.reports import Actor, short_name
 from merge_gate.model.text import some_of
 
@@ -76,6 +77,10 @@ def has_cause(reasons: Iterable[Reason], *causes: Cause) -> bool:
 
 def after_parents(ids: Sequence[str]) -> Reason:
     return Reason(Need.WAIT, Cause.PARENT, f"It builds on {some_of(ids)}, which must land first.", tuple(ids))
+
+
+def conflicts_with(base: Base) -> Reason:
+    return Reason(Need.ACT, Cause.CONFLICT, f"It conflicts with {base.name}.")
 
 
 def not_its_turn(text: str) -> Reason:

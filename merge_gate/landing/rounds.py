@@ -23,7 +23,6 @@ from merge_gate.landing.reasons import Cause, Need, Reason, has_cause, not_its_t
 from merge_gate.landing.run import BrokenBase, Run
 from merge_gate.model.text import some_of
 from merge_gate.model.validation import Validation, validation_of
-from merge_gate.resolving.merge import chosen_agent
 
 
 class Round:
@@ -59,11 +58,12 @@ class Round:
         for change in queued:
             if not self._is_over and has_cause(change.state.reasons, Cause.BEHIND):
                 self._land_alone(change, None)
-        agent = chosen_agent(self._run.workspace, self._base, self._run.request.agent)
         for change in queued:
-            is_for_an_agent = isinstance(change.state, NeedsResolution) and not change.is_set_aside
-            if agent and is_for_an_agent and not self._is_over:
-                self._land_alone(change, agent)
+            if isinstance(change.state, NeedsResolution) and not (change.is_set_aside or self._is_over):
+                from merge_gate.resolving.merge import chosen_agent
+
+                if agent := chosen_agent(self._run.workspace, self._base, self._run.request.agent):
+                    self._land_alone(change, agent)
         return self._is_over
 
     def _read_requirements(self) -> Requirements:

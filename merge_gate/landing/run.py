@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 from merge_gate.checks.testers import LocalTesters
 from merge_gate.landing.change import Change, Landed, State
@@ -11,7 +12,9 @@ from merge_gate.model.facts import Base
 from merge_gate.model.inputs import LandingInput
 from merge_gate.model.validation import Validation
 from merge_gate.repository.workspace import Workspace
-from merge_gate.resolving.engine import Resolved
+
+if TYPE_CHECKING:
+    from merge_gate.resolving.engine import Resolved
 
 
 @dataclass(frozen=True)
@@ -60,7 +63,7 @@ class Run:
     # By id. Those that this run has landed stand in the order in which they did.
     changes: dict[str, Change] = field(default_factory=dict)
     # By head, the commit that an agent resolved it against, and what came of that.
-    agent_work: dict[str, tuple[str, Resolved | State]] = field(default_factory=dict)
+    agent_work: dict[str, tuple[str, "Resolved | State"]] = field(default_factory=dict)
     agent_runs: int = 0
     # By head, the tree under it and their ancestors.
     left_by_rules: dict[tuple[str, ...], State] = field(default_factory=dict)

@@ -88,7 +88,7 @@ def test_every_exchange_of_a_flow(action, project, github, name):
 def test_the_replies_that_no_flow_reaches(action, project, github):
     FLOWS["land"].prepare(action, project, github)
     github.retarget(7, "main")
-    assert FLOWS["land"].run(action, github).status == "blocked"
+    assert FLOWS["land"].run(action, github).status == "waiting"
     github.pulls[7].is_in_native_stack = True
     assert "own stacks" in FLOWS["land"].run(action, github).report["reasons"][0]
     for request in github.api_calls:

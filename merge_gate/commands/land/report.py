@@ -6,9 +6,8 @@ from typing import TYPE_CHECKING
 
 from merge_gate.checks.merging import failed_merge
 from merge_gate.commands.land.spec import LandAllReport, LandedChange, LandReport
-from merge_gate.landing.assemble.resolvers import conflicts_with
 from merge_gate.landing.change import Change, Failed, Landed, Testing
-from merge_gate.landing.reasons import Cause, has_cause, next_step
+from merge_gate.landing.reasons import Cause, conflicts_with, has_cause, next_step
 from merge_gate.landing.run import Run
 from merge_gate.landing.tell import directive_for_base
 from merge_gate.model.text import count, some_of

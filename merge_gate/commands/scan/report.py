@@ -6,10 +6,9 @@ from typing import Any, Literal
 
 from merge_gate.checks.registry import why_untested
 from merge_gate.commands.scan.spec import Collision, LandingPlan, ScannedChange, ScanReport, Waiting
-from merge_gate.landing.assemble.resolvers import conflicts_with
 from merge_gate.landing.assess.assessing import keeping_it_out
 from merge_gate.landing.change import Change
-from merge_gate.landing.reasons import Cause, NextStep, after_parents, has_cause, next_step
+from merge_gate.landing.reasons import Cause, NextStep, after_parents, conflicts_with, has_cause, next_step
 from merge_gate.landing.scan import BaseScan
 from merge_gate.model.context import Context
 from merge_gate.model.result import describe_error

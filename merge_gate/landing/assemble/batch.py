@@ -2,17 +2,16 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from merge_gate.landing.assemble.commits import landing_commit
-from merge_gate.landing.assemble.resolvers import conflicts_with, resolve_change
 from merge_gate.landing.assess.parents import all_parents
 from merge_gate.landing.assess.survey import Survey
 from merge_gate.landing.change import Change, Held, Queued, State
 from merge_gate.landing.planning.pairs import CleanChanges, find_pairs
 from merge_gate.landing.planning.plan import Planner
 from merge_gate.landing.prove.evidence import Requirements
-from merge_gate.landing.reasons import Cause, Need, Reason, after_parents, refused
+from merge_gate.landing.reasons import Cause, Need, Reason, after_parents, conflicts_with, refused
 from merge_gate.landing.run import Run
 from merge_gate.model.conflict import ResolvedFile
 from merge_gate.model.github import Method
@@ -20,8 +19,10 @@ from merge_gate.repository.landed.copies import with_landed
 from merge_gate.repository.landed.trailers import head_trailer
 from merge_gate.repository.pushing import Refused, why_submodules_block
 from merge_gate.repository.workspace import Workspace
-from merge_gate.resolving.engine import Resolved
 from merge_gate.resolving.writing import remote_branch
+
+if TYPE_CHECKING:
+    from merge_gate.resolving.engine import Resolved
 
 
 @dataclass(frozen=True)
@@ -34,7 +35,7 @@ class Step:
     commit: str
     # The same tree as a merge of every head so far, which gives a stacked change its true ancestor after a squash.
     joined: str
-    resolved: Resolved | None = None
+    resolved: "Resolved | None" = None
     # The commits that it shares work with, and that land before it.
     below: Sequence[str] = ()
     # True for a pull request whose own merge would not give this tree.
@@ -133,6 +134,8 @@ class Assembler:
             return Held(reasons)
         resolved = None
         if not tree:
+            from merge_gate.landing.assemble.resolvers import resolve_change  # the rules are slow to load
+
             resolution = resolve_change(self._run, change, onto, agent)
             if isinstance(resolution, State):
                 return resolution

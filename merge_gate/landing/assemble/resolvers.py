@@ -4,16 +4,11 @@ from dataclasses import replace
 
 from merge_gate.landing.assess.assessing import against_the_policy
 from merge_gate.landing.change import Change, Held, NeedsResolution, State
-from merge_gate.landing.reasons import Cause, Need, Reason, refused
+from merge_gate.landing.reasons import Cause, Need, Reason, conflicts_with, refused
 from merge_gate.landing.run import Run
-from merge_gate.model.facts import Base
 from merge_gate.repository.target import Target
 from merge_gate.resolving.engine import Blocked, Resolved, resolve_merge
 from merge_gate.resolving.merge import Options, start_merge
-
-
-def conflicts_with(base: Base) -> Reason:
-    return Reason(Need.ACT, Cause.CONFLICT, f"It conflicts with {base.name}.")
 
 
 def resolve_change(run: Run, change: Change, onto: str, agent: str | None) -> Resolved | State:
