@@ -4,14 +4,14 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 
 from merge_gate.adapters.github.errors import GitHubError
-from merge_gate.landing.assess.policy import Demands
+from merge_gate.landing.assess.policy import demands_of
 from merge_gate.landing.assess.readiness import reasons_in_the_pull
 from merge_gate.landing.reasons import Need
 from merge_gate.model.clock import now
 from merge_gate.model.errors import GateError
 from merge_gate.model.facts import Base
 from merge_gate.model.github import PostedStatus, Pull
-from merge_gate.model.inputs import DeliveryInput
+from merge_gate.model.inputs import DeliveryInput, LandingInput
 from merge_gate.notify.comment_state import CommentState
 from merge_gate.notify.commit_status import CommitStatus, next_status, read_status
 from merge_gate.notify.conversation import Conversation
@@ -71,7 +71,7 @@ class Notifier:
             return True
         if self.options.wake == "all" or not pull.is_open:
             return False
-        demands = Demands(hold_labels=tuple(self.workspace.config(base).land.hold_labels))
+        demands = demands_of(LandingInput(), self.workspace.config(base).land)
         is_put_off = any(reason.need is Need.SKIP for reason in reasons_in_the_pull(pull, demands))
         return is_put_off or bool(dependency_bot(pull.head_ref, pull.author))
 

@@ -100,10 +100,6 @@ def _as_text(blob: bytes) -> str:
     return blob.decode(errors="replace").replace("\ufeff", "").replace("\r\n", "\n")
 
 
-def _text_of(scratch: Scratch, entry: Entry | None) -> str:
-    return _as_text(scratch.read_blobs([entry.sha])[entry.sha]) if entry else ""
-
-
 def _read_edits(
     scratch: Scratch, ancestor: str, commits: Mapping[Remover, str], warn: Warn
 ) -> dict[Remover, list[_Edit]]:
@@ -151,11 +147,11 @@ def _removed_from(scratch: Scratch, edit: _Edit, path: str, wanted: set[str]) ->
     language = edit.language
     old, new, removed_lines = edit.change.old, edit.change.new, edit.removed
     if edit.is_gone_from_its_scope:
-        new, removed_lines = None, _text_of(scratch, old)
+        new, removed_lines = None, _as_text(scratch.read_file(old))
     defining = " ".join(group for found in language.may_define.finditer(removed_lines) for group in found.groups(""))
     if wanted.isdisjoint(_WORD.findall(defining)):
         return []
-    before, after = (language.definitions(_text_of(scratch, entry)) for entry in (old, new))
+    before, after = (language.definitions(_as_text(scratch.read_file(entry))) for entry in (old, new))
     if before is None or after is None:
         return []
     return sorted((Suspect(path, name, owner) for name, owner in before - after if name in wanted), key=str)

@@ -57,17 +57,16 @@ class Copies:
         stretch = self._stretch
         unlanded = stretch.work_of(head).difference(*map(stretch.work_of, earlier))
         guesses = [self._guesses[sha] for sha in sorted(unlanded & self._guesses.keys())]
-        landed = [stretch.place(copy.landed_in) for copy in self.related_to(head) if copy.commit in earlier]
+        # A commit from before its earlier work landed cannot hold what came after that work.
+        places = (stretch.place(copy.landed_in) for copy in self.related_to(head) if copy.commit in earlier)
+        last_landed = max(places, default=-1)
         for guess in sorted(guesses, key=lambda guess: -guess.size):
-            if guess.size and (guess.adds_a_file or not needs_a_new_file):
-                for landing in sorted(guess.landings, key=stretch.place):
-                    is_later = stretch.place(landing) >= max(landed, default=-1)
-                    if (
-                        is_later
-                        and not self._reverted.commit(landing)
-                        and self.holds(Copy(guess.commit, landing), earlier)
-                    ):
-                        return Copy(guess.commit, landing)
+            if not guess.size or (needs_a_new_file and not guess.adds_a_file):
+                continue
+            for landing in sorted(guess.landings, key=stretch.place):
+                stands = stretch.place(landing) >= last_landed and not self._reverted.commit(landing)
+                if stands and self.holds(Copy(guess.commit, landing), earlier):
+                    return Copy(guess.commit, landing)
         return None
 
     def holds(self, copy: Copy, earlier: Sequence[str] = ()) -> bool:

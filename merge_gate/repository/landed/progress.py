@@ -30,7 +30,7 @@ class Progress:
     landing: Landing | None = None
     # Commits that the base has under other ids, and that a merge must take for the base's own: see `with_landed`.
     earlier: Sequence[str] = ()
-    # Its earlier work, if that stands reverted and a merge of the head would not bring it back.
+    # Its earlier work, if that stands reverted and the head would land without it, or restore it with no fix.
     reverted: Landing | None = None
     # The files in which its own merge of the base, knowing nothing of the squash, brought back what was taken out.
     brought_back: Sequence[str] = ()
@@ -140,9 +140,8 @@ def _copied(stretch: Stretch, copies: Copies, head: str) -> Progress:
     for copy in reverted:
         landing = Landing(copy.landed_in, by_merge=False, reverted_in=copy.reverted_in)
         is_counted = any(copy.commit in stretch.work_of(sha) for sha in earlier)
-        if _would_lack_it(stretch, head, landing, is_counted=is_counted) or _would_restore_it(
-            stretch, head, copy, standing
-        ):
+        would_lack_it = _would_lack_it(stretch, head, landing, is_counted=is_counted)
+        if would_lack_it or _would_restore_it(stretch, head, copy, standing):
             return Progress(reverted=landing)
     own_on_the_base = {sha for copy in related for sha in (copy.landed_in, copy.reverted_in) if sha}
     return Progress(None, earlier, None, _brought_back(stretch, copies, head, standing), own_on_the_base)
