@@ -14,7 +14,7 @@ from merge_gate.conflicts.trial import Trial
 from merge_gate.model.config import ResolveConfig, path_matcher
 from merge_gate.model.facts import Entry, RawConflict, Stages
 from merge_gate.model.text import is_binary, one_line
-from merge_gate.resolving.rules.driver import RULE_NAMES, ConflictedFile, Settled, settle
+from merge_gate.resolving.rules.driver import RULE_NAMES, ConflictedFile, Left, Settled, settle
 from merge_gate.resolving.rules.kept_lines import added_words
 
 
@@ -28,6 +28,8 @@ class ToDecide:
     pieces: Pieces
     # Where the draft has a side's file whose own name is taken.
     set_aside: tuple[str, ...]
+    # A sentence, where the rules could not read the file.
+    reason: str | None = None
 
     @property
     def paths(self) -> list[str]:
@@ -81,9 +83,11 @@ def make_draft(
             written[conflict.path] = (merged_mode(stages), text.content)
             settled[conflict.path] = text.rules
             continue
-        if text and is_edited:
-            written |= dict.fromkeys(_marked_paths(conflict), (merged_mode(stages), with_markers(text, base_name)))
-        decisions.append(ToDecide(conflict, stages, text, tuple(set_aside.get(conflict.path, ()))))
+        if text.pieces and is_edited:
+            written |= dict.fromkeys(
+                _marked_paths(conflict), (merged_mode(stages), with_markers(text.pieces, base_name))
+            )
+        decisions.append(ToDecide(conflict, stages, text.pieces, tuple(set_aside.get(conflict.path, ())), text.reason))
     edits |= write_files(scratch, written)
     tree = edit_tree(scratch, trial.merge.tree, edits) if edits else trial.merge.tree
     return Draft(tree, settled, generated, decisions)
@@ -98,7 +102,7 @@ class FileToSettle(NamedTuple):
 
 def run_rules(
     scratch: Scratch, files: Sequence[FileToSettle], config: ResolveConfig
-) -> list[Callable[[], Settled | Pieces]]:
+) -> list[Callable[[], Settled | Left]]:
     """It reads all the files at once, and leaves the rules' work on each to a call.
 
     That gives the settled file, or else its pieces with the rules' work done. There are none with no lines to merge.
@@ -109,14 +113,15 @@ def run_rules(
     merges = dict(zip(with_lines, merge_texts(scratch, [versions[place] for place in with_lines]), strict=True))
     words_added = cache(lambda *sides: added_words(read_diffs(scratch, sides)))
 
-    def run(place: int) -> Settled | Pieces:
-        if place not in merges:
-            return []
+    def run(place: int) -> Settled | Left:
+        if place not in contents:
+            return Left([])
         conflict, _, sides = files[place]
         ancestor, branch, remote = contents[place]
+        pieces = merges.get(place, [])
         words = partial(words_added, *sides)
-        file = ConflictedFile(conflict.path, branch, ancestor, remote, merges[place], conflict.merges_by_union, words)
-        return settle(file, _rules_for(conflict, config)) or merges[place]
+        file = ConflictedFile(conflict.path, branch, ancestor, remote, pieces, conflict.merges_by_union, words)
+        return settle(file, _rules_for(conflict, config)) or Left(pieces)
 
     return [partial(run, place) for place in range(len(files))]
 

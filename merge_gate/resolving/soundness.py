@@ -17,7 +17,7 @@ from merge_gate.model.facts import Stages
 from merge_gate.model.line_counts import line_counts, share_in, shows_trace, token_counts
 from merge_gate.model.text import is_binary, shorten, valid_unicode
 from merge_gate.model.validation import Finding
-from merge_gate.resolving.rules.prose.reading import is_unreleased_heading
+from merge_gate.syntax.prose.reading import is_unreleased_heading
 
 _MARKER = re.compile(rb"(?m)^(?:<{7} |\|{7} |={7}\r?$|>{7} )")
 # Fewer lines than this can all change for a good reason.

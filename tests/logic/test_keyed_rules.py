@@ -149,7 +149,7 @@ def test_left(path, text):
 def test_each_rule_takes_its_own_hunk_and_the_rest_is_left():
     text = "«¦import a\n¦import b\n»\nw = 0\nx = «1¦2¦3»\ny = 0\nz = 0\n«¦def c(): ...\n¦def d(): ...\n»"
     result = merge("a.py", *versions(text))
-    above, hunk, below = result
+    above, hunk, below = result.pieces
     assert above.startswith(b"import a\nimport b\n")
     assert isinstance(hunk, Versions)
     assert (above + below).count(b"def ") == 2

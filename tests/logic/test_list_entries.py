@@ -219,7 +219,7 @@ def test_a_list_is_settled_although_a_paragraph_is_not():
     page = "{}\n\nMore.\n\n- a\n{}".format
     result = outcome("a.md", page("Old.", ""), page("New.", "- b\n"), page("Newer.", "- c\n"))
     hunk = Versions(branch=b"Newer.\n", ancestor=b"Old.\n", remote=b"New.\n")
-    assert result == [b"", hunk, b"\nMore.\n\n- a\n- b\n- c\n"]
+    assert result.pieces == [b"", hunk, b"\nMore.\n\n- a\n- b\n- c\n"]
 
 
 additions = st.lists(st.tuples(st.sampled_from("AB"), st.integers(0, 2), st.sampled_from(["", "  more\n", "  - x\n"])))

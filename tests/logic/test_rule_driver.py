@@ -7,7 +7,7 @@ from hypothesis import HealthCheck, assume, given, settings
 from hypothesis import strategies as st
 
 from merge_gate.conflicts.hunks import Versions
-from merge_gate.resolving.rules.driver import Settled, settle
+from merge_gate.resolving.rules.driver import ConflictedFile, Settled, settle
 from merge_gate.resolving.rules.kept_lines import keeps_lines
 from merge_gate.resolving.rules.text import TextConflict
 from tests.support.three_versions import conflicted, outcome, settled_text
@@ -39,9 +39,20 @@ def test_mixed_line_ends_stay_mixed():
     )
 
 
-@pytest.mark.parametrize("save", [SAVED["crlf"], SAVED["latin-1"]])
-def test_a_side_that_was_saved_another_way_is_left(save):
-    assert outcome("a.md", *LISTS[:2], save(LISTS[2]), union=True) is None
+@pytest.mark.parametrize(("save", "cause"), [(SAVED["crlf"], "line ends"), (SAVED["latin-1"], "encoding")])
+def test_a_side_that_was_saved_another_way_is_left_with_the_reason(save, cause):
+    assert cause in outcome("a.md", *LISTS[:2], save(LISTS[2]), union=True).reason
+
+
+@pytest.mark.parametrize(("encoding", "cause"), [("utf-16", "UTF-16"), ("utf-32-be", "binary")])
+def test_a_file_with_no_lines_for_git_is_left_with_the_reason(encoding, cause):
+    file = ConflictedFile("a.md", *(text.encode(encoding) for text in LISTS), pieces=[])
+    assert cause in settle(file).reason
+
+
+def test_a_file_that_its_parser_cannot_read_is_left_with_the_reason():
+    page = "a = = 1\n{}".format
+    assert outcome("a.toml", page(""), page("b = 2\n"), page("c = 3\n")).reason == "It cannot be read as TOML."
 
 
 def test_only_enabled_rules_run():
@@ -52,7 +63,7 @@ def test_a_hunk_that_is_left_keeps_the_files_line_ends():
     page = "{}\r\n\r\nMore.\r\n\r\n- a\r\n{}".format
     result = outcome("a.md", page("1", ""), page("2", "- b\r\n"), page("3", "- c\r\n"))
     hunk = Versions(branch=b"3\r\n", ancestor=b"1\r\n", remote=b"2\r\n")
-    assert result == [b"", hunk, b"\r\nMore.\r\n\r\n- a\r\n- b\r\n- c\r\n"]
+    assert result.pieces == [b"", hunk, b"\r\nMore.\r\n\r\n- a\r\n- b\r\n- c\r\n"]
 
 
 @pytest.mark.parametrize(

@@ -1,8 +1,8 @@
 """Runs the rules on one conflicted file, and refuses a rule's work where it would damage the file."""
 
-from codecs import BOM_UTF8
+from codecs import BOM_UTF8, BOM_UTF16_BE, BOM_UTF16_LE
 from collections.abc import Callable, Collection
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from merge_gate.conflicts.hunks import Pieces, Versions, hunks_of
@@ -11,8 +11,8 @@ from merge_gate.resolving.rules.by_key import keyed_entries, new_definitions
 from merge_gate.resolving.rules.kept_lines import keeps_lines, may_hide_a_move
 from merge_gate.resolving.rules.list_entries import list_entries
 from merge_gate.resolving.rules.parsing import parses
-from merge_gate.resolving.rules.prose.releases import keeps_releases
-from merge_gate.resolving.rules.text import Merged, TextConflict, changed_value, with_side
+from merge_gate.resolving.rules.prose.shipped import has_late_entries, keeps_releases
+from merge_gate.resolving.rules.text import Merged, TextConflict, Undecided, Unreadable, changed_value, with_side
 from merge_gate.resolving.rules.whole_lines import same_change, union
 
 
@@ -41,7 +41,7 @@ class ConflictedFile:
     branch: bytes
     ancestor: bytes  # empty where both sides added the file
     remote: bytes
-    pieces: Pieces  # from `conflicts.hunks.merge_texts`
+    pieces: Pieces  # from `conflicts.hunks.merge_texts`; they hold no hunk where git merged the file
     declares_union: bool = False
     # The words of the lines that either side added, in any file. Few conflicts need them.
     words_added: Callable[[], set[str]] = set
@@ -51,6 +51,13 @@ class ConflictedFile:
 class Settled:
     content: bytes
     rules: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Left:
+    pieces: Pieces  # with the rules' work done
+    # A sentence, where the rules could not read the file.
+    reason: str | None = None
 
 
 @dataclass(frozen=True)
@@ -82,32 +89,71 @@ class Encoding:
         return content if self.has_final_newline else content.removesuffix(b"\n").removesuffix(b"\r")
 
 
-def settle(file: ConflictedFile, enabled: Collection[str] = RULE_NAMES) -> Settled | Pieces | None:
-    """Pieces, with the rules' work done, if they left a hunk. None if no rule settled anything."""
+def settle(file: ConflictedFile, enabled: Collection[str] = RULE_NAMES) -> Settled | Left | None:
+    """None if the rules read the file, and settled nothing."""
+    if not enabled:
+        return None
+    try:
+        encoding = _merged_encoding(file.branch, file.ancestor, file.remote)
+    except Unreadable as error:
+        return Left(file.pieces, str(error))
     versions = (file.branch, file.ancestor, file.remote)
-    encoding = _merged_encoding(*versions)
-    if encoding is None or any(map(is_binary, versions)):
-        return None
     branch, ancestor, remote = (encoding.read(content.removeprefix(BOM_UTF8)) for content in versions)
-    conflict = TextConflict(file.path, branch, ancestor, remote, _read(file.pieces, encoding), file.declares_union)
-    as_git_left_it = conflict
-    used: list[str] = []
+    merged = _read(file.pieces, encoding)
+    conflict = TextConflict(file.path, branch, ancestor, remote, merged, file.declares_union, file.words_added)
+    if hunks_of(merged):
+        work = _settle_hunks(conflict, encoding, enabled)
+    else:
+        work = _move_late_entries(conflict, encoding, enabled)
+    if not work.rules or may_hide_a_move(conflict):
+        return Left(file.pieces, work.reason) if work.reason else None
+    if hunks_of(work.merged):
+        return Left(_write(work.merged, encoding), work.reason)
+    return Settled(encoding.write(with_side(work.merged, "branch")), tuple(work.rules))
+
+
+@dataclass
+class _Work:
+    merged: Merged
+    rules: list[str] = field(default_factory=list)
+    reason: str | None = None
+
+
+def _settle_hunks(conflict: TextConflict, encoding: Encoding, enabled: Collection[str]) -> _Work:
+    work = _Work(conflict.merged)
     for rule in RULES:
-        if rule.name not in enabled or not hunks_of(conflict.merged):
+        if rule.name not in enabled or not hunks_of(work.merged):
             continue
-        merged = rule.settle(conflict)
-        if merged is None or hunks_of(merged) == hunks_of(conflict.merged):
+        try:
+            merged = rule.settle(replace(conflict, merged=work.merged))
+        except Unreadable as error:
+            work.reason = str(error)
             continue
-        if not keeps_lines(conflict, merged, joins_lines=rule.joins_lines):
+        except Undecided:
             continue
-        if keeps_releases(conflict, merged) and _still_parses(conflict, merged, encoding):
-            conflict = replace(conflict, merged=merged)
-            used.append(rule.name)
-    if not used or may_hide_a_move(as_git_left_it, file.words_added):
-        return None
-    if hunks_of(conflict.merged):
-        return _write(conflict.merged, encoding)
-    return Settled(encoding.write(with_side(conflict.merged, "branch")), tuple(used))
+        if merged is None or hunks_of(merged) == hunks_of(work.merged):
+            continue
+        if _is_sound(conflict, merged, encoding, joins_lines=rule.joins_lines):
+            work.merged = merged
+            work.rules.append(rule.name)
+    return work
+
+
+def _move_late_entries(conflict: TextConflict, encoding: Encoding, enabled: Collection[str]) -> _Work:
+    """Git merged the file, but may have put an entry into a release that was made without it."""
+    if "list-entries" in enabled and has_late_entries(conflict, with_side(conflict.merged, "remote")):
+        merged = list_entries(conflict)
+        if merged and _is_sound(conflict, merged, encoding, joins_lines=False):
+            return _Work(merged, ["list-entries"])
+    return _Work(conflict.merged)
+
+
+def _is_sound(conflict: TextConflict, merged: Merged, encoding: Encoding, *, joins_lines: bool) -> bool:
+    return (
+        keeps_lines(conflict, merged, joins_lines=joins_lines)
+        and keeps_releases(conflict, merged)
+        and _still_parses(conflict, merged, encoding)
+    )
 
 
 def _read(pieces: Pieces, encoding: Encoding) -> Merged:
@@ -140,14 +186,18 @@ def _still_parses(conflict: TextConflict, merged: Merged, encoding: Encoding) ->
     return not any(parses(conflict.suffix, encoding.write(side)) for side in (conflict.branch, conflict.remote))
 
 
-def _merged_encoding(branch: bytes, ancestor: bytes, remote: bytes) -> Encoding | None:
-    """None where one side changed the whole file's line ends or encoding, so that the sides' lines cannot be mixed."""
+def _merged_encoding(branch: bytes, ancestor: bytes, remote: bytes) -> Encoding:
+    """Raises `Unreadable` where the sides' lines cannot be mixed."""
     versions = (branch, ancestor, remote)
+    if any(content.startswith((BOM_UTF16_LE, BOM_UTF16_BE)) for content in versions):
+        raise Unreadable("It is saved as UTF-16, which git does not merge by lines.")
+    if any(map(is_binary, versions)):
+        raise Unreadable("Git takes it for a binary file, which has no lines to merge.")
     crlf = {content.count(b"\r\n") == content.count(b"\n") for content in versions if b"\n" in content}
     if True in crlf and any(b"\n" in content and b"\r\n" not in content for content in versions):
-        return None
+        raise Unreadable("Its versions differ in their line ends (CRLF and LF), so their lines cannot be mixed.")
     if len({_is_utf8(content) for content in (branch, remote) if not content.isascii()}) > 1:
-        return None
+        raise Unreadable("Its sides differ in their encoding (only one is UTF-8), so their lines cannot be mixed.")
     return Encoding(
         has_bom=changed_value(*(content.startswith(BOM_UTF8) for content in versions)),
         has_crlf=crlf == {True},

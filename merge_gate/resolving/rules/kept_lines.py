@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 
 from merge_gate.conflicts.hunks import Versions, hunks_of
 from merge_gate.resolving.rules.text import Merged, TextConflict
@@ -27,11 +27,11 @@ def keeps_lines(conflict: TextConflict, merged: Merged, *, joins_lines: bool) ->
     return not lost and not invented
 
 
-def may_hide_a_move(conflict: TextConflict, words_added: Callable[[], set[str]]) -> bool:
+def may_hide_a_move(conflict: TextConflict) -> bool:
     """Whether a line that both sides seem to have removed may only have been moved by one, and so would survive.
 
     What moves may be indented, wrapped or edited on the way, so a line counts as moved if half of its words, or of
-    a line that went with it, were added anywhere. `words_added` gives the words that the sides added in any file.
+    a line that went with it, were added anywhere.
     """
     hunks = hunks_of(conflict.merged)
     gone: list[str] = []
@@ -42,7 +42,7 @@ def may_hide_a_move(conflict: TextConflict, words_added: Callable[[], set[str]])
     # A diff may take the lines between the old place and the new for the ones that moved, and the merge may not.
     outside_hunks = _count("".join(piece for piece in conflict.merged if isinstance(piece, str)))
     in_hunks = _count("".join(hunk.ancestor for hunk in hunks))
-    words = words_added() | _words(outside_hunks - (_count(conflict.ancestor) - in_hunks))
+    words = conflict.words_added() | _words(outside_hunks - (_count(conflict.ancestor) - in_hunks))
     for hunk in hunks:
         words |= _words((_count(hunk.branch) | _count(hunk.remote)) - _count(hunk.ancestor))
     return any(_has_half_of(line, words) for line in gone)

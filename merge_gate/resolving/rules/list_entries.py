@@ -5,26 +5,26 @@ from contextlib import suppress
 
 from merge_gate.conflicts.hunks import Versions, hunks_of
 from merge_gate.resolving.rules.prose.merging import OutlineMerge, doubles_something
-from merge_gate.resolving.rules.prose.outline import ENTRIES, HEADINGS, Line, read_outline, write_outline
-from merge_gate.resolving.rules.prose.reading import is_changelog, is_prose, outline_of, read_lines
-from merge_gate.resolving.rules.prose.releases import both_released
 from merge_gate.resolving.rules.prose.rivals import tell_one_change_twice
 from merge_gate.resolving.rules.prose.unreleased import merge_changelogs
 from merge_gate.resolving.rules.text import Merged, TextConflict, Undecided, split_lines, with_side
+from merge_gate.syntax.prose.outline import ENTRIES, HEADINGS, Line, read_outline, write_outline
+from merge_gate.syntax.prose.reading import is_prose
+from merge_gate.syntax.prose.releases import both_released
 
 
 def list_entries(conflict: TextConflict) -> Merged | None:
     if not is_prose(conflict.path):
         return None
-    if is_changelog(conflict):
-        outlines = [outline_of(conflict, text) for text in (conflict.branch, conflict.ancestor, conflict.remote)]
+    if conflict.prose.is_changelog:
+        outlines = [conflict.prose.outline(text) for text in (conflict.branch, conflict.ancestor, conflict.remote)]
         if both_released(*outlines) or tell_one_change_twice(*outlines):
             return None
     for merged in _attempts(conflict):
         if merged == conflict.merged or _brings_back_an_entry(conflict, merged):
             continue
         versions = (with_side(merged, "remote"), conflict.branch, conflict.remote)
-        if not doubles_something(*(outline_of(conflict, text) for text in versions)):
+        if not doubles_something(*(conflict.prose.outline(text) for text in versions)):
             return merged
     return None
 
@@ -34,7 +34,7 @@ def _brings_back_an_entry(conflict: TextConflict, merged: Merged) -> bool:
     before = set(split_lines(conflict.ancestor))
     for side, text in (("branch", conflict.branch), ("remote", conflict.remote)):
         removed = before - set(split_lines(text))
-        for line in read_lines(conflict, with_side(merged, side)):
+        for line in conflict.prose.lines(with_side(merged, side)):
             if line.text in removed and line.start and line.start.kind in ENTRIES:
                 return True
     return False
@@ -42,15 +42,16 @@ def _brings_back_an_entry(conflict: TextConflict, merged: Merged) -> bool:
 
 def _attempts(conflict: TextConflict) -> Iterator[Merged]:
     # Git knows nothing of releases, so even what it merged cleanly may stand in the wrong one.
-    if is_changelog(conflict) and _every_hunk_has_an_entry_or_heading(conflict):
+    if conflict.prose.is_changelog and _every_hunk_has_an_entry_or_heading(conflict):
         with suppress(Undecided):
             versions = (conflict.branch, conflict.ancestor, conflict.remote)
-            yield [write_outline(merge_changelogs(*(outline_of(conflict, text) for text in versions)))]
-    yield _hunk_by_hunk(conflict)
+            yield [write_outline(merge_changelogs(*(conflict.prose.outline(text) for text in versions)))]
+    if hunks_of(conflict.merged):
+        yield _hunk_by_hunk(conflict)
 
 
 def _every_hunk_has_an_entry_or_heading(conflict: TextConflict) -> bool:
-    lines = [*read_lines(conflict, conflict.branch), *read_lines(conflict, conflict.remote)]
+    lines = [*conflict.prose.lines(conflict.branch), *conflict.prose.lines(conflict.remote)]
     starts = {line.text for line in lines if line.start and line.start.kind in (*ENTRIES, *HEADINGS)}
     texts = (hunk.branch + hunk.remote for hunk in hunks_of(conflict.merged))
     return all(any(line + "\n" in starts for line in text.split("\n")) for text in texts)
@@ -76,7 +77,7 @@ def _hunk_by_hunk(conflict: TextConflict) -> Merged:
 
 def _lines_of_each_piece(conflict: TextConflict, side: str) -> list[list[Line]]:
     """Read as part of the whole file, since only that shows whether a line is in a list or in a code block."""
-    lines = iter(read_lines(conflict, with_side(conflict.merged, side)))
+    lines = iter(conflict.prose.lines(with_side(conflict.merged, side)))
     return [[next(lines) for _ in range(with_side([piece], side).count("\n"))] for piece in conflict.merged]
 
 
@@ -94,7 +95,7 @@ def _settle_hunk(conflict: TextConflict, sides: list[list[list[Line]]], at: int)
     branch, ancestor, remote = (
         read_outline([line for piece in side[first : last + 1] for line in piece]) for side in sides
     )
-    text = write_outline(OutlineMerge(is_changelog(conflict)).block(branch, ancestor, remote))
+    text = write_outline(OutlineMerge(conflict.prose.is_changelog).block(branch, ancestor, remote))
     above = with_side(conflict.merged[first:at], "remote")
     below = with_side(conflict.merged[at + 1 : last + 1], "remote")
     if not text.startswith(above) or not text[len(above) :].endswith(below):

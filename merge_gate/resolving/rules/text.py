@@ -3,16 +3,24 @@
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import PurePosixPath
 from typing import TypeVar
 
 from merge_gate.conflicts.hunks import Versions
+from merge_gate.syntax.lines import indent_of as indent_of
+from merge_gate.syntax.lines import split_lines as split_lines
+from merge_gate.syntax.prose.reading import Reader, reader_for
 
 T = TypeVar("T")
 
 
 class Undecided(Exception):
     """There is no one right answer, or the text is not in a form that a rule can read."""
+
+
+class Unreadable(Undecided):
+    """A parser cannot read a side's file. Its text is a sentence that says so, for the report."""
 
 
 # A file in order: text that is settled, and hunks that are not.
@@ -32,6 +40,16 @@ class TextConflict:
     remote: str
     merged: Merged
     declares_union: bool = False
+    # The words of the lines that either side added, in any file. It reads both diffs, so call it last.
+    words_added: Callable[[], set[str]] = set
+
+    @property
+    def versions(self) -> Versions[str]:
+        return Versions(self.branch, self.ancestor, self.remote)
+
+    @cached_property
+    def prose(self) -> Reader:
+        return reader_for(self.path, *self.versions)
 
     @property
     def name(self) -> str:
@@ -42,18 +60,8 @@ class TextConflict:
         return PurePosixPath(self.path).suffix.lower()
 
 
-def split_lines(text: str) -> list[str]:
-    """With their ends. Unlike `str.splitlines`, it breaks only where git does."""
-    return re.findall(r"[^\n]*\n|[^\n]+", text)
-
-
 def has_only(line: re.Pattern[str], hunk: Versions[str]) -> bool:
     return all(line.fullmatch(each) for side in hunk for each in split_lines(side))
-
-
-def indent_of(line: str) -> int:
-    expanded = line.expandtabs()
-    return len(expanded) - len(expanded.lstrip())
 
 
 def settle_each_hunk(merged: Merged, settle_hunk: Callable[[Versions[str]], str | None]) -> Merged:

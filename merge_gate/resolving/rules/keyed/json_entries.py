@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from merge_gate.resolving.rules.keyed.entries import KeyedEntry, closing
 from merge_gate.resolving.rules.keyed.settling import Format
-from merge_gate.resolving.rules.text import Undecided
+from merge_gate.resolving.rules.text import Undecided, Unreadable
 
 _STRING = r'"(?:\\.|[^"\\])*+"'
 _COMMENT = r"//[^\n]*|/\*(?s:.*?)\*/"
@@ -75,7 +75,7 @@ def _data(text: str) -> object:
         # Numbers stay as they are written, since Python takes 1, 1.0 and true for equal.
         return json.loads(plain, object_pairs_hook=_mapping, parse_int=str.encode, parse_float=str.encode)
     except ValueError:
-        raise Undecided from None
+        raise Unreadable("It cannot be read as JSON.") from None
 
 
 def _mapping(pairs: list[tuple[str, object]]) -> object:

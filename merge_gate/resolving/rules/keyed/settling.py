@@ -8,7 +8,7 @@ from functools import cache
 
 from merge_gate.conflicts.hunks import Versions, hunks_of
 from merge_gate.resolving.rules.keyed.entries import Join, KeyedEntry, merge_entries, text_of
-from merge_gate.resolving.rules.text import Merged, TextConflict, Undecided, changed_value, with_side
+from merge_gate.resolving.rules.text import Merged, TextConflict, Undecided, Unreadable, changed_value, with_side
 
 # Each hunk that is tried alone costs four readings of the file.
 _BYTES_FOR_SINGLE_HUNKS = 1 << 20
@@ -17,7 +17,7 @@ _ABSENT = object()
 
 @dataclass(frozen=True)
 class Format:
-    """Its functions raise `Undecided` for a text that they cannot read."""
+    """Its functions raise `Undecided` for a text that they cannot merge, and `Unreadable` if it does not parse."""
 
     entries: Callable[[str], Sequence[KeyedEntry]]
     # What the text means. Dicts are merged by key; every other value, a list too, is one whole.
@@ -34,8 +34,12 @@ def settle_as(form: Format, conflict: TextConflict) -> Merged | None:
     data = cache(form.data)
     merged = list(conflict.merged)
     if all(map(form.may_settle, hunks_of(merged))):
-        with suppress(Undecided, RecursionError):
+        try:
             merged = [_merge_texts(form, data, *(with_side(merged, side) for side in Versions._fields))]
+        except Unreadable:
+            _require_readable_sides(data, conflict)
+        except (Undecided, RecursionError):
+            pass
     if len(hunks_of(merged)) > 1:
         positions = [
             index for index, piece in enumerate(merged) if isinstance(piece, Versions) and form.may_settle(piece)
@@ -51,6 +55,12 @@ def settle_as(form: Format, conflict: TextConflict) -> Merged | None:
     except (Undecided, RecursionError):
         return None
     return merged
+
+
+def _require_readable_sides(data: Callable[[str], object], conflict: TextConflict) -> None:
+    """Only these count: one side's hunks amid git's merge of the rest need not parse."""
+    data(conflict.branch)
+    data(conflict.remote)
 
 
 def _merge_hunk(form: Format, data: Callable[[str], object], merged: Merged, position: int) -> str:

@@ -9,7 +9,7 @@ from functools import partial
 from merge_gate.resolving.rules.keyed.entries import KeyedEntry, closing, with_leads
 from merge_gate.resolving.rules.keyed.line_entries import comma_lines, is_filler, requirement_key
 from merge_gate.resolving.rules.keyed.settling import Format, grouped
-from merge_gate.resolving.rules.text import Undecided, split_lines
+from merge_gate.resolving.rules.text import Unreadable, split_lines
 
 _STRING = r""""(?:\\.|[^"\\\n])*"|'[^'\n]*'"""
 _TOKEN = re.compile(rf"""\"{{3}}(?s:\\.|.)*?"{{3,5}}|'{{3}}(?s:.)*?'{{3,5}}|{_STRING}|#[^\n]*|[][{{}}\n]""")
@@ -67,7 +67,7 @@ def _data(text: str, *, is_pyproject: bool) -> object:
     try:
         return _comparable(tomllib.loads(text), (), is_pyproject)
     except tomllib.TOMLDecodeError:
-        raise Undecided from None
+        raise Unreadable("It cannot be read as TOML.") from None
 
 
 def _comparable(value: object, path: tuple[str, ...], is_pyproject: bool) -> object:

@@ -11,7 +11,7 @@ from ruamel.yaml.nodes import MappingNode, Node, ScalarNode
 from merge_gate.resolving.rules.keyed.entries import KeyedEntry, with_leads
 from merge_gate.resolving.rules.keyed.line_entries import is_filler
 from merge_gate.resolving.rules.keyed.settling import Format
-from merge_gate.resolving.rules.text import Undecided, split_lines
+from merge_gate.resolving.rules.text import Undecided, Unreadable, split_lines
 
 _KEY = re.compile(r""" *("(?:\\.|[^"\\])*"|'[^']*'|(?![-?] )[^\s#"'\[{][^#\n]*?) *:(?=\s)""")
 _NO_VALUE = re.compile(r"\s*(&\S+\s*)?(#.*)?\s*")
@@ -58,7 +58,7 @@ def _data(text: str) -> object:
             # Nodes, not values, so that a project's own tags need no constructor.
             root = Parser(typ="safe", pure=True).compose(text)
     except (YAMLError, ValueError):
-        raise Undecided from None
+        raise Unreadable("It cannot be read as one YAML document.") from None
     return _comparable(root, iter(range(_MOST_NODES))) if root else {}
 
 

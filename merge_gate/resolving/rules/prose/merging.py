@@ -7,10 +7,10 @@ from dataclasses import dataclass, replace
 from difflib import SequenceMatcher
 from itertools import product
 
-from merge_gate.resolving.rules.prose.outline import ENTRIES, HEADINGS, VERSION, Block, Kind, entries_of
-from merge_gate.resolving.rules.prose.releases import age_rank, has_newest_first
 from merge_gate.resolving.rules.prose.rivals import are_rivals, rows_have_names
 from merge_gate.resolving.rules.text import Undecided, changed_value, shared_start
+from merge_gate.syntax.prose.outline import ENTRIES, HEADINGS, VERSION, Block, Kind, entries_of
+from merge_gate.syntax.prose.releases import age_rank, has_newest_first
 
 Blocks = Sequence[Block]
 

@@ -6,8 +6,8 @@ from difflib import SequenceMatcher
 from functools import lru_cache
 from itertools import product
 
-from merge_gate.resolving.rules.prose.outline import Block, Kind, entries_of
 from merge_gate.resolving.rules.text import shared_start
+from merge_gate.syntax.prose.outline import Block, Kind, entries_of
 
 # What a list of definitions defines: "- `--force`: ...", or a link's target.
 _TERM = re.compile(r"\s*\S\s+(?:(?:\*\*)?(`[^`]+`)(?:\*\*)?\s*(?::|[-\u2013\u2014] )|\[[^]]+\]\(([^)]+)\))")

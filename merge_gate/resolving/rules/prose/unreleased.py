@@ -3,9 +3,9 @@
 from collections.abc import Collection
 
 from merge_gate.resolving.rules.prose.merging import OutlineMerge
-from merge_gate.resolving.rules.prose.outline import ENTRIES, Block, Kind, entries_of
-from merge_gate.resolving.rules.prose.releases import age_rank, has_newest_first, is_open, made_releases, releases_of
 from merge_gate.resolving.rules.text import Undecided
+from merge_gate.syntax.prose.outline import ENTRIES, Block, Kind, entries_of
+from merge_gate.syntax.prose.releases import age_rank, has_newest_first, is_open, made_releases, releases_of
 
 _MERGE = OutlineMerge(in_changelog=True)
 

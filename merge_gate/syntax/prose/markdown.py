@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from functools import cache, lru_cache
 from typing import TYPE_CHECKING
 
-from merge_gate.resolving.rules.prose.outline import BODY, Kind, Start
-from merge_gate.resolving.rules.text import split_lines
+from merge_gate.syntax.lines import split_lines
+from merge_gate.syntax.prose.outline import BODY, Kind, Start
 
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt

@@ -3,11 +3,11 @@
 import re
 from collections.abc import Sequence
 
-from merge_gate.resolving.rules.prose.outline import BODY, Kind, Start
-from merge_gate.resolving.rules.text import indent_of
+from merge_gate.syntax.lines import indent_of
+from merge_gate.syntax.prose.outline import BODY, Kind, Start
 
 _ADORNMENT = re.compile(r"([-=~^+*#\"'`_.])\1{2,}\s*")
-_HASH_HEADING = re.compile(r"(#{1,6}) \S")
+_MARKED_HEADING = re.compile(r"(#{1,6}|={1,6}) +[^\s=]")
 _BULLET = re.compile(r"\s*[-*+•]\s+\S")
 _NUMBERED = re.compile(r"\s*\(?(\d+|#)[.)]\s+\S")
 _LINK = re.compile(r"\.\. _[^:]+: +\S|\[[^]]+\]: +\S")
@@ -61,9 +61,9 @@ class _Reader:
 
     def heading(self, at: int) -> list[Start | None]:
         line = self.lines[at]
-        hashes = _HASH_HEADING.match(line)
-        if hashes:
-            return [Start(Kind.HEADING, len(hashes[1]))]
+        marks = _MARKED_HEADING.match(line)
+        if marks:
+            return [Start(Kind.HEADING, len(marks[1]))]
         has_overline = bool(_ADORNMENT.fullmatch(line))
         title = at + has_overline
         underline = _ADORNMENT.fullmatch(self.line(title + 1))

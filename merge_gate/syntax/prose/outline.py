@@ -27,13 +27,22 @@ FOOTER = 0
 LABEL = 50  # a line such as `**Fixed**`, which changelogs use as a heading
 BODY = 100
 
-VERSION = re.compile(r"(?<![\d.])(\d+(?:\.(?:\d+|x\b))+)((?:[-.]?(?:alpha|beta|rc|a|b|pre|post)(?![a-z])[.\d]*)?)")
+VERSION = re.compile(
+    r"(?i)(?<![\d.])(\d+(?:\.(?:\d+|x\b))+|(?:(?<=\bv)|(?<=version )|(?<=release ))\d{1,3}\b)"
+    r"((?:[-.]?(?:alpha|beta|rc|a|b|pre|post)(?![a-z])[.\d]*)?)"
+)
 DATE = re.compile(r"\d{4}-\d\d-\d\d")
+YEAR = re.compile(r"\b(19|20)\d\d\b")
+# The title of what is not released yet.
+UNRELEASED = re.compile(
+    r"(?i)un-?released|development version|^\W*(upcoming|in development|not yet released"
+    r"|(next|dev|development|main|master|head|trunk|pending|vnext)( release| version| changes)?\W*($|\())"
+)
 
 
 class Start(NamedTuple):
     kind: Kind
-    level: int
+    level: float
 
 
 class Line(NamedTuple):
@@ -54,7 +63,7 @@ _NO_GAP = Gap("", Kind.EDGE)
 @dataclass(frozen=True)
 class Block:
     kind: Kind
-    level: int
+    level: float
     text: str  # its own lines, without its children's
     children: tuple["Block", ...] = ()
     above: Gap = _NO_GAP
@@ -64,8 +73,7 @@ class Block:
     def key(self) -> str:
         """What makes it the same block in another version of the document."""
         if self.kind is Kind.RELEASE:
-            version = VERSION.search(self.text.lower()) or DATE.search(self.text)
-            return f"release {version[0]}" if version else "unreleased"
+            return release_key(self.text)
         if self.kind is Kind.LINK:
             return re.split(r":\s", self.text.strip().lower())[0]
         if self.kind is Kind.HEADING:
@@ -86,6 +94,16 @@ class Block:
 
     def holding(self, children: Iterable["Block"]) -> "Block":
         return Block(self.kind, self.level, self.text, tuple(children), self.above, self.below)
+
+
+def release_key(heading: str) -> str:
+    # The link of "Unreleased" often names the last version.
+    title = re.sub(r"\]\([^)]*\)|<a [^>]*>", "", heading).lower()
+    if version := VERSION.search(title) or DATE.search(title):
+        return f"release {version[0]}"
+    if YEAR.search(title) and not UNRELEASED.search(title):
+        return "release " + " ".join(re.findall(r"\w+", title))
+    return "unreleased"
 
 
 def read_outline(lines: Sequence[Line]) -> Block:

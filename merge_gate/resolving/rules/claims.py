@@ -1,0 +1,137 @@
+"""Whether two new entries claim one thing, such as a number, a port, a key binding or a route.
+
+Each side is sound alone, and their names differ, so nothing else would notice that only one of them can have it.
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from enum import Enum, auto
+
+from merge_gate.resolving.rules.patterns import any_shadows
+
+# Where a value stands in an entry, as the names on the way to it: `("server", "port")`. The entry's own value is `()`.
+Slot = tuple[str, ...]
+# One entry's literal values, without their quotes. A slot that holds a list has a tuple of them.
+Claims = Mapping[Slot, str | tuple[str, ...]]
+
+# The last word of a slot whose values tell entries apart, whatever they look like.
+_IDENTIFIES = re.compile(
+    r"id|uuid|guid|code|errno|port|number|no|num|index|order|position|slot|bit|pin|key|shortcut|hotkey|(key)?binding"
+    r"|accelerator|short|alias(es)?|prefix|slug|route|endpoint|permalink|name|ip|address|subnet|hostname"
+)
+# A word of a slot whose values measure something, so that two entries may well agree.
+_MEASURES = re.compile(
+    r"version|\w*dependencies|deps|require|engine|date|year|since|timeout|delay|interval|ttl|retry|retries|max|min"
+    r"|maximum|minimum|limit|size|length|width|height|count|second|minute|hour|day|ms|default|example|replica"
+)
+_NO_CLAIM = re.compile(r"(?i)|true|false|yes|no|on|off|null|none|nil|~|-|n/a|\d{4}-\d\d-\d\d.*")
+_VERSION = re.compile(r"[\^~<>=v ]*\d+(\.(\d+|[x*])){1,2}([-+,a-z ].*)?|[\^~<>=]+ ?\d+|v\d+|\*|latest")
+_ONE_REPEAT_IN = 10  # an alias or two do not show that values may be shared
+
+
+class _Kind(Enum):
+    NUMBER = auto()
+    CODE = auto()
+    ADDRESS = auto()
+    KEYS = auto()
+    ROUTE = auto()
+    WORD = auto()
+    TEXT = auto()
+
+
+_KINDS = {
+    _Kind.NUMBER: re.compile(r"-?\d[\d_]*|0[xXbBoO][\da-fA-F_]+|1 ?<< ?\d+"),
+    _Kind.CODE: re.compile(r"[A-Z]+[-_]?\d{2,}|[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}"),
+    _Kind.ADDRESS: re.compile(r"(\w+://)?[\w.-]*:\d{2,5}(/\w*)?|\d+(\.\d+){3}(/\d+)?"),
+    _Kind.KEYS: re.compile(
+        r"(?i)((ctrl|control|cmd|command|alt|option|shift|meta|super|mod|cmdorctrl)[-+] ?)+\S+( \S+)?"
+        r"|<?[cma]-\w>?|<leader>\S+|f\d\d?|-?[a-z]"
+    ),
+    _Kind.ROUTE: re.compile(r"([A-Z]+ +)?/\S*"),
+    _Kind.WORD: re.compile(r"[a-z_][\w.:/-]*|[A-Z][A-Z\d_]{2,}"),
+}
+
+
+def claim_one_thing(old: Sequence[Claims], branch: Sequence[Claims], base: Sequence[Claims]) -> bool:
+    """`old` are the siblings that were there before. The others are what only that side added beside them."""
+    in_old, in_branch, in_base = _by_slot(old), _by_slot(branch), _by_slot(base)
+    for slot in in_branch.keys() & in_base.keys():
+        if _claim_one_value(slot, in_old[slot], in_branch[slot], in_base[slot]):
+            return True
+    return False
+
+
+def _by_slot(entries: Iterable[Claims]) -> defaultdict[Slot, list[str]]:
+    values: defaultdict[Slot, list[str]] = defaultdict(list)
+    for entry in entries:
+        for slot, value in entry.items():
+            listed = (value,) if isinstance(value, str) else value
+            values[slot] += {_normal(each) for each in listed if not _NO_CLAIM.fullmatch(each)}
+    return values
+
+
+def _normal(value: str) -> str:
+    """One spelling of each number and key binding."""
+    kind = _kind_of(value)
+    if kind is _Kind.KEYS and len(value) > len("-a"):
+        *held, key = re.split(r" ?[-+] ?(?=.)", value.lower())
+        return "+".join([*sorted(held), key]) if "+" in value else value.lower()
+    if kind is _Kind.NUMBER and re.fullmatch(r"0[xX][\da-fA-F]{1,16}", value):
+        return str(int(value, 16))
+    if kind is _Kind.NUMBER:
+        return value.replace("_", "").lstrip("0") or "0"
+    return value
+
+
+def _kind_of(value: str) -> _Kind:
+    for kind, pattern in _KINDS.items():
+        if pattern.fullmatch(value):
+            return kind
+    return _Kind.TEXT
+
+
+def _claim_one_value(slot: Slot, old: list[str], branch: list[str], base: list[str]) -> bool:
+    shared = set(branch) & set(base)
+    contested = {_kind_of(value) for value in shared if not _VERSION.fullmatch(value)}
+    routes = [[value for value in side if _kind_of(value) is _Kind.ROUTE] for side in (branch, base)]
+    if any_shadows(routes[0], routes[1]):
+        contested.add(_Kind.ROUTE)
+    if not contested:
+        return False
+    if slot and _says(_IDENTIFIES, words_of(slot[-1])[-1:]):
+        return _differ(old + branch) and _differ(old + base)
+    if _says(_MEASURES, words_of(" ".join(slot))):
+        return False
+    for kind in contested:
+        alike = [[value for value in side if _kind_of(value) is kind] for side in (old, branch, base)]
+        if _differ(alike[0] + alike[1]) and _differ(alike[0] + alike[2]) and _tells_apart(kind, alike[0], old):
+            return True
+    return False
+
+
+def _tells_apart(kind: _Kind, alike: list[str], old: list[str]) -> bool:
+    """Whether enough of the `old` values are `alike` in kind to show that each entry is meant to have its own."""
+    if kind is _Kind.TEXT:
+        return False
+    if kind is _Kind.WORD:
+        return len(alike) == len(old) >= 3
+    if kind is _Kind.NUMBER:
+        # Beside "1.2", "2" is a version too.
+        has_versions = any(map(_VERSION.fullmatch, old))
+        return len(alike) == len(old) >= 1 or (len(alike) >= 2 and (not has_versions or 2 * len(alike) > len(old)))
+    return True
+
+
+def _differ(values: Sequence[str]) -> bool:
+    repeats = len(values) - len(set(values))
+    return repeats * _ONE_REPEAT_IN <= len(values)
+
+
+def words_of(name: str) -> list[str]:
+    """Of a name in any case: `httpPort`, `HTTP_PORT` or `http-port`."""
+    return [word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+", name)]
+
+
+def _says(pattern: re.Pattern[str], words: Iterable[str]) -> bool:
+    return any(pattern.fullmatch(word) or pattern.fullmatch(word.removesuffix("s")) for word in words)

@@ -1,0 +1,1 @@
+"""Reads Markdown, reStructuredText and plain text as an outline of headings and entries."""

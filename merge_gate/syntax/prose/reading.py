@@ -1,0 +1,91 @@
+"""Which files are prose or changelogs, and what each of their lines starts."""
+
+import re
+from functools import lru_cache
+from pathlib import PurePosixPath
+from typing import NamedTuple
+
+from merge_gate.syntax.lines import split_lines
+from merge_gate.syntax.prose import markdown, plain
+from merge_gate.syntax.prose.outline import FOOTER, Block, Kind, Line, Start, read_outline
+from merge_gate.syntax.prose.release_titles import is_bare_title, with_releases
+
+_MARKDOWN = (".md", ".markdown", ".mdx", ".mdown", ".mkd", ".mdc")
+_CHANGELOG = r"change[-_ ]?log|changes|history|news|release[-_ ]?notes|releases|what'?s[-_ ]?new"
+_PLAIN_NAME = re.compile(rf"(?i)({_CHANGELOG}|readme|authors|contributors|credits|thanks|todo)(\.txt|\.text)?")
+_CHANGELOG_NAME = re.compile(rf"(?i)(?<![a-z])({_CHANGELOG})(?![a-z])")
+# We know these only well enough to read a changelog. A number is the end of a name such as `ChangeLog-2.0`.
+_OTHER_MARKUP = re.compile(r"\.(te?xt|adoc|asciidoc|rdoc|org|textile|pod|(media)?wiki|\d+)")
+_MARK = r"(?:[#=*]+ *|<h\d>)"
+_CHANGELOG_TITLE = re.compile(
+    rf"(?im)^([#=]+ +\[?unreleased|{_MARK}\[?unreleased\W*$|# +({_CHANGELOG})\s*$|unreleased\s*\n[-=~]{{3}})"
+)
+_CHANGELOG_SECTION = re.compile(rf"(?im)^{_MARK}?(version |release )?({_CHANGELOG})[^\w\n]*$")
+
+
+class Reader(NamedTuple):
+    """Reads any version of one file."""
+
+    is_markdown: bool
+    is_changelog: bool
+
+    def lines(self, text: str) -> list[Line]:
+        return _lines(self, text)
+
+    def outline(self, text: str) -> Block:
+        return _outline(self, text)
+
+
+def is_prose(path: str) -> bool:
+    file = PurePosixPath(path)
+    if file.suffix.lower() in (*_MARKDOWN, ".rst", ".rest") or _PLAIN_NAME.fullmatch(file.name):
+        return True
+    return bool(_CHANGELOG_NAME.search(file.name) and _OTHER_MARKUP.fullmatch(file.suffix.lower()))
+
+
+def reader_for(path: str, *versions: str) -> Reader:
+    file = PurePosixPath(path)
+    is_changelog = is_prose(path) and (bool(_CHANGELOG_NAME.search(file.name)) or any(map(_has_releases, versions)))
+    return Reader(file.suffix.lower() in _MARKDOWN, is_changelog)
+
+
+def _has_releases(text: str) -> bool:
+    if _CHANGELOG_TITLE.search(text):
+        return True
+    # Most sections called "Changelog" only link to it.
+    section = _CHANGELOG_SECTION.search(text)
+    return section is not None and any(map(is_bare_title, split_lines(text[section.end() :])))
+
+
+# The rule and the driver's guards read the same few versions of a file.
+@lru_cache(maxsize=8)
+def _outline(reader: Reader, text: str) -> Block:
+    return read_outline(_lines(reader, text))
+
+
+@lru_cache(maxsize=8)
+def _lines(reader: Reader, text: str) -> list[Line]:
+    texts = split_lines(text)
+    starts = markdown.block_starts(texts) if reader.is_markdown else plain.block_starts(texts)
+    lines = [Line(*pair) for pair in zip(texts, starts, strict=True)]
+    if reader.is_changelog:
+        lines = with_releases(lines)
+    return _with_footer(lines)
+
+
+def _with_footer(lines: list[Line]) -> list[Line]:
+    """The links at a document's end belong to no section."""
+    marked = list(lines)
+    for at in reversed(range(len(lines))):
+        text, start = lines[at]
+        if start is None or not text.strip():
+            continue
+        if start.kind is not Kind.LINK:
+            break
+        marked[at] = Line(text, Start(Kind.LINK, FOOTER))
+    return marked
+
+
+def is_unreleased_heading(text: str) -> bool:
+    """With its underline, if it has one, and nothing else."""
+    return bool(re.fullmatch(r"(?i)\W*un-?released\W*", text))

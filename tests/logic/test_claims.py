@@ -1,0 +1,82 @@
+"""Whether two new entries claim one thing, and whether two patterns overlap."""
+
+import pytest
+
+from merge_gate.resolving.rules.claims import claim_one_thing
+from merge_gate.resolving.rules.patterns import shadows
+
+
+def both_claim(value, *, beside, slot=()):
+    return claim_one_thing([{slot: each} for each in beside], [{slot: value}], [{slot: value}])
+
+
+@pytest.mark.parametrize(
+    ("value", "beside", "slot"),
+    [
+        ("1004", ["1001", "1002"], ()),
+        ("E104", [], ()),
+        ("8081", [], ("server", "httpPort")),
+        ("ctrl+k", ["ctrl+s"], ()),
+        ("/health", ["/"], ()),
+        ("billing", ["shop"], ("name",)),
+        ("gone", ["new", "paid", "sent"], ()),
+    ],
+)
+def test_what_tells_entries_apart_is_claimed(value, beside, slot):
+    assert both_claim(value, beside=beside, slot=slot)
+
+
+@pytest.mark.parametrize(
+    ("value", "beside", "slot"),
+    [
+        ("^1.2.0", ["^2.0.0", "^3.1.0"], ()),
+        ("1", ["0.4", "2"], ()),
+        ("1", ["2", "3"], ("dev-dependencies",)),
+        ("true", ["false"], ()),
+        ("2024-05-01", ["2024-01-01", "2024-02-01"], ()),
+        ("Save", ["Open", "Close", "Quit"], ()),
+        ("404", ["400", "400"], ("code",)),
+        ("30", ["10", "20"], ("timeout",)),
+    ],
+)
+def test_what_entries_may_share_is_not(value, beside, slot):
+    assert not both_claim(value, beside=beside, slot=slot)
+
+
+@pytest.mark.parametrize(("branch", "base"), [("0x10", "16"), ("Ctrl+Shift+K", "shift+ctrl+k"), ("/a/:id", "/a/me")])
+def test_another_spelling_is_the_same_claim(branch, base):
+    assert claim_one_thing([{(): "1"}], [{(): branch}], [{(): base}])
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        ("/users/:id", "/users/{name}"),
+        ("/users/<int:id>", "/users/me/"),
+        ("/api/*", "/api/a/b"),
+        ("/files/<path:rest>", "/files/a/b"),
+        ("/:team/members", "/admin/:page"),
+        ("@/*", "@/lib/db"),
+        ("^@/(.*)$", r"\.css$"),
+        ("/health", "/health"),
+    ],
+)
+def test_patterns_that_match_one_text_shadow_each_other(first, second):
+    assert shadows(first, second)
+    assert shadows(second, first)
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        ("/users/:id", "/users"),
+        ("/users/:id", "/users/:id/posts"),
+        ("/users/{id}/a", "/users/{id}/b"),
+        ("/:page", "/"),
+        ("*.js", "*.css"),
+        ("^@a/(.*)$", "^@b/(.*)$"),
+        ("test:unit", "test:e2e"),
+    ],
+)
+def test_patterns_that_match_different_texts_do_not(first, second):
+    assert not shadows(first, second)
