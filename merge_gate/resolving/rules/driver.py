@@ -10,10 +10,10 @@ from merge_gate.model.text import is_binary
 from merge_gate.resolving.rules.by_key import keyed_entries, new_definitions
 from merge_gate.resolving.rules.kept_lines import keeps_lines, may_hide_a_move
 from merge_gate.resolving.rules.list_entries import list_entries
-from merge_gate.resolving.rules.parsing import parses
 from merge_gate.resolving.rules.prose.shipped import has_late_entries, keeps_releases
 from merge_gate.resolving.rules.text import Merged, TextConflict, Undecided, Unreadable, changed_value, with_side
 from merge_gate.resolving.rules.whole_lines import same_change, union
+from merge_gate.syntax.data import parses
 
 
 class Rule(NamedTuple):
