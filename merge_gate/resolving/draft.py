@@ -14,6 +14,7 @@ from merge_gate.conflicts.trial import Trial
 from merge_gate.model.config import ResolveConfig, path_matcher
 from merge_gate.model.facts import Entry, RawConflict, Stages
 from merge_gate.model.text import is_binary, one_line
+from merge_gate.resolving.rules.counts import Count, changed_alike
 from merge_gate.resolving.rules.driver import RULE_NAMES, ConflictedFile, Left, Settled, settle
 from merge_gate.resolving.rules.kept_lines import added_words
 
@@ -112,6 +113,8 @@ def run_rules(
     with_lines = [place for place in contents if not any(map(is_binary, contents[place]))]
     merges = dict(zip(with_lines, merge_texts(scratch, [versions[place] for place in with_lines]), strict=True))
     words_added = cache(lambda *sides: added_words(read_diffs(scratch, sides)))
+    conflicted = {file.versions for file in files}
+    counts_elsewhere = cache(lambda *sides: _counts_changed_alike(scratch, sides, conflicted))
 
     def run(place: int) -> Settled | Left:
         if place not in contents:
@@ -120,10 +123,28 @@ def run_rules(
         ancestor, branch, remote = contents[place]
         pieces = merges.get(place, [])
         words = partial(words_added, *sides)
-        file = ConflictedFile(conflict.path, branch, ancestor, remote, pieces, conflict.merges_by_union, words)
+        counts = partial(counts_elsewhere, *sides)
+        file = ConflictedFile(conflict.path, branch, ancestor, remote, pieces, conflict.merges_by_union, words, counts)
         return settle(file, _rules_for(conflict, config)) or Left(pieces)
 
     return [partial(run, place) for place in range(len(files))]
+
+
+def _counts_changed_alike(
+    scratch: Scratch, sides: Sequence[tuple[str, str]], conflicted: Collection[Stages]
+) -> set[Count]:
+    """In the other files that both sides changed."""
+    by_branch, by_base = ({change.path: change for change in scratch.changes(*side)} for side in sides)
+    versions = {}
+    for path in by_branch.keys() & by_base.keys():
+        stages = Stages(by_branch[path].old, by_branch[path].new, by_base[path].new)
+        if all(stages) and stages not in conflicted:
+            versions[path] = stages
+    counts = set()
+    for contents in read_within_limits(scratch, versions).values():
+        ancestor, branch, remote = (content.decode(errors="replace") for content in contents)
+        counts |= changed_alike(branch, ancestor, remote)
+    return counts
 
 
 def with_markers(pieces: Pieces, base_name: str) -> bytes:

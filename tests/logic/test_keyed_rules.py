@@ -117,7 +117,6 @@ LEFT = [
     ("a.json", '{\n  "a": 0«¦,\n  "b": 1¦,\n  "b": true»\n}\n'),
     ("a.json", '{\n  "«a¦b¦c»": 1\n}\n'),
     ("a.json", '{\n«  "a": 1,\n¦¦  "a": 2,\n»  "b": 1\n}\n'),
-    ("package.json", '{\n  "exports": {\n«¦    "node": "a",\n¦    "import": "b",\n»    "default": "c"\n  }\n}\n'),
     ("package-lock.json", '{\n«¦  "a": 1,\n¦  "b": 1,\n»  "c": 1\n}\n'),
     ("a.toml", "«¦[[step]]\na = 1\n¦[[step]]\nb = 1\n»"),
     ("a.toml", 'a = """\n«¦b = 1\n¦c = 1\n»"""\n'),

@@ -78,3 +78,11 @@ def test_a_maintenance_release_that_is_merged_forward_has_nothing_late():
     branch, base = page("", "2024-02-02", "- Backport.\n"), page("- Backport.\n- Newer.\n", "unreleased", "")
     merged = page("- Backport.\n- Newer.\n", "2024-02-02", "- Backport.\n")
     assert late_entries("CHANGELOG.md", branch, ancestor, base, merged) == []
+
+
+@pytest.mark.parametrize("title", ["~~ Shop, the 1.1.0 edition ~~", "[[Bookworm]]", "## Bookworm", "- Bookworm"])
+@pytest.mark.parametrize("old_title", ["", "Next up\n"])
+def test_an_entry_is_not_put_under_a_title_in_an_unknown_style(title, old_title):
+    page = "{}\n  * Keep the cart.\n{}".format
+    sides = page(old_title, ""), page(title + "\n", "  * Escape names.\n"), page(old_title, "  * Sort lists.\n")
+    assert settled_text("NEWS", *sides, union=True) is None

@@ -89,7 +89,7 @@ def test_a_result_that_does_not_parse_or_doubles_a_key_is_refused(path, page, re
     ("result", "is_kept"), [("a,\nb,\nc\n", True), ("a\nb\n", False), ("a\nb\nc\nd\n", False), ("a\nb\nb\nc\n", False)]
 )
 def test_a_lost_or_invented_line_is_noticed(result, is_kept):
-    conflict = TextConflict("a", "a\nb\n", "a\n", "a\nc\n", [])
+    conflict = TextConflict("a", "a\nb\n", "a\n", "a\nc\n", ["a\n", Versions("b\n", "", "c\n")])
     assert keeps_lines(conflict, [result], joins_lines=False) is is_kept
 
 
@@ -167,3 +167,14 @@ def test_no_added_line_is_lost_and_none_is_invented(parts, path, union):
     assume(isinstance(result, Settled))
     lines = {*result.content.decode().split("\n"), "", "\f"}
     assert {*remote, *branch} - {*ancestor} <= lines <= {*remote, *branch, "", "\f"}
+
+
+def test_union_brings_back_no_line_that_a_side_removed():
+    assert outcome("a.log", "a\nb\n", "a\nb\nc\n", "a\nd\n", union=True) is None
+
+
+@pytest.mark.parametrize(("result", "is_kept"), [("x\nc\n", True), ("x\nx\nc\n", False), ("c\n", False)])
+@pytest.mark.parametrize("joins_lines", [False, True])
+def test_the_removal_of_one_copy_of_a_line_is_kept(result, is_kept, joins_lines):
+    conflict = TextConflict("a", "x\n", "x\nx\n", "x\nx\nc\n", ["x\n", Versions("", "x\n", "x\nc\n")])
+    assert keeps_lines(conflict, [result], joins_lines=joins_lines) is is_kept

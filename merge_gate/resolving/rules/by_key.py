@@ -8,27 +8,19 @@ from functools import partial
 from merge_gate.conflicts.hunks import Versions, hunks_of
 from merge_gate.conflicts.names.javascript import JAVASCRIPT
 from merge_gate.resolving.rules.keyed.brace_imports import GO_IMPORTS, JAVASCRIPT_IMPORTS, RUST_IMPORTS
+from merge_gate.resolving.rules.keyed.data_formats import data_format_of
 from merge_gate.resolving.rules.keyed.entries import KeyedEntry
-from merge_gate.resolving.rules.keyed.json_entries import JSON
 from merge_gate.resolving.rules.keyed.line_entries import GO_MOD, IGNORE_FILE, REQUIREMENTS
 from merge_gate.resolving.rules.keyed.python_entries import DEFINITIONS, PYTHON_IMPORTS, module_entries, statements_of
 from merge_gate.resolving.rules.keyed.settling import Format, grouped, settle_as
-from merge_gate.resolving.rules.keyed.toml_entries import PYPROJECT, TOML
-from merge_gate.resolving.rules.keyed.yaml_entries import YAML
 from merge_gate.resolving.rules.text import Merged, TextConflict, Undecided
 
-_BY_NAME = {"pyproject.toml": PYPROJECT, "Pipfile": TOML, "go.mod": GO_MOD}
 _BY_SUFFIX = {
     ".py": PYTHON_IMPORTS,
     ".pyi": PYTHON_IMPORTS,
     **dict.fromkeys(JAVASCRIPT.suffixes, JAVASCRIPT_IMPORTS),
     ".go": GO_IMPORTS,
     ".rs": RUST_IMPORTS,
-    ".json": JSON,
-    ".jsonc": JSON,
-    ".toml": TOML,
-    ".yml": YAML,
-    ".yaml": YAML,
 }
 _REQUIREMENTS = re.compile(r"(^|/)([^/]*(requirements|constraints)[^/]*|requirements/[^/]+)\.(txt|in)$")
 # A lock's entries were chosen together, so a merge of two locks is one that no tool would have written.
@@ -49,7 +41,9 @@ def _format_of(conflict: TextConflict) -> Format | None:
         return REQUIREMENTS
     if re.fullmatch(r".*\.\w+ignore", conflict.name) or conflict.name == ".ignore":
         return IGNORE_FILE
-    return _BY_NAME.get(conflict.name) or _BY_SUFFIX.get(conflict.suffix)
+    if conflict.name == "go.mod":
+        return GO_MOD
+    return _BY_SUFFIX.get(conflict.suffix) or data_format_of(conflict.path)
 
 
 def new_definitions(conflict: TextConflict) -> Merged | None:

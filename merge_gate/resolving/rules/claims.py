@@ -4,11 +4,14 @@ Each side is sound alone, and their names differ, so nothing else would notice t
 """
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from enum import Enum, auto
+from functools import lru_cache
 
 from merge_gate.resolving.rules.patterns import any_shadows
+
+CLAIM_ONE_THING = "New entries of both sides claim one thing, such as a number, a name or a route."
 
 # Where a value stands in an entry, as the names on the way to it: `("server", "port")`. The entry's own value is `()`.
 Slot = tuple[str, ...]
@@ -24,8 +27,11 @@ _IDENTIFIES = re.compile(
 _MEASURES = re.compile(
     r"version|\w*dependencies|deps|require|engine|date|year|since|timeout|delay|interval|ttl|retry|retries|max|min"
     r"|maximum|minimum|limit|size|length|width|height|count|second|minute|hour|day|ms|default|example|replica"
+    r"|type|kind|status|level|value|pr|issue|price"
 )
-_NO_CLAIM = re.compile(r"(?i)|true|false|yes|no|on|off|null|none|nil|~|-|n/a|\d{4}-\d\d-\d\d.*")
+_NO_CLAIM = re.compile(
+    r"(?i)|true|false|yes|no|on|off|null|none|nil|~|-|n/a|\d{4}-\d\d-\d\d.*|change[-_]?me|x{3,}|todo|<\w{4,}>"
+)
 _VERSION = re.compile(r"[\^~<>=v ]*\d+(\.(\d+|[x*])){1,2}([-+,a-z ].*)?|[\^~<>=]+ ?\d+|v\d+|\*|latest")
 _ONE_REPEAT_IN = 10  # an alias or two do not show that values may be shared
 
@@ -35,6 +41,7 @@ class _Kind(Enum):
     CODE = auto()
     ADDRESS = auto()
     KEYS = auto()
+    LETTER = auto()
     ROUTE = auto()
     WORD = auto()
     TEXT = auto()
@@ -46,8 +53,9 @@ _KINDS = {
     _Kind.ADDRESS: re.compile(r"(\w+://)?[\w.-]*:\d{2,5}(/\w*)?|\d+(\.\d+){3}(/\d+)?"),
     _Kind.KEYS: re.compile(
         r"(?i)((ctrl|control|cmd|command|alt|option|shift|meta|super|mod|cmdorctrl)[-+] ?)+\S+( \S+)?"
-        r"|<?[cma]-\w>?|<leader>\S+|f\d\d?|-?[a-z]"
+        r"|<?[cma]-\w>?|<leader>\S+|f\d\d?"
     ),
+    _Kind.LETTER: re.compile(r"-?[a-zA-Z]"),
     _Kind.ROUTE: re.compile(r"([A-Z]+ +)?/\S*"),
     _Kind.WORD: re.compile(r"[a-z_][\w.:/-]*|[A-Z][A-Z\d_]{2,}"),
 }
@@ -67,16 +75,26 @@ def _by_slot(entries: Iterable[Claims]) -> defaultdict[Slot, list[str]]:
     for entry in entries:
         for slot, value in entry.items():
             listed = (value,) if isinstance(value, str) else value
-            values[slot] += {_normal(each) for each in listed if not _NO_CLAIM.fullmatch(each)}
+            values[slot] += {
+                one_spelling(_claimed_part(slot, each)) for each in listed if not _NO_CLAIM.fullmatch(each)
+            }
     return values
 
 
-def _normal(value: str) -> str:
-    """One spelling of each number and key binding."""
+def _claimed_part(slot: Slot, value: str) -> str:
+    """Of a published port such as "8080:80", only the host's."""
+    published = re.fullmatch(r"(?:[\d.]+:)?(\d+):\d+(/\w+)?", value)
+    if published and "ports" in slot:
+        return published[1]
+    return value
+
+
+def one_spelling(value: str) -> str:
+    """Of a number or a key binding. Any other value stays as it is."""
     kind = _kind_of(value)
-    if kind is _Kind.KEYS and len(value) > len("-a"):
+    if kind is _Kind.KEYS:
         *held, key = re.split(r" ?[-+] ?(?=.)", value.lower())
-        return "+".join([*sorted(held), key]) if "+" in value else value.lower()
+        return "+".join([*sorted(held), key])
     if kind is _Kind.NUMBER and re.fullmatch(r"0[xX][\da-fA-F]{1,16}", value):
         return str(int(value, 16))
     if kind is _Kind.NUMBER:
@@ -84,6 +102,7 @@ def _normal(value: str) -> str:
     return value
 
 
+@lru_cache(maxsize=1 << 14)
 def _kind_of(value: str) -> _Kind:
     for kind, pattern in _KINDS.items():
         if pattern.fullmatch(value):
@@ -92,35 +111,48 @@ def _kind_of(value: str) -> _Kind:
 
 
 def _claim_one_value(slot: Slot, old: list[str], branch: list[str], base: list[str]) -> bool:
-    shared = set(branch) & set(base)
-    contested = {_kind_of(value) for value in shared if not _VERSION.fullmatch(value)}
-    routes = [[value for value in side if _kind_of(value) is _Kind.ROUTE] for side in (branch, base)]
-    if any_shadows(routes[0], routes[1]):
-        contested.add(_Kind.ROUTE)
+    contested = {value for value in set(branch) & set(base) if not _VERSION.fullmatch(value)}
+    if any_shadows(_of_kind(_Kind.ROUTE, branch), _of_kind(_Kind.ROUTE, base)):
+        contested.update(_of_kind(_Kind.ROUTE, branch))
     if not contested:
         return False
     if slot and _says(_IDENTIFIES, words_of(slot[-1])[-1:]):
         return _differ(old + branch) and _differ(old + base)
     if _says(_MEASURES, words_of(" ".join(slot))):
         return False
-    for kind in contested:
-        alike = [[value for value in side if _kind_of(value) is kind] for side in (old, branch, base)]
-        if _differ(alike[0] + alike[1]) and _differ(alike[0] + alike[2]) and _tells_apart(kind, alike[0], old):
+    for kind in set(map(_kind_of, contested)):
+        alike = _of_kind(kind, old)
+        if not _differ(alike + _of_kind(kind, branch)) or not _differ(alike + _of_kind(kind, base)):
+            continue
+        if _tells_apart(kind, _of_kind(kind, contested), alike, len(old)):
             return True
     return False
 
 
-def _tells_apart(kind: _Kind, alike: list[str], old: list[str]) -> bool:
-    """Whether enough of the `old` values are `alike` in kind to show that each entry is meant to have its own."""
-    if kind is _Kind.TEXT:
-        return False
-    if kind is _Kind.WORD:
-        return len(alike) == len(old) >= 3
-    if kind is _Kind.NUMBER:
-        # Beside "1.2", "2" is a version too.
-        has_versions = any(map(_VERSION.fullmatch, old))
-        return len(alike) == len(old) >= 1 or (len(alike) >= 2 and (not has_versions or 2 * len(alike) > len(old)))
-    return True
+def _of_kind(kind: _Kind, values: Iterable[str]) -> list[str]:
+    return [value for value in values if _kind_of(value) is kind]
+
+
+def _tells_apart(kind: _Kind, contested: list[str], alike: list[str], siblings: int) -> bool:
+    """Whether enough old values are `alike` in kind to show that each entry is meant to have its own."""
+    match kind:
+        case _Kind.CODE | _Kind.KEYS:
+            return True
+        case _Kind.ROUTE:
+            # With no method or parameter, it may be a folder.
+            return bool(alike) or any(re.search(r"/[:{<*]|^[A-Z]", value) for value in contested)
+        case _Kind.ADDRESS | _Kind.LETTER:
+            return bool(alike)
+        case _Kind.WORD:
+            return len(alike) == siblings >= 3
+        case _Kind.NUMBER:
+            if len(alike) == siblings:
+                return bool(alike)
+            # Among settings of all kinds, only numbers of one size are a series. 0 and 1 are switches.
+            sizes = Counter(map(len, alike))
+            return any(sizes[len(value)] >= 2 and value not in ("0", "1") for value in contested)
+        case _Kind.TEXT:
+            return False
 
 
 def _differ(values: Sequence[str]) -> bool:

@@ -8,8 +8,11 @@ from typing import NamedTuple
 from merge_gate.conflicts.hunks import Pieces, Versions, hunks_of
 from merge_gate.model.text import is_binary
 from merge_gate.resolving.rules.by_key import keyed_entries, new_definitions
+from merge_gate.resolving.rules.counts import Count, why_a_count_is_stale
 from merge_gate.resolving.rules.kept_lines import keeps_lines, may_hide_a_move
+from merge_gate.resolving.rules.keyed.rival_keys import why_keys_are_rivals
 from merge_gate.resolving.rules.list_entries import list_entries
+from merge_gate.resolving.rules.prose.claimed import why_entries_are_rivals
 from merge_gate.resolving.rules.prose.shipped import has_late_entries, keeps_releases
 from merge_gate.resolving.rules.text import Merged, TextConflict, Undecided, Unreadable, changed_value, with_side
 from merge_gate.resolving.rules.whole_lines import same_change, union
@@ -45,6 +48,8 @@ class ConflictedFile:
     declares_union: bool = False
     # The words of the lines that either side added, in any file. Few conflicts need them.
     words_added: Callable[[], set[str]] = set
+    # What `counts.changed_alike` finds in the files that git merged.
+    counts_elsewhere: Callable[[], set[Count]] = set
 
 
 @dataclass(frozen=True)
@@ -56,7 +61,7 @@ class Settled:
 @dataclass(frozen=True)
 class Left:
     pieces: Pieces  # with the rules' work done
-    # A sentence, where the rules could not read the file.
+    # A sentence, where the rules could not read the file, or saw what keeping both sides would get wrong.
     reason: str | None = None
 
 
@@ -107,6 +112,8 @@ def settle(file: ConflictedFile, enabled: Collection[str] = RULE_NAMES) -> Settl
         work = _move_late_entries(conflict, encoding, enabled)
     if not work.rules or may_hide_a_move(conflict):
         return Left(file.pieces, work.reason) if work.reason else None
+    if reason := _why_sides_are_rivals(conflict, file.counts_elsewhere):
+        return Left(file.pieces, reason)
     if hunks_of(work.merged):
         return Left(_write(work.merged, encoding), work.reason)
     return Settled(encoding.write(with_side(work.merged, "branch")), tuple(work.rules))
@@ -146,6 +153,15 @@ def _move_late_entries(conflict: TextConflict, encoding: Encoding, enabled: Coll
         if merged and _is_sound(conflict, merged, encoding, joins_lines=False):
             return _Work(merged, ["list-entries"])
     return _Work(conflict.merged)
+
+
+def _why_sides_are_rivals(conflict: TextConflict, counts_elsewhere: Callable[[], set[Count]]) -> str | None:
+    """Each side's change may be sound alone, and the two wrong together, whichever rule joins them."""
+    return (
+        why_keys_are_rivals(conflict)
+        or why_entries_are_rivals(conflict)
+        or why_a_count_is_stale(conflict.versions, counts_elsewhere)
+    )
 
 
 def _is_sound(conflict: TextConflict, merged: Merged, encoding: Encoding, *, joins_lines: bool) -> bool:

@@ -2,29 +2,74 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from merge_gate.conflicts.hunks import Versions, hunks_of
-from merge_gate.resolving.rules.text import Merged, TextConflict
+from merge_gate.resolving.rules.text import Merged, TextConflict, with_side
+from merge_gate.syntax.prose.outline import HEADINGS
 
 
 def keeps_lines(conflict: TextConflict, merged: Merged, *, joins_lines: bool) -> bool:
-    """Blank lines and a comma at a line's end do not count. A hunk that is left holds both sides' lines."""
-    branch, ancestor, remote = map(_count, (conflict.branch, conflict.ancestor, conflict.remote))
-    result = _count("".join(piece.branch + piece.remote if isinstance(piece, Versions) else piece for piece in merged))
-    added = (branch - ancestor) + (remote - ancestor)
-    # Both sides may have added the same line, and one may have removed a copy of a line that the other added.
-    lost = [
-        line
-        for line in added
-        if result[line] < min(max(branch[line], remote[line]), branch[line] + remote[line] - ancestor[line])
-    ]
-    invented = list(result - (branch + remote))
-    if joins_lines:
-        # Each new line is made of the sides' words, and each word that a lost line brought in is still there.
-        brought_in = _words(lost) - _words(ancestor)
-        return _words(invented) <= _words(branch + remote) and brought_in <= _words(result)
-    return not lost and not invented
+    """Each line stands as often as the sides' changes make it. Blank lines and a comma at a line's end do not count."""
+    too_few, too_many = _miscounted_in(conflict, merged, _count)
+    if too_many and conflict.prose.is_changelog:
+        # Entries that stay unreleased take a copy of their headings along.
+        too_many -= _heading_lines(conflict)
+    if not too_few and not too_many:
+        return True
+    if not joins_lines:
+        return False
+    # A joined line is made of the sides' words, and has each word that a side brought in.
+    too_few, too_many = _miscounted_in(conflict, merged, _count_words)
+    return not too_many and too_few <= _count_words(_settled_text(merged)).keys()
+
+
+def _miscounted_in(
+    conflict: TextConflict, merged: Merged, count: Callable[[str], Counter[str]]
+) -> tuple[set[str], set[str]]:
+    result = count(_settled_text(merged))
+    left = [count(with_side(hunks_of(merged), side)) for side in Versions._fields]
+
+    def against(texts: Iterable[str]) -> tuple[set[str], set[str]]:
+        return miscounted(result, *(count(text) - in_hunks for text, in_hunks in zip(texts, left, strict=True)))
+
+    too_few, too_many = against(conflict.versions)
+    if too_few or too_many:
+        # Whole files do not show that both sides removed one copy of a line while one added another. Git's hunks do.
+        fewer, more = against(with_side(conflict.merged, side) for side in Versions._fields)
+        return too_few & fewer, too_many & more
+    return too_few, too_many
+
+
+def _settled_text(merged: Merged) -> str:
+    return "".join(piece for piece in merged if isinstance(piece, str))
+
+
+def miscounted(
+    result: Counter[str], branch: Counter[str], ancestor: Counter[str], remote: Counter[str]
+) -> tuple[set[str], set[str]]:
+    """What stands too seldom in the result, and what too often."""
+    too_few, too_many = set(), set()
+    for item in {*result, *branch, *remote}:
+        by_branch, by_remote = branch[item] - ancestor[item], remote[item] - ancestor[item]
+        allowed = [by_branch + by_remote]
+        if by_branch * by_remote > 0:  # both may have added, or removed, the same one
+            allowed.append(max(by_branch, by_remote, key=abs))
+        change = result[item] - ancestor[item]
+        if change < min(allowed):
+            too_few.add(item)
+        if change > max(allowed):
+            too_many.add(item)
+    return too_few, too_many
+
+
+def _heading_lines(conflict: TextConflict) -> set[str]:
+    blocks = [*conflict.prose.outline(conflict.branch).walk(), *conflict.prose.outline(conflict.remote).walk()]
+    return set(_count("".join(block.text for block in blocks if block.kind in HEADINGS)))
+
+
+def _count_words(text: str) -> Counter[str]:
+    return Counter(re.findall(r"\w+", text))
 
 
 def may_hide_a_move(conflict: TextConflict) -> bool:
@@ -40,7 +85,7 @@ def may_hide_a_move(conflict: TextConflict) -> bool:
     if not gone:
         return False
     # A diff may take the lines between the old place and the new for the ones that moved, and the merge may not.
-    outside_hunks = _count("".join(piece for piece in conflict.merged if isinstance(piece, str)))
+    outside_hunks = _count(_settled_text(conflict.merged))
     in_hunks = _count("".join(hunk.ancestor for hunk in hunks))
     words = conflict.words_added() | _words(outside_hunks - (_count(conflict.ancestor) - in_hunks))
     for hunk in hunks:
@@ -56,6 +101,8 @@ def added_words(diff: bytes) -> set[str]:
 def _both_remove_a_line(hunk: Versions[str]) -> bool:
     """A line that both sides reworded is not removed."""
     branch, ancestor, remote = map(_count, hunk)
+    if branch == remote and branch - ancestor:
+        return False  # they put the same lines in its place
     written = [_words(side - ancestor) for side in (branch, remote)]
     removed = ancestor - (branch | remote)
     return any(not _has_half_of(line, words) for line in removed if _words([line]) for words in written)

@@ -1,14 +1,14 @@
-"""`list-entries`: both sides added entries to a list or table in prose."""
+"""`list-entries`: both sides added entries to a list or table in prose, or sections."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
 from merge_gate.conflicts.hunks import Versions, hunks_of
-from merge_gate.resolving.rules.prose.merging import OutlineMerge, doubles_something
+from merge_gate.resolving.rules.prose.merging import OutlineMerge, changes_a_level, doubles_something
 from merge_gate.resolving.rules.prose.rivals import tell_one_change_twice
 from merge_gate.resolving.rules.prose.unreleased import merge_changelogs
 from merge_gate.resolving.rules.text import Merged, TextConflict, Undecided, split_lines, with_side
-from merge_gate.syntax.prose.outline import ENTRIES, HEADINGS, Line, read_outline, write_outline
+from merge_gate.syntax.prose.outline import ENTRIES, HEADINGS, Kind, Line, read_outline, write_outline
 from merge_gate.syntax.prose.reading import is_prose
 from merge_gate.syntax.prose.releases import both_released
 
@@ -24,7 +24,8 @@ def list_entries(conflict: TextConflict) -> Merged | None:
         if merged == conflict.merged or _brings_back_an_entry(conflict, merged):
             continue
         versions = (with_side(merged, "remote"), conflict.branch, conflict.remote)
-        if not doubles_something(*(conflict.prose.outline(text) for text in versions)):
+        outlines = [conflict.prose.outline(text) for text in versions]
+        if not doubles_something(*outlines) and not changes_a_level(*outlines):
             return merged
     return None
 
@@ -65,11 +66,14 @@ def _hunk_by_hunk(conflict: TextConflict) -> Merged:
             continue
         branch, ancestor, remote = (side[at] for side in sides)
         if conflict.ancestor:
-            both_add = _adds_an_entry(branch, ancestor) and _adds_an_entry(remote, ancestor)
+            is_wanted = _adds(ENTRIES, branch, ancestor) and _adds(ENTRIES, remote, ancestor)
+            is_wanted |= not conflict.prose.is_changelog and _adds(HEADINGS, [*branch, *remote], ancestor)
         else:
             # With no ancestor, entries that only one side has may be ones that the other took out of a shared draft.
-            both_add = _adds_an_entry(branch, remote) and _adds_an_entry(remote, branch)
-        if both_add:
+            is_wanted = _adds(ENTRIES, branch, remote) and _adds(ENTRIES, remote, branch)
+            # And two texts under one file name are two documents, not one with more sections.
+            is_wanted &= _paragraphs(branch) == _paragraphs(remote)
+        if is_wanted:
             with suppress(Undecided):
                 merged[at] = _settle_hunk(conflict, sides, at)
     return merged
@@ -81,9 +85,13 @@ def _lines_of_each_piece(conflict: TextConflict, side: str) -> list[list[Line]]:
     return [[next(lines) for _ in range(with_side([piece], side).count("\n"))] for piece in conflict.merged]
 
 
-def _adds_an_entry(side: Sequence[Line], ancestor: Sequence[Line]) -> bool:
+def _adds(kinds: Sequence[Kind], side: Sequence[Line], ancestor: Sequence[Line]) -> bool:
     old = {line.text for line in ancestor}
-    return any(line.start and line.start.kind in ENTRIES and line.text not in old for line in side)
+    return any(line.start and line.start.kind in kinds and line.text not in old for line in side)
+
+
+def _paragraphs(lines: Sequence[Line]) -> list[str]:
+    return [line.text for line in lines if line.start and line.start.kind is Kind.TEXT and line.text.strip()]
 
 
 def _settle_hunk(conflict: TextConflict, sides: list[list[list[Line]]], at: int) -> str:

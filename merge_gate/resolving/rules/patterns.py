@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable
-from itertools import product
+from itertools import chain, product
 
 # Wildcards, as characters that no pattern holds.
 _ONE = "\x01"  # one character, other than a slash
@@ -35,9 +35,17 @@ def any_shadows(first: Iterable[str], second: Iterable[str]) -> bool:
 
 def _by_start(patterns: Iterable[str]) -> dict[str, set[str]]:
     found = defaultdict(set)
-    for glob in map(_as_glob, patterns):
+    for glob in map(_as_glob, chain.from_iterable(map(_alternatives, patterns))):
         found[re.split(f"[{_ONE}-{_ANYTHING}]", glob)[0]].add(glob)
     return found
+
+
+def _alternatives(pattern: str) -> list[str]:
+    """Of its first `{js,ts}`. Any further one counts as a parameter."""
+    found = re.search(r"\{([\w.-]*(?:,[\w.-]*)+)\}", pattern)
+    if not found:
+        return [pattern]
+    return [pattern[: found.start()] + choice + pattern[found.end() :] for choice in found[1].split(",")]
 
 
 def _as_glob(pattern: str) -> str:

@@ -33,6 +33,8 @@ VERSION = re.compile(
 )
 DATE = re.compile(r"\d{4}-\d\d-\d\d")
 YEAR = re.compile(r"\b(19|20)\d\d\b")
+# A label to link to, or a dividing line. It belongs to the heading below it.
+OPENS_A_HEADING = re.compile(r"(\.\. _[^:]+:|\([\w.-]+\)=|<a (name|id)=[^>]*>(</a>)?|---+|\*\*\*+|___+)\s*")
 # The title of what is not released yet.
 UNRELEASED = re.compile(
     r"(?i)un-?released|development version|^\W*(upcoming|in development|not yet released"
@@ -77,7 +79,7 @@ class Block:
         if self.kind is Kind.LINK:
             return re.split(r":\s", self.text.strip().lower())[0]
         if self.kind is Kind.HEADING:
-            return f"{self.level} {self.text.strip().lower()}"
+            return f"{self.level} {heading_title(self.text).lower()}"
         return self.text.rstrip()
 
     @cached_property
@@ -94,6 +96,12 @@ class Block:
 
     def holding(self, children: Iterable["Block"]) -> "Block":
         return Block(self.kind, self.level, self.text, tuple(children), self.above, self.below)
+
+
+def heading_title(heading: str) -> str:
+    """Without its marks, and the lines that open it."""
+    lines = (line for line in heading.split("\n") if not OPENS_A_HEADING.fullmatch(line))
+    return next((line.strip("#= \t\r") for line in lines if re.search(r"[^-=~^+*#\s]", line)), "")
 
 
 def release_key(heading: str) -> str:

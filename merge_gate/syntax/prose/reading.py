@@ -7,7 +7,17 @@ from typing import NamedTuple
 
 from merge_gate.syntax.lines import split_lines
 from merge_gate.syntax.prose import markdown, plain
-from merge_gate.syntax.prose.outline import FOOTER, Block, Kind, Line, Start, read_outline
+from merge_gate.syntax.prose.outline import (
+    BODY,
+    FOOTER,
+    OPENS_A_HEADING,
+    VERSION,
+    Block,
+    Kind,
+    Line,
+    Start,
+    read_outline,
+)
 from merge_gate.syntax.prose.release_titles import is_bare_title, with_releases
 
 _MARKDOWN = (".md", ".markdown", ".mdx", ".mdown", ".mkd", ".mdc")
@@ -18,7 +28,8 @@ _CHANGELOG_NAME = re.compile(rf"(?i)(?<![a-z])({_CHANGELOG})(?![a-z])")
 _OTHER_MARKUP = re.compile(r"\.(te?xt|adoc|asciidoc|rdoc|org|textile|pod|(media)?wiki|\d+)")
 _MARK = r"(?:[#=*]+ *|<h\d>)"
 _CHANGELOG_TITLE = re.compile(
-    rf"(?im)^([#=]+ +\[?unreleased|{_MARK}\[?unreleased\W*$|# +({_CHANGELOG})\s*$|unreleased\s*\n[-=~]{{3}})"
+    rf"(?im)^([#=]+ +\[?unreleased|[#=]+ .*\d.*\bunreleased\b|{_MARK}\[?unreleased\W*$"
+    rf"|# +({_CHANGELOG})\s*$|unreleased\s*\n[-=~]{{3}})"
 )
 _CHANGELOG_SECTION = re.compile(rf"(?im)^{_MARK}?(version |release )?({_CHANGELOG})[^\w\n]*$")
 
@@ -45,7 +56,9 @@ def is_prose(path: str) -> bool:
 
 def reader_for(path: str, *versions: str) -> Reader:
     file = PurePosixPath(path)
-    is_changelog = is_prose(path) and (bool(_CHANGELOG_NAME.search(file.name)) or any(map(_has_releases, versions)))
+    # Some projects have a file for each version, as `releases/1.1.0.md`.
+    name = f"{file.parent.name}/{file.name}" if VERSION.search(file.stem) else file.name
+    is_changelog = is_prose(path) and (bool(_CHANGELOG_NAME.search(name)) or any(map(_has_releases, versions)))
     return Reader(file.suffix.lower() in _MARKDOWN, is_changelog)
 
 
@@ -69,8 +82,26 @@ def _lines(reader: Reader, text: str) -> list[Line]:
     starts = markdown.block_starts(texts) if reader.is_markdown else plain.block_starts(texts)
     lines = [Line(*pair) for pair in zip(texts, starts, strict=True)]
     if reader.is_changelog:
-        lines = with_releases(lines)
-    return _with_footer(lines)
+        return _with_footer(with_releases(lines))
+    return _with_footer(_with_opened_headings(lines))
+
+
+def _with_opened_headings(lines: list[Line]) -> list[Line]:
+    marked = list(lines)
+    heading_at = None
+    for at in reversed(range(len(lines))):
+        text, start = lines[at]
+        if not text.strip():
+            continue
+        if start and start.kind is Kind.HEADING:
+            heading_at = at
+        elif heading_at is not None and start == Start(Kind.TEXT, BODY) and OPENS_A_HEADING.fullmatch(text):
+            marked[at] = Line(text, marked[heading_at].start)
+            marked[heading_at] = Line(lines[heading_at].text, None)
+            heading_at = at
+        else:
+            heading_at = None
+    return marked
 
 
 def _with_footer(lines: list[Line]) -> list[Line]:

@@ -9,7 +9,7 @@ from merge_gate.syntax.prose.outline import DATE, HEADINGS, VERSION, YEAR, Block
 from merge_gate.syntax.prose.reading import Reader, reader_for
 from merge_gate.syntax.prose.release_titles import title_of
 
-_NOT_YET = re.compile(
+NOT_YET = re.compile(
     r"(?i)un-?released|not (yet )?released|in development|in progress|upcoming|to be (announced|decided|determined)"
     r"|\btb[ad]\b|\bwip\b|\bxx\b|\?\?|yyyy|\d[-.]?dev|snapshot"
 )
@@ -22,7 +22,7 @@ def releases_of(outline: Block) -> dict[str, Block]:
 
 def is_open(release: Block) -> bool:
     """Whether it says that it is still to come."""
-    return release.key == "unreleased" or bool(_NOT_YET.search(_title(release)))
+    return release.key == "unreleased" or bool(NOT_YET.search(_title(release)))
 
 
 def _title(release: Block) -> str:

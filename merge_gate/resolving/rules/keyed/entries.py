@@ -35,6 +35,8 @@ class KeyedEntry:
 # Makes one text of an entry that both sides changed: from the branch's, the ancestor's if any, and the base's.
 Join = Callable[[str, str | None, str], str]
 _END = object()
+# So many on each side of a place tell whether its list is sorted.
+_NEIGHBOURS = 20
 
 
 def closing(lead: str) -> KeyedEntry:
@@ -80,7 +82,9 @@ def merge_entries(
     for position, key in enumerate(shared):
         runs = added_by_remote[key], added_by_branch[key]
         if all(runs):
-            neighbours = [[on_remote[each] for each in keys] for keys in (shared[:position], shared[position:])]
+            above = shared[max(position - _NEIGHBOURS, 0) : position]
+            below = shared[position : position + _NEIGHBOURS]
+            neighbours = [[on_remote[each] for each in keys] for keys in (above, below)]
             merged += _both_runs(runs, (on_remote[key], on_branch[key]), before.get(key), neighbours)
         else:
             merged += runs[0] + runs[1]

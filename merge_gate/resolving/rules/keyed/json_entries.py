@@ -5,7 +5,7 @@ import re
 from dataclasses import replace
 
 from merge_gate.resolving.rules.keyed.entries import KeyedEntry, closing
-from merge_gate.resolving.rules.keyed.settling import Format
+from merge_gate.resolving.rules.keyed.settling import Format, Scalar
 from merge_gate.resolving.rules.text import Undecided, Unreadable
 
 _STRING = r'"(?:\\.|[^"\\])*+"'
@@ -72,8 +72,7 @@ def _data(text: str) -> object:
     plain = re.sub(rf"({_STRING})|{_COMMENT}", r"\1", text)
     plain = re.sub(rf"({_STRING})|,(?=\s*[]}}])", r"\1", plain)
     try:
-        # Numbers stay as they are written, since Python takes 1, 1.0 and true for equal.
-        return json.loads(plain, object_pairs_hook=_mapping, parse_int=str.encode, parse_float=str.encode)
+        return json.loads(plain, object_pairs_hook=_mapping, parse_int=_number, parse_float=_number)
     except ValueError:
         raise Unreadable("It cannot be read as JSON.") from None
 
@@ -82,17 +81,11 @@ def _mapping(pairs: list[tuple[str, object]]) -> object:
     mapping = dict(pairs)
     if len(mapping) < len(pairs):
         raise Undecided
-    if "exports" in mapping:
-        mapping["exports"] = _with_ordered_conditions(mapping["exports"])
     return mapping
 
 
-def _with_ordered_conditions(exports: object) -> object:
-    """Node.js takes the first condition of a package's `exports` that fits, so they are a sequence."""
-    if not isinstance(exports, dict):
-        return exports
-    inner = {key: _with_ordered_conditions(value) for key, value in exports.items()}
-    return inner if all(key.startswith(".") for key in inner) else list(inner.items())
+def _number(text: str) -> Scalar:
+    return Scalar("number", text)
 
 
 JSON = Format(_entries, _data)

@@ -7,12 +7,21 @@ from dataclasses import dataclass
 from functools import cache
 
 from merge_gate.conflicts.hunks import Versions, hunks_of
+from merge_gate.resolving.rules.kept_lines import miscounted
 from merge_gate.resolving.rules.keyed.entries import Join, KeyedEntry, merge_entries, text_of
 from merge_gate.resolving.rules.text import Merged, TextConflict, Undecided, Unreadable, changed_value, with_side
 
 # Each hunk that is tried alone costs four readings of the file.
 _BYTES_FOR_SINGLE_HUNKS = 1 << 20
 _ABSENT = object()
+
+
+@dataclass(frozen=True)
+class Scalar:
+    """A value of a format's data, with its type, since Python takes 1, 1.0 and true for equal."""
+
+    type: str
+    text: str
 
 
 @dataclass(frozen=True)
@@ -106,15 +115,8 @@ def _comments(entries: Sequence[KeyedEntry]) -> Counter[str]:
 
 def _require_each_comment(merged: Sequence[KeyedEntry], versions: Sequence[Sequence[KeyedEntry]]) -> None:
     """No comment is lost, doubled or brought back. Both sides may have added or removed the same one."""
-    result = _comments(merged)
-    branch, ancestor, remote = map(_comments, versions)
-    for line in {*result, *branch, *remote}:
-        changes = sorted((branch[line] - ancestor[line], remote[line] - ancestor[line]), key=abs)
-        allowed = [sum(changes)]
-        if changes[0] * changes[1] > 0:
-            allowed.append(changes[1])
-        if not min(allowed) <= result[line] - ancestor[line] <= max(allowed):
-            raise Undecided
+    if any(miscounted(_comments(merged), *map(_comments, versions))):
+        raise Undecided
 
 
 def _prove(data: Callable[[str], object], result: str, branch: str, ancestor: str, remote: str) -> None:

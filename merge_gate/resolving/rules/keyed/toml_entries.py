@@ -8,7 +8,7 @@ from functools import partial
 
 from merge_gate.resolving.rules.keyed.entries import KeyedEntry, closing, with_leads
 from merge_gate.resolving.rules.keyed.line_entries import comma_lines, is_filler, requirement_key
-from merge_gate.resolving.rules.keyed.settling import Format, grouped
+from merge_gate.resolving.rules.keyed.settling import Format, Scalar, grouped
 from merge_gate.resolving.rules.text import Unreadable, split_lines
 
 _STRING = r""""(?:\\.|[^"\\\n])*"|'[^'\n]*'"""
@@ -75,7 +75,9 @@ def _comparable(value: object, path: tuple[str, ...], is_pyproject: bool) -> obj
         return {key: _comparable(inner, (*path, key), is_pyproject) for key, inner in value.items()}
     if is_pyproject and isinstance(value, list) and _REQUIREMENTS.fullmatch(".".join(path)):
         return grouped([(requirement_key(str(item)), item) for item in value])
-    return repr(value)  # since Python takes 1, 1.0 and true for equal
+    if isinstance(value, list):
+        return [_comparable(item, (*path, "[]"), is_pyproject=False) for item in value]
+    return Scalar(type(value).__name__, str(value))
 
 
 TOML = Format(partial(_entries, is_pyproject=False), partial(_data, is_pyproject=False))

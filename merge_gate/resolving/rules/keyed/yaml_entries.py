@@ -3,14 +3,15 @@
 import re
 import warnings
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 
 from ruamel.yaml import YAML as Parser
-from ruamel.yaml.error import YAMLError
+from ruamel.yaml.error import ReusedAnchorWarning, YAMLError
 from ruamel.yaml.nodes import MappingNode, Node, ScalarNode
 
 from merge_gate.resolving.rules.keyed.entries import KeyedEntry, with_leads
 from merge_gate.resolving.rules.keyed.line_entries import is_filler
-from merge_gate.resolving.rules.keyed.settling import Format
+from merge_gate.resolving.rules.keyed.settling import Format, Scalar
 from merge_gate.resolving.rules.text import Undecided, Unreadable, split_lines
 
 _KEY = re.compile(r""" *("(?:\\.|[^"\\])*"|'[^']*'|(?![-?] )[^\s#"'\[{][^#\n]*?) *:(?=\s)""")
@@ -52,11 +53,16 @@ def _entry(lines: Sequence[str]) -> KeyedEntry:
     return KeyedEntry(key[1], "".join(lines), order=key[1])
 
 
+# The parser is slow, and the driver's guard reads the same versions.
+@lru_cache(maxsize=8)
 def _data(text: str) -> object:
     try:
         with warnings.catch_warnings(action="ignore"):
+            warnings.simplefilter("error", ReusedAnchorWarning)
             # Nodes, not values, so that a project's own tags need no constructor.
             root = Parser(typ="safe", pure=True).compose(text)
+    except ReusedAnchorWarning:
+        raise Undecided from None
     except (YAMLError, ValueError):
         raise Unreadable("It cannot be read as one YAML document.") from None
     return _comparable(root, iter(range(_MOST_NODES))) if root else {}
@@ -67,7 +73,7 @@ def _comparable(node: Node, budget: Iterator[int]) -> object:
         raise Undecided
     if isinstance(node, ScalarNode):
         is_empty = not node.value and str(node.tag).endswith(":null")
-        return {} if is_empty else (str(node.tag), node.value)
+        return {} if is_empty else Scalar(str(node.tag), node.value)
     if not isinstance(node, MappingNode):
         return [_comparable(item, budget) for item in node.value]
     mapping = {str(key.value): _comparable(value, budget) for key, value in node.value}

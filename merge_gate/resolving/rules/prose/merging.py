@@ -1,20 +1,24 @@
-"""Merges three outlines. Where both sides changed one place, only new entries and their headings are accepted."""
+"""Merges three outlines. Where both sides changed one place, only entries and whole sections are accepted."""
 
 import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from difflib import SequenceMatcher
-from itertools import product
 
-from merge_gate.resolving.rules.prose.rivals import are_rivals, rows_have_names
+from merge_gate.resolving.rules.prose.rivals import have_rivals, rows_have_names
 from merge_gate.resolving.rules.text import Undecided, changed_value, shared_start
-from merge_gate.syntax.prose.outline import ENTRIES, HEADINGS, VERSION, Block, Kind, entries_of
+from merge_gate.syntax.prose.outline import ENTRIES, HEADINGS, VERSION, Block, Kind, entries_of, heading_title
 from merge_gate.syntax.prose.releases import age_rank, has_newest_first
 
 Blocks = Sequence[Block]
 
 _PLACEHOLDER = re.compile(r"(?i)[\W_]*(nothing( here)?( yet)?|none( yet)?|n/a|tb[ad]|no [\w ]*changes( yet)?)[\W_]*")
+# "4.", "4.2", "IV." or "Step 4".
+_NUMBERED = re.compile(
+    r"[\W_]*(\d+[.):\s]|[IVX]+\.|[A-Z][.)] "
+    r"|(?i:step|part|chapter|phase|stage|lesson|section|appendix|day|week)\W+(\d|[A-Z]\b|[IVX]+\b|(?i:one|two|three|four|five)\b))"
+)
 
 
 @dataclass(frozen=True)
@@ -75,6 +79,13 @@ class OutlineMerge:
             return list(remote)
         if _contents(remote) == _contents(ancestor):
             return list(branch)
+        bodies, sections = zip(*map(_body_and_sections, (branch, ancestor, remote)), strict=True)
+        if any(bodies) and any(sections) and not self.in_changelog:
+            if set(_contents(bodies[1])) - set(_contents([*bodies[0], *bodies[2]])):
+                raise Undecided  # each side may have rewritten it under its new heading
+            return self._stretch(*bodies) + self._stretch(*sections)
+        if edited := _each_edited_its_own(branch, ancestor, remote):
+            return edited
         kept = "".join(_contents([*branch, *remote]))
         if all(_PLACEHOLDER.fullmatch(block.content) and block.content not in kept for block in ancestor):
             return self._both_added(branch, remote)
@@ -89,13 +100,13 @@ class OutlineMerge:
         merged: list[Block] = []
         b = r = 0
         for in_branch, in_remote in shared.items():
-            merged += _side_by_side(branch[b:in_branch], remote[r:in_remote], self.newest_first)
+            merged += self._side_by_side(branch[b:in_branch], remote[r:in_remote])
             merged.append(self.block(branch[in_branch], None, remote[in_remote]))
             b, r = in_branch + 1, in_remote + 1
-        return merged + _side_by_side(branch[b:], remote[r:], self.newest_first)
+        return merged + self._side_by_side(branch[b:], remote[r:])
 
     def _added_beside_an_edit(self, branch: Blocks, ancestor: Blocks, remote: Blocks) -> list[Block]:
-        """One side reworded or removed entries, and the other only added some above or below them."""
+        """One side reworded or removed entries or sections, and the other only added some above or below them."""
         for adder, editor in ((branch, remote), (remote, branch)):
             at = _find(ancestor, adder)
             if at is None:
@@ -105,7 +116,9 @@ class OutlineMerge:
             kinds = {block.kind for block in (*every, *ancestor)}
             if kinds == {Kind.RELEASE}:
                 return sorted(every, key=age_rank, reverse=self.newest_first)
-            if len(kinds) > 1 or not kinds <= set(ENTRIES):
+            if kinds == {Kind.HEADING} and not self.in_changelog:
+                _require_free_order(every)
+            elif len(kinds) > 1 or not kinds <= set(ENTRIES):
                 break
             self._refuse_rivals([*above, *below], editor)
             if adder is remote and len(editor) > len(ancestor) and below:
@@ -117,32 +130,60 @@ class OutlineMerge:
     def _refuse_rivals(self, first: Blocks, second: Blocks) -> None:
         if not self.rows_have_names:
             first = [block for block in first if block.kind is not Kind.ROW]
-        if any(are_rivals(*pair, in_changelog=self.in_changelog) for pair in product(first, second)):
+        if have_rivals(first, second, in_changelog=self.in_changelog):
             raise Undecided
 
+    def _side_by_side(self, branch: Blocks, remote: Blocks) -> list[Block]:
+        added = [*remote, *branch]
+        if any(block.kind not in (*ENTRIES, *HEADINGS) for block in added):
+            raise Undecided
+        if not branch or not remote:
+            return added
+        if {Kind.BULLET, Kind.ROW} <= {block.kind for block in added}:
+            raise Undecided
+        if all(block.kind is Kind.RELEASE or _links_to_a_release(block) for block in added):
+            return sorted(added, key=age_rank, reverse=self.newest_first)
+        _require_free_order(added)
+        # An entry that came after a new heading would fall under it, and one after the links would start a second list.
+        return sorted(added, key=lambda block: (-block.level, block.kind is Kind.LINK))
 
-def _side_by_side(branch: Blocks, remote: Blocks, newest_first: bool) -> list[Block]:
-    added = [*remote, *branch]
-    if not all(map(_is_only_entries, added)):
+
+def _require_free_order(blocks: Blocks) -> None:
+    if any(block.kind is Kind.HEADING and _NUMBERED.match(heading_title(block.text)) for block in blocks):
         raise Undecided
-    if not branch or not remote:
-        return added
-    if {Kind.BULLET, Kind.ROW} <= {block.kind for block in added}:
-        raise Undecided
-    if all(block.kind is Kind.RELEASE or _links_to_a_release(block) for block in added):
-        return sorted(added, key=age_rank, reverse=newest_first)
-    # An entry that came after a new heading would fall under it, and one after the links would start a second list.
-    return sorted(added, key=lambda block: (-block.level, block.kind is Kind.LINK))
+
+
+def _body_and_sections(blocks: Blocks) -> tuple[Blocks, Blocks]:
+    """What a section says itself comes before its smaller sections."""
+    first = next((at for at, block in enumerate(blocks) if block.kind in HEADINGS), len(blocks))
+    return blocks[:first], blocks[first:]
+
+
+def _each_edited_its_own(branch: Blocks, ancestor: Blocks, remote: Blocks) -> list[Block]:
+    """Neighbouring entries, of which each side reworded others. Empty if that is not what happened."""
+    if not len(branch) == len(ancestor) == len(remote):
+        return []
+    merged = []
+    for by_branch, old, by_remote in zip(branch, ancestor, remote, strict=True):
+        edited = by_branch if by_remote.content == old.content else by_remote
+        if by_branch.content not in (old.content, edited.content):
+            return []
+        if old.kind not in ENTRIES or edited.kind is not old.kind or not _starts_alike(old, edited):
+            return []
+        merged.append(edited)
+    return merged
+
+
+def _starts_alike(old: Block, edited: Block) -> bool:
+    """A row with other columns, or an entry with another subject, is no rewording."""
+    if old.kind is Kind.ROW and old.text.count("|") != edited.text.count("|"):
+        return False
+    subjects = [re.findall(r"\w\w+", block.text)[:1] for block in (old, edited)]
+    return subjects[0] == subjects[1]
 
 
 def _links_to_a_release(block: Block) -> bool:
     return block.kind is Kind.LINK and (block.key == "[unreleased]" or bool(VERSION.fullmatch(block.key.strip("[v]"))))
-
-
-def _is_only_entries(block: Block) -> bool:
-    if block.kind is Kind.HEADING:
-        return all(map(_is_only_entries, block.children))
-    return block.kind is Kind.RELEASE or block.kind in ENTRIES
 
 
 def _contents(blocks: Blocks) -> list[str]:
@@ -151,7 +192,8 @@ def _contents(blocks: Blocks) -> list[str]:
 
 def _find(run: Blocks, blocks: Blocks) -> int | None:
     wanted, contents = _contents(run), _contents(blocks)
-    return next((at for at in range(len(blocks)) if contents[at : at + len(run)] == wanted), None)
+    starts = (at for at, content in enumerate(contents) if content == wanted[0])
+    return next((at for at in starts if contents[at : at + len(run)] == wanted), None)
 
 
 def _matches(old: Blocks, new: Blocks) -> dict[int, int]:
@@ -164,6 +206,12 @@ def _matches(old: Blocks, new: Blocks) -> dict[int, int]:
     for in_old, in_new, size in matcher.get_matching_blocks():
         matches |= {start + in_old + step: start + in_new + step for step in range(size)}
     return matches
+
+
+def changes_a_level(result: Block, branch: Block, remote: Block) -> bool:
+    """In reStructuredText, an underline's level depends on which style the document uses first."""
+    known = {(block.text, block.level) for side in (branch, remote) for block in side.walk()}
+    return any(block.kind is Kind.HEADING and (block.text, block.level) not in known for block in result.walk())
 
 
 def doubles_something(result: Block, branch: Block, remote: Block) -> bool:

@@ -1,36 +1,90 @@
 """Whether two new entries are two versions of one entry, between which someone must choose."""
 
 import re
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Hashable, Iterator, Sequence
 from difflib import SequenceMatcher
-from functools import lru_cache
 from itertools import product
 
 from merge_gate.resolving.rules.text import shared_start
-from merge_gate.syntax.prose.outline import Block, Kind, entries_of
+from merge_gate.syntax.prose.outline import Block, Kind, entries_of, heading_title
 
 # What a list of definitions defines: "- `--force`: ...", or a link's target.
 _TERM = re.compile(r"\s*\S\s+(?:(?:\*\*)?(`[^`]+`)(?:\*\*)?\s*(?::|[-\u2013\u2014] )|\[[^]]+\]\(([^)]+)\))")
 _CHECKBOX = re.compile(r"\[[ xX]\]")
 # A version, or the number that something is set to. Other numbers name things: "example 2", "#41".
 _VALUE = re.compile(r"\d+(?:\.\d+)+|\b(?:is|are|now|to) \d+(?:\.\d+)*")
+_FILLERS = frozenset(("an", "the", "how", "to", "your", "for", "with"))
+_MOST_PAIRS = 10_000
 _SHORTEST_SENTENCE = 4
 _SHORTEST_REWORDED = 12
 _REWORDED = 0.75
 
 
-def are_rivals(first: Block, second: Block, *, in_changelog: bool) -> bool:
-    if first.kind is not second.kind or first.kind not in (Kind.BULLET, Kind.ROW):
-        return False
-    if first.kind is Kind.ROW:
-        return _first_cell(first) == _first_cell(second)
-    terms = [_TERM.match(entry.text) for entry in (first, second)]
-    # A changelog may well have two things to say about one flag.
-    if terms[0] and terms[1] and terms[0].groups() == terms[1].groups() and not in_changelog:
+def have_rivals(first: Sequence[Block], second: Sequence[Block], *, in_changelog: bool) -> bool:
+    """Whether one of the first and one of the second are. It takes linear time, as a hunk may hold thousands."""
+    subjects = [
+        {subject for block in blocks for subject in _subjects(block, in_changelog)} for blocks in (first, second)
+    ]
+    if subjects[0] & subjects[1]:
         return True
-    if _words_without_values(first.text) == _words_without_values(second.text):
+    if not in_changelog and _have_one_topic(first, second):
         return True
-    return _say_the_same(*sorted((_words(first.text), _words(second.text)), key=len))
+    one, other = ([_words(block.text) for block in blocks if block.kind is Kind.BULLET] for blocks in (first, second))
+    return _one_is_reworded(one, other) or _one_is_reworded(other, one)
+
+
+def _subjects(block: Block, in_changelog: bool) -> Iterator[Hashable]:
+    """Two blocks that share one of these are about one thing."""
+    if block.kind is Kind.ROW:
+        yield "row", _first_cell(block)
+    if block.kind is Kind.BULLET:
+        yield "sentence", *_words(_VALUE.sub("0", block.text))
+        # A changelog may well have two things to say about one flag.
+        if not in_changelog and (term := _TERM.match(block.text)):
+            yield "term", *term.groups()
+
+
+def _have_one_topic(first: Sequence[Block], second: Sequence[Block]) -> bool:
+    """Whether two new sections may be two accounts of one thing."""
+    one, other = ([_topic(block) for block in blocks if block.kind is Kind.HEADING] for blocks in (first, second))
+    if len(one) * len(other) > _MOST_PAIRS:
+        return True
+    for (title, body), (other_title, other_body) in product(one, other):
+        if _name_one_topic(title, other_title) or (body == other_body and len(body) >= _SHORTEST_REWORDED):
+            return True
+    return False
+
+
+def _topic(section: Block) -> tuple[list[str], list[str]]:
+    """The stems of its title, which are the same for "install" and "installation", and the words below it."""
+    words = [word for word in _words(heading_title(section.text)) if word not in _FILLERS]
+    stems = [re.sub(r"(?<=[a-z]{3})(ations?|ings?|u?ments?|es|e|s)$", "", word) for word in words]
+    return stems, _words(section.content.removeprefix(section.text))
+
+
+def _name_one_topic(title: list[str], other: list[str]) -> bool:
+    if set(title) <= set(other) or set(other) <= set(title):
+        return True
+    # Titles that follow one template, as "Export to CSV" and "Export to PDF" do, keep their words in one order.
+    shared = [word for word in title if word in other]
+    return len(shared) >= 3 and shared != [word for word in other if word in title]
+
+
+def _one_is_reworded(shorter: list[list[str]], longer: list[list[str]]) -> bool:
+    """Compares each sentence only with those that have its rarest words."""
+    with_word = defaultdict(list)
+    for at, words in enumerate(longer):
+        for word in set(words):
+            with_word[word].append(at)
+    for words in shorter:
+        # So many of its words may be missing from the other.
+        spare = int(len(words) * (1 - _REWORDED)) if len(words) >= _SHORTEST_REWORDED else 0
+        rarest = sorted(words, key=lambda word: len(with_word[word]))[: spare + 1]
+        candidates = [longer[at] for at in {at for word in rarest for at in with_word[word]}]
+        if any(len(words) <= len(other) and _say_the_same(words, other) for other in candidates):
+            return True
+    return False
 
 
 def tell_one_change_twice(branch: Block, ancestor: Block, remote: Block) -> bool:
@@ -43,7 +97,7 @@ def tell_one_change_twice(branch: Block, ancestor: Block, remote: Block) -> bool
     references = [_references("".join(entry.text for entry in side)) for side in (by_branch, by_remote)]
     if references[0] & references[1] - old_references:
         return True
-    return any(are_rivals(*pair, in_changelog=True) for pair in product(by_branch, by_remote))
+    return have_rivals(by_branch, by_remote, in_changelog=True)
 
 
 def _bullets(outline: Block) -> dict[str, Block]:
@@ -64,26 +118,18 @@ def _first_cell(row: Block) -> str:
     return re.split(r"\||\s{2}", row.text.strip().removeprefix("|").strip())[0].strip()
 
 
-@lru_cache(maxsize=1024)
 def _words(text: str) -> list[str]:
     return re.findall(r"\w+[+#]*", _CHECKBOX.sub("", text).lower())
-
-
-@lru_cache(maxsize=1024)
-def _words_without_values(text: str) -> list[str]:
-    return _words(_VALUE.sub("0", text))
 
 
 def _say_the_same(shorter: list[str], longer: list[str]) -> bool:
     if shorter == longer:
         return True
-    in_longer = set(longer)
-    if sum(word in in_longer for word in shorter) < _REWORDED * len(shorter):
+    rest = iter(longer)
+    if all(word in rest for word in shorter):
+        return len(shorter) >= _SHORTEST_SENTENCE
+    # Entries that follow one template share most words too, but name their subject early.
+    if len(shorter) < _SHORTEST_REWORDED or shared_start(shorter, longer) < _SHORTEST_SENTENCE:
         return False
     matcher = SequenceMatcher(None, shorter, longer, autojunk=False)
-    shared = sum(match.size for match in matcher.get_matching_blocks())
-    if shared == len(shorter):
-        return shared >= _SHORTEST_SENTENCE
-    # Entries that follow one template share most words too, but name their subject early.
-    starts_alike = shared_start(shorter, longer) >= _SHORTEST_SENTENCE
-    return starts_alike and len(shorter) >= _SHORTEST_REWORDED and shared >= _REWORDED * len(shorter)
+    return sum(match.size for match in matcher.get_matching_blocks()) >= _REWORDED * len(shorter)

@@ -1,8 +1,13 @@
 """The guard that no rule puts an entry into a release that was made without it."""
 
+import re
+
 from merge_gate.resolving.rules.text import Merged, TextConflict, with_side
-from merge_gate.syntax.prose.outline import Block
-from merge_gate.syntax.prose.releases import late_entries, made_releases
+from merge_gate.syntax.prose.outline import ENTRIES, HEADINGS, Block, Kind
+from merge_gate.syntax.prose.releases import NOT_YET, late_entries, made_releases
+
+_MOST_WORDS_IN_A_TITLE = 5
+_MOST_WORDS_WITH_A_NUMBER = 16
 
 
 def has_late_entries(conflict: TextConflict, merged: str) -> bool:
@@ -13,6 +18,9 @@ def keeps_releases(conflict: TextConflict, merged: Merged) -> bool:
     """No release gains a line that it lacked on the side that made it. Where both made it, the base's is the one."""
     if not conflict.prose.is_changelog:
         return True
+    for text in {with_side(merged, "branch"), with_side(merged, "remote")}:
+        if has_late_entries(conflict, text) or _may_stand_under_a_new_title(conflict, text):
+            return False
     branch, ancestor, remote = map(conflict.prose.outline, conflict.versions)
     by_remote = made_releases(ancestor, remote)
     by_branch = made_releases(ancestor, branch)
@@ -24,6 +32,48 @@ def keeps_releases(conflict: TextConflict, merged: Merged) -> bool:
             if block.key in made and not _lines_of(block) <= _lines_of(made[block.key]):
                 return False
     return True
+
+
+def _may_stand_under_a_new_title(conflict: TextConflict, merged: str) -> bool:
+    """Whether one side's entry stands below a line of the other's that may head a release, in a style that we lack."""
+    branch, ancestor, remote = (
+        {block.text for block in conflict.prose.outline(text).walk()} for text in conflict.versions
+    )
+    outline = conflict.prose.outline(merged)
+    only_branch, only_remote = branch - remote - ancestor, remote - branch - ancestor
+    return _falls_under(outline, only_branch, only_remote) or _falls_under(outline, only_remote, only_branch)
+
+
+def _falls_under(parent: Block, entries: set[str], titles: set[str], *, is_in_release: bool = False) -> bool:
+    is_below_a_title = False
+    for block in parent.children:
+        is_title = block.text in titles and _may_be_a_title(block, is_in_release)
+        if block.kind is Kind.RELEASE:
+            is_below_a_title = False
+        elif (is_title or is_below_a_title) and any(
+            each.kind in ENTRIES and each.text in entries for each in block.walk()
+        ):
+            return True
+        # A heading or a bullet holds what it heads. Other lines head all that follows.
+        is_below_a_title |= is_title and block.kind is Kind.TEXT
+        if _falls_under(block, entries, titles, is_in_release=is_in_release or block.kind is Kind.RELEASE):
+            return True
+    return False
+
+
+def _may_be_a_title(block: Block, is_in_release: bool) -> bool:
+    line = block.text.split("\n")[0].strip()
+    if NOT_YET.search(line):
+        return False
+    words = len(re.findall(r"[^\W\d_]+", line))
+    has_number = bool(re.search(r"\d", line))
+    if block.kind in HEADINGS:
+        return has_number or not is_in_release
+    if block.kind in ENTRIES:
+        return bool(block.children) and (has_number or not is_in_release) and words <= _MOST_WORDS_IN_A_TITLE
+    if has_number:
+        return words <= _MOST_WORDS_WITH_A_NUMBER
+    return words <= _MOST_WORDS_IN_A_TITLE and not line.endswith(".")
 
 
 def _lines_of(release: Block) -> set[str]:
