@@ -58,7 +58,9 @@ def read_conflicts(repository: Repository, merge: Merge) -> Conflicted | None:
     @cache
     def words_added() -> set[str]:
         sides = (f"{merge.base}...{merge.branch}", f"{merge.branch}...{merge.base}")
-        return added_words(b"".join(repository.run("git", "diff", "-M", "-U0", side).stdout for side in sides))
+        return added_words(
+            b"".join(repository.run("git", "diff", "-M", "-U0", side, ok=(0, 128)).stdout for side in sides)
+        )
 
     files = []
     for path, ids in stages.items():

@@ -1,0 +1,247 @@
+"""One parsed file, in any language: what it defines, imports and uses."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+from tree_sitter import Node, QueryCursor
+
+from merge_gate.syntax.language import Definition, Import, Language, Role, Target, ancestors, parent_of, text_of
+from merge_gate.syntax.sources import whole_word
+
+
+@dataclass(frozen=True)
+class Statement:
+    """Or a member of a type."""
+
+    node: Node
+    # The attributes or decorators above it, where the grammar keeps them apart.
+    marks: Sequence[Node]
+    definition: Definition | None
+    imports: Sequence[Import]
+    # The names of the definitions that it stands in, each with a dot after it.
+    scope: str
+    members: Sequence["Statement"]
+
+    @property
+    def first(self) -> Node:
+        return self.marks[0] if self.marks else self.node
+
+    @property
+    def line(self) -> int:
+        return self.node.start_point.row + 1
+
+    @property
+    def names(self) -> list[str]:
+        """Those that it defines, each with its scope."""
+        if not self.definition:
+            return []
+        owner = f"{self.definition.owner}." if self.definition.owner else ""
+        return [f"{self.scope}{owner}{name}" for name in self.definition.names]
+
+
+class Reference(NamedTuple):
+    line: int
+    target: Target
+
+
+class Word(NamedTuple):
+    node: Node
+    role: Role
+
+
+class Code:
+    def __init__(self, language: Language, source: bytes, root: Node) -> None:
+        self.language = language
+        self.source = source
+        self.root = root
+        self._words: dict[str, list[Word]] = {}
+
+    @cached_property
+    def statements(self) -> list[Statement]:
+        return list(self._statements(self.root, ""))
+
+    def _statements(self, body: Node, scope: str) -> Iterator[Statement]:
+        marks: list[Node] = []
+        for node in body.named_children:
+            if node.is_extra:  # a comment
+                continue
+            if node.type in self.language.mark_types:
+                marks.append(node)
+                continue
+            imports = self.language.imports(node)
+            definition = None if imports else self.language.define(node, marks)
+            members = []
+            if definition and definition.body:
+                inner = scope + "".join(f"{name}." for name in definition.names)
+                members = list(self._statements(definition.body, inner))
+            yield Statement(node, marks, definition, imports, scope, members)
+            marks = []
+
+    def walk(self) -> Iterator[Statement]:
+        """Members too, each after what holds it."""
+        pending = self.statements[::-1]
+        while pending:
+            statement = pending.pop()
+            yield statement
+            pending += statement.members[::-1]
+
+    @cached_property
+    def definitions(self) -> dict[str, list[Statement]]:
+        found = defaultdict(list)
+        for statement in self.walk():
+            for name in statement.names:
+                found[name].append(statement)
+        return dict(found)
+
+    @cached_property
+    def _import_statements(self) -> dict[Node, list[Import]]:
+        """Those inside functions too."""
+        found = QueryCursor(self.language.import_finder).captures(self.root)
+        nodes = sorted(found.get("import", []), key=lambda node: node.start_byte)
+        return {node: imports for node in nodes if (imports := self.language.imports(node))}
+
+    @cached_property
+    def imports(self) -> list[Import]:
+        return [each for imports in self._import_statements.values() for each in imports]
+
+    def doubles(self) -> dict[str, list[int]]:
+        """The lines of each name that is defined twice in one scope, and of each key twice in one literal."""
+        lines: defaultdict[tuple[str, object], list[int]] = defaultdict(list)
+        for name, variant, line in self._unique_names(self.statements, 0):
+            lines[name, variant].append(line)
+        for _, match in QueryCursor(self.language.key_finder).matches(self.root):
+            key = match["key"][0]
+            lines[text_of(key).strip("'\""), match["list"][0]].append(key.start_point.row + 1)
+        found: defaultdict[str, list[int]] = defaultdict(list)
+        for (name, holder), where in lines.items():
+            if len(where) > 1:
+                scope = self._scope_at(holder) if isinstance(holder, Node) else ""
+                found[scope + name] += where
+        return dict(found)
+
+    def _unique_names(self, statements: Sequence[Statement], holder: int) -> Iterator[tuple[str, object, int]]:
+        """Each with what else must agree in a double, and its line."""
+        imported = set()
+        for statement in statements:
+            if definition := statement.definition:
+                yield from self._unique_names(statement.members, statement.line if definition.has_own_scope else holder)
+            if definition and not definition.may_repeat:
+                yield from ((name, (holder, definition.variant), statement.line) for name in statement.names)
+            for each in statement.imports:
+                name = statement.scope + each.name
+                if each.name in ("", "*", "_") or (name, each.target) in imported:
+                    continue
+                if self.language.allows_repeated_imports:
+                    imported.add((name, each.target))
+                variant = "".join(map(text_of, statement.marks)) + each.variant
+                yield name, (holder, variant), each.node.start_point.row + 1
+
+    def _scope_at(self, node: Node) -> str:
+        around = set(ancestors(node))
+        names = [statement.names[0] for statement in self.walk() if statement.names and statement.node in around]
+        return f"{names[-1]}." if names else ""
+
+    def shared_names(self, path: str) -> dict[str, int]:
+        """Those that no other file with the same `language.scope_of` may define, each with its line."""
+        group = self.language.shares_its_names(path, self)
+        if group is None:
+            return {}
+        unique = [each for each in self.statements if each.definition and not each.definition.may_repeat]
+        return {f"{group}.{name}": each.line for each in self._ungrouped(unique) for name in each.names}
+
+    def _ungrouped(self, statements: Sequence[Statement]) -> Iterator[Statement]:
+        for statement in statements:
+            if statement.names:
+                yield statement
+            else:
+                yield from (each for each in statement.members if each.definition and not each.definition.may_repeat)
+
+    def words(self, word: str) -> list[Word]:
+        """Its places in the code, outside imports. A walk of the whole tree would take many times as long."""
+        if word not in self._words:
+            self._words[word] = list(self._find(word))
+        return self._words[word]
+
+    def _find(self, word: str) -> Iterator[Word]:
+        for found in re.finditer(whole_word(word).encode(), self.source):
+            node = self.root.descendant_for_byte_range(*found.span())
+            if not node or node.byte_range != found.span():
+                continue
+            if any(each in self._import_statements for each in ancestors(node)):
+                continue
+            if role := self.language.role(node):
+                yield Word(node, role)
+
+    def owners_of(self, name: str) -> set[str | None]:
+        """The types that define it as a member, and None if the file defines or imports it at its top level."""
+        owners: set[str | None] = set()
+        if any(self._function_around(node) == self.root for node in self._bindings(name)):
+            owners.add(None)
+        for node, role in self.words(name):
+            if role is Role.MEMBER:
+                owners.add(self.language.owner_at(node) or "")
+        return owners
+
+    def references(self, word: str) -> Iterator[Reference]:
+        """The imports, and each use of the word that is not of a local name."""
+        for each in self.imports:
+            if not self.language.may_be_missing(each.node):
+                yield Reference(each.node.start_point.row + 1, each.target)
+        for node, role in self.words(word):
+            if role is not Role.USE or self.language.may_be_missing(node):
+                continue
+            path = self.language.path_to(node)
+            target = path and self._resolve(path)
+            # What a bare name was imported as has been given with the import.
+            if path and target and (len(path) > 1 or target.source is None):
+                yield Reference(node.start_point.row + 1, target)
+
+    def _resolve(self, path: Sequence[Node], *, follows_types: bool = True) -> Target | None:
+        """An object stands for its type, since it has that type's members."""
+        first, *rest = map(text_of, path)
+        if first in self.language.own_words and rest and (owner := self.language.owner_at(path[0])):
+            return Target(None, (owner, *rest))
+        scope, bindings = self._visible_bindings(path[0])
+        imports = [each for each in self.imports if each.node in bindings and each.name == first]
+        if imports:
+            is_certain = len(imports) == len(bindings) and len({each.target for each in imports}) == 1
+            return imports[0].target.then(*rest) if is_certain else None
+        if len(bindings) == 1 and rest and follows_types:
+            type_path = self.language.path_of(self.language.type_of(bindings[0]))
+            if type_path and (target := self._resolve(type_path, follows_types=False)):
+                return target.then(*rest)
+        return self.language.target_of(path) if scope == self.root else None
+
+    def _bindings(self, name: str) -> list[Node]:
+        imported = [each.node for each in self.imports if each.name == name]
+        return imported + [node for node, role in self.words(name) if role is Role.BINDING]
+
+    def _visible_bindings(self, use: Node) -> tuple[Node, list[Node]]:
+        """The nearest scope that binds the word. A block counts as its function, so a doubtful name is local."""
+        by_scope = defaultdict(list)
+        for node in self._bindings(text_of(use)):
+            by_scope[self._function_around(node)].append(node)
+        # Code that stands directly in a Python class sees that class's members.
+        for node, role in self.words(text_of(use)):
+            if role is Role.MEMBER and node.type == use.type and self._body_around(node) == self._body_around(use):
+                return node, [node]
+        scope = next((each for each in ancestors(use) if each in by_scope), self.root)
+        return scope, by_scope[scope]
+
+    def _function_around(self, binding: Node) -> Node:
+        """A function's own name belongs outside it."""
+        if parent_of(binding).child_by_field_name("name") == binding and parent_of(binding).child_by_field_name("body"):
+            binding = parent_of(binding)
+        return next((each for each in ancestors(binding) if each.type in self.language.functions), self.root)
+
+    def _body_around(self, node: Node) -> Node | None:
+        """The nearest body of a named definition."""
+        for each in ancestors(node):
+            holder = parent_of(each)
+            if holder.child_by_field_name("body") == each and holder.child_by_field_name("name"):
+                return each
+        return None

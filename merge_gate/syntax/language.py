@@ -1,0 +1,276 @@
+"""What each language is asked about the nodes of its grammar, and the forms of its answers."""
+
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from enum import Enum, auto
+from functools import cached_property
+from typing import TYPE_CHECKING, NamedTuple
+
+import tree_sitter
+from tree_sitter import Node
+
+if TYPE_CHECKING:
+    from merge_gate.syntax.code import Code
+    from merge_gate.syntax.sources import Sources
+
+
+class Target(NamedTuple):
+    """What a name or a dotted path stands for."""
+
+    # Where an import looks, as it spells that. None for a name that no import brings.
+    source: str | None
+    parts: tuple[str, ...] = ()
+
+    def then(self, *parts: str) -> "Target":
+        return Target(self.source, (*self.parts, *parts))
+
+
+class Import(NamedTuple):
+    # What it is called in this file: `*` for all of a module's names, and empty if it binds none.
+    name: str
+    target: Target
+    node: Node
+    # Whether it is there for other files to import.
+    is_exported: bool = False
+    # As a definition's.
+    variant: str = ""
+
+
+class Mark(NamedTuple):
+    """A decorator or an attribute."""
+
+    name: str
+    # The text of the argument that says what it is for. Empty for a call without one, and None where it is no call.
+    subject: str | None
+
+
+@dataclass(frozen=True)
+class Definition:
+    names: tuple[str, ...]
+    # The node that holds its members.
+    body: Node | None = None
+    # For a method that stands outside its type.
+    owner: str | None = None
+    # Its place has a meaning: it runs code, or its position is its number.
+    has_fixed_place: bool = False
+    # The language lets it share its name, as an overload does.
+    may_repeat: bool = False
+    # Another of its name shares no members with it, as two test suites of one title do not.
+    has_own_scope: bool = False
+    # Two of one name are doubles only if they agree in this: a getter and its setter do not.
+    variant: str = ""
+    marks: tuple[Mark, ...] = ()
+    # Of a constant.
+    value: Node | None = None
+    # What a type inherits members from. None if it may have members that no file shows.
+    bases: tuple[str, ...] | None = ()
+
+
+class Role(Enum):
+    """What a word does in its place."""
+
+    USE = auto()
+    BINDING = auto()
+    # It defines a method or a field.
+    MEMBER = auto()
+    # It may give the name to something else, as `x.name = 1` does.
+    GIFT = auto()
+
+
+class NameList(NamedTuple):
+    """How the usual formatter writes the names of one import."""
+
+    # Its three groups are what comes before the names, the names, and the rest.
+    pattern: str = r"([^{}]*\{)([^{}]*)(\}[^{}]*)"
+    brackets: str = "{}"
+    width: int = 80
+    indent: str = "  "
+    long_layout: str = "a line each"
+    # Finds the setting, in a project's configuration, that asks for an import of its own for each name.
+    setting_for_one_name: str | None = None
+
+
+class Language(ABC):
+    comment = "//"
+    name_list = NameList()
+    # What the language or its runtimes provide, so that a definition of it may go while its uses stay.
+    provided: re.Pattern[str]
+    # Its groups hold every name that a line may define. It only saves parsing, so it may match too much.
+    may_define: re.Pattern[str]
+    # The name of the files that say where imports lead.
+    manifest: str | None = None
+    # Whether code can need an import without naming it.
+    has_unnamed_uses = False
+    # Whether a name may be imported twice from one place.
+    allows_repeated_imports = False
+    # Valid code that the grammar cannot read. Each pattern's match is replaced with a text of the same length.
+    grammar_gaps: Sequence[tuple[bytes, bytes]] = ()
+
+    # A query for the nodes that `imports` reads.
+    import_query: str
+    # A query for each `@key` that may stand only once in its `@list`.
+    key_query: str
+    # The types of the nodes that hold local names.
+    functions: tuple[str, ...]
+    # The types of the nodes that stand above a definition and belong to it.
+    mark_types: tuple[str, ...] = ()
+    # For each type of node like `a.b`, the fields of its two parts.
+    accesses: Mapping[str, tuple[str, str]]
+    # The types of the nodes that have the members of what is in them, each with that child's field, if it has one.
+    wrappers: Mapping[str, str | None]
+    # The words for the object or type that a method belongs to.
+    own_words: tuple[str, ...] = ()
+
+    def __init__(self, grammar: Callable[[], object]) -> None:
+        self.grammar = tree_sitter.Language(grammar())
+
+    @cached_property
+    def import_finder(self) -> tree_sitter.Query:
+        return tree_sitter.Query(self.grammar, self.import_query)
+
+    @cached_property
+    def key_finder(self) -> tree_sitter.Query:
+        return tree_sitter.Query(self.grammar, self.key_query)
+
+    @abstractmethod
+    def define(self, node: Node, marks: Sequence[Node]) -> Definition | None:
+        """For a statement or a member. One with no names only groups the statements of its body."""
+
+    @abstractmethod
+    def imports(self, node: Node) -> list[Import]:
+        """Empty for a node that is no import."""
+
+    @abstractmethod
+    def import_order(self, node: Node, marks: Sequence[Node]) -> str | None:
+        """Its module, as a sorted list of imports would sort it. None for an import whose place has a meaning."""
+
+    @abstractmethod
+    def role(self, word: Node) -> Role | None:
+        """Not asked inside an import."""
+
+    @abstractmethod
+    def owner_at(self, node: Node) -> str | None:
+        """The type that this member belongs to, or that one of `own_words` means here."""
+
+    @abstractmethod
+    def leads_to(self, module: Target, user: str, definer: str, sources: "Sources") -> bool:
+        """Whether `module`, written in the file `user`, certainly means the file `definer`."""
+
+    def type_of(self, binding: Node) -> Node | None:
+        """The annotation or value that tells what a variable is."""
+        declaration = parent_of(binding)
+        return declaration.child_by_field_name("type") or declaration.child_by_field_name("value")
+
+    def path_to(self, word: Node) -> list[Node] | None:
+        """The words of the dotted path that ends with this one. None if the path does not start with a name."""
+        parent = parent_of(word)
+        if parent.type in self.accesses and parent.child_by_field_name(self.accesses[parent.type][1]) == word:
+            return self.path_of(parent)
+        return [word]
+
+    def path_of(self, node: Node | None) -> list[Node] | None:
+        while node and node.type in self.wrappers:
+            field = self.wrappers[node.type]
+            node = node.child_by_field_name(field) if field else node.named_children[-1]
+        if node and node.type in self.accesses:
+            left, right = map(node.child_by_field_name, self.accesses[node.type])
+            start = self.path_of(left)
+            return [*start, right] if start and right else None
+        return [node] if node and not node.named_child_count else None
+
+    def target_of(self, path: Sequence[Node]) -> Target:
+        """For a path whose first word nothing in the file binds."""
+        return Target(None, tuple(map(text_of, path)))
+
+    def may_be_missing(self, node: Node) -> bool:
+        """Whether the code around it expects that a name may not be there."""
+        return False
+
+    def may_see_anything(self, code: "Code") -> bool:
+        """Whether its code may use names that it neither defines nor imports."""
+        return any(each.name == "*" for each in code.imports)
+
+    def may_export_anything(self, code: "Code") -> bool:
+        return any(each.name == "*" and each.is_exported for each in code.imports)
+
+    def may_have_any_member(self, owner: str, files: Sequence["Code"]) -> bool:
+        """`files` are those that mention the type, in the scope that had its member."""
+        pending = [owner]
+        for name in pending:
+            found = [each.definition for code in files for each in code.definitions.get(name, ())]
+            if not found or any(each is None or each.bases is None for each in found):
+                return True
+            pending += [base for each in found if each for base in each.bases or () if base not in pending]
+        return False
+
+    def scope_of(self, path: str) -> str:
+        """The files that give one answer see each other's names with no import."""
+        return path
+
+    def shares_its_names(self, path: str, code: "Code") -> str | None:
+        """With the other files of its scope that give the same answer. None if with none."""
+        return None
+
+    def module_name(self, path: str) -> str | None:
+        """The word that a file is imported by, where files are imported."""
+        return None
+
+    def has_module(self, path: str, sources: "Sources") -> bool:
+        """Whether an import of that file would find something, in any form."""
+        return path in sources.paths
+
+
+def text_of(node: Node | None) -> str:
+    return (node.text or b"").decode(errors="replace") if node else ""
+
+
+def field_text(node: Node, field: str) -> str:
+    return text_of(node.child_by_field_name(field))
+
+
+def parent_of(node: Node) -> Node:
+    """The root is its own parent."""
+    return node.parent or node
+
+
+def ancestors(node: Node) -> Iterator[Node]:
+    """The nearest first."""
+    parent = node.parent
+    while parent:
+        yield parent
+        parent = parent.parent
+
+
+def enclosing(node: Node, *types: str) -> Node | None:
+    return next((each for each in ancestors(node) if each.type in types), None)
+
+
+def place_of(node: Node) -> str:
+    """Such as `assignment.left`, or `parameters` for a child that has no field."""
+    parent = parent_of(node)
+    field = parent.field_name_for_child(parent.children.index(node)) if parent != node else None
+    return f"{parent.type}.{field}" if field else parent.type
+
+
+def outside(node: Node, places: frozenset[str]) -> Node:
+    """The outermost node that holds this one through nothing but these places."""
+    while place_of(node) in places:
+        node = parent_of(node)
+    return node
+
+
+def holds_any(node: Node, types: Sequence[str], *, not_inside: Sequence[str] = ()) -> bool:
+    pending = [node]
+    while pending:
+        each = pending.pop()
+        if each.type in types:
+            return True
+        if each.type not in not_inside:
+            pending += each.named_children
+    return False
+
+
+def places(text: str) -> frozenset[str]:
+    return frozenset(text.split())
