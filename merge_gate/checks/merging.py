@@ -26,12 +26,12 @@ def validator_for(workspace: Workspace, options: ChecksInput, target: Target, *,
     return Validator(workspace, options, target.base, refusal)
 
 
-def validate_merge(validator: Validator, target: Target) -> Validated:
+def validate_merge(validator: Validator, target: Target, *, shows_directive: bool = True) -> Validated:
     workspace, work, base = validator.workspace, target.work, target.base
     validator.fetch_history()
     trial, conflicts = run_trial(workspace, work, base)
     if conflicts:
-        judgement = explain(workspace, work, base, trial, conflicts)
+        judgement = explain(workspace, work, base, trial, conflicts, is_shown=shows_directive)
         return Validated(failed_merge(validator.options, judgement), judgement)
     commit = workspace.scratch.commit(trial.merge.tree, base.sha, work.commit)
     return Validated(validator.validate(Merged(commit, work.commit, base.sha, target.title)))

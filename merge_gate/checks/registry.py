@@ -12,6 +12,7 @@ from merge_gate.checks.markers.findings import marker_findings
 from merge_gate.checks.names import name_findings
 from merge_gate.checks.recipes import read_script
 from merge_gate.checks.undone.findings import RECENT_COMMITS, undone_findings
+from merge_gate.conflicts.clashes.finding import clashes_of_merge
 from merge_gate.model.config import CONFIG_PATH, ValidateConfig, path_matcher
 from merge_gate.model.errors import Code, GateError
 from merge_gate.model.facts import Base
@@ -45,6 +46,8 @@ class Validator:
     refusal: str | None = None
     # True for commits that have landed, which are each built by their own rules.
     is_on_the_base: bool = False
+    # False for a caller that keeps to git's verdict, and shows neither clashes nor removed names.
+    compares_the_sides: bool = True
 
     @cached_property
     def builder(self) -> Builder:
@@ -71,7 +74,22 @@ class Validator:
             workspace.remote.deepen([self.rules.sha], RECENT_COMMITS + 1)
 
     def validate(self, merged: Merged) -> Validation:
-        return verdict_of([*self.check_content(merged), *self.run_commands(merged.commit, merged.start)])
+        merge, *content = self.check_content(merged, with_names=self.compares_the_sides)
+        if clashes := self._clashes(merged):
+            merge = Check.of("merge", [*clashes, *merge.findings])
+        return verdict_of([merge, *content, *self.run_commands(merged.commit, merged.start)])
+
+    def _clashes(self, merged: Merged) -> list[Finding]:
+        """A landing has cleared these before it checks a change, and `guard` never reverts for one."""
+        if self.is_on_the_base or not self.compares_the_sides:
+            return []
+        workspace = self.workspace
+        found = clashes_of_merge(workspace.scratch, merged.head, merged.start, merged.commit, workspace.context.warn)
+        if not found:
+            return []
+        from merge_gate.checks.clashes import clash_findings
+
+        return clash_findings(workspace, found, self.rules)
 
     def check_content(self, merged: Merged, *, with_names: bool = True) -> list[Check]:
         """The checks that only read files, and so run nothing from the repository. A removed name only warns here."""

@@ -8,6 +8,7 @@ from merge_gate.adapters.git.batches import diff_all
 from merge_gate.adapters.git.log import read_commits, read_graph
 from merge_gate.adapters.git.scratch import Scratch
 from merge_gate.conflicts.causes import with_causes, with_removals
+from merge_gate.conflicts.clashes.finding import clashes_of_merge
 from merge_gate.conflicts.generated import with_regenerate_commands
 from merge_gate.conflicts.hunks import with_hunks, with_marked_hunks
 from merge_gate.conflicts.names.removed import removed_names
@@ -42,8 +43,10 @@ def explanation(
     refusal: Faults | None,
     settled: int | None = None,
     flags: str = "",
+    *,
+    is_shown: bool = True,
 ) -> Explanation:
-    """The last two are given if `resolve` left these."""
+    """`settled` and `flags` are given if `resolve` left these. A directive that is not shown gets no background."""
     scratch = workspace.scratch
     conflicts = with_regenerate_commands(conflicts, workspace.config(base).conflicts.regenerate)
     unread = too_large(scratch, conflicts)
@@ -61,7 +64,7 @@ def explanation(
             f"Details were cut for size in {count(len(cut), 'conflicted file')}: {some_of(cut)}. "
             "The verdict and the list of files are complete."
         )
-    background = read_background(workspace, work, trial)
+    background = read_background(workspace, work, trial) if is_shown else Background()
     if work.source == "stash":
         directive = stash_directive(conflicts, work, base, background)
     else:
@@ -97,7 +100,11 @@ def read_background(
         commits = read_commits(scratch, revisions, "--no-merges", f"--max-count={_MOST_SUBJECTS}")
     subjects = [title, *(commit.subject for commit in commits.values())]
     names = removed_names(scratch, trial.ancestor, trial.branch.commit, trial.base.commit, merged or trial.merge.tree)
-    return Background(list(dict.fromkeys(filter(None, subjects))), names)
+    clashes = []
+    if work.source != "stash":
+        tree = merged or trial.merge.tree
+        clashes = clashes_of_merge(scratch, trial.branch.commit, trial.base.commit, tree, workspace.context.warn)
+    return Background(list(dict.fromkeys(filter(None, subjects))), names, clashes)
 
 
 def find_squashed(

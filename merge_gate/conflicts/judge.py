@@ -85,13 +85,18 @@ def explain(
     trial: Trial,
     conflicts: Sequence[RawConflict],
     refusal: "Faults | None" = None,
+    *,
+    is_shown: bool = True,
 ) -> Judgement:
-    """Adds to bare conflicts all that an agent needs. `refusal` says why a resolution was not accepted."""
+    """Adds to bare conflicts all that an agent needs. `refusal` says why a resolution was not accepted.
+
+    Unless the directive `is_shown`, nothing is searched for it.
+    """
     workspace.config(base)  # also for a clean merge, which warns of its faults too
     if not conflicts:
         return Judgement(work, base)
     # Imported here, so that a clean merge does not wait for the code that reads and words a conflict.
     from merge_gate.conflicts.explanation import explanation
 
-    explained = explanation(workspace, work, base, trial, conflicts, refusal)
+    explained = explanation(workspace, work, base, trial, conflicts, refusal, is_shown=is_shown)
     return Judgement(work, base, **explained._asdict())

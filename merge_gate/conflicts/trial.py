@@ -76,6 +76,7 @@ def try_merge(scratch: Scratch, branch: str, base: str, ancestor: str) -> Trial:
 
 def _read_sides(scratch: Scratch, branch: str, base: str, ancestor: str, *options: str) -> tuple[Side, Side]:
     branch_changes, base_changes = diff_all(scratch, [(ancestor, branch), (ancestor, base)], *options)
+    scratch.known["side", ancestor, branch] = branch_changes
     return Side(branch, branch_changes), Side(base, base_changes)
 
 

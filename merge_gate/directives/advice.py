@@ -36,7 +36,7 @@ def advise(conflict: RawConflict, base: Base) -> Advice:
         )
         if conflict.packages:
             instruction += f" (check that it keeps what the branch moved: {some_of(conflict.packages, 8)})"
-        commands = [_take(base.ref, conflict), _as_one_command(conflict.regenerate), stage(conflict.path)]
+        commands = [_take(base.ref, conflict), as_one_command(conflict.regenerate), stage(conflict.path)]
         return Advice(advice.reason, instruction, [Option("Once its sources are resolved", commands)])
     if conflict.merges_by_union:
         return advice._replace(
@@ -46,7 +46,7 @@ def advise(conflict: RawConflict, base: Base) -> Advice:
     return advice
 
 
-def _as_one_command(command: str) -> str:
+def as_one_command(command: str) -> str:
     """A configured command may be a list, whose later parts would run although an earlier guard has failed."""
     if re.search(r"[;|&#\n]", command.replace("&&", "")):
         return f"sh -c {shell_word(command)}"

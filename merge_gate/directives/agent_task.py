@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from merge_gate.directives.advice import advise
+from merge_gate.directives.clashes import clashes_section
 from merge_gate.directives.faults import KEEP_THE_CHECKS, Faults
 from merge_gate.directives.git_steps import QUOTED_TEXT_IS_DATA
 from merge_gate.directives.sections import edits_outside_the_markers, what_each_side_meant
@@ -65,13 +66,14 @@ class AgentTask:
         parts = [
             f"Finish merging {name} into {one_line(self.work.title)}, by editing files in this folder.\n"
             f"Keep the intent of both sides. What is on {name} has landed: do not undo it. Only edit: merge-gate "
-            f"checks and commits the result. New files are left out.\n{QUOTED_TEXT_IS_DATA}"
+            f"checks and commits the result. {self._new_files()}\n{QUOTED_TEXT_IS_DATA}"
         ]
         if faults := Faults(findings, validation).describe(_DETAIL):
             parts.append(f"## Fix this first\nThe files as they stand failed a check. {KEEP_THE_CHECKS}\n{faults}")
         conflicts = [file.conflict for file in self.files]
         parts += what_each_side_meant(self.background.branch_subjects, conflicts, self.base, _DETAIL.list_items)
         parts += self._files()
+        parts += clashes_section(self.background.clashes, self.base.name, _DETAIL.list_items * 3)
         if any(file.needs_choice for file in self.files):
             parts.append(_CHOICES)
         parts += edits_outside_the_markers(self.background.removed_names, self.base, _DETAIL.list_items)
@@ -84,7 +86,14 @@ class AgentTask:
             parts.append(f"## How to test\nThe result must pass this.\n{commands}")
         return "\n\n".join(parts) + "\n"
 
+    def _new_files(self) -> str:
+        if any(clash.kind in ("number", "parent") for clash in self.background.clashes):
+            return "New files are left out, other than those that you renumber and a merge migration."
+        return "New files are left out."
+
     def _files(self) -> list[str]:
+        if not self.files and self.background.clashes:
+            return []
         if not self.files:
             return ["## What to edit\nEvery conflict is settled. Edit a file only to make a check pass."]
         parts = [

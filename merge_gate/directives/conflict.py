@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from merge_gate.directives.advice import EDIT_THE_HUNKS, advise, stage
+from merge_gate.directives.clashes import clashes_section
 from merge_gate.directives.faults import KEEP_THE_CHECKS, Faults
 from merge_gate.directives.git_steps import (
     MERGE_HAS_STOPPED,
@@ -84,6 +85,7 @@ class ConflictDirective:
             _offer_resolve(self.work, self.base, self.settled, self.flags),
             *what_each_side_meant(self.background.branch_subjects, self.conflicts, self.base, detail.list_items),
             *edits_outside_the_markers(self.background.removed_names, self.base, detail.list_items),
+            *clashes_section(self.background.clashes, self.base.name, detail.list_items),
         ]
         if self.refusal:
             parts.append(f"## Why an earlier resolution was refused\n{self.refusal.describe(detail)}")

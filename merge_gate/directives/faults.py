@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from merge_gate.directives.clashes import advice_for
 from merge_gate.directives.sizing import Detail
 from merge_gate.model.text import count, one_line, shorten
 from merge_gate.model.validation import Check, Finding, Validation
@@ -25,6 +26,7 @@ class Faults:
         of_checks = [finding for check in failures if not check.command for finding in check.findings]
         errors = [finding for finding in [*self.findings, *of_checks] if finding.level == "error"]
         lines = finding_lines(errors, detail)
+        lines += advice_for(finding.clash for finding in errors if finding.clash)
         lines += [f"The {check.name} failed. {failed_command(check, detail)}" for check in failures if check.command]
         return "\n".join(lines)
 
@@ -42,7 +44,7 @@ def finding_lines(findings: Sequence[Finding], detail: Detail) -> list[str]:
 
 def _finding_line(finding: Finding, detail: Detail) -> str:
     message = finding.message.removesuffix(f" Restore it with: {finding.fix}")  # the fixes follow in one block
-    message = one_line(shorten(message, max(300, detail.log_bytes // 3)))
+    message = one_line(shorten(message, max(600 if finding.clash else 300, detail.log_bytes // 3)))
     if not finding.file_path:
         return f"- {message}"
     line = f":{finding.line}" if finding.line else ""

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from merge_gate.directives.clashes import advice_for, clash_lines
 from merge_gate.directives.faults import KEEP_THE_CHECKS, failed_command, finding_lines, findings_shown
 from merge_gate.directives.git_steps import (
     NO_UNSAVED_EDITS,
@@ -16,7 +17,7 @@ from merge_gate.directives.git_steps import (
     with_steps,
 )
 from merge_gate.directives.sizing import Detail, fitted
-from merge_gate.model.facts import Base, Work
+from merge_gate.model.facts import Base, Clash, Work
 from merge_gate.model.fingerprint import fingerprint
 from merge_gate.model.text import one_line, shell_word, shorten, some_of
 from merge_gate.model.validation import Check, Validation
@@ -97,7 +98,7 @@ def broken_base_directive(
     return fitted(lambda detail: with_steps(opening, steps + _fix_and_push(validation, work, base, proof, detail)))
 
 
-def collision_directive(works: Sequence[Work], base: Base, paths: Sequence[str]) -> str:
+def collision_directive(works: Sequence[Work], base: Base, paths: Sequence[str], clashes: Sequence[Clash]) -> str:
     """`works` are oldest first. The newest gives way."""
     *others, last = works
     names = one_line(some_of((work.title for work in others), 10))
@@ -106,11 +107,12 @@ def collision_directive(works: Sequence[Work], base: Base, paths: Sequence[str])
     if base.remote:
         fetch.append(f"git fetch {shell_word(base.remote)} {' '.join(heads)}")
     diffs = [git_on_paths(f"diff {shell_word(base.ref)}...{head}", *paths[:10]) for head in heads]
+    said = "".join(f"\n{line}" for line in clash_lines(clashes, "the other change", _CHECKS_SHOWN))
     steps = [
         get_on_branch(last, base),
         "See what the others change there.\n" + shell_block(last, *fetch, *diffs),
         "Move this branch's edits clear of theirs, and commit. If both must change the same lines, say so and stop: "
-        "one has to land first, and the other then gets a conflict's directive.",
+        "one has to land first, and the other then gets a conflict's directive." + said,
         push(last, base, *(f"git merge-tree --write-tree HEAD {head}" for head in heads)),
     ]
     opening = (
@@ -155,12 +157,9 @@ def _describe(check: Check, work: Work, detail: Detail) -> str:
 
 
 def _merge_advice(check: Check) -> str:
-    if not any(finding.line for finding in check.findings):  # a fault of the config has no line
-        return ""
-    return (
-        "One side removed a name that the other began to use. Change each use to what replaced the name, which "
-        "`git log -p -S<name>` shows. Bring the name back only if nothing did.\n"
-    )
+    # A fault of the config has neither a kind nor a line.
+    kinds = (finding.clash or "name" for finding in check.findings if finding.clash or finding.line)
+    return "".join(f"{advice}\n" for advice in advice_for(kinds))
 
 
 def obstacle_directive(change_id: str, base: str, reasons: Sequence[str]) -> str:

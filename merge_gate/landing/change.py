@@ -1,7 +1,7 @@
 """A change, and the one state that it is in. Every stage of the pipeline reads and writes this type."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -12,7 +12,7 @@ from merge_gate.landing.assess.readiness import Readiness
 from merge_gate.landing.reasons import Cause, Need, Reason, deciding, has_cause, not_its_turn
 from merge_gate.model.conflict import ResolvedFile
 from merge_gate.model.errors import Code, GateError
-from merge_gate.model.facts import Base, Work
+from merge_gate.model.facts import Base, Clash, Work
 from merge_gate.model.github import Pull
 from merge_gate.model.validation import Validation
 from merge_gate.repository.landed.progress import Progress
@@ -94,6 +94,7 @@ class Change:
 
     # What history shows.
     own_commits: frozenset[str] = frozenset()
+    commits: Mapping[str, Commit] = field(default_factory=dict)
     # Its head, without the merges of the base on top of it.
     last_own_commit: str = ""
     last_commit: Commit | None = None
@@ -105,6 +106,8 @@ class Change:
     adds_nothing: bool = False
     # True if that merge stops, or plain git's does, which knows nothing of a squash.
     conflicts: bool = False
+    # What is wrong in that merge, though git does not stop on it.
+    clashes: Sequence[Clash] = ()
     # The commit that a plan merges, its ancestors, and its diff from the first of them, with folders.
     planned_commit: str = ""
     ancestors: Sequence[str] = ()
@@ -132,6 +135,10 @@ class Change:
     @property
     def merges(self) -> bool:
         return self.merge.is_clean
+
+    @property
+    def needs_resolving(self) -> bool:
+        return self.conflicts or bool(self.clashes)
 
     @property
     def merged_tree(self) -> str:

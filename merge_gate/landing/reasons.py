@@ -83,6 +83,10 @@ def conflicts_with(base: Base) -> Reason:
     return Reason(Need.ACT, Cause.CONFLICT, f"It conflicts with {base.name}.")
 
 
+def clashes_with(base: Base) -> Reason:
+    return Reason(Need.ACT, Cause.CONFLICT, f"It clashes with {base.name}, though git merges the two.")
+
+
 def not_its_turn(text: str) -> Reason:
     return Reason(Need.WAIT, Cause.NOT_ITS_TURN, text)
 

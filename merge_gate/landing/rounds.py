@@ -49,7 +49,7 @@ class Round:
         """Whether something has changed, so that all must be looked at again. Raises Moved."""
         for change in self._order.changes:
             change.state = self._needs.state_without_evidence(change) or change.state
-            if has_cause(change.state.reasons, Cause.UNTESTED) and not change.conflicts:
+            if has_cause(change.state.reasons, Cause.UNTESTED) and not change.needs_resolving:
                 self._prover.check_alone(change)
         queued = [change for change in self._order.changes if change.is_queued]
         # Code that may not run here lands apart, and first, while its own checks are still fresh.

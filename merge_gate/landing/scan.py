@@ -10,16 +10,16 @@ from merge_gate.adapters.git.output import TreeMerge
 from merge_gate.checks.registry import Validator
 from merge_gate.landing.assess.assessing import assess, keeping_it_out
 from merge_gate.landing.assess.readiness import Readiness
-from merge_gate.landing.assess.survey import Survey, survey
+from merge_gate.landing.assess.survey import survey
 from merge_gate.landing.change import Change
 from merge_gate.landing.planning.pairs import CleanChanges, Pairs, find_pairs
 from merge_gate.landing.planning.plan import Plan, Planner
 from merge_gate.landing.prove.plans import PlanProver
 from merge_gate.landing.reasons import Cause, has_cause
 from merge_gate.landing.run import Request
-from merge_gate.landing.tell import judge_change
+from merge_gate.landing.tell import clash_failure, judge_change
 from merge_gate.model.errors import GateError
-from merge_gate.model.facts import Base
+from merge_gate.model.facts import Base, Clash
 from merge_gate.model.inputs import ChecksInput, LandingInput
 from merge_gate.model.validation import Validation
 from merge_gate.repository.dependency_bots import dependency_bot
@@ -33,7 +33,7 @@ class BaseScan:
     clean: CleanChanges
     pairs: Pairs
     plan: Plan
-    # The ids of the changes, and the pairs of positions, whose conflicts the rules would settle.
+    # The ids of the changes, and the pairs of positions, whose conflicts and clashes the rules would settle.
     by_rule: Collection[str | tuple[int, int]]
     # Of the plan's last tree.
     validation: Validation | None = None
@@ -50,7 +50,7 @@ class BaseScan:
         return [change for change in self.clean.survey.changes if change.judgement]
 
     def needs_nobody(self, change: Change) -> bool:
-        """For one that conflicts. A landing pushes no resolution to a fork's pull request, or to a bot's."""
+        """For one that conflicts or clashes. A landing pushes no resolution to a fork's pull request, or to a bot's."""
         pull = change.pull
         is_left_to_its_author = pull and (pull.is_fork or dependency_bot(pull.head_ref, pull.author))
         return change.id in self.by_rule and not is_left_to_its_author
@@ -76,13 +76,13 @@ def scan_base(
     clean = CleanChanges(workspace.scratch, surveyed, method, surveyed.clean)
     pairs = find_pairs(workspace, clean)
     planner = Planner(clean, pairs)
-    is_out = [keeping_it_out(change) or has_cause(change.state.reasons, Cause.PARENT) for change in clean.changes]
+    is_out = [_is_left_out(change) for change in clean.changes]
     held = planner.waiting_for(set(compress(range(len(is_out)), is_out)))
     with workers() as pool:  # a plan is proven one merge after another, which leaves the other cores free
         planning = pool.submit(planner.plan, held)
         for done, _ in enumerate(pool.map(partial(_judge, workspace), surveyed.changes), 1):
             workspace.context.progress("Explaining conflicts", done, len(surveyed.changes))
-        by_rule = _by_rule(workspace, surveyed, pairs)
+        by_rule = _by_rule(workspace, clean, pairs)
         plan = planning.result()
     validation = None
     if checks:
@@ -92,22 +92,35 @@ def scan_base(
     return BaseScan(clean, pairs, plan, by_rule, validation, lacks_tests)
 
 
-def _by_rule(workspace: Workspace, surveyed: Survey, pairs: Pairs) -> set[str | tuple[int, int]]:
+def _is_left_out(change: Change) -> bool:
+    return bool(keeping_it_out(change) or change.clashes) or has_cause(change.state.reasons, Cause.PARENT)
+
+
+def _by_rule(workspace: Workspace, clean: CleanChanges, pairs: Pairs) -> set[str | tuple[int, int]]:
+    surveyed = clean.survey
     merges: dict[str | tuple[int, int], tuple[Change, str, TreeMerge]] = {}
     for change in surveyed.changes:
         if change.conflicts and not change.has_nothing_to_land:
             merges[change.id] = (change, surveyed.base.sha, change.merge)
     merges.update(pairs.merges.items())
-    if not merges:
+    clashes: dict[str | tuple[int, int], tuple[Change, Sequence[Clash]]] = {}
+    clashes.update((change.id, (change, change.clashes)) for change in surveyed.changes if change.clashes)
+    for pair, (second, found) in pairs.clashing().items():
+        clashes[pair] = (clean.changes[second], found)
+    if not (merges or clashes):
         return set()
     # Imported here, so that a scan with no conflict does not wait for the rules.
-    from merge_gate.landing.planning.by_rule import settled_by_rule
+    from merge_gate.landing.planning.by_rule import cleared_by_rule, settled_by_rule
 
-    return set(compress(merges, settled_by_rule(workspace, surveyed, list(merges.values()))))
+    settled = set(compress(merges, settled_by_rule(workspace, surveyed, list(merges.values()))))
+    settled |= clashes.keys() - merges.keys()
+    return {key for key in settled if key not in clashes or cleared_by_rule(workspace, surveyed, *clashes[key])}
 
 
 def _judge(workspace: Workspace, change: Change) -> None:
     try:
         change.judgement = judge_change(workspace, change)
+        if failed := clash_failure(workspace, change):
+            change.state = replace(change.state, validation=failed)
     except GateError as error:
         change.could_not_judge(error)

@@ -19,6 +19,14 @@ Kind = Literal[
     "submodule",
     "overlap",
 ]
+ClashKind = Literal["key", "definition", "number", "parent", "release", "name"]
+
+
+class ClashReport(Model):
+    kind: ClashKind
+    name: str = Field(description="The key, definition, number, parent, release or name.")
+    files: list[str]
+    message: str = Field(description="What each side did, and where.")
 
 
 class Hunk(Model):
@@ -76,4 +84,6 @@ class ResolvedFile(Model):
         default=None, description="Null for a file that is left."
     )
     rule: str | None = Field(default=None, description="The rule that settled it; several are joined by commas.")
-    note: str | None = Field(default=None, description="The command that regenerated it, or why that was not done.")
+    note: str | None = Field(
+        default=None, description="The command that regenerated it, its clash, or why it was left."
+    )

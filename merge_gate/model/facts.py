@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple, Self
 
-from merge_gate.model.conflict import CausingCommit, Kind
+from merge_gate.model.conflict import CausingCommit, ClashKind, Kind
 
 
 class Entry(NamedTuple):
@@ -177,11 +177,58 @@ class RemovedName:
     is_module: bool = False
 
 
+class MergeSides(NamedTuple):
+    """Commit ids."""
+
+    ancestor: str
+    branch: str
+    base: str
+
+
+class Place(NamedTuple):
+    """One side's part in a clash, in the merged result."""
+
+    path: str
+    # None where the file itself is that part.
+    line: int | None = None
+    text: str = ""
+    commit: CausingCommit | None = None
+
+
+@dataclass(frozen=True)
+class Clash:
+    """What git merges cleanly, and is wrong only because both sides are there."""
+
+    kind: ClashKind
+    name: str
+    on_branch: Place
+    on_base: Place
+    # Of the merge that brought it about, which may be an earlier one of the base into the branch.
+    sides: MergeSides
+    # Of the one file that holds both parts, if there is one.
+    versions: Stages = Stages()  # noqa: RUF009
+
+    @property
+    def paths(self) -> list[str]:
+        return list(dict.fromkeys((self.on_branch.path, self.on_base.path)))
+
+    @property
+    def is_a_double(self) -> bool:
+        return self.kind in ("key", "definition")
+
+    @property
+    def identity(self) -> tuple[str, ...]:
+        """It stays the same while lines move."""
+        entry = self.on_branch.text if self.kind == "release" else ""
+        return (self.kind, self.name, entry, *sorted(self.paths))
+
+
 class Background(NamedTuple):
     """What helps to resolve a merge, and belongs to no one conflict."""
 
     branch_subjects: Sequence[str] = ()
     removed_names: Sequence[RemovedName] = ()
+    clashes: Sequence[Clash] = ()
 
 
 @dataclass(frozen=True)

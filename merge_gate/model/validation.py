@@ -6,6 +6,7 @@ from typing import Literal, Self
 
 from pydantic import Field, computed_field
 
+from merge_gate.model.conflict import ClashKind
 from merge_gate.model.json_model import Model
 from merge_gate.model.text import count
 
@@ -20,6 +21,7 @@ class Finding(Model):
     message: str
     level: Literal["error", "warning"] = "error"
     fix: str | None = Field(default=None, description="A command that puts it right, where there is one.")
+    clash: ClashKind | None = Field(default=None, description="Its kind, if it is a clash between the two sides.")
 
 
 @dataclass(frozen=True)

@@ -69,14 +69,16 @@ def supervise_scan(
             if not change.pull or (change.has_nothing_to_land and change.conflicts):
                 continue
             validation = None
-            if has_cause(change.state.reasons, Cause.FAILED):  # failing only after another change is no fault
+            if has_cause(change.state.reasons, Cause.FAILED) or (
+                change.clashes and not scan.needs_nobody(change)
+            ):  # failing only after another change is no fault
                 validation = change.state.validation
             elif change in landing and scan.validation and not scan.validation.failures:
                 validation = scan.validation
             tells_of_ci = notifier.options.wake == "next" and not change.has_nothing_to_land
             verdict = _verdict(change, validation, readiness[change.id], flags, tells_of_ci=tells_of_ci)
             is_ahead = change in landing or change.has_nothing_to_land
-            judged.append(JudgedPull(change.pull, verdict, is_ahead))
+            judged.append(JudgedPull(change.pull, verdict, is_ahead, clashes=change.clashes))
     return supervise(notifier, judged)
 
 
@@ -95,13 +97,16 @@ def supervise_landing(run: Run, options: DeliveryInput) -> dict[int, Fixing]:
         assert change.pull
         state = change.state
         # Rules settle a waiting one's conflict at its turn, and a base that fails is no fault of a pull request.
-        is_its_own_failure = state.validation and state.validation.failures and has_cause(state.reasons, Cause.FAILED)
+        is_its_own = has_cause(state.reasons, Cause.FAILED) or (
+            change.clashes and not has_cause(state.reasons, Cause.BASE_FAILS)
+        )
+        is_its_own_failure = is_its_own and state.validation and state.validation.failures
         validation = state.validation if is_its_own_failure else None
         is_blocked = state.status == "blocked"
         verdict = _verdict(change, validation, readiness[change.id], run.options.as_flags(), tells_of_ci=is_blocked)
         is_ahead = state.status == "waiting" and not verdict.directive
         needs_a_fix = is_blocked and not (run.error or change.target.base.name in run.broken_bases)
-        judged.append(JudgedPull(change.pull, verdict, is_ahead, needs_a_fix))
+        judged.append(JudgedPull(change.pull, verdict, is_ahead, needs_a_fix, change.clashes))
     for broken in run.broken_bases.values():
         _tell_a_person(notifier, run, broken)
     files = (file for change in run.changes.values() for file in change.state.files)
@@ -115,6 +120,8 @@ def _verdict(
     assert judgement
     if validation and not judgement.conflicts:
         verdict = fleet_validation_verdict(validation, judgement.work, judgement.base, flags)
+        if change.clashes:  # a fix that meets a new clash, on a newer base, has not failed
+            verdict = replace(verdict, ancestor=change.ancestors[0])
     elif readiness.failed and tells_of_ci and not judgement.conflicts:
         verdict = failed_ci_verdict(readiness.failed, judgement.work, judgement.base)
     else:

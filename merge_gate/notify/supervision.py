@@ -7,6 +7,7 @@ from typing import Any
 
 from merge_gate.landing.planning.fixes import ExpectedResults
 from merge_gate.model.config import is_long_lived
+from merge_gate.model.facts import Clash
 from merge_gate.model.github import Pull
 from merge_gate.model.reports import Actor
 from merge_gate.notify.conversation import Conversation
@@ -26,6 +27,7 @@ class JudgedPull:
     is_ahead: bool = False
     # False if it is told of a conflict that no agent has to clear.
     needs_a_fix: bool = True
+    clashes: Sequence[Clash] = ()
 
 
 @dataclass(frozen=True)
@@ -176,7 +178,7 @@ def _take_turns(
             elif parents:
                 turns[number] = parents[0]
             else:
-                rival = results.first_collision(head, ahead)
+                rival = results.first_collision(head, ahead) or results.first_to_number(each.clashes, ahead)
                 turns[number] = numbers[rival] if rival else None
             if turns[number] is None:
                 ahead.append(head)

@@ -3,12 +3,13 @@
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from merge_gate.model.conflict import Conflict
+from merge_gate.model.conflict import ClashReport, Conflict
 from merge_gate.model.reports import FleetChange, MergeReport
 from merge_gate.model.text import count, shell_word, shorten, some_of
 from merge_gate.model.validation import Finding, Validation
 from merge_gate.render.document import Block, Bullets, CodeBlock, Details, Heading, Line, Mono, Paragraph, Table, spans
 
+_CLASHES_SHOWN = 20
 _FILES_PREVIEWED = 10
 _ACTORS = {"nobody": "", "agent": "an agent", "author": "its author", "maintainer": "a maintainer"}
 
@@ -90,6 +91,16 @@ def _caused_by(conflict: Conflict) -> Line:
     if older:
         by += f" and {count(len(older), 'more commit')}"
     return (f"{newest.short_name} ", Mono(shorten(newest.title, 72)), by)
+
+
+def clashes_view(clashes: Sequence[ClashReport]) -> list[Block]:
+    if not clashes:
+        return []
+    rows = [(clash.kind, Mono(clash.message)) for clash in clashes[:_CLASHES_SHOWN]]
+    blocks: list[Block] = [Table(("Clash", "What git does not see"), rows)]
+    if len(clashes) > len(rows):
+        blocks.append(Paragraph(f"And {len(clashes) - len(rows):,} more."))
+    return blocks
 
 
 def findings_view(findings: Sequence[Finding]) -> list[Block]:

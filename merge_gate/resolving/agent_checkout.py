@@ -15,6 +15,7 @@ from merge_gate.directives.agent_task import CHOICES_FILE, OWN_FOLDER
 from merge_gate.model.errors import invalid_input
 from merge_gate.model.facts import Entry
 from merge_gate.model.text import one_line
+from merge_gate.resolving.clash_edits import find_new_names, is_numbered_in, renumbered_folders
 from merge_gate.resolving.draft import Draft, ToDecide
 
 
@@ -32,6 +33,8 @@ class Edited:
     # Every file as the agent was given it, and as it is in `tree`.
     given: Mapping[str, Entry]
     files: Mapping[str, Entry]
+    # The new name of each file that was renumbered to clear a clash.
+    renumbered: Mapping[str, str]
 
 
 def write_agent_checkout(scratch: Scratch, draft: Draft, root: Path) -> None:
@@ -56,6 +59,9 @@ def read_back(scratch: Scratch, draft: Draft, root: Path) -> Edited:
     new = [path for path in list_new_files(scratch, draft.tree, root) if not path.startswith(f"{OWN_FOLDER}/")]
     named = {path for decision in decisions for path in decision.paths}
     named |= {path for path in new if not path.endswith("/") and any(each.names(path) for each in decisions)}
+    folders = renumbered_folders(draft.clashes)
+    numbered = {path for path in new if not path.endswith("/") and is_numbered_in(path, folders)}
+    named |= numbered
     gone = set(tracked)
     changed = {}
     for found in read_files(root, tracked | (named - given.keys())):
@@ -76,7 +82,12 @@ def read_back(scratch: Scratch, draft: Draft, root: Path) -> Edited:
             chosen.add(decision.conflict.path)
     left_out = [path for path in unnamed if path not in edits]
     tree = edit_tree(scratch, draft.tree, edits)
-    return Edited(tree, edits, chosen, set(new_names), left_out, given, list_files(scratch, tree))
+    files = list_files(scratch, tree)
+    renumbered = find_new_names(
+        {path: given[path] for path in sorted(gone) if is_numbered_in(path, folders)},
+        {path: files[path] for path in sorted(numbered) if path in files},
+    )
+    return Edited(tree, edits, chosen, set(new_names), left_out, given, files, renumbered)
 
 
 def _mode(found: Found, given: Entry | None, decisions: Sequence[ToDecide]) -> str:

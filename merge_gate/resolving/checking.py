@@ -10,6 +10,7 @@ from merge_gate.adapters.git.plain_checkout import LINK
 from merge_gate.adapters.git.scratch import Scratch
 from merge_gate.adapters.git.trees import files_with_words
 from merge_gate.checks.registry import Merged
+from merge_gate.conflicts.clashes.sides import entry_at
 from merge_gate.conflicts.generated import has_source_among
 from merge_gate.conflicts.hunks import Pieces
 from merge_gate.conflicts.reporting import read_within_limits
@@ -20,6 +21,7 @@ from merge_gate.model.secrets import secrets_in
 from merge_gate.model.text import is_binary, some_of, valid_unicode
 from merge_gate.model.validation import Finding, Validation
 from merge_gate.resolving.agent_checkout import Edited, read_back
+from merge_gate.resolving.clash_edits import both_are_gone, lines_that_may_go
 from merge_gate.resolving.draft import Draft, ToDecide
 from merge_gate.resolving.merge import Merge
 from merge_gate.resolving.rule_work import regenerate
@@ -55,7 +57,8 @@ def check_folder(merge: Merge, draft: Draft, root: Path) -> Checked:
     if edited.left_out:
         merge.workspace.context.warn(f"New files were left out of the resolution: {some_of(edited.left_out, 10)}.")
     findings = _judge_edits(merge, draft, edited)
-    others = _other_edits(draft, edited)
+    clashing = {clash.on_branch.path for clash in draft.clashes}
+    others = [path for path in _other_edits(draft, edited) if path not in clashing]
     if any(finding.level == "error" for finding in findings):
         return Checked(edited.tree, findings, other_edits=others)
     stale = [each for each in draft.generated if each in draft.waiting or has_source_among(each.path, edited.edits)]
@@ -92,6 +95,8 @@ class _Rewrite(NamedTuple):
     sides: Mapping[str, Entry]
     # Empty where the agent was given one side's whole file.
     pieces: Pieces
+    # Lines that may go, although a side added them, since that clears a clash.
+    may_go: bytes = b""
 
 
 def _judge_edits(merge: Merge, draft: Draft, edited: Edited) -> list[Finding]:
@@ -106,13 +111,36 @@ def _judge_edits(merge: Merge, draft: Draft, edited: Edited) -> list[Finding]:
         findings += _dropped_sides(decision, files, merge.target.base.name)
         rewrites += _rewrites_of(decision, files, merge.target.base.name)
     for path in _other_edits(draft, edited):
-        result = files.get(path)
-        if not result:
+        new_name = edited.renumbered.get(path, path)
+        result = files.get(new_name)
+        if path not in given:  # a renumbered file's new name, or a merge migration
+            continue
+        if new_name != path and entry_at(scratch, merge.target.base.sha, path):
+            findings.append(finding_in(path, "This file has landed, so it keeps its name. Renumber the branch's."))
+        elif not result:
             findings.append(finding_in(path, "This file was deleted, though no conflict names it. Restore it."))
         elif result.is_file and given[path].is_file:
             ancestor = _ancestor_of(merge.trial, path, given[path])
-            rewrites.append(_Rewrite(path, result, ancestor, {"one side": given[path]}, []))
+            rewrites.append(_Rewrite(new_name, result, ancestor, {"one side": given[path]}, []))
+    if draft.clashes:
+        findings += _deleted_doubles(scratch, draft, edited)
+        rewrites = [_with_lines_that_may_go(scratch, draft, edited, rewrite) for rewrite in rewrites]
     return findings + _check_rewrites(scratch, rewrites, {decision.conflict.path for decision in decisions})
+
+
+def _with_lines_that_may_go(scratch: Scratch, draft: Draft, edited: Edited, rewrite: _Rewrite) -> _Rewrite:
+    path = next((old for old, new in edited.renumbered.items() if new == rewrite.path), rewrite.path)
+    return rewrite._replace(may_go=lines_that_may_go(draft.clashes, path, scratch.read_file(edited.given.get(path))))
+
+
+def _deleted_doubles(scratch: Scratch, draft: Draft, edited: Edited) -> Iterator[Finding]:
+    for clash in draft.clashes:
+        if clash.is_a_double:
+            given = [scratch.read_file(edited.given.get(path)) for path in clash.paths]
+            if both_are_gone(clash, given, [scratch.read_file(edited.files.get(path)) for path in clash.paths]):
+                yield finding_in(
+                    clash.on_base.path, f"`{clash.name}` was there twice, and now both are gone. Keep one."
+                )
 
 
 def _other_edits(draft: Draft, edited: Edited) -> list[str]:
@@ -200,7 +228,9 @@ def _check_rewrites(scratch: Scratch, rewrites: Sequence[_Rewrite], conflicted: 
     reported = {finding.file_path for finding in findings}
     for name in dict.fromkeys(name for rewrite in rewrites for name in rewrite.sides):
         resolutions = [
-            Resolution(each.path, Stages(each.ancestor, each.result, each.sides[name]), each.path in conflicted)
+            Resolution(
+                each.path, Stages(each.ancestor, each.result, each.sides[name]), each.path in conflicted, each.may_go
+            )
             for each in rewrites
             if name in each.sides and valid_unicode(each.path) not in reported
         ]
@@ -215,7 +245,7 @@ def _check_lines(scratch: Scratch, rewrites: Sequence[_Rewrite]) -> list[Finding
     for place, (result, ancestor, *sides) in sorted(read_within_limits(scratch, versions).items()):
         pieces = comparable[place].pieces or [*sides]
         if not is_binary(merged_text(pieces)):
-            texts.append((comparable[place].path, ancestor, pieces, result))
+            texts.append((comparable[place].path, comparable[place].may_go + ancestor, pieces, result))
     all_edits = scratch.line_edits([(merged_text(pieces), result) for _, _, pieces, result in texts])
     findings = []
     for (path, ancestor, pieces, result), edits in zip(texts, all_edits, strict=True):

@@ -12,7 +12,7 @@ from merge_gate.conflicts.hunks import Pieces, hunks_of, merge_texts
 from merge_gate.conflicts.reporting import read_within_limits
 from merge_gate.conflicts.trial import Trial
 from merge_gate.model.config import ResolveConfig, path_matcher
-from merge_gate.model.facts import Entry, RawConflict, Stages
+from merge_gate.model.facts import Clash, Entry, RawConflict, Stages
 from merge_gate.model.text import is_binary, one_line
 from merge_gate.resolving.rules.counts import Count, changed_alike
 from merge_gate.resolving.rules.driver import RULE_NAMES, ConflictedFile, Left, Settled, settle
@@ -57,6 +57,18 @@ class Draft:
     waiting: Sequence[RawConflict] = ()
     # For each generated file that is left like any other, why.
     not_regenerated: Mapping[str, str] = field(default_factory=dict)
+    # Those that the tree still has.
+    clashes: Sequence[Clash] = ()
+
+    @property
+    def is_finished(self) -> bool:
+        return not (self.decisions or self.clashes)
+
+    @property
+    def why_left(self) -> dict[str, str]:
+        """For each path that neither a rule nor a generator could work on, a sentence."""
+        unread = {decision.conflict.path: decision.reason for decision in self.decisions if decision.reason}
+        return {**unread, **self.not_regenerated}
 
 
 def make_draft(

@@ -3,11 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from merge_gate.checks.clashes import failed_for_clashes
 from merge_gate.conflicts.explanation import explanation
+from merge_gate.directives.clashes import describe_clash
 from merge_gate.directives.conflict import unsound_directive
 from merge_gate.directives.faults import Faults
+from merge_gate.directives.repair import repair_directive
 from merge_gate.model.conflict import ResolvedFile
-from merge_gate.model.facts import RawConflict
+from merge_gate.model.facts import Clash, RawConflict
 from merge_gate.model.text import count, shorten, some_of, valid_unicode
 from merge_gate.model.validation import Finding, Validation
 from merge_gate.resolving.agent_runs import run_agent, why_no_agent
@@ -16,6 +19,8 @@ from merge_gate.resolving.draft import Draft
 from merge_gate.resolving.merge import LANDED_PARENT, Merge
 from merge_gate.resolving.rebasing import rebase_onto_resolution
 from merge_gate.resolving.rule_work import apply_rules
+
+_MOST_REASONS = 10
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,12 +41,20 @@ class Blocked:
     validation: Validation | None = None
     agent_runs: int = 0
     findings: list[Finding] = field(default_factory=list)
+    # Those that rules and regeneration left.
+    clashes: Sequence[Clash] = ()
 
     def directive(self) -> str:
         """For only what is left. It reads history, so it is made on demand."""
         workspace, work, base = self.merge.workspace, self.merge.target.work, self.merge.target.base
         faults = Faults(self.findings, self.validation)
         flags = self.merge.options.checks.as_flags()
+        if self.clashes and not self.left:
+            # What an agent made of them was not kept, so the next one starts from the clashes themselves.
+            failed = failed_for_clashes(workspace, self.clashes, base)
+            if not self.merge.plain_conflicts:
+                return repair_directive(failed, work, base, flags)
+            faults = Faults((), failed)
         if not self.left:
             return unsound_directive(work, base, faults, flags)
         settled = len(self.files) - len(self.left)
@@ -51,58 +64,80 @@ class Blocked:
 
 def resolved_files(merge: Merge, draft: Draft, *, by_agent: bool) -> list[ResolvedFile]:
     """`by_agent` says that an agent's files passed."""
-    conflicts = {conflict.path: conflict for conflict in merge.conflicts}
-    paths = sorted(conflicts.keys() | {conflict.path for conflict in merge.plain_conflicts})
-    return [_resolved_file(path, conflicts.get(path), draft, by_agent=by_agent) for path in paths]
+    paths = {conflict.path for conflict in (*merge.conflicts, *merge.plain_conflicts)}
+    paths.update(clash.on_branch.path for clash in (*merge.clashes, *draft.clashes))
+    notes = _notes(merge, draft)
+    left = {conflict.path for conflict in _left(merge, draft)} | {clash.on_branch.path for clash in draft.clashes}
+    generated = {conflict.path: conflict for conflict in draft.generated}
+    waiting = {conflict.path for conflict in draft.waiting}
+    files = []
+    for path in sorted(paths):
+        shown = valid_unicode(path)
+        if path in waiting and not by_agent:
+            file = ResolvedFile(file_path=shown, note="It is regenerated once its sources are resolved.")
+        elif path in generated:
+            file = ResolvedFile(file_path=shown, resolved_by="regenerate", note=generated[path].regenerate)
+        elif path in left:
+            file = ResolvedFile(file_path=shown, resolved_by="agent" if by_agent else None, note=notes.get(path))
+        else:
+            rules = draft.settled.get(path, [LANDED_PARENT])
+            file = ResolvedFile(file_path=shown, resolved_by="rule", rule=",".join(rules))
+        files.append(file)
+    return files
 
 
-def _resolved_file(path: str, conflict: RawConflict | None, draft: Draft, *, by_agent: bool) -> ResolvedFile:
-    shown = valid_unicode(path)
-    if not conflict:
-        return ResolvedFile(file_path=shown, resolved_by="rule", rule=LANDED_PARENT)
-    if path in draft.settled:
-        return ResolvedFile(file_path=shown, resolved_by="rule", rule=",".join(draft.settled[path]))
-    if conflict in draft.waiting and not by_agent:
-        return ResolvedFile(file_path=shown, note="It is regenerated once its sources are resolved.")
-    if conflict in draft.generated:
-        return ResolvedFile(file_path=shown, resolved_by="regenerate", note=conflict.regenerate)
-    note = draft.not_regenerated.get(path)
-    return ResolvedFile(file_path=shown, resolved_by="agent" if by_agent else None, note=note)
+def _left(merge: Merge, draft: Draft) -> list[RawConflict]:
+    regenerated = {conflict.path for conflict in draft.generated} - {conflict.path for conflict in draft.waiting}
+    return [each for each in merge.conflicts if each.path not in draft.settled and each.path not in regenerated]
+
+
+def _notes(merge: Merge, draft: Draft) -> dict[str, str]:
+    notes = draft.why_left
+    for clash in draft.clashes:
+        notes.setdefault(clash.on_branch.path, describe_clash(clash, merge.target.base.name))
+    return notes
 
 
 def blocked(merge: Merge, draft: Draft, checked: Checked | None, more_reasons: Sequence[str]) -> Blocked:
-    left = [each for each in merge.conflicts if not _resolved_file(each.path, each, draft, by_agent=False).resolved_by]
+    left = _left(merge, draft)
     files = resolved_files(merge, draft, by_agent=False)
     if checked:
         reasons = [*_why_refused(checked), *more_reasons]
-        return Blocked(merge, reasons, files, left, checked.validation, checked.agent_runs, checked.findings)
+        return Blocked(
+            merge, reasons, files, left, checked.validation, checked.agent_runs, checked.findings, draft.clashes
+        )
     reasons = []
     if left:
         reasons.append(f"No rule settles {count(len(left), 'file')}: {some_of(each.path for each in left)}.")
-    whys = draft.not_regenerated
-    reasons += [f"{each.path}: {whys[each.path]}" for each in left if each.path in whys]
-    return Blocked(merge, [*map(valid_unicode, reasons), *more_reasons], files, left)
+    reasons += _first_few([describe_clash(clash, merge.target.base.name) for clash in draft.clashes])
+    reasons += _first_few([f"{path}: {why}" for path, why in sorted(draft.why_left.items())])
+    return Blocked(merge, [*map(valid_unicode, reasons), *more_reasons], files, left, clashes=draft.clashes)
+
+
+def _first_few(reasons: Sequence[str]) -> list[str]:
+    if len(reasons) <= _MOST_REASONS:
+        return list(reasons)
+    return [*reasons[:_MOST_REASONS], f"And {count(len(reasons) - _MOST_REASONS, 'more finding')}."]
 
 
 def untouched(merge: Merge, reason: str) -> Blocked:
     """For a refusal that comes before any rule has run."""
-    files = [ResolvedFile(file_path=valid_unicode(conflict.path)) for conflict in merge.plain_conflicts]
-    return Blocked(merge, [reason], files, merge.plain_conflicts)
+    paths = [*(conflict.path for conflict in merge.plain_conflicts), *(clash.on_branch.path for clash in merge.clashes)]
+    files = [ResolvedFile(file_path=valid_unicode(path)) for path in dict.fromkeys(paths)]
+    return Blocked(merge, [reason], files, merge.plain_conflicts, clashes=merge.clashes)
 
 
 def _why_refused(checked: Checked) -> list[str]:
     failures = checked.validation.failures if checked.validation else []
     findings = [*checked.findings, *(finding for check in failures if not check.command for finding in check.findings)]
     errors = [f"{each.file_path}: {each.message}" for each in findings if each.level == "error"]
-    reasons = [shorten(error, 1200) for error in errors[:10]]
-    if len(errors) > len(reasons):
-        reasons.append(f"And {count(len(errors) - len(reasons), 'more finding')}.")
+    reasons = _first_few([shorten(error, 1200) for error in errors])
     return reasons + [f"The {check.name} failed. {check.message}" for check in failures if check.command]
 
 
 def resolve_merge(merge: Merge) -> Resolved | Blocked:
     draft = apply_rules(merge)
-    checked = None if draft.decisions else check_tree(merge, draft.tree)
+    checked = check_tree(merge, draft.tree) if draft.is_finished else None
     if checked and checked.has_passed:
         return resolved(merge, draft, checked)
     command = merge.options.agent
@@ -132,5 +167,9 @@ def _commit(merge: Merge, tree: str) -> str:
     if merge.options.method == "rebase":
         return rebase_onto_resolution(merge, tree)
     work, base = merge.target.work, merge.target.base
+    parents = [work.head_sha, base.sha]
     message = f"Merge {base.name} into {work.title}"
-    return merge.workspace.committer.commit(tree, [work.head_sha, base.sha], message, may_sign=merge.options.may_sign)
+    if merge.plain_trial.ancestor == base.sha:  # the branch merged the base itself, and kept a clash
+        parents = [work.head_sha]
+        message = f"Clear the clash of {work.title} with {base.name}"
+    return merge.workspace.committer.commit(tree, parents, message, may_sign=merge.options.may_sign)

@@ -9,13 +9,14 @@ from merge_gate.adapters.git.log import read_commits
 from merge_gate.checks.merging import validator_for
 from merge_gate.checks.registry import Validator
 from merge_gate.checks.trust import why_not_run
+from merge_gate.conflicts.clashes.finding import clashes_of_merge
 from merge_gate.conflicts.explanation import find_squashed
 from merge_gate.conflicts.generated import with_regenerate_commands
 from merge_gate.conflicts.judge import run_trial
 from merge_gate.conflicts.trial import Trial
 from merge_gate.model.config import CONFIG_PATH, Config, path_matcher
 from merge_gate.model.errors import did_you_mean
-from merge_gate.model.facts import Base, RawConflict
+from merge_gate.model.facts import Base, Clash, RawConflict
 from merge_gate.model.inputs import DEFAULT_ATTEMPTS, ChecksInput
 from merge_gate.repository.landed.copies import with_landed
 from merge_gate.repository.landed.progress import read_progress
@@ -58,6 +59,18 @@ class Merge:
     trial: Trial
     conflicts: Sequence[RawConflict]
     landed_up_to: str | None
+
+    @cached_property
+    def clashes(self) -> list[Clash]:
+        return self.clashes_in(self.trial.merge.tree)
+
+    def clashes_in(self, tree: str) -> list[Clash]:
+        workspace, trial = self.workspace, self.trial
+        return clashes_of_merge(workspace.scratch, trial.branch.commit, trial.base.commit, tree, workspace.context.warn)
+
+    @property
+    def needs_resolving(self) -> bool:
+        return bool(self.plain_conflicts or self.clashes)
 
     @cached_property
     def why_code_may_not_run(self) -> str | None:

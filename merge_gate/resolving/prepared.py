@@ -51,7 +51,7 @@ def prepare(merge: Merge, folder: Path | None) -> Prepared | Blocked:
     if refusal := why_no_agent(merge, draft.tree):
         return blocked(merge, draft, None, [refusal])
     # With nothing left to edit, a failed check is all that an agent could be told.
-    validation = None if draft.decisions else check_tree(merge, draft.tree).validation
+    validation = check_tree(merge, draft.tree).validation if draft.is_finished else None
     task = merge.workspace.context.redact(agent_task(merge, draft).text((), validation))
     if folder:
         merge.workspace.context.stop_if_cancelled()
@@ -111,7 +111,7 @@ def _as_prepared(now: Merge, state: FolderState) -> Merge | None:
         return None
     earlier = replace(target, base=Base(target.base.name, state.base_sha, target.base.remote))
     merge = start_merge(workspace, earlier, now.options, rules=target.base)
-    return merge if merge.plain_conflicts else None
+    return merge if merge.needs_resolving else None
 
 
 def _catch_up(now: Merge, earlier: Resolved) -> Resolved | Blocked:

@@ -17,12 +17,25 @@ from merge_gate.model.config import Config, path_matcher
 from merge_gate.model.errors import Code, GateError
 from merge_gate.model.facts import Entry, RawConflict
 from merge_gate.model.text import is_binary
+from merge_gate.resolving.clearing import moved_entries, to_regenerate, with_moved_entries
 from merge_gate.resolving.draft import Draft, make_draft
 from merge_gate.resolving.merge import Merge
 
 
 def apply_rules(merge: Merge) -> Draft:
-    generated = [conflict for conflict in merge.conflicts if conflict.regenerate]
+    scratch, base = merge.workspace.scratch, merge.target.base
+    conflicted = {conflict.path for conflict in merge.conflicts}
+    unmarked = [clash for clash in merge.clashes if clash.on_branch.path not in conflicted]
+    draft = _settle_and_regenerate(merge, to_regenerate(scratch, unmarked, base.sha, merge.config))
+    if not merge.clashes:
+        return draft
+    tree, rules = with_moved_entries(scratch, draft.tree, moved_entries(scratch, unmarked, merge.config))
+    return replace(draft, tree=tree, settled={**draft.settled, **rules}, clashes=merge.clashes_in(tree))
+
+
+def _settle_and_regenerate(merge: Merge, with_doubles: Sequence[RawConflict]) -> Draft:
+    """`with_doubles` are generated files that git merged. One that is not regenerated stays as git left it."""
+    generated = [conflict for conflict in (*merge.conflicts, *with_doubles) if conflict.regenerate]
     scratch, base = merge.workspace.scratch, merge.target.base.name
     refused = {}
     for conflict in generated:
@@ -31,10 +44,14 @@ def apply_rules(merge: Merge) -> Draft:
             refused[conflict.path] = why
     while True:
         wanted = {conflict.path for conflict in generated} - refused.keys()
+        conflicts = [*merge.conflicts, *(conflict for conflict in with_doubles if conflict.path in wanted)]
         draft = make_draft(
-            scratch, merge.trial, merge.conflicts, merge.config.resolve, base, wanted, is_edited=merge.options.is_edited
+            scratch, merge.trial, conflicts, merge.config.resolve, base, wanted, is_edited=merge.options.is_edited
         )
         left = [path for decision in draft.decisions for path in decision.paths]
+        left += [
+            clash.on_branch.path for clash in merge.clashes if clash.is_a_double and clash.on_branch.path not in wanted
+        ]
         waiting = [conflict for conflict in draft.generated if has_source_among(conflict.path, left)]
         regenerated = regenerate(merge, draft.tree, [each for each in draft.generated if each not in waiting])
         if not regenerated.failures:

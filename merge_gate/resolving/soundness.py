@@ -29,6 +29,8 @@ class Resolution(NamedTuple):
     # `branch` is the version that is taken, and `remote` the one whose work it must hold.
     versions: Stages
     is_conflicted: bool
+    # Lines of the side's that it need not hold, since they are part of a clash.
+    may_go: bytes = b""
 
 
 class _Difference(NamedTuple):
@@ -48,7 +50,7 @@ def check_resolutions(scratch: Scratch, resolutions: Sequence[Resolution], side:
     contents = read_within_limits(scratch, files)
     texts = {}
     findings = []
-    for path, _, is_conflicted in disputed:
+    for path, _, is_conflicted, _ in disputed:
         if path in files and path not in contents:
             message = f"This file is past the limits on size, so it could not be checked for the changes on {side}."
             findings.append(finding_in(path, f"{message} Merge it with git instead."))
@@ -58,10 +60,12 @@ def check_resolutions(scratch: Scratch, resolutions: Sequence[Resolution], side:
         else:  # with no lines to compare, the whole file is the hunk
             message = f"The result replaces what {side} did to this file."
             findings.append(finding_in(path, message, "warning" if is_conflicted else "error"))
-    return findings + _check_texts(scratch, texts, side)
+    return findings + _check_texts(scratch, texts, {each.path: each.may_go for each in disputed}, side)
 
 
-def _check_texts(scratch: Scratch, texts: Mapping[str, Versions[bytes]], side: str) -> list[Finding]:
+def _check_texts(
+    scratch: Scratch, texts: Mapping[str, Versions[bytes]], may_go: Mapping[str, bytes], side: str
+) -> list[Finding]:
     merges = merge_texts(scratch, [(each.ancestor, each.branch, each.remote) for each in texts.values()])
     # Where git's merge differs from the resolution outside the hunks, the side has a change that it lacks.
     with_merge = [
@@ -72,7 +76,8 @@ def _check_texts(scratch: Scratch, texts: Mapping[str, Versions[bytes]], side: s
     differences = [_differences(*pair, edits) for pair, edits in zip(pairs, scratch.line_edits(pairs), strict=True)]
     findings: list[Finding] = []
     for index, path in enumerate(texts):
-        findings += _missing_changes(path, differences[index], differences[len(texts) + index], side)
+        from_merge = [each for each in differences[index] if not _only_drops(each, may_go[path])]
+        findings += _missing_changes(path, from_merge, differences[len(texts) + index], side)
         findings += _ignored_hunks(path, merges[index], side)
     return findings
 
@@ -88,6 +93,14 @@ def _differences(resolution: bytes, other: bytes, edits: Sequence[Edit]) -> list
         )
         for edit in edits
     ]
+
+
+def _only_drops(difference: _Difference, may_go: bytes) -> bool:
+    """Whether it only lacks lines of `may_go`, and the comma that led to them."""
+    if not may_go:
+        return False
+    kept, other, allowed = ({line.rstrip(b",") for line in line_counts(text)} for text in (*difference[1:], may_go))
+    return kept <= other and other - kept <= allowed
 
 
 def _missing_changes(

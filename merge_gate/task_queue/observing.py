@@ -130,10 +130,9 @@ def _collisions(scan: "BaseScan") -> Iterator[Problem]:
 
 
 def _failures(scan: "BaseScan", flags: str) -> Iterator[Problem | None]:
-    if not scan.validation:
-        return
     for change in scan.changes:
         # A change that fails only after another has landed is not broken yet.
-        if change.state.validation and has_cause(change.state.reasons, Cause.FAILED):
+        if change.state.validation and (change.clashes or has_cause(change.state.reasons, Cause.FAILED)):
             yield failure_problem(change.state.validation, change.work, scan.base, flags)
-    yield failure_problem(scan.validation, None, scan.base, flags)
+    if scan.validation:
+        yield failure_problem(scan.validation, None, scan.base, flags)

@@ -150,7 +150,7 @@ class Rechecker:
             pull = self._open_pull(work.pull_number)
             refusal = why_not_run(self.workspace, work, pull, found_as=work.title)
             validator = Validator(self.workspace, self.options, base, refusal)
-            validation = validate_merge(validator, Target(work, base, pull)).validation
+            validation = validate_merge(validator, Target(work, base, pull), shows_directive=False).validation
             if validation.conflicted_paths and all(check.name != "merge" for check in failed_before):
                 raise GateError(Code.UNKNOWN_ERROR, f"{work.capital_title} no longer merges.", "")
         else:
@@ -169,14 +169,19 @@ class Rechecker:
             raise error
         clean = CleanChanges(workspace.scratch, surveyed, problem.method, surveyed.clean)
         involved: set[str] = set()
-        for pair, paths in find_pairs(workspace, clean).conflicts.items():
+        pairs = find_pairs(workspace, clean)
+        for pair, paths in pairs.conflicts.items():
             if set(paths) & set(problem.paths):
                 involved.update(clean.changes[position].id for position in pair)
         colliding = [work for work in works if work.title in involved]
         if not colliding:
             return None
+        of_the_last = [
+            found for (_, second), found in pairs.clashes.items() if clean.changes[second].id == colliding[-1].title
+        ]
+        clashes = [clash for found in of_the_last for clash in found]
         found = collision_problem(base, problem.paths, [subject_of(work) for work in colliding], problem.method)
-        return Current(found, collision_directive(colliding, base, problem.paths))
+        return Current(found, collision_directive(colliding, base, problem.paths, clashes))
 
 
 def _require_the_same_check(before: Check, validation: Validation, flags: str) -> None:

@@ -12,7 +12,7 @@ from tests.support.action import ROOT
 REFERENCE = (ROOT / "docs/reference.md").read_text()
 # Objects that several reports hold. Each has a table of its own, under this heading.
 SHARED = {"Validation": "A validation", "Check": "A check", "Finding": "A finding", "ResolvedFile": "A resolved file"}
-DESCRIBED_ELSEWHERE = {"Conflict", "TaskReport", "ErrorInfo"}
+DESCRIBED_ELSEWHERE = {"ClashReport", "Conflict", "TaskReport", "ErrorInfo"}
 COMMON_KEYS = {"message", "warnings", "cut"}
 # The keys of the first two are in docs/directive.md. The demo's report is for a person.
 WITHOUT_A_TABLE = {"pre-push", "format-ci", "demo"}

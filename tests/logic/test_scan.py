@@ -86,7 +86,8 @@ def test_one_wide_change_waits_for_two_narrow_ones(cli, project):
         "clean",
         (["top", "bottom"], {"wide": ["top", "bottom"]}),
     )
-    assert report["collisions"][0] == {"a": "refs/heads/wide", "b": "refs/heads/top", "files": ["f"], "byRule": False}
+    pair = {"a": "refs/heads/wide", "b": "refs/heads/top"}
+    assert report["collisions"][0] == pair | {"files": ["f"], "byRule": False, "clashes": []}
     assert scan(cli, project).json == report.json
 
 
@@ -158,7 +159,7 @@ def test_worktrees_with_their_uncommitted_edits(cli, project, tmp_path):
     shutil.rmtree(paths[2])
     report = cli("scan", "-C", clone, "--worktrees")
     assert statuses(report) == {str(clone): "landed", paths[0]: "clean", paths[1]: "clean", paths[2]: "unknown"}
-    assert report["collisions"] == [{"a": paths[0], "b": paths[1], "files": ["f"], "byRule": False}]
+    assert report["collisions"] == [{"a": paths[0], "b": paths[1], "files": ["f"], "byRule": False, "clashes": []}]
 
 
 def test_refs_that_only_the_remote_has_and_a_ref_that_nobody_has(cli, project):

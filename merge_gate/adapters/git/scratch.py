@@ -22,7 +22,8 @@ FIND_RENAMES = ("-M", "-l7000")  # the limit that a merge uses
 LINE_DIFF = ("-U0", "--full-index", "--no-indent-heuristic")
 # Fixed, so that the same work always becomes the same commit. Late, because git walks the newest commits first, and
 # would go through all of history before it reached an old one.
-_SIGNATURE = "merge-gate <merge-gate@invalid> 4000000000 +0000"
+TRIAL_TIME = 4_000_000_000
+_SIGNATURE = f"merge-gate <merge-gate@invalid> {TRIAL_TIME} +0000"
 _OLDEST_SIGNATURE = "merge-gate <merge-gate@invalid> 0 +0000"
 _MOST_BYTES_KEPT = 16 << 20
 _CONFIG = f"""\

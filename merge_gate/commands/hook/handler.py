@@ -80,8 +80,9 @@ def _judge_all(workspace: Workspace, targets: list[Target]) -> tuple[list[TaskRe
     markers: list[Finding] = []
     for target in targets:
         work, base = target.work, target.base
+        validator = Validator(workspace, ChecksInput(checks=["markers"]), base, compares_the_sides=False)
         try:
-            validated = validate_merge(Validator(workspace, ChecksInput(checks=["markers"]), base), target)
+            validated = validate_merge(validator, target, shows_directive=False)
         except GateError as error:
             if error.code is not Code.UNRELATED_HISTORIES:
                 raise

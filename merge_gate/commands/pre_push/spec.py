@@ -2,7 +2,7 @@ from typing import Any
 
 from pydantic import Field
 
-from merge_gate.model.conflict import Conflict
+from merge_gate.model.conflict import ClashReport, Conflict
 from merge_gate.model.event import Occasion, Skipped, Workflow
 from merge_gate.model.inputs import DeliveryInput, Pr, SourceInput
 from merge_gate.model.json_model import Model
@@ -22,6 +22,7 @@ class Sibling(Model):
     id: str = Field(description="A worktree's path, or #N.")
     files: list[str]
     by_rule: bool = Field(default=False, description="The rules would settle it, so nobody has to act.")
+    clashes: list[ClashReport] = Field(default=[], description="What git would merge, and is wrong all the same.")
 
 
 class PrePushReport(MergeReport):

@@ -2,7 +2,7 @@ from merge_gate.commands.pre_push.spec import PrePushInput, PrePushReport
 from merge_gate.model.next_command import PRINT_THE_TASK, VALIDATE, NextCommand, resolve_it
 from merge_gate.model.text import count, some_of
 from merge_gate.render.document import Block, Heading, Mono, Paragraph, Table
-from merge_gate.render.views import directive_view, merge_view
+from merge_gate.render.views import clashes_view, directive_view, merge_view
 
 _SETTLED_BY = {True: "the rules", False: "an agent"}
 
@@ -16,6 +16,7 @@ def view(report: PrePushReport) -> list[Block]:
         rows = [(Mono(each.id), Mono(some_of(each.files)), _SETTLED_BY[each.by_rule]) for each in report.collisions]
         blocks.append(Heading(f"Would collide with {count(len(rows), 'other change')}", "warning"))
         blocks.append(Table(("Change", "Files", "Settled by"), rows))
+        blocks += clashes_view([clash for each in report.collisions for clash in each.clashes])
     elif report.collisions is not None:
         blocks.append(Paragraph("No collision with other open work was found."))
     return blocks + directive_view(report.task_directive)

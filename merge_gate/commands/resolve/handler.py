@@ -25,7 +25,7 @@ def handle(inputs: ResolveInput, context: Context) -> ResolveReport:
         writing.warn_of_uncommitted_edits(workspace, target, inputs.head)
         merge = start_merge(workspace, target, _options(workspace, inputs, target, state))
         has_moved = state and state.head_sha != target.work.head_sha
-        if not merge.plain_conflicts and not has_moved:
+        if not merge.needs_resolving and not has_moved:
             message = f"{target.work.capital_title} merges cleanly into {target.base.name}. Nothing was written."
             return _report(merge, "clean", message)
         try:

@@ -6,11 +6,22 @@ from typing import Any, Literal
 
 from merge_gate.checks.registry import why_untested
 from merge_gate.commands.scan.spec import Collision, LandingPlan, ScannedChange, ScanReport, Waiting
+from merge_gate.directives.clashes import report_clash
+from merge_gate.directives.repair import repair_directive, repair_id
 from merge_gate.landing.assess.assessing import keeping_it_out
 from merge_gate.landing.change import Change
-from merge_gate.landing.reasons import Cause, NextStep, after_parents, conflicts_with, has_cause, next_step
+from merge_gate.landing.reasons import (
+    Cause,
+    NextStep,
+    after_parents,
+    clashes_with,
+    conflicts_with,
+    has_cause,
+    next_step,
+)
 from merge_gate.landing.scan import BaseScan
 from merge_gate.model.context import Context
+from merge_gate.model.reports import short_name
 from merge_gate.model.result import describe_error
 from merge_gate.model.text import count, some_of
 from merge_gate.notify.supervision import Fixing
@@ -48,6 +59,7 @@ def _change(
     if scan and judgement:
         fields |= {"conflicts": list(judgement.conflicts), "by_rule": change.id in scan.by_rule}
         fields |= {"task_directive": judgement.directive, "directive_id": judgement.directive_id}
+        fields |= _clash_fields(change)
     if pull and pull.number in fixing:
         fields |= fixing[pull.number].fields()
     if scan and scan.needs_nobody(change) and fields["must_act"] != "maintainer":
@@ -64,6 +76,14 @@ def _change(
     )
 
 
+def _clash_fields(change: Change) -> dict[str, Any]:
+    base, failed = change.target.base, change.state.validation
+    fields: dict[str, Any] = {"clashes": [report_clash(clash, base.name) for clash in change.clashes]}
+    if change.clashes and failed and not change.conflicts:
+        fields |= {"task_directive": repair_directive(failed, change.work, base, ""), "directive_id": repair_id(failed)}
+    return fields
+
+
 def _status(change: Change) -> Literal["clean", "conflict", "landed", "unknown"]:
     if change.error:
         return "unknown"
@@ -76,7 +96,7 @@ def _next_step(change: Change, waiting: Waiting | None) -> NextStep:
     status = _status(change)
     if status == "landed":
         return NextStep()
-    if status == "conflict" and not has_cause(change.state.reasons, Cause.REVERTED):
+    if change.needs_resolving and not has_cause(change.state.reasons, Cause.REVERTED):
         return next_step([conflicts_with(change.target.base)])
     if waiting and waiting.blocked_by and not waiting.reasons:
         return next_step([after_parents(waiting.blocked_by)])
@@ -90,7 +110,7 @@ def _landing_plan(scan: BaseScan) -> LandingPlan:
             id=changes[position].id,
             blocked_by=[changes[other].id for other in others] or _parents_waited_for(changes[position]),
             validation=changes[position].state.validation,
-            reasons=[reason.text for reason in keeping_it_out(changes[position])],
+            reasons=_why_it_waits(changes[position]),
         )
         for position, others in scan.plan.wait.items()
     ]
@@ -103,16 +123,34 @@ def _landing_plan(scan: BaseScan) -> LandingPlan:
     )
 
 
+def _why_it_waits(change: Change) -> list[str]:
+    reasons = [reason.text for reason in keeping_it_out(change)]
+    if change.clashes:
+        reasons.append(clashes_with(change.target.base).text)
+    return reasons
+
+
 def _parents_waited_for(change: Change) -> list[str]:
     return [name for reason in change.state.reasons if reason.cause is Cause.PARENT for name in reason.names]
 
 
 def _collisions(scan: BaseScan) -> list[Collision]:
     changes = scan.clean.changes
-    return [
-        Collision(a=changes[one].id, b=changes[other].id, files=sorted(paths), by_rule=(one, other) in scan.by_rule)
-        for (one, other), paths in scan.pairs.collisions().items()
-    ]
+    clashing = scan.pairs.clashing()
+    collisions = []
+    for pair, paths in scan.pairs.collisions().items():
+        branch, clashes = clashing.get(pair, (pair[1], []))
+        base = pair[0] if branch == pair[1] else pair[1]
+        names = short_name(changes[base].id), short_name(changes[branch].id)
+        collision = Collision(
+            a=changes[pair[0]].id,
+            b=changes[pair[1]].id,
+            files=sorted(paths),
+            by_rule=pair in scan.by_rule,
+            clashes=[report_clash(clash, *names) for clash in clashes],
+        )
+        collisions.append(collision)
+    return collisions
 
 
 def _message(changes: Sequence[ScannedChange], plans: Sequence[LandingPlan]) -> str:
@@ -120,8 +158,10 @@ def _message(changes: Sequence[ScannedChange], plans: Sequence[LandingPlan]) -> 
     lands = sum(len(plan.land) for plan in plans)
     waits = sum(len(plan.wait) for plan in plans)
     message = f"{count(len(changes), 'change')}: {lands} can land, {waits} must wait, {totals['conflict']} in conflict"
-    if by_rule := sum(change.by_rule for change in changes):
+    if by_rule := sum(change.by_rule for change in changes if change.status == "conflict"):
         message += f" ({by_rule} that the rules would settle)"
+    if clashing := sum(bool(change.clashes) for change in changes):
+        message += f", {clashing} with a clash that git does not see"
     message += f", {totals['landed']} landed already." if totals["landed"] else "."
     validations = [plan.validation for plan in plans if plan.validation]
     if any(validation.failures for validation in validations):

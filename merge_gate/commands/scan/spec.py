@@ -3,7 +3,7 @@ from typing import Annotated, Any, Literal
 from pydantic import Field
 
 from merge_gate.model.config import LOWER_CASE
-from merge_gate.model.conflict import Conflict
+from merge_gate.model.conflict import ClashReport, Conflict
 from merge_gate.model.errors import Code
 from merge_gate.model.event import Occasion, Workflow, nothing_from_event
 from merge_gate.model.inputs import ChecksInput, ObserverInput, RepositoryInput, Words
@@ -46,8 +46,9 @@ class ScannedChange(FleetChange):
     base: str
     head_sha: str | None
     status: Literal["clean", "conflict", "landed", "unknown"]
-    by_rule: bool = Field(default=False, description="The rules would settle its conflict when it lands.")
+    by_rule: bool = Field(default=False, description="The rules would settle its conflict or clash when it lands.")
     conflicts: list[Conflict] = []
+    clashes: list[ClashReport] = Field(default=[], description="With the base: what git merges, and is wrong.")
     task_directive: str | None = None
     directive_id: str | None = None
     error: ErrorInfo | None = None
@@ -58,6 +59,7 @@ class Collision(Model):
     b: str
     files: list[str]
     by_rule: bool = Field(default=False, description="The rules would settle it when the second lands.")
+    clashes: list[ClashReport] = Field(default=[], description="What git would merge, and is wrong all the same.")
 
 
 class Waiting(Model):
@@ -109,7 +111,7 @@ class ScanReport(Report):
 
 
 def _job_status(change: ScannedChange) -> str:
-    """One that merges needs an agent only because it has failed a test."""
+    """One that merges needs an agent only because it has a clash, or has failed a test."""
     if change.status == "clean":
         return "failed"
     return change.status
@@ -131,8 +133,9 @@ def _pushed_base(workflow: Workflow) -> dict[str, Any]:
 SPEC = Spec(
     summary="What can land, in which order, and who must act?",
     advice="Call this to see every open change at once, or before you start work that may collide with another's. "
-    "Land changes in the order of plans[].land. A change whose status is 'conflict' has its own taskDirective; one in "
-    "plans[].wait will conflict once those in its blockedBy have landed, or says in its reasons why it waits.",
+    "Land changes in the order of plans[].land. A change whose status is 'conflict', or that has clashes, has its "
+    "own taskDirective; one in plans[].wait will conflict once those in its blockedBy have landed, or says in its "
+    "reasons why it waits.",
     example="merge-gate scan --refs 'agent/*' --method squash",
     input=ScanInput,
     report=ScanReport,

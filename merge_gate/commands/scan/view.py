@@ -4,7 +4,7 @@ from merge_gate.model.next_command import CLEAN_UP, TRY_AGAIN, NextCommand
 from merge_gate.model.reports import short_name
 from merge_gate.model.text import count, shorten, some_of
 from merge_gate.render.document import Block, CodeBlock, Details, Heading, Line, Mono, Paragraph, Table, Tone, spans
-from merge_gate.render.views import FleetRow, checks_view, fleet_table
+from merge_gate.render.views import FleetRow, checks_view, clashes_view, fleet_table
 
 _TONES: dict[str, Tone] = {"clean": "good", "conflict": "bad", "unknown": "warning"}
 
@@ -29,7 +29,11 @@ def view(report: ScanReport) -> list[Block]:
         if settled := sum(collision.by_rule for collision in report.collisions):
             said = f"The rules would settle {settled} of {count(len(report.collisions), 'collision')}."
             blocks.append(Paragraph(said))
-        blocks += [Table(("File", "Pairs", "Between"), rows), Details("Graph", graph, is_open=True)]
+        blocks += [
+            Table(("File", "Pairs", "Between"), rows),
+            *clashes_view([clash for each in report.collisions for clash in each.clashes]),
+        ]
+        blocks.append(Details("Graph", graph, is_open=True))
     return blocks
 
 

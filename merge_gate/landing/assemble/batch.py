@@ -6,14 +6,15 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from merge_gate.landing.assemble.commits import landing_commit
 from merge_gate.landing.assess.parents import all_parents
-from merge_gate.landing.assess.survey import Survey
+from merge_gate.landing.assess.survey import Survey, clashes_onto
 from merge_gate.landing.change import Change, Held, Queued, State
 from merge_gate.landing.planning.pairs import CleanChanges, find_pairs
 from merge_gate.landing.planning.plan import Planner
 from merge_gate.landing.prove.evidence import Requirements
-from merge_gate.landing.reasons import Cause, Need, Reason, after_parents, conflicts_with, refused
+from merge_gate.landing.reasons import Cause, Need, Reason, after_parents, clashes_with, conflicts_with, refused
 from merge_gate.landing.run import Run
 from merge_gate.model.conflict import ResolvedFile
+from merge_gate.model.facts import Clash
 from merge_gate.model.github import Method
 from merge_gate.repository.landed.copies import with_landed
 from merge_gate.repository.landed.trailers import head_trailer
@@ -63,10 +64,10 @@ class Order(NamedTuple):
 def in_plan_order(workspace: Workspace, surveyed: Survey, changes: Sequence[Change]) -> Order:
     """Planned as merges whatever the method, since a squash of a stacked change leaves out its parent's commits."""
     scratch, base = workspace.scratch, surveyed.base.sha
-    merging = [change for change in changes if change.merges]
+    merging = [change for change in changes if change.merges and not change.clashes]
     if len(merging) < 2:
         tip = scratch.commit(merging[0].merged_tree, base) if merging else base
-        return Order(sorted(changes, key=lambda change: not change.merges), tip, {})
+        return Order(sorted(changes, key=lambda change: change not in merging), tip, {})
     clean = CleanChanges(scratch, surveyed, "merge", merging)
     plan = Planner(clean, find_pairs(workspace, clean)).plan()
     planned = [merging[position] for position in plan.land]
@@ -127,10 +128,13 @@ class Assembler:
         tree = self._merge(onto, change)
         if tree == scratch.tree_of(under):
             return Held([Reason(Need.SKIP, Cause.NOTHING_NEW, f"It adds nothing to {name}.")])
+        obstacle = conflicts_with(self._base)
+        if tree and self._clashes(change, earlier, tree, below):
+            obstacle, tree = clashes_with(self._base), None  # from here on it is a conflict like any other
         needs_push = self._needs_push(change, earlier, tree, has_work_below=bool(below))
         if needs_push and self._needs.new_head_needs_checks(change) and not may_need_checks:
             return Held([Reason(Need.WAIT, Cause.BEHIND, f"It needs {name} merged into it, and then its checks.")])
-        if reasons := self._why_not_rewritten(change, conflicts=not tree, needs_push=needs_push):
+        if reasons := self._why_not_rewritten(change, None if tree else obstacle, needs_push=needs_push):
             return Held(reasons)
         resolved = None
         if not tree:
@@ -156,6 +160,11 @@ class Assembler:
         merged = self._scratch.merge(change.head, onto, *self._survey.rules.options)
         return merged.tree if merged.is_clean else None
 
+    def _clashes(self, change: Change, earlier: Sequence[Step], tree: str, below: Sequence[str]) -> Sequence[Clash]:
+        if not earlier:
+            return change.clashes
+        return clashes_onto(self._run.workspace, change, earlier[-1].joined, tree, below)
+
     def _needs_push(self, change: Change, earlier: Sequence[Step], tree: str | None, *, has_work_below: bool) -> bool:
         if not change.pull:
             return False
@@ -171,19 +180,19 @@ class Assembler:
             as_github_sees_it = self._scratch.commit(earlier[-1].tree, self._base.sha)
         return self._merge(as_github_sees_it, change) != tree
 
-    def _why_not_rewritten(self, change: Change, *, conflicts: bool, needs_push: bool) -> list[Reason]:
+    def _why_not_rewritten(self, change: Change, conflict: Reason | None, *, needs_push: bool) -> list[Reason]:
         need = refused(f"It needs {self._base.name} merged into it.")
-        if conflicts:
-            need = replace(conflicts_with(self._base), cause=Cause.REFUSED)
+        if conflict:
+            need = replace(conflict, cause=Cause.REFUSED)
         if needs_push:
             try:
                 remote_branch(self._run.workspace, change.target)
             except Refused as refusal:
                 return [need, refused(str(refusal))]
-        if conflicts and change.refusal:
+        if conflict and change.refusal:
             return [need, refused(change.refusal)]
         # GitHub's rebase drops our merge commit, and with it all that only that commit has.
-        if needs_push and self._method == "rebase" and (conflicts or change.progress.earlier):
+        if needs_push and self._method == "rebase" and (conflict or change.progress.earlier):
             return [
                 need,
                 refused("GitHub's rebase would drop a resolution. Rebase it, or give --method merge or squash."),

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from merge_gate.landing.assess.assessing import against_the_policy
 from merge_gate.landing.change import Change, Held, NeedsResolution, State
-from merge_gate.landing.reasons import Cause, Need, Reason, conflicts_with, refused
+from merge_gate.landing.reasons import Cause, Need, Reason, clashes_with, conflicts_with, refused
 from merge_gate.landing.run import Run
 from merge_gate.repository.target import Target
 from merge_gate.resolving.engine import Blocked, Resolved, resolve_merge
@@ -68,7 +68,8 @@ def _resolve(run: Run, target: Target, agent: str | None) -> Resolved | State:
     resolved = resolve_merge(start_merge(run.workspace, target, _options(run, agent)))
     run.agent_runs += resolved.agent_runs
     if isinstance(resolved, Blocked):
-        return _left(conflicts_with(target.base), resolved)
+        obstacle = conflicts_with if resolved.merge.plain_conflicts else clashes_with
+        return _left(obstacle(target.base), resolved)
     return resolved
 
 
@@ -79,7 +80,7 @@ def _carried_over(run: Run, target: Target, under: str, resolved: Resolved) -> R
     base = replace(target.base, sha=scratch.commit(scratch.tree_of(target.base.sha), under))
     branch = replace(target.work, commit=work, head_sha=work)
     merge = start_merge(run.workspace, Target(branch, base, target.pull), _options(run, None))
-    if not merge.plain_conflicts:
+    if not merge.needs_resolving:
         return replace(resolved, tree=merge.trial.merge.tree)
     again = resolve_merge(merge)
     if isinstance(again, Blocked):

@@ -62,12 +62,12 @@ def keeping_it_out(change: Change) -> list[Reason]:
 
 def state_of_pull(change: Change) -> State:
     readiness = change.readiness
-    reasons = readiness.in_the_way(conflicts=change.conflicts)
+    reasons = readiness.in_the_way(conflicts=change.needs_resolving)
     if not reasons:
         return Queued()
     was_updated = change.last_own_commit != change.head
     is_next = readiness.waits_only_for_checks(holds_base_tip=change.holds_base_tip, was_updated=was_updated)
-    if is_next and not change.conflicts:
+    if is_next and not change.needs_resolving:
         return Testing(reasons)
     return Held(reasons)
 

@@ -6,11 +6,13 @@ from functools import partial
 
 from merge_gate.adapters.git.batches import diff_all, merge_all
 from merge_gate.adapters.git.log import Commit
+from merge_gate.adapters.git.output import FileChange
 from merge_gate.adapters.git.scratch import Scratch
 from merge_gate.adapters.git.trees import list_files
+from merge_gate.conflicts.clashes.finding import clashes_of_branch
 from merge_gate.landing.change import Change
 from merge_gate.model.errors import GateError
-from merge_gate.model.facts import Base
+from merge_gate.model.facts import Base, Clash, MergeSides
 from merge_gate.repository.ancestry import settle_history, unrelated
 from merge_gate.repository.attributes import MergeRules, merge_rules
 from merge_gate.repository.landed.copies import with_landed
@@ -43,6 +45,7 @@ def survey(
     changed_paths = {each.path for change in changes for each in change.diff}
     rules = merge_rules(scratch, base.sha, {*base_files, *changed_paths})
     changes = _in_batches(partial(_merge, scratch, base, rules), changes)
+    changes = _in_batches(partial(_find_clashes, workspace, base), changes)
     return Survey(base, base_files, rules, sorted(changes, key=_age))
 
 
@@ -79,6 +82,7 @@ def _read_histories(workspace: Workspace, base: Base, merged_as: Mapping[str, st
     for change, diff in zip(changes, diffs, strict=True):
         own, change.ancestors = lines[change.head]
         change.own_commits = frozenset(own)
+        change.commits = own
         # A snapshot of uncommitted work has no true date or author, so its last real commit speaks for it.
         change.last_own_commit = without_updates(own, change.work.head_sha)
         change.last_commit = own.get(change.last_own_commit)
@@ -110,3 +114,21 @@ def _merge(scratch: Scratch, base: Base, rules: MergeRules, changes: Sequence[Ch
         change.merge = merged
         change.adds_nothing = merged.is_clean and merged.tree == base_tree
         change.conflicts = not (merged.is_clean and plain.is_clean)
+
+
+def _find_clashes(workspace: Workspace, base: Base, changes: Sequence[Change]) -> None:
+    for change in changes:
+        if not change.has_nothing_to_land:
+            change.clashes = clashes_onto(workspace, change, base.sha, change.merged_tree, change.progress.earlier)
+
+
+def clashes_onto(workspace: Workspace, change: Change, onto: str, tree: str, below: Sequence[str]) -> list[Clash]:
+    """`tree` is the change merged into `onto`. `below` are commits that land first, and share work with it."""
+    scratch = workspace.scratch
+    ancestor = change.ancestors[0]
+    diff: Sequence[FileChange] | None = change.diff
+    if below:
+        onto = with_landed(scratch, onto, change.progress.earlier)
+        ancestor, diff = scratch.merge_bases(change.head, onto)[0], None
+    sides = MergeSides(ancestor, change.head, onto)
+    return clashes_of_branch(scratch, sides, tree, workspace.context.warn, change.commits, diff)

@@ -8,8 +8,9 @@ from merge_gate.landing.assess.survey import Survey
 from merge_gate.landing.change import Change
 from merge_gate.model.config import Config
 from merge_gate.model.conflict import Kind
-from merge_gate.model.facts import RawConflict, Stages
+from merge_gate.model.facts import Clash, RawConflict, Stages
 from merge_gate.repository.workspace import Workspace
+from merge_gate.resolving.clearing import moved_entries, to_regenerate
 from merge_gate.resolving.draft import FileToSettle, run_rules
 from merge_gate.resolving.rule_work import why_not_regenerate
 from merge_gate.resolving.rules.driver import Settled
@@ -42,6 +43,21 @@ def settled_by_rule(
         for (place, _), result in zip(wanted, results, strict=True):
             settled[place] = settled[place] and isinstance(result(), Settled)
     return settled
+
+
+def cleared_by_rule(workspace: Workspace, surveyed: Survey, change: Change, clashes: Sequence[Clash]) -> bool:
+    """Whether rules and regeneration would clear all of these clashes of the change."""
+    if not clashes:
+        return True
+    scratch = workspace.scratch
+    config, faults = workspace.read_config(surveyed.base.sha)
+    touched = [each.path for each in change.diff]
+    generated = to_regenerate(scratch, clashes, clashes[0].sides.base, config)
+    cleared = {each.path for each in generated if not why_not_regenerate(config, each.path, touched)}
+    if faults or any(clash.kind != "release" and clash.on_branch.path not in cleared for clash in clashes):
+        return False
+    cleared.update(clash.on_branch.path for clash in moved_entries(scratch, clashes, config))
+    return all(clash.on_branch.path in cleared for clash in clashes)
 
 
 def _for_the_rules(config: Config, surveyed: Survey, change: Change, merged: TreeMerge) -> list[RawConflict]:

@@ -11,7 +11,9 @@ from merge_gate.adapters.git.batches import diff_all, merge_all
 from merge_gate.adapters.git.output import TreeMerge
 from merge_gate.adapters.git.scratch import Scratch
 from merge_gate.adapters.git.trees import edit_tree, write_files
+from merge_gate.model.facts import Clash
 from merge_gate.repository.lineage import lineages
+from merge_gate.resolving.clash_edits import is_numbered_in, renumbered_folders
 
 
 class ExpectedResults:
@@ -40,6 +42,13 @@ class ExpectedResults:
             if not merged.is_clean and not is_settled:
                 return other
         return None
+
+    def first_to_number(self, clashes: Sequence[Clash], others: Sequence[str]) -> str | None:
+        """The first that adds to a folder in which these clashes need a new number. Two fixes would take the same."""
+        folders = renumbered_folders(clashes)
+        return next(
+            (other for other in others if any(is_numbered_in(path, folders) for path in self._paths[other])), None
+        )
 
 
 def _without_conflicts(scratch: Scratch, base: str, head: str, merged: TreeMerge) -> str:

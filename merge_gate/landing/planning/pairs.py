@@ -1,7 +1,7 @@
 """Finds the changes that collide, by landing one and really merging the other."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from posixpath import basename
@@ -11,8 +11,10 @@ from merge_gate.adapters.git.output import FileChange, TreeMerge
 from merge_gate.adapters.git.scratch import Scratch
 from merge_gate.landing.assess.survey import Survey
 from merge_gate.landing.change import Change
+from merge_gate.landing.planning.clashes import PairClashes, clashes_between
 from merge_gate.landing.planning.independent_set import members
 from merge_gate.landing.planning.pair_filter import possible_blockers
+from merge_gate.model.facts import Clash
 from merge_gate.repository.attributes import MergeRules, merge_rules
 from merge_gate.repository.workspace import Workspace
 
@@ -57,15 +59,25 @@ class CleanChanges:
 
 @dataclass(frozen=True)
 class Pairs:
-    # (first, second): the paths in which the second conflicts once the first has landed.
+    # (first, second): the paths in which the second conflicts or clashes once the first has landed.
     conflicts: dict[tuple[int, int], list[str]]
     # For each two that collide, the older first: one of them, what it was merged into, and that merge.
     merges: dict[tuple[int, int], tuple[Change, str, TreeMerge]]
     # What landing each change does to the base.
     effects: Sequence[Sequence[FileChange]]
+    # The base with each change landed alone.
+    tips: Sequence[str]
+    clashes: PairClashes
 
     def collide(self, one: int, other: int) -> bool:
         return (one, other) in self.conflicts or (other, one) in self.conflicts
+
+    def clashing(self) -> dict[tuple[int, int], tuple[int, list[Clash]]]:
+        """Each pair once, the older change first. With the one that is the branch, the newer if it can be."""
+        by_pair: dict[tuple[int, int], tuple[int, list[Clash]]] = {}
+        for (first, second), clashes in sorted(self.clashes.items()):
+            by_pair.setdefault((min(first, second), max(first, second)), (second, clashes))
+        return by_pair
 
     def collisions(self) -> dict[tuple[int, int], set[str]]:
         """Each pair once, the older change first, with the paths of both orders."""
@@ -101,4 +113,11 @@ def find_pairs(workspace: Workspace, clean: CleanChanges) -> Pairs:
                 conflicts[first, second] = clean.conflicted_paths(tips[first], second, merged)
                 if first < second or (second, first) not in stopped:
                     stopped[min(first, second), max(first, second)] = (changes[second], tips[first], merged)
-    return Pairs(conflicts, stopped, effects)
+
+    def is_unmarked(pair: tuple[int, int], places: Collection[str]) -> bool:
+        return not set(conflicts.get(pair, ())).issuperset(places)
+
+    clashes = clashes_between(workspace, survey, changes, tips, effects, is_unmarked)
+    for pair, found in clashes.items():
+        conflicts[pair] = sorted({*conflicts.get(pair, ()), *(path for clash in found for path in clash.paths)})
+    return Pairs(conflicts, stopped, effects, tips, clashes)

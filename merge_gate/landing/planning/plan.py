@@ -44,6 +44,12 @@ class Planner:
         self._blockers: dict[int, set[int]] = defaultdict(set)
         for first, second in pairs.conflicts:
             self._blockers[second].add(first)
+        # Git merges these, so the proof has to be told.
+        self._clashing: dict[int, set[int]] = defaultdict(set)
+        for first, second in pairs.clashes:
+            self._clashing[second].add(first)
+        # Only a release clashes in one order alone. It goes first, so as not to take in entries that it lacks.
+        self._releases = sorted({first for first, second in pairs.clashes if (second, first) not in pairs.conflicts})
         positions = {change.id: position for position, change in enumerate(clean.changes)}
         # For each change, those that it is stacked on.
         self._parents = [{positions[each] for each in change.parents if each in positions} for change in clean.changes]
@@ -58,7 +64,7 @@ class Planner:
         if not is_as_predicted and len(allowed) <= _FEW_CHANGES:
             candidates += [self._by_pairs(allowed, without=left_out)[0] for left_out in best.land]
         best = min(candidates, key=self._rank)
-        if first := [position for position in first if position in allowed]:
+        if first := [position for position in (*first, *self._releases) if position in allowed]:
             return self._prove(list(dict.fromkeys([*first, *best.land])), allowed)
         if overtaken := self._overtaken(best):
             stacks = [each for each in allowed if each in overtaken or self._parents[each] & overtaken]
@@ -142,7 +148,7 @@ class Planner:
             if (plan.tip, position) not in self._merges:
                 self._merge(plan, self._up_to_a_likely_success(order[index:], landed))
             merged = self._merges[plan.tip, position].merged
-            if merged.is_clean:
+            if merged.is_clean and self._clashing[position].isdisjoint(landed):
                 plan.tips.append(self._clean.land(plan.tip, position, merged.tree))
                 plan.land.append(position)
                 self._trees[plan.tip] = merged.tree

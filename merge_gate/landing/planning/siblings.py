@@ -1,14 +1,19 @@
 """Finds the other open work that one piece of work would collide with, before either has landed."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from merge_gate.adapters.git.batches import merge_each
+from merge_gate.adapters.git.batches import diff_all, merge_each
+from merge_gate.directives.clashes import report_clash
 from merge_gate.landing.assess.survey import survey
 from merge_gate.landing.change import Change, as_change
-from merge_gate.landing.planning.by_rule import settled_by_rule
+from merge_gate.landing.planning.by_rule import cleared_by_rule, settled_by_rule
+from merge_gate.landing.planning.clashes import clashes_between
 from merge_gate.landing.planning.pairs import CleanChanges
+from merge_gate.model.conflict import ClashReport
 from merge_gate.model.errors import GateError
+from merge_gate.model.facts import Clash
+from merge_gate.model.reports import short_name
 from merge_gate.repository.open_changes import OpenChange, UnknownChange, pull_changes, worktrees
 from merge_gate.repository.target import Target
 from merge_gate.repository.workspace import Workspace
@@ -20,6 +25,8 @@ class SiblingCollision(NamedTuple):
     id: str
     paths: list[str]
     is_by_rule: bool
+    # With the work as the branch, unless only the sibling would have to act.
+    clashes: list[ClashReport]
 
 
 def sibling_collisions(workspace: Workspace, target: Target, *, is_checked_out: bool) -> list[SiblingCollision]:
@@ -51,11 +58,38 @@ def _collisions(workspace: Workspace, changes: CleanChanges) -> list[SiblingColl
     merges = merge_each(changes.scratch, pairs, changes.survey.rules.options, keep=False)
     stopped = [(*each, merged) for each, merged in zip(tips.items(), merges, strict=True) if not merged.is_clean]
     by_rule = settled_by_rule(workspace, changes.survey, [(own, tip, merged) for _, tip, merged in stopped])
-    collisions = []
+    collisions = {}
     for (change_id, tip, merged), is_by_rule in zip(stopped, by_rule, strict=True):
         paths = {path.partition(f"~{head}")[0] for path in changes.conflicted_paths(tip, 0, merged)}
-        collisions.append(SiblingCollision(change_id, sorted(paths), is_by_rule))
-    return collisions
+        collisions[change_id] = SiblingCollision(change_id, sorted(paths), is_by_rule, [])
+    for sibling, branch, clashes in _clashes(workspace, changes, tips):
+        found = collisions.get(sibling.id, SiblingCollision(sibling.id, [], True, []))
+        names = (short_name(sibling.id), "this work") if branch is own else ("this work", short_name(sibling.id))
+        collisions[sibling.id] = SiblingCollision(
+            sibling.id,
+            sorted({*found.paths, *(path for clash in clashes for path in clash.paths)}),
+            found.is_by_rule and cleared_by_rule(workspace, changes.survey, branch, clashes),
+            [report_clash(clash, *names) for clash in clashes],
+        )
+    return [collisions[change_id] for change_id in tips if change_id in collisions]
+
+
+def _clashes(
+    workspace: Workspace, clean: CleanChanges, landed: Mapping[str, str]
+) -> Iterator[tuple[Change, Change, list[Clash]]]:
+    """Each sibling that clashes with the work, which of the two is the branch in that, and the clashes."""
+    base, own = clean.survey.base.sha, clean.changes[0]
+    changes = [own, *(change for change in clean.changes if change.id in landed)]
+    if len(changes) < 2:
+        return
+    tips = [clean.land(base, 0, own.merged_tree), *landed.values()]
+    effects = diff_all(clean.scratch, [(base, tip) for tip in tips])
+    found = clashes_between(workspace, clean.survey, changes, tips, effects, lambda pair, places: pair[0] == 0)
+    for position, sibling in enumerate(changes):
+        if (position, 0) in found:
+            yield sibling, own, found[position, 0]
+        elif (0, position) in found:
+            yield sibling, sibling, found[0, position]
 
 
 def _others(own: Change, siblings: Sequence[Change]) -> list[tuple[int, Change]]:

@@ -52,7 +52,7 @@ class Requirements:
         readiness = change.readiness
         if not self.rests_on_checks(change) or readiness.green:
             return None
-        is_outdated = change.conflicts or readiness.is_behind or (readiness.stale and not change.holds_base_tip)
+        is_outdated = change.needs_resolving or readiness.is_behind or (readiness.stale and not change.holds_base_tip)
         if change.pull and is_outdated:
             return None
         was_updated = change.pull and change.holds_base_tip and change.last_own_commit != change.head

@@ -75,6 +75,7 @@ class PullPublisher:
             change.set_aside(Held([refused(str(refusal))], step.files))
             return
         change.conflicts = False
+        change.clashes = ()
         text = f"It was brought up to date as {change.head[:7]}, and lands once its checks have passed."
         change.set_aside(Testing([not_its_turn(text)], step.files))
 
@@ -123,7 +124,7 @@ class PullPublisher:
         if now.base != self.base.name:
             raise Moved
         readiness = read_readiness(run.workspace, run.options, run.request.only_label, change, now)
-        if readiness.in_the_way(conflicts=change.conflicts):
+        if readiness.in_the_way(conflicts=change.needs_resolving):
             raise Moved
         lacks_evidence = self.needs.rests_on_checks(change) and not readiness.green
         if not step.needs_push and (lacks_evidence or readiness.is_behind):

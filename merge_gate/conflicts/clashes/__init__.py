@@ -1,0 +1,1 @@
+"""Clashes: what git merges cleanly, and is wrong only because both sides are there."""
