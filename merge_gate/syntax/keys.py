@@ -28,7 +28,7 @@ _STRING = r""""(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'"""
 _JSON_TOKEN = re.compile(rf"//.*|/\*(?s:.*?)\*/|(?P<key>{_STRING}|[\w$]+)(?=\s*:)|{_STRING}|\w+|[\[\]{{}}]")
 # JSON has no comments, so people write them under such keys.
 _JSON_COMMENT = re.compile(r"//.*|#|[_$]+comments?_*")
-_TEMPLATE_LINE = re.compile(r"(?m)^\s*(\{%|<%|\{\{-?\s*(if|else|range|with)\b)")
+_TEMPLATE_LINE = re.compile(r"(?m)^[ \t]*(\{%|<%|\{\{-?\s*(if|else|range|with)\b)")
 _YAML_LINE = re.compile(
     r"""(?P<indent>\ *)(?P<dashes>(?:-(?:\ +|$))*)
         (?:(?P<key>"[^"]*"|'[^']*'|[^\s"'\#{\[|>?:](?:(?!\ \#).)*?|"[^"]*",\ .*?)\ *:(?:\s+|$))?
@@ -47,7 +47,7 @@ _XML_TAG = re.compile(
     r"""<!--.*?-->|<!\[CDATA\[.*?\]\]>|<(?P<end>/?)(?P<tag>[\w:.-]+)(?P<inside>(?:"[^"]*"|'[^']*'|[^<>"'])*+)>""",
     re.DOTALL,
 )
-_XML_ATTRIBUTE = re.compile(r"""([\w:.-]+)\s*=\s*("[^"]*"|'[^']*')""")
+_XML_ATTRIBUTE = re.compile(r"""(?<![\w:.-])([\w:.-]+)\s*=\s*("[^"]*"|'[^']*')""")
 # Android's resources and .NET's: each child of this root is a value, whose key is its `name`.
 _XML_RESOURCES = (["resources"], ["root"])
 
@@ -109,8 +109,6 @@ def json_keys(text: str) -> Iterator[Key]:
 
 def yaml_keys(text: str) -> Iterator[Key]:
     """By indentation, which also reads a yarn.lock. Keys inside a one-line `{...}` are left out."""
-    if _TEMPLATE_LINE.search(text):
-        raise Unreadable
     holders: list[_Holder] = []
     # Lines that are indented more than this go on with a value.
     value_indent: int | None = None
@@ -120,6 +118,8 @@ def yaml_keys(text: str) -> Iterator[Key]:
         if not content or content[0] == "#" or (value_indent is not None and indent > value_indent):
             continue
         value_indent = None
+        if _TEMPLATE_LINE.match(line):
+            raise Unreadable
         if line.startswith(("---", "...")):
             holders = []
             continue
@@ -149,11 +149,11 @@ class _TomlStatement(NamedTuple):
 
 
 def _toml_statements(text: str) -> Iterator[_TomlStatement]:
-    if _TEMPLATE_LINE.search(text):
-        raise Unreadable
     lines = _LineCounter(text)
     position = 0
     while position < len(text):
+        if _TEMPLATE_LINE.match(text, position):
+            raise Unreadable
         start = _TOML_START.match(text, position)
         value_start = start.end() if start else position
         end = _end_of_toml_value(text, value_start)

@@ -34,6 +34,8 @@ SOUND = [
     ("ci.yml", "list:\n  - |\n    a: 1\n    a: 1\n  - http://a\n  - http://a\n  - x # y: z\n  - x # y: z\n"),
     ("a.toml", '[[bin]]\nname = "a"\n[bin.x]\n[[bin]]\nname = "b"\n[bin.x]\ns = """\ns = 1\n"""\n'),
     ("a.toml", "a.x = 1\na.y = 2\nm = [\n  [1],\n  [1], # ]\n]\n[b]\n[b.c]\n"),
+    ("cliff.toml", 'body = """\n{% if version %}\n"""\n'),
+    ("release.yml", "name: >-\n  {{ if .Arm }}\n"),
     ("Cargo.lock", PACKAGE(1, "registry") + PACKAGE(1, "git")),
     ("tox.ini", "[a]\ndeps =\n    x==1\n    x==2\nlist[] = 1\nlist[] = 2\n"),
     (".env", 'KEY="one\nKEY=two"\n'),

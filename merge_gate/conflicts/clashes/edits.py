@@ -88,6 +88,8 @@ def names_in_code(line: str) -> set[str]:
     """What a line may define or import, or give as a key."""
     if _IMPORT.match(line):
         return set(re.findall(r"[\w$]+", line)) - {"import", "from", "use", "as", "type", "const", "require"}
+    if trait := re.match(r"\s*(?:unsafe )?impl\b.*?(\w+)(?:<.*>)? for .*?(\w+)(?:<| |$)", line):
+        return {f"{trait[1]} for {trait[2]}"}
     found = _DEFINED.match(line)
     if not found or _STATEMENT.match(line) or _GROUP.match(line):
         return set()
@@ -105,8 +107,10 @@ def keys_in_data(line: str) -> set[str]:
     if header := re.match(r"\[([^\]]+)\]", content):
         return {header[1].split(".")[-1].strip("\"' ")}
     if content.startswith("<") or re.match(r'[\w:.-]+=".*=', content):
-        return set(re.findall(r'\bname="([^"]*)"', content)) | set(re.findall(r"([\w-]+)=", content)) - {"name"}
-    keys = re.findall(r"""(?:^|[{,]\s*)["']?([^\s"':=,#{}\[\]]+)""", content)
+        return set(re.findall(r'\bname="([^"]*)"', content)) | set(re.findall(r"(?<![\w-])([\w-]+)=", content)) - {
+            "name"
+        }
+    keys = re.findall(r"""(?:^|[{,]\s*)["']?\[?([^\s"':=,#{}\[\]]+)""", content)
     return {key.lstrip(".").split(".")[0] if "=" in content else key for key in keys}
 
 
