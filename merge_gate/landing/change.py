@@ -141,6 +141,13 @@ class Change:
         return self.conflicts or bool(self.clashes)
 
     @property
+    def has_only_a_clash(self) -> bool:
+        """Once a landing has told it: git merges it, and its state's validation says what is wrong all the same."""
+        has_one = self.clashes or isinstance(self.state, NeedsResolution)
+        is_its_own = not has_cause(self.state.reasons, Cause.BASE_FAILS)
+        return bool(has_one and is_its_own and self.state.validation) and not self.conflicts
+
+    @property
     def merged_tree(self) -> str:
         return self.merge.tree
 

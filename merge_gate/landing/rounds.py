@@ -59,12 +59,13 @@ class Round:
             if not self._is_over and has_cause(change.state.reasons, Cause.BEHIND):
                 self._land_alone(change, None)
         for change in queued:
-            if isinstance(change.state, NeedsResolution) and not (change.is_set_aside or self._is_over):
-                from merge_gate.resolving.merge import chosen_agent
-
-                if agent := chosen_agent(self._run.workspace, self._base, self._run.request.agent):
-                    self._land_alone(change, agent)
+            is_left = isinstance(change.state, NeedsResolution) and not (change.is_set_aside or self._is_over)
+            if is_left and (agent := self._agent()):
+                self._land_alone(change, agent)
         return self._is_over
+
+    def _agent(self) -> str | None:
+        return self._run.request.agent or self._run.workspace.sound_config(self._base).resolve.agent
 
     def _read_requirements(self) -> Requirements:
         run, base = self._run, self._base
@@ -120,6 +121,7 @@ class Round:
             return None
         proof = self._prover.prove(steps)
         if proof.blamed:
+            self._keep_removed_names_for_the_agent(proof.blamed)
             return None
         if proof.answer is not Answer.PASSED or not proof.validation:
             return proof
@@ -133,6 +135,14 @@ class Round:
             if not is_for_checks and (reasons := self._needs.what_is_lacking(step.change, proof.validation)):
                 step.change.set_aside(Held(reasons, step.files, proof.validation))
         return None if any(step.change.is_set_aside for step in steps) else proof
+
+    def _keep_removed_names_for_the_agent(self, blamed: Sequence[Step]) -> None:
+        for step in blamed:
+            change, validation = step.change, step.change.state.validation
+            is_new = not (step.resolved or change.refusal or change.head in self._run.with_removed_names)
+            if is_new and validation and validation.fails_for_a_removed_name and self._agent():
+                self._run.with_removed_names.add(change.head)
+                change.is_set_aside = False
 
     def _publish(self, steps: Sequence[Step], validation: Validation) -> None:
         run, name = self._run, self._base.name

@@ -65,6 +65,8 @@ class Run:
     # By head, the commit that an agent resolved it against, and what came of that.
     agent_work: dict[str, tuple[str, "Resolved | State"]] = field(default_factory=dict)
     agent_runs: int = 0
+    # The heads that failed for a use of a removed name, and are to be resolved as if they had a conflict.
+    with_removed_names: set[str] = field(default_factory=set)
     # By head, the tree under it and their ancestors.
     left_by_rules: dict[tuple[str, ...], State] = field(default_factory=dict)
     # By name: where a dry run would have moved each base, and the bases that fail.

@@ -89,6 +89,12 @@ class Validation(Model):
     def failures(self) -> list[Check]:
         return [check for check in self.checks if check.status == "failed"]
 
+    @property
+    def fails_for_a_removed_name(self) -> bool:
+        """Of the merge check's other findings, a clash has a kind, and a conflict or a faulty config has no line."""
+        findings = [finding for check in self.failures if check.name == "merge" for finding in check.findings]
+        return any(finding.line and finding.level == "error" and not finding.clash for finding in findings)
+
     def check(self, name: CheckName) -> Check | None:
         return next((check for check in self.checks if check.name == name), None)
 

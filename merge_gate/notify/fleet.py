@@ -97,9 +97,7 @@ def supervise_landing(run: Run, options: DeliveryInput) -> dict[int, Fixing]:
         assert change.pull
         state = change.state
         # Rules settle a waiting one's conflict at its turn, and a base that fails is no fault of a pull request.
-        is_its_own = has_cause(state.reasons, Cause.FAILED) or (
-            change.clashes and not has_cause(state.reasons, Cause.BASE_FAILS)
-        )
+        is_its_own = has_cause(state.reasons, Cause.FAILED) or change.has_only_a_clash
         is_its_own_failure = is_its_own and state.validation and state.validation.failures
         validation = state.validation if is_its_own_failure else None
         is_blocked = state.status == "blocked"

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from merge_gate.checks.clashes import failed_for_clashes
+from merge_gate.checks.names import name_findings
 from merge_gate.conflicts.explanation import explanation
 from merge_gate.directives.clashes import describe_clash
 from merge_gate.directives.conflict import unsound_directive
@@ -51,10 +52,9 @@ class Blocked:
         flags = self.merge.options.checks.as_flags()
         if self.clashes and not self.left:
             # What an agent made of them was not kept, so the next one starts from the clashes themselves.
-            failed = failed_for_clashes(workspace, self.clashes, base)
-            if not self.merge.plain_conflicts:
-                return repair_directive(failed, work, base, flags)
-            faults = Faults((), failed)
+            faults = Faults((), failed_for_clashes(workspace, self.clashes, base))
+        if faults.validation and not (self.merge.plain_conflicts or any(file.resolved_by for file in self.files)):
+            return repair_directive(faults.validation, work, base, flags)
         if not self.left:
             return unsound_directive(work, base, faults, flags)
         settled = len(self.files) - len(self.left)
@@ -133,6 +133,15 @@ def _why_refused(checked: Checked) -> list[str]:
     errors = [f"{each.file_path}: {each.message}" for each in findings if each.level == "error"]
     reasons = _first_few([shorten(error, 1200) for error in errors])
     return reasons + [f"The {check.name} failed. {check.message}" for check in failures if check.command]
+
+
+def fails_for_a_removed_name(merge: Merge) -> bool:
+    """Of a merge that is otherwise clean. The tests run only if there is such a use, and excuse it by passing."""
+    workspace, work, base = merge.workspace, merge.target.work, merge.target.base
+    if not name_findings(workspace, work.commit, base.sha, merge.trial.merge.tree):
+        return False
+    validation = check_tree(merge, merge.trial.merge.tree).validation
+    return bool(validation and validation.fails_for_a_removed_name)
 
 
 def resolve_merge(merge: Merge) -> Resolved | Blocked:

@@ -3,11 +3,26 @@
 import pytest
 
 from tests.support.agent import command_blocks, shell
-from tests.support.clashes import DEFINITION, KEY, LOCK, LOG, NUMBER, RELEASE, cart, django, lock, settings, sql, total
+from tests.support.clashes import (
+    DEFINITION,
+    KEY,
+    LOCK,
+    LOG,
+    NAME,
+    NUMBER,
+    RELEASE,
+    cart,
+    django,
+    lock,
+    settings,
+    sql,
+    total,
+)
 from tests.support.days import change, statuses
 from tests.support.resolving import DISPUTE, KEEP_BOTH, LIST, Resolver, how, on_the_ancestor, together, writes
 
 RENUMBER = "cd db/migrations && mv 0002_coupons.sql 0003_coupons.sql"
+FOLLOW_THE_RENAME = "sed -i 's/import price/import net_price/' order.py"
 ENTRY_MOVED = LOG("Unreleased\n\n- Sort wishlists.\n\n## 1.1.0", "")
 NEW_LOCK = lock("a@1", "m@2", "x@1", "z@1", "zz@1")["pnpm-lock.yaml"]
 
@@ -202,6 +217,22 @@ def test_a_django_migration_is_renumbered_and_given_a_new_parent_in_a_prepared_f
     (folder / "latest").write_text("0003_a\n")
     assert resolve("--continue", folder)["status"] == "resolved"
     assert resolve.read(path) == text
+
+
+def test_a_removed_name_is_resolved_only_where_no_test_passes(project, resolve):
+    project.diverge(*NAME)
+    assert resolve("--test", "true")["status"] == "clean"
+    assert "`price`" in resolve.why_blocked()
+    assert resolve("--agent", FOLLOW_THE_RENAME)["otherEdits"] == ["order.py"]
+
+
+@pytest.mark.parametrize(("agent", "status"), [(FOLLOW_THE_RENAME, "landed"), ("true", "blocked")])
+def test_a_landing_gives_the_agent_a_removed_name_that_fails_the_tests(cli, project, agent, status):
+    side_by_side(project, NAME)
+    test = "! test -e order.py || python3 -B order.py"
+    report = land_both(cli, project, "--test", test, "--agent", agent, "--attempts", "1")
+    assert (statuses(report), report["agentRuns"]) == ({"first": "landed", "second": status}, 1)
+    assert status == "landed" or "order.py:1" in change(report, "second")["taskDirective"]
 
 
 def test_a_conflicts_directive_names_the_clash_too(cli, project):

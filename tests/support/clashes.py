@@ -50,3 +50,8 @@ LOCK = (
     lock("a@1", "m@1", "x@1", "m@2", "z@1") | {"package.json": '{"m": "2"}\n'},
     lock("a@1", "m@2", "x@1", "z@1"),
 )
+NAME = (
+    {"prices.py": "def price(amount):\n    return amount\n"},
+    {"order.py": "from prices import price\n"},
+    {"prices.py": "def net_price(amount):\n    return amount\n"},
+)

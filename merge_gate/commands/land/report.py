@@ -22,7 +22,7 @@ def report_of_one(run: Run) -> LandReport:
     state, validation = change.state, change.state.validation or run.validation
     directive = change.judgement.directive if change.judgement else None
     reasons = [reason.text for reason in state.reasons]
-    if isinstance(state, Failed) or (change.clashes and not change.conflicts):
+    if isinstance(state, Failed) or change.has_only_a_clash:
         directive = change.directive
     elif change.judgement and change.judgement.conflicts and not isinstance(state, Testing):
         validation = failed_merge(run.options, change.judgement)

@@ -9,7 +9,7 @@ from merge_gate.repository.pushing import Moved, Refused
 from merge_gate.repository.target import Target, target_to_resolve
 from merge_gate.repository.workspace import Workspace, open_workspace
 from merge_gate.resolving import writing
-from merge_gate.resolving.engine import Blocked, Resolved, resolve_merge, untouched
+from merge_gate.resolving.engine import Blocked, Resolved, fails_for_a_removed_name, resolve_merge, untouched
 from merge_gate.resolving.merge import Merge, Options, chosen_agent, start_merge
 from merge_gate.resolving.prepared import FolderState, continue_from, prepare, read_state, require_empty_folder
 
@@ -25,7 +25,7 @@ def handle(inputs: ResolveInput, context: Context) -> ResolveReport:
         writing.warn_of_uncommitted_edits(workspace, target, inputs.head)
         merge = start_merge(workspace, target, _options(workspace, inputs, target, state))
         has_moved = state and state.head_sha != target.work.head_sha
-        if not merge.needs_resolving and not has_moved:
+        if not (merge.needs_resolving or has_moved or fails_for_a_removed_name(merge)):
             message = f"{target.work.capital_title} merges cleanly into {target.base.name}. Nothing was written."
             return _report(merge, "clean", message)
         try:
@@ -94,7 +94,8 @@ def _write(merge: Merge, resolved: Resolved, destination: writing.Destination | 
     except (Moved, Refused) as refusal:
         message = f"The conflict of {merge.target.work.title} can be resolved, but the result could not be written."
         return _report(merge, "blocked", message, reasons=[str(refusal)], **details)
-    message = f"Resolved {count(len(resolved.files), 'file')}. {written or 'Nothing was written.'}"
+    files = count(len(resolved.files or resolved.other_edits), "file")
+    message = f"Resolved {files}. {written or 'Nothing was written.'}"
     if not resolved.validation.tested:
         message += " No test ran."
     commit = resolved.commit if written else None

@@ -29,7 +29,7 @@ from merge_gate.model.facts import Clash, Entry, Place
 from merge_gate.syntax.languages import family_of, read_code
 
 _CHECKS = {"key": "doubled keys", "definition": "doubled definitions"}
-_TOO_LARGE = "it is too large, or is not UTF-8 text"
+_TOO_LARGE = "it is too large, or git takes it for binary"
 _UNREADABLE = "its syntax could not be read"
 
 

@@ -86,7 +86,7 @@ class Assembler:
         self._planned_trees = order.trees
         self._scratch = run.workspace.scratch
         # A batch is put together again after each change that is set aside, and keeps its beginning.
-        self._known: dict[tuple[str, str], Step | State] = {}
+        self._known: dict[tuple[str, str, bool], Step | State] = {}
 
     def batch(self, changes: Sequence[Change]) -> list[Step]:
         """By rules alone. A change that is left out gets the state that says why."""
@@ -98,7 +98,7 @@ class Assembler:
         while len(steps) != self._run.room and (change_id := _next_to_place(waiting, placed)):
             change = waiting.pop(change_id)
             self._run.workspace.context.progress("Merging", len(changes) - len(waiting), len(changes))
-            key = (steps[-1].joined if steps else self._base.sha, change_id)
+            key = (steps[-1].joined if steps else self._base.sha, change_id, self._uses_a_removed_name(change))
             if key not in self._known:
                 self._known[key] = self._step(change, steps, None, may_need_checks=False)
             step = self._known[key]
@@ -129,7 +129,7 @@ class Assembler:
         if tree == scratch.tree_of(under):
             return Held([Reason(Need.SKIP, Cause.NOTHING_NEW, f"It adds nothing to {name}.")])
         obstacle = conflicts_with(self._base)
-        if tree and self._clashes(change, earlier, tree, below):
+        if tree and (self._uses_a_removed_name(change) or self._clashes(change, earlier, tree, below)):
             obstacle, tree = clashes_with(self._base), None  # from here on it is a conflict like any other
         needs_push = self._needs_push(change, earlier, tree, has_work_below=bool(below))
         if needs_push and self._needs.new_head_needs_checks(change) and not may_need_checks:
@@ -159,6 +159,9 @@ class Assembler:
             return planned
         merged = self._scratch.merge(change.head, onto, *self._survey.rules.options)
         return merged.tree if merged.is_clean else None
+
+    def _uses_a_removed_name(self, change: Change) -> bool:
+        return change.head in self._run.with_removed_names
 
     def _clashes(self, change: Change, earlier: Sequence[Step], tree: str, below: Sequence[str]) -> Sequence[Clash]:
         if not earlier:

@@ -90,4 +90,6 @@ def _carried_over(run: Run, target: Target, under: str, resolved: Resolved) -> R
 
 
 def _left(first: Reason, blocked: Blocked) -> NeedsResolution:
-    return NeedsResolution([first, *(replace(first, text=text) for text in blocked.reasons)], blocked.files)
+    reasons = [first, *(replace(first, text=text) for text in blocked.reasons)]
+    # With no conflict to explain, the directive is made from the checks.
+    return NeedsResolution(reasons, blocked.files, None if blocked.merge.plain_conflicts else blocked.validation)
