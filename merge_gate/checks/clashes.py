@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from merge_gate.conflicts.clashes.finding import clashes_of_merge
 from merge_gate.conflicts.generated import regenerate_commands
 from merge_gate.directives.advice import as_one_command
 from merge_gate.directives.clashes import describe_clash
@@ -12,7 +13,12 @@ from merge_gate.render.quoting import git_on_paths
 from merge_gate.repository.workspace import Workspace
 
 
-def clash_findings(workspace: Workspace, clashes: Sequence[Clash], base: Base) -> list[Finding]:
+def findings_of_merge(workspace: Workspace, head: str, start: str, merged: str, base: Base) -> list[Finding]:
+    """`merged` holds what `head` made of `start`, which is the base or has other changes on top of it."""
+    return _findings(workspace, clashes_of_merge(workspace.scratch, head, start, merged, workspace.context.warn), base)
+
+
+def _findings(workspace: Workspace, clashes: Sequence[Clash], base: Base) -> list[Finding]:
     """The clashes should have their commits."""
     doubled = [clash.on_branch.path for clash in clashes if clash.is_a_double]
     commands = regenerate_commands(doubled, workspace.config(base).conflicts.regenerate)
@@ -36,4 +42,4 @@ def clash_findings(workspace: Workspace, clashes: Sequence[Clash], base: Base) -
 
 def failed_for_clashes(workspace: Workspace, clashes: Sequence[Clash], base: Base) -> Validation:
     """What `validate`'s merge check would say, with no other check."""
-    return validation_of([Check.of("merge", clash_findings(workspace, clashes, base))])
+    return validation_of([Check.of("merge", _findings(workspace, clashes, base))])

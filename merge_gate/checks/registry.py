@@ -12,7 +12,6 @@ from merge_gate.checks.markers.findings import marker_findings
 from merge_gate.checks.names import name_findings
 from merge_gate.checks.recipes import read_script
 from merge_gate.checks.undone.findings import RECENT_COMMITS, undone_findings
-from merge_gate.conflicts.clashes.finding import clashes_of_merge
 from merge_gate.model.config import CONFIG_PATH, ValidateConfig, path_matcher
 from merge_gate.model.errors import Code, GateError
 from merge_gate.model.facts import Base
@@ -83,13 +82,9 @@ class Validator:
         """A landing has cleared these before it checks a change, and `guard` never reverts for one."""
         if self.is_on_the_base or not self.compares_the_sides:
             return []
-        workspace = self.workspace
-        found = clashes_of_merge(workspace.scratch, merged.head, merged.start, merged.commit, workspace.context.warn)
-        if not found:
-            return []
-        from merge_gate.checks.clashes import clash_findings
+        from merge_gate.checks.clashes import findings_of_merge  # which the hook does not wait for
 
-        return clash_findings(workspace, found, self.rules)
+        return findings_of_merge(self.workspace, merged.head, merged.start, merged.commit, self.rules)
 
     def check_content(self, merged: Merged, *, with_names: bool = True) -> list[Check]:
         """The checks that only read files, and so run nothing from the repository. A removed name only warns here."""

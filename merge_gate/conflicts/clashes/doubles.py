@@ -170,5 +170,5 @@ def _shared_names(sides: MergedSides, path: str, entry: Entry) -> dict[str, Plac
     return remembered(sides.scratch, ("shared names", path, entry), read)
 
 
-DOUBLES_IN_A_FILE = Finder(lambda path: [path], _claims, _find_in_file)
+DOUBLES_IN_A_FILE = Finder(lambda path: [path], _claims, _find_in_file, lambda path: bool(_kind_of(path)))
 DOUBLES_IN_A_PACKAGE = Finder(_package_of, _claims_in_package, _find_in_package)

@@ -6,7 +6,6 @@ added lines. Only where two sides share a claim is anything parsed, so a merge w
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from functools import partial
 from itertools import combinations
 
 from merge_gate.adapters.git.log import Commit, read_commits
@@ -17,11 +16,12 @@ from merge_gate.conflicts.clashes.doubles import DOUBLES_IN_A_FILE, DOUBLES_IN_A
 from merge_gate.conflicts.clashes.numbers import NUMBERS
 from merge_gate.conflicts.clashes.parents import PARENTS
 from merge_gate.conflicts.clashes.releases import RELEASES
-from merge_gate.conflicts.clashes.sides import ANYTHING, Finder, MergedSides, entry_at, list_folder, remembered
+from merge_gate.conflicts.clashes.sides import ANYTHING, Finder, MergedSides, entry_at, list_folder, read_ahead
 from merge_gate.model.facts import Clash, MergeSides
 
 _FINDERS = (NUMBERS, PARENTS, DOUBLES_IN_A_FILE, DOUBLES_IN_A_PACKAGE, RELEASES)
 _MOST_EARLIER_MERGES = 20
+_FILES_AT_ONCE = 20
 
 Warn = Callable[[str], None]
 # A finder, and one of its files or folders.
@@ -38,9 +38,13 @@ def find_clashes(
         changes = scratch.changes(commits.ancestor, commits.branch)
     sides = MergedSides(scratch, commits, merged, warn)
     clashes: list[Clash] = []
-    for area, on_branch in _by_area(changes).items():
-        on_base = _changes_in(scratch, commits.ancestor, commits.base, area)
-        if on_base and _may_clash(scratch, area, on_branch, on_base):
+    on_branch = _by_area(changes)
+    on_base = {area: _changes_in(scratch, commits.ancestor, commits.base, area) for area in on_branch}
+    shared = [area for area in on_branch if on_base[area]]
+    files = [area for area in shared if not area[1].endswith("/")]
+    _work_out_claims(scratch, ((area, change) for area in files for change in (*on_branch[area], *on_base[area])))
+    for area in shared:
+        if _may_clash(scratch, area, on_branch[area], on_base[area]):
             finder, path = area
             clashes += finder.find(sides, path)
     return clashes
@@ -93,9 +97,11 @@ def pairs_that_may_clash(scratch: Scratch, effects: Sequence[Sequence[FileChange
         for area, changes in _by_area(effect).items():
             editors[area][position] = changes
     pairs: dict[tuple[int, int], set[str]] = defaultdict(set)
-    for area, by_position in editors.items():
-        if len(by_position) < 2:
-            continue
+    shared = {area: by_position for area, by_position in editors.items() if len(by_position) > 1}
+    _work_out_claims(
+        scratch, ((area, each) for area in shared for changes in shared[area].values() for each in changes)
+    )
+    for area, by_position in shared.items():
         claimants = defaultdict(list)
         for position, changes in by_position.items():
             for claim in _claims(scratch, area, changes):
@@ -149,9 +155,17 @@ def _may_clash(scratch: Scratch, area: _Area, on_branch: Sequence[FileChange], o
     return ANYTHING in of_the_branch | of_the_base or not of_the_branch.isdisjoint(of_the_base)
 
 
-def _claims(scratch: Scratch, area: _Area, changes: Iterable[FileChange]) -> set[str]:
-    finder, path = area
-    claims: set[str] = set()
-    for change in changes:
-        claims.update(remembered(scratch, ("claims", area, change), partial(finder.claims, scratch, path, change)))
-    return claims
+def _claims(scratch: Scratch, area: _Area, changes: Sequence[FileChange]) -> set[str]:
+    _work_out_claims(scratch, [(area, change) for change in changes])
+    return {claim for change in changes for claim in scratch.known["claims", area, change]}
+
+
+def _work_out_claims(scratch: Scratch, edits: Iterable[tuple[_Area, FileChange]]) -> None:
+    """Each only once in a run, and with the files read in batches."""
+    unknown = [(area, change) for area, change in edits if ("claims", area, change) not in scratch.known]
+    for start in range(0, len(unknown), _FILES_AT_ONCE):
+        batch = unknown[start : start + _FILES_AT_ONCE]
+        to_read = [change for (finder, _), change in batch if finder.reads(change.path)]
+        read_ahead(scratch, (entry for change in to_read for entry in (change.old, change.new)))
+        for (finder, path), change in batch:
+            scratch.known["claims", (finder, path), change] = finder.claims(scratch, path, change)

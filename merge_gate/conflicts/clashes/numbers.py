@@ -109,4 +109,4 @@ def _is_a_sequence(path: str, key: tuple[str, tuple[int, ...]], items: _Items) -
     return series in _KNOWN_SERIES and number in following and len(following) * 2 >= len(numbers)
 
 
-NUMBERS = Finder(_folders, _claims, _find)
+NUMBERS = Finder(_folders, _claims, _find, reads=lambda path: False)

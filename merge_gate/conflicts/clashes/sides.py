@@ -44,14 +44,26 @@ def entry_at(scratch: Scratch, tree: str, path: str) -> Entry | None:
     return list_folder(scratch, tree, folder).get(name)
 
 
+def read_ahead(scratch: Scratch, entries: Iterable[Entry | None]) -> Mapping[str, str | None]:
+    """By id. It keeps the texts for `read_text`, since many files at once cost little more than one."""
+    kept: dict[str, str | None] = scratch.known.get(("texts",), {})
+    wanted = {entry.sha for entry in entries if entry and entry.is_file}
+    if wanted <= kept.keys():
+        return kept
+    sizes = scratch.sizes(wanted - kept.keys())
+    blobs = scratch.read_blobs(sha for sha, size in sizes.items() if size <= LARGEST_FILE)
+    # A new dictionary each time, since threads share it. Only the latest batch is kept.
+    texts = {sha: kept.get(sha) for sha in wanted}
+    texts.update((sha, text_of(blob)) for sha, blob in blobs.items() if not is_binary(blob))
+    scratch.known["texts",] = texts
+    return texts
+
+
 def read_text(scratch: Scratch, entry: Entry | None) -> str | None:
     """Empty for what is absent or no plain file. None for a file that is too large, or not text."""
     if not (entry and entry.is_file):
         return ""
-    if scratch.sizes([entry.sha])[entry.sha] > LARGEST_FILE:
-        return None
-    content = scratch.read_file(entry)
-    return None if is_binary(content) else text_of(content)
+    return read_ahead(scratch, [entry])[entry.sha]
 
 
 def read_lines(scratch: Scratch, change: FileChange) -> tuple[list[str], list[str]] | None:
@@ -130,3 +142,5 @@ class Finder(NamedTuple):
     # What a change puts into one of those. Two sides can clash there only if they share a claim.
     claims: Callable[[Scratch, str, FileChange], Collection[str]]
     find: Callable[[MergedSides, str], Iterable[Clash]]
+    # Whether `claims` reads the file at this path.
+    reads: Callable[[str], bool] = lambda path: True
