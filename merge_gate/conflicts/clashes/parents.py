@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from merge_gate.adapters.git.output import FileChange
 from merge_gate.adapters.git.scratch import Scratch
-from merge_gate.conflicts.clashes.sides import Finder, MergedSides, read_text, remembered
+from merge_gate.conflicts.clashes.sides import Finder, MergedSides, read_ahead, read_text, remembered
 from merge_gate.model.facts import Clash, Entry, Place
 
 _FOLDER = re.compile(r"(?i)migrat|alembic|versions|revisions")
@@ -93,8 +93,15 @@ def _migration(scratch: Scratch, path: str, entry: Entry | None) -> Migration | 
     return remembered(scratch, ("migration", path, entry), lambda: _read_migration(scratch, path, entry))
 
 
+def _is_unread(scratch: Scratch, path: str, entry: Entry) -> bool:
+    return path.endswith(".py") and ("migration", path, entry) not in scratch.known
+
+
 def read_migrations(sides: MergedSides, tree: str, folder: str) -> Migrations:
     entries = sides.folder(tree, folder)
+    read_ahead(
+        sides.scratch, (entry for name, entry in entries.items() if _is_unread(sides.scratch, folder + name, entry))
+    )
     files = {}
     for name, entry in entries.items():
         if migration := _migration(sides.scratch, folder + name, entry):
