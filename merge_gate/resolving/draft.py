@@ -3,11 +3,12 @@
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache, partial
+from posixpath import commonpath, dirname, splitext
 from typing import NamedTuple
 
 from merge_gate.adapters.git.log import read_diffs
 from merge_gate.adapters.git.scratch import Scratch
-from merge_gate.adapters.git.trees import edit_tree, write_files
+from merge_gate.adapters.git.trees import edit_tree, list_files, write_files
 from merge_gate.conflicts.hunks import Pieces, hunks_of, merge_texts
 from merge_gate.conflicts.reporting import read_within_limits
 from merge_gate.conflicts.trial import Trial
@@ -17,6 +18,9 @@ from merge_gate.model.text import is_binary, one_line
 from merge_gate.resolving.rules.counts import Count, changed_alike
 from merge_gate.resolving.rules.driver import RULE_NAMES, ConflictedFile, Left, Settled, settle
 from merge_gate.resolving.rules.kept_lines import added_words
+
+_SETTINGS = (".toml", ".cfg", ".ini", ".yaml")
+_MOST_NEARBY = 30
 
 
 @dataclass(frozen=True)
@@ -136,10 +140,23 @@ def run_rules(
         pieces = merges.get(place, [])
         words = partial(words_added, *sides)
         counts = partial(counts_elsewhere, *sides)
-        file = ConflictedFile(conflict.path, branch, ancestor, remote, pieces, conflict.merges_by_union, words, counts)
+        nearby = partial(_files_nearby, scratch, sides[1][1], conflict.path)
+        file = ConflictedFile(
+            conflict.path, branch, ancestor, remote, pieces, conflict.merges_by_union, words, counts, nearby
+        )
         return settle(file, _rules_for(conflict, config)) or Left(pieces)
 
     return [partial(run, place) for place in range(len(files))]
+
+
+def _files_nearby(scratch: Scratch, base: str, path: str) -> dict[str, str]:
+    """The settings in the folders above the path, and the nearest files with its suffix."""
+    files = {name: entry for name, entry in list_files(scratch, base).items() if entry.is_file}
+    settings = [name for name in files if name.endswith(_SETTINGS) and path.startswith(dirname(name))]
+    alike = [name for name in files if splitext(name)[1] == splitext(path)[1]]
+    alike.sort(key=lambda name: -len(commonpath([name, path])))
+    contents = read_within_limits(scratch, {name: [files[name]] for name in settings + alike[:_MOST_NEARBY]})
+    return {name: content.decode(errors="replace") for name, [content] in contents.items()}
 
 
 def _counts_changed_alike(

@@ -9,7 +9,17 @@ from typing import NamedTuple
 
 from tree_sitter import Node, QueryCursor
 
-from merge_gate.syntax.language import Definition, Import, Language, Role, Target, ancestors, parent_of, text_of
+from merge_gate.syntax.language import (
+    Definition,
+    Import,
+    Language,
+    Role,
+    Target,
+    ancestors,
+    parent_of,
+    place_of,
+    text_of,
+)
 from merge_gate.syntax.sources import whole_word
 
 
@@ -27,8 +37,38 @@ class Statement:
     members: Sequence["Statement"]
 
     @property
-    def first(self) -> Node:
-        return self.marks[0] if self.marks else self.node
+    def text(self) -> str:
+        return text_of(self.node)
+
+    @property
+    def condition(self) -> str:
+        """The attributes of an import, which may say when it holds."""
+        return "".join(map(text_of, self.marks))
+
+    @property
+    def value_text(self) -> str:
+        return text_of(self.definition.value) if self.definition else ""
+
+    @property
+    def rows(self) -> range:
+        """Its lines, counted from 0, with its marks."""
+        first = self.marks[0] if self.marks else self.node
+        return range(first.start_point.row, self.node.end_point.row + bool(self.node.end_point.column))
+
+    @property
+    def member_rows(self) -> range | None:
+        """The lines between its head and its closing bracket. None if a member shares a line with either."""
+        body = self.definition and self.definition.body
+        if not body:
+            return None
+        is_bracketed = body.children[-1].type in ("}", ")") if body.children else False
+        # Python's block starts with its first statement, and the colon stands before it.
+        signs = [each for each in (body if is_bracketed else parent_of(body)).children if each.type in ("{", "(", ":")]
+        if not signs:
+            return None
+        rows = range(signs[0].start_point.row + 1, body.end_point.row if is_bracketed else self.rows.stop)
+        has_own_lines = all(each.rows.start in rows and each.rows.stop <= rows.stop for each in self.members)
+        return rows if has_own_lines and rows.start <= rows.stop else None
 
     @property
     def line(self) -> int:
@@ -66,7 +106,7 @@ class Code:
 
     def _statements(self, body: Node, scope: str) -> Iterator[Statement]:
         marks: list[Node] = []
-        for node in body.named_children:
+        for node in self.language.nodes_in(body):
             if node.is_extra:  # a comment
                 continue
             if node.type in self.language.mark_types:
@@ -137,8 +177,7 @@ class Code:
                     continue
                 if self.language.allows_repeated_imports:
                     imported.add((name, each.target))
-                variant = "".join(map(text_of, statement.marks)) + each.variant
-                yield name, (holder, variant), each.node.start_point.row + 1
+                yield name, (holder, statement.condition + each.variant), each.node.start_point.row + 1
 
     def _scope_at(self, node: Node) -> str:
         around = set(ancestors(node))
@@ -223,8 +262,10 @@ class Code:
     def _visible_bindings(self, use: Node) -> tuple[Node, list[Node]]:
         """The nearest scope that binds the word. A block counts as its function, so a doubtful name is local."""
         by_scope = defaultdict(list)
+        is_a_module = text_of(use.next_sibling) == "::"  # which no variable hides
         for node in self._bindings(text_of(use)):
-            by_scope[self._function_around(node)].append(node)
+            if not (is_a_module and place_of(node).endswith((".pattern", "token_tree"))):
+                by_scope[self._function_around(node)].append(node)
         # Code that stands directly in a Python class sees that class's members.
         for node, role in self.words(text_of(use)):
             if role is Role.MEMBER and node.type == use.type and self._body_around(node) == self._body_around(use):

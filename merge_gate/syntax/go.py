@@ -4,7 +4,6 @@ import re
 from collections.abc import Sequence
 from posixpath import dirname
 
-import tree_sitter_go
 from tree_sitter import Node
 
 from merge_gate.syntax.code import Code
@@ -40,8 +39,6 @@ class Go(Language):
     provided = re.compile(r"min|max|clear|any|comparable|_|init")
     may_define = re.compile(r"(?m)^(?:func +(?:\(.*?\) +)?|(?:type|var|const|import) +|\t)(\w+)|^\t\".*?(\w+)\"")
     manifest = "go.mod"
-    # A package's name is only most often the last part of its path.
-    has_unnamed_uses = True
     import_query = "(import_spec) @import"
     key_query = """
         (literal_value (keyed_element key: (_) @key)) @list
@@ -57,6 +54,11 @@ class Go(Language):
         if node.type in _GROUPS:
             inside = node.named_children[0] if node.named_children else node
             return Definition((), inside if inside.type.endswith("_list") else node)
+        if node.type == "function_declaration" and names[0].startswith("Test"):
+            return Definition(names, node.child_by_field_name("body"))
+        if subtest := node.type == "expression_statement" and re.match(r't\.Run\(("[^"]*"), func\(', text_of(node)):
+            function = node.named_children[0].children_by_field_name("arguments")[0].named_children[-1]
+            return Definition((subtest[1],), function.child_by_field_name("body"), may_repeat=True, has_own_scope=True)
         if node.type == "function_declaration":  # those named `init` run in the order of the file
             return Definition(names, has_fixed_place=names == ("init",), may_repeat=names[0] in ("init", "_"))
         if node.type == "method_declaration":
@@ -68,6 +70,10 @@ class Go(Language):
         if node.type == "field_declaration":  # a literal may give a struct's fields by their positions
             return Definition(names, has_fixed_place=True, may_repeat="_" in names)
         return Definition(names) if node.type == "method_elem" else None
+
+    def nodes_in(self, body: Node) -> list[Node]:
+        lists = [each for each in body.named_children if each.type == "statement_list"]
+        return (lists[0] if lists else body).named_children
 
     def imports(self, node: Node) -> list[Import]:
         if node.type != "import_spec":
@@ -103,6 +109,10 @@ class Go(Language):
         path = self.path_of(parameters[0].child_by_field_name("type")) if parameters else None
         return text_of(path[-1]) if path else ""
 
+    def may_need_unnamed(self, imported: str, code: Code) -> bool:
+        """Go allows no unused import, so this package's name is not the last part of its path."""
+        return not code.words(imported)
+
     def scope_of(self, path: str) -> str:
         return dirname(path)
 
@@ -125,7 +135,7 @@ class Go(Language):
 
 
 def load(suffix: str) -> Language:
-    return Go(tree_sitter_go.language)
+    return Go("tree_sitter_go:language")
 
 
 def _type(names: tuple[str, ...], written: Node | None) -> Definition:

@@ -176,6 +176,10 @@ class JavaScript(Language):
             return field_text(parent_of(node), "operator") == "typeof"
         return node.type != "identifier" and any(place_of(each) == "try_statement.body" for each in ancestors(node))
 
+    def may_need_unnamed(self, imported: str, code: Code) -> bool:
+        """JSX is compiled to calls of these."""
+        return imported in ("React", "h", "jsx", "Fragment") and bool(re.search(rb"</|/>", code.source))
+
     def may_see_anything(self, code: Code) -> bool:
         """A script that is no module shares its names with every other script on its page."""
         return not code.imports and not re.search(rb"\bexports?\b", code.source)
@@ -203,15 +207,11 @@ class JavaScript(Language):
 
 
 def load(suffix: str) -> Language:
-    if "t" not in suffix:
-        import tree_sitter_javascript
-
-        return JavaScript(tree_sitter_javascript.language)
-    import tree_sitter_typescript
-
     if suffix == ".tsx":
-        return JavaScript(tree_sitter_typescript.language_tsx)
-    return JavaScript(tree_sitter_typescript.language_typescript)
+        return JavaScript("tree_sitter_typescript:language_tsx")
+    if suffix.endswith("ts"):
+        return JavaScript("tree_sitter_typescript:language_typescript")
+    return JavaScript("tree_sitter_javascript:language")
 
 
 def _constant(names: tuple[str, ...], node: Node) -> Definition:

@@ -2,10 +2,11 @@
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
 from functools import cached_property
+from pkgutil import resolve_name
 from typing import TYPE_CHECKING, NamedTuple
 
 import tree_sitter
@@ -36,6 +37,10 @@ class Import(NamedTuple):
     is_exported: bool = False
     # As a definition's.
     variant: str = ""
+
+    @property
+    def text(self) -> str:
+        return text_of(self.node)
 
 
 class Mark(NamedTuple):
@@ -101,8 +106,6 @@ class Language(ABC):
     may_define: re.Pattern[str]
     # The name of the files that say where imports lead.
     manifest: str | None = None
-    # Whether code can need an import without naming it.
-    has_unnamed_uses = False
     # Whether a name may be imported twice from one place.
     allows_repeated_imports = False
     # Valid code that the grammar cannot read. Each pattern's match is replaced with a text of the same length.
@@ -123,8 +126,13 @@ class Language(ABC):
     # The words for the object or type that a method belongs to.
     own_words: tuple[str, ...] = ()
 
-    def __init__(self, grammar: Callable[[], object]) -> None:
-        self.grammar = tree_sitter.Language(grammar())
+    def __init__(self, grammar: str) -> None:
+        """`grammar` names the function that gives it, as `package:function`."""
+        self._grammar = grammar
+
+    @cached_property
+    def grammar(self) -> tree_sitter.Language:
+        return tree_sitter.Language(resolve_name(self._grammar)())
 
     @cached_property
     def import_finder(self) -> tree_sitter.Query:
@@ -158,6 +166,14 @@ class Language(ABC):
     def leads_to(self, module: Target, user: str, definer: str, sources: "Sources") -> bool:
         """Whether `module`, written in the file `user`, certainly means the file `definer`."""
 
+    def nodes_in(self, body: Node) -> list[Node]:
+        """Its statements or members."""
+        return body.named_children
+
+    def leads_to_type(self, module: Target, user: str, definer: str, sources: "Sources") -> bool:
+        """Whether a type that is looked for in `module` is the one whose member `definer` had."""
+        return self.leads_to(module, user, definer, sources)
+
     def type_of(self, binding: Node) -> Node | None:
         """The annotation or value that tells what a variable is."""
         declaration = parent_of(binding)
@@ -186,6 +202,10 @@ class Language(ABC):
 
     def may_be_missing(self, node: Node) -> bool:
         """Whether the code around it expects that a name may not be there."""
+        return False
+
+    def may_need_unnamed(self, imported: str, code: "Code") -> bool:
+        """Whether code like this file's can need that import without naming it."""
         return False
 
     def may_see_anything(self, code: "Code") -> bool:
@@ -220,6 +240,10 @@ class Language(ABC):
     def has_module(self, path: str, sources: "Sources") -> bool:
         """Whether an import of that file would find something, in any form."""
         return path in sources.paths
+
+    def has_submodule(self, path: str, name: str, sources: "Sources") -> bool:
+        """Whether an import of that name from the file would find another file."""
+        return False
 
 
 def text_of(node: Node | None) -> str:

@@ -5,7 +5,6 @@ import re
 import sys
 from collections.abc import Iterator, Sequence
 
-import tree_sitter_python
 from tree_sitter import Node
 
 from merge_gate.syntax.code import Code
@@ -97,7 +96,8 @@ class Python(Language):
         module = field_text(node, "module_name")
         if node.type == "import_statement":
             return f"0 {field_text(node, 'name')}"
-        if node.type == "future_import_statement":  # it must come first
+        # `__future__` must come first, and a later `*` overrides an earlier one's names.
+        if node.type == "future_import_statement" or holds_any(node, ["wildcard_import"]):
             return None
         return f"{2 if module.startswith('.') else 1} {module}"
 
@@ -153,6 +153,9 @@ class Python(Language):
         stem = "/".join(_module_parts(path))
         return any(each.startswith((f"{stem}/", f"{stem}.")) for each in sources.paths)
 
+    def has_submodule(self, path: str, name: str, sources: Sources) -> bool:
+        return self.has_module("/".join((*_module_parts(path), name)), sources)
+
     def leads_to(self, module: Target, user: str, definer: str, sources: Sources) -> bool:
         parts = _module_parts(definer)
         if module.source is None or _is_hidden_by_its_package(parts, sources):
@@ -174,7 +177,7 @@ class Python(Language):
 
 
 def load(suffix: str) -> Language:
-    return Python(tree_sitter_python.language)
+    return Python("tree_sitter_python:language")
 
 
 def _is_for_type_checking(node: Node) -> bool:

@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator, Sequence
 from posixpath import basename, dirname, join, normpath
 
-import tree_sitter_rust
 from tree_sitter import Node
 
 from merge_gate.syntax.code import Code
@@ -54,8 +53,6 @@ class Rust(Language):
         r"|^ +([\w, ]+),$|^ +([A-Z]\w*) ?[({]"
     )
     manifest = "Cargo.toml"
-    # A trait's methods are called without its name.
-    has_unnamed_uses = True
     import_query = "[(use_declaration) (mod_item !body)] @import"
     key_query = "(field_initializer_list (field_initializer . field: (_) @key)) @list"
     functions = ("function_item", "function_signature_item", "closure_expression", "mod_item", "type_parameters")
@@ -160,12 +157,28 @@ class Rust(Language):
         parts = _from_the_file(tuple(map(text_of, path)), path[0])
         return Target(None, parts)
 
+    def may_need_unnamed(self, imported: str, code: Code) -> bool:
+        """A trait's methods are called without its name."""
+        as_a_trait = (
+            rf"(\bimpl(<.*>)?|\bdyn|\+|\b[A-Z]\w*:) {re.escape(imported)}\b|derive\(.*\b{re.escape(imported)}\b"
+        )
+        is_named = any(word.role is Role.USE for word in code.words(imported))
+        return imported[0].isupper() and (not is_named or bool(re.search(as_a_trait.encode(), code.source)))
+
+    def has_module(self, path: str, sources: Sources) -> bool:
+        folder = _module_folder(path)
+        return not sources.paths.isdisjoint([path, f"{folder}.rs", f"{folder}/mod.rs"])
+
     def may_see_anything(self, code: Code) -> bool:
         return super().may_see_anything(code) or bool(re.search(rb"\binclude!", code.source))
 
     def may_have_any_member(self, owner: str, files: Sequence[Code]) -> bool:
         """A type's methods may stand in any file, so the search has looked at all of them."""
         return any(code.words("Deref") for code in files)
+
+    def leads_to_type(self, module: Target, user: str, definer: str, sources: Sources) -> bool:
+        """Any `pub use` may lead to it, so every path counts that is not into another project's crate."""
+        return not module.parts or module.parts[0] in ("crate", "super", "self", *_crates(sources))
 
     def leads_to(self, module: Target, user: str, definer: str, sources: Sources) -> bool:
         if not module.parts:
@@ -183,7 +196,7 @@ class Rust(Language):
 
 
 def load(suffix: str) -> Language:
-    return Rust(tree_sitter_rust.language)
+    return Rust("tree_sitter_rust:language")
 
 
 def _mark(item: Node) -> Mark:

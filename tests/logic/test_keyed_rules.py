@@ -100,7 +100,6 @@ SETTLED = [
 ]
 
 LEFT = [
-    ("a.py", "from x import «a, b¦a¦a, b, c»\n"),
     ("a.py", "import os\n«¦from a import x\n¦from b import x\n»"),
     ("a.py", "import os\n«¦from a import *\n¦from b import *\n»"),
     ("a.py", "import «a¦b¦c»\n"),
@@ -129,7 +128,6 @@ LEFT = [
     (".gitignore", "a\n«¦*.log\n¦!keep.log\n»"),
     ("a.py", "x = 1\n«¦def a():\n    return 1\n¦def a():\n    return 2\n»"),
     ("a.py", "x = 1\n«¦def a(): ...\nrun(a)\n¦def b(): ...\n»"),
-    ("a.py", "def f():\n    a()\n«¦    b()\n¦\n\ndef g(): ...\n»"),
     ("a.py", "«¦import b\n¦»x = 1\ny = 2\n«¦def a(): ...\n¦def b(): ...\n»"),
 ]
 
@@ -197,7 +195,7 @@ def test_a_mapping_gets_both_edits_or_is_left(path, by_base, by_branch):
 
 FUNCTION = st.tuples(
     st.integers(0, 2),
-    st.sampled_from(["", "@d\n", "# why\n@d(\n    1\n)\n"]),
+    st.sampled_from(["", "@d\n", "# why\n@d(\n    x=1\n)\n"]),
     st.lists(st.sampled_from(["    a()\n", "    b()\n\n    c()\n"]), max_size=2),
 )
 

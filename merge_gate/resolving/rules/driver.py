@@ -7,16 +7,20 @@ from typing import NamedTuple
 
 from merge_gate.conflicts.hunks import Pieces, Versions, hunks_of
 from merge_gate.model.text import is_binary
-from merge_gate.resolving.rules.by_key import keyed_entries, new_definitions
+from merge_gate.resolving.rules.by_key import keyed_entries
 from merge_gate.resolving.rules.counts import Count, why_a_count_is_stale
+from merge_gate.resolving.rules.definitions import new_definitions
 from merge_gate.resolving.rules.kept_lines import keeps_lines, may_hide_a_move
+from merge_gate.resolving.rules.keyed.code_entries import code_of
 from merge_gate.resolving.rules.keyed.rival_keys import why_keys_are_rivals
 from merge_gate.resolving.rules.list_entries import list_entries
 from merge_gate.resolving.rules.prose.claimed import why_entries_are_rivals
 from merge_gate.resolving.rules.prose.shipped import has_late_entries, keeps_releases
+from merge_gate.resolving.rules.rival_definitions import why_definitions_are_rivals
 from merge_gate.resolving.rules.text import Merged, TextConflict, Undecided, Unreadable, changed_value, with_side
 from merge_gate.resolving.rules.whole_lines import same_change, union
 from merge_gate.syntax.data import parses
+from merge_gate.syntax.languages import family_of, read_code
 
 
 class Rule(NamedTuple):
@@ -50,6 +54,7 @@ class ConflictedFile:
     words_added: Callable[[], set[str]] = set
     # What `counts.changed_alike` finds in the files that git merged.
     counts_elsewhere: Callable[[], set[Count]] = set
+    files_nearby: Callable[[], dict[str, str]] = dict
 
 
 @dataclass(frozen=True)
@@ -105,7 +110,9 @@ def settle(file: ConflictedFile, enabled: Collection[str] = RULE_NAMES) -> Settl
     versions = (file.branch, file.ancestor, file.remote)
     branch, ancestor, remote = (encoding.read(content.removeprefix(BOM_UTF8)) for content in versions)
     merged = _read(file.pieces, encoding)
-    conflict = TextConflict(file.path, branch, ancestor, remote, merged, file.declares_union, file.words_added)
+    conflict = TextConflict(
+        file.path, branch, ancestor, remote, merged, file.declares_union, file.words_added, file.files_nearby
+    )
     if hunks_of(merged):
         work = _settle_hunks(conflict, encoding, enabled)
     else:
@@ -133,16 +140,16 @@ def _settle_hunks(conflict: TextConflict, encoding: Encoding, enabled: Collectio
             continue
         try:
             merged = rule.settle(replace(conflict, merged=work.merged))
+            if merged is None or hunks_of(merged) == hunks_of(work.merged):
+                continue
+            joins_lines = any(each.joins_lines for each in RULES if each.name in (*work.rules, rule.name))
+            if _is_sound(conflict, merged, encoding, joins_lines=joins_lines):
+                work.merged = merged
+                work.rules.append(rule.name)
         except Unreadable as error:
             work.reason = str(error)
-            continue
         except Undecided:
             continue
-        if merged is None or hunks_of(merged) == hunks_of(work.merged):
-            continue
-        if _is_sound(conflict, merged, encoding, joins_lines=rule.joins_lines):
-            work.merged = merged
-            work.rules.append(rule.name)
     return work
 
 
@@ -160,6 +167,7 @@ def _why_sides_are_rivals(conflict: TextConflict, counts_elsewhere: Callable[[],
     return (
         why_keys_are_rivals(conflict)
         or why_entries_are_rivals(conflict)
+        or why_definitions_are_rivals(conflict)
         or why_a_count_is_stale(conflict.versions, counts_elsewhere)
     )
 
@@ -169,6 +177,7 @@ def _is_sound(conflict: TextConflict, merged: Merged, encoding: Encoding, *, joi
         keeps_lines(conflict, merged, joins_lines=joins_lines)
         and keeps_releases(conflict, merged)
         and _still_parses(conflict, merged, encoding)
+        and _is_sound_code(conflict, merged)
     )
 
 
@@ -200,6 +209,19 @@ def _still_parses(conflict: TextConflict, merged: Merged, encoding: Encoding) ->
         return True
     # A dialect, such as JSON with comments, which the parser never could read.
     return not any(parses(conflict.suffix, encoding.write(side)) for side in (conflict.branch, conflict.remote))
+
+
+def _is_sound_code(conflict: TextConflict, merged: Merged) -> bool:
+    """Raises `Unreadable` for a side that the grammar cannot read, since no result could be checked."""
+    if not family_of(conflict.path):
+        return True
+    sides = [code_of(conflict.path, text) for text in (conflict.branch, conflict.remote)]
+    if hunks_of(merged):
+        return True
+    result = read_code(conflict.path, with_side(merged, "branch"))
+    if not result:
+        return False
+    return all(any(name in side.doubles() for side in sides) for name in result.doubles())
 
 
 def _merged_encoding(branch: bytes, ancestor: bytes, remote: bytes) -> Encoding:

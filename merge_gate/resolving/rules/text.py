@@ -42,6 +42,8 @@ class TextConflict:
     declares_union: bool = False
     # The words of the lines that either side added, in any file. It reads both diffs, so call it last.
     words_added: Callable[[], set[str]] = set
+    # By path, the base's settings and its files of this kind that are nearest. They show the project's style.
+    files_nearby: Callable[[], dict[str, str]] = dict
 
     @property
     def versions(self) -> Versions[str]:

@@ -8,6 +8,7 @@ from typing import Literal
 from merge_gate.resolving.rules.keyed.entries import KeyedEntry, closing, merge_entries, text_of
 from merge_gate.resolving.rules.keyed.line_entries import comma_lines
 from merge_gate.resolving.rules.text import Undecided, split_lines
+from merge_gate.syntax.language import NameList
 
 _NAME = r"[\w$:*]+(?: [\w$]+)*"
 # From the most compact to the least. Of two, the result takes the later.
@@ -30,16 +31,8 @@ class _Statement:
 
 @dataclass(frozen=True)
 class NameLists:
-    """How a language writes them."""
-
-    # Its three groups are what comes before the names, the names, and the rest.
-    pattern: re.Pattern[str]
+    style: NameList
     comment: str
-    brackets: str
-    # What its usual formatter does with a line that is too long.
-    width: int
-    indent: str
-    long_layout: str = "a line each"
 
     def join(self, branch: str, ancestor: str | None, remote: str) -> str:
         on_branch, on_remote = self._read(branch), self._read(remote)
@@ -50,11 +43,11 @@ class NameLists:
         model = max(on_remote, on_branch, key=lambda each: _LAYOUTS.index(each.layout))
         if len(names) == 1:
             raise Undecided
-        width = max(self.width, *(len(line) - 1 for line in split_lines(branch + remote)))
+        width = max(self.style.width, *(len(line) - 1 for line in split_lines(branch + remote)))
         return self._write(replace(model, names=names), width)
 
     def _read(self, text: str) -> _Statement:
-        found = self.pattern.fullmatch(text)
+        found = re.fullmatch(self.style.pattern, text)
         if not found:
             raise Undecided
         head, inside, foot = found.groups()
@@ -92,11 +85,11 @@ class NameLists:
         if len(split_lines(statement.head)[-1] + in_a_row + statement.foot) - 1 <= width or self.comment in line:
             return line
         head, foot = statement.head, statement.foot.lstrip(" ")
-        if not head.rstrip().endswith(self.brackets[0]):
-            head, foot = head + self.brackets[0], self.brackets[1] + foot
+        if not head.rstrip().endswith(self.style.brackets[0]):
+            head, foot = head + self.style.brackets[0], self.style.brackets[1] + foot
         margin = _margin(head)
         broken = _Statement(
-            head.rstrip() + "\n", statement.names, margin + foot, self.long_layout, margin + self.indent
+            head.rstrip() + "\n", statement.names, margin + foot, self.style.long_layout, margin + self.style.indent
         )
         return self._write(broken, width)
 

@@ -36,6 +36,8 @@ class Format:
     may_settle: Callable[[Versions[str]], bool] = lambda hunk: True
     # Given the branch's, the ancestor's and the base's entries.
     allows: Callable[[Sequence[KeyedEntry], Sequence[KeyedEntry], Sequence[KeyedEntry]], bool] = lambda *versions: True
+    # Whether one side may remove a key. The caller must then show that the other side does not need it.
+    may_remove: bool = False
 
 
 def settle_as(form: Format, conflict: TextConflict) -> Merged | None:
@@ -90,7 +92,7 @@ def _merge_texts(form: Format, data: Callable[[str], object], branch: str, ances
     _require_each_comment(merged, versions)
     text = text_of(merged)
     _prove(data, text, *texts)
-    if ancestor.strip() and _one_side_removes(*map(data, texts)):
+    if ancestor.strip() and not form.may_remove and _one_side_removes(*map(data, texts)):
         raise Undecided
     return text
 

@@ -1,0 +1,124 @@
+"""Whether the sides' new definitions get in each other's way, though their names differ."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from itertools import product
+from typing import TYPE_CHECKING
+
+from merge_gate.resolving.rules.claims import CLAIM_ONE_THING, Claims, Slot, claim_one_thing, words_of
+from merge_gate.resolving.rules.patterns import any_shadows
+from merge_gate.resolving.rules.text import TextConflict
+from merge_gate.syntax.languages import read_code
+
+if TYPE_CHECKING:
+    from merge_gate.syntax.code import Code, Statement
+
+_METHODS = ("get", "post", "put", "patch", "delete", "head", "options")
+_FOR_ANY_METHOD = ("route", "api_route", "all", "websocket")
+# A decorator with one of these words adds to a chain, which runs in the order of the file.
+_CHAIN = re.compile(
+    r"middleware|before|after|teardown|startup|shutdown|hook|listener|listens|receiver|subscribe|event|interceptor"
+    r"|processor|callback|validator|handler"
+)
+_LITERAL = r"""-?\d[\w.]*|"[^"\n]*"|'[^'\n]*'|1 << \d+"""
+
+_ByScope = dict[str, list["Statement"]]
+
+
+def has_a_fixed_place(statement: "Statement") -> bool:
+    definition = statement.definition
+    if not definition:
+        return False
+    # With an argument such as 404, a handler is found by that.
+    marks = [mark for mark in definition.marks if not (mark.subject and mark.name.endswith(("handler", "validator")))]
+    words = [word for mark in marks for word in words_of(mark.name.rpartition(".")[2])]
+    return definition.has_fixed_place or any(map(_CHAIN.fullmatch, words))
+
+
+def why_definitions_are_rivals(conflict: TextConflict) -> str | None:
+    branch, ancestor, remote = (read_code(conflict.path, text) for text in conflict.versions)
+    if not (branch and ancestor and remote):
+        return None
+    old = _by_scope(ancestor)
+    by_branch, by_remote = _by_scope(branch, ancestor, remote), _by_scope(remote, ancestor, branch)
+    for scope in by_branch.keys() & by_remote.keys():
+        sides = (old.get(scope, []), by_branch[scope], by_remote[scope])
+        claims = [[found for found in map(_claims, statements) if found] for statements in sides]
+        if claim_one_thing(*claims) or _share_a_route(*sides[1:]) or _share_a_subject(remote, *sides):
+            return CLAIM_ONE_THING
+    for new, other in ((by_branch, remote), (by_remote, branch)):
+        for name in (name for statement in new.get("", ()) for name in statement.names):
+            if _bare_uses(name, other) > _bare_uses(name, ancestor):
+                return f"One side defines `{name}`, and the other began to use that name for something else."
+    return None
+
+
+def _by_scope(code: "Code", *unless_in: "Code") -> _ByScope:
+    found: _ByScope = defaultdict(list)
+    for name, statements in code.definitions.items():
+        if not any(name in other.definitions for other in unless_in):
+            found[statements[0].scope] += statements
+    return dict(found)
+
+
+def _bare_uses(name: str, code: "Code") -> int:
+    return sum(target == (None, (name,)) for _, target in code.references(name))
+
+
+def _claims(statement: "Statement") -> Claims:
+    """Its own value, or those of its members or of the keys in it."""
+    claims: dict[Slot, str] = {}
+    for each in (statement, *statement.members):
+        value = each.value_text
+        name = each.names[0].rpartition(".")[2] if each.names else ""
+        if re.fullmatch(_LITERAL, value):
+            slots = [(), tuple(words_of(name)[-1:])] if each is statement else [(name,)]
+            claims |= dict.fromkeys(slots, value.strip("'\""))
+        elif re.fullmatch(r"(?s)[&\w. ]*\{.*", value):
+            claims |= {(key,): found.strip("'\"") for key, found in re.findall(rf"(\w+): *({_LITERAL})", value)}
+    return claims
+
+
+def _marks(statements: Sequence["Statement"]) -> Iterator[tuple[str, str | None, str]]:
+    """Each decorator's name and subject, and the name of what it decorates. No test is found by its decorators."""
+    for statement in statements:
+        name = statement.names[0].rpartition(".")[2]
+        marks = statement.definition.marks if statement.definition else ()
+        if not name.lower().startswith("test") and not any(mark.name.endswith("test") for mark in marks):
+            yield from (
+                (mark.name, mark.subject and re.sub(r"^\w?['\"]|['\"]$", "", mark.subject), name) for mark in marks
+            )
+
+
+def _routes(statements: Sequence["Statement"]) -> dict[tuple[str, str], list[str]]:
+    """By their router and their method, which is empty for any."""
+    found = defaultdict(list)
+    for name, subject, _ in _marks(statements):
+        router, _, method = name.lower().rpartition(".")
+        if subject is not None and (method in (*_METHODS, *_FOR_ANY_METHOD) or subject.startswith("/")):
+            found[router, method if method in _METHODS else ""].append("/" + subject.removeprefix("/"))
+    return found
+
+
+def _share_a_route(branch: Sequence["Statement"], remote: Sequence["Statement"]) -> bool:
+    for (ours, our_paths), (theirs, their_paths) in product(_routes(branch).items(), _routes(remote).items()):
+        is_one_method = ours[1] == theirs[1] or "" in (ours[1], theirs[1])
+        if ours[0] == theirs[0] and is_one_method and any_shadows(our_paths, their_paths):
+            return True
+    return False
+
+
+def _share_a_subject(code: "Code", *sides: Sequence["Statement"]) -> bool:
+    """As two `@app.errorhandler(404)` do. Where an older definition has the same decorator, it may be shared."""
+    modules = {each.name for each in code.imports if len(each.target.parts) < 2}
+    old, branch, remote = (set(_subjects(statements, modules)) for statements in sides)
+    return bool(branch & remote - old)
+
+
+def _subjects(statements: Sequence["Statement"], modules: set[str]) -> Iterator[tuple[str, str | None]]:
+    for name, subject, decorated in _marks(statements):
+        if subject is not None:  # with no argument, `@cli.command()` takes the function's name
+            yield name, (subject or decorated).replace("_", "-")
+        elif "." in name and name.partition(".")[0] not in modules:  # an object keeps one, as `@login.user_loader`
+            yield name, None
