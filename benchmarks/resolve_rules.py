@@ -1,6 +1,7 @@
-"""Settles a clone's conflicted merges by rule, and compares each result with what the authors committed.
+"""Settles a clone's conflicted merges by rule, and compares each result with the sides and with what was committed.
 
-Two files agree when they have the same set of lines, leaving out blank lines and the space around a line.
+Each line's occurrences are counted, without blank lines or the space around a line. No settled file may lose or
+invent a change. Every file that differs from the authors' is printed, to be read: they edit while they merge.
 """
 
 import re
@@ -14,9 +15,9 @@ from merge_gate.conflicts.hunks import MARKER_SIZE, split_markers
 from merge_gate.resolving.rules.driver import RULE_NAMES, ConflictedFile, Settled, settle
 from merge_gate.resolving.rules.kept_lines import added_words
 
-TARGET = 0.95
 ALL_RULES = "all rules"
 UNION = "git merge-file --union"
+LINES, WORDS = rb"\S(?:.*\S)?", rb"\w+"
 TAKES_IN_THE_BASE = re.compile(r"(?i)merge.*\b(main|master)\b.* into |merge (origin/)?(main|master)\b")
 
 
@@ -79,64 +80,79 @@ def git_union(repository: Repository, file: ConflictedFile) -> bytes:
     return repository.run("git", "merge-file", "--union", "--stdout", *map(str, paths)).stdout
 
 
-def lines_of(content: bytes) -> set[bytes]:
-    return {line.strip() for line in content.split(b"\n")} - {b""}
+def counted(content: bytes, unit: bytes = LINES) -> Counter[bytes]:
+    return Counter(re.findall(unit, content.replace(b"\r", b"")))
+
+
+def miscounted(file: ConflictedFile, settled: bytes, unit: bytes) -> list[bytes]:
+    """Those whose count is not the ancestor's with both sides' changes. Where both changed it, they may share edits."""
+    result, ancestor, *sides = (counted(each, unit) for each in (settled, file.ancestor, file.branch, file.remote))
+    wrong = []
+    for key in result | sides[0] | sides[1]:
+        smaller, larger = sorted((side[key] - ancestor[key] for side in sides), key=abs)
+        allowed = [smaller + larger, *([smaller, larger] if smaller else [])]
+        if not max(0, ancestor[key] + min(allowed)) <= result[key] <= max(0, ancestor[key] + max(allowed)):
+            wrong.append(key)
+    return wrong
+
+
+def lost_or_invented(file: ConflictedFile, settled: bytes) -> list[bytes]:
+    """A line may gain a comma, or be joined with another version of itself, which keeps the count of its words."""
+    return miscounted(file, settled, LINES) and miscounted(file, settled, WORDS)
 
 
 def describe(file: ConflictedFile, settled: bytes, committed: bytes) -> str:
-    ours, theirs = lines_of(settled), lines_of(committed)
-    sides = lines_of(file.branch) | lines_of(file.remote)
-    return (
-        f"the authors wrote {len(theirs - ours - sides)} new lines, "
-        f"kept {len((theirs - ours) & sides)} that a side had removed, and dropped {len(ours - theirs)}"
-    )
+    ours, theirs = counted(settled), counted(committed)
+    sides = counted(file.branch) | counted(file.remote)
+    rows = [("only ours", line) for line in ours - theirs]
+    rows += [("the authors kept" if line in sides else "the authors wrote", line) for line in theirs - ours]
+    shown = [f"\n    {label}: {line.decode(errors='replace')[:100]}" for label, line in rows]
+    return "".join(shown if len(shown) <= 8 else [*shown[:4], f"\n    and {len(shown) - 8} more", *shown[-4:]])
 
 
 def count_merge(repository: Repository, merge: Conflicted, counts: Counter[tuple[str, str]]) -> list[str]:
-    """Returns the disagreements."""
+    """Prints the disagreements, and returns the losses."""
 
     def record(names: set[str], unit: str, agrees: bool) -> None:
         for name in names:
             counts[name, unit] += 1
             counts[name, f"{unit} agree"] += agrees
 
-    used, verdicts, by_union, disagreements = {ALL_RULES}, [], [], []
+    used, verdicts, by_union, losses = {ALL_RULES}, [], [], []
     for file, committed in merge.files:
-        by_union.append(lines_of(git_union(repository, file)) == lines_of(committed))
+        by_union.append(counted(git_union(repository, file)) == counted(committed))
         record({UNION}, "files", by_union[-1])
         result = settle(file)
         if not isinstance(result, Settled):
             continue
-        verdicts.append(lines_of(result.content) == lines_of(committed))
+        verdicts.append(counted(result.content) == counted(committed))
         record({ALL_RULES, *result.rules}, "files", verdicts[-1])
         used.update(result.rules)
+        where = f"{merge.sha[:8]} {file.path} ({', '.join(result.rules)})"
         if not verdicts[-1]:
-            how = describe(file, result.content, committed)
-            disagreements.append(f"{merge.sha[:8]} {file.path} ({', '.join(result.rules)}): {how}")
+            print(where + describe(file, result.content, committed))
+        if words := lost_or_invented(file, result.content):
+            losses.append(f"{where} loses or invents {b' '.join(words[:5]).decode()}")
     if not merge.has_other_kinds:
         record({UNION}, "merges", all(by_union))
         if len(verdicts) == len(merge.files):
             record(used, "merges", all(verdicts))
-    return disagreements
+    return losses
 
 
 def main() -> None:
     arguments = clone_parser(__doc__).parse_args()
     counts: Counter[tuple[str, str]] = Counter()
-    total = 0
+    total, losses = 0, []
     with borrowed_clone(arguments.clone) as repository:
         for merge in conflicted_merges(repository):
             total += 1
-            for disagreement in count_merge(repository, merge, counts):
-                print(disagreement)
+            losses += count_merge(repository, merge, counts)
     columns = ("merges", "merges agree", "files", "files agree")
     rows = [(name, *(counts[name, column] for column in columns)) for name in (*RULE_NAMES, ALL_RULES, UNION)]
     print(f"\nWholly settled, of {total} conflicted merges:")
     print_table(("", *columns), *rows)
-    settled, agreed = counts[ALL_RULES, "merges"], counts[ALL_RULES, "merges agree"]
-    if not settled:
-        finish(["no merge was wholly settled"])
-    finish([f"{agreed} of {settled} settled merges agree, under {TARGET:.0%}"] if agreed < TARGET * settled else [])
+    finish(losses if counts[ALL_RULES, "files"] else ["no file was settled"])
 
 
 if __name__ == "__main__":
