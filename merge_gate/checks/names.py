@@ -16,7 +16,11 @@ def name_findings(workspace: Workspace, head: str, start: str, merged: str) -> l
     scratch = workspace.scratch
     findings = {
         (use, name.name): Finding(
-            file_path=valid_unicode(use.path), line=use.line, message=_message(name), level="warning"
+            file_path=valid_unicode(use.path),
+            line=use.line,
+            commit_sha=name.commit,
+            message=_message(name),
+            level="warning",
         )
         for branch, base in _merges(scratch, head, start)
         for ancestor in (scratch.known_merge_bases(branch, base) or scratch.merge_bases(branch, base))[:1]
@@ -39,7 +43,5 @@ def _merges(scratch: Scratch, head: str, start: str) -> Iterator[tuple[str, str]
 
 
 def _message(name: RemovedName) -> str:
-    path = valid_unicode(name.path)
-    if name.is_module:
-        return f"This imports `{valid_unicode(name.name)}`, but the {name.removed_by} removed or moved {path}."
-    return f"This uses `{name.name}`, which the {name.removed_by} removed from {path}, or renamed."
+    verb = "imports" if name.is_module else "uses"
+    return valid_unicode(f"This {verb} `{name.name}`, but {name.what_happened(f'the {name.removed_by}')}.")

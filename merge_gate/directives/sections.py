@@ -41,9 +41,8 @@ def edits_outside_the_markers(names: Sequence[RemovedName], base: Base, most: in
 def _describe_uses(name: RemovedName, base: Base) -> str:
     places = some_of((f"{use.path}:{use.line}" for use in name.uses), 5)
     remover = base.name if name.removed_by == "base" else "the branch"
-    if name.is_module:
-        return f"{places}: imports `{name.name}`, but {remover} removed or moved {name.path}"
-    return f"{places}: uses `{name.name}`, which {remover} removed from {name.path}"
+    verb = "imports" if name.is_module else "uses"
+    return f"{places}: {verb} `{name.name}`, but {name.what_happened(remover)}"
 
 
 def _listed(items: Sequence[str], most: int, what_else: str, longest: int) -> list[str]:

@@ -175,6 +175,22 @@ class RemovedName:
     uses: tuple[Use, ...]
     # True if the file itself is gone, and `name` is what it was imported as.
     is_module: bool = False
+    # The commit that removed it.
+    commit: str | None = None
+    # What it is called now, and the file that it is in now, where either has changed and can be told.
+    new_name: str | None = None
+    new_path: str | None = None
+
+    def what_happened(self, remover: str) -> str:
+        """A clause with `remover` as its subject, such as "main renamed it to `total` in commit 1a2b3c4"."""
+        done = f"removed it from {self.path}"
+        if self.new_name:
+            done = f"renamed it to `{self.new_name}` in {self.new_path or self.path}"
+        elif self.new_path:
+            done = f"moved it from {self.path} to {self.new_path}"
+        elif self.is_module:
+            done = f"removed {self.path}"
+        return f"{remover} {done}, in commit {self.commit[:7]}" if self.commit else f"{remover} {done}"
 
 
 class MergeSides(NamedTuple):

@@ -2,16 +2,14 @@
 
 import pytest
 
-from merge_gate.conflicts.names.go import GO
-from merge_gate.conflicts.names.javascript import JAVASCRIPT
-from merge_gate.conflicts.names.python import PYTHON
-from merge_gate.conflicts.names.removed import removed_names
-from merge_gate.conflicts.names.rust import RUST
-from merge_gate.conflicts.names.sources import Sources, Suspect
+from merge_gate.conflicts.names.edits import Suspect
+from merge_gate.conflicts.names.removed import removed_names, suspect_pairs
+from merge_gate.conflicts.names.uses import broken_uses
 from merge_gate.model.context import Context
 from merge_gate.model.facts import RemovedName, Use
 from merge_gate.model.inputs import RepositoryInput
 from merge_gate.repository.workspace import open_workspace
+from merge_gate.syntax.sources import Sources
 
 UTIL = "def keep():\n    pass\n\n\ndef {}():\n    pass\n".format
 USER = "from util import old\n\nold()\n"
@@ -36,7 +34,9 @@ def renamed(project):
 def test_it_blocks_until_a_test_passes(cli, renamed):
     report = validate(cli, renamed)
     assert (report.code, merge_check(report)) == (1, ("failed", [("app.py", 1)]))
-    assert "app.py:1: This uses `old`, which the base removed from util.py" in report["taskDirective"]
+    commit = renamed.author.git("rev-parse", "main")[:7]
+    said = f"app.py:1: This uses `old`, but the base renamed it to `new` in util.py, in commit {commit}."
+    assert said in report["taskDirective"]
     tested = validate(cli, renamed, "--test", "true")
     assert (tested.code, merge_check(tested)) == (0, ("warning", [("app.py", 1)]))
 
@@ -96,7 +96,8 @@ def test_lines_count_the_markers_and_every_language_is_read(project):
         "src/b.rs": "use crate::a::old;\n",
     }
     found = found_in(project, ancestor, branch, base)
-    assert RemovedName("gone", "branch", "gone.py", (Use("b.py", 1),), is_module=True) in found
+    [module] = [name for name in found if name.is_module]
+    assert module == RemovedName("gone", "branch", "gone.py", (Use("b.py", 1),), is_module=True, commit=found[0].commit)
     assert {use for name in found for use in name.uses} == {
         ("a.py", 12),
         ("b.py", 1),
@@ -110,9 +111,9 @@ def test_a_name_that_its_remover_still_uses_comes_from_elsewhere(project):
     assert found_in(project, {"a.py": "x = 1\nprint(x)\n"}, {"b.py": "from a import x\n"}, {"a.py": "print(x)\n"}) == []
 
 
-def broken_lines(language, removal, files):
+def broken_lines(removal, files):
     """Beside the lines that are marked with `HERE`."""
-    found = set(language.broken_uses(removal, Sources(frozenset(files), files)))
+    found = broken_uses(removal, Sources(frozenset(files), files))
     lines = ((path, number, line) for path, text in files.items() for number, line in enumerate(text.split("\n"), 1))
     return found, {(path, number) for path, number, line in lines if "HERE" in line}
 
@@ -141,7 +142,7 @@ def broken_lines(language, removal, files):
 )
 def test_python(definer, user):
     files = {"src/p/__init__.py": "", "src/p/a.py": definer, "src/p/user.py": user}
-    found, marked = broken_lines(PYTHON, Suspect("src/p/a.py", "old"), files)
+    found, marked = broken_lines(Suspect("src/p/a.py", "old"), files)
     assert found == marked
 
 
@@ -151,7 +152,7 @@ def test_an_object_may_have_its_modules_name():
         "p/app.py": "app = App()",
         "run.py": "from p import app\napp.run()",
     }
-    assert broken_lines(PYTHON, Suspect("p/app.py", "run"), files) == (set(), set())
+    assert broken_lines(Suspect("p/app.py", "run"), files) == (set(), set())
 
 
 @pytest.mark.parametrize(
@@ -165,7 +166,7 @@ def test_an_object_may_have_its_modules_name():
     ],
 )
 def test_python_members(definer, user):
-    found, marked = broken_lines(PYTHON, Suspect("a.py", "old", "C"), {"a.py": definer, "user.py": user})
+    found, marked = broken_lines(Suspect("a.py", "old", "C"), {"a.py": definer, "user.py": user})
     assert found == marked
 
 
@@ -189,7 +190,7 @@ def test_python_members(definer, user):
     ],
 )
 def test_javascript(definer, user):
-    found, marked = broken_lines(JAVASCRIPT, Suspect("s/a.js", "old"), {"s/a.js": definer, "s/user.ts": user})
+    found, marked = broken_lines(Suspect("s/a.js", "old"), {"s/a.js": definer, "s/user.ts": user})
     assert found == marked
 
 
@@ -210,7 +211,7 @@ def test_javascript(definer, user):
 )
 def test_go(beside, user):
     files = {"go.mod": "module x.io/m\n", "a/b.go": beside, "main.go": user}
-    found, marked = broken_lines(GO, Suspect("a/a.go", "Old"), files)
+    found, marked = broken_lines(Suspect("a/a.go", "Old"), files)
     assert found == marked
 
 
@@ -232,5 +233,42 @@ def test_go(beside, user):
 )
 def test_rust(owner, definer, user):
     files = {"Cargo.toml": 'name = "shop"\n', "src/fs.rs": definer, "src/user.rs": user}
-    found, marked = broken_lines(RUST, Suspect("src/fs.rs", "old", owner), files)
+    found, marked = broken_lines(Suspect("src/fs.rs", "old", owner), files)
     assert found == marked
+
+
+@pytest.mark.parametrize(
+    ("path", "text"),
+    [
+        ("a.ts", "export class T {\n  f() { return this.old(); } // HERE\n}\nconst t = new T();\nt.old(); // HERE"),
+        ("a.ts", "export class T extends Foreign {\n  f() { return this.old(); }\n}"),
+        ("a.go", "package a\ntype T struct{ x int }\nfunc (t *T) f() { t.old() } // HERE"),
+        ("a.go", "package a\ntype T struct{ Base }\nfunc (t *T) f() { t.old() }"),
+        ("a.rs", "fn f(t: &T) {\n    assert_eq!(T::old(), 1); // HERE\n    t.old(); // HERE\n}"),
+    ],
+)
+def test_members_in_other_languages(path, text):
+    found, marked = broken_lines(Suspect(path, "old", "T"), {path: text})
+    assert found == marked
+
+
+def test_a_moved_name_is_followed_to_its_file_and_its_commit(project):
+    ancestor = {"util.py": UTIL("old"), "other.py": "x = 1\n"}
+    moved = {"util.py": "def keep():\n    pass\n", "other.py": "x = 1\n\n\ndef old():\n    pass\n"}
+    [name] = found_in(project, ancestor, {"app.py": USER}, moved)
+    commit = project.author.git("rev-parse", "main")[:7]
+    assert name.what_happened("main") == f"main moved it from util.py to other.py, in commit {commit}"
+
+
+def test_a_file_that_the_grammar_cannot_read_is_named(cli, project):
+    project.diverge({"util.py": UTIL("old")}, {"app.py": USER + "def (\n"}, {"util.py": UTIL("new")})
+    [warning] = [each for each in validate(cli, project)["warnings"] if "removed names" in each]
+    assert "app.py" in warning
+
+
+def test_only_changes_that_write_a_removed_name_are_suspect_pairs(project):
+    base = project.start({"util.py": UTIL("old"), "other.py": "def f():\n    return 1\n"})
+    edits = [{"util.py": UTIL("new")}, {"other.py": "def f():\n    return 2\n"}, {"app.py": USER}]
+    tips = [project.push(f"w/{number}", files) for number, files in enumerate(edits)]
+    with open_workspace(RepositoryInput(directory=str(project.author)), Context()) as workspace:
+        assert suspect_pairs(workspace.scratch, base, tips) == {(0, 2)}

@@ -1,51 +1,36 @@
 """Compares the two sides for names that one removed and the other began to use, then looks for those uses."""
 
 import re
-from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from posixpath import basename, splitext
+from posixpath import basename
 
 from merge_gate.adapters.git.batches import diff_all
-from merge_gate.adapters.git.output import FileChange
 from merge_gate.adapters.git.scratch import FIND_RENAMES, Scratch
 from merge_gate.adapters.git.trees import files_with_words, list_files
-from merge_gate.conflicts.names.go import GO
-from merge_gate.conflicts.names.javascript import JAVASCRIPT
-from merge_gate.conflicts.names.python import PYTHON
-from merge_gate.conflicts.names.rust import RUST
-from merge_gate.conflicts.names.sources import Language, Sources, Suspect
-from merge_gate.conflicts.reporting import fitting
+from merge_gate.conflicts.names.edits import WORD, SourceEdit, Suspect, Warn, read_edits, read_texts, removed_by
 from merge_gate.model.facts import Entry, RemovedName, Remover, Use
-from merge_gate.model.text import count
+from merge_gate.model.text import some_of
+from merge_gate.syntax.languages import SUFFIXES, family_of
+from merge_gate.syntax.sources import Sources
 
-LARGEST_FILE = 2 << 20
-BYTES_AT_ONCE = 64 << 20
-_LANGUAGES = {suffix: language for language in (PYTHON, JAVASCRIPT, GO, RUST) for suffix in language.suffixes}
-_WORD = re.compile(r"[\w$]+")
 _SIDE = r"(?:(?!<{7}|\|{7}|>{7}).*\n)*?"
 _HUNK = re.compile(
     rf"(?m)^<{{7,}}.*\n(?P<branch>{_SIDE})(?:\|{{7,}}.*\n{_SIDE})?={{7,}}\n(?P<base>(?>{_SIDE}(?=>{{7}})))>.*"
 )
 _OTHER: Mapping[Remover, Remover] = {"branch": "base", "base": "branch"}
-
-Warn = Callable[[str], None]
+# Telling what became of a name walks history.
+_MOST_FOLLOWED = 20
 
 
 @dataclass(frozen=True)
-class _Edit:
-    """What one side did to one source file."""
-
-    change: FileChange
-    language: Language
-    # The lines that it lost, and those that it gained.
-    removed: str
-    added: str
-
-    @property
-    def is_gone_from_its_scope(self) -> bool:
-        scope_of = self.language.scope_of
-        return bool(scope_of and scope_of(self.change.old_path) != scope_of(self.change.path))
+class _Side:
+    name: Remover
+    commit: str
+    edits: Sequence[SourceEdit]
+    # Each with the edit that removed it.
+    suspects: Mapping[Suspect, SourceEdit]
 
 
 def removed_names(
@@ -53,166 +38,141 @@ def removed_names(
 ) -> list[RemovedName]:
     """`merged` is a tree or a commit, and may hold markers, with the branch's side first.
 
-    `warn` hears of files too large to read.
+    `warn` hears of the files that could not be read.
     """
     if ancestor in (branch, base):
         return []
-    commits: dict[Remover, str] = {"branch": branch, "base": base}
-    edits = _read_edits(scratch, ancestor, commits, warn)
-    suspects = {side: list(_suspects(scratch, edits[side], edits[_OTHER[side]])) for side in commits}
-    of_both = [suspect for found in suspects.values() for suspect in found]
-    if not of_both:
-        return []
-    trees = [merged, *(commits[side] for side in commits if suspects[side])]
-    sources = _read_sources(scratch, trees, of_both, warn)
+    unread: set[str] = set()
+    changes = diff_all(scratch, [(ancestor, branch), (ancestor, base)], *FIND_RENAMES)
+    on_branch, on_base = read_edits(scratch, changes, warn)
+    sides = (
+        _Side("branch", branch, on_branch, _suspects(scratch, on_branch, on_base, unread)),
+        _Side("base", base, on_base, _suspects(scratch, on_base, on_branch, unread)),
+    )
     found: list[RemovedName] = []
-    for side in commits:
-        if suspects[side]:
-            found += _confirmed(side, suspects[side], sources[commits[side]], sources[merged], edits[_OTHER[side]])
+    if any(side.suspects for side in sides):
+        sources = _read_sources(scratch, merged, sides, warn)
+        for side, other in (sides, sides[::-1]):
+            found += _confirmed(scratch, side, other, sources, merged, ancestor)
+        for each in sources.values():
+            unread.update(path for (path, _), code in each.parsed.items() if not code)
+    if unread:
+        warn(f"The search for removed names skipped what a grammar cannot read: {some_of(sorted(unread))}.")
     return found
 
 
-def _changed_lines(old: str, new: str) -> tuple[str, str]:
-    before, after = Counter(old.split("\n")), Counter(new.split("\n"))
-    return "\n".join(before - after), "\n".join(after - before)
+def suspect_pairs(scratch: Scratch, base: str, tips: Sequence[str]) -> set[tuple[int, int]]:
+    """Each tip is one change, landed alone on `base`. The first of a pair removed a name that the second wrote."""
+    changes = diff_all(scratch, [(base, tip) for tip in tips], *FIND_RENAMES)
+    sides = read_edits(scratch, changes, lambda message: None)
+    writers: defaultdict[str | None, defaultdict[str, set[int]]] = defaultdict(lambda: defaultdict(set))
+    for position, edits in enumerate(sides):
+        for edit in edits:
+            for word in edit.added_words:
+                writers[family_of(edit.change.old_path)][word].add(position)
+    pairs = set()
+    for position, edits in enumerate(sides):
+        for edit in edits:
+            by_word = writers[family_of(edit.change.old_path)]
+            for suspect in removed_by(scratch, edit, by_word, set()):
+                others = set.intersection(*(by_word[word] for word in WORD.findall(suspect.name)))
+                pairs |= {(position, other) for other in others if other != position}
+    return pairs
 
 
-def _language_of(path: str) -> Language | None:
-    return _LANGUAGES.get(splitext(path)[1])
-
-
-def _belongs_to(language: Language, path: str) -> bool:
-    return _language_of(path) is language or basename(path) == language.manifest
-
-
-def _read(scratch: Scratch, ids: Iterable[str], warn: Warn) -> dict[str, str]:
-    """The smallest files first, as far as there is room."""
-    sizes = scratch.sizes(ids)
-    small = [sha for sha in sizes if sizes[sha] <= LARGEST_FILE]
-    chosen = fitting(sorted(small, key=lambda sha: (sizes[sha], sha)), sizes, BYTES_AT_ONCE)
-    if unread := len(sizes) - len(chosen):
-        warn(f"The search for removed names left out {count(unread, 'source file')}, for size.")
-    return {sha: _as_text(blob) for sha, blob in scratch.read_blobs(chosen).items()}
-
-
-def _as_text(blob: bytes) -> str:
-    # In a merged file, the BOM may stand after a marker.
-    return blob.decode(errors="replace").replace("\ufeff", "").replace("\r\n", "\n")
-
-
-def _read_edits(
-    scratch: Scratch, ancestor: str, commits: Mapping[Remover, str], warn: Warn
-) -> dict[Remover, list[_Edit]]:
-    listed = diff_all(scratch, [(ancestor, commit) for commit in commits.values()], *FIND_RENAMES)
-    shared = set.intersection(*({_language_of(change.old_path) for change in changes} for changes in listed))
-    wanted = [
-        (side, change, language)
-        for side, changes in zip(commits, listed, strict=True)
-        for change in changes
-        if (language := _language_of(change.old_path)) and language in shared
-    ]
-    # Each conflict of a fleet meets the same edits of the base.
-    keys = {change: ("changed lines", change.old, change.new) for _, change, _ in wanted}
-    unknown = [change for change in keys if keys[change] not in scratch.known]
-    entries = [entry for change in unknown for entry in (change.old, change.new) if entry and entry.is_file]
-    texts = _read(scratch, (entry.sha for entry in entries), warn)
-    for change in unknown:
-        old, new = (texts.get(entry.sha) if entry else "" for entry in (change.old, change.new))
-        if old is not None and new is not None:
-            scratch.known[keys[change]] = _changed_lines(old, new)
-    edits: dict[Remover, list[_Edit]] = {side: [] for side in commits}
-    for side, change, language in wanted:
-        if keys[change] in scratch.known:
-            edits[side].append(_Edit(change, language, *scratch.known[keys[change]]))
-    return edits
-
-
-def _suspects(scratch: Scratch, edits: Sequence[_Edit], others: Sequence[_Edit]) -> Iterator[Suspect]:
-    """What `edits` removed, of the words on the lines that `others` added. Modules come last."""
-    added = "\n".join(edit.added for edit in others)
-    words = set(_WORD.findall(added))
-    moved = {edit.change.old_path: edit.change.path for edit in others if edit.change.old_path != edit.change.path}
+def _suspects(
+    scratch: Scratch, edits: Sequence[SourceEdit], others: Sequence[SourceEdit], unread: set[str]
+) -> dict[Suspect, SourceEdit]:
+    """Modules come last."""
+    words: defaultdict[str | None, set[str]] = defaultdict(set)
+    for edit in others:
+        words[family_of(edit.change.old_path)] |= edit.added_words
+    moved = {edit.change.old_path: edit.change.path for edit in others}
+    found = {}
     for edit in edits:
-        path = edit.change.old_path if edit.is_gone_from_its_scope else edit.change.path
-        yield from _removed_from(scratch, edit, moved.get(path, path), words)
-    for edit in edits:
-        change, module_name = edit.change, edit.language.module_name
-        if module_name and (not change.new or change.old_path != change.path):
-            name = module_name(change.old_path)
-            if name and words.issuperset(_WORD.findall(name)):
-                yield Suspect(change.old_path, name, is_module=True)
-
-
-def _removed_from(scratch: Scratch, edit: _Edit, path: str, wanted: set[str]) -> list[Suspect]:
-    language = edit.language
-    old, new, removed_lines = edit.change.old, edit.change.new, edit.removed
-    if edit.is_gone_from_its_scope:
-        new, removed_lines = None, _as_text(scratch.read_file(old))
-    defining = " ".join(group for found in language.may_define.finditer(removed_lines) for group in found.groups(""))
-    if wanted.isdisjoint(_WORD.findall(defining)):
-        return []
-    before, after = (language.definitions(_as_text(scratch.read_file(entry))) for entry in (old, new))
-    if before is None or after is None:
-        return []
-    return sorted((Suspect(path, name, owner) for name, owner in before - after if name in wanted), key=str)
+        for suspect in removed_by(scratch, edit, words[family_of(edit.change.old_path)], unread):
+            if not suspect.is_module:
+                suspect = suspect._replace(path=moved.get(suspect.path, suspect.path))
+            found[suspect] = edit
+    return dict(sorted(found.items(), key=lambda item: item[0].is_module))
 
 
 def _read_sources(
-    scratch: Scratch, trees: Sequence[str], suspects: Sequence[Suspect], warn: Warn
-) -> dict[str, dict[Language, Sources]]:
-    """By tree. A language is left out if one of its files cannot be read, since that may hold a definition."""
-    languages = {language for suspect in suspects if (language := _language_of(suspect.path))}
-    patterns = [f"*{suffix}" for language in languages for suffix in language.suffixes]
-    holding = files_with_words(scratch, trees, {suspect.name for suspect in suspects}, patterns)
+    scratch: Scratch, merged: str, sides: Sequence[_Side], warn: Warn
+) -> dict[tuple[str, str | None], Sources]:
+    """By tree and family. A family is left out if one of its files is too large, since that may hold a definition."""
+    suspects = {suspect: edit for side in sides for suspect, edit in side.suspects.items()}
+    trees = [merged, *(side.commit for side in sides if side.suspects)]
+    manifests = {family_of(suspect.path): edit.language.manifest for suspect, edit in suspects.items()}
+    patterns = [f"*{suffix}" for family in manifests if family for suffix in SUFFIXES[family]]
+    words = {word for suspect in suspects for word in (suspect.name, suspect.owner) if word}
+    holding = files_with_words(scratch, trees, words, patterns)
     definers = {suspect.path for suspect in suspects}
     listings = {tree: list_files(scratch, tree) for tree in trees}
-    manifests = {language.manifest for language in languages}
-    always = definers | {path for files in listings.values() for path in files if basename(path) in manifests}
+    always = definers | {path for files in listings.values() for path in files if basename(path) in manifests.values()}
     wanted: dict[str, dict[str, Entry]] = {
         tree: {path: files[path] for path in sorted(holding[tree] | always) if path in files and files[path].is_file}
         for tree, files in listings.items()
     }
-    texts = _read(scratch, (entry.sha for files in wanted.values() for entry in files.values()), warn)
-    sources: dict[str, dict[Language, Sources]] = {tree: {} for tree in trees}
-    for language in languages:
-        parses: dict[str, object] = {}
+    texts = read_texts(scratch, (entry.sha for files in wanted.values() for entry in files.values()), warn)
+    sources = {}
+    shared = Sources(frozenset(), {})
+    for family, manifest in manifests.items():
         for tree, files in wanted.items():
-            ids = {path: entry.sha for path, entry in files.items() if _belongs_to(language, path)}
-            if all(sha in texts for sha in ids.values()):
-                by_path = {path: texts[sha] for path, sha in ids.items()}
-                sources[tree][language] = Sources(frozenset(listings[tree]), by_path, parses)
+            paths = [path for path in files if family_of(path) == family or basename(path) == manifest]
+            if all(files[path].sha in texts for path in paths):
+                by_path = {path: texts[files[path].sha] for path in paths}
+                sources[tree, family] = replace(shared, paths=frozenset(listings[tree]), texts=by_path)
     return sources
 
 
 def _confirmed(
-    side: Remover,
-    suspects: Sequence[Suspect],
-    on_its_side: Mapping[Language, Sources],
-    merged: Mapping[Language, Sources],
-    others: Sequence[_Edit],
+    scratch: Scratch,
+    side: _Side,
+    other: _Side,
+    sources: Mapping[tuple[str, str | None], Sources],
+    merged: str,
+    ancestor: str,
 ) -> Iterator[RemovedName]:
-    added_lines = {line for edit in others for line in edit.added.split("\n")}
-    readable = merged.keys() & on_its_side.keys()
-    views = {language: _views(merged[language], on_its_side[language], side) for language in readable}
+    # Imported here, since most searches end before a file is parsed.
+    from merge_gate.conflicts.names.successors import with_successor
+    from merge_gate.conflicts.names.uses import broken_uses
+
+    added_lines = {line for edit in other.edits for line in edit.added.split("\n")}
+    readable = [family for tree, family in sources if tree == side.commit and (merged, family) in sources]
+    views = {family: _views(sources[merged, family], side.name) for family in readable}
     reported: set[Use] = set()
-    for suspect in suspects:
-        language = _language_of(suspect.path)
-        if language is None or language not in views:
+    followed = 0
+    for suspect, edit in side.suspects.items():
+        family = family_of(suspect.path)
+        if family not in views:
             continue
-        uses = _uses_in_result(language, suspect, views[language], added_lines)
+        on_its_side = sources[side.commit, family]
+        first, *with_other_side = views[family]
+        unchanged = {
+            path for path, text in sources[merged, family].texts.items() if on_its_side.texts.get(path) == text
+        }
+        uses = broken_uses(suspect, first, unchanged)
+        # Between markers, a line counts only if the other side added it: the remover has dealt with the older ones.
+        for view in with_other_side:
+            inside = broken_uses(suspect, view, unchanged)
+            uses |= {use for use in inside if view.texts[use.path].split("\n")[use.line - 1] in added_lines}
         if suspect.is_module:  # a line that imports a removed name from it has been named
             uses -= reported
         # If the side that removed it goes on using it, it comes from somewhere that we cannot see.
-        if uses and not any(language.broken_uses(suspect, on_its_side[language])):
-            reported |= uses
-            name = ".".join(filter(None, (suspect.owner, suspect.name)))
-            yield RemovedName(name, side, suspect.path, tuple(sorted(uses)), suspect.is_module)
+        if not uses or broken_uses(suspect, on_its_side):
+            continue
+        reported |= uses
+        written = ".".join(filter(None, (suspect.owner, suspect.name)))
+        name = RemovedName(written, side.name, suspect.path, tuple(sorted(uses)), suspect.is_module)
+        followed += 1
+        if followed <= _MOST_FOLLOWED:
+            name = with_successor(scratch, name, edit, side.edits, [side.commit, f"^{ancestor}"])
+        yield name
 
 
-def _views(merged: Sources, on_its_side: Sources, remover: Remover) -> list[Sources]:
+def _views(merged: Sources, remover: Remover) -> list[Sources]:
     """With every conflict settled for the remover, and then, if there is one, for the other side."""
-    unchanged = frozenset(path for path, text in merged.texts.items() if on_its_side.texts.get(path) == text)
-    merged = replace(merged, unchanged=unchanged)
     views = [
         replace(merged, texts={path: _only_side(text, side) for path, text in merged.texts.items()})
         for side in (remover, _OTHER[remover])
@@ -229,12 +189,3 @@ def _only_side(text: str, side: Remover) -> str:
         return "\n" * before + hunk[side] + "\n" * after
 
     return _HUNK.sub(keep, text) if "<<<<<<<" in text else text
-
-
-def _uses_in_result(language: Language, suspect: Suspect, views: Sequence[Sources], added_lines: set[str]) -> set[Use]:
-    uses = set(language.broken_uses(suspect, views[0]))
-    # Between markers, a line counts only if the other side added it: the remover has dealt with the older ones.
-    for view in views[1:]:
-        inside = language.broken_uses(suspect, view)
-        uses |= {use for use in inside if view.texts[use.path].split("\n")[use.line - 1] in added_lines}
-    return uses
