@@ -1,7 +1,7 @@
 """Finds the branch's changelog entry inside a release that the base made without it."""
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 
 from merge_gate.adapters.git.output import FileChange
 from merge_gate.adapters.git.scratch import Scratch
@@ -40,9 +40,20 @@ def _find(sides: MergedSides, path: str) -> Iterator[Clash]:
     for entry in late_entries(file.path, branch, ancestor, base, merged):
         # A release that the branch makes is not out yet, and ships what lands before it.
         if entry.released_by == "base":
-            heading = next((line for line in range(entry.line, 0, -1) if entry.release in lines[line - 1]), None)
-            on_branch, on_base = Place(file.path, entry.line, entry.text), Place(file.path, heading, entry.release)
+            on_branch, on_base = (
+                Place(file.path, entry.line, entry.text),
+                _heading(file.path, lines[: entry.line], entry.release),
+            )
             yield Clash("release", entry.release, on_branch, on_base, sides.commits, file.versions)
+
+
+def _heading(path: str, lines_above: Sequence[str], release: str) -> Place:
+    """`release` is the heading without its marks and links."""
+    words = release.split()
+    for place, line in reversed(list(enumerate(lines_above[:-1]))):
+        if all(word in line for word in words):
+            return Place(path, place + 1, line.strip())
+    return Place(path)
 
 
 RELEASES = Finder(_files, _claims, _find)
