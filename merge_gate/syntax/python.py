@@ -190,8 +190,8 @@ def _variable(assignment: Node) -> Definition | None:
     if not name.isidentifier():
         return None
     is_a_constant = name.isupper() or enclosing(assignment, "class_definition")
-    is_an_update = re.search(rf"\b{name}\b", text_of(value))
-    return Definition((name,), has_fixed_place=True, may_repeat=bool(is_an_update or not is_a_constant), value=value)
+    is_an_update = name in re.findall(r"\w+", text_of(value))
+    return Definition((name,), has_fixed_place=True, may_repeat=is_an_update or not is_a_constant, value=value)
 
 
 def _mark(decorator: Node) -> Mark:
