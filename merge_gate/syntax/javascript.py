@@ -225,12 +225,14 @@ def _test(call: Node) -> Definition | None:
     listed = call.child_by_field_name("arguments")
     arguments = listed.named_children if listed else []
     kind = _TEST.fullmatch(" ".join(field_text(call, "function").split()))
-    if not kind or not arguments:
+    functions = [each for each in arguments if each.type in _LAMBDAS]
+    if not kind or not (functions or kind[3] == "todo") or not arguments:
         return None
     is_a_suite = kind[1] in ("describe", "context", "suite") or kind[3] == "describe"
-    body = arguments[-1].child_by_field_name("body")
+    body = functions[0].child_by_field_name("body") if functions else None
+    # The tests of a serial suite build on each other.
+    has_members = is_a_suite and body and body.type == "statement_block" and "serial" not in kind[0]
     title = text_of(arguments[0]).strip("'\"`")
-    has_members = is_a_suite and body and body.type == "statement_block"
     return Definition((f'"{title}"',), body if has_members else None, may_repeat=True, has_own_scope=True)
 
 

@@ -60,6 +60,8 @@ class Definition:
     owner: str | None = None
     # Its place has a meaning: it runs code, or its position is its number.
     has_fixed_place: bool = False
+    # Linters want nothing below it.
+    comes_last: bool = False
     # The language lets it share its name, as an overload does.
     may_repeat: bool = False
     # Another of its name shares no members with it, as two test suites of one title do not.

@@ -86,6 +86,7 @@ class Rust(Language):
             (name + condition if body and condition != "#[cfg(test)]" else name,),
             body,
             has_fixed_place=has_fixed_place,
+            comes_last=node.type == "mod_item" and condition == "#[cfg(test)]",
             may_repeat=name == "_" or node.type == "macro_definition",
             variant=condition + {"field_declaration": "field", "mod_item": "mod"}.get(node.type, ""),
             marks=attributes,

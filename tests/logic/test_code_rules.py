@@ -78,6 +78,7 @@ LEFT = {
     "a hidden built-in": ("a.py", ROUTES, "\n\ndef filter():\n    pass\n", "\n\ndef f(x):\n    return filter(g, x)\n"),
     "calls": ("a.ts", TS, *both('\napp.use("/%", () => {\n  next();\n});\n')),
     "set-ups": ("a.test.ts", SUITE, *both("\n  beforeEach(() => {\n    %();\n  });\n")),
+    "a serial suite": ("a.spec.ts", SUITE.replace("describe", "test.describe.serial"), *KEPT["tests"][2:]),
     "one title": ("a.test.ts", SUITE, *both('\n  it("pays", () => {\n    %();\n  });\n')),
     "constants that run code": ("a.ts", TS, *both("\nconst % = register();\n")),
     "one number": ("a.ts", "export const GONE = 3;\n@@", *both("export const % = 4;\n")),
@@ -104,10 +105,18 @@ def test_left(name):
     assert settled_text(*filled(*LEFT[name])) is None
 
 
-def test_an_edit_stays_with_its_function_beside_a_new_one():
-    template = "def f():\n    a()\n@@"
-    result = settled_text(*filled("a.py", template, "\n\ndef g(): ...\n", "    b()\n"))
-    assert result == "def f():\n    a()\n    b()\n\n\ndef g(): ...\n"
+@pytest.mark.parametrize(
+    ("path", "template", "base", "branch"),
+    [
+        ("a.py", "def f():\n    a()\n@@", "\n\ndef g(): ...\n", "    b()\n"),
+        ("a.py", "class A:\n    def f(self): ...\n@@", "\n\ndef g(): ...\n", "\n    def h(self): ...\n"),
+        ("a.ts", "const a = 1;\n\n@@function f(x) {}\n", "function f(x: 1): void;\n", "function g() {}\n\n"),
+        ("a.rs", "fn a() {}\n\n@@fn f() {}\n", "#[inline]\n", "fn g() {}\n\n"),
+        ("a.rs", RUST, "\n" + TESTS.replace("@@", ""), "\nfn g() {}\n"),
+    ],
+)
+def test_the_branchs_lines_come_first_where_they_belong_there(path, template, base, branch):
+    assert settled_text(*filled(path, template, base, branch)) == template.replace("@@", branch + base)
 
 
 def test_a_file_saved_on_windows_gives_the_same_result():

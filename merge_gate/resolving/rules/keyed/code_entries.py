@@ -48,7 +48,8 @@ def _pieces(
         yield from lines[position : own_rows.start]
         text = "".join(lines[own_rows.start : own_rows.stop])
         entry = _entry(code, on_these_rows[0], text, lines) if len(on_these_rows) == 1 else None
-        if entry and entry.children:  # blocks of one name, such as two `impl Cart`, are told apart by their order
+        # Overloads, or two blocks `impl Cart`, are told apart by their order.
+        if entry and on_these_rows[0].definition:
             seen[entry.key] += 1
             entry = replace(entry, key=(entry.key, seen[entry.key]))
         yield entry or KeyedEntry(text, text, is_fixed=True)
@@ -86,6 +87,7 @@ def _entry(code: "Code", statement: "Statement", text: str, lines: Sequence[str]
         "".join(lines[rows.start : inside.start]),
         children=with_leads(_pieces(code, statement.members, lines, inside)),
         tail="".join(lines[inside.stop : rows.stop]),
+        comes_last=statement.definition.comes_last,
         statement=statement,
     )
 

@@ -26,6 +26,8 @@ class KeyedEntry:
     is_fixed: bool = False
     # What a sorted list sorts it by.
     order: str | None = None
+    # It stays below what the other side added at the same place.
+    comes_last: bool = False
 
     @property
     def body(self) -> "KeyedEntry":
@@ -202,7 +204,7 @@ def _in_order(
         for fold in (str.lower, str):
             if all(_is_sorted([*above, *run, *below], fold) for run in continuing):
                 return sorted(together, key=lambda entry: fold(str(entry.order))) + later
-    return together + later
+    return sorted(together + later, key=lambda entry: entry.comes_last)
 
 
 def _is_sorted(entries: Sequence[KeyedEntry], fold: Callable[[str], str]) -> bool:
