@@ -12,7 +12,6 @@ _SENTENCES: dict[ClashKind, str] = {
     "number": "The number {name} is taken twice: by {branch}, and by {base}.",
     "parent": "Two migrations follow {name}: {branch}, and {base}.",
     "release": "The entry at {branch} is inside the release {name}, which was made without it at {base}.",
-    "name": "`{name}` is used at {branch}, and was removed or renamed in {base}.",
 }
 _ADVICE: dict[ClashKind, str] = {
     "key": "Where a key stands twice, keep the base's entry, give it a value that serves both sides, and delete the "
@@ -34,6 +33,9 @@ _ADVICE: dict[ClashKind, str] = {
 def describe_clash(clash: Clash, base: str, branch: str = "the branch") -> str:
     """`base` and `branch` are what the sentence calls the two sides."""
     on_branch, on_base = _place(clash.on_branch, branch), _place(clash.on_base, base)
+    if removal := clash.removal:
+        use, remover = (on_branch, base) if removal.removed_by == "base" else (on_base, branch)
+        return valid_unicode(f"`{clash.name}` is used at {use}, but {removal.what_happened(remover)}.")
     return valid_unicode(_SENTENCES[clash.kind].format(name=shorten(clash.name, 100), branch=on_branch, base=on_base))
 
 

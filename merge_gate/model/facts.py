@@ -223,6 +223,8 @@ class Clash:
     sides: MergeSides
     # Of the one file that holds both parts, if there is one.
     versions: Stages = Stages()  # noqa: RUF009
+    # Of a name.
+    removal: RemovedName | None = None
 
     @property
     def paths(self) -> list[str]:

@@ -1,11 +1,9 @@
 """Data files: whether one parses, and which of its keys are doubled."""
 
-import ast
 import configparser
 import json
 import posixpath
 import tomllib
-import warnings
 from collections import defaultdict
 from collections.abc import Callable
 from xml.parsers import expat
@@ -70,7 +68,7 @@ def parses(suffix: str, content: bytes) -> bool:
         return True
     try:
         parse(content)
-    except (ValueError, SyntaxError, RecursionError, configparser.Error, expat.ExpatError):
+    except (ValueError, RecursionError, configparser.Error, expat.ExpatError):
         return False
     return True
 
@@ -78,16 +76,6 @@ def parses(suffix: str, content: bytes) -> bool:
 def _refuse_doubles(keys: list[str]) -> None:
     if len(set(keys)) < len(keys):
         raise ValueError("a key is doubled")
-
-
-def _python(content: bytes) -> None:
-    with warnings.catch_warnings(action="ignore"):
-        tree = ast.parse(content)
-    for node in ast.walk(tree):
-        if isinstance(node, ast.Dict):
-            _refuse_doubles([repr(key.value) for key in node.keys if isinstance(key, ast.Constant)])
-        if isinstance(node, ast.Call):
-            _refuse_doubles([keyword.arg for keyword in node.keywords if keyword.arg])
 
 
 def _json(content: bytes) -> None:
@@ -131,8 +119,6 @@ def _yaml(content: bytes) -> None:
 
 
 _PARSERS: dict[str, Callable[[bytes], None]] = {
-    ".py": _python,
-    ".pyi": _python,
     ".json": _json,
     ".ipynb": _json,
     ".toml": _toml,

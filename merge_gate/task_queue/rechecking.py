@@ -16,7 +16,7 @@ from merge_gate.landing.change import Change
 from merge_gate.landing.planning.pairs import CleanChanges, find_pairs
 from merge_gate.model.conflict import Conflict
 from merge_gate.model.errors import Code, GateError
-from merge_gate.model.facts import Base, Work
+from merge_gate.model.facts import Base, Clash, Work
 from merge_gate.model.github import Pull, pull_ref
 from merge_gate.model.inputs import ChecksInput
 from merge_gate.model.text import count, some_of
@@ -169,17 +169,17 @@ class Rechecker:
             raise error
         clean = CleanChanges(workspace.scratch, surveyed, problem.method, surveyed.clean)
         involved: set[str] = set()
-        pairs = find_pairs(workspace, clean)
-        for pair, paths in pairs.conflicts.items():
+        pairs = find_pairs(workspace, clean, with_names=True)
+        for pair, paths in pairs.collisions().items():
             if set(paths) & set(problem.paths):
                 involved.update(clean.changes[position].id for position in pair)
         colliding = [work for work in works if work.title in involved]
         if not colliding:
             return None
-        of_the_last = [
-            found for (_, second), found in pairs.clashes.items() if clean.changes[second].id == colliding[-1].title
-        ]
-        clashes = [clash for found in of_the_last for clash in found]
+        clashes: list[Clash] = []
+        for second, of_a_pair in pairs.clashing().values():
+            if clean.changes[second].id == colliding[-1].title:
+                clashes += of_a_pair
         found = collision_problem(base, problem.paths, [subject_of(work) for work in colliding], problem.method)
         return Current(found, collision_directive(colliding, base, problem.paths, clashes))
 

@@ -22,7 +22,7 @@ from tests.support.days import change, statuses
 from tests.support.resolving import DISPUTE, KEEP_BOTH, LIST, Resolver, how, on_the_ancestor, together, writes
 
 RENUMBER = "cd db/migrations && mv 0002_coupons.sql 0003_coupons.sql"
-FOLLOW_THE_RENAME = "sed -i 's/import price/import net_price/' order.py"
+FOLLOW_THE_RENAME = "sed -i 's/import price/import net_cost/' order.py"
 ENTRY_MOVED = LOG("Unreleased\n\n- Sort wishlists.\n\n## 1.1.0", "")
 NEW_LOCK = lock("a@1", "m@2", "x@1", "z@1", "zz@1")["pnpm-lock.yaml"]
 
@@ -217,6 +217,28 @@ def test_a_django_migration_is_renumbered_and_given_a_new_parent_in_a_prepared_f
     (folder / "latest").write_text("0003_a\n")
     assert resolve("--continue", folder)["status"] == "resolved"
     assert resolve.read(path) == text
+
+
+def test_a_removed_name_is_a_collision_that_keeps_neither_change_out_of_the_plan(cli, project, tmp_path):
+    side_by_side(project, NAME)
+    project.author.git("worktree", "add", "-q", tmp_path / "first", "agent/first")
+    report = cli("scan", "-C", project.author, "--refs", "agent/*", "--method", "squash")
+    (collision,) = report["collisions"]
+    assert collision["clashes"][0]["message"] == (
+        "`price` is used at order.py:1 (agent/second), but agent/first renamed it to `net_cost` in prices.py, in "
+        f"commit {project.author.sha('agent/first')[:7]}."
+    )
+    assert (collision["byRule"], report["plans"][0]["wait"]) == (False, [])
+    (sibling,) = cli("pre-push", "-C", project.author, "--siblings")["collisions"]
+    assert "order.py:1 (this work)" in sibling["clashes"][0]["message"]
+
+
+def test_the_task_for_a_predicted_clash_names_it(cli, project):
+    side_by_side(project, NUMBER)
+    cli("scan", "-C", project.author, "--refs", "agent/*", "--exchange", ".jules")
+    assert cli("tasks", "triage", "-C", project.author, "--exchange", ".jules").code == 0
+    (issue,) = (project.author.path / ".jules").glob("**/issues/*/*.yml")
+    assert "The number 0002 is taken twice" in issue.read_text()
 
 
 def test_a_removed_name_is_resolved_only_where_no_test_passes(project, resolve):

@@ -53,5 +53,5 @@ LOCK = (
 NAME = (
     {"prices.py": "def price(amount):\n    return amount\n"},
     {"order.py": "from prices import price\n"},
-    {"prices.py": "def net_price(amount):\n    return amount\n"},
+    {"prices.py": "def net_cost(amount):\n    return amount\n"},
 )

@@ -11,7 +11,7 @@ from merge_gate.adapters.git.output import FileChange, TreeMerge
 from merge_gate.adapters.git.scratch import Scratch
 from merge_gate.landing.assess.survey import Survey
 from merge_gate.landing.change import Change
-from merge_gate.landing.planning.clashes import PairClashes, clashes_between
+from merge_gate.landing.planning.clashes import PairClashes, clashes_between, joined, removed_names_between
 from merge_gate.landing.planning.independent_set import members
 from merge_gate.landing.planning.pair_filter import possible_blockers
 from merge_gate.model.facts import Clash
@@ -65,9 +65,9 @@ class Pairs:
     merges: dict[tuple[int, int], tuple[Change, str, TreeMerge]]
     # What landing each change does to the base.
     effects: Sequence[Sequence[FileChange]]
-    # The base with each change landed alone.
-    tips: Sequence[str]
     clashes: PairClashes
+    # They are collisions, but not among `conflicts`, since both changes may land if the tests pass.
+    removed_names: PairClashes
 
     def collide(self, one: int, other: int) -> bool:
         return (one, other) in self.conflicts or (other, one) in self.conflicts
@@ -75,7 +75,7 @@ class Pairs:
     def clashing(self) -> dict[tuple[int, int], tuple[int, list[Clash]]]:
         """Each pair once, the older change first. With the one that is the branch, the newer if it can be."""
         by_pair: dict[tuple[int, int], tuple[int, list[Clash]]] = {}
-        for (first, second), clashes in sorted(self.clashes.items()):
+        for (first, second), clashes in sorted(joined(self.clashes, self.removed_names).items()):
             by_pair.setdefault((min(first, second), max(first, second)), (second, clashes))
         return by_pair
 
@@ -84,10 +84,12 @@ class Pairs:
         files: dict[tuple[int, int], set[str]] = defaultdict(set)
         for pair, paths in self.conflicts.items():
             files[min(pair), max(pair)].update(paths)
+        for pair, clashes in self.removed_names.items():
+            files[pair].update(path for clash in clashes for path in clash.paths)
         return dict(sorted(files.items()))
 
 
-def find_pairs(workspace: Workspace, clean: CleanChanges) -> Pairs:
+def find_pairs(workspace: Workspace, clean: CleanChanges, *, with_names: bool = False) -> Pairs:
     scratch, survey, changes = clean.scratch, clean.survey, clean.changes
     tips = [clean.land(survey.base.sha, position, change.merged_tree) for position, change in enumerate(changes)]
     effects = diff_all(scratch, [(survey.base.sha, tip) for tip in tips], "-t")
@@ -120,4 +122,7 @@ def find_pairs(workspace: Workspace, clean: CleanChanges) -> Pairs:
     clashes = clashes_between(workspace, survey, changes, tips, effects, is_unmarked)
     for pair, found in clashes.items():
         conflicts[pair] = sorted({*conflicts.get(pair, ()), *(path for clash in found for path in clash.paths)})
-    return Pairs(conflicts, stopped, effects, tips, clashes)
+    names = {}
+    if with_names:
+        names = removed_names_between(workspace, survey, changes, lambda pair: pair not in stopped)
+    return Pairs(conflicts, stopped, effects, clashes, names)

@@ -8,7 +8,7 @@ from merge_gate.directives.clashes import report_clash
 from merge_gate.landing.assess.survey import survey
 from merge_gate.landing.change import Change, as_change
 from merge_gate.landing.planning.by_rule import cleared_by_rule, settled_by_rule
-from merge_gate.landing.planning.clashes import clashes_between
+from merge_gate.landing.planning.clashes import clashes_between, joined, removed_names_between
 from merge_gate.landing.planning.pairs import CleanChanges
 from merge_gate.model.conflict import ClashReport
 from merge_gate.model.errors import GateError
@@ -25,7 +25,6 @@ class SiblingCollision(NamedTuple):
     id: str
     paths: list[str]
     is_by_rule: bool
-    # With the work as the branch, unless only the sibling would have to act.
     clashes: list[ClashReport]
 
 
@@ -69,7 +68,7 @@ def _collisions(workspace: Workspace, changes: CleanChanges) -> list[SiblingColl
             sibling.id,
             sorted({*found.paths, *(path for clash in clashes for path in clash.paths)}),
             found.is_by_rule and cleared_by_rule(workspace, changes.survey, branch, clashes),
-            [report_clash(clash, *names) for clash in clashes],
+            [*found.clashes, *(report_clash(clash, *names) for clash in clashes)],
         )
     return [collisions[change_id] for change_id in tips if change_id in collisions]
 
@@ -85,11 +84,15 @@ def _clashes(
     tips = [clean.land(base, 0, own.merged_tree), *landed.values()]
     effects = diff_all(clean.scratch, [(base, tip) for tip in tips])
     found = clashes_between(workspace, clean.survey, changes, tips, effects, lambda pair, places: pair[0] == 0)
+    found = joined(found, removed_names_between(workspace, clean.survey, changes, lambda pair: pair[0] == 0))
     for position, sibling in enumerate(changes):
-        if (position, 0) in found:
-            yield sibling, own, found[position, 0]
-        elif (0, position) in found:
-            yield sibling, sibling, found[0, position]
+        as_branch = found.get((position, 0), [])
+        if as_branch:
+            yield sibling, own, as_branch
+        # Most clashes are the same in both orders.
+        known = {clash.identity for clash in as_branch}
+        if others := [clash for clash in found.get((0, position), []) if clash.identity not in known]:
+            yield sibling, sibling, others
 
 
 def _others(own: Change, siblings: Sequence[Change]) -> list[tuple[int, Change]]:
