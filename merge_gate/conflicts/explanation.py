@@ -18,13 +18,14 @@ from merge_gate.conflicts.trial import Trial
 from merge_gate.directives.conflict import ConflictDirective, directive_id, stash_directive
 from merge_gate.directives.faults import Faults
 from merge_gate.model.conflict import Conflict
-from merge_gate.model.facts import Background, Base, RawConflict, Squashed, Stages, Work
+from merge_gate.model.facts import Background, Base, Clash, RawConflict, Squashed, Stages, Work
 from merge_gate.model.text import count, some_of
 from merge_gate.repository.landed.progress import find_squashed_commit
 from merge_gate.repository.workspace import Workspace
 
 _MOST_SUBJECTS = 200
 _MOST_COMMITS = 100
+_MOST_FILES = 50
 
 
 class Explanation(NamedTuple):
@@ -64,7 +65,9 @@ def explanation(
             f"Details were cut for size in {count(len(cut), 'conflicted file')}: {some_of(cut)}. "
             "The verdict and the list of files are complete."
         )
-    background = read_background(workspace, work, trial) if is_shown else Background()
+    background = Background()
+    if is_shown:
+        background = read_background(workspace, work, trial)._replace(clashes=_clashes_beside(workspace, work, trial))
     if work.source == "stash":
         directive = stash_directive(conflicts, work, base, background)
     else:
@@ -100,11 +103,16 @@ def read_background(
         commits = read_commits(scratch, revisions, "--no-merges", f"--max-count={_MOST_SUBJECTS}")
     subjects = [title, *(commit.subject for commit in commits.values())]
     names = removed_names(scratch, trial.ancestor, trial.branch.commit, trial.base.commit, merged or trial.merge.tree)
-    clashes = []
-    if work.source != "stash":
-        tree = merged or trial.merge.tree
-        clashes = clashes_of_merge(scratch, trial.branch.commit, trial.base.commit, tree, workspace.context.warn)
-    return Background(list(dict.fromkeys(filter(None, subjects))), names, clashes)
+    return Background(list(dict.fromkeys(filter(None, subjects))), names)
+
+
+def _clashes_beside(workspace: Workspace, work: Work, trial: Trial) -> list[Clash]:
+    if work.source == "stash":
+        return []
+    # With more conflicted files than a directive shows, parsing each would cost many times the merge.
+    unsearched = trial.merge.unmerged if len(trial.merge.unmerged) > _MOST_FILES else ()
+    sides = (trial.branch.commit, trial.base.commit)
+    return clashes_of_merge(workspace.scratch, *sides, trial.merge.tree, workspace.context.warn, unsearched)
 
 
 def find_squashed(

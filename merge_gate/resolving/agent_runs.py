@@ -104,6 +104,7 @@ def agent_task(merge: Merge, draft: Draft) -> AgentTask:
     ]
     generated = [conflict.path for conflict in draft.generated]
     background = read_background(merge.workspace, target.work, merge.trial, draft.tree, target.title)
+    background = background._replace(clashes=draft.clashes)
     return AgentTask(target.work, target.base, background, files, generated, _test_commands(merge, draft.tree))
 
 

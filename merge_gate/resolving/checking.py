@@ -17,6 +17,7 @@ from merge_gate.conflicts.reporting import read_within_limits
 from merge_gate.conflicts.trial import Trial
 from merge_gate.directives.agent_task import CHOICES_FILE
 from merge_gate.model.facts import Entry, Stages
+from merge_gate.model.line_counts import line_counts
 from merge_gate.model.secrets import secrets_in
 from merge_gate.model.text import is_binary, some_of, valid_unicode
 from merge_gate.model.validation import Finding, Validation
@@ -117,6 +118,8 @@ def _judge_edits(merge: Merge, draft: Draft, edited: Edited) -> list[Finding]:
             continue
         if new_name != path and entry_at(scratch, merge.target.base.sha, path):
             findings.append(finding_in(path, "This file has landed, so it keeps its name. Renumber the branch's."))
+        elif not result and _held_only_a_double(scratch, draft, path, given[path]):
+            continue
         elif not result:
             findings.append(finding_in(path, "This file was deleted, though no conflict names it. Restore it."))
         elif result.is_file and given[path].is_file:
@@ -131,6 +134,12 @@ def _judge_edits(merge: Merge, draft: Draft, edited: Edited) -> list[Finding]:
 def _with_lines_that_may_go(scratch: Scratch, draft: Draft, edited: Edited, rewrite: _Rewrite) -> _Rewrite:
     path = next((old for old, new in edited.renumbered.items() if new == rewrite.path), rewrite.path)
     return rewrite._replace(may_go=lines_that_may_go(draft.clashes, path, scratch.read_file(edited.given.get(path))))
+
+
+def _held_only_a_double(scratch: Scratch, draft: Draft, path: str, given: Entry) -> bool:
+    doubles = [clash for clash in draft.clashes if clash.is_a_double and path == clash.on_branch.path]
+    content = scratch.read_file(given)
+    return bool(doubles) and line_counts(content) <= line_counts(lines_that_may_go(doubles, path, content))
 
 
 def _deleted_doubles(scratch: Scratch, draft: Draft, edited: Edited) -> Iterator[Finding]:
@@ -245,14 +254,15 @@ def _check_lines(scratch: Scratch, rewrites: Sequence[_Rewrite]) -> list[Finding
     for place, (result, ancestor, *sides) in sorted(read_within_limits(scratch, versions).items()):
         pieces = comparable[place].pieces or [*sides]
         if not is_binary(merged_text(pieces)):
-            texts.append((comparable[place].path, comparable[place].may_go + ancestor, pieces, result))
+            texts.append((comparable[place], ancestor, pieces, result))
     all_edits = scratch.line_edits([(merged_text(pieces), result) for _, _, pieces, result in texts])
     findings = []
-    for (path, ancestor, pieces, result), edits in zip(texts, all_edits, strict=True):
+    for (rewrite, ancestor, pieces, result), edits in zip(texts, all_edits, strict=True):
+        path = rewrite.path
         if is_binary(result):
             findings.append(finding_in(path, "This file is no longer text. Save it in the encoding that it had."))
         elif len(pieces) > 1 and has_markers(pieces, result):
             findings.append(finding_in(path, "This file still has a conflict marker."))
         else:
-            findings += [finding_in(path, message) for message in cuts(ancestor, pieces, result, edits)]
+            findings += [finding_in(path, message) for message in cuts(ancestor, pieces, result, edits, rewrite.may_go)]
     return findings

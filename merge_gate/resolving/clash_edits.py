@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from merge_gate.conflicts.clashes.edits import block_at, keys_in_data, names_in_code, text_of
 from merge_gate.conflicts.clashes.numbers import read_number
@@ -38,7 +38,7 @@ def find_new_names(gone: Mapping[str, Entry], new: Mapping[str, Entry]) -> dict[
 
 
 def lines_that_may_go(clashes: Sequence[Clash], path: str, given: bytes) -> bytes:
-    """Both halves of each double in the file, and the lines that name a number which is to change."""
+    """Both halves of each double in the file, with the imports, and the lines that name a number which is to change."""
     lines = given.split(b"\n")
     texts = text_of(given).split("\n")
     places: set[int] = set()
@@ -46,10 +46,19 @@ def lines_that_may_go(clashes: Sequence[Clash], path: str, given: bytes) -> byte
         if clash.kind == "number":
             number = re.compile(rf"(?<!\d){re.escape(clash.name)}(?!\d)")
             places.update(place for place, text in enumerate(texts) if number.search(text))
+        if clash.kind == "definition" and path in clash.paths:
+            places.update(_imports(texts))
         for place in (clash.on_branch, clash.on_base):
             if place.path == path and place.line and place.line <= len(texts):
                 places.update(block_at(texts, place.line - 1))
     return b"".join(lines[place] + b"\n" for place in sorted(places))
+
+
+def _imports(lines: Sequence[str]) -> Iterator[int]:
+    """Their places. One may have served only the half that goes, and Go refuses an import that is not used."""
+    for place, line in enumerate(lines):
+        if re.match(r"(import|from|use|package)\s", line):
+            yield from block_at(lines, place)
 
 
 def both_are_gone(clash: Clash, given: Sequence[bytes], result: Sequence[bytes]) -> bool:

@@ -1,6 +1,6 @@
 """The merge that is to be resolved, and whose rules hold for it."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
@@ -62,11 +62,12 @@ class Merge:
 
     @cached_property
     def clashes(self) -> list[Clash]:
-        return self.clashes_in(self.trial.merge.tree)
+        """Outside the files that git stopped on."""
+        return self.clashes_in(self.trial.merge.tree, self.trial.merge.unmerged)
 
-    def clashes_in(self, tree: str) -> list[Clash]:
-        workspace, trial = self.workspace, self.trial
-        return clashes_of_merge(workspace.scratch, trial.branch.commit, trial.base.commit, tree, workspace.context.warn)
+    def clashes_in(self, tree: str, unsearched: Collection[str] = ()) -> list[Clash]:
+        sides = (self.trial.branch.commit, self.trial.base.commit)
+        return clashes_of_merge(self.workspace.scratch, *sides, tree, self.workspace.context.warn, unsearched)
 
     @property
     def needs_resolving(self) -> bool:

@@ -27,10 +27,12 @@ def apply_rules(merge: Merge) -> Draft:
     conflicted = {conflict.path for conflict in merge.conflicts}
     unmarked = [clash for clash in merge.clashes if clash.on_branch.path not in conflicted]
     draft = _settle_and_regenerate(merge, to_regenerate(scratch, unmarked, base.sha, merge.config))
-    if not merge.clashes:
-        return draft
     tree, rules = with_moved_entries(scratch, draft.tree, moved_entries(scratch, unmarked, merge.config))
-    return replace(draft, tree=tree, settled={**draft.settled, **rules}, clashes=merge.clashes_in(tree))
+    # What nobody will edit is left for its conflict, whatever else is in it.
+    unsearched = [] if merge.options.is_edited else [decision.conflict.path for decision in draft.decisions]
+    return replace(
+        draft, tree=tree, settled={**draft.settled, **rules}, clashes=merge.clashes_in(tree, set(unsearched))
+    )
 
 
 def _settle_and_regenerate(merge: Merge, with_doubles: Sequence[RawConflict]) -> Draft:
@@ -128,6 +130,7 @@ def _run(merge: Merge, tree: str, command: str, conflicts: Sequence[RawConflict]
         for path in changed
         if not POINTER.fullmatch(stored[outputs[path].sha])
     }
+    # With the base's sources, the base's version is right.
     differing = [change.path for change in scratch.changes(merge.target.base.sha, start)]
     failures = {}
     for conflict in conflicts:
@@ -138,9 +141,15 @@ def _run(merge: Merge, tree: str, command: str, conflicts: Sequence[RawConflict]
             failures[path] = "It is an LFS file, whose new content merge-gate does not store."
         elif is_lock_file(path) and (loss := _why_lock_loses(merge, conflict, after[path])):
             failures[path] = loss
-        elif path not in changed and has_source_among(path, differing):  # with the base's sources, it is right
+        elif path not in changed and has_source_among(path, differing) and not _base_has_it_all(merge, conflict):
             failures[path] = f"`{command}` left the base's version as it was, which would lose the branch's change."
     return Regenerated(edit_tree(scratch, start, write_files(scratch, files)), failures)
+
+
+def _base_has_it_all(merge: Merge, conflict: RawConflict) -> bool:
+    """Whether the branch only added lines to a lock, and the base added those too."""
+    old, branch, base = (lines_of(merge.workspace.scratch.read_file(entry)) for entry in conflict.stages)
+    return is_lock_file(conflict.path) and old <= branch and (branch - old).keys() <= base.keys()
 
 
 def _why_lock_loses(merge: Merge, conflict: RawConflict, regenerated: bytes) -> str | None:

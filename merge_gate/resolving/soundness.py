@@ -168,17 +168,19 @@ def has_markers(pieces: Pieces, result: bytes) -> bool:
     return len(_MARKER.findall(result)) > sum(len(_MARKER.findall(text)) for text in own)
 
 
-def cuts(ancestor: bytes, pieces: Pieces, result: bytes, edits: Sequence[Edit]) -> Iterator[str]:
+def cuts(ancestor: bytes, pieces: Pieces, result: bytes, edits: Sequence[Edit], may_go: bytes) -> Iterator[str]:
     """What is lost, as sentences. `edits` lead from `merged_text(pieces)` to `result`."""
     merged = merged_text(pieces)
     merged_lines = line_counts(merged)
-    is_mostly_gone = merged_lines.total() >= _FEW_LINES and share_in(token_counts(merged), token_counts(result)) < 0.5
-    if is_mostly_gone or (merged_lines and not result.strip()):
+    to_keep = merged_lines - line_counts(may_go)
+    kept_share = share_in(token_counts(merged) - token_counts(may_go), token_counts(result))
+    is_mostly_gone = to_keep.total() >= _FEW_LINES and kept_share < 0.5
+    if is_mostly_gone or (to_keep and not result.strip()):
         yield "Most of this file is gone, though it was not in conflict."
         return
     new_lines = line_counts(result) - merged_lines
     new_words = set(re.findall(rb"\w+", b"\n".join(new_lines)))
-    for line in merged_lines - line_counts(ancestor) - line_counts(result):
+    for line in to_keep - line_counts(ancestor) - line_counts(result):
         words = set(re.findall(rb"\w+", line))
         if words and words.isdisjoint(new_words):  # else it was adapted
             yield f"It lacks a line that one side added outside the conflict: {_first_line(line)}"

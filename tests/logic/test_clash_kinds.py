@@ -106,6 +106,7 @@ SOUND = {
     "two systems in Go": [{f"{name}.go": "package p\nfunc X() {}\n"} for name in ("a_js", "a_linux", "a_windows")],
     "dates": [files(f"migrations/{name}.sql") for name in ("20240101_a", "20240102_b", "20240102_c")],
     "posts": [files(f"_posts/{name}.md") for name in ("2023-01-01-a", "2024-01-02-b", "2024-01-02-c")],
+    "a guide": [files(f"docs/migration/{name}.md") for name in ("v1-api", "v2-api", "v2-cli")],
     "priorities": (files("conf.d/10-a.conf"), files("conf.d/50-b.conf"), files("conf.d/50-c.conf")),
     "issue numbers": (files("news/12.bugfix.md"), files("news/340.bugfix.md"), files("news/340.feature.md")),
     "numbers that repeat already": (sql("01_a", "01_b"), sql("02_c"), sql("02_d")),

@@ -174,6 +174,58 @@ def test_the_agent_may_fold_a_double_into_one(project, resolve, situation, answe
     assert how(resolve("--agent", writes(path, text))) == {path: "agent"}
 
 
+@pytest.mark.parametrize("agent", ["rm p/mine.go", "echo 'package p' > p/mine.go"])
+def test_the_agent_may_drop_a_function_that_another_file_of_its_package_has_gained(project, resolve, agent):
+    text = (
+        'package p\n\nimport (\n\t"{0}"\n)\n\n// Trim trims.\nfunc Trim(s string) string {{\n\treturn {0}.Trim(s)\n}}\n'
+    )
+    project.diverge(
+        {"go.mod": "module m\n"}, {"p/mine.go": text.format("mine")}, {"p/theirs.go": text.format("theirs")}
+    )
+    assert how(resolve("--agent", agent)) == {"p/mine.go": "agent"}
+
+
+def test_the_agent_renames_a_numbered_folder_and_the_branchs_later_ones(project, resolve):
+    ancestor, one, other, later = (
+        {f"migrations/{name}/up.sql": name[5:]} for name in ("0001_a", "0002_b", "0002_c", "0003_d")
+    )
+    project.diverge(ancestor, one | later, other)
+    assert (
+        resolve("--agent", "cd migrations; mv 0003_d 0004_d; mv 0002_b 0003_b", "--method", "rebase")["agentRuns"] == 1
+    )
+    assert (resolve.read("migrations/0003_b/up.sql"), resolve.read("migrations/0004_d/up.sql")) == ("b", "d")
+
+
+@pytest.mark.parametrize("method", ["merge", "squash"])
+def test_a_child_follows_its_renumbered_parent(cli, project, method):
+    project.start(NUMBER[0])
+    project.push("agent/parent", NUMBER[1])
+    project.push("agent/child", sql("0003_stock"), start="agent/parent")
+    project.land(NUMBER[2])
+    agent = "cd db/migrations; mv 0003_stock.sql 0004_stock.sql || mv 0002_coupons.sql 0003_coupons.sql"
+    cli(
+        "land",
+        "--all",
+        "-C",
+        project.author,
+        "--refs",
+        "agent/*",
+        "--test",
+        "true",
+        "--agent",
+        agent,
+        "--method",
+        method,
+    )
+    landed = project.origin.git("ls-tree", "--name-only", "main:db/migrations").split()
+    assert landed == ["0001_users.sql", "0002_tags.sql", "0003_coupons.sql", "0004_stock.sql"]
+
+
+def test_a_dry_run_says_the_same(cli, project):
+    side_by_side(project, NUMBER)
+    assert statuses(land_both(cli, project, "--dry-run")) == {"first": "ready", "second": "blocked"}
+
+
 def test_a_double_beside_a_conflict_is_in_the_task_and_may_be_folded(project, resolve):
     limit = "    limit = {}\n\n    def step_2".format
     sides = [{"cart.py": side["cart.py"].replace("    def step_2", limit(n))} for n, side in enumerate(DEFINITION)]

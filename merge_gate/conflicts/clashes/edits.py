@@ -1,8 +1,10 @@
 """Which lines an edit added, and the words that those lines may define. It needs no parser and no process."""
 
+import operator
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import compress, count
 
 from merge_gate.syntax.lines import indent_of
 
@@ -48,14 +50,16 @@ def added_lines(old: Sequence[str], new: Sequence[str]) -> list[int]:
 
 
 def _without_common_ends(old: Sequence[str], new: Sequence[str], before: range, after: range) -> tuple[range, range]:
-    shorter = min(len(before), len(after))
-    head = 0
-    while head < shorter and old[before[head]] == new[after[head]]:
-        head += 1
-    tail = 0
-    while head + tail < shorter and old[before[-1 - tail]] == new[after[-1 - tail]]:
-        tail += 1
+    old, new = old[before.start : before.stop], new[after.start : after.stop]
+    shorter = min(len(old), len(new))
+    head = _first_difference(old, new, shorter)
+    tail = min(_first_difference(reversed(old), reversed(new), shorter), shorter - head)
     return before[head : len(before) - tail], after[head : len(after) - tail]
+
+
+def _first_difference(one: Iterable[str], other: Iterable[str], otherwise: int) -> int:
+    """With no loop in Python, since a lock has tens of thousands of lines."""
+    return next(compress(count(), map(operator.ne, one, other)), otherwise)
 
 
 def outermost_added(old: Sequence[str], new: Sequence[str]) -> Iterator[str]:

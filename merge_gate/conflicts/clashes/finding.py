@@ -5,7 +5,7 @@ added lines. Only where two sides share a claim is anything parsed, so a merge w
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from itertools import combinations
 
 from merge_gate.adapters.git.log import Commit, read_commits
@@ -69,13 +69,16 @@ def clashes_of_branch(
     return list(clashes.values())
 
 
-def clashes_of_merge(scratch: Scratch, head: str, base: str, merged: str, warn: Warn) -> list[Clash]:
+def clashes_of_merge(
+    scratch: Scratch, head: str, base: str, merged: str, warn: Warn, unsearched: Collection[str] = ()
+) -> list[Clash]:
     """The same for a caller that has only the two commits, each clash with the commits behind it."""
     ancestors = scratch.known_merge_bases(head, base) or scratch.merge_bases(head, base)
     if not ancestors:
         return []
     own = read_commits(scratch, [head, f"^{base}"])
-    changes = scratch.known.get(("side", ancestors[0], head))
+    changes = scratch.known.get(("side", ancestors[0], head)) or scratch.changes(ancestors[0], head)
+    changes = [change for change in changes if change.path not in unsearched]
     clashes = clashes_of_branch(scratch, MergeSides(ancestors[0], head, base), merged, warn, own, changes)
     return with_commits(scratch, clashes)
 

@@ -17,9 +17,9 @@ _NUMBERED = re.compile(
 )
 # What the files of one item add to its title.
 _PART = re.compile(r"(?i)^(un)?do\.|([-_](up|down|undo|rollback|revert|test))?(\..*)?$")
-_KNOWN_FOLDER = re.compile(r"(?i)migrat|(^|/)(adrs?|decisions?|decision[-_]records|rfcs?)/")
+_KNOWN_FOLDER = re.compile(r"(?i)(^|[/_.-])(migrations?|migrate|adrs?|decisions?|decision[-_]records|rfcs?)/")
 _KNOWN_SERIES = ("", "adr", "rfc")
-_DATE = re.compile(r"(19|20)\d\d($|[01]\d$|[01]\d[0-3]\d$)")
+_DATE = re.compile(r"(19|20)\d\d($|[01]\d$|[01]\d[0-3]\d$)|[23]\d[01]\d[0-3]\d$")
 
 
 class Numbered(NamedTuple):
@@ -102,8 +102,12 @@ def _has_repeats(items: _Items) -> bool:
 def _is_a_sequence(path: str, key: tuple[str, tuple[int, ...]], items: _Items) -> bool:
     """It is none where the numbers are priorities, sizes or those of issues."""
     series, number = key
-    if _KNOWN_FOLDER.search(path.rpartition("/")[0] + "/") or (series == "v" and "__" in path):
+    name = path.rpartition("/")[2]
+    if series == "v" and "__" in name:
         return True
+    is_a_schema = name.endswith(".sql") and ".d/" not in path  # in such as `initdb.d`, a number is a priority
+    if is_a_schema or _KNOWN_FOLDER.search(path):
+        return series in _KNOWN_SERIES or bool(re.match(r"\D*0", name))
     numbers = {each[1] for each in items if each[0] == series}
     following = [each for each in numbers if (each[0] - 1,) in numbers]
     return series in _KNOWN_SERIES and number in following and len(following) * 2 >= len(numbers)

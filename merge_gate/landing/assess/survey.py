@@ -1,6 +1,6 @@
 """Reads the history of every change of one base, and merges each into it, in batches."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -119,14 +119,18 @@ def _merge(scratch: Scratch, base: Base, rules: MergeRules, changes: Sequence[Ch
 def _find_clashes(workspace: Workspace, base: Base, changes: Sequence[Change]) -> None:
     for change in changes:
         if not change.has_nothing_to_land:
-            change.clashes = clashes_onto(workspace, change, base.sha, change.merged_tree, change.progress.earlier)
+            change.clashes = clashes_onto(
+                workspace, change, base.sha, change.merged_tree, change.progress.earlier, change.merge.unmerged
+            )
 
 
-def clashes_onto(workspace: Workspace, change: Change, onto: str, tree: str, below: Sequence[str]) -> list[Clash]:
+def clashes_onto(
+    workspace: Workspace, change: Change, onto: str, tree: str, below: Sequence[str], conflicted: Collection[str] = ()
+) -> list[Clash]:
     """`tree` is the change merged into `onto`. `below` are commits that land first, and share work with it."""
     scratch = workspace.scratch
     ancestor = change.ancestors[0]
-    diff: Sequence[FileChange] | None = change.diff
+    diff: list[FileChange] | None = [each for each in change.diff if each.path not in conflicted]
     if below:
         onto = with_landed(scratch, onto, change.progress.earlier)
         ancestor, diff = scratch.merge_bases(change.head, onto)[0], None
