@@ -5,6 +5,7 @@
 The target is that twice the entries take under 2.5 times as long. Linear work gives 2, and quadratic work 4.
 """
 
+import gc
 import random
 import time
 from collections.abc import Callable
@@ -44,7 +45,7 @@ KINDS = {
 }
 
 
-def conflicted(kind: Kind, size: int, run: int) -> ConflictedFile:
+def conflicted(kind: Kind, size: int, run: str) -> ConflictedFile:
     """Each run has other names, so that no cache helps it."""
     branch = "".join(kind.entry(f"b{run}x{number}", 2 * number + 1) for number in range(size)).encode()
     remote = "".join(kind.entry(f"r{run}x{number}", 2 * number + 2) for number in range(size)).encode()
@@ -54,6 +55,7 @@ def conflicted(kind: Kind, size: int, run: int) -> ConflictedFile:
 
 
 def seconds(file: ConflictedFile) -> float:
+    gc.collect()
     start = time.process_time()
     if not isinstance(settle(file), Settled):
         finish([f"{file.path} was not settled"])
@@ -63,7 +65,9 @@ def seconds(file: ConflictedFile) -> float:
 def main() -> None:
     rows, misses = [], []
     for name, kind in KINDS.items():
-        small, large = (min(seconds(conflicted(kind, size, run)) for run in range(RUNS)) for size in SIZES)
+        # In turns, so that a busy moment slows both sizes.
+        runs = [[seconds(conflicted(kind, size, f"{run}s{size}")) for size in SIZES] for run in range(RUNS)]
+        small, large = map(min, zip(*runs, strict=True))
         rows.append((name, f"{small:.2f} s", f"{large:.2f} s", f"{large / small:.1f}"))
         if large / small >= TARGET:
             misses.append(f"{name}: twice the entries take {large / small:.1f} times as long")

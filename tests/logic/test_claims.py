@@ -19,7 +19,9 @@ def both_claim(value, *, beside, slot=()):
         ("ctrl+k", ["ctrl+s"], ()),
         ("/health", ["/"], ()),
         ("billing", ["shop"], ("name",)),
-        ("gone", ["new", "paid", "sent"], ()),
+        ("gone", ["new", "paid"], ()),
+        ("3", ["1", "2"], ("default", "status")),
+        ("err.03", ["err.01", "err.02"], ("type",)),
     ],
 )
 def test_what_tells_entries_apart_is_claimed(value, beside, slot):
@@ -37,6 +39,8 @@ def test_what_tells_entries_apart_is_claimed(value, beside, slot):
         ("Save", ["Open", "Close", "Quit"], ()),
         ("404", ["400", "400"], ("code",)),
         ("30", ["10", "20"], ("timeout",)),
+        ("30", ["3"], ()),
+        ("integer", ["string", "array"], ("type",)),
     ],
 )
 def test_what_entries_may_share_is_not(value, beside, slot):
@@ -45,7 +49,7 @@ def test_what_entries_may_share_is_not(value, beside, slot):
 
 @pytest.mark.parametrize(("branch", "base"), [("0x10", "16"), ("Ctrl+Shift+K", "shift+ctrl+k"), ("/a/:id", "/a/me")])
 def test_another_spelling_is_the_same_claim(branch, base):
-    assert claim_one_thing([{(): "1"}], [{(): branch}], [{(): base}])
+    assert claim_one_thing([{(): "15"}], [{(): branch}], [{(): base}])
 
 
 @pytest.mark.parametrize(

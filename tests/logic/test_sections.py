@@ -28,6 +28,7 @@ BOTH_KEPT = {
     "dividing lines": ("a.md", "## A\n\nText.\n§", "\n---\n\n## Carts\n\nOne.\n", "\n---\n\n## Wishes\n\nTwo.\n"),
     "labels": ("a.rst", RST, "\n.. _carts:\n\nCarts\n-----\n\nOne.\n", "\nWishes\n------\n\nTwo::\n\n  b\n"),
     "a paragraph above": ("a.md", GUIDE, "\nThen wait.\n", "\n### Wishes\n\nTwo.\n"),
+    "below a component": ("a.mdx", "<Tab>\n```\na\n\nb\n```\n</Tab>\n\n- a\n§", "- b\n", "- c\n"),
     "two codes": ("a.md", CODES, "| Late | E104 | 1.1 |\n", "| Full | E105 | 1.1 |\n"),
     "two methods": ("a.md", "|Use|Verb|Path|\n|-|-|-|\n|a|GET|/a|\n§", "|b|GET|/b|\n", "|c|POST|/b|\n"),
     "one default": ("a.md", "|Flag|Default|\n|-|-|\n|a|1|\n§", "|b|5|\n", "|c|5|\n"),

@@ -23,11 +23,16 @@ _IDENTIFIES = re.compile(
     r"id|uuid|guid|code|errno|port|number|no|num|index|order|position|slot|bit|pin|key|shortcut|hotkey|(key)?binding"
     r"|accelerator|short|alias(es)?|prefix|slug|route|endpoint|permalink|name|ip|address|subnet|hostname"
 )
+_HOLDS_VERSIONS = re.compile(r"version|\w*dependencies|deps|require|engine|since")
 # A word of a slot whose values measure something, so that two entries may well agree.
 _MEASURES = re.compile(
-    r"version|\w*dependencies|deps|require|engine|date|year|since|timeout|delay|interval|ttl|retry|retries|max|min"
-    r"|maximum|minimum|limit|size|length|width|height|count|second|minute|hour|day|ms|default|example|replica"
-    r"|type|kind|status|level|value|pr|issue|price"
+    r"date|year|timeout|delay|interval|ttl|retry|retries|max|min|maximum|minimum|limit|size|length|width|height"
+    r"|count|second|minute|hour|day|ms|default|example|replica|pr|issue|price"
+)
+# The last word of a slot whose words sort entries into groups.
+_GROUPS = re.compile(
+    r"type|kind|status|state|level|mode|format|group|category|tag|role|owner|author|team|image|on|in|license|shell"
+    r"|need|restart|language|method|severity"
 )
 _NO_CLAIM = re.compile(
     r"(?i)|true|false|yes|no|on|off|null|none|nil|~|-|n/a|\d{4}-\d\d-\d\d.*|change[-_]?me|x{3,}|todo|<\w{4,}>"
@@ -49,7 +54,7 @@ class _Kind(Enum):
 
 _KINDS = {
     _Kind.NUMBER: re.compile(r"-?\d[\d_]*|0[xXbBoO][\da-fA-F_]+|1 ?<< ?\d+"),
-    _Kind.CODE: re.compile(r"[A-Z]+[-_]?\d{2,}|[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}"),
+    _Kind.CODE: re.compile(r"[A-Z][A-Z_-]*\d{2,}|[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}"),
     _Kind.ADDRESS: re.compile(r"(\w+://)?[\w.-]*:\d{2,5}(/\w*)?|\d+(\.\d+){3}(/\d+)?"),
     _Kind.KEYS: re.compile(
         r"(?i)((ctrl|control|cmd|command|alt|option|shift|meta|super|mod|cmdorctrl)[-+] ?)+\S+( \S+)?"
@@ -118,15 +123,33 @@ def _claim_one_value(slot: Slot, old: list[str], branch: list[str], base: list[s
         return False
     if slot and _says(_IDENTIFIES, words_of(slot[-1])[-1:]):
         return _differ(old + branch) and _differ(old + base)
-    if _says(_MEASURES, words_of(" ".join(slot))):
+    words = words_of(" ".join(slot))
+    if _says(_HOLDS_VERSIONS, words):
         return False
     for kind in set(map(_kind_of, contested)):
-        alike = _of_kind(kind, old)
+        alike, values = _of_kind(kind, old), _of_kind(kind, contested)
         if not _differ(alike + _of_kind(kind, branch)) or not _differ(alike + _of_kind(kind, base)):
             continue
-        if _tells_apart(kind, _of_kind(kind, contested), alike, len(old)):
+        if _continues_a_series(values, alike):
+            return True
+        is_shared = _says(_MEASURES, words) or (kind is _Kind.WORD and _says(_GROUPS, words[-1:]))
+        if not is_shared and _tells_apart(kind, values, alike, len(old)):
             return True
     return False
+
+
+def _continues_a_series(contested: list[str], old: list[str]) -> bool:
+    """As 3 does after 1 and 2, or `err.03` after `err.01` and `err.02`, whatever the slot is called."""
+    known = set(map(_numbered, old))
+    for prefix, number in filter(None, map(_numbered, contested)):
+        if {(prefix, number - 1), (prefix, number - 2)} <= known:
+            return True
+    return False
+
+
+def _numbered(value: str) -> tuple[str, int] | None:
+    found = re.fullmatch(r"([^\d\s]*)(\d{1,18})", value)
+    return (found[1], int(found[2])) if found else None
 
 
 def _of_kind(kind: _Kind, values: Iterable[str]) -> list[str]:
@@ -144,8 +167,11 @@ def _tells_apart(kind: _Kind, contested: list[str], alike: list[str], siblings: 
         case _Kind.ADDRESS | _Kind.LETTER:
             return bool(alike)
         case _Kind.WORD:
-            return len(alike) == siblings >= 3
+            return len(alike) == siblings >= 2
         case _Kind.NUMBER:
+            if len(alike) == siblings == 1:
+                # One old number is little to go by.
+                return any(len(value) == len(alike[0]) for value in contested)
             if len(alike) == siblings:
                 return bool(alike)
             # Among settings of all kinds, only numbers of one size are a series. 0 and 1 are switches.

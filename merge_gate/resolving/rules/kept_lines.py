@@ -6,7 +6,8 @@ from collections.abc import Callable, Iterable
 
 from merge_gate.conflicts.hunks import Versions, hunks_of
 from merge_gate.resolving.rules.text import Merged, TextConflict, with_side
-from merge_gate.syntax.prose.outline import HEADINGS
+from merge_gate.syntax.prose.outline import HEADINGS, Kind
+from merge_gate.syntax.prose.releases import is_open, title_with_date
 
 
 def keeps_lines(conflict: TextConflict, merged: Merged, *, joins_lines: bool) -> bool:
@@ -65,7 +66,9 @@ def miscounted(
 
 def _heading_lines(conflict: TextConflict) -> set[str]:
     blocks = [*conflict.prose.outline(conflict.branch).walk(), *conflict.prose.outline(conflict.remote).walk()]
-    return set(_count("".join(block.text for block in blocks if block.kind in HEADINGS)))
+    headings = "".join(block.text for block in blocks if block.kind in HEADINGS)
+    dates = "".join(title_with_date(block) for block in blocks if block.kind is Kind.RELEASE and is_open(block))
+    return set(_count(headings + dates))
 
 
 def _count_words(text: str) -> Counter[str]:

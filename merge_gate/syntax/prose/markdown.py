@@ -12,12 +12,15 @@ if TYPE_CHECKING:
     from markdown_it import MarkdownIt
 
 _FRONT_MATTER = re.compile(r"\A(---|\+\+\+) *\n.*?\n\1 *\n", re.DOTALL)
+_COMPONENT = re.compile(r"<(?=/?[A-Z][a-z])")
 
 
 def block_starts(lines: Sequence[str]) -> list[Start | None]:
     """Parsed a section at a time, as the versions of a long changelog share nearly all of their sections."""
     # The parser would take a lone `\r` for a line break, and front matter for prose.
     source = _FRONT_MATTER.sub(lambda found: "\n" * found[0].count("\n"), "".join(lines).replace("\r", " "))
+    # It would also take a component of MDX for HTML, and miss the code block that opens just below it.
+    source = _COMPONENT.sub("", source)
     starts: list[Start | None] = []
     section = ""
     for part in re.split(r"(?m)^(?=##+ )", source):

@@ -22,10 +22,10 @@ def releases_of(outline: Block) -> dict[str, Block]:
 
 def is_open(release: Block) -> bool:
     """Whether it says that it is still to come."""
-    return release.key == "unreleased" or bool(NOT_YET.search(_title(release)))
+    return release.key == "unreleased" or bool(NOT_YET.search(title_with_date(release)))
 
 
-def _title(release: Block) -> str:
+def title_with_date(release: Block) -> str:
     """With the line below the heading, where many changelogs put the date."""
     lines = [block.text for block in release.children[:1] if block.kind is Kind.TEXT]
     return release.text + "".join(line for line in lines if len(line) < _LONGEST_DATE_LINE)
@@ -42,7 +42,7 @@ def _was_made(before: Block | None, release: Block) -> bool:
         return False
     if before is None or is_open(before):
         return True
-    return bool(YEAR.search(_title(release))) and not YEAR.search(_title(before))
+    return bool(YEAR.search(title_with_date(release))) and not YEAR.search(title_with_date(before))
 
 
 def both_released(branch: Block, ancestor: Block, remote: Block) -> bool:

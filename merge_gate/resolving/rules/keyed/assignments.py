@@ -29,7 +29,7 @@ _INI = _syntax(
     "[#;].*",
     r"[ \t]*\[(?P<section>[^][\n].*)\][ \t\r]*(?:[#;].*)?\n",
     # A line that is indented further goes on with the value, also after blank lines and comments.
-    r"(?P<indent>[ \t]*+)(?P<key>[^\s=]+(?=[ \t]*=)|\w[\w .-]*?(?=[ \t]*[=:]))[ \t]*[=:]"
+    r"(?P<indent>[ \t]*+)(?P<key>[^\s=]+(?=[ \t]*=)|\w[\w .-]*?(?=[ \t]*[=:])|[\w-]+(?=\s*?\n))[ \t]*[=:]?"
     rf"(?P<value>{_JOINED_LINES}\n(?:(?:{_BLANK}|[#;].*\n)*(?P=indent)[ \t]+[^\s#;].*\n)*)",
 )
 _FLUENT = _syntax("#.*", rf"(?P<key>-?[A-Za-z][\w-]*) *=(?P<value>.*\n(?:(?:{_BLANK})*(?: +\S|\}}).*\n)*)")
@@ -77,7 +77,9 @@ def _entry(statement: re.Match[str]) -> KeyedEntry | str:
     if not statement["key"]:
         return KeyedEntry(statement["section"], statement[0])
     key = _key_of(statement)
-    return KeyedEntry(key, statement[0], order=key, is_fixed=bool(_INCLUDES.fullmatch(key)))
+    # A key with no value may be one of a list in which order counts.
+    is_fixed = statement[0].strip() == key or bool(_INCLUDES.fullmatch(key))
+    return KeyedEntry(key, statement[0], order=key, is_fixed=is_fixed)
 
 
 def _data(syntax: re.Pattern[str], section_key: Callable[[str], str], text: str) -> object:

@@ -30,7 +30,7 @@ _TEMPLATE_SUFFIX = re.compile(r"\.(example|sample|template|dist|defaults?)$")
 _ENV_NAME = re.compile(r"\.env([.-][\w.-]+)?|(.+\.)?env|\.flaskenv|\.dev\.vars")
 _TRANSLATIONS = re.compile(
     r"(?i)(^|[/_.-])(i18n|l10n|intl|lang(uage)?s?|locales?|translations?)[/_.-]|\.(ftl|strings|arb)$"
-    r"|(^|/)(en|de|fr|es|it|pt|nl|ru|ja|zh|ko)([-_][a-z]+)?(/[^/]+|\.\w+)$|(^|/)messages[^/]*\.properties$"
+    r"|(^|/)(en|de|fr|es|it|pt|nl|ru|ja|zh|ko)([-_][a-z]+)?(/[^/]+|\.\w+)$|(^|/)(messages|strings)[^/]*$"
 )
 
 

@@ -18,7 +18,7 @@ _EXCLUDE_EACH_OTHER = "The sides set keys that may exclude, or depend on, each o
 # The keys of these are names that somebody chose, such as those of packages, so their words mean nothing.
 _OF_FREE_NAMES = re.compile(r"(?i).*dependencies|require(-dev)?|(dev-)?packages|overrides|resolutions|catalog|scripts")
 _IN_ORDER = re.compile(
-    r"(?i)middlewares?|plugins|steps|stages|pipeline|processors|interceptors|transforms?|loaders|firewalls|fallbacks?"
+    r"(?i)middlewares?|plugins|steps|stages|processors|interceptors|transforms?|loaders|firewalls|fallbacks?"
 )
 # The first key that starts the request wins.
 _BY_PREFIX = re.compile(r"(?i)prox(y|ies)|alias(es)?|(path)?rewrites?|redirects|mounts?|locations")
@@ -37,7 +37,13 @@ _CHOICES = [
         *("git path registry workspace url", "branch tag rev", "workspace version", "image build"),
         *("network_mode networks", "network_mode ports", "network_mode links", "container_name scale"),
         *("oneOf anyOf allOf type", "enum const", "schema content", "example examples", "value externalValue"),
-        *("httpGet exec tcpSocket grpc", "minAvailable maxUnavailable", "outFile outDir", "whitelist blacklist"),
+        *(
+            "httpGet exec tcpSocket grpc",
+            "minAvailable maxUnavailable",
+            "outFile outDir",
+            "main exports",
+            "whitelist blacklist",
+        ),
         *("allowlist denylist blocklist", "url sha256 checksum integrity", "version sha256 checksum integrity"),
     )
 ]

@@ -72,16 +72,20 @@ def _name_one_topic(title: list[str], other: list[str]) -> bool:
 
 
 def _one_is_reworded(shorter: list[list[str]], longer: list[list[str]]) -> bool:
-    """Compares each sentence only with those that have its rarest words."""
+    """Compares each sentence only with those that have its rarest word, or its start and a rare word."""
     with_word = defaultdict(list)
-    for at, words in enumerate(longer):
+    with_start_and_word = defaultdict(list)
+    for words in longer:
         for word in set(words):
-            with_word[word].append(at)
+            with_word[word].append(words)
+            with_start_and_word[*words[:_SHORTEST_SENTENCE], word].append(words)
     for words in shorter:
-        # So many of its words may be missing from the other.
-        spare = int(len(words) * (1 - _REWORDED)) if len(words) >= _SHORTEST_REWORDED else 0
-        rarest = sorted(words, key=lambda word: len(with_word[word]))[: spare + 1]
-        candidates = [longer[at] for at in {at for word in rarest for at in with_word[word]}]
+        candidates = min((with_word.get(word, []) for word in words), key=len, default=[]).copy()
+        if len(words) >= _SHORTEST_REWORDED:
+            alike = [with_start_and_word.get((*words[:_SHORTEST_SENTENCE], word), []) for word in words]
+            may_be_missing = int(len(words) * (1 - _REWORDED))
+            for sentences in sorted(alike, key=len)[: may_be_missing + 1]:
+                candidates += sentences
         if any(len(words) <= len(other) and _say_the_same(words, other) for other in candidates):
             return True
     return False
