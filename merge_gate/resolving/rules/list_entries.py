@@ -7,7 +7,8 @@ from merge_gate.conflicts.hunks import Versions, hunks_of
 from merge_gate.resolving.rules.prose.merging import OutlineMerge, changes_a_level, doubles_something
 from merge_gate.resolving.rules.prose.rivals import tell_one_change_twice
 from merge_gate.resolving.rules.prose.unreleased import merge_changelogs
-from merge_gate.resolving.rules.text import Merged, TextConflict, Undecided, split_lines, with_side
+from merge_gate.resolving.rules.text import Merged, TextConflict, Undecided, with_side
+from merge_gate.syntax.lines import split_lines
 from merge_gate.syntax.prose.outline import ENTRIES, HEADINGS, Kind, Line, read_outline, write_outline
 from merge_gate.syntax.prose.reading import is_prose
 from merge_gate.syntax.prose.releases import both_released

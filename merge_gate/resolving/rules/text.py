@@ -8,8 +8,7 @@ from pathlib import PurePosixPath
 from typing import TypeVar
 
 from merge_gate.conflicts.hunks import Versions
-from merge_gate.syntax.lines import indent_of as indent_of
-from merge_gate.syntax.lines import split_lines as split_lines
+from merge_gate.syntax.lines import split_lines
 from merge_gate.syntax.prose.reading import Reader, reader_for
 
 T = TypeVar("T")

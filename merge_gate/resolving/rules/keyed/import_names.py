@@ -7,8 +7,9 @@ from typing import Literal
 
 from merge_gate.resolving.rules.keyed.entries import KeyedEntry, closing, merge_entries, text_of
 from merge_gate.resolving.rules.keyed.line_entries import comma_lines
-from merge_gate.resolving.rules.text import Undecided, split_lines
+from merge_gate.resolving.rules.text import Undecided
 from merge_gate.syntax.language import NameList
+from merge_gate.syntax.lines import split_lines
 
 _NAME = r"[\w$:*]+(?: [\w$]+)*"
 # From the most compact to the least. Of two, the result takes the later.

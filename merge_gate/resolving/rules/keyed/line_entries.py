@@ -8,7 +8,8 @@ from dataclasses import replace
 from merge_gate.conflicts.hunks import Versions
 from merge_gate.resolving.rules.keyed.entries import KeyedEntry, is_closing, with_leads
 from merge_gate.resolving.rules.keyed.settling import Format, grouped
-from merge_gate.resolving.rules.text import Undecided, split_lines
+from merge_gate.resolving.rules.text import Undecided
+from merge_gate.syntax.lines import split_lines
 
 _REQUIREMENT = re.compile(r"\s*([A-Za-z0-9][\w.-]*)\s*(?:$|[\[<>=!~;@(#\\,]|--)")
 _GO_DIRECTIVES_WITH_ONE_VALUE = ("module", "go", "toolchain")

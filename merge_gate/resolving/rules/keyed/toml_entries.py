@@ -9,7 +9,8 @@ from functools import partial
 from merge_gate.resolving.rules.keyed.entries import KeyedEntry, closing, with_leads
 from merge_gate.resolving.rules.keyed.line_entries import comma_lines, is_filler, requirement_key
 from merge_gate.resolving.rules.keyed.settling import Format, Scalar, grouped
-from merge_gate.resolving.rules.text import Unreadable, split_lines
+from merge_gate.resolving.rules.text import Unreadable
+from merge_gate.syntax.lines import split_lines
 
 _STRING = r""""(?:\\.|[^"\\\n])*"|'[^'\n]*'"""
 _TOKEN = re.compile(rf"""\"{{3}}(?s:\\.|.)*?"{{3,5}}|'{{3}}(?s:.)*?'{{3,5}}|{_STRING}|#[^\n]*|[][{{}}\n]""")

@@ -12,7 +12,8 @@ from ruamel.yaml.nodes import MappingNode, Node, ScalarNode
 from merge_gate.resolving.rules.keyed.entries import KeyedEntry, with_leads
 from merge_gate.resolving.rules.keyed.line_entries import is_filler
 from merge_gate.resolving.rules.keyed.settling import Format, Scalar
-from merge_gate.resolving.rules.text import Undecided, Unreadable, split_lines
+from merge_gate.resolving.rules.text import Undecided, Unreadable
+from merge_gate.syntax.lines import split_lines
 
 _KEY = re.compile(r""" *("(?:\\.|[^"\\])*"|'[^']*'|(?![-?] )[^\s#"'\[{][^#\n]*?) *:(?=\s)""")
 _NO_VALUE = re.compile(r"\s*(&\S+\s*)?(#.*)?\s*")
