@@ -61,6 +61,10 @@ CLASHES = {
         (KEY[0], KEY[1], {"settings.json": None, "config.json": KEY[2]["settings.json"]}),
         ["key retries"],
     ),
+    "a key beside one that was edited": (
+        (*KEY[:2], {"settings.json": KEY[2]["settings.json"].replace('_0": 0,', '_0": 9,')}),
+        ["key retries"],
+    ),
     "pnpm": (LOCK, ["key packages.m@2"]),
     "cargo": (
         (crates("a1", "m1", "z1"), crates("a1", "m1", "m2", "z1"), crates("a1", "m2", "z1")),

@@ -18,6 +18,7 @@ from tests.support.clashes import (
     sql,
     total,
 )
+from tests.support.cli import run_cli
 from tests.support.days import change, statuses
 from tests.support.resolving import DISPUTE, KEEP_BOTH, LIST, Resolver, how, on_the_ancestor, together, writes
 
@@ -312,6 +313,14 @@ def test_a_landing_gives_the_agent_a_removed_name_that_fails_the_tests(cli, proj
 def test_a_conflicts_directive_names_the_clash_too(cli, project):
     project.diverge(*together(DISPUTE, NUMBER))
     assert "0002 is taken twice" in cli("pre-push", "-C", project.author, "--head", "feature")["taskDirective"]
+
+
+def test_the_hook_searches_for_nothing_that_it_does_not_show(project):
+    _, head, _ = project.diverge(*together(DISPUTE, NAME, NUMBER))
+    pushed = f"refs/heads/feature {head} refs/heads/feature {'0' * 40}\n"
+    (branch,) = run_cli("hook", "-C", project.author, "--format", "json", input=pushed.encode())["branches"]
+    assert branch["status"] == "conflict"
+    assert "order.py" not in branch["taskDirective"] and "0002_" not in branch["taskDirective"]
 
 
 def test_guard_never_reverts_for_a_clash(cli, project):

@@ -1,5 +1,6 @@
 """Names the commit that brought each side of a clash."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -22,13 +23,16 @@ def with_commits(scratch: Scratch, clashes: Sequence[Clash]) -> list[Clash]:
 
 
 def _with_commit(scratch: Scratch, place: Place, stretch: Sequence[str]) -> Place:
-    """The last that added its text, or else the last that added its file."""
+    """The last that added its text or its file, or else the only one that changed the file."""
     from merge_gate.conflicts.causes import describe_commits  # which a merge without a clash does not wait for
 
-    wanted = f"-S{place.text[:200]}" if place.text else "--diff-filter=A"
-    found = read_changes(scratch, stretch, [place.path], "--no-merges", "--full-history", "--no-renames", wanted)
     commits = read_commits(scratch, stretch)
-    for sha, _ in found:
-        if sha in commits and commits[sha].time != TRIAL_TIME:
-            return place._replace(commit=describe_commits(commits)[sha])
-    return place
+
+    def that_changed_it(*options: str) -> list[str]:
+        found = read_changes(scratch, stretch, [place.path], "--no-merges", "--full-history", "--no-renames", *options)
+        return [sha for sha, _ in found if sha in commits and commits[sha].time != TRIAL_TIME]
+
+    # Without its value, which may be a secret.
+    text = re.split("[=\0]", place.text[:200])[0]
+    found = that_changed_it(f"-S{text}" if text else "--diff-filter=A")[:1] or that_changed_it()
+    return place._replace(commit=describe_commits(commits)[found[0]]) if len(found) == 1 else place

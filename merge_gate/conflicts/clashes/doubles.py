@@ -11,7 +11,7 @@ from merge_gate.conflicts.clashes.edits import (
     below_decorators,
     keys_in_data,
     names_in_code,
-    outermost_added,
+    new_names,
 )
 from merge_gate.conflicts.clashes.sides import (
     ANYTHING,
@@ -50,12 +50,15 @@ def _claims(scratch: Scratch, path: str, change: FileChange) -> Collection[str]:
     if not lines:
         return [ANYTHING]
     if kind == "definition":
-        return {name for line in outermost_added(*lines) for name in names_in_code(line)}
+        return new_names(*lines, names_in_code)
     from merge_gate.syntax.data import is_package_list
 
-    if is_package_list(path):  # every package has the same keys
-        return {line for line in outermost_added(*lines) if line.startswith(("version", "[package.", "dependencies"))}
-    return {key for line in outermost_added(*lines) for key in keys_in_data(line)}
+    return new_names(*lines, _package_claims if is_package_list(path) else keys_in_data)
+
+
+def _package_claims(line: str) -> set[str]:
+    """Every package has the same keys, so whole lines stand for them."""
+    return {line} if line.startswith(("version", "[package.", "dependencies")) else set()
 
 
 def _find_in_file(sides: MergedSides, path: str) -> Iterator[Clash]:
@@ -120,9 +123,12 @@ def _claims_in_package(scratch: Scratch, folder: str, change: FileChange) -> Col
     lines = read_lines(scratch, change) if change.new else None
     if not lines:
         return ()
-    # At the top level, or in a group such as `const (...)`.
-    declarations = [line for line in outermost_added(*lines) if re.match(r"func|type|var|const|\t\w+(,| [^:]|$)", line)]
-    return {name for line in declarations for name in names_in_code(line)}
+    return new_names(*lines, _declared_in_go)
+
+
+def _declared_in_go(line: str) -> set[str]:
+    """At the top level, or in a group such as `const (...)`."""
+    return names_in_code(line) if re.match(r"func|type|var|const|\t\w+(,| [^:]|$)", line) else set()
 
 
 def _find_in_package(sides: MergedSides, folder: str) -> Iterator[Clash]:

@@ -3,7 +3,7 @@
 import operator
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import compress, count
 
 from merge_gate.syntax.lines import indent_of
@@ -31,6 +31,11 @@ def text_of(content: bytes) -> str:
 
 def added_lines(old: Sequence[str], new: Sequence[str]) -> list[int]:
     """Their places in `new`, in order. A line that was moved counts, as in git's diff, and so may those it passed."""
+    return [place for _, added in _replacements(old, new) for place in added]
+
+
+def _replacements(old: Sequence[str], new: Sequence[str]) -> Iterator[tuple[range, range]]:
+    """Each stretch of `new` that differs, after the stretch of `old` that it stands for."""
     old_span, new_span = _without_common_ends(old, new, range(len(old)), range(len(new)))
     old_counts = Counter(old[old_span.start : old_span.stop])
     new_counts = Counter(new[new_span.start : new_span.stop])
@@ -40,13 +45,11 @@ def added_lines(old: Sequence[str], new: Sequence[str]) -> list[int]:
         (old_places[new[place]], place) for place in new_span if old_counts[new[place]] == new_counts[new[place]] == 1
     ]
     in_order = [pair for pair, expected in zip(kept, sorted(kept), strict=True) if pair == expected]
-    added: list[int] = []
     old_start, new_start = old_span.start, new_span.start
     for old_stop, new_stop in [*in_order, (old_span.stop, new_span.stop)]:
         if new_start < new_stop:
-            added += _without_common_ends(old, new, range(old_start, old_stop), range(new_start, new_stop))[1]
+            yield _without_common_ends(old, new, range(old_start, old_stop), range(new_start, new_stop))
         old_start, new_start = old_stop + 1, new_stop + 1
-    return added
 
 
 def _without_common_ends(old: Sequence[str], new: Sequence[str], before: range, after: range) -> tuple[range, range]:
@@ -62,30 +65,30 @@ def _first_difference(one: Iterable[str], other: Iterable[str], otherwise: int) 
     return next(compress(count(), map(operator.ne, one, other)), otherwise)
 
 
-def outermost_added(old: Sequence[str], new: Sequence[str]) -> Iterator[str]:
-    """The added lines, without those inside a block that is itself new: nobody else can have added to that."""
-    for run in _runs(added_lines(old, new)):
-        following = next((line for line in new[run.stop : run.stop + 10] if line.strip()), "")
-        # An old line that is indented shows that the blocks around it are old, even if their first lines changed.
-        old_indent = indent_of(following)
-        new_block: int | None = None
-        for line in new[run.start : run.stop]:
-            indent = indent_of(line)
-            if not line.strip() or (new_block is not None and indent > max(new_block, old_indent)):
-                continue
-            is_a_block = re.match(r"\s*[\w\"'@-]", line) and not _GROUP.match(line)
-            new_block = indent if is_a_block else None
-            yield line
+def new_names(old: Sequence[str], new: Sequence[str], names_in: Callable[[str], set[str]]) -> set[str]:
+    """Those of the added lines. A name whose line was only edited where it stood is not new."""
+    names: set[str] = set()
+    for removed, added in _replacements(old, new):
+        replaced = set(old[removed.start : removed.stop]).difference(new[added.start : added.stop])
+        gained = Counter(name for line in _outermost(new, added) for name in names_in(line))
+        lost = Counter(name for line in _outermost(old, removed) if line in replaced for name in names_in(line))
+        names.update(gained - lost)
+    return names
 
 
-def _runs(places: Sequence[int]) -> list[range]:
-    runs: list[range] = []
-    for place in places:
-        if runs and runs[-1].stop == place:
-            runs[-1] = range(runs[-1].start, place + 1)
-        else:
-            runs.append(range(place, place + 1))
-    return runs
+def _outermost(lines: Sequence[str], stretch: range) -> Iterator[str]:
+    """Without the lines inside a block that is itself new, since nobody else can have added to that."""
+    following = next((line for line in lines[stretch.stop : stretch.stop + 10] if line.strip()), "")
+    # An old line that is indented shows that the blocks around it are old, even if their first lines changed.
+    old_indent = indent_of(following)
+    new_block: int | None = None
+    for line in lines[stretch.start : stretch.stop]:
+        indent = indent_of(line)
+        if not line.strip() or (new_block is not None and indent > max(new_block, old_indent)):
+            continue
+        is_a_block = re.match(r"\s*[\w\"'@-]", line) and not _GROUP.match(line)
+        new_block = indent if is_a_block else None
+        yield line
 
 
 def names_in_code(line: str) -> set[str]:
