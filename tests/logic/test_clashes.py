@@ -367,3 +367,27 @@ class TestPullRequests:
         project.push("agent/second", merge_and_renumber)
         assert statuses(self.land(cli, *flags)) == {"#2": "landed", "#3": "blocked"}
         assert len(github.dispatches) == 2
+
+    @pytest.mark.parametrize(
+        ("situation", "at_first", "in_the_end"), [(RELEASE, "waiting", "landed"), (KEY, "blocked", "blocked")]
+    )
+    def test_where_only_ci_tests_a_clash_is_never_merged_in_unresolved(
+        self, cli, project, github, situation, at_first, in_the_end
+    ):
+        self.open_both(project, github, situation)
+        head = project.origin.sha("agent/second")
+        github.add_check(1, "test", "success")
+        github.add_check(2, "test", "success")
+        assert statuses(cli("land", "--all", "--only-label", "ship")) == {"#1": "landed", "#2": at_first}
+        assert (project.origin.sha("agent/second") == head) == (at_first == "blocked")
+        github.add_check(2, "test", "success")
+        assert statuses(cli("land", "--all", "--only-label", "ship")) == {"#2": in_the_end}
+
+    def test_a_scan_tells_of_a_clash_with_the_base_once(self, cli, project, github):
+        project.diverge(*NUMBER)
+        github.open_pull(1, "feature", "main")
+        (scanned,) = cli("scan", "--comment")["changes"]
+        assert scanned["needsAgent"] and "0002 is taken twice" in scanned["taskDirective"]
+        written = len(github.writes)
+        cli("scan", "--comment")
+        assert written and len(github.writes) == written

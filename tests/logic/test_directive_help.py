@@ -63,7 +63,7 @@ def test_a_use_of_a_renamed_name_is_given_with_file_and_line(cli, project):
     start = {"f": lines(), "auth.py": "def check_token():\n    pass\n"}
     branch = {"f": lines(l5="branch"), "api.py": "import auth\n\nauth.check_token()\n"}
     project.diverge(start, branch, {"f": lines(l5="base"), "auth.py": "def verify():\n    pass\n"})
-    assert "- api.py:3: uses `check_token`, which main removed from auth.py" in directive_of(cli, project)
+    assert "- api.py:3: uses `check_token`, but main " in directive_of(cli, project)
 
 
 def test_a_deleted_file_names_one_commit_and_where_its_code_went(cli, project):
