@@ -64,6 +64,8 @@ def scan_base(
     checks: ChecksInput | None,
     readiness: Mapping[str, Readiness],
     others: Callable[[], Sequence[Change]],
+    *,
+    shows_directives: bool,
 ) -> BaseScan:
     """The changes have one base. `readiness` is by id. With `checks`, the plan is proven too."""
     base = changes[0].target.base
@@ -80,7 +82,7 @@ def scan_base(
     held = planner.waiting_for(set(compress(range(len(is_out)), is_out)))
     with workers() as pool:  # a plan is proven one merge after another, which leaves the other cores free
         planning = pool.submit(planner.plan, held)
-        for done, _ in enumerate(pool.map(partial(_judge, workspace), surveyed.changes), 1):
+        for done, _ in enumerate(pool.map(partial(_judge, workspace, shows_directives), surveyed.changes), 1):
             workspace.context.progress("Explaining conflicts", done, len(surveyed.changes))
         by_rule = _by_rule(workspace, clean, pairs)
         plan = planning.result()
@@ -117,9 +119,9 @@ def _by_rule(workspace: Workspace, clean: CleanChanges, pairs: Pairs) -> set[str
     return {key for key in settled if key not in clashes or cleared_by_rule(workspace, surveyed, *clashes[key])}
 
 
-def _judge(workspace: Workspace, change: Change) -> None:
+def _judge(workspace: Workspace, is_shown: bool, change: Change) -> None:
     try:
-        change.judgement = judge_change(workspace, change)
+        change.judgement = judge_change(workspace, change, is_shown=is_shown)
         if failed := clash_failure(workspace, change):
             change.state = replace(change.state, validation=failed)
     except GateError as error:

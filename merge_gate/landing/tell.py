@@ -54,7 +54,8 @@ def directive_for_base(run: Run, broken: BrokenBase) -> str:
 def _tell(run: Run, change: Change) -> None:
     has_no_merge = has_cause(change.state.reasons, Cause.NOTHING_NEW, Cause.REVERTED) and not change.state.files
     is_blocked = change.state.status == "blocked"
-    is_shown = is_blocked or run.request.names_one or bool(change.pull and _posts_directives(run))
+    is_posted = bool(change.pull) and isinstance(run.options, DeliveryInput) and run.options.posts_directives
+    is_shown = is_blocked or run.request.names_one or is_posted
     # A pull request also gets a label and a status, which need the judgement and not its directive.
     if change.is_judged and not has_no_merge and (is_shown or change.pull):
         try:
@@ -66,11 +67,6 @@ def _tell(run: Run, change: Change) -> None:
     if change.judgement and not has_cause(change.state.reasons, Cause.FAILED, Cause.BASE_FAILS):
         _name_the_clashes(run, change)
     change.directive = _directive(run, change)
-
-
-def _posts_directives(run: Run) -> bool:
-    options = run.options
-    return isinstance(options, DeliveryInput) and bool(options.comment or options.mention or options.dispatch_event)
 
 
 def _name_the_clashes(run: Run, change: Change) -> None:

@@ -60,6 +60,8 @@ class Context:
     trusts_any_owner: bool = False
     # False for a caller that may only judge: nothing is written, and none of the repository's commands is run.
     allows_effects: bool = True
+    # False where only a view of the report is printed, which may leave out what is slow to find.
+    gives_whole_report: bool = True
     read_stdin: Callable[[], bytes] = _no_stdin
     progress: Callable[[str, int, int], None] = lambda step, done, total: None
     # Says that a slow step starts, such as a test run.

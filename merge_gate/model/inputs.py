@@ -191,6 +191,10 @@ class DeliveryInput(Input):
         wanted = self.comment or self.label or self.commit_status or self.mention or self.dispatch_event
         return bool(wanted) and not self.dry_run
 
+    @property
+    def posts_directives(self) -> bool:
+        return bool(self.comment or self.mention or self.dispatch_event)
+
 
 class ObserverInput(DeliveryInput):
     exchange: Annotated[UserPath | None, Flag("DIR"), Effect()] = Field(

@@ -61,6 +61,7 @@ def _run(arguments: list[str]) -> int:
     context.after_report = []
     default_style = "text" if sys.stdout.isatty() else "json"
     style = format_among(arguments) or default_style
+    context.gives_whole_report = style not in ("text", "markdown")
     is_brief = "--brief" in arguments
     try:
         name = _take_command_name(arguments)

@@ -1,5 +1,8 @@
 """What each command does about a clash."""
 
+import subprocess
+import sys
+
 import pytest
 
 from tests.support.agent import command_blocks, shell
@@ -18,7 +21,6 @@ from tests.support.clashes import (
     sql,
     total,
 )
-from tests.support.cli import run_cli
 from tests.support.days import change, statuses
 from tests.support.resolving import DISPUTE, KEEP_BOTH, LIST, Resolver, how, on_the_ancestor, together, writes
 
@@ -315,12 +317,17 @@ def test_a_conflicts_directive_names_the_clash_too(cli, project):
     assert "0002 is taken twice" in cli("pre-push", "-C", project.author, "--head", "feature")["taskDirective"]
 
 
-def test_the_hook_searches_for_nothing_that_it_does_not_show(project):
+@pytest.mark.parametrize("command", [("hook",), ("scan", "--refs", "feature")])
+def test_nothing_is_searched_for_a_directive_that_is_not_shown(project, command):
     _, head, _ = project.diverge(*together(DISPUTE, NAME, NUMBER))
-    pushed = f"refs/heads/feature {head} refs/heads/feature {'0' * 40}\n"
-    (branch,) = run_cli("hook", "-C", project.author, "--format", "json", input=pushed.encode())["branches"]
-    assert branch["status"] == "conflict"
-    assert "order.py" not in branch["taskDirective"] and "0002_" not in branch["taskDirective"]
+    pushed = f"refs/heads/feature {head} refs/heads/feature {'0' * 40}\n".encode()
+
+    def searches(style):
+        arguments = [sys.executable, "-m", "merge_gate", *command, "-C", project.author, "--debug", "--format", style]
+        return b" grep " in subprocess.run(arguments, input=pushed, capture_output=True).stderr
+
+    assert searches("json")
+    assert not searches("text")
 
 
 def test_guard_never_reverts_for_a_clash(cli, project):

@@ -82,7 +82,7 @@ def _judge_all(workspace: Workspace, targets: list[Target]) -> tuple[list[TaskRe
         work, base = target.work, target.base
         validator = Validator(workspace, ChecksInput(checks=["markers"]), base, compares_the_sides=False)
         try:
-            validated = validate_merge(validator, target, shows_directive=False)
+            validated = validate_merge(validator, target, shows_directive=workspace.context.gives_whole_report)
         except GateError as error:
             if error.code is not Code.UNRELATED_HISTORIES:
                 raise

@@ -22,10 +22,15 @@ def handle(inputs: ScanInput, context: Context) -> ScanReport:
         changes = gather_to_scan(workspace, request)
         notifier = Notifier(workspace, inputs)
         readiness = read_fleet(notifier, changes, validates=inputs.verify)
+        is_shown = context.gives_whole_report or inputs.posts_directives or bool(inputs.exchange)
         scans = []
         for group in by_base(changes).values():
             others = partial(other_changes, workspace, request, changes, group)
-            scans.append(scan_base(workspace, request, group, inputs.method, checks, readiness, others))
+            scans.append(
+                scan_base(
+                    workspace, request, group, inputs.method, checks, readiness, others, shows_directives=is_shown
+                )
+            )
         fixing = supervise_scan(notifier, scans, readiness, flags)
         if inputs.exchange:
             from merge_gate.task_queue.observing import observe_scans
