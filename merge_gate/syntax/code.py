@@ -275,8 +275,9 @@ class Code:
 
     def _function_around(self, binding: Node) -> Node:
         """A function's own name belongs outside it."""
-        if parent_of(binding).child_by_field_name("name") == binding and parent_of(binding).child_by_field_name("body"):
-            binding = parent_of(binding)
+        holder = parent_of(binding)
+        if holder.child_by_field_name("name") == binding and holder.type in self.language.functions:
+            binding = holder
         return next((each for each in ancestors(binding) if each.type in self.language.functions), self.root)
 
     def _body_around(self, node: Node) -> Node | None:

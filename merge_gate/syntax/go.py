@@ -15,7 +15,7 @@ from merge_gate.syntax.language import (
     Target,
     enclosing,
     field_text,
-    holds_any,
+    nodes_of,
     outside,
     parent_of,
     place_of,
@@ -25,6 +25,8 @@ from merge_gate.syntax.language import (
 from merge_gate.syntax.sources import Sources
 
 _GROUPS = ("import_declaration", "const_declaration", "var_declaration", "type_declaration")
+# These calls only make a value, so it does not matter which runs first.
+_MAKES_A_VALUE = re.compile(r"errors\.New|fmt\.Errorf|regexp\.MustCompile|make|new|\(\*.*\)")
 _LISTS = places("expression_list")
 _BINDINGS = places("short_var_declaration.left range_clause.left type_switch_statement.alias receive_statement.left")
 # A file whose name ends like this is built only for one system or processor.
@@ -37,7 +39,7 @@ _FOR_ONE_PLATFORM = re.compile(
 class Go(Language):
     # Built-ins that projects used to define for themselves, and the names that nothing can refer to.
     provided = re.compile(r"min|max|clear|any|comparable|_|init")
-    may_define = re.compile(r"(?m)^(?:func +(?:\(.*?\) +)?|(?:type|var|const|import) +|\t)(\w+)|^\t\".*?(\w+)\"")
+    may_define = re.compile(r'(?m)^(?:func +(?:\(.*?\) +)?|(?:type|var|const|import) +|\t)(\w+)|^(?:\t|import )"(.*)"')
     manifest = "go.mod"
     import_query = "(import_spec) @import"
     key_query = """
@@ -56,9 +58,8 @@ class Go(Language):
             return Definition((), inside if inside.type.endswith("_list") else node)
         if node.type == "function_declaration" and names[0].startswith("Test"):
             return Definition(names, node.child_by_field_name("body"))
-        if subtest := node.type == "expression_statement" and re.match(r't\.Run\(("[^"]*"), func\(', text_of(node)):
-            function = node.named_children[0].children_by_field_name("arguments")[0].named_children[-1]
-            return Definition((subtest[1],), function.child_by_field_name("body"), may_repeat=True, has_own_scope=True)
+        if node.type == "expression_statement":
+            return _subtest(node.named_children[0])
         if node.type == "function_declaration":  # those named `init` run in the order of the file
             return Definition(names, has_fixed_place=names == ("init",), may_repeat=names[0] in ("init", "_"))
         if node.type == "method_declaration":
@@ -138,6 +139,16 @@ def load(suffix: str) -> Language:
     return Go("tree_sitter_go:language")
 
 
+def _subtest(call: Node) -> Definition | None:
+    listed = call.child_by_field_name("arguments")
+    arguments = listed.named_children if listed else []
+    kinds = [each.type for each in arguments]
+    if field_text(call, "function") != "t.Run" or kinds != ["interpreted_string_literal", "func_literal"]:
+        return None
+    title, function = arguments
+    return Definition((text_of(title),), function.child_by_field_name("body"), may_repeat=True, has_own_scope=True)
+
+
 def _type(names: tuple[str, ...], written: Node | None) -> Definition:
     if not written or written.type not in ("struct_type", "interface_type"):
         return Definition(names, bases=None)
@@ -148,11 +159,10 @@ def _type(names: tuple[str, ...], written: Node | None) -> Definition:
 
 def _variable(names: tuple[str, ...], node: Node) -> Definition:
     values = node.child_by_field_name("value")
-    runs_code = (
-        node.type == "var_spec" and values and holds_any(values, ["call_expression"], not_inside=["func_literal"])
-    )
+    calls = nodes_of(node, ["call_expression"], not_inside=["func_literal"]) if node.type == "var_spec" else ()
+    runs_code = not all(_MAKES_A_VALUE.fullmatch(field_text(call, "function")) for call in calls)
     # A constant with no value repeats the one above it, and `iota` counts the lines of its group.
     group = parent_of(node)
     is_counted = node.type == "const_spec" and (not values or b"iota" in (group.text or b""))
     value = values.named_children[0] if values and len(names) == 1 else None
-    return Definition(names, has_fixed_place=bool(runs_code or is_counted), may_repeat="_" in names, value=value)
+    return Definition(names, has_fixed_place=runs_code or is_counted, may_repeat="_" in names, value=value)

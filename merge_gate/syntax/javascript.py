@@ -18,7 +18,7 @@ from merge_gate.syntax.language import (
     ancestors,
     enclosing,
     field_text,
-    holds_any,
+    nodes_of,
     outside,
     parent_of,
     place_of,
@@ -40,7 +40,15 @@ _BINDINGS = places("""
     formal_parameters required_parameter.pattern optional_parameter.pattern arrow_function.parameter
     catch_clause.parameter for_in_statement.left assignment_expression.left infer_type export_specifier.alias
 """)
-_TEST = re.compile(r"(it|test|describe|context|suite|specify|bench)(\.(describe|skip|todo|concurrent|each|\w+If)\b.*)?")
+_TEST = re.compile(
+    r"(?:Deno\.)?(it|test|describe|context|suite|specify|bench)"
+    r"(\.(describe|skip|todo|fixme|fails|failing|concurrent|each|for|\w+If)\b.*)?"
+)
+# These calls only make a value, so it does not matter which runs first.
+_MAKES_A_VALUE = re.compile(
+    r"(z|styled)\b|(React\.)?(forwardRef|memo|lazy|createContext)\b|Object\.freeze|Symbol\b"
+    r"|new (Weak)?(Map|Set|RegExp)\b"
+)
 
 
 class JavaScript(Language):
@@ -54,7 +62,7 @@ class JavaScript(Language):
     may_define = re.compile(
         r"(?m)^.*\b(?:function\*?|class|const|let|var|interface|type|enum|namespace) +([\w$]+)|exports\.([\w$]+)"
         r"|^(?:import|export|const|let|var|module\.exports)\b([^(]*?)(?:$|from|require)"
-        r"|^\s+(?:[a-z]+ |[\w$]+ as )*([\w$]+)(?:,?$|\(.*[{(]$| = )"
+        r"|^[ \t]++(?:[a-z]+ |[\w$]+ as )*([\w$]+)(?:,?$|\(.*[{(]$| = )"
     )
     import_query = """
         [(import_statement) (export_statement source: (_))] @import
@@ -76,11 +84,12 @@ class JavaScript(Language):
         (rb"(?<=[<,])(\s*)in(?= +[A-Z]\w*(?: *[,>=]| extends))", rb"\1  "),
         # A generic call signature, after one that has no semicolon.
         (
-            rb"(?<=[\w\])>'\"}])((?:\s*+(?://.*+|/\*[^/]*\*/))*+\s*\n[ \t]*)[ \t](?=<\s*\w+(?:>\(|,| extends| =))",
+            rb"(?<=[\w\])>'\"}])((?:\s*+(?://.*+|/\*[^/]*\*/)){0,50}+\s*\n[ \t]*)[ \t]"
+            rb"(?=<\s*\w+(?:>\(|,| extends| =))",
             rb"\1;",
         ),
-        # An ampersand in a JSX attribute that starts no entity.
-        (rb"&(?=\w+=)", rb"_"),
+        # An ampersand in JSX that starts no entity. Anywhere else, a bar is as valid.
+        (rb"(?<!&)&(?!&)", rb"|"),
     )
 
     def define(self, node: Node, marks: Sequence[Node]) -> Definition | None:
@@ -93,7 +102,7 @@ class JavaScript(Language):
         body = node.child_by_field_name("body")
         words = [each.type for each in node.children if not each.is_named]
         if node.type == "export_statement" and "default" in words:
-            inner = node.child_by_field_name("declaration")
+            inner = node.child_by_field_name("declaration") or node.child_by_field_name("value")
             found = inner and self.define(inner, ())
             return replace(found, has_fixed_place=True) if found else None
         if node.type in ("export_statement", "ambient_declaration", "expression_statement"):
@@ -101,11 +110,12 @@ class JavaScript(Language):
         if node.type in (*_FUNCTIONS, "function_signature"):
             return Definition((name,), may_repeat=node.type == "function_signature")
         if node.type in _CLASSES:
-            return Definition((name,), body, bases=_bases(node))
+            return Definition((name or "default",), body, bases=_bases(node))
         if node.type in ("interface_declaration", "internal_module", "module"):  # TypeScript joins those of one name
             return Definition((name,), body, may_repeat=True, bases=None)
         if node.type == "type_alias_declaration":
-            return Definition((name,), variant="type")
+            value = node.child_by_field_name("value")
+            return Definition((name,), value if value and value.type == "object_type" else None, variant="type")
         if node.type == "enum_declaration":
             return Definition((name,), body)
         if parent_of(node).type == "enum_body":
@@ -199,9 +209,11 @@ class JavaScript(Language):
         return path in sources.paths or _has_a_namesake(path, sources)
 
     def leads_to(self, module: Target, user: str, definer: str, sources: Sources) -> bool:
-        """Only by a relative path. Other paths depend on a config that we do not read."""
-        if module.parts or not module.source or not module.source.startswith("."):
+        """Only by a relative path, or the usual alias. Other paths depend on a config that we do not read."""
+        if module.parts or not module.source or not module.source.startswith((".", "@/", "~/")):
             return False
+        if not module.source.startswith("."):
+            return _is_the_only_file_for(_stem(module.source[1:]), user, definer, sources)
         is_named = _stem(normpath(join(dirname(user), module.source))) == _stem(definer)
         return is_named and not _has_a_namesake(definer, sources)
 
@@ -216,8 +228,11 @@ def load(suffix: str) -> Language:
 
 def _constant(names: tuple[str, ...], node: Node) -> Definition:
     value = node.child_by_field_name("value")
-    runs_code = bool(value and holds_any(value, _EFFECTS, not_inside=_LAMBDAS))
-    return Definition(names, has_fixed_place=runs_code, value=value)
+    effects = nodes_of(value, _EFFECTS, not_inside=_LAMBDAS) if value else ()
+    runs_code = not all(_MAKES_A_VALUE.match(text_of(each)) for each in effects)
+    # A member of a type has no value, but its type may be a literal.
+    annotation = node.child_by_field_name("type")
+    return Definition(names, has_fixed_place=runs_code, value=value or (annotation and annotation.named_child(0)))
 
 
 def _test(call: Node) -> Definition | None:
@@ -225,11 +240,11 @@ def _test(call: Node) -> Definition | None:
     listed = call.child_by_field_name("arguments")
     arguments = listed.named_children if listed else []
     kind = _TEST.fullmatch(" ".join(field_text(call, "function").split()))
-    functions = [each for each in arguments if each.type in _LAMBDAS]
-    if not kind or not (functions or kind[3] == "todo") or not arguments:
+    functions = (found for each in arguments[1:] for found in nodes_of(each, _LAMBDAS))
+    if not kind or not arguments or not ((function := next(functions, None)) or kind[3] == "todo"):
         return None
     is_a_suite = kind[1] in ("describe", "context", "suite") or kind[3] == "describe"
-    body = functions[0].child_by_field_name("body") if functions else None
+    body = function and function.child_by_field_name("body")
     # The tests of a serial suite build on each other.
     has_members = is_a_suite and body and body.type == "statement_block" and "serial" not in kind[0]
     title = text_of(arguments[0]).strip("'\"`")
@@ -241,7 +256,7 @@ def _mark(decorator: Node) -> Mark:
     arguments = call.child_by_field_name("arguments")
     if not arguments:
         return Mark(text_of(call), None)
-    return Mark(field_text(call, "function"), "".join(map(text_of, arguments.named_children[:1])))
+    return Mark(field_text(call, "function"), "".join(map(text_of, arguments.named_children[:1])), text_of(arguments))
 
 
 def _bases(node: Node) -> tuple[str, ...] | None:
@@ -281,7 +296,17 @@ def _required(declarator: Node) -> Iterator[Import]:
 
 def _stem(path: str) -> str:
     """What an import of the file says, however it spells the suffix."""
-    return re.sub(r"(/index)?(\.d)?(\.[cm]?[jt]sx?|\.json)?$", "", path, count=1)
+    return re.sub(r"(/index)?(\.d)?(\.[cm]?[jt]sx?|\.json|\.vue|\.svelte)?$", "", path, count=1)
+
+
+def _is_the_only_file_for(ending: str, user: str, definer: str, sources: Sources) -> bool:
+    """`@/lib/db` starts at some folder of the user's own package."""
+    stem = f"/{_stem(definer)}"
+    package = stem.removesuffix(ending).removesuffix("/src")
+    if not stem.endswith(ending) or not f"/{user}".startswith(f"{package}/"):
+        return False
+    others = (f"/{path}" for path in sources.paths if path != definer)
+    return not any(ending in path and _stem(path).endswith(ending) for path in others)
 
 
 def _has_a_namesake(path: str, sources: Sources) -> bool:

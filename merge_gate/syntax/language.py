@@ -49,6 +49,7 @@ class Mark(NamedTuple):
     name: str
     # The text of the argument that says what it is for. Empty for a call without one, and None where it is no call.
     subject: str | None
+    arguments: str = ""
 
 
 @dataclass(frozen=True)
@@ -287,15 +288,15 @@ def outside(node: Node, places: frozenset[str]) -> Node:
     return node
 
 
-def holds_any(node: Node, types: Sequence[str], *, not_inside: Sequence[str] = ()) -> bool:
+def nodes_of(node: Node, types: Sequence[str], *, not_inside: Sequence[str] = ()) -> Iterator[Node]:
+    """Those of these types in it, at any depth."""
     pending = [node]
     while pending:
         each = pending.pop()
         if each.type in types:
-            return True
+            yield each
         if each.type not in not_inside:
             pending += each.named_children
-    return False
 
 
 def places(text: str) -> frozenset[str]:

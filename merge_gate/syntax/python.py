@@ -19,7 +19,7 @@ from merge_gate.syntax.language import (
     ancestors,
     enclosing,
     field_text,
-    holds_any,
+    nodes_of,
     outside,
     parent_of,
     place_of,
@@ -97,7 +97,7 @@ class Python(Language):
         if node.type == "import_statement":
             return f"0 {field_text(node, 'name')}"
         # `__future__` must come first, and a later `*` overrides an earlier one's names.
-        if node.type == "future_import_statement" or holds_any(node, ["wildcard_import"]):
+        if node.type == "future_import_statement" or any(nodes_of(node, ["wildcard_import"])):
             return None
         return f"{2 if module.startswith('.') else 1} {module}"
 
@@ -205,7 +205,7 @@ def _mark(decorator: Node) -> Mark:
             subjects.append(text_of(each))
         elif field_text(each, "name") in ("name", "path", "rule", "id"):
             subjects.append(field_text(each, "value"))
-    return Mark(field_text(call, "function"), subjects[0] if subjects else "")
+    return Mark(field_text(call, "function"), subjects[0] if subjects else "", text_of(arguments))
 
 
 def _bases(node: Node) -> tuple[str, ...] | None:
@@ -221,7 +221,7 @@ def _imports(node: Node) -> Iterator[Import]:
     written = field_text(node, "module_name") or "__future__"
     path = written.lstrip(".")
     module = Target(written.removesuffix(path), tuple(filter(None, path.split("."))))
-    if holds_any(node, ["wildcard_import"]):
+    if any(nodes_of(node, ["wildcard_import"])):
         yield Import("*", module, node)
     for each in node.children_by_field_name("name"):
         alias = field_text(each, "alias")

@@ -46,11 +46,11 @@ class Rust(Language):
         r"Result|Option|Ok|Err|Some|None|Vec|String|Box|Default|Debug|Clone|Copy|(Try)?(From|Into)\w*|To\w+|As(Ref|Mut)"
         r"|\w*Iterator|Future|Fn(Mut|Once)?|Drop|Send|Sync|Hash|(Partial)?(Eq|Ord)|drop|size_of\w*|align_of\w*"
         r"|assert\w*|e?print(ln)?|write(ln)?|format|vec|matches|env|panic|self|default|clone|fmt|eq|ne|cmp|partial_cmp"
-        r"|hash|(try_)?(from|into)|to_string|to_owned|parse|builder|(de)?serialize|std|core|alloc"
+        r"|hash|(try_)?(from|into)|to_string|to_owned|parse|builder|(de)?serialize|std|core|alloc|\w+Builder"
     )
     may_define = re.compile(
         r"(?m)^.*\b(?:fn|struct|enum|trait|type|const|static|union|mod|macro_rules!) +(\w+)|\buse +(.*)"
-        r"|^ +([\w, ]+),$|^ +([A-Z]\w*) ?[({]"
+        r"|^ ++([\w, ]+),$|^ ++([A-Z]\w*) ?[({]"
     )
     manifest = "Cargo.toml"
     import_query = "[(use_declaration) (mod_item !body)] @import"
@@ -168,10 +168,14 @@ class Rust(Language):
 
     def has_module(self, path: str, sources: Sources) -> bool:
         folder = _module_folder(path)
-        return not sources.paths.isdisjoint([path, f"{folder}.rs", f"{folder}/mod.rs"])
+        is_inline = any(f"mod {basename(folder)} {{" in text for text in sources.texts.values())
+        return is_inline or not sources.paths.isdisjoint([path, f"{folder}.rs", f"{folder}/mod.rs"])
 
     def may_see_anything(self, code: Code) -> bool:
         return super().may_see_anything(code) or bool(re.search(rb"\binclude!", code.source))
+
+    def may_export_anything(self, code: Code) -> bool:
+        return super().may_export_anything(code) or b"include!" in code.source
 
     def may_have_any_member(self, owner: str, files: Sequence[Code]) -> bool:
         """A type's methods may stand in any file, so the search has looked at all of them."""
@@ -203,7 +207,7 @@ def load(suffix: str) -> Language:
 def _mark(item: Node) -> Mark:
     name, opened, arguments = text_of(item)[2:-1].partition("(")
     literal = re.match(r'\s*(?:(?:name|path|id) *= *)?("[^"]*"|\d+)', arguments)
-    return Mark(name.strip(), (literal[1] if literal else "") if opened else None)
+    return Mark(name.strip(), (literal[1] if literal else "") if opened else None, arguments)
 
 
 def _used(node: Node, prefix: tuple[str, ...]) -> Iterator[tuple[str, tuple[str, ...], Node]]:

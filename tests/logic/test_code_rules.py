@@ -60,6 +60,22 @@ KEPT = {
     "Rust items": ("a.rs", RUST, *both("\n/// Why.\n#[derive(Debug)]\npub struct % {\n    id: u8,\n}\n")),
     "traits of one type": ("a.rs", RUST, *both("\nimpl % for Cart {\n    fn run(&self) {}\n}\n")),
     "in an impl": ("a.rs", IMPL, *both("\n    #[inline]\n    fn %(&self) -> u8 {\n        0\n    }\n")),
+    "a comment that closes": ("a.py", ROUTES, *both("\n\n# fmt: off\ndef %():\n    pass\n# fmt: on\n")),
+    "regions": ("a.ts", TS + "\nrun();\n", *both("\n// #region %\nclass % {\n  a() {}\n}\n// #endregion\n")),
+    "commands with one option": ("a.py", ROUTES, *handlers(*['cli.command()\n@click.option("--json")'] * 2)),
+    "routes with one status": ("a.py", ROUTES, *handlers(*both('app.post("/%", status_code=201)'))),
+    "schemas": ("a.ts", TS, *both("\nexport const % = z.object({\n  id: z.string(),\n});\n")),
+    "members of a type": ("a.ts", "type Cart = {\n  id: string;\n@@};\n", *both("  %?: boolean;\n")),
+    "a class with no name": ("a.js", "export default class {\n  a() {}\n@@}\n", *both("\n  %() {}\n")),
+    "wrapped tests": ("a.test.ts", SUITE, *both('\n  it("can %", fakeAsync(() => {\n    tick();\n  }));\n')),
+    "an ampersand in JSX": ("a.tsx", TS, *both("\nconst % = () => <p>Terms & more</p>;\n")),
+    "Go errors": ("a.go", GO, *both('\nvar % = errors.New("cannot %")\n')),
+    "Go assertions": ("a.go", GO, *both("\ntype % struct{}\n\nvar _ Step = (*%)(nil)\n")),
+    "beside a call on a subtest": (
+        "a.go",
+        GO_TEST.replace("\t})", "\t}).X()").replace("@@}", "}\n@@"),
+        *both("\nfunc %() {}\n"),
+    ),
     "in mod tests": ("a.rs", TESTS, *both("\n    #[test]\n    fn %() {\n        check();\n    }\n")),
 }
 
@@ -90,6 +106,21 @@ LEFT = {
     "variants": ("a.rs", "enum Step {\n    Start,\n@@}\n", *both("    %,\n")),
     "one trait twice": ("a.rs", RUST, *both("\nimpl Default for Cart {\n    fn default() -> Self { %() }\n}\n")),
     "an attribute's route": ("a.rs", RUST, '\n#[get("/a/<id>")]\nfn one() {}\n', '\n#[get("/a/me")]\nfn me() {}\n'),
+    "one trait by two paths": ("a.rs", RUST, *both("\nimpl %::Error for Cart {}\n", "error", "std::error")),
+    "a loose comment that closes": ("a.ts", TS, *both("\n// #region %\n\nfunction %() {}\n\n// #endregion\n")),
+    "one table": ("a.py", ROUTES, *both('\n\nclass %(Base):\n    __tablename__ = "orders"\n')),
+    "the next version": ("a.py", "class A:\n    version = 1\n@@", *both("\n\nclass %:\n    version = 2\n")),
+    "one number in a name": ("a.py", "def step_1_init(): ...\n@@", *both("\n\ndef step_2_%(): ...\n")),
+    "one number in a decorator": ("a.py", "@step(to=1)\ndef a(): ...\n@@", *both("\n\n@step(to=2)\ndef %(): ...\n")),
+    "one converted number": ("a.go", "package a\n\nconst A = Code(1)\n@@", *both("const % = Code(2)\n")),
+    "one number as a type": ("a.ts", "interface A { id: 1 }\n@@", *both("interface % { id: 2 }\n")),
+    "one route under a test's name": ("a.py", ROUTES, *both('\n\n@app.post("/test")\ndef test_%(): ...\n')),
+    "a method and an attribute": (
+        "a.py",
+        CLASS,
+        "\n    def n(self): ...\n",
+        "\n    def f(self):\n        self.n = 0\n",
+    ),
     "inside a string": ("a.py", 'x = """\n@@"""\n', *both("def %():\n    pass\n")),
 }
 
@@ -132,6 +163,11 @@ def test_a_file_that_the_grammar_cannot_read_is_left_with_that_reason():
     result = outcome(*filled("a.go", GO.replace("return 0", "return {{ .Total }"), *KEPT["Go functions"][2:]))
     assert isinstance(result, Left)
     assert "grammar" in result.reason
+
+
+def test_a_file_that_is_nested_too_deeply_is_left_with_that_reason():
+    result = outcome(*filled("a.rs", "mod a {\n" * 600 + "@@" + "}\n" * 600, *both("fn %() {}\n")))
+    assert result.reason == "It is nested too deeply to be read."
 
 
 def test_imports_and_definitions_of_one_file_are_both_settled():

@@ -187,6 +187,7 @@ def test_python_members(definer, user):
         ("export const x = ['old()', `old() ${`old()`}`, /old(a)/]; // old()", ""),
         ("export const x = <p>An old (very) one</p>;", ""),
         ("function f() { old(); }", ""),
+        ("", "import { old } from '@/a'; // HERE\nimport { old as x } from '@/b/a';"),
     ],
 )
 def test_javascript(definer, user):
@@ -223,6 +224,8 @@ def test_go(beside, user):
         (None, "", "fn f() { shop::fs::old(); } // HERE"),
         (None, "", "use std::fs;\nfn f() { fs::old(); x.old(); }"),
         (None, "pub use other::old;", "use crate::fs::old;"),
+        (None, 'extern "C" { pub fn old(); }', "use crate::fs::old;"),
+        (None, 'include!("made.rs");', "use crate::fs::old;"),
         (None, "pub use other::*;\nfn f() { old() }", "use crate::fs::old;"),
         (None, "fn f() { let old = || 1; old(); }", ""),
         (None, 'const A: &str = r#"" old() "#; /* /* */ old() */', ""),
@@ -250,6 +253,19 @@ def test_rust(owner, definer, user):
 def test_members_in_other_languages(path, text):
     found, marked = broken_lines(Suspect(path, "old", "T"), {path: text})
     assert found == marked
+
+
+def test_a_module_may_move_into_its_parent():
+    files = {"src/lib.rs": "mod a {\n    pub fn old() {}\n}", "src/b.rs": "use crate::a::old;"}
+    assert broken_uses(Suspect("src/a.rs", "old"), Sources(frozenset(files), files)) == set()
+
+
+def test_a_removed_import_of_go_is_missed_by_new_code(project):
+    code = "package a\n\n{}func Keep() {{}}\n{}".format
+    imported = 'import "os"\n\n'
+    versions = (code(imported, ""), code(imported, "\nvar x = os.Args\n"), code("", ""))
+    [name] = found_in(project, *({"a.go": text} for text in versions))
+    assert name.name == "os"
 
 
 def test_a_moved_name_is_followed_to_its_file_and_its_commit(project):

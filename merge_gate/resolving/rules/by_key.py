@@ -10,8 +10,6 @@ from merge_gate.resolving.rules.text import Merged, TextConflict
 from merge_gate.syntax.languages import family_of
 
 _REQUIREMENTS = re.compile(r"(^|/)([^/]*(requirements|constraints)[^/]*|requirements/[^/]+)\.(txt|in)$")
-# A lock's entries were chosen together, so a merge of two locks is one that no tool would have written.
-_LOCK = re.compile(r"([-.]lock|shrinkwrap)\.(json|ya?ml)$|^pylock\.")
 
 
 def keyed_entries(conflict: TextConflict) -> Merged | None:
@@ -22,8 +20,6 @@ def keyed_entries(conflict: TextConflict) -> Merged | None:
 
 
 def _format_of(conflict: TextConflict) -> Format | None:
-    if _LOCK.search(conflict.name):
-        return None
     if _REQUIREMENTS.search(conflict.path):
         return REQUIREMENTS
     if re.fullmatch(r".*\.\w+ignore", conflict.name) or conflict.name == ".ignore":

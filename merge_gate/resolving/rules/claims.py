@@ -21,7 +21,7 @@ Claims = Mapping[Slot, str | tuple[str, ...]]
 # The last word of a slot whose values tell entries apart, whatever they look like.
 _IDENTIFIES = re.compile(
     r"id|uuid|guid|code|errno|port|number|no|num|index|order|position|slot|bit|pin|key|shortcut|hotkey|(key)?binding"
-    r"|accelerator|short|alias(es)?|prefix|slug|route|endpoint|permalink|name|ip|address|subnet|hostname"
+    r"|accelerator|short|alias(es)?|prefix|slug|route|endpoint|permalink|name|ip|address|subnet|(host|table)name"
 )
 _HOLDS_VERSIONS = re.compile(r"version|\w*dependencies|deps|require|engine|since")
 # A word of a slot whose values measure something, so that two entries may well agree.
@@ -121,10 +121,12 @@ def _claim_one_value(slot: Slot, old: list[str], branch: list[str], base: list[s
         contested.update(_of_kind(_Kind.ROUTE, branch))
     if not contested:
         return False
+    words = words_of(" ".join(slot))
+    if words[-2:] in (["status", "code"], ["http", "code"]):  # many errors and routes answer with one
+        return False
     if slot and _says(_IDENTIFIES, words_of(slot[-1])[-1:]):
         return _differ(old + branch) and _differ(old + base)
-    words = words_of(" ".join(slot))
-    if _says(_HOLDS_VERSIONS, words):
+    if _says(_HOLDS_VERSIONS, words) and not _continues_a_series(contested, old, known=1):
         return False
     for kind in set(map(_kind_of, contested)):
         alike, values = _of_kind(kind, old), _of_kind(kind, contested)
@@ -138,11 +140,11 @@ def _claim_one_value(slot: Slot, old: list[str], branch: list[str], base: list[s
     return False
 
 
-def _continues_a_series(contested: list[str], old: list[str]) -> bool:
+def _continues_a_series(contested: Iterable[str], old: list[str], known: int = 2) -> bool:
     """As 3 does after 1 and 2, or `err.03` after `err.01` and `err.02`, whatever the slot is called."""
-    known = set(map(_numbered, old))
+    numbers = set(map(_numbered, old))
     for prefix, number in filter(None, map(_numbered, contested)):
-        if {(prefix, number - 1), (prefix, number - 2)} <= known:
+        if all((prefix, earlier) in numbers for earlier in range(number - known, number)):
             return True
     return False
 

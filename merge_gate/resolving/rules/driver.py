@@ -101,12 +101,16 @@ class Encoding:
 
 def settle(file: ConflictedFile, enabled: Collection[str] = RULE_NAMES) -> Settled | Left | None:
     """None if the rules read the file, and settled nothing."""
-    if not enabled:
-        return None
     try:
-        encoding = _merged_encoding(file.branch, file.ancestor, file.remote)
+        return _settle(file, enabled) if enabled else None
     except Unreadable as error:
         return Left(file.pieces, str(error))
+    except RecursionError:
+        return Left(file.pieces, "It is nested too deeply to be read.")
+
+
+def _settle(file: ConflictedFile, enabled: Collection[str]) -> Settled | Left | None:
+    encoding = _merged_encoding(file.branch, file.ancestor, file.remote)
     versions = (file.branch, file.ancestor, file.remote)
     branch, ancestor, remote = (encoding.read(content.removeprefix(BOM_UTF8)) for content in versions)
     merged = _read(file.pieces, encoding)

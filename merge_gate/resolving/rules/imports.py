@@ -22,7 +22,8 @@ if TYPE_CHECKING:
 
 # It only saves parsing, so it may match too much.
 _IMPORT_LINE = re.compile(
-    r"""\s*(?:(?:import|from|export|use|pub|mod|if)\b.*|[#})].*|.*\brequire\(.*|[\w$:{}*, ]*|[\w. ]*".*")\s*(?:(?://|#).*)?\s*"""
+    r"""(?s)\s*+(?:(?:import|from|export|use|pub|mod|if)\b|[#})]|.*\brequire\("""
+    r"""|(?:[\w$:{}*, ]*+|[\w. ]*+"[^"]*")\s*+(?://|#|$)).*"""
 )
 
 

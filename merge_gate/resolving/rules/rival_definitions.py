@@ -16,12 +16,16 @@ if TYPE_CHECKING:
 
 _METHODS = ("get", "post", "put", "patch", "delete", "head", "options")
 _FOR_ANY_METHOD = ("route", "api_route", "all", "websocket")
+_ENTRY_POINTS = (*_METHODS, *_FOR_ANY_METHOD, "command", "group")
 # A decorator with one of these words adds to a chain, which runs in the order of the file.
 _CHAIN = re.compile(
     r"middleware|before|after|teardown|startup|shutdown|hook|listener|listens|receiver|subscribe|event|interceptor"
     r"|processor|callback|validator|handler"
 )
 _LITERAL = r"""-?\d[\w.]*|"[^"\n]*"|'[^'\n]*'|1 << \d+"""
+# Also as `Code(3)`, `3 as const` or `3 as u8`.
+_VALUE = re.compile(rf"(?:[\w.:]+\()?({_LITERAL})(?:\)| as \w+)?")
+_NUMBERED_NAME = re.compile(r"(?!_?test)(\D*)(\d+)_?\D.*", re.IGNORECASE)
 
 _ByScope = dict[str, list["Statement"]]
 
@@ -47,9 +51,11 @@ def why_definitions_are_rivals(conflict: TextConflict) -> str | None:
         claims = [[found for found in map(_claims, statements) if found] for statements in sides]
         if claim_one_thing(*claims) or _share_a_route(*sides[1:]) or _share_a_subject(remote, *sides):
             return CLAIM_ONE_THING
+        if not _short_names(sides[1]).isdisjoint(_short_names(sides[2])):
+            return CLAIM_ONE_THING
     for new, other in ((by_branch, remote), (by_remote, branch)):
-        for name in (name for statement in new.get("", ()) for name in statement.names):
-            if _bare_uses(name, other) > _bare_uses(name, ancestor):
+        for name in (name for statements in new.values() for statement in statements for name in statement.names):
+            if _other_uses(name, other) > _other_uses(name, ancestor):
                 return f"One side defines `{name}`, and the other began to use that name for something else."
     return None
 
@@ -62,33 +68,50 @@ def _by_scope(code: "Code", *unless_in: "Code") -> _ByScope:
     return dict(found)
 
 
-def _bare_uses(name: str, code: "Code") -> int:
+def _short_names(statements: Sequence["Statement"]) -> set[str]:
+    """So that `fmt::Display` and `std::fmt::Display` are one trait."""
+    return {re.sub(r"\b\w+::", "", name) for statement in statements for name in statement.names}
+
+
+def _other_uses(name: str, code: "Code") -> int:
+    """In a file that does not define it: as a built-in, or as a member that a method sets."""
+    owner, _, word = name.rpartition(".")
+    if owner:
+        return word.isidentifier() and owner in code.owners_of(word)
     return sum(target == (None, (name,)) for _, target in code.references(name))
 
 
 def _claims(statement: "Statement") -> Claims:
-    """Its own value, or those of its members or of the keys in it."""
+    """Its own value, those of its members or of the keys in it, and the numbers in its name and its decorators."""
     claims: dict[Slot, str] = {}
+    if numbered := _NUMBERED_NAME.fullmatch(statement.names[0].rpartition(".")[2]):
+        claims[numbered[1], ""] = numbered[2]
+    for mark in statement.definition.marks if statement.definition else ():
+        for key, number in re.findall(r"(?:^\(?|\b(\w+) *[=:] *)(\d+)(?![\w.])", mark.arguments):
+            claims[(mark.name, key) if key else (mark.name,)] = number
     for each in (statement, *statement.members):
         value = each.value_text
         name = each.names[0].rpartition(".")[2] if each.names else ""
-        if re.fullmatch(_LITERAL, value):
+        if literal := _VALUE.fullmatch(value):
             slots = [(), tuple(words_of(name)[-1:])] if each is statement else [(name,)]
-            claims |= dict.fromkeys(slots, value.strip("'\""))
+            claims |= dict.fromkeys(slots, literal[1].strip("'\""))
         elif re.fullmatch(r"(?s)[&\w. ]*\{.*", value):
-            claims |= {(key,): found.strip("'\"") for key, found in re.findall(rf"(\w+): *({_LITERAL})", value)}
+            claims |= {(key,): found.strip("'\"") for key, found in re.findall(rf"\b(\w+)['\"]?: *({_LITERAL})", value)}
     return claims
 
 
 def _marks(statements: Sequence["Statement"]) -> Iterator[tuple[str, str | None, str]]:
-    """Each decorator's name and subject, and the name of what it decorates. No test is found by its decorators."""
+    """The name and subject of each decorator that may register something, and the name of what it decorates."""
     for statement in statements:
         name = statement.names[0].rpartition(".")[2]
         marks = statement.definition.marks if statement.definition else ()
-        if not name.lower().startswith("test") and not any(mark.name.endswith("test") for mark in marks):
-            yield from (
-                (mark.name, mark.subject and re.sub(r"^\w?['\"]|['\"]$", "", mark.subject), name) for mark in marks
-            )
+        found = [(each.name, each.subject and re.sub(r"^\w?['\"]|['\"]$", "", each.subject), name) for each in marks]
+        if name.lower().startswith("test") or any(mark.name.endswith("test") for mark in marks):
+            # No test is found by its decorators, but a route may have such a name.
+            yield from (each for each in found if str(each[1]).startswith("/"))
+        else:
+            # The other decorators of a route or a command only describe it.
+            yield from [each for each in found if each[0].lower().rpartition(".")[2] in _ENTRY_POINTS] or found
 
 
 def _routes(statements: Sequence["Statement"]) -> dict[tuple[str, str], list[str]]:

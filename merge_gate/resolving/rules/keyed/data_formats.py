@@ -26,6 +26,8 @@ _BY_SUFFIX = {
     ".ftl": FLUENT,
     ".strings": STRINGS,
 }
+# A lock's entries were chosen together, so a merge of two locks is one that no tool would have written.
+_LOCK = re.compile(r"([-.]lock|shrinkwrap)\.(json|ya?ml)$|^pylock\.")
 _TEMPLATE_SUFFIX = re.compile(r"\.(example|sample|template|dist|defaults?)$")
 _ENV_NAME = re.compile(r"\.env([.-][\w.-]+)?|(.+\.)?env|\.flaskenv|\.dev\.vars")
 _TRANSLATIONS = re.compile(
@@ -36,6 +38,8 @@ _TRANSLATIONS = re.compile(
 
 def data_format_of(path: str) -> Format | None:
     file = PurePosixPath(_TEMPLATE_SUFFIX.sub("", PurePosixPath(path).name))
+    if _LOCK.search(file.name):
+        return None
     if form := _BY_NAME.get(file.name) or _BY_SUFFIX.get(file.suffix.lower()):
         return form
     return ENV if _ENV_NAME.fullmatch(file.name) else None

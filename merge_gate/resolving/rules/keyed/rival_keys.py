@@ -63,7 +63,7 @@ def why_keys_are_rivals(conflict: TextConflict) -> str | None:
     try:
         branch, remote = form.data(conflict.branch), form.data(conflict.remote)
         ancestor = form.data(conflict.ancestor) if conflict.ancestor.strip() else {}
-    except (Undecided, RecursionError):
+    except Undecided:
         return None
     for mapping in _changed_by_both((), branch, ancestor, remote):
         if reason := _why_rivals(mapping, conflict):

@@ -49,21 +49,21 @@ def settle_as(form: Format, conflict: TextConflict) -> Merged | None:
             merged = [_merge_texts(form, data, *(with_side(merged, side) for side in Versions._fields))]
         except Unreadable:
             _require_readable_sides(data, conflict)
-        except (Undecided, RecursionError):
+        except Undecided:
             pass
     if len(hunks_of(merged)) > 1:
         positions = [
             index for index, piece in enumerate(merged) if isinstance(piece, Versions) and form.may_settle(piece)
         ]
         for position in positions[: _BYTES_FOR_SINGLE_HUNKS // (len(conflict.remote) + 1)]:
-            with suppress(Undecided, RecursionError):
+            with suppress(Undecided):
                 merged[position] = _merge_hunk(form, data, merged, position)
     if hunks_of(merged):
         return merged
     # Git's own part of the merge can be wrong too, as when the sides added one key in two places.
     try:
         _prove(data, with_side(merged, "remote"), conflict.branch, conflict.ancestor, conflict.remote)
-    except (Undecided, RecursionError):
+    except Undecided:
         return None
     return merged
 
