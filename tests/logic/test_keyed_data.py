@@ -25,6 +25,8 @@ BOTH_KEPT = {
     ),
     "properties": ("app.properties", "! Note\na=1\n§", "b = one \\\n  c = two\n", "c: three\n"),
     "env": (".env.example", "A=1\n§", 'export B="one\nC=two"\n', "C= # later\n"),
+    "a comment below a key": (".env", "A=1\n§", "\nB=x\n# B_MORE=2\n", "\nC=y\n"),
+    "one comment below each table": ("a.toml", "[a]\n§", "\n[b]\nx = true\n# y = 2\n", "\n[c]\nx = true\n# y = 2\n"),
     "placeholders": (".env.sample", "A_KEY=changeme\nHOST=db\n§", "B_KEY=secret\n", "C_KEY=secret\n"),
     "switches": ("prod.env", "PORT=80\nWORKERS=4\nHOST=db\n§", "CARTS=1\n", "WISHES=1\n"),
     "ini": ("setup.cfg", "[a]\nx = 1\n§\n[z]\n", "list =\n    y = 2\n\n    z\n", "; why\ny: 3\n"),

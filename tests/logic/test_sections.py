@@ -65,6 +65,7 @@ LEFT = {
     "numbered": ("a.md", GUIDE, "\n## 2. Carts\n\nOne.\n", "\n## 2. Wishes\n\nTwo.\n"),
     "steps": ("a.md", GUIDE, "\n## Step 2: pay\n\nOne.\n", "\n## Step 3: ship\n\nTwo.\n"),
     "one record": ("a.md", GUIDE, "\n## ADR-007 Queue\n\nOne.\n", "\n## ADR-007 Cache\n\nTwo.\n"),
+    "one label": ("a.rst", RST, "\n.. _x:\n\nCarts\n-----\n\nOne.\n", "\n.. _x:\n\nWishes\n------\n\nTwo.\n"),
     "one footnote": ("a.md", GUIDE, "\n## B\n\nB[^1]\n\n[^1]: Of b.\n", "\n## C\n\nC[^1]\n\n[^1]: Of c.\n"),
     "two new underlines": ("a.rst", RST, "\nCarts\n~~~~~\n\nOne.\n", "\nWishes\n^^^^^^\n\nTwo.\n"),
     "one code": ("a.md", CODES, "| Late | `E104` | 1.1 |\n", "| Full | E104 | 1.2 |\n"),

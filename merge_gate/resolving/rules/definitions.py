@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from functools import partial
-from itertools import pairwise
 
 from merge_gate.conflicts.hunks import Versions, hunks_of
 from merge_gate.resolving.rules.keyed.code_entries import bound_names, code_entries, code_of, statement_of
@@ -49,8 +48,6 @@ def _have_one_merge(
     added = [[entry for entry in side if entry.key not in before] for side in (branch, remote)]
     if not _may_stand_together(added[0], added[1], written):
         return False
-    if _may_part_a_comment(branch, ancestor, remote):
-        return False
     for key, old in before.items():
         ours, theirs = on_branch[key], on_remote[key]
         if ours == old == theirs or is_closing(old):
@@ -61,24 +58,6 @@ def _have_one_merge(
         elif any(each != old and not _is_a_definition(each, written) for each in (ours, theirs)):
             return False
     return True
-
-
-def _may_part_a_comment(
-    branch: Sequence[KeyedEntry], ancestor: Sequence[KeyedEntry], remote: Sequence[KeyedEntry]
-) -> bool:
-    """A new comment below a side's new entries may close them, and the other side's entries would come between."""
-    old_words = {entry.key: set(entry.lead.split()) for entry in ancestor}
-    on_branch, on_remote = (
-        {below.key: _loose_comments(below) for above, below in pairwise(side) if above.key not in old_words}
-        for side in (branch, remote)
-    )
-    places = on_branch.keys() & on_remote.keys() & old_words.keys()
-    return any(set((on_branch[key] + on_remote[key]).split()) - old_words[key] for key in places)
-
-
-def _loose_comments(entry: KeyedEntry) -> str:
-    """Those above it that do not touch it."""
-    return entry.lead if is_closing(entry) else entry.lead.rpartition("\n\n")[0]
 
 
 def _may_stand_together(branch: Sequence[KeyedEntry], remote: Sequence[KeyedEntry], written: Collection[str]) -> bool:

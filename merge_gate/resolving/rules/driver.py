@@ -225,7 +225,8 @@ def _is_sound_code(conflict: TextConflict, merged: Merged) -> bool:
     result = read_code(conflict.path, with_side(merged, "branch"))
     if not result:
         return False
-    return all(any(name in side.doubles() for side in sides) for name in result.doubles())
+    doubles = result.doubles().keys()
+    return not doubles or doubles <= sides[0].doubles().keys() | sides[1].doubles().keys()
 
 
 def _merged_encoding(branch: bytes, ancestor: bytes, remote: bytes) -> Encoding:

@@ -70,7 +70,7 @@ def _by_scope(code: "Code", *unless_in: "Code") -> _ByScope:
 
 def _short_names(statements: Sequence["Statement"]) -> set[str]:
     """So that `fmt::Display` and `std::fmt::Display` are one trait."""
-    return {re.sub(r"\b\w+::", "", name) for statement in statements for name in statement.names}
+    return {re.sub(r"(?<= as )(\w+::)+", "", name) for statement in statements for name in statement.names}
 
 
 def _other_uses(name: str, code: "Code") -> int:

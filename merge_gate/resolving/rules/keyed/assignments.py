@@ -2,10 +2,9 @@
 
 import re
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
 from functools import partial
 
-from merge_gate.resolving.rules.keyed.entries import KeyedEntry, closing, is_closing, with_leads
+from merge_gate.resolving.rules.keyed.entries import KeyedEntry, in_sections, with_leads
 from merge_gate.resolving.rules.keyed.settling import Format
 from merge_gate.resolving.rules.text import Undecided
 
@@ -57,18 +56,7 @@ def _key_of(statement: re.Match[str]) -> str:
 
 
 def _entries(syntax: re.Pattern[str], text: str) -> Sequence[KeyedEntry]:
-    sections = [KeyedEntry("", "")]  # for the keys above the first section
-    members: list[list[KeyedEntry]] = [[]]
-    for entry in with_leads(map(_entry, _statements(syntax, text))):
-        if is_closing(entry):
-            last = entry
-        elif entry.order is None:
-            sections.append(entry)
-            members.append([])
-        else:
-            members[-1].append(entry)
-    filled = [replace(section, children=(*keys, closing(""))) for section, keys in zip(sections, members, strict=True)]
-    return [*filled, last]
+    return in_sections(with_leads(map(_entry, _statements(syntax, text))))
 
 
 def _entry(statement: re.Match[str]) -> KeyedEntry | str:

@@ -4,7 +4,6 @@ import re
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import takewhile, zip_longest
 from typing import TYPE_CHECKING
 
 from merge_gate.resolving.rules.keyed.entries import KeyedEntry, with_leads
@@ -45,27 +44,17 @@ def _pieces(
     """What stands between the statements can only be comments and blank lines."""
     position = rows.start
     seen: Counter[object] = Counter()
-    found = _by_rows(statements)
-    next_starts = [own_rows.start for own_rows, _ in found[1:]]
-    for (own_rows, on_these_rows), next_start in zip_longest(found, next_starts):
+    for own_rows, on_these_rows in _by_rows(statements):
         yield from lines[position : own_rows.start]
-        position = own_rows.stop
-        if on_these_rows[0].definition:
-            position += _comments_that_follow(lines[position : next_start or rows.stop], is_last=not next_start)
-        text = "".join(lines[own_rows.start : position])
+        text = "".join(lines[own_rows.start : own_rows.stop])
         entry = _entry(code, on_these_rows[0], text, lines) if len(on_these_rows) == 1 else None
         # Overloads, or two blocks `impl Cart`, are told apart by their order.
         if entry and on_these_rows[0].definition:
             seen[entry.key] += 1
             entry = replace(entry, key=(entry.key, seen[entry.key]))
         yield entry or KeyedEntry(text, text, is_fixed=True)
+        position = own_rows.stop
     yield from lines[position : rows.stop]
-
-
-def _comments_that_follow(between: Sequence[str], *, is_last: bool) -> int:
-    """How many lines touch the definition above them and nothing below, as `# fmt: on` does."""
-    touching = len(list(takewhile(str.strip, between)))
-    return touching if is_last or touching < len(between) else 0
 
 
 def _by_rows(statements: Sequence["Statement"]) -> list[tuple[range, list["Statement"]]]:
@@ -101,7 +90,7 @@ def _entry(code: "Code", statement: "Statement", text: str, lines: Sequence[str]
         key,
         "".join(lines[rows.start : inside.start]),
         children=with_leads(_pieces(code, statement.members, lines, inside)),
-        tail="".join(split_lines(text)[inside.stop - rows.start :]),
+        tail="".join(lines[inside.stop : rows.stop]),
         comes_last=statement.definition.comes_last,
         statement=statement,
     )

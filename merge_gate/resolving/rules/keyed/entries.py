@@ -73,6 +73,27 @@ def with_leads(pieces: Iterable[KeyedEntry | str]) -> tuple[KeyedEntry, ...]:
     return (*entries, closing(lead))
 
 
+def in_sections(entries: Sequence[KeyedEntry]) -> list[KeyedEntry]:
+    """An entry with no `order` heads a section, as `[name]` does. The first section has no heading."""
+    sections = []
+    heading = KeyedEntry("", "")
+    keys = []
+    for entry in entries:
+        if entry.order is not None:
+            keys.append(entry)
+            continue
+        comments = _comments_on_the_entry_above(entry)
+        sections.append(replace(heading, children=(*keys, closing(comments))))
+        heading, keys = replace(entry, lead=entry.lead.removeprefix(comments)), []
+    return [*sections, heading]  # the last heading is the list's closing
+
+
+def _comments_on_the_entry_above(entry: KeyedEntry) -> str:
+    """The start of its lead, if that touches only what is above it, as `# fmt: on` does."""
+    touching = "".join(takewhile(str.strip, split_lines(entry.lead)))
+    return touching if is_closing(entry) or touching != entry.lead else ""
+
+
 def merge_entries(
     branch: Sequence[KeyedEntry], ancestor: Sequence[KeyedEntry], remote: Sequence[KeyedEntry], join: Join | None = None
 ) -> tuple[KeyedEntry, ...]:
@@ -84,6 +105,9 @@ def merge_entries(
     added_by_remote = _added_above(on_remote, before, on_branch)
     for position, key in enumerate(shared):
         runs = added_by_remote[key], added_by_branch[key]
+        if all(runs) and key in before:
+            on_remote[key] = _give_comments_to_run(runs[0], on_remote[key], before[key])
+            on_branch[key] = _give_comments_to_run(runs[1], on_branch[key], before[key])
         if all(runs):
             above = shared[max(position - _NEIGHBOURS, 0) : position]
             below = shared[position : position + _NEIGHBOURS]
@@ -139,6 +163,19 @@ def _added_above(side: _ByKey, ancestor: _ByKey, other: _ByKey) -> dict[Hashable
         elif key not in ancestor:
             run.append(entry)
     return runs
+
+
+def _give_comments_to_run(run: list[KeyedEntry], below: KeyedEntry, was_below: KeyedEntry) -> KeyedEntry:
+    """The other side's entries may come between a run and the comments that end it. Gives `below` without those."""
+    comments = _comments_on_the_entry_above(below)
+    if comments not in was_below.lead:
+        run[-1] = replace(run[-1], end=run[-1].end + comments)
+        below = replace(below, lead=below.lead.removeprefix(comments))
+    # A new comment with blank lines on both sides may end the run, or head what follows.
+    loose = below.lead if is_closing(below) else below.lead.rpartition("\n\n")[0]
+    if set(loose.split()) - set(was_below.lead.split()):
+        raise Undecided
+    return below
 
 
 def _merge_entry(branch: KeyedEntry, ancestor: KeyedEntry | None, remote: KeyedEntry, join: Join | None) -> KeyedEntry:

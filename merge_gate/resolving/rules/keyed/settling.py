@@ -108,7 +108,8 @@ def _one_side_removes(branch: object, ancestor: object, remote: object) -> bool:
 
 
 def _comments(entries: Sequence[KeyedEntry]) -> Counter[str]:
-    found = Counter(line.strip() for entry in entries for line in entry.lead.split("\n") if line.strip())
+    lines = (line.strip() for entry in entries for line in f"{entry.lead}\n{entry.end}".split("\n"))
+    found = Counter(filter(None, lines))
     for entry in entries:
         if entry.children:
             found.update(_comments(entry.children))

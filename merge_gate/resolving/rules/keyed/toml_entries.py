@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 
-from merge_gate.resolving.rules.keyed.entries import KeyedEntry, closing, with_leads
+from merge_gate.resolving.rules.keyed.entries import KeyedEntry, in_sections, with_leads
 from merge_gate.resolving.rules.keyed.line_entries import comma_lines, is_filler, requirement_key
 from merge_gate.resolving.rules.keyed.settling import Format, Scalar, grouped
 from merge_gate.resolving.rules.text import Unreadable
@@ -31,19 +31,13 @@ def _statements(text: str) -> Iterator[str]:
 
 
 def _entries(text: str, *, is_pyproject: bool) -> list[KeyedEntry]:
-    tables = [KeyedEntry("", "")]  # for the keys above the first table
-    members: list[list[KeyedEntry]] = [[]]
-    *statements, last = with_leads(_entry(statement) for statement in _statements(text))
-    for entry in statements:
-        if entry.text.lstrip().startswith("["):
-            tables.append(replace(entry, order=None))
-            members.append([])
-        elif is_pyproject and _REQUIREMENTS.fullmatch(f"{str(tables[-1].key).strip('[]')}.{entry.key}"):
-            members[-1].append(_with_requirements(entry))
-        else:
-            members[-1].append(entry)
-    filled = [replace(table, children=(*keys, closing(""))) for table, keys in zip(tables, members, strict=True)]
-    return [*filled, last]
+    tables = in_sections(with_leads(map(_entry, _statements(text))))
+    if not is_pyproject:
+        return tables
+    for index, table in enumerate(tables[:-1]):
+        name = str(table.key).strip("[]")
+        tables[index] = replace(table, children=tuple(_with_requirements(name, each) for each in table.children or ()))
+    return tables
 
 
 def _entry(statement: str) -> KeyedEntry | str:
@@ -51,10 +45,12 @@ def _entry(statement: str) -> KeyedEntry | str:
     if is_filler(statement) or not found:
         return statement
     key = found[0].strip()
-    return KeyedEntry(key, statement, order=key)
+    return KeyedEntry(key, statement, order=None if key.startswith("[") else key)
 
 
-def _with_requirements(entry: KeyedEntry) -> KeyedEntry:
+def _with_requirements(table: str, entry: KeyedEntry) -> KeyedEntry:
+    if not _REQUIREMENTS.fullmatch(f"{table}.{entry.key}"):
+        return entry
     lines = split_lines(entry.text)
     if len(lines) < 2 or not lines[0].partition("#")[0].rstrip().endswith("[") or lines[-1].lstrip()[0] != "]":
         return entry

@@ -10,7 +10,8 @@ from merge_gate.syntax.prose.outline import Block, Kind, heading_title
 from merge_gate.syntax.prose.reading import is_prose
 
 # A footnote, a link's name, a label or a substitution. Each holds for the whole document.
-_DEFINITION = re.compile(r"(?m)^(\[[^]\n]+\]:|\.\. (?:\[[^]#*\n]+\]|_[^_:\n][^:\n]*:|\|[^|\n]+\|)|\([\w-]+\)=)(.*)")
+# A label stands for the title below it.
+_DEFINITION = re.compile(r"(?m)^(\[[^]\n]+\]:|\.\. (?:\[[^]#*\n]+\]|_[^_:\n][^:\n]*:|\|[^|\n]+\|)|\([\w-]+\)=)\s*(.*)")
 _MARKUP = re.compile(r"(?<=\])\([^)]*\)|</?(?:kbd|code|b|a)\b[^>]*>|:\w+:(?=`)|`|\*\*|^\[|\](?=\(|$)")
 _CODE = re.compile(r"\b([A-Z]+)[-_]?(\d{2,})\b(?!\.\d)")
 # "Step 4", "port 8081" or "ADR-007".
