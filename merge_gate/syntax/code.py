@@ -93,12 +93,21 @@ class Word(NamedTuple):
     role: Role
 
 
+class _Scopes(NamedTuple):
+    """Where one word is bound."""
+
+    by_function: dict[Node, list[Node]]
+    # Python's members are plain names, which code that stands directly in their class sees.
+    members_by_body: dict[Node | None, Node]
+
+
 class Code:
     def __init__(self, language: Language, source: bytes, root: Node) -> None:
         self.language = language
         self.source = source
         self.root = root
         self._words: dict[str, list[Word]] = {}
+        self._scopes: dict[str, _Scopes] = {}
 
     @cached_property
     def statements(self) -> list[Statement]:
@@ -218,7 +227,7 @@ class Code:
     def owners_of(self, name: str) -> set[str | None]:
         """The types that define it as a member, and None if the file defines or imports it at its top level."""
         owners: set[str | None] = set()
-        if any(self._function_around(node) == self.root for node in self._bindings(name)):
+        if self.root in self._scopes_of(name).by_function:
             owners.add(None)
         for node, role in self.words(name):
             if role is Role.MEMBER:
@@ -226,17 +235,18 @@ class Code:
         return owners
 
     def references(self, word: str) -> Iterator[Reference]:
-        """The imports, and each use of the word that is not of a local name."""
+        """Each import and each use of the word that is not of a local name."""
         for each in self.imports:
-            if not self.language.may_be_missing(each.node):
+            has_the_word = word in each.target.parts or word in (each.target.source or "")
+            if has_the_word and not self.language.may_be_missing(each.node):
                 yield Reference(each.node.start_point.row + 1, each.target)
         for node, role in self.words(word):
-            if role is not Role.USE or self.language.may_be_missing(node):
+            if role is not Role.USE:
                 continue
             path = self.language.path_to(node)
             target = path and self._resolve(path)
             # What a bare name was imported as has been given with the import.
-            if path and target and (len(path) > 1 or target.source is None):
+            if path and target and (len(path) > 1 or target.source is None) and not self.language.may_be_missing(node):
                 yield Reference(node.start_point.row + 1, target)
 
     def _resolve(self, path: Sequence[Node], *, follows_types: bool = True) -> Target | None:
@@ -245,7 +255,7 @@ class Code:
         if first in self.language.own_words and rest and (owner := self.language.owner_at(path[0])):
             return Target(None, (owner, *rest))
         scope, bindings = self._visible_bindings(path[0])
-        imports = [each for each in self.imports if each.node in bindings and each.name == first]
+        imports = [each for each in self.imports if each.name == first and each.node in bindings]
         if imports:
             is_certain = len(imports) == len(bindings) and len({each.target for each in imports}) == 1
             return imports[0].target.then(*rest) if is_certain else None
@@ -255,23 +265,31 @@ class Code:
                 return target.then(*rest)
         return self.language.target_of(path) if scope == self.root else None
 
-    def _bindings(self, name: str) -> list[Node]:
-        imported = [each.node for each in self.imports if each.name == name]
-        return imported + [node for node, role in self.words(name) if role is Role.BINDING]
+    def _scopes_of(self, name: str) -> _Scopes:
+        if name not in self._scopes:
+            scopes = _Scopes({}, {})
+            imported = [Word(each.node, Role.BINDING) for each in self.imports if each.name == name]
+            for node, role in [*imported, *self.words(name)]:
+                if role is Role.BINDING:
+                    scopes.by_function.setdefault(self._function_around(node), []).append(node)
+                elif role is Role.MEMBER and node.type == "identifier":
+                    scopes.members_by_body[self._body_around(node)] = node
+            self._scopes[name] = scopes
+        return self._scopes[name]
 
     def _visible_bindings(self, use: Node) -> tuple[Node, list[Node]]:
         """The nearest scope that binds the word. A block counts as its function, so a doubtful name is local."""
-        by_scope = defaultdict(list)
+        by_function, members = self._scopes_of(text_of(use))
+        if member := members and members.get(self._body_around(use)):
+            return member, [member]
         is_a_module = text_of(use.next_sibling) == "::"  # which no variable hides
-        for node in self._bindings(text_of(use)):
-            if not (is_a_module and place_of(node).endswith((".pattern", "token_tree"))):
-                by_scope[self._function_around(node)].append(node)
-        # Code that stands directly in a Python class sees that class's members.
-        for node, role in self.words(text_of(use)):
-            if role is Role.MEMBER and node.type == use.type and self._body_around(node) == self._body_around(use):
-                return node, [node]
-        scope = next((each for each in ancestors(use) if each in by_scope), self.root)
-        return scope, by_scope[scope]
+        for scope in ancestors(use):
+            bindings = by_function.get(scope, [])
+            if is_a_module:
+                bindings = [node for node in bindings if not place_of(node).endswith((".pattern", "token_tree"))]
+            if bindings:
+                return scope, bindings
+        return self.root, []
 
     def _function_around(self, binding: Node) -> Node:
         """A function's own name belongs outside it."""

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from posixpath import dirname
+from posixpath import basename, dirname
 
 from tree_sitter import Node
 
@@ -116,6 +116,9 @@ class Go(Language):
 
     def scope_of(self, path: str) -> str:
         return dirname(path)
+
+    def import_word(self, path: str) -> str:
+        return basename(dirname(path))
 
     def shares_its_names(self, path: str, code: Code) -> str | None:
         if _FOR_ONE_PLATFORM.search(path) or re.search(rb"(?m)^// ?(go:|\+)build ", code.source):

@@ -107,6 +107,8 @@ class Language(ABC):
     provided: re.Pattern[str]
     # Its groups hold every name that a line may define. It only saves parsing, so it may match too much.
     may_define: re.Pattern[str]
+    # Finds a line that may start a definition with no fixed place. It too only saves parsing.
+    may_start_a_definition = re.compile(r"\w")
     # The name of the files that say where imports lead.
     manifest: str | None = None
     # Whether a name may be imported twice from one place.
@@ -239,6 +241,10 @@ class Language(ABC):
     def module_name(self, path: str) -> str | None:
         """The word that a file is imported by, where files are imported."""
         return None
+
+    def import_word(self, path: str) -> str:
+        """What every file in another folder spells to reach this one's names. It may be empty."""
+        return self.module_name(path) or ""
 
     def has_module(self, path: str, sources: "Sources") -> bool:
         """Whether an import of that file would find something, in any form."""

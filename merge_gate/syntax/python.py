@@ -62,6 +62,7 @@ class Python(Language):
     may_define = re.compile(
         r"(?m)^.*\b(?:def|class|as|type) +(\w+)|\bimport +(.*)|^[ \t]*(?:self\.)?(\w+(?:, *\w+)*) *(?:[:=,)#]|$)"
     )
+    may_start_a_definition = re.compile(r"\b(def|class) ")
     manifest = "__init__.py"
     allows_repeated_imports = True
     import_query = "[(import_statement) (import_from_statement)] @import"

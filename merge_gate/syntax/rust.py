@@ -103,10 +103,9 @@ class Rust(Language):
         found = []
         for name, parts, where in _used(node.children_by_field_name("argument")[0], ()):
             parts = _from_the_file(parts, node)
-            # In a nested module, `use super::*` brings only this file's own names.
-            found.append(
-                Import("" if name == "*" and parts == ("self",) else name, Target("", parts), where, is_exported)
-            )
+            # In a nested module, `use super::*` brings only this file's own names. A crate needs no `use`.
+            is_known_anyway = parts == ("self",) if name == "*" else parts == (name,)
+            found.append(Import("" if is_known_anyway else name, Target("", parts), where, is_exported))
         return found
 
     def import_order(self, node: Node, marks: Sequence[Node]) -> str | None:

@@ -4,6 +4,7 @@ import pytest
 
 from merge_gate.resolving.rules.claims import claim_one_thing
 from merge_gate.resolving.rules.patterns import shadows
+from tests.support.three_versions import settled_text
 
 
 def both_claim(value, *, beside, slot=()):
@@ -84,3 +85,15 @@ def test_patterns_that_match_one_text_shadow_each_other(first, second):
 )
 def test_patterns_that_match_different_texts_do_not(first, second):
     assert not shadows(first, second)
+
+
+@pytest.mark.parametrize(
+    ("path", "above", "base", "branch"),
+    [
+        ("a.properties", "s[0].host = a\n", "s[1].host = b\n", "s[1].port = 81\n"),
+        ("a.md", "# Shop\n\nText.\n", "\n## Paying {#more}\n\nBy card.\n", "\n## Shipping {#more}\n\nBy post.\n"),
+    ],
+)
+def test_one_new_index_or_anchor_is_left(path, above, base, branch):
+    assert settled_text(path, above, above + base, above + branch) is None
+    assert settled_text(path, above, above + base, above + branch.replace("[1]", "[2]").replace("#more", "#ship"))

@@ -93,6 +93,7 @@ LEFT = {
     "middleware": ("a.py", ROUTES, *handlers('app.middleware("http")', 'app.middleware("http")')),
     "hooks": ("a.py", ROUTES, *handlers("app.before_request", "app.before_request")),
     "one code": ("a.py", "class Gone(Error):\n    code = 3\n@@", *both("\n\nclass %(Error):\n    code = 4\n")),
+    "one returned code": ("a.py", ROUTES, *both("\n\nclass %(Error):\n    def code(self):\n        return 4\n")),
     "a hidden built-in": ("a.py", ROUTES, "\n\ndef filter():\n    pass\n", "\n\ndef f(x):\n    return filter(g, x)\n"),
     "calls": ("a.ts", TS, *both('\napp.use("/%", () => {\n  next();\n});\n')),
     "set-ups": ("a.test.ts", SUITE, *both("\n  beforeEach(() => {\n    %();\n  });\n")),

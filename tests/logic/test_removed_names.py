@@ -268,6 +268,18 @@ def test_a_removed_import_of_go_is_missed_by_new_code(project):
     assert name.name == "os"
 
 
+def test_a_name_that_its_new_name_holds_is_followed_too(project):
+    [name] = found_in(project, {"util.py": UTIL("old")}, {"app.py": USER}, {"util.py": UTIL("very_old")})
+    assert name.new_name == "very_old"
+    assert name.commit == project.author.git("rev-parse", "main")
+
+
+def test_a_crate_needs_no_import(project):
+    ancestor = {"src/a.rs": "use regex;\n\nfn f() {}\n\nfn g() {}\n"}
+    branch = {"src/a.rs": ancestor["src/a.rs"] + "\nfn h() {\n    regex::escape();\n}\n"}
+    assert found_in(project, ancestor, branch, {"src/a.rs": "fn f() {}\n\nfn g() {}\n"}) == []
+
+
 def test_a_moved_name_is_followed_to_its_file_and_its_commit(project):
     ancestor = {"util.py": UTIL("old"), "other.py": "x = 1\n"}
     moved = {"util.py": "def keep():\n    pass\n", "other.py": "x = 1\n\n\ndef old():\n    pass\n"}

@@ -42,7 +42,7 @@ def _removing_commit(scratch: Scratch, name: RemovedName, edit: SourceEdit, stre
     owner, _, word = name.name.rpartition(".")
     path = edit.change.old_path
     is_whole_file = name.is_module or edit.left_its_scope
-    options = ["--no-renames", "--diff-filter=D"] if is_whole_file else [f"-S{word}"]
+    options = ["--no-renames", "--diff-filter=D"] if is_whole_file else ["-G" + word.replace("$", ".")]
     for commit, changes in read_changes(scratch, stretch, {path, edit.change.path}, "--diff-merges=off", *options):
         for change in changes:
             before = None if is_whole_file else read_code(path, as_text(scratch.read_file(change.old)))

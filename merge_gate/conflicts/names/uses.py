@@ -1,8 +1,9 @@
 """Finds the uses of a name that certainly find no definition, in any language."""
 
 from collections.abc import Collection, Iterator
+from posixpath import dirname
 
-from merge_gate.conflicts.names.edits import WORD, Suspect
+from merge_gate.conflicts.names.edits import Suspect
 from merge_gate.model.facts import Use
 from merge_gate.syntax.code import Code
 from merge_gate.syntax.language import Language, Role, Target
@@ -14,7 +15,7 @@ def broken_uses(suspect: Suspect, sources: Sources, unchanged: Collection[str] =
     """`unchanged` are the files that can hold no new use."""
     language = language_of(suspect.path)
     assert language
-    paths = [path for path in sources.mentioning(suspect.name) if path not in unchanged]
+    paths = [path for path in _possible_users(suspect, language, sources) if path not in unchanged]
     if not paths or _is_still_there(suspect, language, sources):
         return set()
     try:
@@ -24,6 +25,15 @@ def broken_uses(suspect: Suspect, sources: Sources, unchanged: Collection[str] =
     if not uses or _may_come_from_elsewhere(suspect, language, sources):
         return set()
     return uses
+
+
+def _possible_users(suspect: Suspect, language: Language, sources: Sources) -> list[str]:
+    """Those that name where it was, and those in its folder, which may reach it without that. It spares parsing."""
+    words = filter(None, (suspect.name, suspect.owner))
+    paths = sources.mentioning(*words)
+    home = language.import_word(suspect.path)
+    folder = dirname(suspect.path)
+    return [path for path in paths if home in sources.texts[path] or path.startswith(folder)]
 
 
 def _in_its_scope(suspect: Suspect, word: str, language: Language, sources: Sources) -> list[Code | None]:
@@ -72,8 +82,6 @@ def _uses_in(path: str, suspect: Suspect, language: Language, sources: Sources) 
 
 
 def _imports_the_module(target: Target, user: str, suspect: Suspect, language: Language, sources: Sources) -> bool:
-    if not set(WORD.findall(suspect.name)) <= set(WORD.findall(" ".join([target.source or "", *target.parts]))):
-        return False
     modules = (Target(target.source, target.parts[:end]) for end in range(len(target.parts) + 1))
     return any(language.leads_to(module, user, suspect.path, sources) for module in modules)
 

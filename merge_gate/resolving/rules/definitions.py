@@ -9,13 +9,15 @@ from merge_gate.resolving.rules.keyed.entries import KeyedEntry, is_closing, tex
 from merge_gate.resolving.rules.keyed.settling import Format, settle_as
 from merge_gate.resolving.rules.rival_definitions import has_a_fixed_place
 from merge_gate.resolving.rules.text import Merged, TextConflict
-from merge_gate.syntax.languages import family_of
+from merge_gate.syntax.languages import language_of
 
 
 def new_definitions(conflict: TextConflict) -> Merged | None:
     path = conflict.path
+    hunks = list(filter(_one_side_only_adds, hunks_of(conflict.merged)))
     # Two files that were both added are two versions of one file.
-    if not family_of(path) or not conflict.ancestor or not any(map(_one_side_only_adds, hunks_of(conflict.merged))):
+    language = language_of(path) if hunks and conflict.ancestor else None
+    if not language or not any(language.may_start_a_definition.search(hunk.branch + hunk.remote) for hunk in hunks):
         return None
     written = {text for side in (conflict.branch, conflict.remote) for text in _texts(code_entries(path, side))}
     form = Format(

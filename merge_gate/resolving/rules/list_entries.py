@@ -1,5 +1,6 @@
 """`list-entries`: both sides added entries to a list or table in prose, or sections."""
 
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
@@ -13,9 +14,13 @@ from merge_gate.syntax.prose.outline import ENTRIES, HEADINGS, Kind, Line, read_
 from merge_gate.syntax.prose.reading import is_prose
 from merge_gate.syntax.prose.releases import both_released
 
+# Every entry and heading has a sign or an indent at the start of a line, or columns. It only saves parsing.
+_MAY_BE_LISTED = re.compile(r"(?m)^[^\w\n]|^\d|\||  ")
+
 
 def list_entries(conflict: TextConflict) -> Merged | None:
-    if not is_prose(conflict.path):
+    hunks = hunks_of(conflict.merged)
+    if not is_prose(conflict.path) or (hunks and not any(_MAY_BE_LISTED.search("".join(hunk)) for hunk in hunks)):
         return None
     if conflict.prose.is_changelog:
         outlines = [conflict.prose.outline(text) for text in (conflict.branch, conflict.ancestor, conflict.remote)]

@@ -91,6 +91,11 @@ def _claims(statement: "Statement") -> Claims:
             claims[(mark.name, key) if key else (mark.name,)] = number
     for each in (statement, *statement.members):
         value = each.value_text
+        if (
+            each is not statement
+            and len(returned := re.findall(r"\breturn (.*?);?\s*}?$", each.text, re.MULTILINE)) == 1
+        ):
+            value = returned[0]
         name = each.names[0].rpartition(".")[2] if each.names else ""
         if literal := _VALUE.fullmatch(value):
             slots = [(), tuple(words_of(name)[-1:])] if each is statement else [(name,)]

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import product
 
@@ -115,6 +115,8 @@ def _why_rivals(mapping: _Mapping, conflict: TextConflict) -> str | None:
         return _ORDER_DECIDES
     if _spell_one_key(by_branch, by_remote) or _values_claim_one_thing(mapping):
         return CLAIM_ONE_THING
+    if _items(by_branch) & _items(by_remote) - _items(mapping.ancestor):
+        return CLAIM_ONE_THING
     if _exclude_each_other(mapping) or any(_refers_to_a_new_key(mapping, *way) for way in mapping.each_way):
         return _EXCLUDE_EACH_OTHER
     return None
@@ -126,6 +128,11 @@ def _spell_one_key(by_branch: list[str], by_remote: list[str]) -> bool:
         {re.sub(r"(?<=\w)[-_](?=\w)", "", one_spelling(key).lower()) for key in keys} for keys in (by_branch, by_remote)
     )
     return bool(first & second)
+
+
+def _items(keys: Iterable[str]) -> set[str]:
+    """Of a list that is written as flat keys: `servers[1]` of `servers[1].host`, or `SERVER_1` of `SERVER_1_HOST`."""
+    return {found[0] for key in keys if (found := re.match(r".+?(\[\d+\]|[._]\d+(?=[._]))", key))}
 
 
 def _order_decides(mapping: _Mapping, conflict: TextConflict, by_branch: list[str], by_remote: list[str]) -> bool:

@@ -57,9 +57,15 @@ def why_entries_are_rivals(conflict: TextConflict) -> str | None:
 
 
 def _define_one_name(branch: str, ancestor: str, remote: str) -> bool:
-    in_branch, in_ancestor, in_remote = (dict(_DEFINITION.findall(text.lower())) for text in (branch, ancestor, remote))
+    in_branch, in_ancestor, in_remote = (_names(text.lower()) for text in (branch, ancestor, remote))
     by_both = in_branch.keys() & in_remote.keys() - in_ancestor.keys()
     return any(in_branch[name].strip() != in_remote[name].strip() for name in by_both)
+
+
+def _names(text: str) -> dict[str, str]:
+    """What each stands for. A heading may give itself one, as in `## Usage {#usage}`."""
+    of_headings = {name: title for title, name in re.findall(r"(?m)^(#[^{\n]*)(\{#[\w-]+\})", text)}
+    return dict(_DEFINITION.findall(text)) | of_headings
 
 
 def _new_headings(side: _Lists, ancestor: _Lists) -> set[tuple[str, _Path]]:
