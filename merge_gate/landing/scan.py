@@ -76,7 +76,7 @@ def scan_base(
     workspace.config(base)  # read once, before the threads need it
     assess(workspace, LandingInput(), request, surveyed, lambda change: readiness[change.id], others)
     clean = CleanChanges(workspace.scratch, surveyed, method, surveyed.clean)
-    pairs = find_pairs(workspace, clean, with_names=True)
+    pairs = find_pairs(workspace, clean)
     planner = Planner(clean, pairs)
     is_out = [_is_left_out(change) for change in clean.changes]
     held = planner.waiting_for(set(compress(range(len(is_out)), is_out)))

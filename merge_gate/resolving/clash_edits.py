@@ -4,9 +4,10 @@ import posixpath
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
-from merge_gate.conflicts.clashes.edits import block_at, keys_in_data, names_in_code, text_of
+from merge_gate.conflicts.clashes.edits import block_at, keys_in_data, names_in_code
 from merge_gate.conflicts.clashes.numbers import read_number
 from merge_gate.model.facts import Clash, Entry
+from merge_gate.syntax.lines import as_text
 
 
 def renumbered_folders(clashes: Iterable[Clash]) -> tuple[str, ...]:
@@ -40,7 +41,7 @@ def find_new_names(gone: Mapping[str, Entry], new: Mapping[str, Entry]) -> dict[
 def lines_that_may_go(clashes: Sequence[Clash], path: str, given: bytes) -> bytes:
     """Both halves of each double in the file, with the imports, and the lines that name a number which is to change."""
     lines = given.split(b"\n")
-    texts = text_of(given).split("\n")
+    texts = as_text(given).split("\n")
     places: set[int] = set()
     for clash in clashes:
         if clash.kind == "number":
@@ -67,6 +68,6 @@ def both_are_gone(clash: Clash, given: Sequence[bytes], result: Sequence[bytes])
     names = read(clash.on_base.text) & read(clash.on_branch.text)
 
     def count(files: Sequence[bytes]) -> int:
-        return sum(names <= read(line) for file in files for line in text_of(file).split("\n"))
+        return sum(names <= read(line) for file in files for line in as_text(file).split("\n"))
 
     return bool(names) and count(result) < count(given) - 1

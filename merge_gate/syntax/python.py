@@ -59,8 +59,10 @@ class Python(Language):
     )
     # With the built-ins of newer Pythons and of Windows.
     provided = re.compile("|".join([*dir(builtins), r"__\w+__", "_", "WindowsError", "PythonFinalizationError"]))
+    # A variable that is indented further is nearly always a local one.
     may_define = re.compile(
-        r"(?m)^.*\b(?:def|class|as|type) +(\w+)|\bimport +(.*)|^[ \t]*(?:self\.)?(\w+(?:, *\w+)*) *(?:[:=,)#]|$)"
+        r"(?m)^[ \t]*(?:async +)?(?:def|class|type) +(\w+)|\bimport +(.*)|^[ \t]*self\.(\w+) *[:=,]"
+        r"|^(?: {0,4}|\t)(\w+(?:, *\w+)*) *[:=]|^(?: {1,8}|\t+)((?:\w+(?: as |, *))*\w+) *(?:,? *(?:#|$)|\))"
     )
     may_start_a_definition = re.compile(r"\b(def|class) ")
     manifest = "__init__.py"

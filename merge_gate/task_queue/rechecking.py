@@ -169,7 +169,7 @@ class Rechecker:
             raise error
         clean = CleanChanges(workspace.scratch, surveyed, problem.method, surveyed.clean)
         involved: set[str] = set()
-        pairs = find_pairs(workspace, clean, with_names=True)
+        pairs = find_pairs(workspace, clean)
         for pair, paths in pairs.collisions().items():
             if set(paths) & set(problem.paths):
                 involved.update(clean.changes[position].id for position in pair)

@@ -1,12 +1,10 @@
 """Which lines an edit added, and the words that those lines may define. It needs no parser and no process."""
 
-import operator
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import compress, count
+from collections.abc import Callable, Iterator, Sequence
 
-from merge_gate.syntax.lines import indent_of
+from merge_gate.syntax.lines import indent_of, without_common_ends
 
 _KEYWORDS = (
     "export|default|declare|abstract|async|public|private|protected|static|readonly|override|accessor|get|set|unsafe"
@@ -25,10 +23,6 @@ _STATEMENT = re.compile(
 )
 
 
-def text_of(content: bytes) -> str:
-    return content.decode(errors="replace").replace("\ufeff", "").replace("\r\n", "\n")
-
-
 def added_lines(old: Sequence[str], new: Sequence[str]) -> list[int]:
     """Their places in `new`, in order. A line that was moved counts, as in git's diff, and so may those it passed."""
     return [place for _, added in _replacements(old, new) for place in added]
@@ -36,7 +30,7 @@ def added_lines(old: Sequence[str], new: Sequence[str]) -> list[int]:
 
 def _replacements(old: Sequence[str], new: Sequence[str]) -> Iterator[tuple[range, range]]:
     """Each stretch of `new` that differs, after the stretch of `old` that it stands for."""
-    old_span, new_span = _without_common_ends(old, new, range(len(old)), range(len(new)))
+    old_span, new_span = without_common_ends(old, new, range(len(old)), range(len(new)))
     old_counts = Counter(old[old_span.start : old_span.stop])
     new_counts = Counter(new[new_span.start : new_span.stop])
     old_places = {old[place]: place for place in old_span}
@@ -48,21 +42,8 @@ def _replacements(old: Sequence[str], new: Sequence[str]) -> Iterator[tuple[rang
     old_start, new_start = old_span.start, new_span.start
     for old_stop, new_stop in [*in_order, (old_span.stop, new_span.stop)]:
         if new_start < new_stop:
-            yield _without_common_ends(old, new, range(old_start, old_stop), range(new_start, new_stop))
+            yield without_common_ends(old, new, range(old_start, old_stop), range(new_start, new_stop))
         old_start, new_start = old_stop + 1, new_stop + 1
-
-
-def _without_common_ends(old: Sequence[str], new: Sequence[str], before: range, after: range) -> tuple[range, range]:
-    old, new = old[before.start : before.stop], new[after.start : after.stop]
-    shorter = min(len(old), len(new))
-    head = _first_difference(old, new, shorter)
-    tail = min(_first_difference(reversed(old), reversed(new), shorter), shorter - head)
-    return before[head : len(before) - tail], after[head : len(after) - tail]
-
-
-def _first_difference(one: Iterable[str], other: Iterable[str], otherwise: int) -> int:
-    """With no loop in Python, since a lock has tens of thousands of lines."""
-    return next(compress(count(), map(operator.ne, one, other)), otherwise)
 
 
 def new_names(old: Sequence[str], new: Sequence[str], names_in: Callable[[str], set[str]]) -> set[str]:

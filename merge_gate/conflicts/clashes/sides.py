@@ -9,9 +9,9 @@ from typing import NamedTuple, TypeVar
 from merge_gate.adapters.git.objects import FOLDER_MODE
 from merge_gate.adapters.git.output import FileChange
 from merge_gate.adapters.git.scratch import Scratch
-from merge_gate.conflicts.clashes.edits import text_of
 from merge_gate.model.facts import Clash, Entry, MergeSides, Stages
 from merge_gate.model.text import is_binary, valid_unicode
+from merge_gate.syntax.lines import as_text
 
 LARGEST_FILE = 16 << 20
 # A claim that any other edit of the same file or folder may clash with.
@@ -54,7 +54,7 @@ def read_ahead(scratch: Scratch, entries: Iterable[Entry | None]) -> Mapping[str
     blobs = scratch.read_blobs(sha for sha, size in sizes.items() if size <= LARGEST_FILE)
     # A new dictionary each time, since threads share it. Only the latest batch is kept.
     texts = {sha: kept.get(sha) for sha in wanted}
-    texts.update((sha, text_of(blob)) for sha, blob in blobs.items() if not is_binary(blob))
+    texts.update((sha, as_text(blob)) for sha, blob in blobs.items() if not is_binary(blob))
     scratch.known["texts",] = texts
     return texts
 

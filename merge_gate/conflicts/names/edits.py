@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property, partial
 from typing import TYPE_CHECKING, NamedTuple
 
 from merge_gate.adapters.git.output import FileChange
@@ -12,6 +12,7 @@ from merge_gate.adapters.git.scratch import Scratch
 from merge_gate.conflicts.reporting import fitting
 from merge_gate.model.text import count
 from merge_gate.syntax.languages import family_of, language_of, read_code
+from merge_gate.syntax.lines import as_text, without_common_ends
 
 if TYPE_CHECKING:
     from merge_gate.syntax.code import Code
@@ -90,16 +91,15 @@ def read_edits(scratch: Scratch, sides: Sequence[Sequence[FileChange]], warn: Wa
     for change in unknown:
         old, new = (texts.get(entry.sha) if entry else "" for entry in (change.old, change.new))
         if old is not None and new is not None:
-            scratch.known["source edit", change] = SourceEdit(change, *_changed_lines(old, new))
+            scratch.known["source edit", change] = SourceEdit(change, *_changed_lines(old.split("\n"), new.split("\n")))
     known = scratch.known
     return [[known["source edit", each] for each in changes if ("source edit", each) in known] for changes in wanted]
 
 
-def _changed_lines(old: str, new: str) -> tuple[str, str]:
-    before, after = Counter(old.split("\n")), Counter(new.split("\n"))
-    differing = {line for line, _ in before.items() ^ after.items()}
-    removed = [line for line in differing if before[line] > after[line]]
-    return "\n".join(removed), "\n".join(differing.difference(removed))
+def _changed_lines(old: Sequence[str], new: Sequence[str]) -> tuple[str, str]:
+    in_old, in_new = without_common_ends(old, new, range(len(old)), range(len(new)))
+    before, after = Counter(old[in_old.start : in_old.stop]), Counter(new[in_new.start : in_new.stop])
+    return "\n".join(before - after), "\n".join(after - before)
 
 
 def read_texts(scratch: Scratch, ids: Iterable[str], warn: Warn) -> dict[str, str]:
@@ -110,11 +110,6 @@ def read_texts(scratch: Scratch, ids: Iterable[str], warn: Warn) -> dict[str, st
     if unread := len(sizes) - len(chosen):
         warn(f"The search for removed names left out {count(unread, 'source file')}, for size.")
     return {sha: as_text(blob) for sha, blob in scratch.read_blobs(chosen).items()}
-
-
-def as_text(blob: bytes) -> str:
-    # In a merged file, the BOM may stand after a marker.
-    return blob.decode(errors="replace").replace("\ufeff", "").replace("\r\n", "\n")
 
 
 def read_versions(scratch: Scratch, edit: SourceEdit) -> tuple["Code | None", "Code | None"]:
@@ -134,16 +129,27 @@ def removed_by(scratch: Scratch, edit: SourceEdit, wanted: Collection[str], unre
     if has_left:
         words = _defined_words(language, as_text(scratch.read_file(change.old)), unless_in="")
     words = {word for word in words if word in wanted and not language.provided.fullmatch(word)}
-    if words:
-        old, new = read_versions(scratch, edit)
-        if not old or not new:
+    versions = cache(partial(read_versions, scratch, edit))
+    for word in sorted(words):
+        # Each conflict of a fleet asks this of the same edits of the base.
+        key = ("lost from", change, word)
+        if key not in scratch.known:
+            scratch.known[key] = _owners_that_lost(word, *versions(), has_left=has_left)
+        if scratch.known[key] is None:
             unread.add(change.path)
             return
-        for word in sorted(words):
-            gone = old.owners_of(word) - ({""} if has_left else {"", *new.owners_of(word)})
-            path = change.old_path if has_left else change.path
-            yield from (Suspect(path, word, owner) for owner in sorted(gone, key=str))
+        path = change.old_path if has_left else change.path
+        yield from (Suspect(path, word, owner) for owner in scratch.known[key])
     if not change.new or change.old_path != change.path:
         name = language.module_name(change.old_path)
         if name and all(word in wanted for word in WORD.findall(name)):
             yield Suspect(change.old_path, name, is_module=True)
+
+
+def _owners_that_lost(word: str, old: "Code | None", new: "Code | None", *, has_left: bool) -> list[str | None] | None:
+    if not old or not new:
+        return None
+    owners = old.owners_of(word) - {""}
+    if owners and not has_left:
+        owners -= new.owners_of(word)
+    return sorted(owners, key=str)

@@ -6,11 +6,12 @@ from difflib import SequenceMatcher
 
 from merge_gate.adapters.git.log import read_changes
 from merge_gate.adapters.git.scratch import Scratch
-from merge_gate.conflicts.names.edits import WORD, SourceEdit, as_text, read_versions
+from merge_gate.conflicts.names.edits import WORD, SourceEdit, read_versions
 from merge_gate.model.facts import RemovedName
 from merge_gate.syntax.code import Code, Statement
 from merge_gate.syntax.language import text_of
 from merge_gate.syntax.languages import read_code
+from merge_gate.syntax.lines import as_text
 
 # Of a definition's words, other than its name.
 _LEAST_SHARED = 0.7

@@ -1,9 +1,9 @@
 """Finds the changes that collide, by landing one and really merging the other."""
 
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cache, partial
 from posixpath import basename
 
 from merge_gate.adapters.git.batches import diff_all, merge_each
@@ -66,8 +66,9 @@ class Pairs:
     # What landing each change does to the base.
     effects: Sequence[Sequence[FileChange]]
     clashes: PairClashes
-    # They are collisions, but not among `conflicts`, since both changes may land if the tests pass.
-    removed_names: PairClashes
+    # They are collisions, but not among `conflicts`, since both changes may land if the tests pass. So a plan need
+    # not wait for this search.
+    removed_names: Callable[[], PairClashes]
 
     def collide(self, one: int, other: int) -> bool:
         return (one, other) in self.conflicts or (other, one) in self.conflicts
@@ -75,7 +76,7 @@ class Pairs:
     def clashing(self) -> dict[tuple[int, int], tuple[int, list[Clash]]]:
         """Each pair once, the older change first. With the one that is the branch, the newer if it can be."""
         by_pair: dict[tuple[int, int], tuple[int, list[Clash]]] = {}
-        for (first, second), clashes in sorted(joined(self.clashes, self.removed_names).items()):
+        for (first, second), clashes in sorted(joined(self.clashes, self.removed_names()).items()):
             by_pair.setdefault((min(first, second), max(first, second)), (second, clashes))
         return by_pair
 
@@ -84,12 +85,12 @@ class Pairs:
         files: dict[tuple[int, int], set[str]] = defaultdict(set)
         for pair, paths in self.conflicts.items():
             files[min(pair), max(pair)].update(paths)
-        for pair, clashes in self.removed_names.items():
+        for pair, clashes in self.removed_names().items():
             files[pair].update(path for clash in clashes for path in clash.paths)
         return dict(sorted(files.items()))
 
 
-def find_pairs(workspace: Workspace, clean: CleanChanges, *, with_names: bool = False) -> Pairs:
+def find_pairs(workspace: Workspace, clean: CleanChanges) -> Pairs:
     scratch, survey, changes = clean.scratch, clean.survey, clean.changes
     tips = [clean.land(survey.base.sha, position, change.merged_tree) for position, change in enumerate(changes)]
     effects = diff_all(scratch, [(survey.base.sha, tip) for tip in tips], "-t")
@@ -122,7 +123,5 @@ def find_pairs(workspace: Workspace, clean: CleanChanges, *, with_names: bool = 
     clashes = clashes_between(workspace, survey, changes, tips, effects, is_unmarked)
     for pair, found in clashes.items():
         conflicts[pair] = sorted({*conflicts.get(pair, ()), *(path for clash in found for path in clash.paths)})
-    names = {}
-    if with_names:
-        names = removed_names_between(workspace, survey, changes, lambda pair: pair not in stopped)
+    names = cache(partial(removed_names_between, workspace, survey, changes, lambda pair: pair not in stopped))
     return Pairs(conflicts, stopped, effects, clashes, names)

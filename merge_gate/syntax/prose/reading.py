@@ -71,12 +71,12 @@ def _has_releases(text: str) -> bool:
 
 
 # The rule and the driver's guards read the same few versions of a file.
-@lru_cache(maxsize=8)
+@lru_cache(maxsize=32)
 def _outline(reader: Reader, text: str) -> Block:
     return read_outline(_lines(reader, text))
 
 
-@lru_cache(maxsize=8)
+@lru_cache(maxsize=32)
 def _lines(reader: Reader, text: str) -> list[Line]:
     texts = split_lines(text)
     starts = markdown.block_starts(texts) if reader.is_markdown else plain.block_starts(texts)
