@@ -104,7 +104,10 @@ def _without_bom_and_cr(text: str) -> str:
 def _late(reader: Reader, adder: str, ancestor: str, releaser: str, merged: str, side: Side) -> Iterator[LateEntry]:
     before = reader.outline(ancestor)
     made = made_releases(before, reader.outline(releaser))
-    if not made:
+    # Nearly always, each of those is still as its side made it.
+    if not made or all(
+        each.content == made[each.key].content for each in reader.outline(merged).walk() if each.key in made
+    ):
         return
     waiting = _unreleased_work(before, reader.outline(adder), made)
     shipped = Counter((each.release_key, each.words) for each in _placed(reader.outline(releaser)))
