@@ -5,7 +5,7 @@ import os
 import re
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cache, partial
 from typing import Any, Self, TypeVar, cast
 
 from pydantic import BaseModel
@@ -162,7 +162,8 @@ class Context:
 
     def redact(self, value: T) -> T:
         """The pass over all that is printed, stored or posted: a text, or the texts in a model, list or dict."""
-        return cast(T, _with_texts(value, partial(_redacted, secrets=self.distinctive_secrets)))
+        redacted = cache(partial(_redacted, secrets=self.distinctive_secrets))  # a long report repeats most texts
+        return cast(T, _with_texts(value, redacted))
 
     def redact_log(self, output: str) -> str:
         """For a program's output, before it is cut. Even a secret that is a plain word is hidden here."""
