@@ -56,6 +56,7 @@ def conflicted(kind: Kind, size: int, run: str) -> ConflictedFile:
 
 def seconds(file: ConflictedFile) -> float:
     gc.collect()
+    gc.freeze()  # or each collection would also walk what earlier runs left in the caches
     start = time.process_time()
     if not isinstance(settle(file), Settled):
         finish([f"{file.path} was not settled"])

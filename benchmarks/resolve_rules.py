@@ -11,13 +11,15 @@ from functools import cache
 from typing import NamedTuple
 
 from benchmarks.harness import Merge, Repository, borrowed_clone, clone_parser, finish, print_table
-from merge_gate.conflicts.hunks import MARKER_SIZE, split_markers
+from merge_gate.conflicts.hunks import MARKER_SIZE, Versions, split_markers
 from merge_gate.resolving.rules.driver import RULE_NAMES, ConflictedFile, Settled, settle
 from merge_gate.resolving.rules.kept_lines import added_words
 
 ALL_RULES = "all rules"
 UNION = "git merge-file --union"
 LINES, WORDS = rb"\S(?:.*\S)?", rb"\w+"
+# Entries that stay unreleased take a copy of their headings along.
+HEADING = re.compile(rb"(?im)^(##+ .*|unreleased\s*)$")
 TAKES_IN_THE_BASE = re.compile(r"(?i)merge.*\b(main|master)\b.* into |merge (origin/)?(main|master)\b")
 
 
@@ -84,11 +86,12 @@ def counted(content: bytes, unit: bytes = LINES) -> Counter[bytes]:
     return Counter(re.findall(unit, content.replace(b"\r", b"")))
 
 
-def miscounted(file: ConflictedFile, settled: bytes, unit: bytes) -> list[bytes]:
+def miscounted(settled: bytes, versions: Versions[bytes], unit: bytes) -> list[bytes]:
     """Those whose count is not the ancestor's with both sides' changes. Where both changed it, they may share edits."""
-    result, ancestor, *sides = (counted(each, unit) for each in (settled, file.ancestor, file.branch, file.remote))
+    result, branch, ancestor, remote = (counted(HEADING.sub(b"", each), unit) for each in (settled, *versions))
+    sides = (branch, remote)
     wrong = []
-    for key in result | sides[0] | sides[1]:
+    for key in result | branch | remote:
         smaller, larger = sorted((side[key] - ancestor[key] for side in sides), key=abs)
         allowed = [smaller + larger, *([smaller, larger] if smaller else [])]
         if not max(0, ancestor[key] + min(allowed)) <= result[key] <= max(0, ancestor[key] + max(allowed)):
@@ -97,8 +100,11 @@ def miscounted(file: ConflictedFile, settled: bytes, unit: bytes) -> list[bytes]
 
 
 def lost_or_invented(file: ConflictedFile, settled: bytes) -> list[bytes]:
-    """A line may gain a comma, or be joined with another version of itself, which keeps the count of its words."""
-    return miscounted(file, settled, LINES) and miscounted(file, settled, WORDS)
+    """Git's merge of the rest is taken as it is, so each side is that with its own lines in the hunks."""
+    pieces = [piece if isinstance(piece, Versions) else [piece] * 3 for piece in file.pieces]
+    versions = Versions(*map(b"".join, zip(*pieces, strict=True)))
+    # A line may gain a comma, or be joined with another version of itself, which keeps the count of its words.
+    return miscounted(settled, versions, LINES) and miscounted(settled, versions, WORDS)
 
 
 def describe(file: ConflictedFile, settled: bytes, committed: bytes) -> str:
