@@ -157,7 +157,7 @@ class JavaScript(Language):
             holder = field_text(parent, "object")
             if holder.endswith("exports"):
                 return Role.BINDING
-            return Role.MEMBER if holder == "this" else Role.GIFT
+            return Role.MEMBER if holder == "this" else Role.ASSIGNMENT
         if word.type == "property_identifier":
             is_exported = field_text(parent_of(parent_of(parent)), "left") == "module.exports"
             return Role.BINDING if is_exported else Role.MEMBER

@@ -83,8 +83,8 @@ class Role(Enum):
     BINDING = auto()
     # It defines a method or a field.
     MEMBER = auto()
-    # It may give the name to something else, as `x.name = 1` does.
-    GIFT = auto()
+    # It may define the name in another file or object, as `x.name = 1` does.
+    ASSIGNMENT = auto()
 
 
 class NameList(NamedTuple):

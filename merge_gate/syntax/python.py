@@ -107,16 +107,16 @@ class Python(Language):
     def role(self, word: Node) -> Role | None:
         if word.type == "string_content":
             call = enclosing(word, "call")
-            return Role.GIFT if call and field_text(call, "function").endswith(("setattr", "hasattr")) else None
+            return Role.ASSIGNMENT if call and field_text(call, "function").endswith(("setattr", "hasattr")) else None
         place = place_of(word)
         if word.type != "identifier" or place in ("keyword_argument.name", "keyword_pattern"):
             return None
         if place == "attribute.attribute":
             if place_of(outside(parent_of(word), _PATTERNS)) not in _BINDINGS:
                 return Role.USE
-            return Role.MEMBER if field_text(parent_of(word), "object") in self.own_words else Role.GIFT
+            return Role.MEMBER if field_text(parent_of(word), "object") in self.own_words else Role.ASSIGNMENT
         if place == "global_statement":
-            return Role.GIFT
+            return Role.ASSIGNMENT
         if not _binds(word):
             return Role.USE
         is_a_name = place.endswith("_definition.name")

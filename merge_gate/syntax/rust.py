@@ -238,7 +238,7 @@ def _role_in_a_macro(word: Node) -> Role | None:
     """Only a call or a path is certainly a use there. Any other mention may define the name."""
     before, after = text_of(word.prev_sibling), text_of(word.next_sibling)
     if not enclosing(word, "function_item"):
-        return Role.GIFT
+        return Role.ASSIGNMENT
     if before in (".", "::") or (after.startswith(("(", "::")) and before not in ("fn", "struct", "let")):
         return Role.USE
     return Role.BINDING

@@ -178,3 +178,7 @@ def test_union_brings_back_no_line_that_a_side_removed():
 def test_the_removal_of_one_copy_of_a_line_is_kept(result, is_kept, joins_lines):
     conflict = TextConflict("a", "x\n", "x\nx\n", "x\nx\nc\n", ["x\n", Versions("", "x\n", "x\nc\n")])
     assert keeps_lines(conflict, [result], joins_lines=joins_lines) is is_kept
+
+
+def test_a_file_of_bare_carriage_returns_says_why_it_is_left():
+    assert "line ends" in outcome("a.env", "A=1\r", "A=1\rB=2\r", "A=1\rC=3\r").reason

@@ -57,7 +57,7 @@ def _may_come_from_elsewhere(suspect: Suspect, language: Language, sources: Sour
     """By an assignment from outside, or, for a member, from any other type, which may be a subclass or a mixin."""
     if suspect.is_module:
         return False
-    roles = (Role.GIFT, Role.MEMBER) if suspect.owner else (Role.GIFT,)
+    roles = (Role.ASSIGNMENT, Role.MEMBER) if suspect.owner else (Role.ASSIGNMENT,)
     for code in map(sources.code, sources.mentioning(suspect.name)):
         if code and any(word.role in roles for word in code.words(suspect.name)):
             return True

@@ -236,6 +236,8 @@ def _merged_encoding(branch: bytes, ancestor: bytes, remote: bytes) -> Encoding:
         raise Unreadable("It is saved as UTF-16, which git does not merge by lines.")
     if any(map(is_binary, versions)):
         raise Unreadable("Git takes it for a binary file, which has no lines to merge.")
+    if any(b"\r" in content and b"\n" not in content for content in versions):
+        raise Unreadable("Its line ends are CR alone, so git takes it for one line.")
     crlf = {content.count(b"\r\n") == content.count(b"\n") for content in versions if b"\n" in content}
     if True in crlf and any(b"\n" in content and b"\r\n" not in content for content in versions):
         raise Unreadable("Its versions differ in their line ends (CRLF and LF), so their lines cannot be mixed.")
