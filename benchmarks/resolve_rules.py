@@ -100,11 +100,13 @@ def miscounted(settled: bytes, versions: Versions[bytes], unit: bytes) -> list[b
 
 
 def lost_or_invented(file: ConflictedFile, settled: bytes) -> list[bytes]:
-    """Git's merge of the rest is taken as it is, so each side is that with its own lines in the hunks."""
+    """Whole files hide an edit that both sides made, and git may cut its hunks oddly, so both views must show it."""
     pieces = [piece if isinstance(piece, Versions) else [piece] * 3 for piece in file.pieces]
-    versions = Versions(*map(b"".join, zip(*pieces, strict=True)))
+    by_hunks = Versions(*map(b"".join, zip(*pieces, strict=True)))
+    whole = Versions(file.branch, file.ancestor, file.remote)
     # A line may gain a comma, or be joined with another version of itself, which keeps the count of its words.
-    return miscounted(settled, versions, LINES) and miscounted(settled, versions, WORDS)
+    found = [miscounted(settled, versions, unit) for versions in (by_hunks, whole) for unit in (LINES, WORDS)]
+    return found[-1] if all(found) else []
 
 
 def describe(file: ConflictedFile, settled: bytes, committed: bytes) -> str:
