@@ -1,9 +1,11 @@
 """Data files: whether one parses, and which of its keys are doubled."""
 
+import ast
 import configparser
 import json
 import posixpath
 import tomllib
+import warnings
 from collections import defaultdict
 from collections.abc import Callable
 from xml.parsers import expat
@@ -68,7 +70,7 @@ def parses(suffix: str, content: bytes) -> bool:
         return True
     try:
         parse(content)
-    except (ValueError, RecursionError, configparser.Error, expat.ExpatError):
+    except (ValueError, SyntaxError, RecursionError, configparser.Error, expat.ExpatError):
         return False
     return True
 
@@ -76,6 +78,12 @@ def parses(suffix: str, content: bytes) -> bool:
 def _refuse_doubles(keys: list[str]) -> None:
     if len(set(keys)) < len(keys):
         raise ValueError("a key is doubled")
+
+
+def _python(content: bytes) -> None:
+    """Its tree-sitter grammar also takes what Python refuses, such as a wrong indent."""
+    with warnings.catch_warnings(action="ignore"):
+        ast.parse(content)
 
 
 def _json(content: bytes) -> None:
@@ -119,6 +127,8 @@ def _yaml(content: bytes) -> None:
 
 
 _PARSERS: dict[str, Callable[[bytes], None]] = {
+    ".py": _python,
+    ".pyi": _python,
     ".json": _json,
     ".ipynb": _json,
     ".toml": _toml,

@@ -182,3 +182,8 @@ def test_the_removal_of_one_copy_of_a_line_is_kept(result, is_kept, joins_lines)
 
 def test_a_file_of_bare_carriage_returns_says_why_it_is_left():
     assert "line ends" in outcome("a.env", "A=1\r", "A=1\rB=2\r", "A=1\rC=3\r").reason
+
+
+def test_python_that_only_its_lenient_grammar_would_read_is_left():
+    function = "def f():\n    a()\n"
+    assert settled_text("a.py", function, function + "c()\n", function + "    b()\n", union=True) is None
