@@ -23,7 +23,7 @@ def name_findings(workspace: Workspace, head: str, start: str, merged: str) -> l
             level="warning",
         )
         for branch, base in _merges(scratch, head, start)
-        for ancestor in (scratch.known_merge_bases(branch, base) or scratch.merge_bases(branch, base))[:1]
+        for ancestor in scratch.last_merge_bases(branch, base)[:1]
         for name in removed_names(scratch, ancestor, branch, base, merged, workspace.context.warn)
         for use in name.uses
     }

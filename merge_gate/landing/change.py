@@ -136,6 +136,9 @@ class Change:
     def merges(self) -> bool:
         return self.merge.is_clean
 
+    def is_in_a_stack_with(self, other: "Change") -> bool:
+        return self.head in other.own_commits or other.head in self.own_commits
+
     @property
     def needs_resolving(self) -> bool:
         return self.conflicts or bool(self.clashes)

@@ -2,7 +2,7 @@
 
 import operator
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from itertools import compress, count
 
 
@@ -23,12 +23,11 @@ def indent_of(line: str) -> int:
 
 def without_common_ends(old: Sequence[str], new: Sequence[str], before: range, after: range) -> tuple[range, range]:
     old, new = old[before.start : before.stop], new[after.start : after.stop]
-    shorter = min(len(old), len(new))
-    head = _first_difference(old, new, shorter)
-    tail = min(_first_difference(reversed(old), reversed(new), shorter), shorter - head)
+    head = shared_start(old, new)
+    tail = shared_start(old[head:][::-1], new[head:][::-1])
     return before[head : len(before) - tail], after[head : len(after) - tail]
 
 
-def _first_difference(one: Iterable[str], other: Iterable[str], otherwise: int) -> int:
-    """With no loop in Python, since a lock has tens of thousands of lines."""
-    return next(compress(count(), map(operator.ne, one, other)), otherwise)
+def shared_start(first: Sequence[object], second: Sequence[object]) -> int:
+    """How many items both start with. It has no loop in Python, since a lock has tens of thousands of lines."""
+    return next(compress(count(), map(operator.ne, first, second)), min(len(first), len(second)))

@@ -3,7 +3,7 @@
 import pytest
 
 from merge_gate.resolving.rules.claims import claim_one_thing
-from merge_gate.resolving.rules.patterns import shadows
+from merge_gate.resolving.rules.patterns import any_shadows
 from tests.support.three_versions import settled_text
 
 
@@ -67,8 +67,8 @@ def test_another_spelling_is_the_same_claim(branch, base):
     ],
 )
 def test_patterns_that_match_one_text_shadow_each_other(first, second):
-    assert shadows(first, second)
-    assert shadows(second, first)
+    assert any_shadows([first], [second])
+    assert any_shadows([second], [first])
 
 
 @pytest.mark.parametrize(
@@ -84,7 +84,7 @@ def test_patterns_that_match_one_text_shadow_each_other(first, second):
     ],
 )
 def test_patterns_that_match_different_texts_do_not(first, second):
-    assert not shadows(first, second)
+    assert not any_shadows([first], [second])
 
 
 @pytest.mark.parametrize(

@@ -133,6 +133,10 @@ class Scratch:
         """What was last found for these commits, with no process. Empty if nobody has asked."""
         return list(self.known.get(("merge bases", frozenset(commits)), ()))
 
+    def last_merge_bases(self, *commits: str) -> list[str]:
+        """It asks git only if nobody has."""
+        return self.known_merge_bases(*commits) or self.merge_bases(*commits)
+
     def is_ancestor(self, older: str, newer: str) -> bool:
         return self.ask("merge-base", "--is-ancestor", older, newer, ok=(0, 1)).status == 0
 

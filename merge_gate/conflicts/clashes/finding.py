@@ -73,7 +73,7 @@ def clashes_of_merge(
     scratch: Scratch, head: str, base: str, merged: str, warn: Warn, unsearched: Collection[str] = ()
 ) -> list[Clash]:
     """The same for a caller that has only the two commits, each clash with the commits behind it."""
-    ancestors = scratch.known_merge_bases(head, base) or scratch.merge_bases(head, base)
+    ancestors = scratch.last_merge_bases(head, base)
     if not ancestors:
         return []
     own = read_commits(scratch, [head, f"^{base}"])
@@ -89,7 +89,7 @@ def earlier_merges(scratch: Scratch, own: Mapping[str, Commit]) -> Iterator[Merg
     for commit in merges[:_MOST_EARLIER_MERGES]:
         branch, base = sorted(commit.parents, key=lambda parent: parent not in own)
         if branch in own and base not in own:
-            ancestors = scratch.known_merge_bases(branch, base) or scratch.merge_bases(branch, base)
+            ancestors = scratch.last_merge_bases(branch, base)
             yield from (MergeSides(ancestor, branch, base) for ancestor in ancestors[:1])
 
 

@@ -31,7 +31,7 @@ def _by_rules(run: Run, target: Target) -> Resolved | State:
     """What they leave on top of a batch is not tried again once that batch is the base."""
     scratch = run.workspace.scratch
     head, base = target.work.commit, target.base.sha
-    ancestors = scratch.known_merge_bases(head, base) or scratch.merge_bases(head, base)
+    ancestors = scratch.last_merge_bases(head, base)
     key = (head, scratch.tree_of(base), *ancestors)
     resolved = run.left_by_rules.get(key) or _resolve(run, target, None)
     if isinstance(resolved, State):

@@ -72,5 +72,4 @@ def _as_clash(name: RemovedName, sides: MergeSides) -> Clash:
 
 
 def _is_a_stack(changes: Sequence[Change], pair: tuple[int, int]) -> bool:
-    one, other = changes[pair[0]], changes[pair[1]]
-    return one.head in other.own_commits or other.head in one.own_commits
+    return changes[pair[0]].is_in_a_stack_with(changes[pair[1]])

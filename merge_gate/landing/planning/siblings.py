@@ -97,11 +97,7 @@ def _clashes(
 
 def _others(own: Change, siblings: Sequence[Change]) -> list[tuple[int, Change]]:
     """With their positions. Work that one is stacked on, or that is stacked on one's own, is no rival."""
-    return [
-        (position, change)
-        for position, change in enumerate(siblings, 1)
-        if change.head not in own.own_commits and own.head not in change.own_commits
-    ]
+    return [(position, change) for position, change in enumerate(siblings, 1) if not change.is_in_a_stack_with(own)]
 
 
 def _siblings(workspace: Workspace, target: Target, *, is_checked_out: bool) -> list[OpenChange | UnknownChange]:

@@ -16,13 +16,8 @@ _PARAMETER = re.compile(r"(?<=/)[:$]\w+(\([^)]*\))?\??|\{[^{}]*\}|<[^<>]*>|\[[^]
 _REGEX_WILDCARD = re.compile(r"(\((\\.|[^()\\])*\)|\[[^]]*\]|\\[dwsDWS]|(?<!\\)\.)[*+?]*|(\\.|[^\\])[*+?]")
 
 
-def shadows(first: str, second: str) -> bool:
-    """True of `/users/:id` and `/users/me` or `/users/{name}`, of `@/*` and `@/lib/db`, and of two that are equal."""
-    return any_shadows([first], [second])
-
-
 def any_shadows(first: Iterable[str], second: Iterable[str]) -> bool:
-    """Whether one of the first and one of the second do."""
+    """Whether one of each can match one text, as `/users/:id` and `/users/me` can, or `@/*` and `@/lib/db`."""
     one, other = _by_start(first), _by_start(second)
     # Only patterns that start alike can overlap, which spares comparing each with each.
     for longer, shorter in ((one, other), (other, one)):

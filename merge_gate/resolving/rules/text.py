@@ -85,9 +85,3 @@ def changed_value(branch: T, ancestor: T | None, remote: T) -> T:
     if remote == ancestor:
         return branch
     raise Undecided
-
-
-def shared_start(first: Sequence[object], second: Sequence[object]) -> int:
-    """How many items both start with."""
-    shortest = min(len(first), len(second))
-    return next((index for index in range(shortest) if first[index] != second[index]), shortest)

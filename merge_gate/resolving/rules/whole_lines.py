@@ -3,8 +3,8 @@
 import re
 
 from merge_gate.conflicts.hunks import Versions
-from merge_gate.resolving.rules.text import Merged, TextConflict, settle_each_hunk, shared_start
-from merge_gate.syntax.lines import indent_of, split_lines
+from merge_gate.resolving.rules.text import Merged, TextConflict, settle_each_hunk
+from merge_gate.syntax.lines import indent_of, shared_start, split_lines
 
 Lines = list[str]
 

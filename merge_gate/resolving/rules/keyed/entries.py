@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 from itertools import takewhile
 from typing import Literal
 
-from merge_gate.resolving.rules.text import Undecided, changed_value, shared_start
-from merge_gate.syntax.lines import split_lines
+from merge_gate.resolving.rules.text import Undecided, changed_value
+from merge_gate.syntax.lines import shared_start, split_lines
 
 
 @dataclass(frozen=True)

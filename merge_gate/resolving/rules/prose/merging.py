@@ -7,7 +7,8 @@ from dataclasses import dataclass, replace
 from difflib import SequenceMatcher
 
 from merge_gate.resolving.rules.prose.rivals import have_rivals, rows_have_names
-from merge_gate.resolving.rules.text import Undecided, changed_value, shared_start
+from merge_gate.resolving.rules.text import Undecided, changed_value
+from merge_gate.syntax.lines import shared_start
 from merge_gate.syntax.prose.outline import ENTRIES, HEADINGS, VERSION, Block, Kind, entries_of, heading_title
 from merge_gate.syntax.prose.releases import age_rank, has_newest_first
 

@@ -6,7 +6,7 @@ from collections.abc import Hashable, Iterator, Sequence
 from difflib import SequenceMatcher
 from itertools import product
 
-from merge_gate.resolving.rules.text import shared_start
+from merge_gate.syntax.lines import shared_start
 from merge_gate.syntax.prose.outline import Block, Kind, entries_of, heading_title
 
 # What a list of definitions defines: "- `--force`: ...", or a link's target.
