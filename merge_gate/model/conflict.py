@@ -87,3 +87,5 @@ class ResolvedFile(Model):
     note: str | None = Field(
         default=None, description="The command that regenerated it, its clash, or why it was left."
     )
+    dropped: str | None = Field(default=None, description="The agent's reason for dropping a side's lines.")
+    outside_hunks: bool = Field(default=False, description="The agent changed more than the conflicting hunks.")

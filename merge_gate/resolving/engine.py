@@ -11,6 +11,7 @@ from merge_gate.directives.conflict import unsound_directive
 from merge_gate.directives.faults import Faults
 from merge_gate.directives.repair import repair_directive
 from merge_gate.model.conflict import ResolvedFile
+from merge_gate.model.errors import GateError
 from merge_gate.model.facts import Clash, RawConflict
 from merge_gate.model.text import count, shorten, some_of, valid_unicode
 from merge_gate.model.validation import Finding, Validation
@@ -44,6 +45,8 @@ class Blocked:
     findings: list[Finding] = field(default_factory=list)
     # Those that rules and regeneration left.
     clashes: Sequence[Clash] = ()
+    # AGENT_FAILED, where the agent ended badly and changed nothing. That says nothing about the change.
+    error: GateError | None = None
 
     def directive(self) -> str:
         """For only what is left. It reads history, so it is made on demand."""

@@ -18,6 +18,7 @@ from merge_gate.model.config import CONFIG_PATH, Config, path_matcher
 from merge_gate.model.errors import did_you_mean
 from merge_gate.model.facts import Base, Clash, RawConflict
 from merge_gate.model.inputs import DEFAULT_ATTEMPTS, ChecksInput
+from merge_gate.model.validation import Check
 from merge_gate.repository.landed.copies import with_landed
 from merge_gate.repository.landed.progress import read_progress
 from merge_gate.repository.lineage import lineages
@@ -43,6 +44,8 @@ class Options:
     may_sign: bool = True
     # False where nobody will edit what the rules leave, which then needs no markers.
     is_edited: bool = True
+    # The failure of the head's own CI, with the failed job's log. The agent is to repair it.
+    failed_ci: Check | None = None
 
 
 @dataclass(frozen=True)

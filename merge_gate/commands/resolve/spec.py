@@ -111,6 +111,8 @@ SPEC = Spec(
     example="merge-gate resolve --pr 42 --agent 'my-agent --edit' --push",
     input=ResolveInput,
     report=ResolveReport,
-    errors=GIT_ERRORS | GITHUB_ERRORS | {Code.INVALID_CONFIG, Code.TESTS_NOT_RUN, Code.FILE_READ_FAILED},
+    errors=GIT_ERRORS
+    | GITHUB_ERRORS
+    | {Code.INVALID_CONFIG, Code.TESTS_NOT_RUN, Code.AGENT_FAILED, Code.FILE_READ_FAILED},
     from_event=_from_event,
 )
