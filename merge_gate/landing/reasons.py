@@ -33,6 +33,8 @@ class Cause(Enum):
     CONFLICT = auto()
     FAILED = auto()
     BASE_FAILS = auto()
+    # The agent ended badly and changed nothing, which says nothing about the change.
+    AGENT_FAILED = auto()
     UNTESTED = auto()
     MAY_NOT_RUN = auto()
     REFUSED = auto()
@@ -108,6 +110,7 @@ _STEPS: dict[Cause, NextStep] = {
     Cause.CONFLICT: NextStep("agent", "a fix"),
     Cause.FAILED: NextStep("agent", "a fix"),
     Cause.BASE_FAILS: NextStep("maintainer", "a repair of the base"),
+    Cause.AGENT_FAILED: NextStep("maintainer", "an agent that works"),
     Cause.MAY_NOT_RUN: NextStep("maintainer", "a run that may test its code"),
     Cause.DRAFT: NextStep("author", "being marked ready"),
     Cause.HOLD: NextStep("maintainer", "the removal of the label {}"),
