@@ -91,6 +91,9 @@ class CiResult:
     is_running: bool = False
     url: str | None = None
     started_at: datetime | None = None
+    # These two come only from REST. The summary is what the check says of itself.
+    was_cancelled: bool = False
+    summary: str = ""
 
     @property
     def is_a_job(self) -> bool:

@@ -225,10 +225,16 @@ def _posted(status: dict[str, Any]) -> PostedStatus:
 
 
 def _rest_status(status: dict[str, Any]) -> CiResult:
-    state, _, link = _posted(status)
-    outcome = _OUTCOMES.get(state, "failed")
-    started_at = time_in(status, "created_at")
-    return CiResult(status["context"], status["id"], outcome, is_status=True, url=link, started_at=started_at)
+    posted = _posted(status)
+    return CiResult(
+        name=status["context"],
+        sequence=status["id"],
+        outcome=_OUTCOMES.get(posted.state, "failed"),
+        is_status=True,
+        url=posted.link,
+        started_at=time_in(status, "created_at"),
+        summary=posted.description,
+    )
 
 
 def _rest_check_run(run: dict[str, Any], workflow: WorkflowRun | None) -> CiResult:
@@ -242,6 +248,8 @@ def _rest_check_run(run: dict[str, Any], workflow: WorkflowRun | None) -> CiResu
         url=run.get("details_url") or run.get("html_url"),
         # A job that is run again tests the commit that its workflow run began with.
         started_at=workflow.created_at if workflow else time_in(run, "started_at"),
+        was_cancelled=run.get("conclusion") == "cancelled",
+        summary="\n".join(filter(None, (value_at(run, f"output.{part}") for part in ("title", "summary", "text")))),
     )
 
 

@@ -1,3 +1,4 @@
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -53,7 +54,12 @@ def _options(workspace: Workspace, inputs: ResolveInput, target: Target, state: 
     if state and "method" not in inputs.model_fields_set:
         method = state.method
     agent = None if state else chosen_agent(workspace, target.base, inputs.agent)
-    return Options(inputs, method, agent, inputs.attempts, is_named=bool(inputs.head), may_sign=not inputs.dry_run)
+    options = Options(inputs, method, agent, inputs.attempts, is_named=bool(inputs.head), may_sign=not inputs.dry_run)
+    if target.pull and (agent or inputs.prepare or state):
+        from merge_gate.landing.ci.failure import failed_ci
+
+        return replace(options, failed_ci=failed_ci(workspace, target))
+    return options
 
 
 def _destination(workspace: Workspace, inputs: ResolveInput, target: Target) -> writing.Destination | None:

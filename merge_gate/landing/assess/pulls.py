@@ -9,7 +9,7 @@ from merge_gate.landing.assess.policy import demands_of
 from merge_gate.landing.assess.readiness import PullFacts, Readiness, judge_readiness, reasons_in_the_pull
 from merge_gate.landing.change import Change
 from merge_gate.landing.ci.jobs import Job, workflow_jobs
-from merge_gate.landing.ci.results import OwnRun
+from merge_gate.landing.ci.results import own_run
 from merge_gate.landing.reasons import Cause, Need, Reason
 from merge_gate.model.github import STATUS_CONTEXT, CiRuns, Pull, PullEvent, Review
 from merge_gate.model.inputs import LandingInput
@@ -47,7 +47,9 @@ def readiness_at_a_glance(
     pull = replace(change.pull, is_in_native_stack=False, merge_state=None)  # only `land` is stopped by these
     # Our own status may speak of a conflict that is gone, and is about to be brought up to date.
     results = tuple(each for each in ci.results if not (each.is_status and each.name.lower() == STATUS_CONTEXT))
-    facts = PullFacts(pull, ci=replace(ci, results=results), reviews=reviews, jobs=jobs, own_run=_own_run(workspace))
+    facts = PullFacts(
+        pull, ci=replace(ci, results=results), reviews=reviews, jobs=jobs, own_run=own_run(workspace.context)
+    )
     return judge_readiness(facts, demands_of(LandingInput(), workspace.config(change.target.base).land))
 
 
@@ -55,11 +57,6 @@ def lacks_label(pull: Pull, label: str | None) -> tuple[Reason, ...]:
     if not label or label.lower() in pull.labels:
         return ()
     return (Reason(Need.SKIP, Cause.NOT_OPTED_IN, f"It lacks the label {label}."),)
-
-
-def _own_run(workspace: Workspace) -> OwnRun:
-    context = workspace.context
-    return OwnRun(context.run_id, context.job, context.workflow_name)
 
 
 def _read_facts(workspace: Workspace, change: Change, pull: Pull) -> PullFacts:
@@ -81,7 +78,7 @@ def _read_facts(workspace: Workspace, change: Change, pull: Pull) -> PullFacts:
         reviews=reviews(github, pull.number),
         base_changed_at=base_changed_at,
         jobs=workflow_jobs(workspace.scratch, [head, change.target.base.sha]) if has_jobs else (),
-        own_run=_own_run(workspace),
+        own_run=own_run(workspace.context),
     )
 
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from typing import TypeVar
 
 from merge_gate.landing.ci.jobs import Job, Role, is_our_name
+from merge_gate.model.context import Context
 from merge_gate.model.github import STATUS_CONTEXT, CiResult, CiRuns, WorkflowRun
 
 RunT = TypeVar("RunT", CiResult, WorkflowRun)
@@ -20,6 +21,10 @@ class OwnRun:
     run_id: str | None = None
     job: str | None = None
     workflow: str | None = None
+
+
+def own_run(context: Context) -> OwnRun:
+    return OwnRun(context.run_id, context.job, context.workflow_name)
 
 
 @dataclass(frozen=True)

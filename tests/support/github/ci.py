@@ -13,6 +13,8 @@ class Ci(Routing):
         self.statuses = defaultdict(list)
         self.check_runs = defaultdict(list)
         self.workflow_runs = {}
+        # By a job's id. GitHub keeps them on another host, and this one under a path that needs no token.
+        self.logs = {}
 
     def add_run(self, number, conclusion=None, status="completed", run=1, workflow=1, event="pull_request"):
         """A run of the workflow in .github/workflows/N.yml, with no job yet. Each run is a check suite."""
@@ -40,6 +42,25 @@ class Ci(Routing):
         }
         check = {"id": next(self._ids), "name": name, "status": status, "conclusion": conclusion, **details}
         self.check_runs[self.pulls[number].head_sha].append(check)
+        return check
+
+    def fail_job(self, number, name, log, **details):
+        self.logs[self.add_check(number, name, "failure", **details)["id"]] = log.encode()
+
+    def fail_on_base(self, name):
+        check = {"id": next(self._ids), "name": name, "status": "completed", "conclusion": "failure"}
+        self.check_runs[self.origin.sha(self.project.default)].append(check | {"check_suite": {"id": 0}})
+
+    def serve(self, request):
+        if request.path.startswith("/logs/"):
+            return Reply(200, self.logs[int(request.path.removeprefix("/logs/"))], {"Content-Type": "text/plain"})
+        return super().serve(request)
+
+    @route("GET", r"REPO/actions/jobs/(\d+)/logs")
+    def _redirect_to_log(self, request, job):
+        if job not in self.logs:
+            return Reply(410, {"message": "Gone"})
+        return Reply(302, b"", {"Location": f"{self.url}/logs/{job}?sig=a-signature"})
 
     def add_status(self, number, context, state):
         status = {"id": next(self._ids), "context": context, "state": state, "created_at": self.now()}

@@ -1,0 +1,114 @@
+"""The failure of a pull request's own CI, as a failed check that an agent can be given."""
+
+import re
+from collections.abc import Sequence
+
+from merge_gate.adapters.github.errors import GitHubError
+from merge_gate.checks.outcomes import LOG_CHARACTERS
+from merge_gate.landing.assess.policy import demands_of
+from merge_gate.landing.ci.jobs import workflow_jobs
+from merge_gate.landing.ci.results import CiState, ci_state, own_run
+from merge_gate.model.facts import Base
+from merge_gate.model.github import STATUS_CONTEXT, CiResult
+from merge_gate.model.inputs import LandingInput
+from merge_gate.model.text import one_line, shorten, some_of
+from merge_gate.model.validation import Check, Finding
+from merge_gate.repository.target import Target
+from merge_gate.repository.workspace import Workspace
+
+_MOST_LOGS = 3
+# A task shows only the end of a check's log, so the logs of several jobs must fit into that together.
+_SHARED_CHARACTERS = 3000
+_TIME_STAMP = re.compile(r"(?m)^\ufeff?\d{4}-\d\d-\d\dT[\d:.]+Z ?")
+_THROUGH_THE_LAST_ERROR = re.compile(r"(?s).*##\[error\][^\n]*")
+
+
+def failed_ci(workspace: Workspace, target: Target, options: LandingInput | None = None) -> Check | None:
+    """None if no job has failed. CI that cannot be read is a warning. `options` may name checks to ignore."""
+    if not target.pull:
+        return None
+    try:
+        ci = _read(workspace, target.work.head_sha, target.base)
+    except GitHubError as error:
+        workspace.context.warn(f"A failure of its CI would not be seen. {error.message} {error.suggestion}")
+        return None
+    demands = demands_of(options or LandingInput(), workspace.config(target.base).land)
+    demands = demands.among(each.name for each in ci.checks)
+    failed = [each for each in _failed(ci) if not demands.ignores(each.spellings)]
+    if not failed:
+        return None
+    # Where one job of a matrix fails, GitHub cancels the others, whose logs then show nothing.
+    failed = [each for each in failed if not each.was_cancelled] or failed
+    on_base = failing_on_base(workspace, target.base)
+    its_own = [each for each in failed if each.name not in on_base]
+    shown = its_own or failed
+    names = one_line(some_of(dict.fromkeys(shorten(each.name, 200) for each in shown), 10))
+    message = f"The pull request's CI failed in: {names}."
+    if not its_own:
+        message += " The base was already failing."
+    check = Check(
+        name="test",
+        status="failed",
+        message=message,
+        findings=[Finding(message=message)],
+        command=f"(in CI) {names}",
+        log=_logs(workspace, shown[:_MOST_LOGS]),
+        base_fails=not its_own,
+    )
+    return workspace.context.redact(check)
+
+
+def failing_on_base(workspace: Workspace, base: Base) -> set[str]:
+    """The names of the checks that its tip has failed. It is read once a run, and is empty if it cannot be."""
+
+    def read() -> set[str]:
+        try:
+            return {each.name for each in _failed(_read(workspace, base.sha, base)) if not each.was_cancelled}
+        except GitHubError as error:
+            workspace.context.warn(f"Whether {base.name} fails too is not known. {error.message}")
+            return set()
+
+    return workspace.github.once(("failing", base.sha), read)
+
+
+def _read(workspace: Workspace, commit: str, base: Base) -> CiState:
+    from merge_gate.adapters.github.ci import read_ci
+
+    runs = read_ci(workspace.github, [commit], in_full=True).runs[commit]
+    jobs = workflow_jobs(workspace.scratch, [commit, base.sha]) if runs.results else ()
+    return ci_state(runs, jobs, own_run(workspace.context))
+
+
+def _failed(ci: CiState) -> list[CiResult]:
+    """Our own status is left out, since the merge's checks find again whatever it stands for."""
+    failed = [each for each in ci.checks if each.outcome == "failed"]
+    return [each for each in failed if not (each.is_status and each.name.lower() == STATUS_CONTEXT)]
+
+
+def _logs(workspace: Workspace, failed: Sequence[CiResult]) -> str:
+    if len(failed) == 1:
+        return _log(workspace, failed[0])[-LOG_CHARACTERS:]
+    share = _SHARED_CHARACTERS // len(failed)
+    return "\n".join(f"== {shorten(each.name, 100)}\n{_log(workspace, each)[-share:]}" for each in failed)
+
+
+def _log(workspace: Workspace, result: CiResult) -> str:
+    from merge_gate.adapters.github.logs import job_log
+
+    text = ""
+    if result.is_a_job and not result.is_status:
+        try:
+            text = _telling_part(job_log(workspace.github, result.sequence))
+        except GitHubError as error:
+            workspace.context.warn(f"{error.message} {error.suggestion}")
+    if not text:
+        text = f"{result.summary}\nIts log could not be read. See {result.url or 'the pull request'}".strip()
+    return workspace.context.redact_log(text)
+
+
+def _telling_part(log: str) -> str:
+    """A runner stamps each line with the time, and goes on to clean up after the step that failed."""
+    text = _TIME_STAMP.sub("", log).replace("\r\n", "\n")
+    if found := _THROUGH_THE_LAST_ERROR.match(text):
+        text = found[0]
+    return re.sub(r"(?m)^##\[\w+\]", "", text).strip()
