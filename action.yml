@@ -70,6 +70,8 @@ inputs:
     description: Seconds that each of those two commands may take.
   pass-env:
     description: Variables that look like secrets, and that builds, tests and the agent may have.
+  no-cache:
+    description: Changes nothing here, since the Action remembers no test and no resolution.
   all:
     description: For land, land every change that is ready. Pull requests need `only-label` or `auto` as an opt-in.
   max:

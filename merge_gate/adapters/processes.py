@@ -1,5 +1,6 @@
-"""Where this machine's processes are at work."""
+"""Where this machine's processes are at work, and which of them a program of ours started."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -14,6 +15,17 @@ class Process:
 
     def is_in(self, folder: Path) -> bool:
         return self.paths is not None and any(path.is_relative_to(folder) for path in self.paths)
+
+
+def end_processes_with(variable: str, value: str) -> None:
+    """Those that have inherited this variable."""
+    import psutil
+
+    with suppress(OSError):  # the system has no list of them
+        for process in psutil.process_iter():
+            with suppress(psutil.Error, OSError):
+                if process.environ().get(variable) == value:
+                    process.kill()
 
 
 def list_processes() -> list[Process]:

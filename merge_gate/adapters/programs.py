@@ -2,8 +2,10 @@
 
 import os
 import re
+import secrets
 import signal
 import subprocess
+import sys
 import tempfile
 import threading
 from collections.abc import Mapping, Sequence
@@ -11,7 +13,12 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from merge_gate.adapters.processes import end_processes_with
+from merge_gate.adapters.signals import signals_deferred
+
 KEPT_BYTES = 256 << 10
+_REAPER = Path(__file__).with_name("reaper.py")
+_MARK = "MERGE_GATE_RUN"
 
 
 class Ran(NamedTuple):
@@ -32,6 +39,7 @@ def run_program(
     stdin: bytes = b"",
     *,
     may_leave_children: bool = False,
+    seconds_to_stop: float = 0,
 ) -> Ran:
     tail = bytearray()
     process = _start(command, folder, environment, stdin, subprocess.PIPE)
@@ -50,11 +58,28 @@ def run_program(
     except subprocess.TimeoutExpired:
         status = None
     finally:
+        if process.returncode is None and seconds_to_stop:
+            with signals_deferred(), suppress(subprocess.TimeoutExpired):
+                process.terminate()
+                process.wait(seconds_to_stop)
         if process.returncode is None or not may_leave_children:
             _kill_group(process.pid)
         process.wait()
     reader.join(2)  # a daemon that left the group may hold the pipe open for ever
     return Ran(status, _decoded(bytes(tail)))
+
+
+def run_leaving_nothing(
+    command: Sequence[str], folder: Path, environment: Mapping[str, str], timeout: float, stdin: bytes
+) -> Ran:
+    """Also ends what left the program's process group, and nothing that it did not start."""
+    mark = secrets.token_hex(16)
+    reaped = [sys.executable, "-I", "-S", str(_REAPER), *command]
+    try:
+        return run_program(reaped, folder, {**environment, _MARK: mark}, timeout, stdin, seconds_to_stop=5)
+    finally:
+        with signals_deferred():
+            end_processes_with(_MARK, mark)  # the reaper adopts them only on Linux, and only while it lives
 
 
 def run_outliving_us(

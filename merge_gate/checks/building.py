@@ -2,9 +2,10 @@
 
 import shlex
 import shutil
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from datetime import datetime
 from pathlib import Path
 
 from merge_gate.adapters.git.throwaway import check_out, copy_tags, temporary_folder_outside
@@ -13,15 +14,36 @@ from merge_gate.checks.edited_rules import bases_versions
 from merge_gate.checks.isolation import Isolation, users_worktrees
 from merge_gate.checks.outcomes import CommandResult, Outcome, StepResult, blame, needs_program, result_of
 from merge_gate.checks.recipes import ROOT, SCRIPT, STEPS, Recipes, Step, StepCommand
+from merge_gate.conflicts.generated import in_folder
 from merge_gate.model.errors import Code, GateError
 from merge_gate.model.inputs import ChecksInput, LandingInput
 from merge_gate.model.text import some_of
 from merge_gate.model.validation import Check
+from merge_gate.repository.store import key_of, surroundings
 from merge_gate.repository.workspace import Workspace
 
 # With one of these set, Poetry or uv would install the merged code into the user's own environment.
 _USERS_ENVIRONMENT = ("VIRTUAL_ENV", "CONDA_PREFIX", "UV_PROJECT_ENVIRONMENT")
 _OWN_ENVIRONMENT = {"POETRY_VIRTUALENVS_CREATE": "true", "POETRY_VIRTUALENVS_IN_PROJECT": "true"}
+# What the store says of a tree. A failure there is no verdict: it only tells a search where to look first.
+_PASSED, _FAILED = "passed", "failed"
+
+
+@dataclass
+class Builds:
+    """What one run has built and tested, whichever builder did it."""
+
+    # By key.
+    results: dict[str, list[StepResult]] = field(default_factory=dict)
+    # The keys whose results came from the store.
+    remembered: set[str] = field(default_factory=set)
+    # How often the tests were really started.
+    test_runs: int = 0
+
+
+def builds_of(workspace: Workspace) -> Builds:
+    builds: Builds = workspace.scratch.known.setdefault(("builds",), Builds())
+    return builds
 
 
 @dataclass
@@ -31,10 +53,9 @@ class Builder:
     # The commit whose config and script hold, so that a branch cannot rewrite its own test. With None, each commit
     # is run by its own, as suits commits that are on the base already.
     rules_from: str | None
-    _results: dict[str, list[StepResult]] = field(default_factory=dict)
     _recipes: dict[str, Recipes] = field(default_factory=dict)
-    # How often the tests were really started.
-    test_runs: int = 0
+    # By the commit whose rules hold, and the tree.
+    _keys: dict[tuple[str | None, str], str] = field(default_factory=dict)
 
     @property
     def steps(self) -> list[Step]:
@@ -45,10 +66,17 @@ class Builder:
 
         False once pytest has run and found no tests.
         """
-        for result in self._results.get(self.workspace.scratch.tree_of(commit), []):
+        for result in builds_of(self.workspace).results.get(self._key(commit), []):
             if result.step == "test" and result.commands:
                 return any(each.outcome is not Outcome.NO_TESTS for each in result.commands)
         return bool(self._recipes_for(commit).commands(commit)["test"])
+
+    def has_failed_before(self, commit: str) -> bool:
+        """In an earlier run."""
+        if not self.steps or self._key(commit) in builds_of(self.workspace).results:
+            return False
+        entry = self.workspace.store.recall(self._key(commit))
+        return bool(entry and entry.value == _FAILED)
 
     def run(self, commit: str, base: str | None, *, again: bool = False, label: str = "") -> list[Check]:
         """When a step fails, the base is run too, to say whose failure it is.
@@ -67,22 +95,74 @@ class Builder:
         return checks
 
     def _run_base(self, base: str) -> list[StepResult]:
-        """A base that cannot be run does not hide the branch's failure."""
+        """A base that cannot be run does not hide the branch's failure.
+
+        A remembered pass will not do: what has just failed the branch, such as a service that is down, may be newer.
+        """
+        is_remembered = self._key(base) in builds_of(self.workspace).remembered
         try:
-            return self._run_once(base, "the base")
+            return self._run_once(base, "the base", again=is_remembered, may_recall=False)
         except GateError as error:
             if error.code is not Code.TESTS_NOT_RUN:
                 raise
             self.workspace.context.warn(f"On the base: {error.message}")
             return [StepResult(step, why_none=error.message) for step in self.steps]
 
-    def _run_once(self, commit: str, label: str, *, again: bool = False) -> list[StepResult]:
+    def _run_once(self, commit: str, label: str, *, again: bool = False, may_recall: bool = True) -> list[StepResult]:
         if not self.steps:
             return []
+        builds, store, key = builds_of(self.workspace), self.workspace.store, self._key(commit)
+        if key in builds.results and not again:
+            return builds.results[key]
+        # `guard` is there to find out whether the base passes now.
+        entry = store.recall(key) if may_recall and self.rules_from and not again else None
+        if entry and entry.value == _PASSED:
+            commands = self._recipes_for(commit).commands(commit)
+            passes = {step: [_remembered_pass(each, entry.time) for each in commands[step]] for step in self.steps}
+            results = [_step_result(step, passes[step], commands) for step in self.steps]
+            builds.remembered.add(key)
+        else:
+            results = self._run(commit, label)
+            builds.remembered.discard(key)
+            self._remember(key, results)
+        builds.results[key] = results
+        return results
+
+    def _remember(self, key: str, results: Sequence[StepResult]) -> None:
+        store = self.workspace.store
+        if _has_passed_whole(results):
+            store.remember(key, _PASSED)
+        elif any(result.having(Outcome.FAILED) for result in results):
+            store.remember(key, _FAILED)
+        else:
+            store.forget(key)
+
+    def _key(self, commit: str) -> str:
+        """All that `_run` goes by. It names no commit, since a dry run and the real one make different ones."""
         tree = self.workspace.scratch.tree_of(commit)
-        if again or tree not in self._results:
-            self._results[tree] = self._run(commit, label)
-        return self._results[tree]
+        if (self.rules_from, tree) in self._keys:
+            return self._keys[self.rules_from, tree]
+        recipes = self._recipes_for(commit)
+        by_step = recipes.commands(commit)
+        commands = [(step, command) for step in self.steps for command in by_step[step]]
+        texts = [command.text for _, command in commands]
+        passed = [*self.options.pass_env, *recipes.config.pass_env]
+        self._keys[self.rules_from, tree] = key = key_of(
+            tree,
+            self.steps,
+            [(step, each.text, each.project, self._confirmation(commit, each)) for step, each in commands],
+            recipes.script,
+            float(self.options.timeout or recipes.config.timeout),
+            surroundings(texts, self.workspace.context.environment(passed), passed),
+        )
+        return key
+
+    def _confirmation(self, commit: str, command: StepCommand) -> object:
+        """What a second run, by the base's rules, goes by. None where there is none."""
+        versions = self._bases_versions(commit, command)
+        if versions or (self._is_confirmed(command) and command.text != command.text_on_base):
+            return command.text_on_base, versions
+        return None
 
     def _recipes_for(self, commit: str) -> Recipes:
         rules_from = self.rules_from or commit
@@ -115,10 +195,9 @@ class Builder:
 
         That runs in the same checkout, where the branch's own rules have built its new files.
         """
-        is_waived = isinstance(self.options, LandingInput) and self.options.allow_untested
-        if is_waived or not (self.rules_from and command.text_on_base) or result.outcome is not Outcome.PASSED:
+        if not self._is_confirmed(command) or result.outcome is not Outcome.PASSED:
             return result
-        versions = bases_versions(self.workspace.scratch, self.rules_from, commit, command.text_on_base)
+        versions = self._bases_versions(commit, command)
         edited = some_of(versions)
         if command.project and command.project.toolchain.kind == "make" and command.text != command.text_on_base:
             edited = edited or "the makefile"  # a new `test` rule has taken the place of `check`
@@ -127,7 +206,7 @@ class Builder:
         for path, content in versions.items():
             _put_file(runner.isolation.merged, path, content)
         self._start("test", f"with the base's version of {edited}")
-        again = runner.run(replace(command, text=command.text_on_base))
+        again = runner.run(replace(command, text=str(command.text_on_base)))
         if again.outcome is Outcome.PASSED:
             return result
         message = (
@@ -136,11 +215,21 @@ class Builder:
         )
         return replace(again, outcome=Outcome.FAILED, message=message)
 
+    def _is_confirmed(self, command: StepCommand) -> bool:
+        is_waived = isinstance(self.options, LandingInput) and self.options.allow_untested
+        return bool(self.rules_from and command.text_on_base) and not is_waived
+
+    def _bases_versions(self, commit: str, command: StepCommand) -> dict[str, bytes | None]:
+        if not (self.rules_from and command.text_on_base and self._is_confirmed(command)):
+            return {}
+        return bases_versions(self.workspace.scratch, self.rules_from, commit, command.text_on_base)
+
     def _start(self, step: Step, label: str) -> None:
         name = "Build"
         if step == "test":
-            self.test_runs += 1
-            name = f"Test run {self.test_runs}"
+            builds = builds_of(self.workspace)
+            builds.test_runs += 1
+            name = f"Test run {builds.test_runs}"
         self.workspace.context.announce(f"{name}: {label}" if label else name)
 
 
@@ -193,6 +282,16 @@ class _Runner:
             inherited = {name: value for name, value in inherited.items() if name not in _USERS_ENVIRONMENT}
             inherited |= _OWN_ENVIRONMENT
         return self.isolation.environment(inherited) | {"CI": "true"}
+
+
+def _remembered_pass(command: StepCommand, time: datetime) -> CommandResult:
+    message = f"This is remembered: it passed at {time:%Y-%m-%d %H:%M} UTC. --no-cache runs it afresh."
+    return CommandResult(command.name, Outcome.PASSED, message, in_folder(command.folder, command.text))
+
+
+def _has_passed_whole(results: Sequence[StepResult]) -> bool:
+    outcomes = {command.outcome for result in results for command in result.commands}
+    return outcomes == {Outcome.PASSED}
 
 
 def _step_result(step: Step, results: list[CommandResult], commands: Mapping[Step, list[StepCommand]]) -> StepResult:

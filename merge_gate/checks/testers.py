@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import NamedTuple, Protocol
 
-from merge_gate.checks.building import Builder
+from merge_gate.checks.building import Builder, builds_of
 from merge_gate.checks.recipes import read_script
 from merge_gate.checks.registry import verdict_of
 from merge_gate.model.facts import Base
@@ -82,6 +82,20 @@ class LocalTester:
     passed: set[str] = field(default_factory=set)
     repeated: set[str] = field(default_factory=set)
 
+    def search(self, start: str, commits: Sequence[str]) -> Search:
+        """Where an earlier run found a culprit among these commits, that one is tried first."""
+        has_failed = self.builder.has_failed_before
+        if has_failed(commits[-1]):
+            suspect = next(place for place, commit in enumerate(commits) if has_failed(commit))
+            failures = self.validation(commits[suspect]).failures
+            if failures and not any(check.base_fails for check in failures):
+                if suspect:
+                    self.answer(commits[suspect - 1])  # its pass is remembered, which leaves nothing to halve
+                found = first_failing(self, start, commits[: suspect + 1])
+                if found.answer is Answer.FAILED:
+                    return found
+        return first_failing(self, start, commits)
+
     def validation(self, commit: str) -> Validation:
         label = self.labels.get(commit, commit[:7])
         return verdict_of([*self.check_content(commit), *self.builder.run(commit, self.base, label=label)])
@@ -124,7 +138,7 @@ class LocalTesters:
 
     @property
     def runs(self) -> int:
-        return sum(tester.builder.test_runs for tester in self._testers.values())
+        return builds_of(self._workspace).test_runs
 
     def on(self, base: Base) -> LocalTester:
         """It serves this base until the next call."""

@@ -228,6 +228,9 @@ class ChecksInput(Input):
     pass_env: Annotated[Words, Flag("NAME"), Effect()] = Field(
         default=[], description="Variables that look like secrets, and that builds, tests and the agent may have."
     )
+    no_cache: bool = Field(
+        default=False, description="Build, test and run the agent afresh, and replace what was remembered of that."
+    )
 
     @model_validator(mode="before")
     @classmethod

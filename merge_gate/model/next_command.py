@@ -18,10 +18,10 @@ class NextCommand:
 
 
 TRY_AGAIN = NextCommand("put that right, and run it again")
-FOR_REAL = NextCommand("do it for real", without=["dry_run"])
+FOR_REAL = NextCommand("do it for real", without=["dry_run", "no_cache"])
 PRINT_THE_TASK = NextCommand("print the task for an agent", arguments=["--format", "task"])
 CLEAN_UP = NextCommand("see which branches and worktrees can go", "cleanup")
-TRY_LANDING = NextCommand("see whether it can land", "land", ["--dry-run"])
+TRY_LANDING = NextCommand("see whether it can land", "land", ["--dry-run"], without=["no_cache"])
 VALIDATE = NextCommand("build and test the merged result", "validate")
 
 
@@ -36,7 +36,7 @@ def resolve_it(pr: int | None, head: str | None, remote: str) -> NextCommand:
 
 def try_landing(pr: int | None, head: str | None) -> NextCommand:
     if pr:
-        return replace(TRY_LANDING, without=["head"])
+        return replace(TRY_LANDING, without=["head", "no_cache"])
     if head:
         return TRY_LANDING
     return NextCommand("see whether what is committed can land", "land", ["--head", "HEAD", "--dry-run"])

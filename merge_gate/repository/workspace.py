@@ -23,8 +23,9 @@ from merge_gate.model.config import CONFIG_PATH, Config, parse_config
 from merge_gate.model.context import Context
 from merge_gate.model.errors import Code, GateError, did_you_mean, invalid_input
 from merge_gate.model.facts import Base
-from merge_gate.model.inputs import RepositoryInput
+from merge_gate.model.inputs import ChecksInput, RepositoryInput
 from merge_gate.model.urls import GITHUB_COM, Address, parse_repo, without_credentials
+from merge_gate.repository.store import Store
 
 if TYPE_CHECKING:
     from merge_gate.adapters.github.client import GitHubClient
@@ -62,6 +63,16 @@ class Workspace:
     @cached_property
     def committer(self) -> Committer:
         return Committer(self.scratch, self.checkout, self.user_config)
+
+    @cached_property
+    def store(self) -> Store:
+        """None is kept on a runner, where an earlier job may have run a fork's code in the same checkout."""
+        context = self.context
+        is_on_a_runner = context.trusts_any_owner or context.event_name
+        if not self.checkout or is_on_a_runner or not context.allows_effects:
+            return Store(None, is_read=False)
+        works_afresh = isinstance(self.inputs, ChecksInput) and self.inputs.no_cache
+        return Store(self.checkout.common_dir / "merge-gate" / "cache", is_read=not works_afresh)
 
     @cached_property
     def github(self) -> "GitHubClient":

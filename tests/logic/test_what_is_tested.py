@@ -121,7 +121,7 @@ def test_nested_submodules_come_from_their_remotes_or_the_checkout(cli, project,
     clone = project.clone()
     command = ("--test", "cat lib/inner/value; git status -s")
     assert validate(cli, clone, *command)["checks"][-1]["log"] == "deep"
-    offline = validate(cli, clone, *command, "--no-fetch")
+    offline = validate(cli, clone, *command, "--no-fetch", "--no-cache")
     assert (offline.code, "the submodule lib" in offline.stdout) == (2, True)
     clone.git("-c", "protocol.file.allow=always", "submodule", "update", "--init", "--recursive")
     before = clone.fingerprint()

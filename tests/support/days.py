@@ -53,3 +53,48 @@ def statuses(report):
 
 def change(report, name):
     return next(each for each in report["changes"] if each["id"] in (name, f"refs/heads/agent/{name}"))
+
+
+class Day:
+    def __init__(self, cli, project, folder):
+        self.cli, self.project, self.folder = cli, project, folder
+        self.start = project.start(START)
+        self.repo, self.origin = project.author, project.origin
+        self.test = LoggedTest(folder)
+
+    def add(self, name, files, start="main"):
+        self.repo.git("switch", "-q", "-C", f"agent/{name}", start)
+        return self.repo.commit(files, f"Add {name}")
+
+    def each(self, kind, names):
+        for name in names:
+            self.add(name, kind(name))
+
+    def land(self, *flags):
+        return self.cli("land", "--all", "-C", self.repo, "--refs", "agent/*", *self.test.flags, *flags)
+
+    def show(self, path):
+        return self.origin.git("show", f"main:{path}")
+
+    @property
+    def modules(self):
+        return "".join(
+            name[0] for name in self.origin.git("ls-tree", "--name-only", "main", "src/").replace("src/", "").split()
+        )
+
+    @property
+    def landings(self):
+        return self.origin.git("rev-list", "--first-parent", "--reverse", f"{self.start}..main").split()
+
+    def push_to_main(self, files, message="Change"):
+        self.repo.git("fetch", "-q")
+        self.repo.git("switch", "-q", "-C", "main", "origin/main")
+        return self.project.land(files, message)
+
+    def verdicts(self):
+        """Of scan and of cleanup."""
+        self.repo.git("switch", "-q", "main")
+        entries = self.cli("cleanup", "-C", self.repo)["entries"]
+        kept = {each["branch"].removeprefix("agent/"): each["verdict"] for each in entries}
+        scanned = statuses(self.cli("scan", "-C", self.repo, "--refs", "agent/*"))
+        return {name: (status, kept[name]) for name, status in scanned.items()}

@@ -142,8 +142,9 @@ class Repo:
         return self._new_commit()
 
     def fingerprint(self):
-        """Every file, .git included, to prove that a run wrote nothing."""
-        return {path: path.read_bytes() for path in self.path.rglob("*") if path.is_file()}
+        """Every file, .git included, to prove that a run wrote nothing but what it may remember."""
+        files = [path for path in self.path.rglob("*") if path.is_file() and not path.match("merge-gate/cache/*")]
+        return {path: path.read_bytes() for path in files}
 
 
 class Project:

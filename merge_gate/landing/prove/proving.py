@@ -9,7 +9,7 @@ from functools import partial
 from merge_gate.adapters.git.batches import diff_all, workers
 from merge_gate.adapters.git.scratch import FIND_RENAMES
 from merge_gate.checks.registry import Merged, Validator, verdict_of, why_untested
-from merge_gate.checks.testers import Answer, LocalTester, first_failing
+from merge_gate.checks.testers import Answer, LocalTester
 from merge_gate.landing.assemble.batch import Step
 from merge_gate.landing.change import Change, Failed
 from merge_gate.landing.prove.evidence import Requirements, failures_in
@@ -57,7 +57,7 @@ class Prover:
         if refusal := next((step.change.refusal for step in steps if step.change.refusal), None):
             return Proof(Answer.PASSED, validation_of([*content, *self._skipped(refusal)]))
         self._label(steps)
-        search = first_failing(self._tester, self._base.sha, [step.commit for step in steps])
+        search = self._tester.search(self._base.sha, [step.commit for step in steps])
         if search.answer is Answer.PENDING:
             return Proof(search.answer)
         if search.culprit is None:
