@@ -173,3 +173,5 @@ class BaseRules:
 
 
 STATUS_CONTEXT = "merge-gate"
+# The Action's default.
+CONFLICT_LABEL = "merge-conflict"

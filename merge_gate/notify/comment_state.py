@@ -3,6 +3,7 @@
 import json
 import re
 from datetime import datetime, timedelta
+from typing import Literal, Self
 
 from pydantic import AwareDatetime, ValidationError
 
@@ -11,6 +12,41 @@ from merge_gate.notify.verdict import Topic, Verdict
 
 MOST_ATTEMPTS = 3
 STATE_PREFIX = "<!-- merge-gate {"
+# The agent ended badly and changed nothing, or `resolve` could not put it to work.
+PauseKind = Literal["agent_failed", "refused"]
+
+
+class Pause(Model):
+    """A head gets no agent for a while, through no fault of its own."""
+
+    kind: PauseKind
+    head_sha: str
+    base_sha: str
+    # The id of the directive that the agent was woken for, if it was.
+    problem: str | None = None
+    since: AwareDatetime
+
+    @property
+    def until(self) -> datetime:
+        return self.since + timedelta(hours=1)
+
+    def holds(self, head_sha: str, base_sha: str, time: datetime) -> bool:
+        """A refusal would be repeated until the base, which has the config and the workflows, has changed."""
+        if head_sha != self.head_sha:
+            return False
+        return time < self.until or (self.kind == "refused" and base_sha == self.base_sha)
+
+
+class Audience(Model):
+    """Whom to tell: these names, else whoever set this label, else the author."""
+
+    # Without their @, since a bot that searches a comment for its name finds it in the state too.
+    names: tuple[str, ...] = ()
+    label: str | None = None
+
+    @classmethod
+    def of(cls, escalate: str | None, label: str | None) -> Self:
+        return cls(names=tuple((escalate or "").replace("@", " ").split()), label=label)
 
 
 class CommentState(Model):
@@ -31,10 +67,24 @@ class CommentState(Model):
     has_timed_out: bool = False
     # With `wake: next`, the pull request that must land before an agent is woken for this one.
     waits_for: int | None = None
+    pause: Pause | None = None
+    # Counts the wake-ups that came to nothing and were no attempt, so that the next one is new.
+    restarts: int = 0
+    # As the run that woke an agent had it, so that `resolve` can tell a person at once.
+    audience: Audience | None = None
+    # The key of what `resolve` last told a person. A run with another token would not know that comment for ours.
+    told: str | None = None
 
     @property
     def wake_key(self) -> str:
-        return f"{self.episode}-{self.directive_id}-{self.attempts}"
+        key = f"{self.episode}-{self.directive_id}-{self.attempts}"
+        if self.restarts:
+            return f"{key}-{self.restarts}"
+        return key
+
+    @property
+    def has_woken(self) -> bool:
+        return bool(self.woken_at) or self.dispatched == self.wake_key
 
     @property
     def needs_a_person(self) -> bool:
@@ -42,6 +92,15 @@ class CommentState(Model):
 
     def as_line(self) -> str:
         return f"<!-- merge-gate {json.dumps(self.to_json()).replace('>', '')} -->"
+
+
+def restarted(state: CommentState) -> CommentState:
+    """Its agent is no longer waited for, and can be woken again for the same attempt."""
+    return state.model_copy(update={"woken_at": None, "restarts": state.restarts + 1})
+
+
+def paused(state: CommentState, pause: Pause) -> CommentState:
+    return restarted(state).model_copy(update={"pause": pause})
 
 
 def read_state(body: str) -> CommentState:
@@ -66,6 +125,17 @@ def next_state(previous: CommentState | None, verdict: Verdict) -> CommentState 
     if previous and (previous.directive_id or previous.failed):
         return _after_a_pass(previous, verdict)
     return previous
+
+
+def after_pause(state: CommentState, verdict: Verdict, time: datetime) -> CommentState:
+    """The same state, unless its pause is over. A refusal says nothing of another problem."""
+    pause = state.pause
+    if not pause:
+        return state
+    is_about_another = pause.kind == "refused" and pause.problem not in (None, state.directive_id)
+    if is_about_another or not pause.holds(verdict.head_sha, verdict.base.sha, time):
+        return state.model_copy(update={"pause": None})
+    return state
 
 
 def after_timeout(state: CommentState, minutes: float | None, time: datetime) -> CommentState:
@@ -113,6 +183,10 @@ def _after_a_failure(previous: CommentState, verdict: Verdict) -> CommentState:
         woken_at=previous.woken_at if is_same_head else None,
         has_timed_out=is_same_head and previous.has_timed_out,
         waits_for=previous.waits_for,
+        pause=previous.pause,
+        restarts=previous.restarts,
+        audience=previous.audience,
+        told=previous.told,
     )
 
 
@@ -127,6 +201,8 @@ def _failed_attempts(previous: CommentState, verdict: Verdict) -> int:
     """How many pushes in a row have left the same problem unresolved."""
     if not previous.directive_id or previous.head_sha == verdict.head_sha:
         return previous.attempts
+    if previous.pause and previous.pause.head_sha == previous.head_sha:  # the push was no agent's attempt
+        return previous.attempts if previous.ancestor == verdict.ancestor else 0
     # Editing the lines without merging changes the fingerprint, but not the ancestor.
     if previous.directive_id == verdict.directive_id or previous.ancestor == verdict.ancestor:
         return previous.attempts + 1

@@ -5,8 +5,10 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from merge_gate.adapters.github.errors import GitHubError
-from merge_gate.model.github import WORKFLOW_BOT, Comment
-from merge_gate.notify.comment_state import STATE_PREFIX, CommentState, read_state
+from merge_gate.model.github import WORKFLOW_BOT, Comment, Pull
+from merge_gate.notify.comment_notes import CommentNote, read_notes
+from merge_gate.notify.comment_state import STATE_PREFIX, Audience, CommentState, read_state
+from merge_gate.notify.wording import Call, call_body
 
 if TYPE_CHECKING:
     from merge_gate.adapters.github.client import GitHubClient
@@ -43,17 +45,47 @@ class Conversation:
     def state(self) -> CommentState | None:
         return read_state(self.comment.body) if self.comment else None
 
+    @property
+    def notes(self) -> list[CommentNote]:
+        return read_notes(self.comment.body) if self.comment else []
+
+    def body_with(self, state: CommentState) -> str:
+        assert self.comment
+        return state.as_line() + "\n" + self.comment.body.partition("\n")[2]
+
+    def set_state(self, state: CommentState) -> None:
+        self.edit(self.body_with(state))
+
+    def has_told(self, call: Call) -> bool:
+        return self.has_said(call.marker) or bool(self.state and self.state.told == call.key)
+
+    def call_a_person(self, call: Call, audience: Audience, pull: Pull) -> bool:
+        """In a new comment, since an edit notifies nobody. Whether one was written."""
+        if not self.comment or self.has_told(call):
+            return False
+        names = names_to_tell(self._github, audience, pull)
+        if names:
+            self.say(call_body(names, call, self.notes, self.comment.url), call.marker)
+        return bool(names)
+
     def has_said(self, marker: str) -> bool:
         return bool(self._ours(_ends_with(marker)))
 
     def edit(self, body: str) -> None:
         comment = self._ours(_holds_state)[0]
+        if body == comment.body:
+            return
         self._github.edit_comment(self._number, comment.id, body)
         self._comments[self._comments.index(comment)] = comment._replace(body=body)
 
     def open(self, body: str) -> bool:
         """Creates our comment. False if a parallel run's came first."""
         return self._post_once(body, _holds_state)
+
+    def ensure(self, body: str) -> None:
+        """Creates our comment, unless there is one."""
+        if not self.comment:
+            self.open(body)
 
     def say(self, body: str, marker: str) -> None:
         self._post_once(body, _ends_with(marker))
@@ -88,6 +120,17 @@ class Conversation:
         self._comments = sorted(listed.values())
         self.remove_duplicates(matches)
         return any(each.id == created.id for each in self._comments)
+
+
+def names_to_tell(github: "GitHubClient", audience: Audience, pull: Pull) -> str:
+    """Empty where only bots have had to do with it."""
+    if audience.names:
+        return " ".join(f"@{name}" for name in audience.names)
+    labellers = github.labellers(pull.number, audience.label) if audience.label else []
+    for login in (*reversed(labellers), pull.author):
+        if login and not login.endswith("[bot]"):
+            return f"@{login}"
+    return ""
 
 
 def _holds_state(body: str) -> bool:

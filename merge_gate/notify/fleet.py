@@ -16,6 +16,7 @@ from merge_gate.model.github import STATUS_CONTEXT, CiRuns, PostedStatus, Pull
 from merge_gate.model.inputs import DeliveryInput
 from merge_gate.model.validation import Validation
 from merge_gate.notify.commit_status import read_status
+from merge_gate.notify.conversation import names_to_tell
 from merge_gate.notify.notifier import Notifier
 from merge_gate.notify.supervision import Fixing, JudgedPull, supervise
 from merge_gate.notify.verdict import (
@@ -84,7 +85,7 @@ def supervise_scan(
 
 def supervise_landing(run: Run, options: DeliveryInput) -> dict[int, Fixing]:
     """The same, for what a landing has merged or left."""
-    notifier = Notifier(run.workspace, options)
+    notifier = Notifier(run.workspace, options, run.request.only_label)
     left = [change for change in run.changes.values() if change.judgement]
     readiness = read_fleet(notifier, left, validates=True)
     judged = []
@@ -138,12 +139,10 @@ def _with_our_failures(readiness: Readiness, posted: PostedStatus) -> Readiness:
 
 def _tell_a_person(notifier: Notifier, run: Run, broken: BrokenBase) -> None:
     """A batch has left the base failing. That is said on each pull request that was, or has to be, taken back."""
-    github, label = run.workspace.github, run.request.only_label
+    github = run.workspace.github
 
     def say(pull: Pull) -> None:
-        labellers = github.labellers(pull.number, label) if label else []
-        person = labellers[-1] if labellers else pull.author
-        names = notifier.options.escalate or (f"@{person}" if person else "")
+        names = names_to_tell(github, notifier.audience, pull)
         github.create_comment(pull.number, broken_base_body(names, broken.base.name, broken.text, broken.revert))
 
     if notifier.options.comment:

@@ -10,18 +10,22 @@ from merge_gate.model.errors import GateError
 from merge_gate.model.facts import Base, Work
 from merge_gate.model.github import WORKFLOW_BOT, Pull
 from merge_gate.model.inputs import DeliveryInput
-from merge_gate.notify.comment_state import CommentState, after_timeout, next_state
+from merge_gate.notify.comment_notes import APPROVAL, NO_AGENT, RECORD, UNPUSHED, CommentNote, new_note, with_notes
+from merge_gate.notify.comment_state import CommentState, after_pause, after_timeout, next_state, restarted
 from merge_gate.notify.conversation import Conversation
 from merge_gate.notify.notifier import Notifier
 from merge_gate.notify.verdict import Verdict, conflict_verdict
 from merge_gate.notify.wording import (
+    Call,
     comment_body,
     dispatch_payload,
-    escalation_body,
-    escalation_marker,
+    giving_up_call,
     mention_body,
+    no_agent_call,
+    pause_call,
     wake_marker,
 )
+from merge_gate.render.document import Block, Heading, Paragraph
 from merge_gate.repository.work import as_pull
 from merge_gate.repository.workspace import Workspace
 
@@ -63,16 +67,19 @@ def deliver(notifier: Notifier, verdict: Verdict, pull: Pull | None, *, may_have
     notifier.warn(f"PR #{pull.number} or its base has moved on from what was judged, so it was not told.")
 
 
-def state_after(notifier: Notifier, present: CommentState | None, verdict: Verdict) -> CommentState | None:
+def state_after(notifier: Notifier, present: CommentState | None, verdict: Verdict, pull: Pull) -> CommentState | None:
     state = next_state(present, verdict)
     if not (state and verdict.directive):
         return state
+    state = after_pause(state, verdict, notifier.time)
+    if state.has_woken and notifier.why_no_agent(pull, verdict):
+        return restarted(state)
     return after_timeout(state, notifier.options.wake_timeout, notifier.time)
 
 
 def is_awake(conversation: Conversation, state: CommentState) -> bool:
     """Whether an agent has been woken for this attempt."""
-    return bool(state.woken_at) or state.dispatched == state.wake_key or conversation.has_said(wake_marker(state))
+    return state.has_woken or conversation.has_said(wake_marker(state))
 
 
 class _Wake(NamedTuple):
@@ -109,7 +116,7 @@ class _Notification:
         options = self._options
         if self._verdict.directive:
             return bool(options.comment or options.mention or options.dispatch_event)
-        return options.comment and may_have_comment
+        return options.comment and (may_have_comment or bool(self._verdict.approval))
 
     def _before_writing(self) -> None:
         if not self._has_written:
@@ -128,9 +135,7 @@ class _Notification:
 
     def _comment_and_wake(self) -> None:
         conversation = self._conversation()
-        state = conversation.state
-        if self._options.comment:
-            state = self._next_state(conversation)
+        state = self._next_state(conversation) if self._options.comment else self._stored_state(conversation)
         self._notifier.states[self._pull.number] = state or CommentState()
         is_ours_to_wake = not self._options.comment or self._comment(conversation)
         if self._has_written:  # a newer run may have written between our look and our write
@@ -146,14 +151,19 @@ class _Notification:
         return self._notifier.read_conversation(self._pull)
 
     def _has_news(self, conversation: Conversation) -> bool:
-        if conversation.duplicates() or self._next_state(conversation) != conversation.state:
+        if conversation.duplicates() or self._changed_body(conversation):
             return True
         if not self._verdict.directive:
             return False
-        return self._must_escalate(conversation) or any(self._due(conversation))
+        return bool(self._due_call(conversation)) or any(self._due(conversation))
+
+    def _stored_state(self, conversation: Conversation) -> CommentState | None:
+        """A run that keeps no comment still heeds a pause that `resolve` has left in one."""
+        state = conversation.state
+        return after_pause(state, self._verdict, self._notifier.time) if state else None
 
     def _next_state(self, conversation: Conversation) -> CommentState | None:
-        state = state_after(self._notifier, conversation.state, self._verdict)
+        state = state_after(self._notifier, conversation.state, self._verdict, self._pull)
         turns = self._notifier.turns
         if state and self._verdict.directive and turns is not None and self._options.wake == "next":
             return state.model_copy(update={"waits_for": turns.get(self._pull.number)})
@@ -176,26 +186,62 @@ class _Notification:
 
     def _changed_body(self, conversation: Conversation) -> str | None:
         state = self._next_state(conversation)
-        if not state or state == conversation.state:
+        notes = self._next_notes(conversation, state)
+        if state and state != conversation.state:
+            return comment_body(conversation.state, state, self._verdict, self._pull, notes)
+        if set(notes) == set(conversation.notes):
             return None
-        return comment_body(conversation.state, state, self._verdict, self._pull)
+        if not conversation.comment:
+            return with_notes(f"{CommentState().as_line()}\n", notes)
+        return with_notes(conversation.comment.body, notes)
 
-    def _must_escalate(self, conversation: Conversation) -> bool:
+    def _next_notes(self, conversation: Conversation, state: CommentState | None) -> list[CommentNote]:
+        """The records stay. Any other note lasts while it is about this head, and this run knows no better."""
+        verdict, head = self._verdict, self._verdict.head_sha
+        notes = {note.kind: note for note in conversation.notes if note.kind != RECORD and note.commit == head}
+        if state != conversation.state and not verdict.directive:
+            notes.pop(UNPUSHED, None)
+        if self._notifier.wakes_agents or not (state and state.directive_id):
+            notes.pop(NO_AGENT, None)
+        if why := self._notifier.why_no_agent(self._pull, verdict):
+            notes[NO_AGENT] = new_note(NO_AGENT, head, [Heading("No agent is woken", "warning"), Paragraph(why)])
+        if verdict.approval is not None:
+            notes.pop(APPROVAL, None)
+        if verdict.approval:
+            blocks: list[Block] = [Heading("It waits for an approval", "warning"), Paragraph(verdict.approval)]
+            notes[APPROVAL] = new_note(APPROVAL, head, blocks)
+        if verdict.has_landed:
+            notes.clear()
+        return [*notes.values(), *(note for note in conversation.notes if note.kind == RECORD)]
+
+    def _due_call(self, conversation: Conversation) -> Call | None:
+        """What a person has still to be told."""
         state = conversation.state
-        if not (self._options.escalate and self._options.comment and state and state.needs_a_person):
-            return False
-        return not conversation.has_said(escalation_marker(state))
+        if not (self._options.comment and state):
+            return None
+        # A run on one pull request follows its author's push, and our comment has told the author.
+        if self._notifier.turns is None and not self._options.escalate and not state.pause:
+            return None
+        if state.needs_a_person and self._options.escalate:
+            call = giving_up_call(state, self._verdict)
+        elif self._notifier.why_no_agent(self._pull, self._verdict):
+            call = no_agent_call(state, self._verdict)
+        elif state.pause and (self._notifier.wakes_agents or self._options.escalate):
+            call = pause_call(state.pause)
+        else:
+            return None
+        return None if conversation.has_told(call) else call
 
     def _escalate(self, conversation: Conversation) -> None:
-        names, state, comment = self._options.escalate, conversation.state, conversation.comment
-        if names and state and comment and self._must_escalate(conversation):
+        if call := self._due_call(conversation):
             self._before_writing()
-            conversation.say(escalation_body(names, state, self._verdict, comment.url), escalation_marker(state))
+            conversation.call_a_person(call, self._notifier.audience, self._pull)
 
     def _state_to_wake_for(self, conversation: Conversation) -> CommentState:
         if self._options.comment and conversation.state:
             return conversation.state
-        return CommentState(directive_id=self._verdict.directive_id)
+        stored = self._stored_state(conversation)
+        return CommentState(directive_id=self._verdict.directive_id, pause=stored.pause if stored else None)
 
     def _due(self, conversation: Conversation) -> _Wake:
         notifier, options = self._notifier, self._options
@@ -203,7 +249,9 @@ class _Notification:
         is_timed = options.wake_timeout is not None and options.comment
         if state.needs_a_person or (is_timed and state.woken_at) or not notifier.has_the_turn(self._pull, state):
             return _Wake()
-        if notifier.is_left_to_its_author(self._pull, self._verdict.base):
+        if state.pause or notifier.is_left_to_its_author(self._pull, self._verdict.base):
+            return _Wake()
+        if notifier.why_no_agent(self._pull, self._verdict):
             return _Wake()
         has_a_matrix = notifier.turns is not None
         return _Wake(
@@ -229,9 +277,8 @@ class _Notification:
             noted = noted.model_copy(update={"dispatched": state.wake_key})
         if starts_the_clock and has_mentioned and has_dispatched:
             noted = noted.model_copy(update={"woken_at": notifier.time})
-        comment = conversation.comment
-        if noted != state and comment and self._options.comment:
-            notifier.attempt(lambda: conversation.edit(noted.as_line() + "\n" + comment.body.partition("\n")[2]))
+        if noted != state and conversation.comment and self._options.comment:
+            notifier.attempt(lambda: conversation.set_state(noted.model_copy(update={"audience": notifier.audience})))
 
     def _mention(self, conversation: Conversation, state: CommentState, names: str) -> None:
         url = conversation.comment.url if conversation.comment and self._options.comment else None

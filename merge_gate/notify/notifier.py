@@ -12,18 +12,19 @@ from merge_gate.model.errors import GateError
 from merge_gate.model.facts import Base
 from merge_gate.model.github import PostedStatus, Pull
 from merge_gate.model.inputs import DeliveryInput, LandingInput
-from merge_gate.notify.comment_state import CommentState
+from merge_gate.notify.comment_state import Audience, CommentState
 from merge_gate.notify.commit_status import CommitStatus, next_status, read_status
 from merge_gate.notify.conversation import Conversation
+from merge_gate.notify.refusals import why_wake_no_agent
 from merge_gate.notify.verdict import Verdict
-from merge_gate.repository.dependency_bots import dependency_bot
 from merge_gate.repository.workspace import Workspace
 
 
 class Notifier:
-    def __init__(self, workspace: Workspace, options: DeliveryInput) -> None:
+    def __init__(self, workspace: Workspace, options: DeliveryInput, opt_in_label: str | None = None) -> None:
         self.workspace = workspace
         self.options = options
+        self.audience = Audience.of(options.escalate, opt_in_label)
         self.warn = workspace.context.warn
         self.is_closed = not options.delivers
         self.time = now()
@@ -35,6 +36,7 @@ class Notifier:
         # Read for a whole fleet at once. They can show that nothing needs writing; before a write we look again.
         self.seen_statuses: Mapping[str, PostedStatus | None] = {}
         self.seen_conversations: dict[int, Conversation] = {}
+        self._refusals: dict[tuple[int, str, str | None], str | None] = {}
         self._woken: set[int] = set()
         self._labelled: dict[int, bool] = {}
         if options.delivers and not workspace.context.github_token:
@@ -65,15 +67,33 @@ class Notifier:
         github = self.workspace.github
         return Conversation(github, pull.number, self.options.label, github.comments(pull.number))
 
+    @property
+    def wakes_agents(self) -> bool:
+        options = self.options
+        has_a_matrix = options.wake == "next" or options.wake_timeout is not None
+        return bool(options.mention or options.dispatch_event or has_a_matrix)
+
     def is_left_to_its_author(self, pull: Pull, base: Base) -> bool:
         """Then no agent is woken for it, whatever the other pull requests do."""
-        if pull.is_fork and not self.options.allow_forks:
-            return True
+        return (pull.is_fork and not self.options.allow_forks) or self._is_put_off(pull, base)
+
+    def _is_put_off(self, pull: Pull, base: Base) -> bool:
         if self.options.wake == "all" or not pull.is_open:
             return False
         demands = demands_of(LandingInput(), self.workspace.config(base).land)
-        is_put_off = any(reason.need is Need.SKIP for reason in reasons_in_the_pull(pull, demands))
-        return is_put_off or bool(dependency_bot(pull.head_ref, pull.author))
+        return any(reason.need is Need.SKIP for reason in reasons_in_the_pull(pull, demands))
+
+    def why_no_agent(self, pull: Pull, verdict: Verdict) -> str | None:
+        """For a pull request whose agent would otherwise be woken, now or at its turn."""
+        is_wanted = verdict.directive and not verdict.has_landed and pull.number not in self.needing_no_fix
+        if not (is_wanted and self.wakes_agents) or self._is_put_off(pull, verdict.base):
+            return None
+        key = (pull.number, verdict.head_sha, verdict.directive_id)
+        if key not in self._refusals:
+            self._refusals[key] = why_wake_no_agent(
+                self.workspace, verdict, pull, allows_forks=self.options.allow_forks
+            )
+        return self._refusals[key]
 
     def has_the_turn(self, pull: Pull, state: CommentState | None) -> bool:
         if pull.number in self.needing_no_fix:

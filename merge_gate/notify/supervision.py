@@ -14,6 +14,7 @@ from merge_gate.notify.conversation import Conversation
 from merge_gate.notify.notification import deliver, is_awake, state_after
 from merge_gate.notify.notifier import Notifier
 from merge_gate.notify.verdict import Verdict
+from merge_gate.repository.dependency_bots import dependency_bot
 from merge_gate.repository.workspace import Workspace
 
 _RECENT_COMMENTS = 300
@@ -100,9 +101,11 @@ def _turns(
     for each in broken:
         if not each.needs_a_fix or notifier.is_left_to_its_author(each.pull, each.verdict.base):
             continue
+        if notifier.why_no_agent(each.pull, each.verdict):
+            continue
         conversation = _conversation(notifier, each.pull)
-        state = state_after(notifier, conversation.state, each.verdict) if conversation else None
-        if state and state.needs_a_person:
+        state = state_after(notifier, conversation.state, each.verdict, each.pull) if conversation else None
+        if state and (state.needs_a_person or state.pause):
             continue
         wakeable.add(each.pull.number)
         if conversation and state and is_awake(conversation, state):
@@ -113,7 +116,7 @@ def _turns(
 
 
 def _conversation(notifier: Notifier, pull: Pull) -> Conversation | None:
-    if notifier.options.comment and not notifier.is_closed and pull.number not in notifier.seen_conversations:
+    if notifier.options.posts_directives and not notifier.is_closed and pull.number not in notifier.seen_conversations:
         with notifier.warning_only():
             notifier.seen_conversations[pull.number] = notifier.read_conversation(pull)
     return notifier.seen_conversations.get(pull.number)
@@ -125,8 +128,16 @@ def _fixing(notifier: Notifier, judged: JudgedPull) -> Fixing:
     attempts = state.attempts if state else None
     if state and state.needs_a_person:
         return Fixing(verdict, "maintainer", "a person, since the attempts are used up", attempts)
-    if notifier.is_left_to_its_author(pull, verdict.base):
+    why = notifier.why_no_agent(pull, verdict)
+    if notifier.is_left_to_its_author(pull, verdict.base) or (why and dependency_bot(pull.head_ref, pull.author)):
         return Fixing(verdict, "author", "a fix", attempts)
+    if why:
+        return Fixing(verdict, "maintainer", f"a person. {why}", attempts)
+    if state and state.pause and state.pause.kind == "refused":
+        return Fixing(verdict, "maintainer", "a person, since the agent's job could not repair it", attempts)
+    if state and state.pause:
+        waits_for = f"an agent that works; the one that failed is tried again after {state.pause.until:%H:%M} UTC"
+        return Fixing(verdict, "maintainer", waits_for, attempts)
     if rival := notifier.turns and notifier.turns.get(pull.number):
         return Fixing(verdict, "nobody", f"#{rival} to land, then a fix", attempts)
     if state and options.wake_timeout is not None and state.woken_at:

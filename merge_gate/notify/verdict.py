@@ -41,6 +41,13 @@ class Verdict:
     passed: tuple[str, ...] = ()
     # True if the head's own checks on GitHub were read, and have passed.
     is_ci_green: bool = False
+    # What decides whether an agent could help: the generated files that conflict, the head's own checks that failed,
+    # and whether the base fails all that the validation did.
+    generated_paths: tuple[str, ...] = ()
+    red_checks: tuple[str, ...] = ()
+    base_fails: bool = False
+    # Why it waits for an approval of this head. Empty if it does not, and None if this run did not look.
+    approval: str | None = None
 
     @property
     def has_tried_the_merge(self) -> bool:
@@ -65,6 +72,7 @@ def conflict_verdict(judgement: Judgement, report: MergeReport) -> Verdict:
         summary=f"Conflicts with the base in {count(len(conflicts), 'file')}" if conflicts else "Merges cleanly",
         view=merge_view(report),
         report=report.to_json(),
+        generated_paths=tuple(conflict.file_path for conflict in conflicts if conflict.regenerate_command),
     )
 
 
@@ -91,6 +99,7 @@ def validation_verdict(
         view=view,
         report=report,
         has_landed=has_landed,
+        base_fails=bool(failed) and all(check.base_fails for check in validation.failures),
     )
 
 
@@ -120,6 +129,7 @@ def failed_ci_verdict(checks: Sequence[tuple[str, str | None]], work: Work, base
         summary="Merges cleanly",
         view=[Heading("Checks have failed", "bad"), Paragraph(Mono(some_of(names, 10))), *directive_view(directive)],
         report={"status": "failed", "failedChecks": names, **_task_fields(work, base, directive, directive_id)},
+        red_checks=tuple(names),
     )
 
 

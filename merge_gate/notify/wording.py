@@ -1,16 +1,17 @@
 """The text of our comments and of the dispatch."""
 
 import json
-import re
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 from merge_gate.model.github import Pull
 from merge_gate.model.text import count
-from merge_gate.notify.comment_state import MOST_ATTEMPTS, CommentState
+from merge_gate.notify.comment_notes import NO_AGENT, REPORT_TITLE, UNPUSHED, CommentNote, inert_markdown, with_notes
+from merge_gate.notify.comment_state import MOST_ATTEMPTS, CommentState, Pause
 from merge_gate.notify.verdict import Verdict, name_failures
 from merge_gate.render.document import Block, Heading, Mono, Paragraph
 from merge_gate.render.fitting import BRIEF_LIMIT, brief_json, fit_json
-from merge_gate.render.markdown import inline, json_block, to_markdown
+from merge_gate.render.markdown import inline, json_block
 from merge_gate.render.quoting import to_json_in_markdown, to_json_text
 
 COMMENT_LIMIT = 65_000  # bytes, which are never fewer than the 65,536 characters that GitHub counts
@@ -27,15 +28,15 @@ def _report_command(verdict: Verdict, pull: Pull) -> str:
     return f"`merge-gate {command} --pr {pull.number}`"
 
 
-def comment_body(previous: CommentState | None, state: CommentState, verdict: Verdict, pull: Pull) -> str:
+def comment_body(
+    previous: CommentState | None, state: CommentState, verdict: Verdict, pull: Pull, notes: Sequence[CommentNote]
+) -> str:
     rest = f"{_report_command(verdict, pull)} prints the whole report."
     blocks = _failure_blocks(state, verdict) if verdict.directive else _pass_blocks(previous, state, verdict)
-    # A bot that searches comments for its name finds it in quoted code too.
-    shown = re.sub(r"(?<![\w/])@(?=\w)", "@\u200b", to_markdown(blocks, _VIEW_LIMIT, rest))
-    start = f"{state.as_line()}\n{shown}\n"
+    start = with_notes(f"{state.as_line()}\n{inert_markdown(blocks, _VIEW_LIMIT, rest)}\n", notes)
     room = COMMENT_LIMIT - len(start.encode()) - _ROOM_AROUND_JSON
     report = fit_json(_report_to_show(verdict.report, rest, room), room, rest, to_json_in_markdown)
-    return start + json_block("Report for agents (JSON)", report)
+    return start + json_block(REPORT_TITLE, report)
 
 
 def _report_to_show(report: dict[str, Any], rest: str, room: int) -> dict[str, Any]:
@@ -101,16 +102,42 @@ def mention_body(mention: str, state: CommentState, verdict: Verdict, pull: Pull
     )
 
 
-def escalation_marker(state: CommentState) -> str:
-    return f"<!-- merge-gate-escalation {state.episode} -->"
+class Call(NamedTuple):
+    """What a person is told, once for each `key`."""
+
+    key: str
+    text: str
+    # The kind of the note in our comment that says why.
+    note: str = UNPUSHED
+
+    @property
+    def marker(self) -> str:
+        return f"<!-- merge-gate-escalation {self.key} -->"
 
 
-def escalation_body(names: str, state: CommentState, verdict: Verdict, comment_url: str) -> str:
-    return (
-        f"{names} this pull request needs a person. It still {_PROBLEMS[verdict.topic]} "
-        f"{inline(Mono(verdict.base.name))} after {count(state.attempts, 'attempt')}, and no agent is woken for it any "
-        f"more. See {comment_url}\n\n{escalation_marker(state)}"
+def giving_up_call(state: CommentState, verdict: Verdict) -> Call:
+    text = (
+        f"It still {_PROBLEMS[verdict.topic]} {inline(Mono(verdict.base.name))} after "
+        f"{count(state.attempts, 'attempt')}, and no agent is woken for it any more."
     )
+    return Call(str(state.episode), text)
+
+
+def no_agent_call(state: CommentState, verdict: Verdict) -> Call:
+    text = f"It {_PROBLEMS[verdict.topic]} {inline(Mono(verdict.base.name))}."
+    return Call(f"{state.episode}-{NO_AGENT}", text, NO_AGENT)
+
+
+def pause_call(pause: Pause) -> Call:
+    text = "The agent failed before it changed anything. That counts as no attempt, and it is tried again in an hour."
+    if pause.kind == "refused":
+        text = "The agent's job could not repair it, and is not started again before this branch or its base changes."
+    return Call(f"{pause.head_sha}-{pause.kind}", text)
+
+
+def call_body(names: str, call: Call, notes: Sequence[CommentNote], comment_url: str) -> str:
+    why = "".join(f"{note.markdown}\n" for note in notes if note.kind == call.note)
+    return f"{names} this pull request needs a person. {call.text} See {comment_url}\n\n{why}{call.marker}"
 
 
 def dispatch_payload(verdict: Verdict, pull: Pull) -> dict[str, Any]:

@@ -24,25 +24,36 @@ def handle(inputs: ResolveInput, context: Context) -> ResolveReport:
         state = read_state(_folder(inputs, inputs.continue_)) if inputs.continue_ else None
         target = target_to_resolve(workspace, inputs.pr, inputs.head)
         writing.warn_of_uncommitted_edits(workspace, target, inputs.head)
-        merge = start_merge(workspace, target, _options(workspace, inputs, target, state))
-        has_moved = state and state.head_sha != target.work.head_sha
-        if not (merge.needs_resolving or has_moved or fails_for_a_removed_name(merge)):
-            message = f"{target.work.capital_title} merges cleanly into {target.base.name}. Nothing was written."
-            return _report(merge, "clean", message)
-        try:
-            destination = _destination(workspace, inputs, target)
-        except Refused as refusal:
-            return _blocked_report(merge, untouched(merge, str(refusal)))
-        if inputs.prepare:
-            return _prepare(merge, None if inputs.dry_run else _folder(inputs, inputs.prepare))
-        if inputs.continue_ and state:
-            result = continue_from(merge, _folder(inputs, inputs.continue_), state)
-        else:
-            result = resolve_merge(merge)
-        if isinstance(result, Blocked):
-            return _blocked_report(merge, result)
-        merge.validator.require_tests(result.validation)
-        return _write(merge, result, None if inputs.dry_run else destination)
+        if not (inputs.push and target.pull and target.pull.is_open) or inputs.dry_run:
+            return _resolve(workspace, inputs, target, state)
+        from merge_gate.commands.resolve.telling import tell_unless_pushed, telling_of_errors
+
+        with telling_of_errors(workspace, target):
+            report = _resolve(workspace, inputs, target, state)
+        tell_unless_pushed(workspace, inputs, target, report)
+        return report
+
+
+def _resolve(workspace: Workspace, inputs: ResolveInput, target: Target, state: FolderState | None) -> ResolveReport:
+    merge = start_merge(workspace, target, _options(workspace, inputs, target, state))
+    has_moved = state and state.head_sha != target.work.head_sha
+    if not (merge.needs_resolving or has_moved or fails_for_a_removed_name(merge)):
+        message = f"{target.work.capital_title} merges cleanly into {target.base.name}. Nothing was written."
+        return _report(merge, "clean", message)
+    try:
+        destination = _destination(workspace, inputs, target)
+    except Refused as refusal:
+        return _blocked_report(merge, untouched(merge, str(refusal)))
+    if inputs.prepare:
+        return _prepare(merge, None if inputs.dry_run else _folder(inputs, inputs.prepare))
+    if inputs.continue_ and state:
+        result = continue_from(merge, _folder(inputs, inputs.continue_), state)
+    else:
+        result = resolve_merge(merge)
+    if isinstance(result, Blocked):
+        return _blocked_report(merge, result)
+    merge.validator.require_tests(result.validation)
+    return _write(merge, result, None if inputs.dry_run else destination)
 
 
 def _folder(inputs: ResolveInput, name: str) -> Path:
@@ -100,6 +111,10 @@ def _write(merge: Merge, resolved: Resolved, destination: writing.Destination | 
     except (Moved, Refused) as refusal:
         message = f"The conflict of {merge.target.work.title} can be resolved, but the result could not be written."
         return _report(merge, "blocked", message, reasons=[str(refusal)], **details)
+    if merge.target.pull and isinstance(destination, writing.RemoteBranch):
+        from merge_gate.notify.resolutions import tell_of_push
+
+        tell_of_push(merge.workspace, merge.target.pull, resolved.commit, resolved)
     files = count(len(resolved.files or resolved.other_edits), "file")
     message = f"Resolved {files}. {written or 'Nothing was written.'}"
     if not resolved.validation.tested:

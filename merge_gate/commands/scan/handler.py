@@ -20,7 +20,7 @@ def handle(inputs: ScanInput, context: Context) -> ScanReport:
     request = Request(refs=inputs.refs, worktrees=inputs.worktrees, only_label=inputs.only_label)
     with open_workspace(inputs, context, for_pulls=request.takes_pulls) as workspace:
         changes = gather_to_scan(workspace, request)
-        notifier = Notifier(workspace, inputs)
+        notifier = Notifier(workspace, inputs, inputs.only_label)
         readiness = read_fleet(notifier, changes, validates=inputs.verify)
         is_shown = context.gives_whole_report or inputs.posts_directives or bool(inputs.exchange)
         scans = []

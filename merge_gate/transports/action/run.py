@@ -10,6 +10,7 @@ from merge_gate.catalog import Command
 from merge_gate.model.context import Context
 from merge_gate.model.errors import GateError
 from merge_gate.model.event import Skipped
+from merge_gate.model.github import CONFLICT_LABEL
 from merge_gate.model.result import Failure, Result
 from merge_gate.model.spec import BLOCKED, COULD_NOT_JUDGE, PASSED, Report
 from merge_gate.render.quoting import to_json_text
@@ -27,7 +28,7 @@ from merge_gate.transports.logs import logs_shown
 from merge_gate.transports.streams import replace_closed_streams
 
 # Unlike the command line, a workflow tells the pull request.
-_DEFAULTS = {"comment": "true", "label": "merge-conflict"}
+_DEFAULTS = {"comment": "true", "label": CONFLICT_LABEL}
 
 
 def main() -> int:

@@ -1,0 +1,21 @@
+"""Why no agent is to be woken for a broken pull request: `resolve` would only refuse to start it."""
+
+from merge_gate.landing.ci.failure import failing_on_base
+from merge_gate.model.github import Pull
+from merge_gate.notify.verdict import Verdict
+from merge_gate.repository.dependency_bots import dependency_bot
+from merge_gate.repository.workspace import Workspace
+
+
+def why_wake_no_agent(workspace: Workspace, verdict: Verdict, pull: Pull, *, allows_forks: bool) -> str | None:
+    if pull.is_fork and not allows_forks:
+        return "It comes from a fork, whose text could steer an agent, and to which merge-gate never pushes."
+    if bot := dependency_bot(pull.head_ref, pull.author):
+        return f"It is {bot.capitalize()}'s, which stops updating a branch that another has pushed to."
+    if verdict.base_fails or _base_fails_the_same_checks(workspace, verdict):
+        return f"{verdict.base.name} fails in the same way, and needs a repair first."
+    return None
+
+
+def _base_fails_the_same_checks(workspace: Workspace, verdict: Verdict) -> bool:
+    return bool(verdict.red_checks) and failing_on_base(workspace, verdict.base).issuperset(verdict.red_checks)

@@ -1,0 +1,136 @@
+"""Tells a pull request what came of resolving it: the record of what was pushed, or why nothing was."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+from merge_gate.model.clock import now
+from merge_gate.model.errors import GateError
+from merge_gate.model.github import CONFLICT_LABEL, Pull
+from merge_gate.model.record import how_resolved
+from merge_gate.model.text import shorten
+from merge_gate.notify.comment_notes import RECORD, UNPUSHED, CommentNote, new_note, read_notes, with_notes
+from merge_gate.notify.comment_state import Audience, CommentState, Pause, PauseKind, paused
+from merge_gate.notify.conversation import Conversation
+from merge_gate.notify.wording import COMMENT_LIMIT, pause_call
+from merge_gate.render.document import Block, CodeBlock, Heading, Line, Mono, Table
+from merge_gate.repository.bases import present_tip
+from merge_gate.repository.target import Target
+from merge_gate.repository.workspace import Workspace
+
+if TYPE_CHECKING:
+    from merge_gate.resolving.engine import Resolved
+
+_DIFF_CHARACTERS = 8_000
+_REASON_CHARACTERS = 3_500
+
+
+def tell_of_push(
+    workspace: Workspace, pull: Pull, commit: str, resolved: "Resolved", label: str | None = CONFLICT_LABEL
+) -> None:
+    """The verdict that the comment showed was about the head before, so it goes. Its state counts on."""
+    with _warning_only(workspace):
+        record = new_note(RECORD, commit, _record_view(workspace, commit, resolved), f"See commit {commit}.")
+        conversation = _read(workspace, pull, label)
+        conversation.ensure(with_notes(_only_the_state(CommentState()), [record]))
+        earlier = [note for note in conversation.notes if note.kind == RECORD and note.commit != commit]
+        conversation.edit(with_notes(_only_the_state(conversation.state or CommentState()), [record, *earlier]))
+
+
+def tell_of_no_push(
+    workspace: Workspace,
+    target: Target,
+    reasons: Sequence[str],
+    kind: PauseKind | None = None,
+    audience: Audience | None = None,
+    label: str | None = CONFLICT_LABEL,
+) -> None:
+    """With a `kind`, the head gets no agent for a while, and a person is told. The run that woke us said whom."""
+    assert target.pull
+    with _warning_only(workspace):
+        if kind and not target.pull.is_fork and present_tip(workspace, target.pull.head_ref) != target.work.head_sha:
+            kind = None  # a newer push has made all of this moot
+        conversation = _read(workspace, target.pull, label)
+        _note(workspace, conversation, target, reasons, kind)
+        state = conversation.state
+        audience = audience or (state.audience if state else None)
+        if kind and state and state.pause and audience:
+            call = pause_call(state.pause)
+            if conversation.call_a_person(call, audience, target.pull):
+                conversation.set_state(state.model_copy(update={"told": call.key}))
+
+
+def tell_of_nothing_to_repair(workspace: Workspace, target: Target, message: str, *, had_an_agent: bool) -> None:
+    """Only where our comment speaks of a failure. A rerun may have cleared it, so only the next verdict can tell."""
+    assert target.pull
+    with _warning_only(workspace):
+        conversation = _read(workspace, target.pull, CONFLICT_LABEL)
+        state = conversation.state
+        if state and state.directive_id and state.head_sha == target.work.head_sha:
+            _note(workspace, conversation, target, [message], "refused" if had_an_agent else None)
+
+
+def standing_failure(workspace: Workspace, target: Target, label: str | None) -> Pause | None:
+    """That of an agent on this head, for as long as it is not to be tried again."""
+    assert target.pull
+    with _warning_only(workspace):
+        state = _read(workspace, target.pull, label).state
+        pause = state.pause if state else None
+        if pause and pause.kind == "agent_failed" and pause.holds(target.work.head_sha, target.base.sha, now()):
+            return pause
+    return None
+
+
+@contextmanager
+def _warning_only(workspace: Workspace) -> Iterator[None]:
+    """What was pushed must be reported, whatever happens here."""
+    try:
+        yield
+    except GateError as error:
+        workspace.context.warn(f"{error.message} {error.suggestion}")
+
+
+def _read(workspace: Workspace, pull: Pull, label: str | None) -> Conversation:
+    return Conversation(workspace.github, pull.number, label, workspace.github.comments(pull.number))
+
+
+def _only_the_state(state: CommentState) -> str:
+    return f"{state.as_line()}\n"
+
+
+def _note(
+    workspace: Workspace, conversation: Conversation, target: Target, reasons: Sequence[str], kind: PauseKind | None
+) -> None:
+    head = target.work.head_sha
+    said = shorten(workspace.context.redact("\n".join(reasons)), _REASON_CHARACTERS)
+    note = new_note(UNPUSHED, head, [Heading(("Nothing was pushed on top of ", Mono(head[:7]))), CodeBlock(said)])
+    conversation.ensure(with_notes(_only_the_state(CommentState()), [note]))
+    state = conversation.state or CommentState()
+    if kind:
+        problem = state.directive_id if state.head_sha == head else None
+        state = paused(state, Pause(kind=kind, head_sha=head, base_sha=target.base.sha, problem=problem, since=now()))
+    conversation.edit(_with_first_note(conversation.body_with(state), note))
+
+
+def _with_first_note(body: str, note: CommentNote) -> str:
+    """A verdict that leaves no room gives way."""
+    notes = [note, *(each for each in read_notes(body) if each.kind != note.kind)]
+    if len(with_notes(body, notes).encode()) > COMMENT_LIMIT:
+        body = body.partition("\n")[0] + "\n"
+    return with_notes(body, notes)
+
+
+def _record_view(workspace: Workspace, commit: str, resolved: "Resolved") -> list[Block]:
+    """Each text is redacted before it is cut or escaped, which would hide a secret from a later pass."""
+    context = workspace.context
+    rows: list[list[Line]] = []
+    # The agent's files come first, since a long table is cut.
+    for file in sorted(
+        context.redact(resolved.files), key=lambda file: (not file.dropped, file.resolved_by != "agent")
+    ):
+        how = how_resolved(file.model_copy(update={"dropped": None}))
+        rows.append([Mono(shorten(file.file_path, 200)), how, Mono(shorten(file.dropped or "", 500))])
+    blocks: list[Block] = [Heading(("merge-gate pushed a resolution, ", Mono(commit[:7])))]
+    if rows:
+        blocks.append(Table(["File", "Resolved", "Why lines were dropped"], rows))
+    return blocks
