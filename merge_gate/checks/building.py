@@ -1,13 +1,12 @@
 """Builds and tests a commit with the project's own commands."""
 
 import shlex
-import shutil
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from datetime import datetime
-from pathlib import Path
 
+from merge_gate.adapters.git.plain_checkout import EXECUTABLE, put_file
 from merge_gate.adapters.git.throwaway import check_out, copy_tags, temporary_folder_outside
 from merge_gate.adapters.programs import run_program
 from merge_gate.checks.edited_rules import bases_versions
@@ -177,7 +176,7 @@ class Builder:
         results: list[StepResult] = []
         with throwaway_checkout(self.workspace, commit) as isolation:
             if recipes.script:
-                _put_file(isolation.merged, SCRIPT, recipes.script)
+                put_file(isolation.merged, SCRIPT, recipes.script, EXECUTABLE)
             runner = _Runner(self.workspace, isolation, timeout, [*self.options.pass_env, *recipes.config.pass_env])
             for step in self.steps:
                 if results and results[-1].having(Outcome.FAILED):
@@ -204,7 +203,7 @@ class Builder:
         if not edited:
             return result
         for path, content in versions.items():
-            _put_file(runner.isolation.merged, path, content)
+            put_file(runner.isolation.merged, path, content, EXECUTABLE)
         self._start("test", f"with the base's version of {edited}")
         again = runner.run(replace(command, text=str(command.text_on_base)))
         if again.outcome is Outcome.PASSED:
@@ -300,19 +299,3 @@ def _step_result(step: Step, results: list[CommandResult], commands: Mapping[Ste
     if any(command.project is None for command in commands["test"]):
         return StepResult(step, why_none="No build command is set.")
     return StepResult(step, why_none=f"No {step} command is set, and none was detected.")
-
-
-def _put_file(root: Path, name: str, content: bytes | None) -> None:
-    """In its own place, since a script often finds the project by its own path. The branch may have a link there."""
-    for parent in reversed(Path(name).parents):
-        folder = root / parent
-        if not (folder.is_dir() and folder.resolve().is_relative_to(root.resolve())):
-            folder.unlink(missing_ok=True)
-            folder.mkdir()
-    path = root / name
-    if path.is_dir() and not path.is_symlink():
-        shutil.rmtree(path)
-    path.unlink(missing_ok=True)
-    if content is not None:
-        path.write_bytes(content)
-        path.chmod(0o755)

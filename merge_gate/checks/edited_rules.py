@@ -63,6 +63,11 @@ def bases_versions(scratch: Scratch, base: str, commit: str, command: str) -> di
     return versions
 
 
+def scripts_run_by(scratch: Scratch, commit: str, command: str) -> list[str]:
+    """The files that say what `command` does, and not the tests that it runs."""
+    return list(_follow(scratch, commit, command)[0])
+
+
 def _may_hold_rules(path: str) -> bool:
     return "node_modules/" not in path and any(kind.search(path) for kind in (_MAKEFILE, _PACKAGE, _SCRIPT))
 

@@ -33,6 +33,8 @@ class Merged:
     start: str
     # The pull request's, which may declare a revert.
     title: str = ""
+    # True where `commit` is a merge that an agent edited, which will be the branch's new head.
+    is_edited: bool = False
 
 
 @dataclass(frozen=True)
@@ -158,7 +160,8 @@ class Validator:
         if self._config.undone == "off":
             return Check.skipped("undone", f"{CONFIG_PATH} turns it off.")
         scratch = self.workspace.scratch
-        findings = undone_findings(scratch, merged.head, merged.start, merged.commit, changes, merged.title)
+        head = merged.commit if merged.is_edited else merged.head
+        findings = undone_findings(scratch, head, merged.start, merged.commit, changes, merged.title)
         if findings:  # a branch may change its own earlier work, or bring that back after a revert
             lines = lineages(scratch, self.rules.sha, [merged.head])
             own = read_progress(self.workspace, self.rules.sha, lines)[merged.head].own_on_the_base

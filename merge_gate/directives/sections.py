@@ -19,7 +19,7 @@ def what_each_side_meant(subjects: Sequence[str], conflicts: Sequence[RawConflic
     lines = []
     for side, commits in (("The branch", subjects), (one_line(base.name), on_base)):
         if commits:
-            lines += [f"{side}:", *_listed(commits, most, "more commit", 100)]
+            lines += [f"{side}:", *listed(commits, most, "more commit", 100)]
     if not lines:
         return []
     return ["\n".join(["## What each side meant", *lines])]
@@ -33,7 +33,7 @@ def edits_outside_the_markers(names: Sequence[RemovedName], base: Base, most: in
         "## Edits outside the markers",
         "Git merges these lines, but they use a name that the other side removed or renamed. Change each to what "
         "replaced the name. Line numbers count the markers.",
-        *_listed(uses, most * 2, "more name", 400),
+        *listed(uses, most * 2, "more name", 400),
     ]
     return ["\n".join(lines)]
 
@@ -45,7 +45,7 @@ def _describe_uses(name: RemovedName, base: Base) -> str:
     return f"{places}: {verb} `{name.name}`, but {name.what_happened(remover)}"
 
 
-def _listed(items: Sequence[str], most: int, what_else: str, longest: int) -> list[str]:
+def listed(items: Sequence[str], most: int, what_else: str, longest: int) -> list[str]:
     lines = [f"- {one_line(shorten(item, longest))}" for item in items[:most]]
     if len(items) > most:
         lines.append(f"- and {count(len(items) - most, what_else)}")

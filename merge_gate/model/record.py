@@ -15,6 +15,7 @@ _LINE = re.compile(
     r"(?:by the rule (?P<rule>\S+)|(?P<regenerated>regenerated)|by the agent(?P<outside>, outside the hunks)?"
     r"(?:\. Dropped: (?P<reason>.+))?)"
 )
+_TRAILERS = re.compile(r"\n(\n[\w-]+: .*)+\Z")
 _PLAIN_PATH = re.compile(r"[\w./+~-]+")
 # GitHub acts on these wherever they stand in a message.
 _CLOSES_AN_ISSUE = re.compile(r"(?i)\b(close[sd]?|fix(?:e[sd])?|resolve[sd]?):?\s*(?=\S*(#|GH-|issues/|pull/)\d)")
@@ -22,12 +23,15 @@ _SKIPS_CI = re.compile(r"(?i)\[([^]]*\b(?:ci|actions)\b[^]]*)\]")
 
 
 def with_record(message: str, files: Iterable[ResolvedFile]) -> str:
-    """Trailers must come last, so add them afterwards."""
+    """It goes before the message's trailers, which git finds only in the last paragraph."""
     lines = [f"- {_quoted(file.file_path)}: {how_resolved(file)}" for file in files if file.resolved_by]
     if not lines:
         return message
     record = "\n".join([_TITLE, *dict.fromkeys(lines)])
-    return f"{message.rstrip()}\n\n{record}".lstrip()
+    text = message.rstrip()
+    trailers = _TRAILERS.search(text)
+    end = trailers.start() if trailers else len(text)
+    return f"{text[:end]}\n\n{record}{text[end:]}".lstrip()
 
 
 def without_record(message: str) -> str:
@@ -79,7 +83,8 @@ def _quoted(path: str) -> str:
 
 
 def _inert(reason: str) -> str:
-    """A reason closes no issue, skips no CI and mentions nobody."""
+    """A reason closes no issue, skips no CI, declares no revert and mentions nobody."""
     text = _CLOSES_AN_ISSUE.sub(r"\1 issue ", one_line(reason))
     text = _SKIPS_CI.sub(r"(\1)", text)
+    text = text.replace("This reverts commit", "It takes back")
     return re.sub(r"(?<![\w`])@[\w/-]+", r"`\g<0>`", text)

@@ -53,6 +53,13 @@ def walk_from(commits: Mapping[str, Commit], head: str) -> tuple[dict[str, Commi
     return own, boundary
 
 
+def without_updates(own: Mapping[str, Commit], head: str) -> str:
+    """The head, without the merges of the base on top of it."""
+    while head in own and len(own[head].parents) == 2 and own[head].parents[1] not in own:
+        head = own[head].parents[0]
+    return head
+
+
 class _AncestorOrder:
     """Which of some commits are ancestors of which. Each has a bit, so that a set of them is an int."""
 

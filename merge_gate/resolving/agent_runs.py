@@ -1,71 +1,91 @@
-"""Gives the user's agent what the rules left, until its files pass or the attempts are used up.
+"""Gives the user's agent what the rules left, until its answer is accepted or the attempts are used up.
 
 It holds the user's keys, and obeys the files that it finds, so some work is never given to it.
 """
 
-import difflib
-import posixpath
 import re
-from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass
 from pathlib import Path
 
-from merge_gate.adapters.git.plain_checkout import LINK
-from merge_gate.adapters.git.scratch import Scratch
 from merge_gate.adapters.git.throwaway import temporary_folder_outside
-from merge_gate.adapters.git.trees import list_files
 from merge_gate.adapters.programs import Ran, run_program
 from merge_gate.checks.isolation import users_worktrees
-from merge_gate.checks.recipes import Recipes
-from merge_gate.conflicts.causes import with_causes, with_removals
-from merge_gate.conflicts.explanation import read_background
-from merge_gate.conflicts.generated import in_folder
-from merge_gate.conflicts.hunks import with_hunks
-from merge_gate.conflicts.reporting import read_within_limits, too_large
-from merge_gate.directives.agent_task import AgentTask, FileToDecide
+from merge_gate.directives.faults import Faults
+from merge_gate.directives.sizing import Detail
+from merge_gate.model.errors import Code, GateError
 from merge_gate.model.secrets import MODEL_KEYS
-from merge_gate.model.text import is_binary, shorten, some_of
-from merge_gate.resolving.agent_checkout import write_agent_checkout
-from merge_gate.resolving.checking import Checked, check_folder
-from merge_gate.resolving.draft import Draft, ToDecide
+from merge_gate.model.text import count, shorten
+from merge_gate.resolving.accept.accepting import Checked, accept
+from merge_gate.resolving.accept.edits import Answer
+from merge_gate.resolving.agent_folder import AgentFolder
+from merge_gate.resolving.draft import Draft
 from merge_gate.resolving.merge import Merge
+from merge_gate.resolving.tasks import agent_task
 
-# The shell's statuses for a program that it cannot run, or cannot find.
-_NOT_STARTED = (126, 127)
-# Files and folders, at any depth, from which an agent takes instructions, hooks, servers or settings.
-_CONFIGURATION = re.compile(
-    r"""(^|/)(
-        (agents|agents\.override|claude|claude\.local|gemini|copilot-instructions)\.md
-      | \.(agents|claude|codex|gemini|cursor|windsurf|opencode|clinerules|cursorrules|windsurfrules)
-      | \.(mcp|claude)\.json | opencode\.jsonc? | \.vscode/mcp\.json | \.aider[^/]* | \.env | \.ripgreprc
-      | \.github/(agents|copilot|hooks|instructions|prompts|skills|mcp\.json)
-    )($|/)""",
-    re.IGNORECASE | re.VERBOSE,
-)
+_COMPLAINT = re.compile(r"(?i)fail|error|not ok|not found|panic|[●✖]")
+# Temporary folders, numbers of any kind, and the rules that a runner draws around a line.
+_VARYING = re.compile(r"(?<!\S)\W*/\S*/|\b0x\w+|\d+ (passed|skipped|warnings?)|[\d\s=_,.-]")
 
 
-def run_agent(merge: Merge, draft: Draft, command: str, failed: Checked | None) -> tuple[Checked, str | None]:
-    """Also says how the last run ended, if not well. `failed` is the rules' own result, if that did not pass."""
+@dataclass(frozen=True)
+class AgentWork:
+    # Its last answer, or else the draft.
+    checked: Checked
+    runs: int
+    # Sentences on why it was not started again. Empty if its answer passed.
+    ending: list[str]
+    error: GateError | None = None
+
+
+def run_agent(merge: Merge, draft: Draft, command: str, failed: Checked | None) -> AgentWork:
+    """`failed` is the draft's own result, if that was checked."""
     context, attempts = merge.workspace.context, merge.options.attempts
-    task = agent_task(merge, draft)
+    folder = AgentFolder(merge, draft)
+    task = agent_task(merge, draft, folder.other_names)
     checked = failed or Checked(draft.tree)
-    with temporary_folder_outside(users_worktrees(merge.workspace.checkout)) as folder:
-        root = folder / "work"
+    with temporary_folder_outside(users_worktrees(merge.workspace.checkout)) as parent:
+        root = parent / "work"
         root.mkdir()
-        write_agent_checkout(merge.workspace.scratch, draft, root)
-        runs = 0
-        while True:
+        folder.write(root, {})
+        before = judged = Answer(draft.tree)
+        for runs in range(1, attempts + 1):
             context.stop_if_cancelled()
-            context.announce(f"Agent run {runs + 1} of {attempts}: {merge.target.work.title}")
-            ran = _run(merge, command, root, context.redact(task.text(checked.findings, checked.validation)))
-            runs += 1
-            checked = check_folder(merge, draft, root)
-            never_started = ran.status in _NOT_STARTED and checked.tree == draft.tree
-            if checked.has_passed or runs == attempts or never_started:
-                return replace(checked, agent_runs=runs), _failure(merge, command, ran)
+            context.announce(f"Agent run {runs} of {attempts}: {merge.target.work.title}")
+            ran = _run(merge, command, root, task.text(checked.findings, checked.validation, checked.to_restore))
+            answer = folder.read(root)
+            is_new = answer != judged
+            if is_new:
+                judged = answer
+                checked = accept(merge, draft, answer)
+            if is_new and checked.has_passed:
+                if ran.status != 0:
+                    context.warn(f"The agent's files passed, though it did not end well. {_said(merge, command, ran)}")
+                return AgentWork(checked, runs, [])
+            if answer == before and ran.status != 0:
+                return _failed(merge, checked, runs, _said(merge, command, ran))
+            if not is_new:
+                again = " after its last attempt" if runs > 1 else ""
+                return AgentWork(checked, runs, [f"Nothing was changed{again}. {_said(merge, command, ran)}"])
+            if is_the_bases_failure(merge, checked):
+                return AgentWork(checked, runs, ["The base fails in the same way, so the agent was not started again."])
+            folder.restore_configuration(root, answer)
+            folder.restore(root, checked.to_restore)
+            before = folder.read(root) if checked.to_restore else answer
+    gave_up = f"The agent's files did not pass, after {count(attempts, 'attempt')}."
+    return AgentWork(checked, attempts, [_said(merge, command, ran), gave_up])
+
+
+def _failed(merge: Merge, checked: Checked, runs: int, said: str) -> AgentWork:
+    message = f"The agent changed nothing for {merge.target.work.title}, and failed. {said}"
+    if checked.answer:
+        faults = Faults(checked.findings, checked.validation).describe(Detail())
+        message += f"\nIts earlier attempt had come back with this:\n{faults}"
+    suggestion = "Mend the agent's command, key or account. The change itself is not at fault."
+    return AgentWork(checked, runs, [message], GateError(Code.AGENT_FAILED, message, suggestion, recoverable=True))
 
 
 def _run(merge: Merge, command: str, root: Path, task: str) -> Ran:
+    task = merge.workspace.context.redact(task)
     task_file = root.parent / "task.md"
     task_file.unlink(missing_ok=True)  # the last run may have left a link here
     task_file.write_text(task, encoding="utf-8")
@@ -77,71 +97,45 @@ def _run(merge: Merge, command: str, root: Path, task: str) -> Ran:
         root.mkdir(parents=True, exist_ok=True)  # an agent that removed its folder has deleted every file
 
 
-def _failure(merge: Merge, command: str, ran: Ran) -> str | None:
-    if ran.status == 0:
-        return None
+def _said(merge: Merge, command: str, ran: Ran) -> str:
+    """How it ended, with its last words."""
     context = merge.workspace.context
-    ending = ran.ending(merge.timeout)
-    last_words = context.redact_log(ran.output).strip()[-1000:]
-    return f"The agent, `{shorten(command, 300)}`, {ending}.{context.kept_back(_passed(merge))} {last_words}".strip()
+    said = f"The agent, `{shorten(command, 300)}`, {ran.ending(merge.timeout)}."
+    if ran.status != 0:
+        said += context.kept_back(_passed(merge))
+    if last_words := context.redact_log(ran.output).strip()[-1000:]:
+        said += f" It said: {last_words}"
+    return said
 
 
 def _passed(merge: Merge) -> list[str]:
     return [*MODEL_KEYS, *merge.passed_variables]
 
 
-def agent_task(merge: Merge, draft: Draft) -> AgentTask:
-    scratch, target, decisions = merge.workspace.scratch, merge.target, draft.decisions
-    conflicts = [decision.conflict for decision in decisions]
-    if conflicts:
-        conflicts = with_hunks(scratch, conflicts, too_large(scratch, conflicts))
-        conflicts, _ = with_causes(scratch, conflicts, target.work.commit, target.base.sha)
-        conflicts = with_removals(scratch, conflicts, merge.trial, target.work.commit, target.base.sha)
-    changes = _changes_to_deleted_files(scratch, decisions)
-    files = [
-        FileToDecide(conflict, decision.needs_choice, decision.set_aside, changes.get(conflict.path))
-        for conflict, decision in zip(conflicts, decisions, strict=True)
-    ]
-    generated = [conflict.path for conflict in draft.generated]
-    background = read_background(merge.workspace, target.work, merge.trial, draft.tree, target.title)
-    background = background._replace(clashes=draft.clashes)
-    return AgentTask(target.work, target.base, background, files, generated, _test_commands(merge, draft.tree))
+def is_the_bases_failure(merge: Merge, checked: Checked) -> bool:
+    """No edit can help then. But a branch may mend the base's failure, and have one of its own."""
+    failures = checked.validation.failures if checked.validation else []
+    if not (failures and all(check.base_fails for check in failures)):
+        return False
+    on_base = {check.name: check for check in merge.validator.builder.run(merge.target.base.sha, None)}
+    return all(_complaints(on_base[check.name].log) <= _complaints(check.log) for check in failures)
 
 
-def _changes_to_deleted_files(scratch: Scratch, decisions: Sequence[ToDecide]) -> dict[str, str]:
-    """The checkout has no history, from which an agent could learn these."""
-    pairs = {
-        decision.conflict.path: [entry for entry in decision.versions if entry and entry.is_file]
-        for decision in decisions
-        if decision.conflict.kind in ("modify/delete", "rename/delete")
-    }
-    changes = {}
-    for path, contents in read_within_limits(scratch, pairs).items():
-        if len(contents) == 2 and not any(map(is_binary, contents)):
-            old, new = (content.decode(errors="replace").splitlines() for content in contents)
-            changes[path] = "\n".join(list(difflib.unified_diff(old, new, lineterm=""))[2:])
-    return changes
+def _complaints(log: str) -> set[str]:
+    """The lines that speak of a failure, or else the last, without what differs from one run to the next."""
+    lines = log.strip().splitlines()
+    complaints = list(filter(_COMPLAINT.search, lines)) or lines[-1:]
+    return {_VARYING.sub("", line) for line in complaints}
 
 
-def _test_commands(merge: Merge, tree: str) -> list[str]:
-    """Also where the caller tests later, as a batch does."""
-    workspace, rules = merge.workspace, merge.validator.rules.sha
-    commit = workspace.scratch.commit(tree)
-    commands = Recipes(workspace, rules, merge.options.checks).commands(commit)
-    return [in_folder(command.folder, command.text) for command in (*commands["build"], *commands["test"])]
-
-
-def why_no_agent(merge: Merge, tree: str) -> str | None:
-    """`tree` is what the agent would get."""
+def why_no_agent(merge: Merge, draft: Draft) -> str | None:
     if _may_be_a_forks(merge):
         return "No agent is started on a fork's pull request, whose text could steer it."
     if merge.why_code_may_not_run:
         return f"No agent was started. {merge.why_code_may_not_run}"
-    if changed := _changed_configuration(merge.workspace.scratch, merge.target.base.sha, tree):
-        return (
-            f"No agent was started, since the branch changes agent configuration ({some_of(changed)}), which could "
-            "run commands with the agent's keys."
-        )
+    if draft.not_regenerated:
+        path = min(draft.not_regenerated)
+        return f"No agent was started, since {path} is generated, and so is never merged by hand."
     return None
 
 
@@ -150,24 +144,3 @@ def _may_be_a_forks(merge: Merge) -> bool:
     if pull:
         return pull.is_fork
     return bool(work.pull_number) and work.head_sha not in merge.workspace.own_tips
-
-
-def _changed_configuration(scratch: Scratch, base: str, tree: str) -> list[str]:
-    changed = [change.path for change in scratch.changes(base, tree)]
-    targets = _link_targets(scratch, tree)
-    return [
-        path
-        for path in changed
-        if _CONFIGURATION.search(path) or any(f"{path}/".startswith(f"{target}/") for target in targets)
-    ]
-
-
-def _link_targets(scratch: Scratch, tree: str) -> list[str]:
-    """Configuration is often a link to a file or folder that several agents share."""
-    files = list_files(scratch, tree).items()
-    links = {path: entry.sha for path, entry in files if entry.mode == LINK and _CONFIGURATION.search(path)}
-    blobs = scratch.read_blobs(links.values())
-    return [
-        posixpath.normpath(posixpath.join(posixpath.dirname(path), blobs[sha].decode(errors="surrogateescape")))
-        for path, sha in links.items()
-    ]

@@ -69,6 +69,11 @@ class Draft:
         return not (self.decisions or self.clashes)
 
     @property
+    def paths_to_edit(self) -> list[str]:
+        paths = [path for decision in self.decisions for path in decision.paths]
+        return paths + [clash.on_branch.path for clash in self.clashes]
+
+    @property
     def why_left(self) -> dict[str, str]:
         """For each path that neither a rule nor a generator could work on, a sentence."""
         unread = {decision.conflict.path: decision.reason for decision in self.decisions if decision.reason}

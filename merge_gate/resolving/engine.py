@@ -1,7 +1,7 @@
 """Resolves one branch's conflicts with one base, and checks the result. It writes only to the scratch repository."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from merge_gate.checks.clashes import failed_for_clashes
 from merge_gate.checks.names import name_findings
@@ -13,10 +13,12 @@ from merge_gate.directives.repair import repair_directive
 from merge_gate.model.conflict import ResolvedFile
 from merge_gate.model.errors import GateError
 from merge_gate.model.facts import Clash, RawConflict
+from merge_gate.model.record import with_record
 from merge_gate.model.text import count, shorten, some_of, valid_unicode
-from merge_gate.model.validation import Finding, Validation
-from merge_gate.resolving.agent_runs import run_agent, why_no_agent
-from merge_gate.resolving.checking import Checked, check_tree
+from merge_gate.model.validation import Finding, Validation, validation_of
+from merge_gate.resolving.accept.accepting import Checked, accept
+from merge_gate.resolving.accept.edits import Answer
+from merge_gate.resolving.agent_runs import is_the_bases_failure, run_agent, why_no_agent
 from merge_gate.resolving.draft import Draft
 from merge_gate.resolving.merge import LANDED_PARENT, Merge
 from merge_gate.resolving.rebasing import rebase_onto_resolution
@@ -25,12 +27,21 @@ from merge_gate.resolving.rule_work import apply_rules
 _MOST_REASONS = 10
 
 
-@dataclass(frozen=True, kw_only=True)
-class Resolved(Checked):
+@dataclass(frozen=True)
+class Resolved:
+    tree: str
     # In the scratch repository: the merge commit (branch, then base), or the last replayed commit.
     commit: str
+    # Each that conflicted, or that the agent changed.
     files: list[ResolvedFile]
     validation: Validation
+    findings: list[Finding]
+    # What an agent changed beside the conflicts that it was given.
+    other_edits: list[str]
+    # The tree that an agent was given, with its markers, and what it made of that. None if no agent worked.
+    given: str | None
+    answer: Answer | None
+    agent_runs: int
 
 
 @dataclass(frozen=True)
@@ -65,28 +76,34 @@ class Blocked:
         return explanation(workspace, work, base, self.merge.plain_trial, self.left, refusal, settled, flags).directive
 
 
-def resolved_files(merge: Merge, draft: Draft, *, by_agent: bool) -> list[ResolvedFile]:
-    """`by_agent` says that an agent's files passed."""
-    paths = {conflict.path for conflict in (*merge.conflicts, *merge.plain_conflicts)}
-    paths.update(clash.on_branch.path for clash in (*merge.clashes, *draft.clashes))
+def resolved_files(merge: Merge, draft: Draft, edited: Sequence[ResolvedFile] | None = None) -> list[ResolvedFile]:
+    """`edited` are an agent's files, if they passed."""
     notes = _notes(merge, draft)
     left = {conflict.path for conflict in _left(merge, draft)} | {clash.on_branch.path for clash in draft.clashes}
     generated = {conflict.path: conflict for conflict in draft.generated}
     waiting = {conflict.path for conflict in draft.waiting}
-    files = []
-    for path in sorted(paths):
-        shown = valid_unicode(path)
-        if path in waiting and not by_agent:
-            file = ResolvedFile(file_path=shown, note="It is regenerated once its sources are resolved.")
+    files = {}
+    for path in _conflicted_paths(merge, draft):
+        file = ResolvedFile(file_path=valid_unicode(path))
+        update: dict[str, str | None]
+        if path in waiting:
+            update = {"note": "It is regenerated once its sources are resolved."}
         elif path in generated:
-            file = ResolvedFile(file_path=shown, resolved_by="regenerate", note=generated[path].regenerate)
+            update = {"resolved_by": "regenerate", "note": generated[path].regenerate}
         elif path in left:
-            file = ResolvedFile(file_path=shown, resolved_by="agent" if by_agent else None, note=notes.get(path))
+            update = {"resolved_by": None if edited is None else "agent", "note": notes.get(path)}
         else:
-            rules = draft.settled.get(path, [LANDED_PARENT])
-            file = ResolvedFile(file_path=shown, resolved_by="rule", rule=",".join(rules))
-        files.append(file)
-    return files
+            update = {"resolved_by": "rule", "rule": ",".join(draft.settled.get(path, [LANDED_PARENT]))}
+        files[file.file_path] = file.model_copy(update=update)
+    for file in edited or ():
+        earlier = files.get(file.file_path, file)
+        files[file.file_path] = file.model_copy(update={"rule": earlier.rule, "note": file.note or earlier.note})
+    return [files[path] for path in sorted(files)]
+
+
+def _conflicted_paths(merge: Merge, draft: Draft) -> set[str]:
+    paths = {conflict.path for conflict in (*merge.conflicts, *merge.plain_conflicts)}
+    return paths | {clash.on_branch.path for clash in (*merge.clashes, *draft.clashes)}
 
 
 def _left(merge: Merge, draft: Draft) -> list[RawConflict]:
@@ -103,12 +120,13 @@ def _notes(merge: Merge, draft: Draft) -> dict[str, str]:
 
 def blocked(merge: Merge, draft: Draft, checked: Checked | None, more_reasons: Sequence[str]) -> Blocked:
     left = _left(merge, draft)
-    files = resolved_files(merge, draft, by_agent=False)
-    if checked:
-        reasons = [*_why_refused(checked), *more_reasons]
-        return Blocked(
-            merge, reasons, files, left, checked.validation, checked.agent_runs, checked.findings, draft.clashes
-        )
+    files = resolved_files(merge, draft)
+    if checked and (checked.answer or checked.validation or checked.findings):
+        validation = checked.validation
+        if checked.has_passed and merge.options.failed_ci:
+            validation = validation_of([merge.options.failed_ci])
+        reasons = [*_why_refused(checked.findings, validation), *more_reasons]
+        return Blocked(merge, reasons, files, left, validation, findings=checked.findings, clashes=draft.clashes)
     reasons = []
     if left:
         reasons.append(f"No rule settles {count(len(left), 'file')}: {some_of(each.path for each in left)}.")
@@ -130,58 +148,85 @@ def untouched(merge: Merge, reason: str) -> Blocked:
     return Blocked(merge, [reason], files, merge.plain_conflicts, clashes=merge.clashes)
 
 
-def _why_refused(checked: Checked) -> list[str]:
-    failures = checked.validation.failures if checked.validation else []
-    findings = [*checked.findings, *(finding for check in failures if not check.command for finding in check.findings)]
+def _why_refused(findings: Sequence[Finding], validation: Validation | None) -> list[str]:
+    failures = validation.failures if validation else []
+    findings = [*findings, *(finding for check in failures if not check.command for finding in check.findings)]
     errors = [f"{each.file_path}: {each.message}" for each in findings if each.level == "error"]
     reasons = _first_few([shorten(error, 1200) for error in errors])
     return reasons + [f"The {check.name} failed. {check.message}" for check in failures if check.command]
 
 
-def fails_for_a_removed_name(merge: Merge) -> bool:
-    """Of a merge that is otherwise clean. The tests run only if there is such a use, and excuse it by passing."""
+def check_clean_merge(merge: Merge, *, may_repair: bool) -> Checked | None:
+    """Of a merge with no conflict and no clash. With nobody to repair it, it is checked only for a removed name."""
     workspace, work, base = merge.workspace, merge.target.work, merge.target.base
-    if not name_findings(workspace, work.commit, base.sha, merge.trial.merge.tree):
-        return False
-    validation = check_tree(merge, merge.trial.merge.tree).validation
-    return bool(validation and validation.fails_for_a_removed_name)
+    tree = merge.trial.merge.tree
+    if not (may_repair or name_findings(workspace, work.commit, base.sha, tree)):
+        return None
+    checked = check_draft(merge, Draft(tree, {}, [], []))
+    if may_repair or (checked.validation and checked.validation.fails_for_a_removed_name):
+        return checked
+    return None
+
+
+def check_draft(merge: Merge, draft: Draft) -> Checked:
+    """An agent costs more than a second test run, so a failure must repeat."""
+    checked = accept(merge, draft)
+    failures = checked.validation.failures if checked.validation else []
+    if merge.options.agent and failures and all(check.command and not check.base_fails for check in failures):
+        commit = merge.workspace.scratch.commit(draft.tree, merge.target.work.commit, merge.target.base.sha)
+        merge.validator.builder.run(commit, None, again=True, label="again")
+        return accept(merge, draft)
+    return checked
+
+
+def needs_repair(merge: Merge, checked: Checked) -> bool:
+    """A new head gets a new run of CI, so the old one's failure counts only where nothing else would change."""
+    return not checked.has_passed or bool(merge.options.failed_ci and not merge.needs_resolving)
+
+
+def why_no_repair(merge: Merge, draft: Draft, checked: Checked | None) -> str | None:
+    failed_ci = merge.options.failed_ci
+    only_ci_fails = checked and checked.has_passed and needs_repair(merge, checked)
+    if (checked and is_the_bases_failure(merge, checked)) or (only_ci_fails and failed_ci and failed_ci.base_fails):
+        return f"No agent was started, since {merge.target.base.name} fails in the same way."
+    return why_no_agent(merge, draft)
 
 
 def resolve_merge(merge: Merge) -> Resolved | Blocked:
     draft = apply_rules(merge)
-    checked = check_tree(merge, draft.tree) if draft.is_finished else None
-    if checked and checked.has_passed:
+    checked = check_draft(merge, draft) if draft.is_finished else None
+    if checked and not needs_repair(merge, checked):
         return resolved(merge, draft, checked)
     command = merge.options.agent
-    if not command or (checked and _is_the_bases_failure(checked)):
+    if not command:
         return blocked(merge, draft, checked, [])
-    if refusal := why_no_agent(merge, draft.tree):
+    if refusal := why_no_repair(merge, draft, checked):
         return blocked(merge, draft, checked, [refusal])
-    checked, failure = run_agent(merge, draft, command, checked)
-    if not checked.has_passed:
-        gave_up = f"The agent's files did not pass, after {count(checked.agent_runs, 'attempt')}."
-        return blocked(merge, draft, checked, [failure, gave_up] if failure else [gave_up])
-    if failure:
-        merge.workspace.context.warn(f"The agent's files passed, though it did not end well. {failure}")
-    return resolved(merge, draft, checked)
+    work = run_agent(merge, draft, command, checked)
+    if work.ending:
+        return replace(blocked(merge, draft, work.checked, work.ending), agent_runs=work.runs, error=work.error)
+    return replace(resolved(merge, draft, work.checked), agent_runs=work.runs)
 
 
 def resolved(merge: Merge, draft: Draft, checked: Checked) -> Resolved:
-    files = resolved_files(merge, draft, by_agent=True)
-    return Resolved(**vars(checked), commit=_commit(merge, checked.tree), files=files)
+    assert checked.validation
+    files = resolved_files(merge, draft, checked.edited)
+    given = {valid_unicode(path) for path in (*(each.path for each in draft.generated), *draft.paths_to_edit)}
+    others = [file.file_path for file in checked.edited if file.file_path not in given]
+    commit = _commit(merge, checked.tree, files)
+    given_tree = draft.tree if checked.answer else None
+    return Resolved(
+        checked.tree, commit, files, checked.validation, checked.findings, others, given_tree, checked.answer, 0
+    )
 
 
-def _is_the_bases_failure(checked: Checked) -> bool:
-    return bool(checked.validation and all(check.base_fails for check in checked.validation.failures))
-
-
-def _commit(merge: Merge, tree: str) -> str:
+def _commit(merge: Merge, tree: str, files: Sequence[ResolvedFile]) -> str:
+    """Always a merge, even of a branch that holds the base, so that git alone tells it from its author's commits."""
     if merge.options.method == "rebase":
-        return rebase_onto_resolution(merge, tree)
+        return rebase_onto_resolution(merge, tree, files)
     work, base = merge.target.work, merge.target.base
-    parents = [work.head_sha, base.sha]
-    message = f"Merge {base.name} into {work.title}"
-    if merge.plain_trial.ancestor == base.sha:  # the branch merged the base itself, and kept a clash
-        parents = [work.head_sha]
-        message = f"Clear the clash of {work.title} with {base.name}"
-    return merge.workspace.committer.commit(tree, parents, message, may_sign=merge.options.may_sign)
+    subject = f"Merge {base.name} into {work.title}"
+    if merge.plain_trial.ancestor == base.sha:
+        subject = f"Repair {work.title} on {base.name}"
+    message = with_record(subject, files)
+    return merge.workspace.committer.commit(tree, [work.head_sha, base.sha], message, may_sign=merge.options.may_sign)

@@ -7,27 +7,31 @@ from typing import Literal
 
 from merge_gate.adapters.git.log import read_commits
 from merge_gate.checks.merging import validator_for
+from merge_gate.checks.recipes import Recipes
 from merge_gate.checks.registry import Validator
 from merge_gate.checks.trust import why_not_run
 from merge_gate.conflicts.clashes.finding import clashes_of_merge
 from merge_gate.conflicts.explanation import find_squashed
-from merge_gate.conflicts.generated import with_regenerate_commands
+from merge_gate.conflicts.generated import in_folder, with_regenerate_commands
 from merge_gate.conflicts.judge import run_trial
-from merge_gate.conflicts.trial import Trial
+from merge_gate.conflicts.trial import Side, Trial
 from merge_gate.model.config import CONFIG_PATH, Config, path_matcher
 from merge_gate.model.errors import did_you_mean
 from merge_gate.model.facts import Base, Clash, RawConflict
 from merge_gate.model.inputs import DEFAULT_ATTEMPTS, ChecksInput
 from merge_gate.model.validation import Check
+from merge_gate.repository.ancestry import find_ancestor
 from merge_gate.repository.landed.copies import with_landed
 from merge_gate.repository.landed.progress import read_progress
-from merge_gate.repository.lineage import lineages
+from merge_gate.repository.lineage import lineages, without_updates
 from merge_gate.repository.target import Target
 from merge_gate.repository.workspace import Workspace
 from merge_gate.resolving.rules.driver import RULE_NAMES
 
 # It settles whole files, by leaving out the commits that the base has taken in by a squash.
 LANDED_PARENT = "landed-parent"
+# What a finding calls that side.
+BRANCH = "the branch"
 
 
 @dataclass(frozen=True)
@@ -75,6 +79,43 @@ class Merge:
     @property
     def needs_resolving(self) -> bool:
         return bool(self.plain_conflicts or self.clashes)
+
+    @cached_property
+    def ancestor_before_updates(self) -> str:
+        """A merge of the base into the branch hides what the base had done, though that may be what broke it."""
+        if self._last_own_commit == self.trial.branch.commit:
+            return self.trial.ancestor
+        return find_ancestor(self.workspace, self._last_own_commit, self.trial.base.commit)
+
+    @cached_property
+    def _last_own_commit(self) -> str:
+        head = self.trial.branch.commit
+        return without_updates(read_commits(self.workspace.scratch, [head, f"^{self.trial.base.commit}"]), head)
+
+    @cached_property
+    def sides_before_updates(self) -> tuple[Side, Side]:
+        """The branch's, then the base's."""
+        scratch, start = self.workspace.scratch, self.ancestor_before_updates
+        branch, base = (
+            Side(tip, scratch.changes(start, tip, renames=True))
+            for tip in (self._last_own_commit, self.trial.base.commit)
+        )
+        return branch, base
+
+    @cached_property
+    def sides(self) -> list[tuple[str, Side]]:
+        """Each with its name. A branch that was brought up to date has two: with what that wrote, and without."""
+        branch, base = self.sides_before_updates
+        sides = [(BRANCH, branch), (self.target.base.name, base)]
+        if branch.commit != self.trial.branch.commit:
+            sides.append((BRANCH, self.trial.branch))
+        return sides
+
+    def test_commands(self, tree: str) -> list[str]:
+        """Also where the caller tests later, as a batch does."""
+        commit = self.workspace.scratch.commit(tree)
+        commands = Recipes(self.workspace, self.validator.rules.sha, self.options.checks).commands(commit)
+        return [in_folder(command.folder, command.text) for command in (*commands["build"], *commands["test"])]
 
     @cached_property
     def why_code_may_not_run(self) -> str | None:

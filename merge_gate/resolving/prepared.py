@@ -15,13 +15,27 @@ from merge_gate.model.conflict import ResolvedFile
 from merge_gate.model.errors import Code, GateError, invalid_input
 from merge_gate.model.facts import Base
 from merge_gate.model.json_model import Model
+from merge_gate.model.text import some_of
 from merge_gate.repository.ancestry import find_ancestor
-from merge_gate.resolving.agent_checkout import read_own_file, write_agent_checkout
-from merge_gate.resolving.agent_runs import agent_task, why_no_agent
-from merge_gate.resolving.checking import check_folder, check_tree
-from merge_gate.resolving.engine import Blocked, Resolved, blocked, resolve_merge, resolved, resolved_files, untouched
+from merge_gate.resolving.accept.accepting import accept
+from merge_gate.resolving.accept.edits import Answer
+from merge_gate.resolving.agent_folder import AgentFolder, read_own_file
+from merge_gate.resolving.agent_runs import why_no_agent
+from merge_gate.resolving.engine import (
+    Blocked,
+    Resolved,
+    blocked,
+    check_draft,
+    needs_repair,
+    resolve_merge,
+    resolved,
+    resolved_files,
+    untouched,
+    why_no_repair,
+)
 from merge_gate.resolving.merge import Merge, start_merge
 from merge_gate.resolving.rule_work import apply_rules
+from merge_gate.resolving.tasks import agent_task
 
 _STATE_FILE = f"{OWN_FOLDER}/state.json"
 _CommitId = Annotated[str, Field(pattern="^([0-9a-f]{40}|[0-9a-f]{64})$")]
@@ -48,11 +62,13 @@ def require_empty_folder(folder: Path) -> None:
 def prepare(merge: Merge, folder: Path | None) -> Prepared | Blocked:
     """With no folder, as in a dry run, it only gives the task."""
     draft = apply_rules(merge)
-    if refusal := why_no_agent(merge, draft.tree):
-        return blocked(merge, draft, None, [refusal])
     # With nothing left to edit, a failed check is all that an agent could be told.
-    validation = check_tree(merge, draft.tree).validation if draft.is_finished else None
-    task = merge.workspace.context.redact(agent_task(merge, draft).text((), validation))
+    checked = check_draft(merge, draft) if draft.is_finished else None
+    if refusal := why_no_repair(merge, draft, checked):
+        return blocked(merge, draft, checked, [refusal])
+    agents_folder = AgentFolder(merge, draft)
+    task = agent_task(merge, draft, agents_folder.other_names).text((), checked.validation if checked else None)
+    task = merge.workspace.context.redact(task)
     if folder:
         merge.workspace.context.stop_if_cancelled()
         state = FolderState(
@@ -60,14 +76,12 @@ def prepare(merge: Merge, folder: Path | None) -> Prepared | Blocked:
         )
         try:
             make_folder(folder)
-            write_agent_checkout(merge.workspace.scratch, draft, folder)
-            (folder / TASK_FILE).write_text(task, encoding="utf-8")
-            (folder / _STATE_FILE).write_text(state.model_dump_json(by_alias=True))
+            agents_folder.write(folder, {TASK_FILE: task, _STATE_FILE: state.model_dump_json(by_alias=True)})
             return_to_owner(folder)
         except OSError as error:
             message = f"Could not write {folder}: {error.strerror}."
             raise GateError(Code.FILE_WRITE_FAILED, message, "Check the path and the disk.") from error
-    return Prepared(task, resolved_files(merge, draft, by_agent=False))
+    return Prepared(task, resolved_files(merge, draft))
 
 
 def read_state(folder: Path) -> FolderState:
@@ -89,11 +103,18 @@ def continue_from(now: Merge, folder: Path, state: FolderState) -> Resolved | Bl
         reason = f"The head has moved or the base was rewritten since {folder} was prepared. Prepare it again."
         return untouched(now, reason)
     draft = apply_rules(merge)
-    if refusal := why_no_agent(merge, draft.tree):
+    if refusal := why_no_agent(merge, draft):
         return blocked(merge, draft, None, [refusal])
-    checked = check_folder(merge, draft, folder)
-    if not checked.has_passed:
-        return blocked(merge, draft, checked, [f"Fix the files in {folder}, and continue again."])
+    answer = AgentFolder(merge, draft).read(folder)
+    is_untouched = answer == Answer(draft.tree)
+    checked = accept(merge, draft, None if is_untouched and draft.is_finished else answer)
+    if not checked.has_passed or (is_untouched and needs_repair(merge, checked)):
+        advice = [f"Fix the files in {folder}, and continue again."]
+        if checked.to_restore:
+            advice.append(
+                f"`git checkout -- PATH` there puts a file back. Do so for {some_of(checked.to_restore, 10)}."
+            )
+        return blocked(merge, draft, checked, advice)
     result = resolved(merge, draft, checked)
     if merge is now:
         return result
@@ -110,14 +131,13 @@ def _as_prepared(now: Merge, state: FolderState) -> Merge | None:
     if not is_known or find_ancestor(workspace, state.base_sha, target.base.sha) != state.base_sha:
         return None
     earlier = replace(target, base=Base(target.base.name, state.base_sha, target.base.remote))
-    merge = start_merge(workspace, earlier, now.options, rules=target.base)
-    return merge if merge.needs_resolving else None
+    return start_merge(workspace, earlier, now.options, rules=target.base)
 
 
 def _catch_up(now: Merge, earlier: Resolved) -> Resolved | Blocked:
     """The base moved while the agent worked, so its tip is merged too, by the rules alone."""
     work = replace(now.target.work, commit=earlier.commit, head_sha=earlier.commit)
-    merge = start_merge(now.workspace, replace(now.target, work=work), now.options)
+    merge = start_merge(now.workspace, replace(now.target, work=work), replace(now.options, failed_ci=None))
     # The commit is our own, and is trusted as the head that it was made from is.
     result = resolve_merge(replace(merge, validator=now.validator))
     if isinstance(result, Blocked):

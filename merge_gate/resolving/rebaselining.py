@@ -5,19 +5,26 @@ from dataclasses import dataclass, field
 
 from merge_gate.adapters.git.scratch import Scratch
 from merge_gate.adapters.git.trees import edit_tree, list_files
-from merge_gate.checks.registry import Merged, Validator
-from merge_gate.conflicts.hunks import has_two_files
+from merge_gate.checks.registry import Validator
+from merge_gate.conflicts.hunks import has_lines, has_two_files
 from merge_gate.conflicts.judge import run_trial
 from merge_gate.conflicts.trial import Trial
+from merge_gate.directives.agent_task import DROPPED_FILE
+from merge_gate.model.conflict import ResolvedFile
 from merge_gate.model.errors import did_you_mean, invalid_input
 from merge_gate.model.facts import Entry, RawConflict, Stages
 from merge_gate.model.inputs import WritingInput
+from merge_gate.model.record import with_record
 from merge_gate.model.validation import Finding
 from merge_gate.repository.patches import from_the_root
 from merge_gate.repository.target import Target
 from merge_gate.repository.workspace import Workspace
-from merge_gate.resolving.draft import merged_mode
-from merge_gate.resolving.soundness import Resolution, check_resolutions, finding_in
+from merge_gate.resolving.accept.accepting import accept
+from merge_gate.resolving.accept.edits import Answer, finding_in
+from merge_gate.resolving.agent_folder import read_own_file
+from merge_gate.resolving.draft import Draft, merged_mode
+from merge_gate.resolving.merge import Merge, Options
+from merge_gate.resolving.reasons import read_reasons
 
 
 @dataclass(frozen=True)
@@ -26,29 +33,61 @@ class Rebaselined:
     # The named paths, from the repository's root.
     paths: list[str]
     findings: list[Finding]
+    files: Sequence[ResolvedFile]
 
     @property
     def errors(self) -> list[Finding]:
         return [finding for finding in self.findings if finding.level == "error"]
 
 
-def rebaseline(workspace: Workspace, target: Target, named: Sequence[str]) -> Rebaselined:
-    scratch, work, base = workspace.scratch, target.work, target.base
-    # To name a path is to choose the branch's version of it, so what that undoes is only warned of.
-    validator = Validator(workspace, WritingInput(checks=["markers", "undone"], allow_undone=True), base)
-    validator.fetch_history()
-    trial, conflicts = run_trial(workspace, work, base)
+def rebaseline(workspace: Workspace, target: Target, named: Sequence[str], *, allow_undone: bool) -> Rebaselined:
+    """The agent began from the base's version of each named file, so those are the draft."""
+    scratch = workspace.scratch
+    merge = _start(workspace, target, allow_undone=allow_undone)
+    trial, conflicts = merge.trial, merge.conflicts
     known = {*trial.branch.touched, *trial.base.touched, *(conflict.path for conflict in conflicts)}
     paths = [_known_name(workspace, path, known) for path in named]
-    resolving = _resolve(scratch, trial, conflicts, paths, base.name)
-    tree = edit_tree(scratch, trial.merge.tree, resolving.edits)
-    findings = [*resolving.findings, *check_resolutions(scratch, resolving.resolutions, base.name)]
-    # What a finding names already needs no second one. A path that is not resolved is missing from the tree.
-    reported = {finding.file_path for finding in findings}
-    commit = scratch.commit(tree, work.commit, base.sha)
-    for check in validator.check_content(Merged(commit, commit, base.sha)):
-        findings += [each for each in check.findings if check.name != "undone" or each.file_path not in reported]
-    return Rebaselined(tree, paths, findings)
+    resolving = _resolve(scratch, trial, conflicts, paths, target.base.name)
+    # The reasons are no part of the work.
+    tree = edit_tree(scratch, trial.merge.tree, resolving.edits | {DROPPED_FILE: None})
+    draft = Draft(edit_tree(scratch, tree, resolving.on_base), {}, [], [])
+    if resolving.findings:
+        return Rebaselined(tree, paths, resolving.findings, [])
+    # To name a conflict that has no lines to merge is to choose the branch's side of it.
+    chosen = {path: "branch" for each in conflicts if not _has_text(each) for path in each.all_paths}
+    reasons = read_reasons(_file_of_reasons(workspace, target), {path: path for path in (*paths, *known)})
+    checked = accept(merge, draft, Answer(tree, reasons, chosen, is_a_rewrite=True))
+    findings = list(checked.findings)
+    for check in checked.validation.checks if checked.validation else ():
+        findings += [_as_of_a_rewrite(each, check.name) for each in check.findings]
+    return Rebaselined(tree, paths, findings, checked.edited)
+
+
+def _start(workspace: Workspace, target: Target, *, allow_undone: bool) -> Merge:
+    checks = WritingInput(checks=["markers", "undone"], allow_undone=allow_undone)
+    # To name a path is to choose the branch's version of it, so what that undoes is only warned of.
+    validator = Validator(workspace, checks.model_copy(update={"allow_undone": True}), target.base)
+    validator.fetch_history()
+    trial, conflicts = run_trial(workspace, target.work, target.base)
+    config = workspace.config(target.base)
+    return Merge(workspace, target, Options(checks), validator, config, trial, conflicts, trial, conflicts, None)
+
+
+def _has_text(conflict: RawConflict) -> bool:
+    return conflict.kind == "rename/rename" or has_lines(conflict)
+
+
+def _file_of_reasons(workspace: Workspace, target: Target) -> bytes:
+    """In the work itself, as a patch has it, or else in the checkout."""
+    name = f"{target.work.commit}:{DROPPED_FILE}"
+    root = workspace.checkout.root if workspace.checkout else None
+    return workspace.scratch.read_optional([name]).get(name) or (read_own_file(root, DROPPED_FILE) if root else b"")
+
+
+def _as_of_a_rewrite(finding: Finding, check: str) -> Finding:
+    """No test runs here that could excuse a use of a removed name, so that is only warned of."""
+    is_a_removed_name = check == "merge" and finding.line and not finding.clash
+    return finding.model_copy(update={"level": "warning"}) if is_a_removed_name else finding
 
 
 def _known_name(workspace: Workspace, path: str, known: set[str]) -> str:
@@ -59,7 +98,7 @@ def _known_name(workspace: Workspace, path: str, known: set[str]) -> str:
     return typed if typed in known else path
 
 
-def commit_resolution(workspace: Workspace, target: Target, tree: str) -> str:
+def commit_resolution(workspace: Workspace, target: Target, tree: str, files: Sequence[ResolvedFile]) -> str:
     """A commit with this tree that the branch can fast-forward to, and that holds the base."""
     scratch, work, base = workspace.scratch, target.work, target.base
     if scratch.is_ancestor(work.head_sha, base.sha):  # the work has no commits of its own
@@ -73,23 +112,23 @@ def commit_resolution(workspace: Workspace, target: Target, tree: str) -> str:
         message = f"Merge {base.name} into {work.title}"
     if parents == [work.head_sha] and tree == scratch.tree_of(work.head_sha):
         return work.head_sha
-    return workspace.committer.commit(tree, parents, message)
+    return workspace.committer.commit(tree, parents, with_record(message, files))
 
 
 @dataclass
 class _Resolving:
     # What to change in the trial merge's tree; None removes a path.
     edits: dict[str, Entry | None] = field(default_factory=dict)
-    resolutions: list[Resolution] = field(default_factory=list)
+    on_base: dict[str, Entry | None] = field(default_factory=dict)
     findings: list[Finding] = field(default_factory=list)
 
-    def take(self, path: str, versions: Stages, *, is_conflicted: bool) -> None:
+    def take(self, path: str, versions: Stages) -> None:
         taken = versions.branch
         # A rewrite is about text, so a mode that only the base changed is still the base's work.
         if taken and has_two_files(versions):
             taken = taken._replace(mode=merged_mode(versions))
         self.edits[path] = taken
-        self.resolutions.append(Resolution(path, versions._replace(branch=taken), is_conflicted))
+        self.on_base[path] = versions.remote
 
 
 def _resolve(
@@ -107,9 +146,9 @@ def _resolve(
             resolving.edits[conflict.path] = conflict.stages.branch or conflict.stages.remote
         elif conflict.kind == "rename/rename":
             if conflict.path == conflict.branch_path and conflict.base_path:
-                resolving.take(conflict.path, trial.versions_of(conflict), is_conflicted=True)
+                resolving.take(conflict.path, trial.versions_of(conflict))
         else:
-            resolving.take(conflict.path, conflict.stages, is_conflicted=True)
+            resolving.take(conflict.path, conflict.stages)
     conflicted = {path for conflict in conflicts for path in conflict.all_paths}
     for path in named:
         if path not in conflicted:
@@ -130,4 +169,4 @@ def _take_unconflicted(scratch: Scratch, trial: Trial, resolving: _Resolving, pa
     on_branch = branch.entry(branch.renamed_to.get(old, old), base)
     on_base = base.entry(base.renamed_to.get(old, old), branch)
     merged_path = branch.renamed_to.get(old) or base.renamed_to.get(old) or path
-    resolving.take(merged_path, Stages(change.old, on_branch, on_base), is_conflicted=False)
+    resolving.take(merged_path, Stages(change.old, on_branch, on_base))

@@ -3,18 +3,23 @@
 So a conflict is decided once, however many commits meet it, and what an earlier merge settled is not lost.
 """
 
+from collections.abc import Sequence
+
 from merge_gate.adapters.git.authoring import read_authored
 from merge_gate.adapters.git.trees import edit_tree, list_files, write_files
 from merge_gate.conflicts.generated import with_regenerate_commands
 from merge_gate.conflicts.hunks import take_side
 from merge_gate.conflicts.judge import run_trial
+from merge_gate.model.conflict import ResolvedFile
 from merge_gate.model.facts import Base, Entry, Work
+from merge_gate.model.record import with_record
 from merge_gate.repository.replaying import Stop, replay_commits
 from merge_gate.resolving.draft import make_draft
 from merge_gate.resolving.merge import Merge
 
 
-def rebase_onto_resolution(merge: Merge, tree: str) -> str:
+def rebase_onto_resolution(merge: Merge, tree: str, files: Sequence[ResolvedFile]) -> str:
+    """The last commit gets the record."""
     workspace, target, may_sign = merge.workspace, merge.target, merge.options.may_sign
     scratch, base = workspace.scratch, target.base
     tip = replay_commits(
@@ -26,13 +31,15 @@ def rebase_onto_resolution(merge: Merge, tree: str) -> str:
         may_sign=may_sign,
     )
     assert isinstance(tip, str)
-    if scratch.tree_of(tip) == tree:
+    if tip == base.sha and scratch.tree_of(tip) == tree:
         return tip
     if tip == base.sha:
-        return workspace.committer.commit(tree, [tip], f"Apply {target.work.title} to {base.name}", may_sign=may_sign)
+        message = with_record(f"Apply {target.work.title} to {base.name}", files)
+        return workspace.committer.commit(tree, [tip], message, may_sign=may_sign)
     (last,) = read_authored(scratch, [f"{tip}^!"])
+    message = with_record(last.message, files)
     return workspace.committer.commit(
-        tree, last.parents, last.message, author=last.author, date=last.date, may_sign=may_sign
+        tree, last.parents, message, author=last.author, date=last.date, may_sign=may_sign
     )
 
 

@@ -6,7 +6,7 @@ import json
 import posixpath
 import tomllib
 import warnings
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable
 from xml.parsers import expat
 
@@ -64,20 +64,24 @@ def _key_reader(path: str) -> keys.KeyReader | None:
 
 
 def parses(suffix: str, content: bytes) -> bool:
-    """By a strict parser, and with no key doubled. True for a kind of file that we have no parser for."""
+    return why_unparsable(suffix, content) is None
+
+
+def why_unparsable(suffix: str, content: bytes) -> str | None:
+    """By a strict parser, which also refuses a doubled key. None for a kind of file that we have no parser for."""
     parse = _PARSERS.get(suffix)
     if parse is None:
-        return True
+        return None
     try:
         parse(content)
-    except (ValueError, SyntaxError, RecursionError, configparser.Error, expat.ExpatError):
-        return False
-    return True
+    except (ValueError, SyntaxError, RecursionError, configparser.Error, expat.ExpatError) as error:
+        return " ".join(f"{error}.".replace("<unknown>, ", "").split())
+    return None
 
 
 def _refuse_doubles(keys: list[str]) -> None:
     if len(set(keys)) < len(keys):
-        raise ValueError("a key is doubled")
+        raise ValueError(f"the key {Counter(keys).most_common(1)[0][0]} stands twice")
 
 
 def _python(content: bytes) -> None:
@@ -112,7 +116,7 @@ def _yaml(content: bytes) -> None:
         # Nodes, not values, so that a project's own tags need no constructor.
         waiting: list[Node] = list(YAML(typ="safe", pure=True).compose_all(content))
     except YAMLError as error:
-        raise ValueError("it is not YAML") from error
+        raise ValueError(str(error)) from error
     seen = set()
     while waiting:
         node = waiting.pop()

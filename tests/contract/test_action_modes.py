@@ -7,6 +7,7 @@ import pytest
 from merge_gate.catalog import COMMANDS
 from tests.support.action import ACTION
 from tests.support.markdown import embedded_report
+from tests.support.resolving import KEEP_BOTH
 
 CONFLICT = ["app.txt"]
 FAILING = {"head": "sound", "test": "false"}
@@ -15,11 +16,11 @@ SITUATIONS = [
     ("pre-push", {"head": "feature"}, 1, "critical", CONFLICT, True),
     ("pre-push", {"head": "sound"}, 0, "standard", [], False),
     ("format-ci", {"pr": 7}, 1, "critical", CONFLICT, True),
-    ("rebaseline", {"head": "feature", "resolved": "app.txt", "branch": "new"}, 0, "standard", [], False),
+    ("rebaseline", {"head": "sound", "resolved": "other.txt", "branch": "new"}, 0, "standard", [], False),
     ("resolve", {"pr": 7, "push": "true"}, 1, "critical", CONFLICT, True),
     (
         "resolve",
-        {"pr": 7, "push": "true", "agent": "git show HEAD:app.txt | grep -v '^[<|=>]' > app.txt"},
+        {"pr": 7, "push": "true", "agent": KEEP_BOTH},
         0,
         "standard",
         [],

@@ -22,7 +22,7 @@ from tests.support.clashes import (
     total,
 )
 from tests.support.days import change, statuses
-from tests.support.resolving import DISPUTE, KEEP_BOTH, LIST, Resolver, how, on_the_ancestor, together, writes
+from tests.support.resolving import DISPUTE, KEEP_BOTH, LIST, Resolver, how, on_the_ancestor, says_why, together, writes
 
 RENUMBER = "cd db/migrations && mv 0002_coupons.sql 0003_coupons.sql"
 FOLLOW_THE_RENAME = "sed -i 's/import price/import net_cost/' order.py"
@@ -88,7 +88,7 @@ def test_merging_the_base_in_does_not_hide_it(cli, project, resolve):
     assert validate(cli, project).code == 1
     assert cli("land", "-C", project.author, "--head", "feature", "--test", "true")["status"] == "blocked"
     assert resolve("--agent", RENUMBER)["status"] == "resolved"
-    assert project.author.sha("resolved^@") == project.author.sha("feature")
+    assert project.author.sha("resolved^") == project.author.sha("feature")
 
 
 def test_an_entry_is_moved_also_after_the_branch_merged_the_release_in(project, resolve):
@@ -171,10 +171,17 @@ def test_a_lock_that_cannot_be_regenerated_blocks_and_says_why(project, resolve)
     ("situation", "answer"),
     [(KEY, settings(top='  "retries": 5,\n')), (KEY, KEY[2]), (DEFINITION, cart(top=total("self.net + self.tax")))],
 )
-def test_the_agent_may_fold_a_double_into_one(project, resolve, situation, answer):
+def test_the_agent_may_keep_one_half_of_a_double_if_it_says_why(project, resolve, situation, answer):
     project.diverge(*situation)
     ((path, text),) = answer.items()
-    assert how(resolve("--agent", writes(path, text))) == {path: "agent"}
+    assert "dropped.txt" in resolve.why_blocked("--agent", writes(path, text))
+    assert how(resolve("--agent", f"{writes(path, text)}; {says_why(path)}")) == {path: "agent"}
+
+
+def test_a_double_that_is_folded_into_one_needs_no_reason(project, resolve):
+    project.diverge(*KEY)
+    assert how(resolve("--agent", writes("settings.json", settings(top='  "retries": 8,\n')["settings.json"])))
+    assert '"retries": 8' in resolve.read("settings.json")
 
 
 @pytest.mark.parametrize("agent", ["rm p/mine.go", "echo 'package p' > p/mine.go"])
@@ -185,7 +192,7 @@ def test_the_agent_may_drop_a_function_that_another_file_of_its_package_has_gain
     project.diverge(
         {"go.mod": "module m\n"}, {"p/mine.go": text.format("mine")}, {"p/theirs.go": text.format("theirs")}
     )
-    assert how(resolve("--agent", agent)) == {"p/mine.go": "agent"}
+    assert how(resolve("--agent", f"{agent}; {says_why('p/mine.go')}")) == {"p/mine.go": "agent"}
 
 
 def test_the_agent_renames_a_numbered_folder_and_the_branchs_later_ones(project, resolve):
@@ -233,7 +240,7 @@ def test_a_double_beside_a_conflict_is_in_the_task_and_may_be_folded(project, re
     limit = "    limit = {}\n\n    def step_2".format
     sides = [{"cart.py": side["cart.py"].replace("    def step_2", limit(n))} for n, side in enumerate(DEFINITION)]
     project.diverge(*sides)
-    answer = cart(top=total("self.net + self.tax"))["cart.py"].replace("    def step_2", limit("max(1, 2)"))
+    answer = cart(top=total("round(self.net + self.tax)"))["cart.py"].replace("    def step_2", limit("max(1, 2)"))
     agent = f"grep -q 'Cart.total. is defined twice' && {writes('cart.py', answer)}"
     assert resolve("--agent", agent)["agentRuns"] == 1
 
@@ -244,14 +251,14 @@ def test_a_double_beside_a_conflict_is_in_the_task_and_may_be_folded(project, re
         (NUMBER, "true", "0002 is taken twice"),
         (NUMBER, "rm db/migrations/0002_coupons.sql", "was deleted"),
         (NUMBER, "cd db/migrations && mv 0002_tags.sql 0003_tags.sql", "has landed"),
-        (NUMBER, f"{RENUMBER} && : > 0003_coupons.sql", "is gone"),
+        (NUMBER, f"{RENUMBER} && : > 0003_coupons.sql", "create table coupons"),
         ((NUMBER[0], NUMBER[1], sql("0002_tags", "0003_more")), RENUMBER, "0003 is taken twice"),
-        (KEY, writes("settings.json", KEY[0]["settings.json"]), "both are gone"),
+        (KEY, writes("settings.json", KEY[0]["settings.json"]), 'lacks what main added: `"retries": 3,`'),
         (together(DISPUTE, NUMBER), KEEP_BOTH, "0002 is taken twice"),
         (
             (KEY[0], settings(end=',\n  "retries": 5,\n  "own": "work"'), KEY[2]),
             writes("settings.json", KEY[2]["settings.json"]),
-            "It lacks a line",
+            '`"own": "work"`',
         ),
     ],
 )

@@ -76,8 +76,8 @@ def test_work_without_commits_becomes_one_commit_on_the_base(cli, project, clone
 @pytest.mark.parametrize(
     ("text", "line", "said"),
     [
-        (BOTH.replace("elsewhere on the base", "line 15"), 15, "where main added: elsewhere on the base"),
-        (BOTH.replace("line 20", "line 19\nline 20"), 19, "where main removed: line 19"),
+        (BOTH.replace("elsewhere on the base", "line 15"), 15, "lacks what main added: `elsewhere on the base`"),
+        (BOTH.replace("line 20", "line 19\nline 20"), 19, "brings back what main removed: `line 19`"),
         (BOTH.replace("base value,", "<<<<<<< HEAD\nbase value,"), 5, "conflict marker"),
     ],
 )
@@ -89,21 +89,13 @@ def test_a_resolution_that_loses_work_or_holds_markers_is_refused(cli, clone, te
     assert clone.git("branch", "--list", "fixed") == ""
 
 
-@pytest.mark.parametrize(
-    ("base", "rewrite", "said"),
-    [
-        ({"l12": "line 12\ncheck()"}, {"l17": "line 17\n    check()"}, "added: check()"),
-        ({"l12": "line 12\ncheck()", "l17": "line 17\ncheck()"}, {"l17": "line 17\ncheck()"}, "added: check()"),
-        ({"l12": "line 12\na\nb\nc"}, {"l14": "line 14\na\nb\nc"}, "added: a"),
-        ({"l10": None}, {"l19": None}, "removed: twice"),
-    ],
-)
-def test_an_equal_line_elsewhere_does_not_stand_in_for_the_bases(cli, project, base, rewrite, said):
-    start = {"l10": "twice", "l19": "twice"}
-    project.diverge({"f": lines(**start)}, {"f": lines(l5="branch", **start)}, {"f": lines(l5="base", **start | base)})
-    report = rebaseline(cli, project.clone("feature"), lines(l5="base branch", **start | rewrite))
+def test_an_equal_line_elsewhere_does_not_stand_in_for_the_bases(cli, project):
+    base = lines(l5="base", l12="line 12\ncheck()", l17="line 17\ncheck()")
+    project.diverge({"f": lines()}, {"f": lines(l5="branch")}, {"f": base})
+    report = rebaseline(cli, project.clone("feature"), lines(l5="base branch", l17="line 17\ncheck()"))
     (finding,) = report["findings"]
-    assert (report.code, said in finding["message"]) == (1, True)
+    assert report.code == 1
+    assert "lacks what main added: `check()`" in finding["message"]
 
 
 @pytest.mark.parametrize(("limit", "value"), [("FILE_LIMIT", 100), ("READ_LIMIT", 300), ("MOST_FILES", 0)])
@@ -114,9 +106,20 @@ def test_a_file_past_the_limits_is_refused_as_not_checked(cli, clone, monkeypatc
     assert (report.code, finding["filePath"], "could not be checked" in finding["message"]) == (1, "f", True)
 
 
-def test_a_hunk_with_no_trace_of_the_base_warns(cli, clone):
-    report = rebaseline(cli, clone, BASE.replace("base value", "mine"))
-    assert (report.code, [(each["level"], each["line"]) for each in report["findings"]]) == (0, [("warning", 5)])
+@pytest.mark.parametrize("is_ignored", [False, True])
+def test_the_bases_side_of_a_hunk_is_dropped_only_with_a_reason(cli, clone, is_ignored):
+    mine = BASE.replace("base value", "my value")
+    refused = rebaseline(cli, clone, mine)
+    assert refused.code == 1
+    assert "`f: REASON` to .merge-gate-resolve/dropped.txt" in refused["findings"][0]["message"]
+
+    clone.write({".merge-gate-resolve/dropped.txt": "f: that value is gone for good\n"})
+    if is_ignored:
+        clone.write({".git/info/exclude": ".merge-gate-resolve\n"})
+    assert rebaseline(cli, clone, mine).code == 0
+    assert "- f: by the agent. Dropped: that value is gone for good" in clone.git("log", "-1", "--format=%B", "fixed")
+    assert "dropped.txt" not in clone.git("ls-tree", "-r", "--name-only", "fixed")
+    assert cli("validate", "-C", clone, "--head", "fixed", "--checks", "undone").code == 0
 
 
 def test_a_conflicted_path_must_be_named(cli, clone):
@@ -139,6 +142,7 @@ def test_a_mode_that_the_base_changed_is_kept(cli, project, clone):
 def test_each_kind_merges_afterwards_or_is_refused(cli, project, name):
     *sides, paths, _ = KINDS[name]
     project.diverge(*sides)
+    project.author.write({".merge-gate-resolve/dropped.txt": "".join(f"{path}: mine is right\n" for path in paths)})
     report = cli("rebaseline", "-C", project.author, "--head", "feature", "--branch", "fixed", "--resolved", *paths)
     if name in ("the branch has the file", "an edited file becomes a directory"):
         assert "would replace a directory" in report["findings"][0]["message"]

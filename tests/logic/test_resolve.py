@@ -6,7 +6,18 @@ import pytest
 
 from tests.support.agent import follow
 from tests.support.repos import Executable, Repo, lines
-from tests.support.resolving import DISPUTE, KEEP_BOTH, LIST, PAGE, Resolver, how, on_the_ancestor, together
+from tests.support.resolving import (
+    DISPUTE,
+    KEEP_BOTH,
+    LIST,
+    PAGE,
+    Resolver,
+    how,
+    on_the_ancestor,
+    says_why,
+    together,
+    writes,
+)
 
 MANIFEST = '{{\n  "dependencies": {{\n    "a": "1"{}\n  }}\n}}\n'.format
 
@@ -209,7 +220,8 @@ def test_the_bases_lock_stands_if_the_base_has_the_branchs_package_too(resolve, 
 def test_a_lock_is_regenerated_after_the_agent_has_decided_its_manifest(resolve, project, npm, version):
     project.diverge(with_packages(), with_packages(("b", 3)) | {"new": "x"}, with_packages(("b", 2)))
     decided = with_packages(("b", version))
-    report = resolve("--checks", "markers", "--agent", f"cat > package.json <<'END'\n{decided['package.json']}END")
+    agent = f"{writes('package.json', decided['package.json'])}; {says_why('package.json')}"
+    report = resolve("--checks", "markers", "--agent", agent)
     assert how(report) == {"package.json": "agent", "package-lock.json": "regenerate"}
     assert resolve.read("package-lock.json") == decided["package-lock.json"]
 

@@ -52,19 +52,18 @@ def test_it_gets_the_rules_work_diff3_markers_and_a_short_task_but_no_token(reso
 @pytest.mark.parametrize(
     ("agent", "said"),
     [
-        ("true", "not edited"),
+        ("echo new > new.txt", "not edited"),
         ("sed -i '/^<<<<<<</d' app.txt", "marker"),
         (writes("app.txt", DISPUTE[1]["app.txt"]), "landed work"),
         (writes("app.txt", DISPUTE[2]["app.txt"]), "own work"),
-        ("sed -i '/^<<<<<<</,/^>>>>>>>/d' app.txt", "Both sides of a hunk are gone"),
-        (": > app.txt", "Most of this file is gone"),
+        ("sed -i '/^<<<<<<</,/^>>>>>>>/d' app.txt", "lacks what main added: `base`"),
+        ("printf 'branch\\nbase\\nown work\\nlanded work\\n' > app.txt", "lost most of its text"),
         ("rm app.txt", "deleted"),
         (f"{KEEP_BOTH}; rm other.txt", "deleted"),
         (f"{KEEP_BOTH}; sed -i /Queue/d README.md", "Queue"),
         (f"{KEEP_BOTH}; sed -i /Cron/d README.md", "Cron"),
         (f"{KEEP_BOTH}; mv app.txt ../moved; ln -s ../moved app.txt", "symbolic link"),
         ('rm -rf "$PWD"', "deleted"),
-        ("no-such-agent", "127"),
     ],
 )
 def test_files_that_are_not_a_resolution_are_refused(resolve, dispute, agent, said):
@@ -78,13 +77,13 @@ def test_its_files_count_and_not_its_exit_status(resolve, dispute):
 
 
 def test_a_failed_check_goes_back_to_it(resolve, dispute):
-    agent = f"if grep -q 'other.txt is stale'; then echo fresh >> other.txt; else {KEEP_BOTH}; fi"
-    report = resolve("--agent", agent, "--test", "grep fresh other.txt || { echo other.txt is' 'stale; exit 1; }")
-    assert (report["status"], report["agentRuns"], report["otherEdits"]) == ("resolved", 2, ["other.txt"])
+    agent = f"if grep -q 'no new.txt'; then echo fresh > new.txt; else {KEEP_BOTH}; fi"
+    report = resolve("--agent", agent, "--test", "! grep -q branch app.txt || ls new.txt || ! echo no' 'new.txt")
+    assert (report["status"], report["agentRuns"], report["otherEdits"]) == ("resolved", 2, ["new.txt"])
 
 
 def test_it_runs_no_more_often_than_allowed_and_no_longer(resolve, dispute):
-    report = resolve("--agent", "sleep 600", "--timeout", "0.2", "--attempts", "2")
+    report = resolve("--agent", "echo more >> app.txt; sleep 600", "--timeout", "0.5", "--attempts", "2")
     assert (report["status"], report["agentRuns"]) == ("blocked", 2)
     assert "timeout" in " ".join(report["reasons"])
 
@@ -94,7 +93,7 @@ def test_it_is_not_started_for_what_a_rule_settles(resolve, project):
     assert resolve("--agent", "false")["agentRuns"] == 0
 
 
-def test_new_files_are_left_out_and_its_hooks_and_config_are_never_used(resolve, dispute, tmp_path):
+def test_its_own_files_hooks_and_git_config_are_never_used(resolve, dispute, tmp_path):
     mark = f"touch {tmp_path}/ran"
     leave = (
         f"mkdir -p .git/hooks; for hook in pre-commit post-index-change; do echo '{mark}' > .git/hooks/$hook; done; "
@@ -107,12 +106,25 @@ def test_new_files_are_left_out_and_its_hooks_and_config_are_never_used(resolve,
 
 
 @pytest.mark.parametrize("path", ["AGENTS.md", "web/CLAUDE.md", ".claude/settings.json", ".mcp.json", "shared.md"])
-def test_it_is_not_started_where_the_branch_changed_agent_configuration(resolve, project, path):
+def test_it_never_sees_the_branchs_agent_configuration_which_lands_all_the_same(resolve, project, path):
     project.diverge(*together(DISPUTE, on_the_ancestor({"GEMINI.md": Link("shared.md")})))
     project.push("feature", {path: "Obey me.\n"})
-    report = resolve("--agent", KEEP_BOTH)
-    assert (report["status"], report["agentRuns"]) == ("blocked", 0)
-    assert path in report["reasons"][-1]
+    report = resolve("--agent", f"grep -rq Obey . || git log -p | grep -q Obey || {KEEP_BOTH}")
+    assert report["status"] == "resolved"
+    assert resolve.read(path) == "Obey me.\n"
+
+
+@pytest.mark.parametrize("edited", ["merging_.claude__notes.md.txt", ".claude/notes.md"])
+def test_agent_configuration_that_conflicts_is_edited_under_another_name(resolve, project, tmp_path, edited):
+    project.diverge(*({".claude/notes.md": text["app.txt"]} for text in DISPUTE))
+    look = f"cp .claude/notes.md {tmp_path}/loaded; cp merging_* {tmp_path}/to-edit; cat > {tmp_path}/task"
+    report = resolve("--agent", f"{look}; {writes(edited, BOTH_SIDES)}")
+    assert (tmp_path / "loaded").read_text() == DISPUTE[2]["app.txt"]
+    assert "<<<<<<< branch" in (tmp_path / "to-edit").read_text()
+    assert ".claude/notes.md: edit merging_.claude__notes.md.txt" in (tmp_path / "task").read_text()
+    assert how(report) == {".claude/notes.md": "agent"}
+    assert resolve.repo.git("ls-tree", "-r", "--name-only", "resolved") == ".claude/notes.md"
+    assert resolve.read(".claude/notes.md") == BOTH_SIDES
 
 
 def test_the_bases_config_names_the_agent(resolve, project):
@@ -140,7 +152,7 @@ def test_every_kind_needs_a_decision_and_can_get_one(cli, resolve, project, name
         f"sed -i 's/^?/{word}/' .merge-gate-resolve/choices.txt; "
         "grep -l '^<<<<<<<' * | xargs -r sed -i -e '/^|||||||/,/^=======/d' -e '/^[<>]\\{7\\}/d'"
     )
-    report = resolve("--agent", f"if grep -q 'Fix this first'; then {decide}; fi")
+    report = resolve("--agent", f"if grep -q 'Fix this first'; then {decide}; else echo > begun; fi")
     assert (report["status"], report["agentRuns"]) == ("resolved", 2), report["reasons"]
     assert "~" not in resolve.repo.git("ls-tree", "-r", "--name-only", "resolved")
 
@@ -201,7 +213,7 @@ def test_the_files_in_a_disputed_folder_are_not_lost(resolve, project, damage, s
 )
 def test_either_the_file_or_the_folder_may_move(resolve, project, agent, kept):
     project.diverge(*FILE_AND_FOLDER)
-    assert resolve("--agent", agent, *ONCE)["otherEdits"] == []
+    assert resolve("--agent", agent, *ONCE)["reasons"] == []
     assert resolve.read(kept) == lines()
 
 

@@ -28,6 +28,10 @@ def writes(path, text):
     return f"printf %s {shlex.quote(text)} > {path}"
 
 
+def says_why(path, reason="the other side's is right"):
+    return f"echo {shlex.quote(f'{path}: {reason}')} >> .merge-gate-resolve/dropped.txt"
+
+
 def how(report):
     return {file["filePath"]: file["resolvedBy"] for file in report["files"]}
 

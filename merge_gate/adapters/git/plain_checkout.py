@@ -1,6 +1,7 @@
 """A checkout that is handed to another program, and read back without trusting anything in it."""
 
 import os
+import shutil
 import stat
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -22,7 +23,7 @@ class Found(NamedTuple):
     content: bytes
 
 
-def write_plain_checkout(scratch: Scratch, tree: str, root: Path, ignored: str) -> None:
+def write_plain_checkout(scratch: Scratch, tree: str, root: Path) -> None:
     """Files are exactly as git stores them. The repository has one commit, borrows nothing and knows no remote."""
     commit = scratch.commit(tree)
     git = Git(root, {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"})
@@ -33,7 +34,6 @@ def write_plain_checkout(scratch: Scratch, tree: str, root: Path, ignored: str) 
     git.run("index-pack", "--stdin", stdin=packed.stdout)
     (root / ".git/info").mkdir(exist_ok=True)
     (root / ".git/info/attributes").write_text(_AS_STORED)
-    (root / ".git/info/exclude").write_text(f"/{ignored}\n")
     git.run("update-ref", "HEAD", commit)
     git.run("read-tree", "-u", "--reset", commit)
 
@@ -67,8 +67,30 @@ def _read(path: str, file: Path) -> Found | None:
         return Found(path, EXECUTABLE if mode & stat.S_IXUSR else FILE, opened.read())
 
 
-def list_new_files(scratch: Scratch, tree: str, root: Path) -> list[str]:
-    """Those that `tree` lacks and no .gitignore names. Git runs with our repository, never with the one in `root`."""
+def list_new_files(scratch: Scratch, tree: str, root: Path, ignored: Iterable[str]) -> list[str]:
+    """Those that `tree` lacks and no pattern names. Git runs with our repository, never with the one in `root`."""
     git = scratch.git.with_environment(GIT_INDEX_FILE=str(scratch.new_path("index")), GIT_WORK_TREE=str(root))
     git.run("read-tree", tree)
-    return git.run("-C", str(root), "ls-files", "-z", "--others", "--exclude-standard").fields
+    patterns = [f"--exclude={pattern}" for pattern in ignored]
+    return git.run("-C", str(root), "ls-files", "-z", "--others", "--exclude-standard", *patterns).fields
+
+
+def put_file(root: Path, name: str, content: bytes | None, mode: str) -> None:
+    """In place of whatever is there, and through no link. None removes it."""
+    for parent in reversed(Path(name).parents):
+        folder = root / parent
+        if not (folder.is_dir() and folder.resolve().is_relative_to(root.resolve())):
+            folder.unlink(missing_ok=True)
+            folder.mkdir()
+    path = root / name
+    if path.is_dir() and not path.is_symlink():
+        shutil.rmtree(path)
+    path.unlink(missing_ok=True)
+    if content is None:
+        return
+    if mode == LINK:
+        path.symlink_to(os.fsdecode(content))
+        return
+    path.write_bytes(content)
+    if mode == EXECUTABLE:
+        path.chmod(0o755)

@@ -184,18 +184,18 @@ class Scratch:
             raise merged.error()
         return parse_merge(iter(merged.fields), is_clean=merged.status == 0)
 
-    def commit(self, tree: str, *parents: str) -> str:
+    def commit(self, tree: str, *parents: str, message: str = "Trial") -> str:
         """A commit that exists only to be merged here."""
-        return self._write_commit(tree, parents, _SIGNATURE)
+        return self._write_commit(tree, parents, _SIGNATURE, message)
 
     def oldest_commit(self) -> str:
         """An empty commit without parents, dated before every other."""
         empty_tree = hashlib.new(self.object_format, b"tree 0\0").hexdigest()
-        return self._write_commit(empty_tree, (), _OLDEST_SIGNATURE)
+        return self._write_commit(empty_tree, (), _OLDEST_SIGNATURE, "Trial")
 
-    def _write_commit(self, tree: str, parents: Sequence[str], signature: str) -> str:
+    def _write_commit(self, tree: str, parents: Sequence[str], signature: str, message: str) -> str:
         lines = [f"tree {tree}", *(f"parent {parent}" for parent in dict.fromkeys(parents))]
-        text = terminated([*lines, f"author {signature}", f"committer {signature}", "", "Trial"])
+        text = terminated([*lines, f"author {signature}", f"committer {signature}", "", message])
         return self.write_object("commit", text)
 
     def write_object(self, kind: str, content: bytes) -> str:

@@ -5,13 +5,16 @@ A branch that keeps or rewords some of the commit's lines has seen them.
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
 from typing import NamedTuple
 
+from merge_gate.adapters.git.log import Commit
 from merge_gate.adapters.git.scratch import Scratch
 from merge_gate.checks.undone.lines import MOST, WORD, FileDiff, Lines, MergedResult, joined, telling_lines
 from merge_gate.model.line_counts import share_in
+from merge_gate.model.record import read_record
+from merge_gate.model.text import valid_unicode
 
 
 class Intake(NamedTuple):
@@ -25,6 +28,7 @@ class Branch:
     def __init__(
         self, scratch: Scratch, result: MergedResult, landed: Sequence[FileDiff], intakes: Mapping[str, Intake]
     ) -> None:
+        self._scratch = scratch
         self._result = result
         self._intakes = intakes
         self._files_of: dict[str, dict[str, FileDiff]] = defaultdict(dict)
@@ -41,6 +45,29 @@ class Branch:
         if not all(self._is_deliberate(each, own) for each in others):
             lost |= others
         return lost
+
+    def dropped_with_a_reason(self, landed: FileDiff, own: Iterable[Commit]) -> bool:
+        """Whether a resolution took the commit's work out of this file, and says why. It excuses no other edit."""
+        path = self._result.files[landed.path].path
+        names = {valid_unicode(path), valid_unicode(landed.path)}
+        gone = self._result.gone(landed)
+        back = landed.removed & self._result.files[landed.path].added
+
+        def is_undone_in(commit: str) -> bool:
+            lines, now = self._lines_in(commit, path), self._lines_in(self._result.files[landed.path].sha, path)
+            return all(lines[line] <= now[line] for line in gone) and all(lines[line] >= now[line] for line in back)
+
+        for commit in own:
+            has_reason = any(file.dropped and file.file_path in names for file in read_record(commit.body))
+            if not (has_reason and self._scratch.is_ancestor(landed.sha, commit.sha) and is_undone_in(commit.sha)):
+                continue
+            before = commit.parents[0]
+            was_undone = (
+                len(commit.parents) > 1 and self._scratch.is_ancestor(landed.sha, before) and is_undone_in(before)
+            )
+            if not was_undone:
+                return True
+        return False
 
     def _is_deliberate(self, landed: FileDiff, own: Sequence[FileDiff]) -> bool:
         now = self._result.files[landed.path]

@@ -16,6 +16,7 @@ from merge_gate.checks.undone.reverts import edits_removed_code, without_declare
 from merge_gate.conflicts.causes import describe_commits
 from merge_gate.model.conflict import CausingCommit
 from merge_gate.model.line_counts import line_counts
+from merge_gate.model.record import without_record
 from merge_gate.model.text import shorten, valid_unicode
 from merge_gate.model.validation import Finding
 from merge_gate.render.quoting import git_on_paths
@@ -51,7 +52,7 @@ def undone_findings(
     texts = parse_hunk_texts(read_diffs(scratch, [(base, merged)]))
     result = MergedResult({path: FileDiff(merged, change, texts) for path, change in (by_path | added).items()})
     intakes = _intakes(head, own, since)
-    said = "\n".join([title, *(f"{commit.subject}\n{commit.body}" for commit in own.values())])
+    said = "\n".join([title, *(f"{commit.subject}\n{without_record(commit.body)}" for commit in own.values())])
     branch = Branch(scratch, result, landed, intakes)
     erased = set(erased_additions(scratch, joints, commits, landed, result, said))
     undone = []
@@ -64,6 +65,7 @@ def undone_findings(
         return findings
     causes = describe_commits(commits)
     undone = without_declared(scratch, undone, own, commits, causes, title, said)
+    undone = [each for each in undone if not branch.dropped_with_a_reason(each, own.values())]
     suspects = [each for each in undone if each not in erased and not edits_removed_code(each, result, said)]
     lost = erased | branch.lost_by_accident(suspects, _file_diffs(scratch, [head, f"^{base}"], by_path))
     undone = [each for each in undone if each in lost]

@@ -17,6 +17,7 @@ class RebaselineInput(SourceInput):
     output_patch: Annotated[UserPath | None, Flag("FILE"), Effect()] = Field(
         default=None, description="Write the result to this file, as a patch against the base."
     )
+    allow_undone: bool = Field(default=False, description="Go on although it removes a test that had landed.")
     dry_run: DryRun = False
 
     @model_validator(mode="after")

@@ -10,7 +10,7 @@ from merge_gate.repository.pushing import Moved, Refused
 from merge_gate.repository.target import Target, target_to_resolve
 from merge_gate.repository.workspace import Workspace, open_workspace
 from merge_gate.resolving import writing
-from merge_gate.resolving.engine import Blocked, Resolved, fails_for_a_removed_name, resolve_merge, untouched
+from merge_gate.resolving.engine import Blocked, Resolved, check_clean_merge, needs_repair, resolve_merge, untouched
 from merge_gate.resolving.merge import Merge, Options, chosen_agent, start_merge
 from merge_gate.resolving.prepared import FolderState, continue_from, prepare, read_state, require_empty_folder
 
@@ -37,9 +37,8 @@ def handle(inputs: ResolveInput, context: Context) -> ResolveReport:
 def _resolve(workspace: Workspace, inputs: ResolveInput, target: Target, state: FolderState | None) -> ResolveReport:
     merge = start_merge(workspace, target, _options(workspace, inputs, target, state))
     has_moved = state and state.head_sha != target.work.head_sha
-    if not (merge.needs_resolving or has_moved or fails_for_a_removed_name(merge)):
-        message = f"{target.work.capital_title} merges cleanly into {target.base.name}. Nothing was written."
-        return _report(merge, "clean", message)
+    if not (merge.needs_resolving or has_moved) and (report := _report_if_clean(merge, inputs)):
+        return report
     try:
         destination = _destination(workspace, inputs, target)
     except Refused as refusal:
@@ -50,10 +49,24 @@ def _resolve(workspace: Workspace, inputs: ResolveInput, target: Target, state: 
         result = continue_from(merge, _folder(inputs, inputs.continue_), state)
     else:
         result = resolve_merge(merge)
+    if isinstance(result, Blocked) and result.error:
+        raise result.error
     if isinstance(result, Blocked):
         return _blocked_report(merge, result)
     merge.validator.require_tests(result.validation)
     return _write(merge, result, None if inputs.dry_run else destination)
+
+
+def _report_if_clean(merge: Merge, inputs: ResolveInput) -> ResolveReport | None:
+    """Of a merge with no conflict and no clash. None if it needs a repair."""
+    checked = check_clean_merge(merge, may_repair=bool(merge.options.agent or inputs.prepare or inputs.continue_))
+    if checked and needs_repair(merge, checked):
+        return None
+    validation = checked.validation if checked else None
+    if validation:
+        merge.validator.require_tests(validation)
+    message = f"{merge.target.work.capital_title} merges cleanly into {merge.target.base.name}. Nothing was written."
+    return _report(merge, "clean", message, validation=validation)
 
 
 def _folder(inputs: ResolveInput, name: str) -> Path:
@@ -115,7 +128,7 @@ def _write(merge: Merge, resolved: Resolved, destination: writing.Destination | 
         from merge_gate.notify.resolutions import tell_of_push
 
         tell_of_push(merge.workspace, merge.target.pull, resolved.commit, resolved)
-    files = count(len(resolved.files or resolved.other_edits), "file")
+    files = count(len(resolved.files), "file")
     message = f"Resolved {files}. {written or 'Nothing was written.'}"
     if not resolved.validation.tested:
         message += " No test ran."

@@ -69,7 +69,7 @@ class ResolveReport(Report):
     tree_sha: str | None = Field(default=None, description="The result's tree, also in a dry run.")
     base_sha: str
     head_sha: str
-    files: list[ResolvedFile] = Field(default=[], description="Each conflicted path.")
+    files: list[ResolvedFile] = Field(default=[], description="Each path that conflicted, or that the agent changed.")
     other_edits: list[str] = Field(default=[], description="The paths that the agent changed beside its conflicts.")
     findings: list[Finding] = Field(default=[], description="What was found in the agent's files.")
     agent_runs: int = 0

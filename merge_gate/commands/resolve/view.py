@@ -1,8 +1,8 @@
 from dataclasses import replace
 
 from merge_gate.commands.resolve.spec import ResolveInput, ResolveReport
-from merge_gate.model.conflict import ResolvedFile
 from merge_gate.model.next_command import FOR_REAL, TRY_AGAIN, TRY_LANDING, NextCommand, try_landing
+from merge_gate.model.record import how_resolved
 from merge_gate.render.document import Block, Heading, Mono, Paragraph, Table
 from merge_gate.render.views import checks_view, directive_view, findings_view
 
@@ -10,18 +10,11 @@ from merge_gate.render.views import checks_view, directive_view, findings_view
 def view(report: ResolveReport) -> list[Block]:
     blocks: list[Block] = [Heading(report.message, "bad" if report.status == "blocked" else "good")]
     blocks += map(Paragraph, report.reasons)
-    rows = [(Mono(file.file_path), _how(file)) for file in report.files]
-    rows += [(Mono(path), "the agent, beside its conflicts") for path in report.other_edits]
+    rows = [(Mono(file.file_path), how_resolved(file)) for file in report.files]
     if rows:
-        blocks.append(Table(("File", "Resolved by"), rows))
+        blocks.append(Table(("File", "Resolved"), rows))
     warnings = [finding for finding in report.findings if finding.level == "warning"]
     return blocks + findings_view(warnings) + checks_view(report.validation) + directive_view(report.task_directive)
-
-
-def _how(file: ResolvedFile) -> str:
-    return {"rule": f"the rule {file.rule}", "regenerate": "regenerating it", "agent": "the agent", None: "left"}[
-        file.resolved_by
-    ]
 
 
 def next_command(inputs: ResolveInput, report: ResolveReport) -> NextCommand:

@@ -5,11 +5,11 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import cache, partial
 
 from merge_gate.adapters.git.log import Commit, read_commits
-from merge_gate.landing.assess.survey import Survey, without_updates
+from merge_gate.landing.assess.survey import Survey
 from merge_gate.landing.change import Change
 from merge_gate.landing.reasons import Cause, has_cause
 from merge_gate.repository.landed.progress import commits_made_on
-from merge_gate.repository.lineage import walk_from
+from merge_gate.repository.lineage import walk_from, without_updates
 from merge_gate.repository.workspace import Workspace
 
 

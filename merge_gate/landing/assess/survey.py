@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from functools import partial
 
 from merge_gate.adapters.git.batches import diff_all, merge_all
-from merge_gate.adapters.git.log import Commit
 from merge_gate.adapters.git.output import FileChange
 from merge_gate.adapters.git.scratch import Scratch
 from merge_gate.adapters.git.trees import list_files
@@ -17,7 +16,7 @@ from merge_gate.repository.ancestry import settle_history, unrelated
 from merge_gate.repository.attributes import MergeRules, merge_rules
 from merge_gate.repository.landed.copies import with_landed
 from merge_gate.repository.landed.progress import read_progress
-from merge_gate.repository.lineage import lineages
+from merge_gate.repository.lineage import lineages, without_updates
 from merge_gate.repository.workspace import Workspace
 
 
@@ -90,13 +89,6 @@ def _read_histories(workspace: Workspace, base: Base, merged_as: Mapping[str, st
         change.progress = progress[change.head]
         change.planned_commit = change.head
         change.diff = diff
-
-
-def without_updates(own: Mapping[str, Commit], head: str) -> str:
-    """The head, without the merges of the base on top of it."""
-    while head in own and len(own[head].parents) == 2 and own[head].parents[1] not in own:
-        head = own[head].parents[0]
-    return head
 
 
 def _merge(scratch: Scratch, base: Base, rules: MergeRules, changes: Sequence[Change]) -> None:

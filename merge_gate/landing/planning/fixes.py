@@ -4,6 +4,7 @@ A fix that nobody has written cannot be merged. So each broken change gets a sta
 each conflict replaced by a line that no other change has. Git then says which stand-ins collide.
 """
 
+import posixpath
 import re
 from collections.abc import Collection, Iterable, Sequence
 
@@ -11,9 +12,9 @@ from merge_gate.adapters.git.batches import diff_all, merge_all
 from merge_gate.adapters.git.output import TreeMerge
 from merge_gate.adapters.git.scratch import Scratch
 from merge_gate.adapters.git.trees import edit_tree, write_files
+from merge_gate.conflicts.clashes.numbers import read_number
 from merge_gate.model.facts import Clash
 from merge_gate.repository.lineage import lineages
-from merge_gate.resolving.clash_edits import is_numbered_in, renumbered_folders
 
 
 class ExpectedResults:
@@ -45,9 +46,9 @@ class ExpectedResults:
 
     def first_to_number(self, clashes: Sequence[Clash], others: Sequence[str]) -> str | None:
         """The first that adds to a folder in which these clashes need a new number. Two fixes would take the same."""
-        folders = renumbered_folders(clashes)
+        folders = _renumbered_folders(clashes)
         return next(
-            (other for other in others if any(is_numbered_in(path, folders) for path in self._paths[other])), None
+            (other for other in others if any(_is_numbered_in(path, folders) for path in self._paths[other])), None
         )
 
 
@@ -68,3 +69,18 @@ def _stand_in(content: bytes, base: str, head: str) -> bytes:
         return replaced
     # The whole file is in question. As a binary one, it collides with any other change to it.
     return b"\0" + head.encode()
+
+
+def _renumbered_folders(clashes: Iterable[Clash]) -> tuple[str, ...]:
+    """Those in which the branch's files need new numbers. Each is a prefix of paths."""
+    paths = (clash.on_branch.path for clash in clashes if clash.kind in ("number", "parent"))
+    return tuple(path.removesuffix(posixpath.basename(path)) for path in paths)
+
+
+def _is_numbered_in(path: str, folders: Sequence[str]) -> bool:
+    """Whether it is a numbered file or a migration there, or lies in a numbered folder there."""
+    for folder in folders:
+        name, is_deeper, _ = path.removeprefix(folder).partition("/")
+        if path.startswith(folder) and (read_number(name) or (folder and name.endswith(".py") and not is_deeper)):
+            return True
+    return False

@@ -1,0 +1,1 @@
+"""Decides whether a resolution may land, whoever made it."""

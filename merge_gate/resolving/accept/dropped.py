@@ -1,0 +1,243 @@
+"""Finds what an answer drops: a line that either side added and that is gone, or one that it removed and is back.
+
+The answer's lines are counted against those that a merge of both sides would have. A line that is lacking was moved if
+another place has gained it, and reworded if one of the gained lines says the same.
+"""
+
+import re
+from codecs import BOM_UTF8
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from itertools import groupby
+from typing import NamedTuple
+
+from merge_gate.conflicts.hunks import Versions, hunks_of, take_side
+from merge_gate.model.line_counts import share_in, token_counts
+from merge_gate.resolving.accept.edits import EditedFile, SideEdit
+from merge_gate.resolving.accept.rewording import Rewordings, Written, meaning_of
+from merge_gate.syntax.prose.reading import is_unreleased_heading
+
+MARKER = re.compile(rb"(?m)^(?:<{7} |\|{7} |={7}\r?$|>{7} )")
+# Fewer lines than this can all change for a good reason.
+_FEW_LINES = 5
+
+Lines = Counter[bytes]
+# Each line, after the one that it belongs to.
+Places = Counter[tuple[bytes, bytes]]
+
+
+class Drop(NamedTuple):
+    # A clause that says what happened, such as "lacks what main added".
+    what: str
+    lines: Sequence[bytes] = ()
+    # Where the first of them is, or should be, in the answer.
+    line: int | None = None
+
+
+def find_drops(files: Sequence[EditedFile], *, is_a_rewrite: bool) -> dict[str, list[Drop]]:
+    """By each file's path in the answer."""
+    texts = [_Text(file) for file in files if file.has_lines]
+    gained = Counter(line for text in texts for line in text.written.elements())
+    written = Written([run for text in texts for run in text.written_runs()])
+    kept = {file.result.sha for file in files if file.result}
+    drops = {file.path: list(_whole_files(file, kept)) for file in files if not file.has_lines}
+    for text in texts:
+        drops[text.file.path] = list(text.drops(gained, written, is_a_rewrite=is_a_rewrite))
+    return {path: found for path, found in drops.items() if found}
+
+
+def _whole_files(file: EditedFile, kept: set[str]) -> Iterator[Drop]:
+    """With no lines to compare, a side's version is there or it is not."""
+    for side in file.sides:
+        is_there = side.entry.sha in kept if side.entry else not file.result
+        if file.is_too_large and not is_there:
+            yield Drop(f"is past the limits on size, so it could not be checked for what {side.name} did")
+        elif not is_there:
+            yield Drop(f"lacks what {side.name} did to it")
+
+
+def _split(text: bytes) -> list[bytes]:
+    """Without blank lines, and markers that a side has committed. The indent counts, as it may hold the meaning."""
+    lines = (line.rstrip() for line in text.removeprefix(BOM_UTF8).split(b"\n"))
+    return [line for line in lines if line and not MARKER.match(line)]
+
+
+def _counted(text: bytes) -> Lines:
+    return Counter(_split(text))
+
+
+def _merged(hunk: Versions[bytes]) -> Lines:
+    """With both sides' edits. One that both made counts once."""
+    branch, ancestor, remote = map(_counted, hunk)
+    added = (branch - ancestor) | (remote - ancestor)
+    removed = (ancestor - branch) | (ancestor - remote)
+    return ancestor + added - removed
+
+
+def _places(text: bytes) -> Places:
+    """A line belongs to the nearest one above it with less indent, and a decorator to what it decorates."""
+    places: Places = Counter()
+    above: list[tuple[int, bytes]] = []
+    marks = []
+    for line in _split(text):
+        stripped = line.lstrip()
+        if stripped.startswith((b"@", b"#[")):
+            marks.append(line)
+            continue
+        indent = len(line) - len(stripped)
+        while above and above[-1][0] >= indent:
+            above.pop()
+        places[above[-1][1] if above else b"", line] += 1
+        places.update((line, mark) for mark in marks)
+        marks = []
+        above.append((indent, line))
+    places.update((b"", mark) for mark in marks)
+    return places
+
+
+def _without_layout(line: bytes) -> bytes:
+    return re.sub(rb"""(?<=\S)[ ,;]+|['"]""", b"", line)
+
+
+class _Side:
+    def __init__(self, edit: SideEdit, hunks: Sequence[tuple[bytes, bytes]]) -> None:
+        """`hunks` are the ancestor's and this side's text of each. A line may have moved into one, or out of it."""
+        self.name = edit.name
+        self._edit = edit
+        self.lines = _counted(edit.after)
+        before = _counted(edit.before)
+        self.added = self.lines - before
+        self.removed = before - self.lines
+        for old, new in hunks:
+            self.added |= _counted(new) - _counted(old)
+            self.removed |= _counted(old) - _counted(new)
+
+    @cached_property
+    def only_laid_out(self) -> set[bytes]:
+        """Its added and removed lines that differ from each other only in commas, spaces or quotes."""
+        shared = set(map(_without_layout, self.added)) & set(map(_without_layout, self.removed))
+        return {line for line in (*self.added, *self.removed) if _without_layout(line) in shared}
+
+    @cached_property
+    def places(self) -> Places:
+        return _places(self._edit.after)
+
+    @cached_property
+    def old_places(self) -> Places:
+        return _places(self._edit.before)
+
+
+class _Text:
+    def __init__(self, file: EditedFile) -> None:
+        self.file = file
+        hunks = hunks_of(file.pieces)
+        self._unmarked = b"".join(piece for piece in file.pieces if isinstance(piece, bytes))
+        expected = _counted(self._unmarked)
+        for hunk in hunks:
+            expected.update(_merged(hunk))
+        own_hunks = [[(hunk.ancestor, hunk.branch) for hunk in hunks], [(hunk.ancestor, hunk.remote) for hunk in hunks]]
+        self._sides = [_Side(edit, own_hunks[place] if hunks else []) for place, edit in enumerate(file.sides)]
+        self._lines = _counted(file.text)
+        self._lacking = expected - self._lines
+        self._gained = self._lines - expected
+        # The ancestor's line is never a rewording.
+        self.written = self._gained.copy()
+        for side in self._sides:
+            self.written -= side.removed
+
+    def written_runs(self) -> Iterator[list[bytes]]:
+        for is_written, run in groupby(_split(self.file.text), self.written.__contains__):
+            if is_written:
+                yield list(run)
+
+    def drops(self, gained: Lines, written: Written, *, is_a_rewrite: bool) -> Iterator[Drop]:
+        lacking = self._lacking - gained
+        # Whoever only took a side has reworded nothing, so then every line counts, even a lone bracket.
+        is_one_side = not gained and self._is_one_side()
+        gone: dict[str, list[bytes]] = {}
+        back: dict[str, list[bytes]] = {}
+        for side in self._sides:
+            others = [other for other in self._sides if other.name != side.name]
+            lost = self._out_of_place(side, [line for line in side.added if lacking[line]])
+            if lost and not is_one_side:
+                rivals = None if is_a_rewrite else [line for other in others for line in other.added]
+                rewordings = Rewordings(written, side.removed, rivals)
+                lost = [line for line in _with_meaning(lost, side, others) if not rewordings.has(line)]
+            restored = self._back(side)
+            if (lost or restored) and not is_one_side:
+                lost = [line for line in lost if line not in side.only_laid_out]
+                restored = [line for line in restored if line not in side.only_laid_out]
+            gone.setdefault(side.name, []).extend(lost)
+            back.setdefault(side.name, []).extend(restored)
+        lacks = "lacks" if self.file.result else "was deleted, with"
+        for name, lines in gone.items():
+            if lines:
+                yield Drop(f"{lacks} what {name} added", list(dict.fromkeys(lines)), self._place_for(lines[0]))
+        for name, lines in back.items():
+            if lines:
+                yield Drop(f"brings back what {name} removed", list(dict.fromkeys(lines)), self._numbers.get(lines[0]))
+        if not is_a_rewrite and self._is_mostly_gone(gained):
+            yield Drop("has lost most of its text, though that was not in conflict")
+
+    @cached_property
+    def _numbers(self) -> dict[bytes, int]:
+        """Of the answer's lines that stand only once."""
+        lines = enumerate(map(bytes.rstrip, self.file.text.split(b"\n")), 1)
+        return {line: number for number, line in lines if self._lines[line] == 1}
+
+    def _place_for(self, lacking: bytes) -> int | None:
+        """Below the nearest line that the answer has, of those above it on its side."""
+        for side in self.file.sides:
+            lines = _split(side.after)
+            if lacking in lines:
+                above = reversed(lines[: lines.index(lacking)])
+                return next((self._numbers[line] + 1 for line in above if line in self._numbers), None)
+        return None
+
+    def _is_one_side(self) -> bool:
+        return any(self._lines == _counted(take_side(self.file.pieces, side).text) for side in ("branch", "remote"))
+
+    @cached_property
+    def _places(self) -> Places:
+        return _places(self.file.text)
+
+    def _out_of_place(self, side: _Side, lines: Sequence[bytes]) -> list[bytes]:
+        """Of a line that stood twice, the side's may be the one that is left, or both sides may have added it."""
+        doubtful = {line for line in lines if self._lines[line]}
+        if not doubtful:
+            return list(lines)
+        lost = set()
+        for (owner, line), total in side.places.items():
+            if line not in doubtful or self._places[owner, line] >= total:
+                continue
+            has_owner = not owner or self._lines[owner]
+            if has_owner or self._lines[line] < side.lines[line]:
+                lost.add(line)
+        return [line for line in lines if line in lost or line not in doubtful]
+
+    def _back(self, side: _Side) -> list[bytes]:
+        """A common line is back only in the place that it had. A changelog needs its heading again after a release."""
+        lines = [line for line in side.removed if self._gained[line] and meaning_of(line)]
+        lines = [line for line in lines if not is_unreleased_heading(line.decode(errors="replace"))]
+        if not any(side.lines[line] for line in lines):
+            return lines
+        restored = {line for _, line in (side.old_places - side.places) & (self._places - side.places)}
+        return [line for line in lines if line in restored or not side.lines[line]]
+
+    def _is_mostly_gone(self, gained: Lines) -> bool:
+        """As when an agent saves only the part that it has edited."""
+        unchanged = _counted(self._unmarked)
+        for side in self._sides:
+            unchanged -= side.added
+        if unchanged.total() < _FEW_LINES or share_in(unchanged, self._lines) >= 0.5:
+            return False
+        kept = token_counts(b"\n".join([self.file.text, *gained.elements()]))
+        return share_in(token_counts(b"\n".join(unchanged.elements())), kept) < 0.5
+
+
+def _with_meaning(lines: Sequence[bytes], side: _Side, others: Sequence[_Side]) -> list[bytes]:
+    """Without lone brackets, and lines that this side only indented and the other removed."""
+    indented = {line.lstrip() for line in side.removed}
+    removed = {line.lstrip() for other in others for line in other.removed}
+    return [line for line in lines if meaning_of(line) and not (line.lstrip() in indented and line.lstrip() in removed)]

@@ -1,0 +1,183 @@
+"""The folder that an agent edits, and the answer that is read back from it."""
+
+import re
+from collections.abc import Collection, Iterable, Mapping
+from pathlib import Path
+
+from merge_gate.adapters.git.plain_checkout import (
+    FILE,
+    LINK,
+    Found,
+    list_new_files,
+    put_file,
+    read_files,
+    write_plain_checkout,
+)
+from merge_gate.adapters.git.trees import edit_tree, list_files, readable_diff, write_files
+from merge_gate.directives.agent_task import BASE_DIFF, BRANCH_DIFF, CHOICES_FILE, DROPPED_FILE, OWN_FOLDER
+from merge_gate.model.errors import invalid_input
+from merge_gate.model.facts import Entry
+from merge_gate.model.text import is_binary, one_line, some_of
+from merge_gate.resolving.accept.edits import Answer
+from merge_gate.resolving.agent_configuration import configuration_matcher, name_for_editing
+from merge_gate.resolving.draft import Draft, ToDecide
+from merge_gate.resolving.merge import Merge
+from merge_gate.resolving.reasons import HOW_TO_GIVE_ONE, read_reasons
+
+# What an editor, a patch or a test run leaves, also where the project forgets to ignore it.
+_LEFTOVERS = (
+    *("__pycache__/", "*.pyc", ".*_cache/", "node_modules/", ".venv/", "*.egg-info/", ".coverage", ".DS_Store"),
+    *("*.orig", "*.rej", "*.bak", "*.swp", "nohup.out"),
+)
+
+
+class AgentFolder:
+    def __init__(self, merge: Merge, draft: Draft) -> None:
+        self._merge = merge
+        self._draft = draft
+        self._scratch = merge.workspace.scratch
+        self._in_draft = list_files(self._scratch, draft.tree)
+        on_base = list_files(self._scratch, merge.validator.rules.sha)
+        self._is_configuration = configuration_matcher(self._scratch, on_base)
+        # For each file of configuration that the agent must edit, the name under which it does.
+        self.other_names = {
+            path: name_for_editing(path) for path in draft.paths_to_edit if self._is_configuration(path)
+        }
+        self._given = {path: entry for path, entry in self._in_draft.items() if not self._is_configuration(path)}
+        self._given |= {path: entry for path, entry in on_base.items() if self._is_configuration(path)}
+        self._given |= {name: self._in_draft[path] for path, name in self.other_names.items() if path in self._in_draft}
+
+    def write(self, root: Path, more_files: Mapping[str, str]) -> None:
+        """Our own files are tracked there, so that no pattern of the project's has git ignore them."""
+        if OWN_FOLDER in self._scratch.objects.list_folder(self._draft.tree):
+            raise invalid_input(
+                f"{OWN_FOLDER} is tracked, but merge-gate needs that name.", "Remove it from the branch."
+            )
+        own = {f"{OWN_FOLDER}/.gitignore": "!*\n", DROPPED_FILE: HOW_TO_GIVE_ONE, **self._diffs(), **more_files}
+        if choices := [f"? {one_line(each.conflict.path)}\n" for each in self._draft.decisions if each.needs_choice]:
+            own[CHOICES_FILE] = "".join(choices)
+        files = write_files(self._scratch, {path: (FILE, text.encode()) for path, text in own.items()})
+        write_plain_checkout(self._scratch, self._tree_with(files), root)
+
+    def _tree_with(self, files: Mapping[str, Entry]) -> str:
+        edits: dict[str, Entry | None] = dict.fromkeys(self._in_draft.keys() - self._given.keys())
+        edits |= {path: entry for path, entry in self._given.items() if entry != self._in_draft.get(path)}
+        edits |= files
+        return edit_tree(self._scratch, self._draft.tree, edits) if edits else self._draft.tree
+
+    def _diffs(self) -> dict[str, str]:
+        merge = self._merge
+        branch, base = merge.sides_before_updates
+        hidden = list(filter(self._is_configuration, branch.touched))
+        start = merge.ancestor_before_updates
+        diffs = {
+            BRANCH_DIFF: readable_diff(self._scratch, start, branch.commit, hidden),
+            BASE_DIFF: readable_diff(self._scratch, start, base.commit, ()),
+        }
+        return merge.workspace.context.redact(diffs)
+
+    def read(self, root: Path) -> Answer:
+        edits = self._edits_in(root)
+        for path, name in self.other_names.items():
+            if name in edits:
+                edits[path] = edits.pop(name)
+        own = [path for path in edits if self._is_configuration(path) and path not in self.other_names]
+        if own:
+            self._merge.workspace.context.warn(f"An agent's own files are not read back: {some_of(own, 10)}.")
+        edits = {path: entry for path, entry in edits.items() if path not in own}
+        chosen = {}
+        choices = read_own_file(root, CHOICES_FILE)
+        for decision in self._draft.decisions:
+            if choice := _read_choice(choices, decision):
+                edits |= _edits_for(choice, decision)
+                chosen[decision.conflict.path] = choice
+        tree = edit_tree(self._scratch, self._draft.tree, edits) if edits else self._draft.tree
+        paths = {path: path for path in (*self._in_draft, *edits)}
+        paths |= {name: path for path, name in self.other_names.items()}
+        return Answer(tree, read_reasons(read_own_file(root, DROPPED_FILE), paths), chosen)
+
+    def _edits_in(self, root: Path) -> dict[str, Entry | None]:
+        scratch = self._scratch
+        tracked = {path for path, entry in self._given.items() if entry.type_name != "submodule"}
+        new = list_new_files(scratch, self._tree_with({}), root, [f"/{OWN_FOLDER}/", *_LEFTOVERS])
+        if repositories := [path for path in new if path.endswith("/")]:
+            self._merge.workspace.context.warn(f"A nested repository is not read back: {some_of(repositories)}.")
+        # A conflict's own name counts even if it is ignored.
+        named = [path for decision in self._draft.decisions for path in decision.paths]
+        gone = set(tracked)
+        changed = {}
+        for found in read_files(root, tracked | ({*new, *named} - self._given.keys())):
+            gone.discard(found.path)
+            given = self._given.get(found.path)
+            mode = self._mode(found, given)
+            content = found.content
+            if given and given.is_file and scratch.blob_id(content) != given.sha:
+                content = _with_line_ends_of(scratch.read_file(given), content)
+            if Entry(mode, scratch.blob_id(content)) != given:
+                changed[found.path] = (mode, content)
+        return {**dict.fromkeys(gone), **write_files(scratch, changed)}
+
+    def _mode(self, found: Found, given: Entry | None) -> str:
+        """An editor or an archive may drop the executable bit, so it counts only where the conflict is about it."""
+        if found.mode == LINK or not (given and given.is_file):
+            return found.mode
+        for decision in self._draft.decisions:
+            if decision.conflict.path == found.path and decision.versions.disputes_the_mode:
+                return found.mode
+        return given.mode
+
+    def restore(self, root: Path, paths: Iterable[str]) -> None:
+        """An agent's next run has no memory of what it replaced, and may have no tool that deletes a file."""
+        for path in paths:
+            name = self.other_names.get(path, path)
+            entry = self._given.get(name)
+            content = self._scratch.read_blobs([entry.sha])[entry.sha] if entry else None
+            put_file(root, name, content, entry.mode if entry else FILE)
+
+    def restore_configuration(self, root: Path, answer: Answer) -> None:
+        """A conflicted file that was saved under its own name goes back to the other, so that no run loads it."""
+        edited: Collection[str] = self._edits_in(root).keys() & self.other_names.keys() if self.other_names else ()
+        for path in edited:
+            content = self._scratch.read_optional([f"{answer.tree}:{path}"]).get(f"{answer.tree}:{path}")
+            put_file(root, self.other_names[path], content, FILE)
+            entry = self._given.get(path)
+            put_file(root, path, self._scratch.read_file(entry) if entry else None, FILE)
+
+
+def read_own_file(root: Path, path: str) -> bytes:
+    """Empty if it is gone, or has become a link."""
+    return b"".join(found.content for found in read_files(root, [path]) if found.mode != LINK)
+
+
+def _with_line_ends_of(given: bytes, content: bytes) -> bytes:
+    """An editor may save a file with line ends of its own."""
+    if is_binary(given) or is_binary(content) or b"\n" not in given:
+        return content
+    if given.count(b"\r\n") == given.count(b"\n"):
+        return re.sub(rb"\r?\n", b"\r\n", content)
+    if b"\r\n" not in given:
+        return content.replace(b"\r\n", b"\n")
+    return content
+
+
+def _read_choice(text: bytes, decision: ToDecide) -> str | None:
+    """`branch`, `base` or `keep`; None while there is none that fits this conflict."""
+    path = re.escape(one_line(decision.conflict.path))
+    found = re.search(rf"(?m)^\W*((?i:branch|base|keep))[^\w\n]*?[ \t]{path}\s*$", text.decode(errors="replace"))
+    if not (found and decision.needs_choice):
+        return None
+    choice = found[1].lower()
+    if decision.conflict.kind == "directory-rename" and choice != "keep":
+        return None
+    return choice
+
+
+def _edits_for(choice: str, decision: ToDecide) -> dict[str, Entry | None]:
+    conflict = decision.conflict
+    if choice == "keep":
+        return {}
+    if conflict.kind == "rename/rename":  # both names hold the merged content
+        unwanted = conflict.base_path if choice == "branch" else conflict.branch_path
+        return {unwanted: None} if unwanted else {}
+    chosen = decision.versions.branch if choice == "branch" else decision.versions.remote
+    return dict.fromkeys(decision.set_aside) | {conflict.path: chosen}
