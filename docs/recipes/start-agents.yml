@@ -45,7 +45,10 @@ jobs:
           private-key: ${{ secrets.APP_PRIVATE_KEY }}
           permission-contents: write # the push
           permission-workflows: write # a merge that brings in a changed workflow
-          permission-pull-requests: read
+          permission-pull-requests: write # the record of the resolution, in our comment
+          permission-checks: read # with the next two, which job has failed, and its log
+          permission-statuses: read
+          permission-actions: read
       - run: pipx install git+https://github.com/OWNER/merge-gate@v1
       # Install your agent here, and add its key to `env`.
       - env:

@@ -1,4 +1,4 @@
-# Hands the whole directive to an agent that runs git itself, so it can also repair a failed test.
+# Hands the whole directive to an agent that runs git itself. Nothing judges its work before it pushes.
 # The repository variable AGENT_COMMAND starts that agent, which reads its task on stdin.
 # Another workflow must run merge-gate with `dispatch-event: fix-conflict` and `contents: write`.
 name: Wake an agent
@@ -22,6 +22,7 @@ jobs:
           permission-contents: write # the push
           permission-workflows: write # a merge that brings in a changed workflow
           permission-pull-requests: read
+          permission-actions: read # the log of a job that has failed
       - run: pipx install git+https://github.com/OWNER/merge-gate@v1
       - uses: actions/checkout@v7 # zizmor: ignore[artipacked] the agent pushes with this token
         with:

@@ -26,9 +26,9 @@ KEEP_BOTH = "sed -i -e '/^|||||||/,/^=======/d' -e '/^<<<<<<</d' -e '/^>>>>>>>/d
 
 @pytest.fixture
 def written(cli, project):
-    def write(agent):
+    def write(agent, *flags):
         clone = project.clone()
-        cli("init", "-C", clone, "--agent", agent, "--uses", "acme/merge-gate@v1")
+        cli("init", "-C", clone, "--agent", agent, *flags, "--uses", "acme/merge-gate@v1")
         return {path.name: YAML(typ="safe").load(path) for path in clone.path.glob(".github/workflows/*")}
 
     return write
@@ -45,7 +45,7 @@ def agent_runs(tmp_path):
 def job(tmp_path, github, action, agent_runs):
     def new(event_name, contexts=None, edit=KEEP_BOTH):
         # The script edits only if it got its task and its key, and no token of ours.
-        work = f'grep -q app.txt && test -z "$GITHUB_TOKEN" && echo >> {agent_runs} && {edit}'
+        work = f'grep -q app.txt "$MERGE_GATE_TASK_FILE" && test -z "$GITHUB_TOKEN" && echo >> {agent_runs} && {edit}'
         programs = {name: f'test "${variable}" = {KEY} && {work}' for name, variable in CLIS.items()}
         programs |= {"npm": "true", "merge-gate": f'exec {shlex.join(MERGE_GATE)} "$@"'}
         programs["pipx"] = 'test "$2" = git+https://github.com/acme/merge-gate@v1'
@@ -64,8 +64,9 @@ def agents_action(key_input, task_input, edit, agent_runs):
     def run(job, inputs):
         task = job.workspace / re.search(r"\S+task\.md", inputs[task_input])[0]
         assert (inputs[key_input], "app.txt" in task.read_text()) == (KEY, True)
-        subprocess.run(["sh", "-c", f"echo >> {agent_runs}; {edit}"], cwd=task.parents[1], check=True)
-        return {}
+        with task.open() as told:
+            ran = subprocess.run(["sh", "-c", f"echo >> {agent_runs}; {edit}"], cwd=task.parents[1], stdin=told)
+        return None if ran.returncode else {}
 
     return run
 
@@ -74,6 +75,10 @@ def wake_and_resolve(job, github, workflows, edit=KEEP_BOTH):
     """Whether the agent's job passed, and its log."""
     github.open_pull(7)
     assert job("push").run(workflows["merge-gate.yml"], "gate")
+    return resolve_as_woken(job, github, workflows, edit)
+
+
+def resolve_as_woken(job, github, workflows, edit):
     (dispatch,) = github.dispatches
     receiver = workflows["merge-gate-agent.yml"]
     assert receiver["on"] == {"repository_dispatch": {"types": [dispatch["event_type"]]}}
@@ -105,6 +110,41 @@ def test_an_agent_that_does_nothing_fails_the_job(project, github, job, written,
     _, head, _ = project.conflict()
     passed, log = wake_and_resolve(job, github, written(agent), edit="true")
     assert (passed, project.origin.sha("feature"), "app.txt" in log) == (False, head, True)
+
+
+@pytest.mark.parametrize("agent", ["claude", "claude-action"])
+@pytest.mark.parametrize("tested_by", ["its CI", "merge-gate"])
+def test_the_autopilot_wakes_the_same_workflow_for_a_failure(project, github, job, written, agent, tested_by):
+    _, head, _ = project.diverge(
+        {"app.txt": "3\n"}, {"app.txt": "3\nprice = total(cart, broken)\n"}, {"news.txt": "x\n"}
+    )
+    github.open_pull(7, labels=["automerge"])
+    if tested_by == "its CI":
+        github.fail_job(7, "test", "app.txt is at fault")
+    else:
+        project.land(
+            {".merge-gate.toml": '[validate]\ntest = "! grep -q broken app.txt || ! echo app.txt is at fault"\n'}
+        )
+    workflows = written(agent, "--autopilot")
+    autopilot, receiver = workflows["merge-gate-autopilot.yml"], workflows["merge-gate-agent.yml"]
+    assert job("push").run(autopilot, "land")
+    passed, log = resolve_as_woken(job, github, workflows, "grep -q 'is at fault' && sed -i s/broken/mended/ app.txt")
+    assert passed, log
+    assert project.origin.sha("feature^") == head
+    assert "by the agent, outside the hunks" in github.bodies(7)[0]
+    granted = receiver["jobs"]["resolve"]["steps"][0]["with"]
+    assert granted["permission-pull-requests"] == "write"
+    assert {"permission-actions", "permission-checks", "permission-statuses"} <= set(granted)
+    assert receiver["name"] in autopilot["on"]["workflow_run"]["workflows"]
+
+
+@pytest.mark.parametrize("agent", ["codex", "codex-action"])
+def test_an_agent_that_cannot_start_is_told_to_the_author_at_once(project, github, job, written, agent):
+    project.conflict()
+    passed, _ = wake_and_resolve(job, github, written(agent), edit="false")
+    assert not passed
+    assert github.state(7)["pause"]["kind"] == "agent_failed"
+    assert github.bodies(7)[1].startswith("@agent ")
 
 
 def test_copilot_is_mentioned_once_with_a_persons_token(project, github, job, written):

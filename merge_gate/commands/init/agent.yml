@@ -1,4 +1,5 @@
-# Clears a conflict by rule, else with AGENT_TITLE, then checks the result and pushes it.
+# Clears a conflict by rule, else with AGENT_TITLE, which also repairs a failed check.
+# Then it checks the result, pushes it, and says on the pull request what was done.
 # Needs the secrets AGENT_SECRET and APP_PRIVATE_KEY, the variable APP_CLIENT_ID, and a workflow that
 # runs merge-gate with `dispatch-event: fix-conflict`.
 name: merge-gate agent
@@ -24,6 +25,9 @@ jobs:
           private-key: ${{ secrets.APP_PRIVATE_KEY }}
           permission-contents: write # the push
           permission-workflows: write # a merge that brings in a changed workflow
-          permission-pull-requests: read
+          permission-pull-requests: write # the record of the resolution, in our comment
+          permission-checks: read # with the next two, which job has failed, and its log
+          permission-statuses: read
+          permission-actions: read
       # Set up here whatever your tests and lock files need.
       - run: pipx install git+https://github.com/OWNER/merge-gate@v1

@@ -46,6 +46,6 @@ jobs:
           dispatch-event: fix-conflict
           wake: next
           wake-timeout: 60
-          # escalate: "@OWNER/TEAM" # who is told once the attempts are used up
+          # escalate: "@OWNER/TEAM" # who is told when no agent can help
           fail-on-conflict: false
           paused: ${{ vars.MERGE_GATE_PAUSED }} # set this variable to true to stop all landing

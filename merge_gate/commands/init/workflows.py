@@ -44,7 +44,7 @@ class WorkflowFile:
 
 
 def write_workflows(checkout: Checkout, root: Path, inputs: InitInput, context: Context) -> list[WrittenFile]:
-    chosen = [_autopilot(checkout, root, context)] if inputs.autopilot else _finding_conflicts(inputs)
+    chosen = [_autopilot(checkout, root, inputs, context)] if inputs.autopilot else _finding_conflicts(inputs)
     if inputs.agent and inputs.agent != "copilot":
         chosen.append(WorkflowFile("merge-gate-agent.yml", agent_workflow(inputs.agent)))
     written = []
@@ -93,14 +93,17 @@ def _to_wake(setting: str) -> str:
     return f"Yours wakes the agent only if it sets `{setting}`. For the recommended one, delete it and run this again."
 
 
-def _autopilot(checkout: Checkout, root: Path, context: Context) -> WorkflowFile:
+def _autopilot(checkout: Checkout, root: Path, inputs: InitInput, context: Context) -> WorkflowFile:
     base = _base_branch(checkout)
     workflows = _read_workflows(root)
     text = template("autopilot.yml").replace('["main"]', json.dumps([base], ensure_ascii=False))
-    if names := [name for name, workflow in workflows if {"pull_request", "push"} & set(as_list(workflow.get("on")))]:
-        text = text.replace('["CI"]', json.dumps(names, ensure_ascii=False))
-    else:
+    names = [name for name, workflow in workflows if {"pull_request", "push"} & set(as_list(workflow.get("on")))]
+    if not names:
         context.warn(_NO_WORKFLOW)
+        names = ["CI"]
+    if inputs.agent:  # an agent that pushes nothing starts no CI, and others may be waiting behind its pull request
+        names.append("merge-gate agent")
+    text = text.replace('["CI"]', json.dumps(names, ensure_ascii=False))
     checks = _checks_to_write([workflow for _, workflow in workflows], base, root, context)
     if not checks:
         return WorkflowFile("merge-gate-autopilot.yml", text)
