@@ -54,6 +54,7 @@ class Cause(Enum):
     WORKFLOW_UNAPPROVED = auto()
     CHANGES_REQUESTED = auto()
     APPROVALS_MISSING = auto()
+    APPROVAL_OUTDATED = auto()
     RULE_UNMET = auto()
     # Bringing the head up to date with the base clears these two.
     BEHIND = auto()
@@ -119,6 +120,7 @@ _STEPS: dict[Cause, NextStep] = {
     Cause.CHECK_MISSING: NextStep("nobody", "{} to start"),
     Cause.CHANGES_REQUESTED: NextStep("author", "the changes that {} asked for"),
     Cause.APPROVALS_MISSING: NextStep("maintainer", "a review"),
+    Cause.APPROVAL_OUTDATED: NextStep("maintainer", "an approval of the new head"),
     Cause.RULE_UNMET: NextStep("maintainer"),
     Cause.WORKFLOW_UNAPPROVED: NextStep("maintainer", "approval to run {}"),
     Cause.CHECKS_STALE: NextStep("author"),

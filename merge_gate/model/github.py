@@ -136,6 +136,8 @@ class Review(NamedTuple):
     author: str
     state: str
     is_by_outsider: bool = False
+    # The head that was reviewed.
+    commit: str | None = None
 
 
 class RequiredCheck(NamedTuple):

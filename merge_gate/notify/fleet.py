@@ -5,13 +5,14 @@ from dataclasses import replace
 from functools import cache, partial
 
 from merge_gate.conflicts.judge import Judgement
-from merge_gate.landing.assess.pulls import readiness_at_a_glance
+from merge_gate.landing.assess.pulls import readiness_at_a_glance, why_approved_again
 from merge_gate.landing.assess.readiness import Readiness
 from merge_gate.landing.change import Change
 from merge_gate.landing.ci.jobs import workflow_jobs
 from merge_gate.landing.reasons import Cause, Need, Reason, has_cause
 from merge_gate.landing.run import BrokenBase, Run
 from merge_gate.landing.scan import BaseScan
+from merge_gate.model.facts import Base
 from merge_gate.model.github import STATUS_CONTEXT, CiRuns, PostedStatus, Pull
 from merge_gate.model.inputs import DeliveryInput
 from merge_gate.model.validation import Validation
@@ -26,10 +27,12 @@ from merge_gate.notify.verdict import (
     fleet_validation_verdict,
     name_failures,
 )
-from merge_gate.notify.wording import broken_base_body
+from merge_gate.notify.wording import broken_base_body, failing_base_call
 
 
-def read_fleet(notifier: Notifier, changes: Sequence[Change], *, validates: bool) -> dict[str, Readiness]:
+def read_fleet(
+    notifier: Notifier, changes: Sequence[Change], *, validates: bool, is_a_scan: bool = False
+) -> dict[str, Readiness]:
     """By id, for each pull request. A run that `validates` does not go by what an earlier validation found."""
     pulls = [change for change in changes if change.pull and change.is_judged]
     if not pulls:
@@ -55,6 +58,12 @@ def read_fleet(notifier: Notifier, changes: Sequence[Change], *, validates: bool
         found[change.id] = readiness_at_a_glance(workspace, change, runs, jobs, ci.reviews.get(change.head, ()))
         if not validates and (posted := ci.own_statuses.get(change.head)):
             found[change.id] = _with_our_failures(found[change.id], posted)
+        if is_a_scan and change.head in ci.runs:  # a landing has judged the approvals itself
+            with notifier.warning_only():
+                lacking = why_approved_again(
+                    workspace, change.target, ci.reviews.get(change.head), may_regenerate=False
+                )
+                found[change.id] = replace(found[change.id], reasons=(*lacking, *found[change.id].reasons))
     return found
 
 
@@ -103,11 +112,15 @@ def supervise_landing(run: Run, options: DeliveryInput) -> dict[int, Fixing]:
         validation = state.validation if is_its_own_failure else None
         is_blocked = state.status == "blocked"
         verdict = _verdict(change, validation, readiness[change.id], run.options.as_flags(), tells_of_ci=is_blocked)
-        is_ahead = state.status == "waiting" and not verdict.directive
+        verdict = replace(verdict, approval=verdict.approval or "")  # a landing has the last word on this
+        is_ahead = state.status == "waiting" and not (verdict.directive or verdict.approval)
         needs_a_fix = is_blocked and not (run.error or change.target.base.name in run.broken_bases)
         judged.append(JudgedPull(change.pull, verdict, is_ahead, needs_a_fix, change.clashes))
     for broken in run.broken_bases.values():
-        _tell_a_person(notifier, run, broken)
+        if broken.merged:
+            _tell_a_person(notifier, run, broken)
+        elif options.comment and notifier.wakes_agents:
+            notifier.attempt(partial(_tell_of_a_failing_base, notifier, run, broken.base))
     files = (file for change in run.changes.values() for file in change.state.files)
     return supervise(notifier, judged, {file.file_path for file in files if file.resolved_by in ("rule", "regenerate")})
 
@@ -125,7 +138,8 @@ def _verdict(
         verdict = failed_ci_verdict(readiness.failed, judgement.work, judgement.base)
     else:
         verdict = conflict_verdict(judgement, judgement.as_task())
-    return replace(verdict, is_ci_green=readiness.is_ci_green)
+    approval = next((each.text for each in change.state.reasons if each.cause is Cause.APPROVAL_OUTDATED), None)
+    return replace(verdict, is_ci_green=readiness.is_ci_green, approval=approval)
 
 
 def _with_our_failures(readiness: Readiness, posted: PostedStatus) -> Readiness:
@@ -135,6 +149,19 @@ def _with_our_failures(readiness: Readiness, posted: PostedStatus) -> Readiness:
         return readiness
     reasons = (*readiness.reasons, Reason(Need.ACT, Cause.CHECK_FAILED, f"{name_failures(failed)}.", failed))
     return replace(readiness, reasons=reasons, failed=(*readiness.failed, (STATUS_CONTEXT, posted.link)))
+
+
+def _tell_of_a_failing_base(notifier: Notifier, run: Run, base: Base) -> None:
+    """Once, on the oldest pull request that it holds up."""
+    held = [each.pull for each in run.changes.values() if has_cause(each.state.reasons, Cause.BASE_FAILS)]
+    pulls = [pull for pull in held if pull and pull.base == base.name]
+    if not pulls:
+        return
+    pull = min(pulls, key=lambda pull: pull.number)
+    conversation, call = notifier.read_conversation(pull), failing_base_call(base)
+    if not conversation.has_told(call):
+        names = names_to_tell(run.workspace.github, notifier.audience, pull)
+        conversation.say(f"{names} {call.text}\n\n{call.marker}".strip(), call.marker)
 
 
 def _tell_a_person(notifier: Notifier, run: Run, broken: BrokenBase) -> None:

@@ -3,6 +3,7 @@
 from merge_gate.landing.ci.failure import failing_on_base
 from merge_gate.model.github import Pull
 from merge_gate.notify.verdict import Verdict
+from merge_gate.repository.attributes import merge_rules
 from merge_gate.repository.dependency_bots import dependency_bot
 from merge_gate.repository.workspace import Workspace
 
@@ -14,8 +15,23 @@ def why_wake_no_agent(workspace: Workspace, verdict: Verdict, pull: Pull, *, all
         return f"It is {bot.capitalize()}'s, which stops updating a branch that another has pushed to."
     if verdict.base_fails or _base_fails_the_same_checks(workspace, verdict):
         return f"{verdict.base.name} fails in the same way, and needs a repair first."
-    return None
+    return _why_not_regenerated(workspace, verdict)
 
 
 def _base_fails_the_same_checks(workspace: Workspace, verdict: Verdict) -> bool:
     return bool(verdict.red_checks) and failing_on_base(workspace, verdict.base).issuperset(verdict.red_checks)
+
+
+def _why_not_regenerated(workspace: Workspace, verdict: Verdict) -> str | None:
+    """A tool that is missing here is no reason, since the agent's job may have it."""
+    if not (verdict.generated_paths and verdict.ancestor):
+        return None
+    from merge_gate.resolving.rule_work import why_never_regenerated  # the rules are slow to load
+
+    touched = [change.path for change in workspace.scratch.changes(verdict.ancestor, verdict.head_sha)]
+    settled = merge_rules(workspace.scratch, verdict.base.sha, verdict.generated_paths).union_paths
+    for path in verdict.generated_paths:
+        why = why_never_regenerated(workspace.config(verdict.base), path, touched)
+        if why and path not in settled:
+            return f"{path} is generated, and no agent may merge it by hand. {why}"
+    return None

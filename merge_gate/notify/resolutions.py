@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
+from merge_gate.adapters.git.log import read_diff_to_show
 from merge_gate.model.clock import now
 from merge_gate.model.errors import GateError
 from merge_gate.model.github import CONFLICT_LABEL, Pull
@@ -13,7 +14,7 @@ from merge_gate.notify.comment_notes import RECORD, UNPUSHED, CommentNote, new_n
 from merge_gate.notify.comment_state import Audience, CommentState, Pause, PauseKind, paused
 from merge_gate.notify.conversation import Conversation
 from merge_gate.notify.wording import COMMENT_LIMIT, pause_call
-from merge_gate.render.document import Block, CodeBlock, Heading, Line, Mono, Table
+from merge_gate.render.document import Block, CodeBlock, Details, Heading, Line, Mono, Paragraph, Table
 from merge_gate.repository.bases import present_tip
 from merge_gate.repository.target import Target
 from merge_gate.repository.workspace import Workspace
@@ -133,4 +134,10 @@ def _record_view(workspace: Workspace, commit: str, resolved: "Resolved") -> lis
     blocks: list[Block] = [Heading(("merge-gate pushed a resolution, ", Mono(commit[:7])))]
     if rows:
         blocks.append(Table(["File", "Resolved", "Why lines were dropped"], rows))
+    if not resolved.given:
+        return blocks
+    diff = context.redact(read_diff_to_show(workspace.scratch, resolved.given, resolved.tree))
+    blocks.append(Details("The agent's edits", [CodeBlock(shorten(diff, _DIFF_CHARACTERS), "diff")]))
+    if len(diff) > _DIFF_CHARACTERS:
+        blocks.append(Paragraph(("The diff is cut. For all of it: ", Mono(f"git show --remerge-diff {commit}"))))
     return blocks

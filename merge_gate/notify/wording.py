@@ -4,6 +4,7 @@ import json
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+from merge_gate.model.facts import Base
 from merge_gate.model.github import Pull
 from merge_gate.model.text import count
 from merge_gate.notify.comment_notes import NO_AGENT, REPORT_TITLE, UNPUSHED, CommentNote, inert_markdown, with_notes
@@ -151,6 +152,11 @@ def dispatch_payload(verdict: Verdict, pull: Pull) -> dict[str, Any]:
     }
     # Measured as PyGithub sends it, with every non-ASCII character escaped.
     return dict(json.loads(fit_json(payload, _DISPATCH_LIMIT, "The pull request's comment has more.", json.dumps)))
+
+
+def failing_base_call(base: Base) -> Call:
+    text = f"{inline(Mono(base.name))} fails its checks at {base.sha}, so no agent is woken. It needs a repair."
+    return Call(base.sha, text)
 
 
 def broken_base_body(names: str, base: str, what_happened: str, revert: str | None) -> str:

@@ -68,12 +68,19 @@ class Regenerated:
     failures: dict[str, str]
 
 
-def why_not_regenerate(config: Config, path: str, touched: Iterable[str]) -> str | None:
-    """What can be told without running anything. `touched` are the paths that the branch changed."""
+def why_never_regenerated(config: Config, path: str, touched: Iterable[str]) -> str | None:
+    """On any machine. `touched` are the paths that the branch changed."""
     if path_matcher(config.resolve.never)(path):
         return "The config's `never` names it."
     if is_lock_file(path) and not has_source_among(path, touched):
         return "The branch changed this lock and no manifest, so regenerating it would lose that change."
+    return None
+
+
+def why_not_regenerate(config: Config, path: str, touched: Iterable[str]) -> str | None:
+    """What can be told without running anything."""
+    if why := why_never_regenerated(config, path, touched):
+        return why
     is_configured = path_matcher(list(config.conflicts.regenerate))(path)
     if not is_configured and not shutil.which(lock_program(path)):
         return f"Regenerating it needs {lock_program(path)}, which is not installed here."

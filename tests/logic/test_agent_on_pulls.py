@@ -68,6 +68,37 @@ def test_the_record_outlasts_later_verdicts_and_the_landing(project, github, aut
     assert "Landed on" in comment
     assert "| `app.txt` | by the agent |" in comment
     assert "| `README.md` | by the rule " in comment
+    assert "\n-=======\n" in comment
+
+
+def test_the_record_is_cut_and_holds_no_secret_no_mention_and_no_marker(
+    project, github, resolve, monkeypatch, tmp_path
+):
+    monkeypatch.setenv("DEPLOY_TOKEN", "s3cr3t_0123456789_abcdef")
+    project.diverge(*({"app.txt": lines(l4="s3cr3t_0123456789_abcdef", l5=side)} for side in ("old", "branch", "base")))
+    opt_in(github)
+    hostile = "@everyone ``` <!-- merge-gate-note end -->"
+    (tmp_path / "new").write_text(f"{hostile}\n" * 3000)
+    drop = f"echo 'app.txt: superseded | {hostile}' > .merge-gate-resolve/dropped.txt"
+    keep_ours = "sed -i -e '/^|||||||/,/^>>>>>>>/d' -e '/^<<<<<<</d' app.txt"
+    assert resolve(f"{keep_ours}; {drop}; cp {tmp_path}/new new.txt")["reasons"] == []
+    (comment,) = github.bodies(7)
+    assert "superseded \\|" in comment
+    assert "The diff is cut" in comment
+    assert "s3cr3t" not in comment
+    assert "@everyone" not in comment
+    assert comment.count("<!-- merge-gate-note end -->") == 1
+
+
+def test_a_prepared_folder_leaves_the_same_record(cli, project, github, tmp_path):
+    project.conflict()
+    opt_in(github)
+    cli("resolve", "--pr", "7", "--prepare", tmp_path / "work", "--push")
+    assert github.bodies(7) == []
+    (tmp_path / "work/app.txt").write_text(lines(l5="branch\nbase"))
+    cli("resolve", "--pr", "7", "--continue", tmp_path / "work", "--push")
+    assert "| `app.txt` | by the agent |" in github.bodies(7)[0]
+    assert "\n-=======\n" in github.bodies(7)[0]
 
 
 def test_a_comment_that_is_refused_loses_nothing(project, github, resolve):
@@ -88,11 +119,95 @@ def test_a_dry_run_and_a_sound_pull_request_get_no_comment(project, github, reso
     assert github.writes == []
 
 
+def test_the_words_of_an_agent_that_changes_nothing_reach_the_person_at_the_end(
+    project, github, autopilot, resolve, let_minutes_pass
+):
+    project.conflict()
+    opt_in(github)
+    autopilot(*LEADS)
+    assert resolve(UNWILLING)["status"] == "blocked"
+    for _ in range(3):
+        let_minutes_pass(21)
+        autopilot(*LEADS)
+    (call,) = calls_for("@acme/leads", github)
+    assert "3 attempts" in call
+    assert "My policy forbids" in call
+    assert "My policy forbids" in github.bodies(7)[0]
+
+
+def test_an_agent_that_fails_costs_no_attempt_and_is_tried_again_in_an_hour(
+    project, github, autopilot, resolve, let_minutes_pass
+):
+    project.conflict()
+    opt_in(github)
+    autopilot(*LEADS)
+    assert resolve(NO_CREDIT).error["code"] == "AGENT_FAILED"
+    (call,) = calls_for("@acme/leads", github)
+    assert "no credit left" in call
+    let_minutes_pass(59)
+    change = autopilot(*LEADS)["#7"]
+    assert (change["mustAct"], change["attempts"]) == ("maintainer", 0)
+    assert woken(github) == [7]
+    let_minutes_pass(2)
+    assert autopilot(*LEADS)["#7"]["attempts"] == 0
+    assert woken(github) == [7, 7]
+    resolve(NO_CREDIT)
+    autopilot(*LEADS)
+    assert calls_for("@acme/leads", github) == [call]
+
+
+def test_nobody_waits_behind_a_failed_agent_and_a_new_head_does_not_wait_either(project, github, autopilot, resolve):
+    start, _, _ = project.conflict()
+    project.push("rival", {"app.txt": lines(l5="rival")}, start=start)
+    opt_in(github)
+    opt_in(github, 8, "rival")
+    assert autopilot()["#8"]["waitsFor"] == "#7 to land, then a fix"
+    resolve(NO_CREDIT)
+    autopilot()
+    assert woken(github) == [7, 8]
+    assert len(calls_for("@ada", github)) == 1
+    github.pulls[8].state = "closed"
+    project.push("feature", {"more.txt": "x\n"})
+    assert autopilot()["#7"]["attempts"] == 0
+    assert woken(github) == [7, 8, 7]
+    assert "no credit" not in github.bodies(7)[0]
+
+
+def test_a_failure_that_no_run_had_asked_for_is_told_by_the_next(project, github, autopilot, resolve):
+    project.conflict()
+    opt_in(github)
+    resolve(NO_CREDIT)
+    autopilot(*LEADS)
+    assert woken(github) == []
+    assert "no credit left" in calls_for("@acme/leads", github)[0]
+
+
+def test_a_job_that_lacks_the_tool_is_not_waited_for(project, github, autopilot, resolve, let_minutes_pass):
+    locks = [
+        {"mix.lock": f"{side}\n", "mix.exs": lines(**{line: side})}
+        for side, line in zip("abc", ("l9", "l1", "l20"), strict=True)
+    ]
+    locks[0]["mix.exs"] = lines()
+    project.diverge(*together(DISPUTE, locks))
+    opt_in(github)
+    autopilot(*LEADS)
+    assert woken(github) == [7]
+    assert resolve(KEEP_BOTH)["agentRuns"] == 0
+    assert "needs mix" in calls_for("@acme/leads", github)[0]
+    let_minutes_pass(120)
+    assert autopilot(*LEADS)["#7"]["mustAct"] == "maintainer"
+    assert woken(github) == [7]
+    project.land({".github/workflows/agent.yml": "# installs mix\n"})
+    autopilot(*LEADS)
+    assert woken(github) == [7, 7]
+
+
 @pytest.mark.parametrize(
     ("details", "more", "said"),
     [
         ({"head_repo": "visitor/shop"}, ({}, {}, {}), "a fork"),
         ({"author": "dependabot[bot]"}, ({}, {}, {}), "Dependabot"),
+        ({}, [{"uv.lock": f"{side}\n"} for side in "abc"], "no manifest"),
     ],
 )
 def test_no_agent_is_woken_that_would_be_refused(cli, project, github, details, more, said):

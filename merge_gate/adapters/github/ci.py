@@ -20,7 +20,7 @@ query($owner: String!, $name: String!, $base: String, $context: String!, $size: 
   repository(owner: $owner, name: $name) {
     pullRequests(states: OPEN, baseRefName: $base, first: $size, after: $after) {
       pageInfo { hasNextPage endCursor }
-      nodes { latestOpinionatedReviews(first: 20) { nodes { state author { login } } }
+      nodes { latestOpinionatedReviews(first: 20) { nodes { state author { login } commit { oid } } }
       commits(last: 1) { nodes { commit {
         oid
         status { context(name: $context) { state description targetUrl } }
@@ -140,14 +140,17 @@ def _add_pull(found: HeadsCi, node: dict[str, Any] | None, refused: set[str]) ->
         found.error = GitHubError(403, f"Could not {_ACTION}: GitHub refused part of it.", _PERMISSIONS)
     if not commit:
         return
-    reviews = filter(None, value_at(node, "latestOpinionatedReviews.nodes") or ())
-    found.reviews[commit["oid"]] = [
-        Review(value_at(each, "author.login") or "ghost", each["state"]) for each in reviews
-    ]
+    reviews = value_at(node, "latestOpinionatedReviews.nodes")
+    if reviews is not None:
+        found.reviews[commit["oid"]] = [_review(each) for each in reviews if each]
     if "status" not in refused:
         found.own_statuses[commit["oid"]] = _own_status(value_at(commit, "status.context"))
     if "statusCheckRollup" not in refused:
         found.runs[commit["oid"]] = _runs(value_at(commit, "statusCheckRollup.contexts") or {})
+
+
+def _review(node: dict[str, Any]) -> Review:
+    return Review(value_at(node, "author.login") or "ghost", node["state"], commit=value_at(node, "commit.oid"))
 
 
 def _own_status(status: dict[str, Any] | None) -> PostedStatus | None:

@@ -68,4 +68,4 @@ def _review(review: dict[str, Any]) -> Review:
     if review.get("dismissed"):
         state = "DISMISSED"
     is_outsider = review.get("author_association") in _OUTSIDERS and value_at(review, "user.type") != "Bot"
-    return Review(value_at(review, "user.login") or "ghost", state, is_outsider)
+    return Review(value_at(review, "user.login") or "ghost", state, is_outsider, review.get("commit_id"))

@@ -21,7 +21,7 @@ def handle(inputs: ScanInput, context: Context) -> ScanReport:
     with open_workspace(inputs, context, for_pulls=request.takes_pulls) as workspace:
         changes = gather_to_scan(workspace, request)
         notifier = Notifier(workspace, inputs, inputs.only_label)
-        readiness = read_fleet(notifier, changes, validates=inputs.verify)
+        readiness = read_fleet(notifier, changes, validates=inputs.verify, is_a_scan=True)
         is_shown = context.gives_whole_report or inputs.posts_directives or bool(inputs.exchange)
         scans = []
         for group in by_base(changes).values():

@@ -5,14 +5,23 @@ from dataclasses import replace
 from datetime import datetime
 
 from merge_gate.adapters.git.scratch import Scratch
+from merge_gate.landing.assess.approvals import outdated_approvals
 from merge_gate.landing.assess.policy import demands_of
-from merge_gate.landing.assess.readiness import PullFacts, Readiness, judge_readiness, reasons_in_the_pull
+from merge_gate.landing.assess.readiness import (
+    PullFacts,
+    Readiness,
+    approval_reasons,
+    approvals_among,
+    judge_readiness,
+    reasons_in_the_pull,
+)
 from merge_gate.landing.change import Change
 from merge_gate.landing.ci.jobs import Job, workflow_jobs
 from merge_gate.landing.ci.results import own_run
 from merge_gate.landing.reasons import Cause, Need, Reason
 from merge_gate.model.github import STATUS_CONTEXT, CiRuns, Pull, PullEvent, Review
 from merge_gate.model.inputs import LandingInput
+from merge_gate.repository.target import Target
 from merge_gate.repository.workspace import Workspace
 
 _BASE_CHANGES = ("base_ref_changed", "automatic_base_change_succeeded")
@@ -53,6 +62,24 @@ def readiness_at_a_glance(
     return judge_readiness(facts, demands_of(LandingInput(), workspace.config(change.target.base).land))
 
 
+def why_approved_again(
+    workspace: Workspace, target: Target, reviews: Sequence[Review] | None = None, *, may_regenerate: bool = True
+) -> list[Reason]:
+    """Why this head needs an approval, though an earlier one had it. Without `reviews`, they are read if need be."""
+    from merge_gate.adapters.github.rules import base_rules
+
+    pull = target.pull
+    assert pull
+    if reviews is not None and all(each.commit == target.work.head_sha for each in approvals_among(reviews)):
+        return []
+    required = base_rules(workspace.github, pull.base).required_approvals
+    if not required:
+        return []
+    reviews = reviews or _read_reviews(workspace, pull)
+    outdated = outdated_approvals(workspace, target, reviews, required, may_regenerate=may_regenerate)
+    return approval_reasons(pull, reviews, outdated, required) if outdated else []
+
+
 def lacks_label(pull: Pull, label: str | None) -> tuple[Reason, ...]:
     if not label or label.lower() in pull.labels:
         return ()
@@ -62,7 +89,6 @@ def lacks_label(pull: Pull, label: str | None) -> tuple[Reason, ...]:
 def _read_facts(workspace: Workspace, change: Change, pull: Pull) -> PullFacts:
     """Five API calls, and a sixth the first time that a check has passed. The base's rules are read once a run."""
     from merge_gate.adapters.github.ci import read_ci
-    from merge_gate.adapters.github.landing import reviews
     from merge_gate.adapters.github.rules import base_rules
 
     github, head = workspace.github, change.work.head_sha
@@ -71,15 +97,25 @@ def _read_facts(workspace: Workspace, change: Change, pull: Pull) -> PullFacts:
     if not pull.is_just_retargeted and any(each.outcome == "passed" for each in ci.results):
         base_changed_at = _last_time(event for event in github.events(pull) if event.kind in _BASE_CHANGES)
     has_jobs = ci.workflows or any(each.is_a_job for each in ci.results)
+    last_seen, rules = github.pull_as_last_seen(pull.number), base_rules(github, pull.base)
+    reviews = _read_reviews(workspace, pull, afresh=True)
     return PullFacts(
-        pull=github.pull_as_last_seen(pull.number),
-        rules=base_rules(github, pull.base),
+        pull=last_seen,
+        rules=rules,
         ci=ci,
-        reviews=reviews(github, pull.number),
+        reviews=reviews,
+        outdated=outdated_approvals(workspace, change.target, reviews, rules.required_approvals),
         base_changed_at=base_changed_at,
         jobs=workflow_jobs(workspace.scratch, [head, change.target.base.sha]) if has_jobs else (),
         own_run=own_run(workspace.context),
     )
+
+
+def _read_reviews(workspace: Workspace, pull: Pull, *, afresh: bool = False) -> list[Review]:
+    from merge_gate.adapters.github.landing import reviews
+
+    github = workspace.github
+    return github.once(("reviews", pull.number), lambda: reviews(github, pull.number), afresh=afresh)
 
 
 def _last_time(events: Iterable[PullEvent]) -> datetime | None:

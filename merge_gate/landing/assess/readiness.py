@@ -21,6 +21,8 @@ class PullFacts:
     rules: BaseRules = field(default_factory=BaseRules)
     ci: CiRuns = field(default_factory=CiRuns)
     reviews: Sequence[Review] = ()
+    # The approvals among them that do not stand for this head.
+    outdated: Sequence[Review] = ()
     holds_base_tip: bool = False
     base_changed_at: datetime | None = None
     jobs: Sequence[Job] = ()
@@ -191,15 +193,35 @@ def _meets(check: CiResult, required: RequiredCheck) -> bool:
     return check.name == required.name and required.app_id in (None, check.app_id)
 
 
-def _review_reasons(facts: PullFacts) -> Iterator[Reason]:
+def _last_verdicts(reviews: Sequence[Review]) -> list[Review]:
     verdicts = ("APPROVED", "CHANGES_REQUESTED", "DISMISSED")
-    standing = {review.author: review for review in facts.reviews if review.state in verdicts}.values()
-    objectors = [review.author for review in standing if review.state == "CHANGES_REQUESTED"]
+    return list({review.author: review for review in reviews if review.state in verdicts}.values())
+
+
+def approvals_among(reviews: Sequence[Review]) -> list[Review]:
+    return [each for each in _last_verdicts(reviews) if each.state == "APPROVED" and not each.is_by_outsider]
+
+
+def _review_reasons(facts: PullFacts) -> Iterator[Reason]:
+    objectors = [review.author for review in _last_verdicts(facts.reviews) if review.state == "CHANGES_REQUESTED"]
     yield from _about(Need.ACT, Cause.CHANGES_REQUESTED, "Changes were requested by", objectors)
-    approvals = sum(review.state == "APPROVED" and not review.is_by_outsider for review in standing)
-    if approvals < facts.rules.required_approvals:
-        wanted = count(facts.rules.required_approvals, "approving review")
-        yield Reason(Need.WAIT, Cause.APPROVALS_MISSING, f"{facts.pull.base} requires {wanted}; it has {approvals}.")
+    yield from approval_reasons(facts.pull, facts.reviews, facts.outdated, facts.rules.required_approvals)
+
+
+def approval_reasons(pull: Pull, reviews: Sequence[Review], outdated: Sequence[Review], required: int) -> list[Reason]:
+    approvals = len(approvals_among(reviews)) - len(outdated)
+    if approvals >= required:
+        return []
+    lack = f"{pull.base} requires {count(required, 'approving review')}; it has {approvals}."
+    if not outdated:
+        return [Reason(Need.WAIT, Cause.APPROVALS_MISSING, lack)]
+    names = tuple(review.author for review in outdated)
+    text = (
+        f"It waits for an approval of its new head, {pull.head_sha[:7]}. What came after the approval by "
+        f"{some_of(names)} is more than an update, the rules' work, or a resolution inside the hunks that drops "
+        f"nothing. {lack}"
+    )
+    return [Reason(Need.WAIT, Cause.APPROVAL_OUTDATED, text, names)]
 
 
 def _fresh_enough(passed: list[CiResult], facts: PullFacts, demands: Demands) -> tuple[list[CiResult], Reason | None]:

@@ -11,7 +11,7 @@ from merge_gate.checks.testers import Answer, confirmed
 from merge_gate.landing.assemble.batch import Step
 from merge_gate.landing.assemble.commits import squash_message
 from merge_gate.landing.assess.policy import demands_of
-from merge_gate.landing.assess.pulls import lacks_label, read_readiness
+from merge_gate.landing.assess.pulls import lacks_label, read_readiness, why_approved_again
 from merge_gate.landing.assess.readiness import reasons_in_the_pull
 from merge_gate.landing.change import Change, Held, Landed, Testing
 from merge_gate.landing.prove.evidence import Requirements
@@ -87,6 +87,10 @@ class PullPublisher:
         try:
             if step.needs_push:
                 target = self._push_new_head(step, tip)
+                if reasons := why_approved_again(run.workspace, target):
+                    change.target = target
+                    change.set_aside(Held(reasons, step.files))
+                    return None
             run.workspace.context.stop_if_cancelled()
             run.records.begin(change.id, target)
             commit = self._merge(step, target)

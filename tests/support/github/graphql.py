@@ -77,8 +77,12 @@ class GraphQl(Routing):
 
 
 def _reviews(pull):
-    latest = {each["user"]["login"]: each["state"] for each in pull.reviews if each["state"] != "COMMENTED"}
-    return {"nodes": [{"author": {"login": login}, "state": state} for login, state in latest.items()]}
+    latest = {each["user"]["login"]: each for each in pull.reviews if each["state"] != "COMMENTED"}
+    nodes = [
+        {"author": {"login": login}, "state": each["state"], "commit": {"oid": each["commit_id"]}}
+        for login, each in latest.items()
+    ]
+    return {"nodes": nodes}
 
 
 def _status(status):

@@ -51,7 +51,7 @@ class Pulls(Routing):
     def add_review(self, number, login, state, association="MEMBER"):
         user = {"login": login, "type": "User"}
         review = {"id": next(self._ids), "user": user, "state": state, "author_association": association}
-        self.pulls[number].reviews.append(review)
+        self.pulls[number].reviews.append(review | {"commit_id": self.pulls[number].head_sha})
 
     def label(self, number, name, by="maintainer"):
         pull = self.pulls[number]

@@ -20,6 +20,9 @@ class Rules(Routing):
         parameters = {"required_status_checks": checks, "strict_required_status_checks_policy": strict}
         self.rules.append({"type": "required_status_checks", "parameters": parameters})
 
+    def require_approvals(self, number=1):
+        self.rules.append({"type": "pull_request", "parameters": {"required_approving_review_count": number}})
+
     def repository_json(self, slug=SLUG):
         owner, name = slug.split("/")
         return {

@@ -1,0 +1,100 @@
+"""Whether an approval of an earlier commit stands for a pull request's head. Only git's objects can say yes."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+
+from merge_gate.adapters.git.log import Commit, read_commits
+from merge_gate.adapters.git.scratch import Scratch
+from merge_gate.conflicts.generated import regenerate_commands
+from merge_gate.landing.assess.readiness import approvals_among
+from merge_gate.model.errors import Code, GateError
+from merge_gate.model.facts import Base
+from merge_gate.model.github import Review
+from merge_gate.model.inputs import ChecksInput
+from merge_gate.model.record import read_record
+from merge_gate.repository.ancestry import find_ancestor, settle_history
+from merge_gate.repository.lineage import without_updates
+from merge_gate.repository.target import Target
+from merge_gate.repository.workspace import Workspace
+
+
+def outdated_approvals(
+    workspace: Workspace, target: Target, reviews: Sequence[Review], required: int, *, may_regenerate: bool = True
+) -> list[Review]:
+    """Those that do not stand for the head. It looks no further once `required` do."""
+    head = target.work.head_sha
+    approvals = approvals_among(reviews)
+    earlier = [each for each in approvals if each.commit != head]
+    outdated = []
+    standing = len(approvals) - len(earlier)
+    for approval in earlier:
+        if standing >= required:
+            return []
+        judge = partial(_stands, workspace, target, approval.commit, may_regenerate=may_regenerate)
+        if workspace.github.once(("approval", approval.commit, head, target.base.name), judge):
+            standing += 1
+        else:
+            outdated.append(approval)
+    return outdated
+
+
+def _stands(workspace: Workspace, target: Target, approved: str | None, *, may_regenerate: bool) -> bool:
+    """What cannot be told is not covered."""
+    scratch, head = workspace.scratch, target.work.head_sha
+    try:
+        if not (approved and _fetch(workspace, approved)):
+            return False
+        settle_history(workspace, [approved, head, target.base.sha])
+        is_covered = partial(_is_only_a_merge_of_the_base, workspace, target, may_regenerate=may_regenerate)
+        if not scratch.is_ancestor(approved, head):
+            return is_covered(approved, head)
+        since = read_commits(scratch, [head, f"^{approved}", f"^{target.base.sha}"])
+        # Whether its author's own commits need a new review is for the base's rules to say.
+        if not any(_is_a_resolution(scratch, commit) for commit in since.values()):
+            return True
+        if is_covered(approved, head):
+            return True
+        # The base may have changed again, or taken back, the lines of an earlier resolution.
+        return _are_several_updates(since, approved, head) and all(
+            is_covered(commit.parents[0], commit.sha) for commit in since.values()
+        )
+    except GateError as error:
+        if error.code is Code.INTERRUPTED or error.recoverable:
+            raise
+        workspace.context.warn(f"An approval of {target.work.title} could not be traced to its head. {error.message}")
+        return False
+
+
+def _fetch(workspace: Workspace, commit: str) -> bool:
+    """After a force-push, no branch leads to it."""
+    return workspace.scratch.has_commit(commit) or bool(workspace.remote and workspace.remote.fetch([commit]))
+
+
+def _is_a_resolution(scratch: Scratch, commit: Commit) -> bool:
+    """A merge that git would not have made by itself. Our record can only make a commit need a closer look."""
+    if len(commit.parents) != 2:
+        return len(commit.parents) > 2 or bool(read_record(commit.body))
+    merged = scratch.merge(*commit.parents)
+    return not merged.is_clean or merged.tree != scratch.tree_of(commit.sha)
+
+
+def _are_several_updates(since: Mapping[str, Commit], approved: str, head: str) -> bool:
+    return len(since) > 1 and without_updates(since, head) == approved
+
+
+def _is_only_a_merge_of_the_base(
+    workspace: Workspace, target: Target, before: str, after: str, *, may_regenerate: bool
+) -> bool:
+    """Whether `after` is `before` with as much of the base as it holds, and nothing that a reviewer has not seen."""
+    from merge_gate.resolving.accept.approvals import stays_inside_the_hunks  # the rules are slow to load
+    from merge_gate.resolving.merge import Options, start_merge
+
+    base = Base(target.base.name, find_ancestor(workspace, after, target.base.sha))
+    work = replace(target.work, commit=before, head_sha=before)
+    options = Options(ChecksInput(checks=["markers"]), may_sign=False)
+    merge = start_merge(workspace, Target(work, base, target.pull), options, rules=target.base)
+    paths = [*(each.path for each in merge.conflicts), *(clash.on_branch.path for clash in merge.clashes)]
+    if not may_regenerate and regenerate_commands(paths, merge.config.conflicts.regenerate):
+        return True  # a landing has the last word
+    return stays_inside_the_hunks(merge, workspace.scratch.tree_of(after))
