@@ -17,6 +17,8 @@ from tests.support.repos import Project
 
 NAMES = "abcdefghijklmnop"
 MOST_RUNS_WITH_A_BAD_CHANGE = 9
+# The culprit, the base beside it, and the repeat.
+MOST_RUNS_AFTER_A_DRY_RUN = 3
 MOST_TIMES_A_SCAN = 3
 DISPUTED = "dhlp"
 
@@ -82,6 +84,30 @@ def one_at_a_time(run: Callable[..., str], flags: tuple[str, ...]) -> None:
         run("land", "--head", f"agent/{name}", *test)
 
 
+def dry_then_real(scratch: Repository) -> list[str]:
+    """A day with three real conflicts, and one change whose failure the agent repairs."""
+    folder = scratch.path / "twice"
+    project = publish(folder, {**day_of(days.disputed, DISPUTED), "f": days.plain("f") | {"call": "old(1, 2, 3)\n"}})
+    clone = Repository(project.author.path, scratch.home)
+    agent = f"if grep -q '^<<<' limit.txt; then {days.AGENT}; else echo 'new(1, 2, 3)' > call; fi"
+    flags = ("land", "--all", "--refs", "agent/*", "--test", "! grep -s old call", "--agent", agent)
+    runs = {
+        "--dry-run": clone.measure(MERGE_GATE, *flags, "--dry-run"),
+        "the real run": clone.measure(MERGE_GATE, *flags),
+    }
+    dry, real = (json.loads(run.stdout) for run in runs.values())
+    rows = [
+        (name, report["testRuns"], report["agentRuns"], f"{run.seconds:.1f}")
+        for (name, run), report in zip(runs.items(), (dry, real), strict=True)
+    ]
+    print_table(("16 changes", "test runs", "agent runs", "seconds"), *rows)
+    if real["agentRuns"] or real["testRuns"] > MOST_RUNS_AFTER_A_DRY_RUN:
+        return ["the real run paid again for what the dry run had done"]
+    if [each["id"] for each in real["changes"]] != [each["id"] for each in dry["changes"]]:
+        return ["the real run landed in another order than the dry run showed"]
+    return []
+
+
 def compare_days(scratch: Repository) -> list[str]:
     kinds = {
         "lists and locks": day_of(days.plain, ""),
@@ -122,7 +148,7 @@ def move_the_bad_change(scratch: Repository) -> list[str]:
 
 
 def time_beside_scan(scratch: Repository, rounds: int = 3) -> list[str]:
-    """The test does nothing, and its checkout counts as ours."""
+    """The test does nothing, and its checkout counts as ours. Each round lands the same trees, and tests them anew."""
     remote = import_history(scratch, "fleet", scan_scale.history(100))
     scratch.git("clone", "fleet", "clone")
     clone, start = Repository(scratch.path / "clone", scratch.home), remote.git("rev-parse", "main")
@@ -130,7 +156,9 @@ def time_beside_scan(scratch: Repository, rounds: int = 3) -> list[str]:
     for _ in range(1 + rounds):
         remote.git("update-ref", "refs/heads/main", start)
         scanned = scan(clone, "origin/change-*")[1]
-        landed = clone.measure(MERGE_GATE, "land", "--all", "--refs", "origin/change-*", "--test", "true", ok=(0, 1))
+        landed = clone.measure(
+            MERGE_GATE, "land", "--all", "--refs", "origin/change-*", "--test", "true", "--no-cache", ok=(0, 1)
+        )
         pairs.append((scanned.seconds, landed.seconds))
     timed = pairs[1:]  # the first round compiles the bytecode
     ratio = median(landing / scanning for scanning, landing in timed)
@@ -167,7 +195,13 @@ def count_api_calls(scratch: Repository) -> list[str]:
     return []
 
 
-PARTS = {"days": compare_days, "culprit": move_the_bad_change, "time": time_beside_scan, "calls": count_api_calls}
+PARTS = {
+    "days": compare_days,
+    "twice": dry_then_real,
+    "culprit": move_the_bad_change,
+    "time": time_beside_scan,
+    "calls": count_api_calls,
+}
 
 
 def main() -> None:

@@ -36,6 +36,8 @@ class Builds:
     results: dict[str, list[StepResult]] = field(default_factory=dict)
     # The keys whose results came from the store.
     remembered: set[str] = field(default_factory=set)
+    # Those that were run a second time, to see whether a failure repeats.
+    repeated: set[str] = field(default_factory=set)
     # How often the tests were really started.
     test_runs: int = 0
 
@@ -80,8 +82,13 @@ class Builder:
     def run(self, commit: str, base: str | None, *, again: bool = False, label: str = "") -> list[Check]:
         """When a step fails, the base is run too, to say whose failure it is.
 
-        One tree is run once, unless `again` asks whether a failure repeats. `label` names the commit in the progress.
+        One tree is run once, unless `again` asks whether a failure repeats, and then the second result stands.
+        `label` names the commit in the progress.
         """
+        if again:
+            repeated = builds_of(self.workspace).repeated
+            again = self._key(commit) not in repeated
+            repeated.add(self._key(commit))
         results = self._run_once(commit, label, again=again)
         if base and any(result.may_be_the_branchs_fault for result in results):
             passes = "The base does not fail." if self.rules_from else f"It does not fail at {base[:7]}."

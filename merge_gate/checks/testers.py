@@ -80,7 +80,6 @@ class LocalTester:
     labels: dict[str, str] = field(default_factory=dict)
     # By tree.
     passed: set[str] = field(default_factory=set)
-    repeated: set[str] = field(default_factory=set)
 
     def search(self, start: str, commits: Sequence[str]) -> Search:
         """Where an earlier run found a culprit among these commits, that one is tried first."""
@@ -108,8 +107,7 @@ class LocalTester:
 
     def repeat(self, commit: str) -> Answer:
         is_only_commands = all(check.command for check in self.validation(commit).failures)
-        if is_only_commands and self._tree_of(commit) not in self.repeated:
-            self.repeated.add(self._tree_of(commit))
+        if is_only_commands:
             self.builder.run(commit, None, again=True, label=f"{self.labels.get(commit, commit[:7])}, again")
         answer = self.answer(commit)
         if answer is Answer.PASSED:

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from merge_gate.adapters.git.log import Commit
 from merge_gate.adapters.git.output import FileChange, TreeMerge
@@ -62,6 +62,15 @@ class Failed(State):
     """It failed a check, or the base does."""
 
 
+class AgentEdits(NamedTuple):
+    """The files that an agent wrote in one commit."""
+
+    commit: str
+    paths: Sequence[str]
+    # Where that commit is a squash, the head that was merged for it.
+    squashed_head: str | None = None
+
+
 @dataclass(frozen=True)
 class Landed(State):
     """It is on the base or, in a dry run, would be."""
@@ -70,8 +79,9 @@ class Landed(State):
     commit: str | None = None
     # False if it had landed before this run.
     is_new: bool = True
-    # The tip that GitHub rebased it onto.
+    # The tip that it was rebased onto.
     rebased_onto: str | None = None
+    agent_edits: Sequence[AgentEdits] = ()
     # What was done after publishing.
     actions: Sequence[str] = ()
 
@@ -149,6 +159,10 @@ class Change:
         has_one = self.clashes or isinstance(self.state, NeedsResolution)
         is_its_own = not has_cause(self.state.reasons, Cause.BASE_FAILS)
         return bool(has_one and is_its_own and self.state.validation) and not self.conflicts
+
+    @property
+    def has_failed_ci(self) -> bool:
+        return has_cause(self.readiness.in_the_way(conflicts=self.needs_resolving), Cause.CHECK_FAILED)
 
     @property
     def merged_tree(self) -> str:

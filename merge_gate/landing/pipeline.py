@@ -21,6 +21,7 @@ from merge_gate.landing.publish.follow_ups import finish
 from merge_gate.landing.publish.records import RunRecords
 from merge_gate.landing.publish.reverts import revert_what_broke
 from merge_gate.landing.reasons import Cause, Need, Reason, not_its_turn
+from merge_gate.landing.repairs import awaits_repair
 from merge_gate.landing.rounds import Round
 from merge_gate.landing.run import Request, Run
 from merge_gate.landing.tell import tell
@@ -86,7 +87,7 @@ def _take_a_round(run: Run) -> bool:
         raise error
     has_changed = False
     for surveyed in surveys:
-        if run.room != 0 and any(change.is_queued for change in surveyed.changes):
+        if run.room != 0 and any(change.is_queued or awaits_repair(run, change) for change in surveyed.changes):
             has_changed |= Round(run, surveyed).take()
     return has_changed
 
@@ -96,6 +97,8 @@ def _take_over(run: Run, change: Change) -> None:
     before = run.changes.get(change.id)
     if before and before.is_set_aside and before.head == change.head:
         change.set_aside(before.state)
+        change.readiness = before.readiness
+        change.refusal = before.refusal
     run.changes[change.id] = change
 
 

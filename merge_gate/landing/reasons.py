@@ -35,6 +35,7 @@ class Cause(Enum):
     BASE_FAILS = auto()
     # The agent ended badly and changed nothing, which says nothing about the change.
     AGENT_FAILED = auto()
+    NOT_REPAIRED = auto()
     UNTESTED = auto()
     MAY_NOT_RUN = auto()
     REFUSED = auto()

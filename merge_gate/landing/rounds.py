@@ -1,27 +1,29 @@
 """One round on one base: lands one batch if it can, and else says of each change why not.
 
-Rules come first. An agent gets a conflict only once nothing else can land, and resolves it against the real base.
+Rules come first. An agent gets a conflict or a failure only once nothing else can land, and works on the real base.
 """
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from merge_gate.checks.registry import why_untested
-from merge_gate.checks.testers import Answer
+from merge_gate.checks.testers import Answer, confirmed
 from merge_gate.checks.trust import why_not_run
-from merge_gate.landing.assemble.batch import Assembler, Step, in_plan_order
+from merge_gate.landing.assemble.batch import AgentJob, Assembler, Step, in_plan_order
 from merge_gate.landing.assemble.commits import landing_method
 from merge_gate.landing.assess.parents import all_parents
 from merge_gate.landing.assess.policy import demands_of
 from merge_gate.landing.assess.survey import Survey
 from merge_gate.landing.change import Change, Failed, Held, Landed, NeedsResolution, Queued, State, Testing
+from merge_gate.landing.ci.failure import failed_ci
 from merge_gate.landing.prove.evidence import Requirements, failures_in
 from merge_gate.landing.prove.proving import Proof, Prover
 from merge_gate.landing.publish.branches import hold_what_changes_the_hook, push_batch
 from merge_gate.landing.publish.pulls import PullPublisher
 from merge_gate.landing.reasons import Cause, Need, Reason, has_cause, not_its_turn
+from merge_gate.landing.repairs import awaits_repair, count_repairs
 from merge_gate.landing.run import BrokenBase, Run
-from merge_gate.model.text import some_of
+from merge_gate.model.text import count, some_of
 from merge_gate.model.validation import Validation, validation_of
 
 
@@ -32,7 +34,8 @@ class Round:
         self._base = base
         self._changes = surveyed.changes
         self._order = in_plan_order(workspace, surveyed, [change for change in surveyed.changes if change.is_queued])
-        for change in self._order.changes:
+        to_repair = [change for change in surveyed.changes if awaits_repair(run, change)]
+        for change in [*self._order.changes, *to_repair]:
             found_as = None if run.request.names_one else change.id
             is_named = bool(run.request.head)
             change.refusal = why_not_run(workspace, change.work, change.pull, is_named=is_named, found_as=found_as)
@@ -57,15 +60,15 @@ class Round:
         self._land_a_batch([change for change in queued if not change.refusal])
         for change in queued:
             if not self._is_over and has_cause(change.state.reasons, Cause.BEHIND):
-                self._land_alone(change, None)
+                self._bring_up_to_date(change)
         for change in queued:
             is_left = isinstance(change.state, NeedsResolution) and not (change.is_set_aside or self._is_over)
-            if is_left and (agent := self._agent()):
-                self._land_alone(change, agent)
+            if is_left and (agent := self._run.agent_for(self._base)):
+                self._resolve(change, AgentJob(agent, self._run.options.attempts))
+        for change in self._changes:
+            if not self._is_over and awaits_repair(self._run, change):
+                self._repair(change)
         return self._is_over
-
-    def _agent(self) -> str | None:
-        return self._run.request.agent or self._run.workspace.sound_config(self._base).resolve.agent
 
     def _read_requirements(self) -> Requirements:
         run, base = self._run, self._base
@@ -82,7 +85,12 @@ class Round:
 
         rules = base_rules(run.workspace.github, base.name)
         requires_checks = rules.requires_checks or bool(demands.required)
-        return replace(needs, requires_checks=requires_checks, requires_up_to_date=rules.requires_up_to_date)
+        return replace(
+            needs,
+            requires_checks=requires_checks,
+            requires_up_to_date=rules.requires_up_to_date,
+            requires_approvals=rules.required_approvals > 0,
+        )
 
     def _land_a_batch(self, changes: Sequence[Change]) -> None:
         """Each change that is blamed is set aside, and the rest are put together again."""
@@ -95,7 +103,7 @@ class Round:
             if proof and proof.base_fails:
                 steps = self._prover.find_fix(self._each_with_its_parents(changes))
                 if not steps:
-                    self._blame_the_base(changes, proof)
+                    self._blame_the_base(changes, proof.validation)
                     return
                 proof = self._prove(steps)
             if proof and proof.answer is Answer.PENDING:
@@ -121,7 +129,6 @@ class Round:
             return None
         proof = self._prover.prove(steps)
         if proof.blamed:
-            self._keep_removed_names_for_the_agent(proof.blamed)
             return None
         if proof.answer is not Answer.PASSED or not proof.validation:
             return proof
@@ -136,14 +143,6 @@ class Round:
                 step.change.set_aside(Held(reasons, step.files, proof.validation))
         return None if any(step.change.is_set_aside for step in steps) else proof
 
-    def _keep_removed_names_for_the_agent(self, blamed: Sequence[Step]) -> None:
-        for step in blamed:
-            change, validation = step.change, step.change.state.validation
-            is_new = not (step.resolved or change.refusal or change.head in self._run.with_removed_names)
-            if is_new and validation and validation.fails_for_a_removed_name and self._agent():
-                self._run.with_removed_names.add(change.head)
-                change.is_set_aside = False
-
     def _publish(self, steps: Sequence[Step], validation: Validation) -> None:
         run, name = self._run, self._base.name
         self._is_over = True
@@ -152,7 +151,7 @@ class Round:
             self._say_what_it_rests_on(steps)
         if run.options.dry_run:
             for step in steps:
-                run.note_landed(step.change, Landed(files=step.files))
+                run.note_landed(step.change, Landed(files=step.record))
             # Later batches are tested, and so must not hold a fork's code that has not really landed.
             if not steps[0].change.refusal:
                 run.imagined_bases[name] = replace(self._base, sha=steps[-1].commit)
@@ -176,42 +175,95 @@ class Round:
             if not change.holds_base_tip:
                 warn(f"{change.id} lacks the tip of {name}, so they may be stale; --no-require-fresh allowed that.")
 
-    def _land_alone(self, change: Change, agent: str | None) -> None:
+    def _wait_for_its_turn(self, change: Change) -> State | None:
         """Of those whose new head needs checks, only the next gets one, since each landing makes the others stale."""
-        needs_checks = self._needs.new_head_needs_checks(change)
         testing = [each.id for each in self._changes if isinstance(each.state, Testing)]
-        wait = Held(
-            [not_its_turn(f"It will be brought up to date after {some_of(testing, 1)}, which waits for its checks.")]
-        )
-        if needs_checks and testing and agent:
-            change.state = wait
-            return
-        step = self._assembler.alone(change, agent)
+        if not (testing and self._needs.new_head_needs_checks(change)):
+            return None
+        text = f"It will be brought up to date after {some_of(testing, 1)}, which waits for its checks."
+        return Held([not_its_turn(text)])
+
+    def _bring_up_to_date(self, change: Change) -> None:
+        step = self._assembler.alone(change)
         if isinstance(step, State):
             change.state = step
-            change.is_set_aside = bool(agent)
-            return
-        if needs_checks and testing:
+        elif wait := self._wait_for_its_turn(change):
             change.state = wait
+        else:
+            self._land_alone(step)
+
+    def _resolve(self, change: Change, job: AgentJob) -> None:
+        if wait := self._wait_for_its_turn(change):
+            change.state = wait
+        elif left := self._give_to_the_agent(change, job):
+            change.state = left
+
+    def _repair(self, change: Change) -> None:
+        """What the agent tried is not kept, so a change that stays broken keeps its own failure."""
+        run, failed = self._run, change.state
+        failure = failed_ci(run.workspace, change.target, run.options) if change.has_failed_ci else None
+        if change.has_failed_ci and (not failure or failure.base_fails):
             return
+        repairs = count_repairs(change)
+        if repairs >= run.options.attempts:
+            text = f"It still fails after {count(repairs, 'repair')} by an agent, so none is started until a new push."
+            change.set_aside(replace(failed, reasons=[Reason(Need.ACT, Cause.NOT_REPAIRED, text), *failed.reasons]))
+            run.done_with_the_agent.add(change.head)
+            return
+        job = AgentJob(str(run.agent_for(self._base)), run.options.attempts - repairs, failure)
+        if left := self._give_to_the_agent(change, job):
+            reasons = [*failed.reasons, *left.reasons]
+            if has_cause(left.reasons, Cause.AGENT_FAILED):  # the first reason says who must act
+                reasons = [*left.reasons, *failed.reasons]
+            change.state = replace(failed, reasons=reasons)
+
+    def _give_to_the_agent(self, change: Change, job: AgentJob) -> State | None:
+        """Why the agent's work cannot be used, if it cannot."""
+        head = change.head
+        change.is_set_aside = False
+        step = self._assembler.alone(change, job)
+        left = None
+        if isinstance(step, Step):
+            self._land_alone(step)
+        elif isinstance(step, Failed) and confirmed(self._tester, self._base.sha) is Answer.FAILED:
+            change.set_aside(Queued())
+            self._blame_the_base([change], step.validation)
+        else:
+            change.is_set_aside = True
+            left = step
+        if change.is_set_aside:
+            self._run.done_with_the_agent.add(head)
+        return left
+
+    def _land_alone(self, step: Step) -> None:
+        """Or pushes it to its pull request, where the new head needs checks or an approval."""
+        change, name = step.change, self._base.name
+        needs_checks = self._needs.new_head_needs_checks(change)
+        needs_approval = self._needs.needs_new_approval(step.files)
         validation = None
         if step.resolved or not needs_checks:
             change.state = Queued()
             proof = self._prove([step])
             if proof and proof.base_fails:
-                self._blame_the_base([change], proof)
+                self._blame_the_base([change], proof.validation)
             if not (proof and proof.answer is Answer.PASSED):
                 return
             validation = proof.validation
-        if validation and not needs_checks:
+        if validation and not (needs_checks or needs_approval):
             self._publish([step], validation)
-        elif self._run.options.dry_run:
-            text = f"It is next, and would be brought up to date with {self._base.name} to be checked."
+            return
+        is_dry_run = self._run.options.dry_run
+        if is_dry_run:
+            text = f"It is next, and would be brought up to date with {name} to be checked."
             change.state = Testing([not_its_turn(text)], step.files)
         else:
             self._publisher.bring_up_to_date(step)
+        if needs_approval and isinstance(change.state, Testing):
+            pushed = "would be pushed" if is_dry_run else f"was pushed as {change.head[:7]}"
+            text = f"The agent's work {pushed}. It is outside the hunks or drops lines, and so needs a new approval."
+            change.state = Held([Reason(Need.WAIT, Cause.APPROVAL_OUTDATED, text)], step.files)
 
-    def _blame_the_base(self, changes: Sequence[Change], proof: Proof) -> None:
+    def _blame_the_base(self, changes: Sequence[Change], failed: Validation | None) -> None:
         base = self._base
         text = f"The base, {base.name}, already fails at {base.sha[:7]}, so no change was blamed."
         validation = self._tester.validation(base.sha)
@@ -221,4 +273,4 @@ class Round:
         reasons = [replace(each, cause=Cause.BASE_FAILS) for each in failures_in(validation, allows_undone=True)]
         for change in changes:
             if change.is_queued:
-                change.state = Failed([*reasons, Reason(Need.ACT, Cause.BASE_FAILS, text)], validation=proof.validation)
+                change.state = Failed([*reasons, Reason(Need.ACT, Cause.BASE_FAILS, text)], validation=failed)

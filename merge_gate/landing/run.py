@@ -65,8 +65,11 @@ class Run:
     # By head, the commit that an agent resolved it against, and what came of that.
     agent_work: dict[str, tuple[str, "Resolved | State"]] = field(default_factory=dict)
     agent_runs: int = 0
-    # The heads that failed for a use of a removed name, and are to be resolved as if they had a conflict.
-    with_removed_names: set[str] = field(default_factory=set)
+    # The heads that the agent could not make land.
+    done_with_the_agent: set[str] = field(default_factory=set)
+    # Each time that the agent ended badly and changed nothing, and such a failure that was remembered.
+    agent_errors: list[GateError] = field(default_factory=list)
+    remembered_agent_error: GateError | None = None
     # By head, the tree under it and their ancestors.
     left_by_rules: dict[tuple[str, ...], State] = field(default_factory=dict)
     # By name: where a dry run would have moved each base, and the bases that fail.
@@ -89,6 +92,13 @@ class Run:
         if self.request.most is None:
             return None
         return self.request.most - len(self.landed_now)
+
+    @property
+    def agent_error(self) -> GateError | None:
+        return self.agent_errors[0] if self.agent_errors else self.remembered_agent_error
+
+    def agent_for(self, base: Base) -> str | None:
+        return self.request.agent or self.workspace.sound_config(base).resolve.agent
 
     def has_landed(self, change_id: str) -> bool:
         return change_id in self.changes and self.changes[change_id].has_landed

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from merge_gate.adapters.git.throwaway import temporary_folder_outside
-from merge_gate.adapters.programs import Ran, run_program
+from merge_gate.adapters.programs import Ran, run_leaving_nothing
 from merge_gate.checks.isolation import users_worktrees
 from merge_gate.directives.faults import Faults
 from merge_gate.directives.sizing import Detail
@@ -92,7 +92,7 @@ def _run(merge: Merge, command: str, root: Path, task: str) -> Ran:
     environment = merge.workspace.context.environment(_passed(merge))
     environment |= {"MERGE_GATE_TASK_FILE": str(task_file), "PWD": str(root)}
     try:
-        return run_program(["sh", "-c", command], root, environment, merge.timeout, task.encode())
+        return run_leaving_nothing(["sh", "-c", command], root, environment, merge.timeout, task.encode())
     finally:
         root.mkdir(parents=True, exist_ok=True)  # an agent that removed its folder has deleted every file
 

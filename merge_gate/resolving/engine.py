@@ -22,6 +22,7 @@ from merge_gate.resolving.agent_runs import is_the_bases_failure, run_agent, why
 from merge_gate.resolving.draft import Draft
 from merge_gate.resolving.merge import LANDED_PARENT, Merge
 from merge_gate.resolving.rebasing import rebase_onto_resolution
+from merge_gate.resolving.remembered import forget_answer, recall_answer, remember_answer
 from merge_gate.resolving.rule_work import apply_rules
 
 _MOST_REASONS = 10
@@ -194,6 +195,8 @@ def why_no_repair(merge: Merge, draft: Draft, checked: Checked | None) -> str | 
 
 def resolve_merge(merge: Merge) -> Resolved | Blocked:
     draft = apply_rules(merge)
+    if remembered := _remembered(merge, draft):
+        return resolved(merge, draft, remembered)
     checked = check_draft(merge, draft) if draft.is_finished else None
     if checked and not needs_repair(merge, checked):
         return resolved(merge, draft, checked)
@@ -205,7 +208,21 @@ def resolve_merge(merge: Merge) -> Resolved | Blocked:
     work = run_agent(merge, draft, command, checked)
     if work.ending:
         return replace(blocked(merge, draft, work.checked, work.ending), agent_runs=work.runs, error=work.error)
+    assert work.checked.answer
+    remember_answer(merge, draft, work.checked.answer)
     return replace(resolved(merge, draft, work.checked), agent_runs=work.runs)
+
+
+def _remembered(merge: Merge, draft: Draft) -> Checked | None:
+    """What the agent answered in an earlier run, if it may be asked now and that still passes."""
+    if not merge.options.agent or why_no_agent(merge, draft):
+        return None
+    answer = recall_answer(merge, draft)
+    if answer and (checked := accept(merge, draft, answer)).has_passed:
+        merge.workspace.context.announce(f"The agent's work is remembered: {merge.target.work.title}")
+        return checked
+    forget_answer(merge)
+    return None
 
 
 def resolved(merge: Merge, draft: Draft, checked: Checked) -> Resolved:

@@ -20,6 +20,7 @@ from merge_gate.model.text import is_binary
 from merge_gate.resolving.clearing import moved_entries, to_regenerate, with_moved_entries
 from merge_gate.resolving.draft import Draft, make_draft
 from merge_gate.resolving.merge import Merge
+from merge_gate.resolving.remembered import recall_generated, remember_generated
 
 
 def apply_rules(merge: Merge) -> Draft:
@@ -110,6 +111,8 @@ def regenerate(merge: Merge, tree: str, conflicts: Sequence[RawConflict]) -> Reg
 def _run(merge: Merge, tree: str, command: str, conflicts: Sequence[RawConflict]) -> Regenerated:
     workspace, scratch = merge.workspace, merge.workspace.scratch
     workspace.context.stop_if_cancelled()
+    if remembered := recall_generated(merge, tree, command, conflicts):
+        return Regenerated(remembered, {})
     workspace.context.announce(f"Regenerating {conflicts[0].path}")
     start = edit_tree(scratch, tree, {conflict.path: conflict.stages.remote for conflict in conflicts})
     tracked = list_files(scratch, start)
@@ -150,7 +153,10 @@ def _run(merge: Merge, tree: str, command: str, conflicts: Sequence[RawConflict]
             failures[path] = loss
         elif path not in changed and has_source_among(path, differing) and not _base_has_it_all(merge, conflict):
             failures[path] = f"`{command}` left the base's version as it was, which would lose the branch's change."
-    return Regenerated(edit_tree(scratch, start, write_files(scratch, files)), failures)
+    result = edit_tree(scratch, start, write_files(scratch, files))
+    if not failures:
+        remember_generated(merge, tree, command, conflicts, result)
+    return Regenerated(result, failures)
 
 
 def _base_has_it_all(merge: Merge, conflict: RawConflict) -> bool:

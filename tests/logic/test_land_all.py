@@ -149,14 +149,14 @@ def test_a_real_conflict_holds_nothing_up_and_its_directive_is_about_the_new_bas
     assert "1 file left" in shown and shown.count("Must act") == 1
 
 
-def test_the_agent_runs_once_for_each_conflict_after_the_rest_has_landed(day):
+def test_the_agent_runs_once_for_each_conflict_and_failure_after_the_rest_has_landed(day):
     day.each(disputed, "abc")
     day.add("d", bad("d"))
     day.add("e", plain("e"))
     seen = day.folder / "seen"
     agent = f"echo $(git -C {day.origin} ls-tree -r --name-only main src) / $(ls src) >> {seen}; {AGENT}"
     report = day.land("--agent", agent, "--method", "squash")
-    assert (report["agentRuns"], day.modules) == (2, "abce")
+    assert (report["agentRuns"], day.modules) == (3, "abce")
     assert seen.read_text().splitlines()[0] == "src/a.txt src/e.txt / a.txt b.txt e.txt"
     assert sorted(day.show("limit.txt").split("\n")) == ["limit = a", "limit = b", "limit = c"]
     assert change(report, "b")["files"][0]["resolvedBy"] == "agent"

@@ -4,44 +4,15 @@ import json
 
 import pytest
 
-from tests.support.days import AGENT, START, LoggedTest, bad, change, disputed, listed, plain, statuses
+from tests.support.days import AGENT, PullDay, bad, change, disputed, listed, plain, statuses
 from tests.support.github import FORBIDDEN
 from tests.support.repos import Executable
 from tests.support.server import Reply
 
 
-class Day:
-    def __init__(self, cli, project, github, folder):
-        self.cli, self.project, self.github, self.origin = cli, project, github, project.origin
-        project.start(START)
-        self.test = LoggedTest(folder)
-
-    def open(self, *all_files, base="main", branch=None, **details):
-        for files in all_files:
-            number = len(self.github.pulls) + 1
-            name = branch or f"agent/{number}"
-            self.project.push(name, files, f"Add {number}", start=base)
-            self.github.open_pull(number, name, base, **{"labels": ["ship"], **details})
-
-    def land(self, *flags):
-        return self.cli("land", "--all", "--only-label", "ship", *self.test.flags, *flags)
-
-    def pass_checks(self, *numbers):
-        for number in numbers or self.github.pulls:
-            self.github.add_check(number, "test", "success")
-
-    def writes_of(self, *flags):
-        """The report, and the refs that the run moved."""
-        before, calls = set(self.origin.git("show-ref", "--heads").split("\n")), len(self.github.writes)
-        report = self.land(*flags)
-        moved = set(self.origin.git("show-ref", "--heads").split("\n")) - before
-        assert moved or len(self.github.writes) == calls
-        return report, sorted(line.partition("refs/heads/")[2] for line in moved)
-
-
 @pytest.fixture
 def day(cli, project, github, tmp_path):
-    return Day(cli, project, github, tmp_path)
+    return PullDay(cli, project, github, tmp_path)
 
 
 def said(report, change_id):

@@ -5,7 +5,7 @@ import time
 
 import pytest
 
-from tests.support.days import Day, LoggedTest, bad, change, plain, statuses
+from tests.support.days import CONFIG, Day, LoggedTest, bad, change, locked, plain, statuses
 
 
 @pytest.fixture
@@ -130,3 +130,12 @@ def test_a_runner_keeps_no_store(day, monkeypatch):
     monkeypatch.setenv("GITHUB_EVENT_NAME", "workflow_dispatch")
     assert validate(day)["tested"]
     assert entries(day) == []
+
+
+def test_the_real_run_lands_the_files_that_the_dry_run_regenerated(day):
+    day.push_to_main({".merge-gate.toml": CONFIG.replace("> deps.lock", "> deps.lock; echo run $$ >> deps.lock")})
+    day.each(locked, "cd")
+    day.land("--dry-run")
+    report = day.land()
+    assert change(report, "d")["files"][0]["resolvedBy"] == "regenerate"
+    assert report["testRuns"] == 0

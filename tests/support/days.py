@@ -47,6 +47,20 @@ class LoggedTest:
         return self.log.read_text().splitlines()
 
 
+class LoggedAgent:
+    """An agent that counts its starts. Its script finds the count in $RUN, and its task in $MERGE_GATE_TASK_FILE."""
+
+    def __init__(self, folder, script):
+        self.log = folder / "started"
+        self.log.write_text("")
+        log = shlex.quote(str(self.log))
+        self.flags = ("--agent", f"echo >> {log}; RUN=$(($(wc -l < {log}))); {script}")
+
+    @property
+    def starts(self):
+        return len(self.log.read_text())
+
+
 def statuses(report):
     return {change["id"].removeprefix("refs/heads/agent/"): change["status"] for change in report["changes"]}
 
@@ -98,3 +112,32 @@ class Day:
         kept = {each["branch"].removeprefix("agent/"): each["verdict"] for each in entries}
         scanned = statuses(self.cli("scan", "-C", self.repo, "--refs", "agent/*"))
         return {name: (status, kept[name]) for name, status in scanned.items()}
+
+
+class PullDay:
+    def __init__(self, cli, project, github, folder):
+        self.cli, self.project, self.github, self.origin = cli, project, github, project.origin
+        project.start(START)
+        self.test = LoggedTest(folder)
+
+    def open(self, *all_files, base="main", branch=None, **details):
+        for files in all_files:
+            number = len(self.github.pulls) + 1
+            name = branch or f"agent/{number}"
+            self.project.push(name, files, f"Add {number}", start=base)
+            self.github.open_pull(number, name, base, **{"labels": ["ship"], **details})
+
+    def land(self, *flags):
+        return self.cli("land", "--all", "--only-label", "ship", *self.test.flags, *flags)
+
+    def pass_checks(self, *numbers):
+        for number in numbers or self.github.pulls:
+            self.github.add_check(number, "test", "success")
+
+    def writes_of(self, *flags):
+        """The report, and the refs that the run moved."""
+        before, calls = set(self.origin.git("show-ref", "--heads").split("\n")), len(self.github.writes)
+        report = self.land(*flags)
+        moved = set(self.origin.git("show-ref", "--heads").split("\n")) - before
+        assert moved or len(self.github.writes) == calls
+        return report, sorted(line.partition("refs/heads/")[2] for line in moved)

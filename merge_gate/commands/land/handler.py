@@ -22,6 +22,8 @@ def handle(inputs: LandInput, context: Context) -> LandReport:
     with open_workspace(inputs, context, for_pulls=request.takes_pulls) as workspace:
         run = land(workspace, inputs, request)
         if not inputs.all:
+            if run.agent_error:
+                raise run.agent_error
             return report_of_one(run)
         return report_of_all(run, _supervise(run, inputs) if supervises else {})
 

@@ -4,17 +4,22 @@ from collections import Counter
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
+from merge_gate.adapters.git.trees import patch_between
 from merge_gate.checks.merging import failed_merge
 from merge_gate.commands.land.spec import LandAllReport, LandedChange, LandReport
-from merge_gate.landing.change import Change, Failed, Landed, Testing
-from merge_gate.landing.reasons import Cause, conflicts_with, has_cause, next_step
+from merge_gate.landing.change import Change, Failed, Landed, State, Testing
+from merge_gate.landing.reasons import Cause, conflicts_with, deciding, has_cause, next_step
+from merge_gate.landing.review import revert_command, show_command
 from merge_gate.landing.run import Run
 from merge_gate.landing.tell import directive_for_base
-from merge_gate.model.text import count, some_of
+from merge_gate.model.result import describe_error
+from merge_gate.model.text import count, shorten, some_of
 from merge_gate.model.validation import Validation
 
 if TYPE_CHECKING:
     from merge_gate.notify.supervision import Fixing
+
+_LONGEST_DIFF = 50_000
 
 
 def report_of_one(run: Run) -> LandReport:
@@ -44,6 +49,9 @@ def report_of_one(run: Run) -> LandReport:
         task_directive=_base_directive(run) or directive,
         test_runs=run.testers.runs,
         agent_runs=run.agent_runs,
+        agent_diff=_agent_diff(run),
+        show_command=show_command(run),
+        revert_command=revert_command(run),
     )
 
 
@@ -63,6 +71,10 @@ def report_of_all(run: Run, fixing: Mapping[int, "Fixing"]) -> LandAllReport:
         task_directive=_base_directive(run),
         test_runs=run.testers.runs,
         agent_runs=run.agent_runs,
+        agent_diff=_agent_diff(run),
+        show_command=show_command(run),
+        revert_command=revert_command(run),
+        error=describe_error(run.agent_error, run.workspace.context) if run.agent_error else None,
         changes=[_change(change, fixing) for change in changes],
     )
 
@@ -73,6 +85,8 @@ def _change(change: Change, fixing: Mapping[int, "Fixing"]) -> LandedChange:
     fields = {"task_directive": change.directive, **next_step(state.reasons)._asdict()}
     if number and number in fixing:
         fields |= fixing[number].fields()
+        if state.reasons and deciding(state.reasons).cause in (Cause.AGENT_FAILED, Cause.NOT_REPAIRED):
+            fields |= {**next_step(state.reasons)._asdict(), "needs_agent": False}
     return LandedChange(
         id=change.id,
         status=state.status,
@@ -87,6 +101,16 @@ def _change(change: Change, fixing: Mapping[int, "Fixing"]) -> LandedChange:
         actions=_actions(change),
         **fields,
     )
+
+
+def _agent_diff(run: Run) -> str | None:
+    """A dry run keeps no commit that could show it."""
+    diffs = []
+    for _, resolved in run.agent_work.values() if run.options.dry_run else ():
+        if not isinstance(resolved, State) and resolved.given:
+            patch = patch_between(run.workspace.scratch, resolved.given, resolved.tree)
+            diffs.append(shorten(patch.decode(errors="replace"), _LONGEST_DIFF))
+    return "".join(diffs) or None
 
 
 def _merged_sha(change: Change) -> str | None:

@@ -7,7 +7,18 @@ from merge_gate.model.errors import Code
 from merge_gate.model.event import Skipped, Workflow
 from merge_gate.model.inputs import DeliveryInput, LandingInput, Pr, RepositoryInput, Revision, Words
 from merge_gate.model.reports import FleetChange, matrix_rows
-from merge_gate.model.spec import BLOCKED, GIT_ERRORS, GITHUB_ERRORS, PASSED, Effect, Flag, Report, Spec
+from merge_gate.model.result import ErrorInfo
+from merge_gate.model.spec import (
+    BLOCKED,
+    COULD_NOT_JUDGE,
+    GIT_ERRORS,
+    GITHUB_ERRORS,
+    PASSED,
+    Effect,
+    Flag,
+    Report,
+    Spec,
+)
 from merge_gate.model.validation import Note, Validation
 
 
@@ -26,7 +37,7 @@ class LandInput(LandingInput, DeliveryInput, RepositoryInput):
     )
     agent: Annotated[str | None, Flag("CMD"), Effect()] = Field(
         default=None,
-        description="Resolves the conflicts that the rules leave. Default: the base's config.",
+        description="Resolves what the rules leave, and repairs what fails a check. Default: the base's config.",
     )
     max: Annotated[Annotated[int, Field(ge=1)] | None, Flag("N")] = Field(
         default=None, description="With all, land no more than this many changes."
@@ -55,12 +66,15 @@ class LandReport(Report):
     landing_id: str | None = None
     base_sha: str | None = None
     head_sha: str | None = None
-    files: list[ResolvedFile] = Field(default=[], description="Each path that conflicted.")
+    files: list[ResolvedFile] = Field(default=[], description="Each path that conflicted, or was resolved.")
     validation: Validation | None = None
     actions: list[str] = Field(default=[], description="What was done after publishing.")
     task_directive: str | None = Field(default=None, description="The task for an agent, if a check failed.")
     test_runs: int = 0
     agent_runs: int = 0
+    agent_diff: str | None = Field(default=None, description="In a dry run, what the agent wrote.")
+    show_command: str | None = Field(default=None, description="Shows the agent's edits among what has landed.")
+    revert_command: str | None = Field(default=None, description="Reverts what this run has landed.")
 
     @property
     def exit_code(self) -> int:
@@ -84,7 +98,7 @@ class LandedChange(FleetChange):
     head_sha: str | None = None
     merged_sha: str | None = None
     reasons: list[str] = Field(default=[], description="Why it has not landed.")
-    files: list[ResolvedFile] = Field(default=[], description="Each path that conflicted at its turn.")
+    files: list[ResolvedFile] = Field(default=[], description="Each path that conflicted, or was resolved.")
     validation: Validation | None = Field(default=None, description="The checks that set it aside.")
     actions: list[str] = Field(default=[], description="What was done after publishing.")
     task_directive: str | None = Field(default=None, description="If it is blocked, the task that clears the way.")
@@ -95,15 +109,18 @@ class LandAllReport(LandReport):
     """One change's report has no changes. With `all`, the other keys are about the base."""
 
     changes: list[LandedChange] = Field(default=[], description="Only with `all`. What it landed is first, in order.")
+    error: ErrorInfo | None = Field(default=None, description="AGENT_FAILED, if the agent failed for some change.")
 
     @property
     def exit_code(self) -> int:
+        if self.error:
+            return COULD_NOT_JUDGE
         return BLOCKED if self.status == "blocked" else PASSED
 
     @property
     def step_may_pass(self) -> bool:
-        """A blocked change is other work than the run's own. A base that fails is not."""
-        return not self.reasons
+        """A blocked change is other work than the run's own. A base or an agent that fails is not."""
+        return not (self.reasons or self.error)
 
     def conflict_files(self) -> list[str]:
         blocked = [change for change in self.changes if change.status == "blocked"]
@@ -145,6 +162,6 @@ SPEC = Spec(
     example="merge-gate land --pr 42 --method squash --delete-branch",
     input=LandInput,
     report=LandAllReport,
-    errors=GIT_ERRORS | GITHUB_ERRORS | {Code.INVALID_CONFIG, Code.TESTS_NOT_RUN},
+    errors=GIT_ERRORS | GITHUB_ERRORS | {Code.INVALID_CONFIG, Code.TESTS_NOT_RUN, Code.AGENT_FAILED},
     from_event=_from_event,
 )

@@ -1,10 +1,13 @@
 from collections import Counter
+from collections.abc import Sequence
 
 from merge_gate.commands.land.spec import LandAllReport, LandedChange, LandInput, LandReport
+from merge_gate.model.conflict import ResolvedFile
 from merge_gate.model.next_command import CLEAN_UP, FOR_REAL, PRINT_THE_TASK, TRY_AGAIN, NextCommand
+from merge_gate.model.record import how_resolved
 from merge_gate.model.reports import short_name
 from merge_gate.model.text import count
-from merge_gate.render.document import Block, Heading, Mono, Paragraph, Tone
+from merge_gate.render.document import Block, CodeBlock, Heading, Mono, Paragraph, Tone
 from merge_gate.render.views import FleetRow, checks_view, directive_view, fleet_table
 
 _TONES: dict[str, Tone] = {"blocked": "bad", "waiting": "warning"}
@@ -18,12 +21,15 @@ def view(report: LandReport) -> list[Block]:
         *map(Paragraph, [*report.reasons, *report.actions]),
         *checks_view(report.validation),
         *directive_view(report.task_directive),
+        *_review(report, report.files),
     ]
 
 
 def _view_of_all(report: LandAllReport) -> list[Block]:
     tone = "warning" if _is_all_skipped(report) else _TONES.get(report.status, "good")
     blocks: list[Block] = [Heading(report.message, tone)]
+    if report.error:
+        blocks.append(Paragraph(f"{report.error.code}: {report.error.message} {report.error.suggestion}"))
     if report.changes:
         blocks.append(fleet_table(map(_row, report.changes)))
     for change in report.changes:
@@ -32,7 +38,23 @@ def _view_of_all(report: LandAllReport) -> list[Block]:
     if any(change.task_directive for change in report.changes):
         said = " in the JSON report, and a failed one has its log in "
         blocks.append(Paragraph(("Each blocked change has a ", Mono("taskDirective"), said, Mono("validation"), ".")))
-    return [*blocks, *directive_view(report.task_directive)]
+    files = [file for change in report.changes for file in change.files]
+    return [*blocks, *directive_view(report.task_directive), *_review(report, files)]
+
+
+def _review(report: LandReport, files: Sequence[ResolvedFile]) -> list[Block]:
+    """What a person should look at, and how."""
+    blocks: list[Block] = []
+    for file in files:
+        if file.dropped or file.outside_hunks:
+            blocks.append(Paragraph((Mono(file.file_path), f": {how_resolved(file)}")))
+    if report.agent_diff:
+        blocks += [Heading("The agent's edits"), CodeBlock(report.agent_diff.rstrip("\n"), "diff")]
+    if report.show_command:
+        blocks += [Paragraph("To see the agent's edits:"), CodeBlock(report.show_command, "sh")]
+    if report.revert_command:
+        blocks += [Paragraph("To revert the landing:"), CodeBlock(report.revert_command, "sh")]
+    return blocks
 
 
 def _is_all_skipped(report: LandAllReport) -> bool:
@@ -63,7 +85,9 @@ def _resolution(change: LandedChange) -> str:
     return ", ".join(f"{count(numbers[way], 'file')} {said}" for way, said in words.items() if numbers[way])
 
 
-def next_command(inputs: LandInput, report: LandReport) -> NextCommand:
+def next_command(inputs: LandInput, report: LandReport) -> NextCommand | None:
+    if report.show_command:  # which comes next, and ends the report already
+        return None
     if isinstance(report, LandAllReport) and _is_all_skipped(report):
         return NextCommand("run it again when a change is ready")
     if report.status == "landed":

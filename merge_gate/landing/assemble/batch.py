@@ -2,20 +2,25 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
+from merge_gate.adapters.git.log import Commit
 from merge_gate.landing.assemble.commits import landing_commit
 from merge_gate.landing.assess.parents import all_parents
 from merge_gate.landing.assess.survey import Survey, clashes_onto
-from merge_gate.landing.change import Change, Held, Queued, State
+from merge_gate.landing.change import AgentEdits, Change, Held, Queued, State
 from merge_gate.landing.planning.pairs import CleanChanges, find_pairs
 from merge_gate.landing.planning.plan import Planner
 from merge_gate.landing.prove.evidence import Requirements
 from merge_gate.landing.reasons import Cause, Need, Reason, after_parents, clashes_with, conflicts_with, refused
+from merge_gate.landing.repairs import resolving_commits
 from merge_gate.landing.run import Run
 from merge_gate.model.conflict import ResolvedFile
 from merge_gate.model.facts import Clash
 from merge_gate.model.github import Method
+from merge_gate.model.record import read_record
+from merge_gate.model.validation import Check
 from merge_gate.repository.landed.copies import with_landed
 from merge_gate.repository.landed.trailers import head_trailer
 from merge_gate.repository.pushing import Refused, why_submodules_block
@@ -24,6 +29,12 @@ from merge_gate.resolving.writing import remote_branch
 
 if TYPE_CHECKING:
     from merge_gate.resolving.engine import Resolved
+
+
+class AgentJob(NamedTuple):
+    command: str
+    attempts: int
+    failed_ci: Check | None = None
 
 
 @dataclass(frozen=True)
@@ -47,10 +58,42 @@ class Step:
         return self.resolved.files if self.resolved else ()
 
     @property
+    def record(self) -> list[ResolvedFile]:
+        """Each file that was resolved, at its turn or by an earlier commit on its branch."""
+        earlier = [file for commit in self._resolving_commits for file in read_record(commit.body)]
+        files: dict[str, ResolvedFile] = {}
+        for file in [*earlier, *self.files]:
+            files[file.file_path] = _both(files[file.file_path], file) if file.file_path in files else file
+        return list(files.values())
+
+    def agent_edits(self, commit: str, squashed_head: str | None = None) -> list[AgentEdits]:
+        """`commit` holds this step's resolution."""
+        edits = [AgentEdits(each.sha, _by_the_agent(read_record(each.body))) for each in self._resolving_commits]
+        edits.append(AgentEdits(commit, _by_the_agent(self.files), squashed_head))
+        return [each for each in edits if each.paths]
+
+    @cached_property
+    def _resolving_commits(self) -> Sequence[Commit]:
+        return resolving_commits(self.change, self.below)
+
+    @property
     def trailer(self) -> str:
         """A pull request's head may be our own merge, which the changes that are stacked on it do not hold."""
         change = self.change
         return head_trailer(change.last_own_commit if change.pull else change.head)
+
+
+def _both(first: ResolvedFile, second: ResolvedFile) -> ResolvedFile:
+    """Of a file that was resolved twice. What an agent did is never hidden by what came after it."""
+    if first.resolved_by != "agent":
+        return second
+    reasons = dict.fromkeys(filter(None, [first.dropped, second.dropped]))
+    outside_hunks = first.outside_hunks or second.outside_hunks
+    return first.model_copy(update={"dropped": "; ".join(reasons) or None, "outside_hunks": outside_hunks})
+
+
+def _by_the_agent(files: Sequence[ResolvedFile]) -> list[str]:
+    return [file.file_path for file in files if file.resolved_by == "agent"]
 
 
 class Order(NamedTuple):
@@ -86,7 +129,7 @@ class Assembler:
         self._planned_trees = order.trees
         self._scratch = run.workspace.scratch
         # A batch is put together again after each change that is set aside, and keeps its beginning.
-        self._known: dict[tuple[str, str, bool], Step | State] = {}
+        self._known: dict[tuple[str, str], Step | State] = {}
 
     def batch(self, changes: Sequence[Change]) -> list[Step]:
         """By rules alone. A change that is left out gets the state that says why."""
@@ -98,7 +141,7 @@ class Assembler:
         while len(steps) != self._run.room and (change_id := _next_to_place(waiting, placed)):
             change = waiting.pop(change_id)
             self._run.workspace.context.progress("Merging", len(changes) - len(waiting), len(changes))
-            key = (steps[-1].joined if steps else self._base.sha, change_id, self._uses_a_removed_name(change))
+            key = (steps[-1].joined if steps else self._base.sha, change_id)
             if key not in self._known:
                 self._known[key] = self._step(change, steps, None, may_need_checks=False)
             step = self._known[key]
@@ -113,12 +156,12 @@ class Assembler:
                 change.hold(after_parents(change.parents))
         return steps
 
-    def alone(self, change: Change, agent: str | None = None) -> Step | State:
+    def alone(self, change: Change, job: AgentJob | None = None) -> Step | State:
         """On the base itself, whatever checks its new head would need."""
-        return self._step(change, [], agent, may_need_checks=True)
+        return self._step(change, [], job, may_need_checks=True)
 
     def _step(
-        self, change: Change, earlier: Sequence[Step], agent: str | None, *, may_need_checks: bool
+        self, change: Change, earlier: Sequence[Step], job: AgentJob | None, *, may_need_checks: bool
     ) -> Step | State:
         scratch, name = self._scratch, self._base.name
         under = earlier[-1].joined if earlier else self._base.sha
@@ -129,8 +172,10 @@ class Assembler:
         if tree == scratch.tree_of(under):
             return Held([Reason(Need.SKIP, Cause.NOTHING_NEW, f"It adds nothing to {name}.")])
         obstacle = conflicts_with(self._base)
-        if tree and (self._uses_a_removed_name(change) or self._clashes(change, earlier, tree, below)):
+        if tree and self._clashes(change, earlier, tree, below):
             obstacle, tree = clashes_with(self._base), None  # from here on it is a conflict like any other
+        elif tree and job:
+            obstacle, tree = refused("It needs a repair."), None
         needs_push = self._needs_push(change, earlier, tree, has_work_below=bool(below))
         if needs_push and self._needs.new_head_needs_checks(change) and not may_need_checks:
             return Held([Reason(Need.WAIT, Cause.BEHIND, f"It needs {name} merged into it, and then its checks.")])
@@ -140,9 +185,11 @@ class Assembler:
         if not tree:
             from merge_gate.landing.assemble.resolvers import resolve_change  # the rules are slow to load
 
-            resolution = resolve_change(self._run, change, onto, agent)
+            resolution = resolve_change(self._run, change, onto, job)
             if isinstance(resolution, State):
                 return resolution
+            if job and not resolution.files:  # it failed only beside a change that has not landed
+                return self._step(change, earlier, None, may_need_checks=may_need_checks)
             resolved, tree = resolution, resolution.tree
         joined = scratch.commit(tree, onto, change.head)
         step = Step(change, onto, tree, joined, joined, resolved, below, needs_push)
@@ -159,9 +206,6 @@ class Assembler:
             return planned
         merged = self._scratch.merge(change.head, onto, *self._survey.rules.options)
         return merged.tree if merged.is_clean else None
-
-    def _uses_a_removed_name(self, change: Change) -> bool:
-        return change.head in self._run.with_removed_names
 
     def _clashes(self, change: Change, earlier: Sequence[Step], tree: str, below: Sequence[str]) -> Sequence[Clash]:
         if not earlier:
@@ -214,7 +258,9 @@ class Assembler:
         # A resolution exists only for the end result, and GitHub itself rebases a pull request.
         if method == "rebase" and (step.resolved or step.change.pull):
             method = "squash"
-        return landing_commit(workspace, method, target, step.tree, step.below, step.trailer, may_sign=not is_dry_run)
+        return landing_commit(
+            workspace, method, target, step.tree, step.below, step.record, step.trailer, may_sign=not is_dry_run
+        )
 
 
 def _next_to_place(waiting: Mapping[str, Change], placed: set[str]) -> str | None:

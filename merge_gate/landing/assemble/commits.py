@@ -5,10 +5,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from merge_gate.adapters.git.authoring import Authored, Person, read_authored
+from merge_gate.model.conflict import ResolvedFile
 from merge_gate.model.errors import GateError
 from merge_gate.model.facts import Base
 from merge_gate.model.github import METHODS, Method
 from merge_gate.model.inputs import LandingInput
+from merge_gate.model.record import with_record, without_record
 from merge_gate.model.text import some_of
 from merge_gate.repository.landed.copies import with_landed
 from merge_gate.repository.pushing import Refused
@@ -48,17 +50,25 @@ def landing_method(workspace: Workspace, options: LandingInput, base: Base, *, i
 
 
 def landing_commit(
-    workspace: Workspace, method: str, target: Target, tree: str, below: Sequence[str], trailer: str, *, may_sign: bool
+    workspace: Workspace,
+    method: str,
+    target: Target,
+    tree: str,
+    below: Sequence[str],
+    files: Sequence[ResolvedFile],
+    trailer: str,
+    *,
+    may_sign: bool,
 ) -> str:
     """`tree` is the work merged into the base. The commits up to those in `below` have landed. Raises Refused."""
     scratch, work, base = workspace.scratch, target.work, target.base
     if method == "rebase":
         return _rebased(workspace, target, tree, below, may_sign=may_sign)
     if method == "merge":
-        message = f"Merge {work.title} into {base.name}\n\n{trailer}"
+        message = with_record(f"Merge {work.title} into {base.name}", files) + f"\n\n{trailer}"
         return workspace.committer.commit(tree, [base.sha, work.commit], message, may_sign=may_sign)
     commits = read_authored(scratch, [work.commit, *(f"^{sha}" for sha in (base.sha, *below))])
-    squash = squash_message(commits, f"Squash {work.title}", trailer=trailer)
+    squash = squash_message(commits, f"Squash {work.title}", trailer=trailer, files=files)
     return workspace.committer.commit(tree, [base.sha], squash.message, author=squash.author, may_sign=may_sign)
 
 
@@ -89,13 +99,17 @@ class Squash:
 
 
 def squash_message(
-    commits: Sequence[Authored], fallback: str, title: str | None = None, trailer: str | None = None
+    commits: Sequence[Authored],
+    fallback: str,
+    title: str | None = None,
+    trailer: str | None = None,
+    files: Sequence[ResolvedFile] = (),
 ) -> Squash:
     """`commits` come oldest first. A pull request's `title` is the subject, else a commit's, else `fallback`.
 
     With a title, GitHub chooses the author, so every author is named as a co-author.
     """
-    messages = [_cleaned(commit.message) for commit in commits]
+    messages = [_cleaned(without_record(commit.message)) for commit in commits]
     leading = _leading_commit(messages)
     author = commits[leading or 0].author if commits else None
     subject = fallback
@@ -106,7 +120,7 @@ def squash_message(
     paragraphs = [_paragraph(message, subject) for message in messages]
     credits = [f"Co-authored-by: {person}" for person in _co_authors(commits, None if title else author)]
     trailers = [*credits, trailer] if trailer else credits
-    body = "\n\n".join(filter(None, [*paragraphs, "\n".join(trailers)]))
+    body = "\n\n".join(filter(None, [*paragraphs, with_record("", files), "\n".join(trailers)]))
     return Squash(subject or fallback, body, author)
 
 

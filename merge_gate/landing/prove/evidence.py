@@ -1,12 +1,14 @@
 """Is this evidence enough to land? Pure decisions, from what the base requires and what the checks have shown."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from merge_gate.checks.registry import why_untested
 from merge_gate.landing.assess.readiness import Readiness
 from merge_gate.landing.change import Change, Held, State, Testing
 from merge_gate.landing.reasons import Cause, Need, Reason
+from merge_gate.model.conflict import ResolvedFile
 from merge_gate.model.text import one_line, shorten, some_of
 from merge_gate.model.validation import Check, Validation
 
@@ -27,6 +29,7 @@ class Requirements:
     # By the base's rules, or by --require-check.
     requires_checks: bool = False
     requires_up_to_date: bool = False
+    requires_approvals: bool = False
 
     def why_untested(self, change: Change) -> str:
         """Empty if a test runs on it here."""
@@ -43,9 +46,12 @@ class Requirements:
         return bool(change.pull) and (self.requires_up_to_date or change.readiness.is_behind or lacks_evidence)
 
     def new_head_needs_checks(self, change: Change) -> bool:
-        return bool(change.pull) and (
-            self.requires_checks or change.readiness.is_behind or self.rests_on_checks(change)
-        )
+        is_required = self.requires_checks or change.readiness.is_behind or change.has_failed_ci
+        return bool(change.pull) and (is_required or self.rests_on_checks(change))
+
+    def needs_new_approval(self, files: Iterable[ResolvedFile]) -> bool:
+        """An approval covers a choice between the lines that were reviewed, and nothing else that an agent does."""
+        return self.requires_approvals and any(file.outside_hunks or file.dropped for file in files)
 
     def state_without_evidence(self, change: Change) -> State | None:
         """For a change that no test here will vouch for, and no check has or would on a new head."""

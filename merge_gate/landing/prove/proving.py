@@ -8,6 +8,7 @@ from functools import partial
 
 from merge_gate.adapters.git.batches import diff_all, workers
 from merge_gate.adapters.git.scratch import FIND_RENAMES
+from merge_gate.checks.recipes import STEPS
 from merge_gate.checks.registry import Merged, Validator, verdict_of, why_untested
 from merge_gate.checks.testers import Answer, LocalTester
 from merge_gate.landing.assemble.batch import Step
@@ -132,7 +133,7 @@ class Prover:
     def _check_content(self, step: Step, *, with_names: bool) -> list[Check]:
         """The checks that only read files."""
         if step.resolved:
-            return step.resolved.validation.checks
+            return [check for check in step.resolved.validation.checks if check.name not in STEPS]
         change = step.change
         if self._is_checked_alone(change) and not (with_names or step.below):
             return self._checks_of(self._alone(change), with_names=False)

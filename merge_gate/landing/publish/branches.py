@@ -1,6 +1,7 @@
 """Publishes to the base by a push: a whole batch of refs and worktrees, or a revert."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from merge_gate.landing.assemble.batch import Step
 from merge_gate.landing.change import Held, Landed
@@ -34,11 +35,19 @@ def push_batch(run: Run, base: Base, steps: Sequence[Step], validation: Validati
         for step in steps:
             step.change.set_aside(Held([refused(str(refusal))], step.files, validation))
         return
-    for step in steps:
-        run.note_landed(step.change, Landed(files=step.files, commit=step.commit))
+    for before, step in zip([base.sha, *(step.commit for step in steps)], steps, strict=False):
+        run.note_landed(step.change, _landed(workspace, step, before))
     for step in steps:
         actions = finish(workspace, run.records.of(step.change.id), step.commit)
-        step.change.state = Landed(files=step.files, commit=step.commit, actions=actions)
+        assert isinstance(step.change.state, Landed)
+        step.change.state = replace(step.change.state, actions=actions)
+
+
+def _landed(workspace: Workspace, step: Step, before: str) -> Landed:
+    parents = workspace.scratch.stored_parents(step.commit)
+    edits = step.agent_edits(step.commit, squashed_head=None if len(parents) > 1 else step.change.head)
+    rebased_onto = None if before in parents else before
+    return Landed(files=step.record, commit=step.commit, rebased_onto=rebased_onto, agent_edits=edits)
 
 
 def publish_to_base(workspace: Workspace, commit: str, base: Base, *, runs_hook: bool, lock: int | None = None) -> None:

@@ -17,10 +17,12 @@ from merge_gate.landing.change import Change, Held, Landed, Testing
 from merge_gate.landing.prove.evidence import Requirements
 from merge_gate.landing.publish.follow_ups import finish
 from merge_gate.landing.reasons import not_its_turn, refused
+from merge_gate.landing.repairs import OF_THE_HEAD
 from merge_gate.landing.run import BrokenBase, Run
 from merge_gate.model.errors import Code, GateError
 from merge_gate.model.facts import Base
 from merge_gate.model.github import Method, Pull
+from merge_gate.model.record import with_record
 from merge_gate.model.text import count
 from merge_gate.repository.bases import present_tip
 from merge_gate.repository.pushing import Moved, Refused
@@ -104,14 +106,17 @@ class PullPublisher:
             return None
         actions = finish(run.workspace, run.records.of(change.id), commit)
         rebased_onto = tip.sha if self.method == "rebase" else None
-        run.note_landed(change, Landed(files=step.files, commit=commit, rebased_onto=rebased_onto, actions=actions))
+        edits = step.agent_edits(target.work.head_sha)
+        landed = Landed(files=step.record, commit=commit, rebased_onto=rebased_onto, agent_edits=edits, actions=actions)
+        run.note_landed(change, landed)
         return commit
 
     def _push_new_head(self, step: Step, tip: Base) -> Target:
         """`tip` is the real one, which has the tree that the step was merged into. Raises Moved or Refused."""
         workspace, target = self.run.workspace, replace(step.change.target, base=tip)
         work, branch = target.work, remote_branch(workspace, target, runs_hook=not self.run.options.no_verify)
-        commit = workspace.committer.commit(step.tree, [work.head_sha, tip.sha], f"Merge {tip.name} into {branch.name}")
+        message = with_record(f"Merge {tip.name} into {branch.name}", step.files)
+        commit = workspace.committer.commit(step.tree, [work.head_sha, tip.sha], message)
         try:
             branch.write(workspace, commit)
         except Refused:
@@ -128,7 +133,10 @@ class PullPublisher:
         if now.base != self.base.name:
             raise Moved
         readiness = read_readiness(run.workspace, run.options, run.request.only_label, change, now)
-        if readiness.in_the_way(conflicts=change.needs_resolving):
+        in_the_way = readiness.in_the_way(conflicts=change.needs_resolving)
+        if change.has_failed_ci:  # which the step repairs
+            in_the_way = [reason for reason in in_the_way if reason.cause not in OF_THE_HEAD]
+        if in_the_way:
             raise Moved
         lacks_evidence = self.needs.rests_on_checks(change) and not readiness.green
         if not step.needs_push and (lacks_evidence or readiness.is_behind):
@@ -148,7 +156,7 @@ class PullPublisher:
         from merge_gate.adapters.github.landing import merge_pull
 
         workspace, number, head = self.run.workspace, _pull_of(step.change).number, target.work.head_sha
-        message = _squash_message(workspace, step, target) if self.method == "squash" else None
+        message = _squash_message(workspace, step, target) if self.method == "squash" else _merge_message(step)
         pauses = iter(PAUSE_SECONDS)
         while True:
             workspace.context.stop_if_cancelled()
@@ -219,9 +227,17 @@ def _squash_message(workspace: Workspace, step: Step, target: Target) -> str:
     pull = _pull_of(step.change)
     landed = (f"^{sha}" for sha in (target.base.sha, *step.below))
     commits = read_authored(workspace.scratch, [target.work.commit, *landed])
-    squash = squash_message(commits, f"Squash {pull.head_ref}", pull.title, step.trailer)
+    squash = squash_message(commits, f"Squash {pull.head_ref}", pull.title, step.trailer, step.record)
     number = f" (#{pull.number})"
     return f"{squash.subject.removesuffix(number)}{number}\n\n{squash.body}"
+
+
+def _merge_message(step: Step) -> str | None:
+    """None leaves it to GitHub, where nothing was resolved."""
+    pull = _pull_of(step.change)
+    if not step.record:
+        return None
+    return with_record(f"Merge pull request #{pull.number} from {pull.head_ref}\n\n{pull.title}", step.record)
 
 
 def _explained(failure: GitHubError, number: int) -> Exception:
