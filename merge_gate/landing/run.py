@@ -1,6 +1,6 @@
 """What one run was asked for, and what it remembers from one round to the next. Nothing here outlives the run."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
@@ -11,6 +11,7 @@ from merge_gate.model.errors import GateError
 from merge_gate.model.facts import Base
 from merge_gate.model.inputs import LandingInput
 from merge_gate.model.validation import Validation
+from merge_gate.repository.target import Target
 from merge_gate.repository.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -28,6 +29,8 @@ class Request:
     only_label: str | None = None
     agent: str | None = None
     most: int | None = None
+    # Asks a pull request whether the agent has lately failed on its head.
+    read_agent_failure: Callable[[Target], GateError | None] = lambda target: None
 
     @property
     def names_one(self) -> bool:
@@ -65,6 +68,8 @@ class Run:
     # By head, the commit that an agent resolved it against, and what came of that.
     agent_work: dict[str, tuple[str, "Resolved | State"]] = field(default_factory=dict)
     agent_runs: int = 0
+    # What was resolved, the commit that was pushed to its pull request, and how.
+    pushed_resolutions: list[tuple[Target, str, "Resolved"]] = field(default_factory=list)
     # The heads that the agent could not make land.
     done_with_the_agent: set[str] = field(default_factory=set)
     # Each time that the agent ended badly and changed nothing, and such a failure that was remembered.

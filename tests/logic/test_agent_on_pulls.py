@@ -243,3 +243,57 @@ def test_a_failure_that_the_agents_job_cannot_find_goes_to_a_person(project, git
     assert resolve(KEEP_BOTH)["status"] == "clean"
     assert autopilot(*only_here)["#7"]["mustAct"] == "maintainer"
     assert "merges cleanly" in calls_for("@ada", github)[0]
+
+
+def test_a_failing_base_is_told_once_and_wakes_no_agent(project, github, autopilot):
+    project.diverge({"a": "1\n"}, {"b": "1\n"}, {"c": "1\n"})
+    opt_in(github)
+    for _ in range(2):
+        autopilot("--test", "test ! -e c", *LEADS)
+    (call,) = calls_for("@acme/leads", github)
+    assert "`main` fails its checks" in call
+    assert woken(github) == []
+
+
+@pytest.mark.parametrize("which", [("--pr", "7"), ("--all", "--only-label", "automerge")])
+def test_a_landing_that_comments_leaves_the_record_of_its_own_agent(cli, project, github, which):
+    project.conflict()
+    opt_in(github)
+    assert cli("land", *which, "--comment", "--agent", KEEP_BOTH, "--test", "true")["status"] == "landed"
+    (comment,) = github.bodies(7)
+    assert "| `app.txt` | by the agent |" in comment
+    assert "\n-=======\n" in comment
+
+
+def test_the_comment_remembers_that_a_landings_own_agent_failed(project, github, autopilot, let_minutes_pass, tmp_path):
+    project.conflict()
+    opt_in(github)
+    starts = tmp_path / "starts"
+    flags = ("--agent", f"echo started >> {starts}; {NO_CREDIT}", "--test", "true", *LEADS)
+    for _ in range(2):
+        assert autopilot(*flags)["#7"]["mustAct"] == "maintainer"
+        let_minutes_pass(29)
+    assert starts.read_text() == "started\n"
+    assert "no credit left" in github.bodies(7)[0]
+    let_minutes_pass(3)
+    autopilot(*flags)
+    assert starts.read_text() == "started\n" * 2
+    assert len(calls_for("@acme/leads", github)) == 1
+    assert woken(github) == []
+
+
+def test_the_words_of_a_landings_own_agent_are_on_the_pull_request(project, github, autopilot):
+    project.conflict()
+    opt_in(github)
+    autopilot("--agent", UNWILLING, "--test", "true")
+    assert "My policy forbids" in github.bodies(7)[0]
+
+
+def test_a_comment_of_an_earlier_release_takes_the_record(project, github, autopilot, resolve):
+    _, head, _ = project.conflict()
+    opt_in(github)
+    state = f'{{"version": 1, "directiveId": "0123456789ab", "headSha": "{head}", "attempts": 2}}'
+    github.add_comment(7, f"<!-- merge-gate {state} -->\r\n### It conflicts\r\n")
+    resolve(KEEP_BOTH)
+    assert github.state(7)["attempts"] == 2
+    assert "by the agent" in github.bodies(7)[0]

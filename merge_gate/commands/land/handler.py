@@ -1,3 +1,5 @@
+from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING
 
 from merge_gate.commands.land.report import report_of_all, report_of_one
@@ -20,7 +22,15 @@ def handle(inputs: LandInput, context: Context) -> LandReport:
     if not supervises and (inputs.mention or inputs.dispatch_event or inputs.escalate or inputs.commit_status):
         context.warn("Only a run that lands all pull requests wakes an agent or sets a status.")
     with open_workspace(inputs, context, for_pulls=request.takes_pulls) as workspace:
+        if supervises and inputs.comment and not inputs.no_cache:
+            from merge_gate.notify.landings import agent_failure_in_comment
+
+            request = replace(request, read_agent_failure=partial(agent_failure_in_comment, workspace, inputs.label))
         run = land(workspace, inputs, request)
+        if request.takes_pulls and inputs.comment and not inputs.dry_run:
+            from merge_gate.notify.landings import tell_of_resolutions
+
+            tell_of_resolutions(run, inputs)
         if not inputs.all:
             if run.agent_error:
                 raise run.agent_error

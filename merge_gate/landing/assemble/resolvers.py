@@ -68,7 +68,7 @@ def _options(run: Run, job: AgentJob | None) -> Options:
 
 
 def _start_agent(run: Run, merge: Merge) -> Resolved | State:
-    if error := recall_agent_failure(merge):
+    if error := recall_agent_failure(merge) or run.request.read_agent_failure(merge.target):
         run.remembered_agent_error = error
         return _held_for(error, merge)
     if _fails_for_every_change(run):

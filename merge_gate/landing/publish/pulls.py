@@ -123,6 +123,8 @@ class PullPublisher:
             if present_tip(workspace, branch.name) != work.head_sha:
                 raise Moved from None
             raise
+        if step.resolved:
+            self.run.pushed_resolutions.append((target, commit, step.resolved))
         return Target(
             replace(work, commit=commit, head_sha=commit), tip, replace(_pull_of(step.change), head_sha=commit)
         )

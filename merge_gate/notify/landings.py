@@ -1,0 +1,43 @@
+"""What a landing has itself resolved, or had its agent try, as the pull requests' comments keep it."""
+
+from dataclasses import replace
+
+from merge_gate.landing.change import State
+from merge_gate.landing.reasons import Cause, has_cause
+from merge_gate.landing.run import Run
+from merge_gate.model.errors import Code, GateError
+from merge_gate.model.inputs import DeliveryInput
+from merge_gate.notify.comment_state import Audience
+from merge_gate.notify.resolutions import standing_failure, tell_of_no_push, tell_of_push
+from merge_gate.repository.target import Target
+from merge_gate.repository.workspace import Workspace
+
+
+def tell_of_resolutions(run: Run, options: DeliveryInput) -> None:
+    workspace, label = run.workspace, options.label
+    for target, commit, resolved in run.pushed_resolutions:
+        assert target.pull
+        _, as_returned = run.agent_work.get(target.work.commit, ("", resolved))
+        if not isinstance(as_returned, State):  # the agent's diff is not to show what has landed since it worked
+            resolved = replace(as_returned, files=resolved.files)
+        tell_of_push(workspace, target.pull, commit, resolved, label)
+    for change in run.changes.values():
+        _, outcome = run.agent_work.get(change.head, ("", None))
+        if not (change.pull and isinstance(outcome, State)):
+            continue
+        reasons = [reason.text for reason in outcome.reasons]
+        if not has_cause(outcome.reasons, Cause.AGENT_FAILED):
+            tell_of_no_push(workspace, change.target, reasons, label=label)
+        elif not standing_failure(workspace, change.target, label):
+            audience = Audience.of(options.escalate, run.request.only_label)
+            tell_of_no_push(workspace, change.target, reasons, "agent_failed", audience, label)
+
+
+def agent_failure_in_comment(workspace: Workspace, label: str | None, target: Target) -> GateError | None:
+    """A runner keeps no store, so there only the comment remembers it."""
+    pause = standing_failure(workspace, target, label)
+    if not pause:
+        return None
+    message = "The agent has failed on this head. Its last words are on the pull request."
+    suggestion = f"It is not started for this head until {pause.until:%H:%M} UTC, unless you give --no-cache."
+    return GateError(Code.AGENT_FAILED, message, suggestion, recoverable=True)
