@@ -61,6 +61,27 @@ def test_a_culprit_is_repaired_once_the_rest_has_landed_and_is_known_to_have_lan
     assert day.verdicts()["b"] == ("landed", "merged")
 
 
+def test_a_squash_in_which_the_agent_renamed_a_file_does_not_land_again(day):
+    day.add("b", {"migrations/0002_coupons.sql": "create table coupons;\n"})
+    day.push_to_main({"migrations/0002_tags.sql": "create table tags;\n"})
+    day.land("--method", "squash", "--agent", "cd migrations; mv 0002_coupons.sql 0003_coupons.sql")
+    assert day.verdicts() == {"b": ("landed", "merged")}
+    day.repo.git("switch", "-q", "agent/b")
+    day.repo.commit(plain("b"), "Go on")
+    assert statuses(day.land("--method", "squash")) == {"b": "landed"}
+    assert day.origin.git("ls-tree", "--name-only", "main:migrations").split() == ["0002_tags.sql", "0003_coupons.sql"]
+
+
+def test_a_resolution_keeps_its_record_and_is_tested_when_the_base_moves_meanwhile(day):
+    day.add("b", disputed("b"))
+    day.push_to_main(disputed("a"))
+    day.repo.commit(plain("c"), "Add c")
+    report = day.land("--agent", f"{DROPS}; git -C {day.repo} push -q origin main")
+    assert report["agentRuns"] == 1
+    assert day.test.trees == ["a b", "a b c"]
+    assert "Dropped: b replaces a" in message_of(day)
+
+
 def test_a_failed_test_goes_back_to_the_agent_and_its_fix_is_tested_once(day):
     day.each(disputed, "ab")
     agent = LoggedAgent(day.folder, f"{AGENT}; if [ $RUN = 1 ]; then echo x > bad; else rm bad; fi")

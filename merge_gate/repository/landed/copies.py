@@ -119,8 +119,9 @@ class Copies:
             is_the_same = any(self._gives(start, Copy(commit, landing)) for start in starts)
             if is_the_same and self._scratch.tree_of(landing) != self._scratch.tree_of(parent):
                 return True
-            if commit in named_heads(self._stretch.commits[landing].body):
-                return brought(self._scratch, commit, before, with_landed(self._scratch, landing, earlier))
+            message = self._stretch.commits[landing].body
+            if commit in named_heads(message):
+                return brought(self._scratch, commit, before, with_landed(self._scratch, landing, earlier), message)
         return False
 
     def _add(self, copy: Copy) -> None:

@@ -10,6 +10,7 @@ from merge_gate.adapters.git.output import TreeMerge
 from merge_gate.adapters.git.scratch import Scratch
 from merge_gate.model.facts import Stages
 from merge_gate.model.line_counts import line_counts, shows_trace
+from merge_gate.model.record import read_record
 
 _NAME = "Landed-Head"
 _TRAILER = re.compile(rf"(?m)^{_NAME}: ([0-9a-f]{{40,64}})\s*$")
@@ -24,10 +25,14 @@ def named_heads(message: str) -> list[str]:
     return _TRAILER.findall(message)
 
 
-def brought(scratch: Scratch, head: str, parent: str, commit: str) -> bool:
-    """Whether the commit lacks nothing of the head but its conflicts, and did something about the work."""
+def brought(scratch: Scratch, head: str, parent: str, commit: str, message: str) -> bool:
+    """Whether the commit lacks nothing of the head but its conflicts, and did something about the work.
+
+    It may also lack what its `message` says that an agent moved, rewrote or dropped.
+    """
+    rewritten = {file.file_path for file in read_record(message) if file.outside_hunks or file.dropped}
     before, after = scratch.merge(parent, head), scratch.merge(commit, head)
-    if _would_add_work(scratch, commit, after):
+    if _would_add_work(scratch, commit, after, rewritten):
         return False
     touched = {change.path for change in scratch.changes(parent, commit)}
     merging = {change.path for change in scratch.changes(parent, before.tree)} - before.unmerged.keys()
@@ -37,15 +42,15 @@ def brought(scratch: Scratch, head: str, parent: str, commit: str) -> bool:
         conflicts = _CONFLICT.findall(was[path])
         if path in touched and (not conflicts or conflicts != _CONFLICT.findall(now[path])):
             settled.add(path)
-        elif conflicts and not _had_it_already(scratch, stages):
+        elif conflicts and path not in rewritten and not _had_it_already(scratch, stages):
             return False
-    return bool(settled or merging & touched)
+    return bool(settled or (merging | rewritten) & touched)
 
 
-def _would_add_work(scratch: Scratch, commit: str, merge: TreeMerge) -> bool:
-    if any(change.path not in merge.unmerged for change in scratch.changes(commit, merge.tree)):
+def _would_add_work(scratch: Scratch, commit: str, merge: TreeMerge, rewritten: set[str]) -> bool:
+    if {change.path for change in scratch.changes(commit, merge.tree)} - merge.unmerged.keys() - rewritten:
         return True
-    paths = list(merge.unmerged)
+    paths = [path for path in merge.unmerged if path not in rewritten]
     merged, landed = _read(scratch, merge.tree, paths), _read(scratch, commit, paths)
     texts = [path for path in paths if _CONFLICT.search(merged[path])]
     return any(line_counts(_CONFLICT.sub(b"", merged[path])).keys() - line_counts(landed[path]) for path in texts)
