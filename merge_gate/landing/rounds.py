@@ -201,6 +201,8 @@ class Round:
     def _repair(self, change: Change) -> None:
         """What the agent tried is not kept, so a change that stays broken keeps its own failure."""
         run, failed = self._run, change.state
+        if not change.has_failed_ci and self._needs.state_without_evidence(change):
+            return  # no test would vouch for the repair
         failure = failed_ci(run.workspace, change.target, run.options) if change.has_failed_ci else None
         if change.has_failed_ci and (not failure or failure.base_fails):
             return

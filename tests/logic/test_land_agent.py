@@ -61,6 +61,7 @@ def test_a_culprit_is_repaired_once_the_rest_has_landed_and_is_known_to_have_lan
     assert day.verdicts()["b"] == ("landed", "merged")
 
 
+@pytest.mark.slow
 def test_a_squash_in_which_the_agent_renamed_a_file_does_not_land_again(day):
     day.add("b", {"migrations/0002_coupons.sql": "create table coupons;\n"})
     day.push_to_main({"migrations/0002_tags.sql": "create table tags;\n"})
@@ -72,6 +73,7 @@ def test_a_squash_in_which_the_agent_renamed_a_file_does_not_land_again(day):
     assert day.origin.git("ls-tree", "--name-only", "main:migrations").split() == ["0002_tags.sql", "0003_coupons.sql"]
 
 
+@pytest.mark.slow
 def test_a_resolution_keeps_its_record_and_is_tested_when_the_base_moves_meanwhile(day):
     day.add("b", disputed("b"))
     day.push_to_main(disputed("a"))
@@ -101,6 +103,15 @@ def test_a_change_that_the_agent_cannot_repair_keeps_its_own_failure(day):
     assert change(report, "a")["taskDirective"].startswith("VALIDATION FAILED")
 
 
+def test_no_agent_repairs_a_change_that_no_test_would_let_land(day):
+    day.add("a", {"notes.txt": "<<<<<<< ours\na\n=======\nb\n>>>>>>> theirs\n"})
+    day.test.flags = ()
+    agent = LoggedAgent(day.folder, "echo a b > notes.txt")
+    assert statuses(day.land(*agent.flags)) == {"a": "blocked"}
+    assert agent.starts == 0
+    assert statuses(day.land(*agent.flags, "--allow-untested")) == {"a": "landed"}
+
+
 def test_no_agent_repairs_a_change_where_the_base_fails(day):
     day.add("a", plain("a"))
     day.push_to_main(bad("base"))
@@ -109,6 +120,7 @@ def test_no_agent_repairs_a_change_where_the_base_fails(day):
     assert agent.starts == 0
 
 
+@pytest.mark.slow
 def test_the_policy_holds_for_a_file_that_the_agent_adds(day):
     policy = '[[land.rule]]\nbranches = ["agent/*"]\npaths = ["src/**", "call.txt"]\nauto = true\n'
     day.push_to_main({".merge-gate.toml": policy} | plain("a"))
@@ -132,6 +144,7 @@ def test_the_real_run_lands_what_the_dry_run_showed(day):
     assert f"+{day.show('2.txt')}\n" in dry["agentDiff"]
 
 
+@pytest.mark.slow
 def test_a_resolution_is_remembered_until_it_fails_or_is_replaced(day):
     day.add("b", disputed("b"))
     day.push_to_main(disputed("a"))
@@ -181,6 +194,7 @@ def test_an_agent_that_fails_twice_alike_is_not_started_for_the_rest(day):
     assert change(report, "d")["mustAct"] == "maintainer"
 
 
+@pytest.mark.slow
 def test_an_agent_that_fails_for_one_change_resolves_the_next(day):
     day.each(disputed, "abc")
     report = day.land("--agent", f"if test -e src/b.txt; then exit 1; fi; {AGENT}")
@@ -234,6 +248,7 @@ def test_an_approval_covers_only_work_inside_the_hunks_that_drops_nothing(pulls,
     assert "by the agent" in message_of(pulls, "agent/2")
 
 
+@pytest.mark.slow
 def test_a_pull_request_whose_ci_fails_is_repaired_but_not_for_ever(pulls, github):
     pulls.open(plain("a"))
     agent = LoggedAgent(pulls.test.log.parent, 'grep -q "CI failed" "$MERGE_GATE_TASK_FILE" && echo x > fix-$RUN.txt')

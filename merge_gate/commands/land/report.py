@@ -29,7 +29,7 @@ def report_of_one(run: Run) -> LandReport:
     reasons = [reason.text for reason in state.reasons]
     if isinstance(state, Failed) or change.has_only_a_clash:
         directive = change.directive
-    elif change.judgement and change.judgement.conflicts and not isinstance(state, Testing):
+    elif change.judgement and change.judgement.conflicts and not _is_resolved(state):
         validation = failed_merge(run.options, change.judgement)
         reasons = list(dict.fromkeys([conflicts_with(change.target.base).text, *reasons]))
     record = run.records.open.get(change.id)
@@ -101,6 +101,11 @@ def _change(change: Change, fixing: Mapping[int, "Fixing"]) -> LandedChange:
         actions=_actions(change),
         **fields,
     )
+
+
+def _is_resolved(state: State) -> bool:
+    """Its resolution has been or would be pushed, and waits for checks or an approval."""
+    return isinstance(state, Testing) or bool(state.files and has_cause(state.reasons, Cause.APPROVAL_OUTDATED))
 
 
 def _agent_diff(run: Run) -> str | None:

@@ -45,11 +45,13 @@ def _view_of_all(report: LandAllReport) -> list[Block]:
 def _review(report: LandReport, files: Sequence[ResolvedFile]) -> list[Block]:
     """What a person should look at, and how."""
     blocks: list[Block] = []
-    for file in files:
-        if file.dropped or file.outside_hunks:
-            blocks.append(Paragraph((Mono(file.file_path), f": {how_resolved(file)}")))
+    if notable := [file for file in files if file.dropped or file.outside_hunks]:
+        blocks.append(Heading("Worth a review", "warning"))
+        blocks += [Paragraph((Mono(file.file_path), f": {how_resolved(file)}")) for file in notable]
     if report.agent_diff:
         blocks += [Heading("The agent's edits"), CodeBlock(report.agent_diff.rstrip("\n"), "diff")]
+    if report.revert_command:
+        blocks.append(Paragraph(""))
     if report.show_command:
         blocks += [Paragraph("To see the agent's edits:"), CodeBlock(report.show_command, "sh")]
     if report.revert_command:
