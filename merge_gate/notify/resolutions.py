@@ -103,7 +103,7 @@ def _note(
     workspace: Workspace, conversation: Conversation, target: Target, reasons: Sequence[str], kind: PauseKind | None
 ) -> None:
     head = target.work.head_sha
-    said = shorten(workspace.context.redact("\n".join(reasons)), _REASON_CHARACTERS)
+    said = shorten(_fit_to_publish(workspace, "\n".join(reasons)), _REASON_CHARACTERS)
     note = new_note(UNPUSHED, head, [Heading(("Nothing was pushed on top of ", Mono(head[:7]))), CodeBlock(said)])
     conversation.ensure(with_notes(_only_the_state(CommentState()), [note]))
     state = conversation.state or CommentState()
@@ -111,6 +111,15 @@ def _note(
         problem = state.directive_id if state.head_sha == head else None
         state = paused(state, Pause(kind=kind, head_sha=head, base_sha=target.base.sha, problem=problem, since=now()))
     conversation.edit(_with_first_note(conversation.body_with(state), note))
+
+
+def _fit_to_publish(workspace: Workspace, text: str) -> str:
+    """The agent's command may hold a key that is in no variable, and so cannot be redacted."""
+    from merge_gate.resolving.agent_runs import COMMAND_CHARACTERS  # the rules are slow to load
+
+    if command := getattr(workspace.inputs, "agent", None):
+        text = text.replace(f"`{shorten(command, COMMAND_CHARACTERS)}`", "as given to --agent")
+    return workspace.context.redact(text)
 
 
 def _with_first_note(body: str, note: CommentNote) -> str:

@@ -22,6 +22,7 @@ from merge_gate.resolving.draft import Draft
 from merge_gate.resolving.merge import Merge
 from merge_gate.resolving.tasks import agent_task
 
+COMMAND_CHARACTERS = 300
 _COMPLAINT = re.compile(r"(?i)fail|error|not ok|not found|panic|[●✖]")
 # Temporary folders, numbers of any kind, and the rules that a runner draws around a line.
 _VARYING = re.compile(r"(?<!\S)\W*/\S*/|\b0x\w+|\d+ (passed|skipped|warnings?)|[\d\s=_,.-]")
@@ -100,7 +101,7 @@ def _run(merge: Merge, command: str, root: Path, task: str) -> Ran:
 def _said(merge: Merge, command: str, ran: Ran) -> str:
     """How it ended, with its last words."""
     context = merge.workspace.context
-    said = f"The agent, `{shorten(command, 300)}`, {ran.ending(merge.timeout)}."
+    said = f"The agent, `{shorten(command, COMMAND_CHARACTERS)}`, {ran.ending(merge.timeout)}."
     if ran.status != 0:
         said += context.kept_back(_passed(merge))
     if last_words := context.redact_log(ran.output).strip()[-1000:]:

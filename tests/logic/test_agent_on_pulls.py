@@ -176,9 +176,10 @@ def test_nobody_waits_behind_a_failed_agent_and_a_new_head_does_not_wait_either(
 def test_a_failure_that_no_run_had_asked_for_is_told_by_the_next(project, github, autopilot, resolve):
     project.conflict()
     opt_in(github)
-    resolve(NO_CREDIT)
+    resolve(f"MODEL_KEY=typed-in-place; {NO_CREDIT}")
     autopilot(*LEADS)
     assert woken(github) == []
+    assert "typed-in-place" not in "".join(github.bodies(7))
     assert "no credit left" in calls_for("@acme/leads", github)[0]
 
 
