@@ -167,7 +167,7 @@ def test_the_agent_runs_once_for_each_conflict_and_failure_after_the_rest_has_la
 @pytest.mark.parametrize(("flags", "runs"), [((), 4), (("--attempts", "1"), 2)])
 def test_an_agent_that_fails_has_its_attempts_and_stops_no_other(day, flags, runs):
     day.each(disputed, "abc")
-    report = day.land("--agent", f"test -e src/b.txt || {AGENT}", *flags)
+    report = day.land("--agent", f"if test -e src/b.txt; then echo $$ >> limit.txt; else {AGENT}; fi", *flags)
     assert (statuses(report), report["agentRuns"]) == ({"a": "landed", "c": "landed", "b": "blocked"}, runs)
 
 
