@@ -24,15 +24,14 @@ _START = re.compile(
 _NOT_RUN = re.compile(r"(?ms)\"\"\".*?\"\"\"|'''.*?'''|^[ \t]*/\*.*?\*/|^=begin\b.*?^=end\b|^[ \t]*(?:#(?!\[)|//).*?$")
 _ASSERTS = re.compile(r"(?i)assert|expect|should|raises|require\b|verify|\bt\.(error|fatal|fail|is|ok|true|\w*equal)")
 _SWITCHES_OFF = re.compile(
-    r"""(?mx)
-      \b(?:pytest|mark|unittest|self|this|t|it|test|describe|context|suite)\.
-        (?:[Ss]kip\w*|xfail|importorskip|expectedFailure|todo|only|failing|fails|fixme)\b.*
-    | ^\s*(?:@(?:skip\w*|xfail|expectedFailure|Disabled|Ignore)\b|\#\[(?:ignore|cfg\((?:any\(\)|false)\))|\[Ignore).*
-    | ^\s*(?:x(?:it|test|describe|context)|f(?:it|describe)|skip|pending|GTEST_SKIP)\b\s*(?:[('"].*)?$
-    | .*(?:\bSkipTest\b|markTestSkipped|\b__test__\s*=\s*False|\bskip:\s*true|\bSkip\s*=\s*"|go:build\s+ignore).*
-    | ^\s*if\s*\(?\s*(?:[Ff]alse|0)\s*\)?\s*[:{].*
-    | ^(?:(?:sys\.|process\.)?exit\b[ (]*0?\)?|raise\s+SystemExit(?:\(0?\))?);?$
-    """
+    r"""\b(pytest|mark|unittest|self|this|t|it|test|describe|context|suite)\.
+        ([Ss]kip\w*|xfail|importorskip|expectedFailure|todo|only|failing|fails|fixme)\b
+    | ^\s*(@(skip\w*|xfail|expectedFailure|Disabled|Ignore)\b|\#\[(ignore|cfg\((any\(\)|false)\))|\[Ignore)
+    | ^\s*(x(it|test|describe|context)|f(it|describe)|skip|pending|GTEST_SKIP)\b\s*([('"]|$)
+    | \bSkipTest\b | markTestSkipped | \b__test__\s*=\s*False | \bskip:\s*true | \bSkip\s*=\s*" | go:build\s+ignore
+    | ^\s*if[\s(]+([Ff]alse|0)[\s)]*[:{]
+    | ^((sys\.|process\.)?exit\b[ (]*0?\)?|raise\s+SystemExit(\(0?\))?);?$""",
+    re.VERBOSE,
 )
 
 
@@ -57,9 +56,9 @@ def tests_in(path: str, text: str) -> list[Test]:
     return [Test(name, _body(lines, place)) for place, name in _starts(lines, is_named=bool(is_named))]
 
 
-def switches_in(text: str) -> list[str]:
-    """The lines that keep a test from running, or its failure from counting."""
-    return [line.strip() for line in _SWITCHES_OFF.findall(text)]
+def switches_off(line: str) -> bool:
+    """Whether it keeps a test from running, or its failure from counting."""
+    return bool(_SWITCHES_OFF.search(line.rstrip()))
 
 
 def _starts(lines: Sequence[str], *, is_named: bool) -> Iterator[tuple[int, str]]:

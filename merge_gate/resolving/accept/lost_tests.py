@@ -1,7 +1,7 @@
 """Finds the tests of either side that an answer removes or switches off. One that was renamed or moved is kept."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 from merge_gate.conflicts.hunks import Versions
 from merge_gate.model.line_counts import share_in
@@ -10,7 +10,7 @@ from merge_gate.resolving.accept.dropped import Drop
 from merge_gate.resolving.accept.edits import EditedFile
 from merge_gate.resolving.accept.rewording import meaning_of
 from merge_gate.syntax.lines import as_text
-from merge_gate.syntax.tests import Test, switches_in, tests_in
+from merge_gate.syntax.tests import Test, switches_off, tests_in
 
 
 def find_lost_tests(files: Sequence[EditedFile], *, is_a_rewrite: bool) -> dict[str, list[Drop]]:
@@ -21,17 +21,15 @@ def find_lost_tests(files: Sequence[EditedFile], *, is_a_rewrite: bool) -> dict[
     lacking = _lines(_all(owed)) - _lines(_all(kept))
     known = {(path, test.name) for path, tests in owed.items() for test in tests}
     new = [test for path, tests in kept.items() for test in tests if (path, test.name) not in known]
-    switches = Counter(line for file in files for line in switches_in(as_text(file.text)))
-    switches -= Counter(line for file in files for line in _given_switches(file).elements())
+    moved = {line for file in files if owed[file.path] for line in _given_lines(file) - _stripped(as_text(file.text))}
     lost = {}
     for file in files:
         names = list(_removed(owed[file.path], kept[file.path], new, lacking))
         drops = (
             [Drop("removes these tests, or all that they assert", [name.encode() for name in names])] if names else []
         )
-        added = [line for line in switches_in(as_text(file.text)) if switches[line]]
-        if added and owed[file.path] and not is_a_rewrite:
-            drops.append(Drop("switches tests off", [line.encode() for line in added]))
+        if owed[file.path] and not is_a_rewrite and (switches := _new_switches(file, moved)):
+            drops.append(Drop("switches tests off", [line.encode() for line in switches]))
         if drops:
             lost[file.path] = drops
     return lost
@@ -62,13 +60,20 @@ def _owed(file: EditedFile, *, is_a_rewrite: bool) -> list[Test]:
     return [test for name, test in (branch | remote).items() if name not in removed]
 
 
-def _given_switches(file: EditedFile) -> Counter[str]:
-    branch, _, remote = _versions(file)
-    return Counter(switches_in(branch)) + Counter(switches_in(remote)) - Counter(_unmarked_switches(file))
+def _stripped(text: str) -> Counter[str]:
+    return Counter(map(str.strip, text.split("\n")))
 
 
-def _unmarked_switches(file: EditedFile) -> list[str]:
-    return switches_in(as_text(b"".join(piece for piece in file.pieces if isinstance(piece, bytes))))
+def _given_lines(file: EditedFile) -> Counter[str]:
+    texts = [piece if isinstance(piece, bytes) else piece.branch + piece.remote for piece in file.pieces]
+    return _stripped(as_text(b"".join(texts)))
+
+
+def _new_switches(file: EditedFile, moved: Collection[str]) -> list[str]:
+    """`moved` are the lines that some file has lost."""
+    text = as_text(file.text)
+    new = _stripped(text) - _given_lines(file)
+    return [line for line in text.split("\n") if new[line.strip()] and line.strip() not in moved and switches_off(line)]
 
 
 def _removed(owed: Sequence[Test], kept: Sequence[Test], new: Sequence[Test], lacking: Counter[str]) -> Iterator[str]:
