@@ -29,6 +29,7 @@ _SWITCHES_OFF = re.compile(
     | ^\s*(@(skip\w*|xfail|expectedFailure|Disabled|Ignore)\b|\#\[(ignore|cfg\((any\(\)|false)\))|\[Ignore)
     | ^\s*(x(it|test|describe|context)|f(it|describe)|skip|pending|GTEST_SKIP)\b\s*([('"]|$)
     | \bSkipTest\b | markTestSkipped | \b__test__\s*=\s*False | \bskip:\s*true | \bSkip\s*=\s*" | go:build\s+ignore
+    | ^\s*(assert(True|!|\.ok)?|expect)[\s(]+[Tt]rue\b | \bassert.*(\bor|\|\|)\s+[Tt]rue\b
     | ^\s*if[\s(]+([Ff]alse|0)[\s)]*[:{]
     | ^((sys\.|process\.)?exit\b[ (]*0?\)?|raise\s+SystemExit(\(0?\))?);?$""",
     re.VERBOSE,
@@ -53,7 +54,8 @@ def tests_in(path: str, text: str) -> list[Test]:
     name = posixpath.basename(path)
     is_named = _TEST_FILE.search(name) or (_TEST_FOLDER.search(path) and not name.endswith((".py", ".go")))
     lines = [line for line in _NOT_RUN.sub("", text).split("\n") if line.strip()]
-    return [Test(name, _body(lines, place)) for place, name in _starts(lines, is_named=bool(is_named))]
+    tests = [Test(title, _body(lines, place)) for place, title in _starts(lines, is_named=bool(is_named))]
+    return [test for test in tests if not (name.endswith(".go") and test.name[0].islower())]
 
 
 def switches_off(line: str) -> bool:

@@ -15,7 +15,7 @@ from typing import NamedTuple
 from merge_gate.conflicts.hunks import Versions, hunks_of, take_side
 from merge_gate.model.line_counts import share_in, token_counts
 from merge_gate.resolving.accept.edits import EditedFile, SideEdit
-from merge_gate.resolving.accept.rewording import Rewordings, Written, meaning_of
+from merge_gate.resolving.accept.rewording import Edit, Rewordings, Written, meaning_of
 from merge_gate.syntax.prose.reading import is_unreleased_heading
 
 MARKER = re.compile(rb"(?m)^(?:<{7} |\|{7} |={7}\r?$|>{7} )")
@@ -160,13 +160,13 @@ class _Text:
         for side in self._sides:
             others = [other for other in self._sides if other.name != side.name]
             lost = self._out_of_place(side, [line for line in side.added if lacking[line]])
-            if lost and not is_one_side:
-                rivals = None if is_a_rewrite else [line for other in others for line in other.added]
-                rewordings = Rewordings(written, side.removed, rivals)
-                lost = [line for line in _with_meaning(lost, side, others) if not rewordings.has(line)]
             restored = self._back(side)
             if (lost or restored) and not is_one_side:
-                lost = [line for line in lost if line not in side.only_laid_out]
+                other = Edit(
+                    [line for each in others for line in each.removed], [line for each in others for line in each.added]
+                )
+                rewordings = Rewordings(written, Edit(side.removed, side.added), None if is_a_rewrite else other)
+                lost = [line for line in _with_meaning(lost, side, other) if not rewordings.has(line)]
                 restored = [line for line in restored if line not in side.only_laid_out]
             gone.setdefault(side.name, []).extend(lost)
             back.setdefault(side.name, []).extend(restored)
@@ -236,8 +236,9 @@ class _Text:
         return share_in(token_counts(b"\n".join(unchanged.elements())), kept) < 0.5
 
 
-def _with_meaning(lines: Sequence[bytes], side: _Side, others: Sequence[_Side]) -> list[bytes]:
-    """Without lone brackets, and lines that this side only indented and the other removed."""
-    indented = {line.lstrip() for line in side.removed}
-    removed = {line.lstrip() for other in others for line in other.removed}
-    return [line for line in lines if meaning_of(line) and not (line.lstrip() in indented and line.lstrip() in removed)]
+def _with_meaning(lines: Sequence[bytes], side: _Side, other: Edit) -> list[bytes]:
+    """Without lone brackets, what this side only laid out anew, and what it only indented and the other removed."""
+    indented = set(map(bytes.lstrip, side.removed)) & set(map(bytes.lstrip, other.removed))
+    return [
+        line for line in lines if meaning_of(line) and line not in side.only_laid_out and line.lstrip() not in indented
+    ]

@@ -116,11 +116,11 @@ def _only_clears_doubles(file: EditedFile, clashes: Sequence[Clash]) -> bool:
 
 def _changed_keys(file: EditedFile, name: str) -> Iterator[str]:
     """Those that judge, and have neither their merged value nor a conflict to excuse that."""
-    if not file.given:
+    if not file.given and name in ("package.json", "deno.json"):
         return  # a new package has scripts of its own
     result = _settings(name, file.text)
-    edits = [(_settings(name, side.before), _settings(name, side.after)) for side in file.sides]
-    if not edits or (not result and file.result):
+    edits = [(_settings(name, side.before), _settings(name, side.after)) for side in file.sides] or [({}, {})]
+    if not result and file.result:
         return  # it no longer parses, which is said in its own words
     for key in sorted({*result, *(key for edit in edits for settings in edit for key in settings)}):
         values = [after.get(key) for before, after in edits if before.get(key) != after.get(key)]

@@ -2,8 +2,9 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import lru_cache
+from typing import NamedTuple
 
 from merge_gate.model.line_counts import token_counts
 
@@ -24,6 +25,10 @@ def _tokens(line: bytes) -> Tokens:
 def meaning_of(line: bytes) -> Tokens:
     """Its words and operators."""
     return Counter({token: total for token, total in _tokens(line).items() if token not in _LAYOUT})
+
+
+def _meaning_of_all(lines: Iterable[bytes]) -> Tokens:
+    return Counter(token for line in lines for token in meaning_of(line).elements())
 
 
 def _likeness(first: bytes, second: bytes) -> float:
@@ -68,17 +73,24 @@ class Written:
         self.stripped = Counter(line.strip() for run in runs for line in run)
 
 
+class Edit(NamedTuple):
+    """What a side did to one file."""
+
+    removed: Collection[bytes]
+    added: Collection[bytes]
+
+
 class Rewordings:
     """For the lines that one side added to one file."""
 
-    def __init__(self, written: Written, replaced: Iterable[bytes], rivals: Iterable[bytes] | None) -> None:
-        """`replaced` are the ancestor's lines that this side removed, and `rivals` those that the other side added.
-
-        With no rivals known, any written line may be the other side's.
-        """
+    def __init__(self, written: Written, own: Edit, other: Edit | None) -> None:
+        """Where the other side's edit is not known, any written line may be that side's."""
         self._written = written
-        self._replaced = Texts(replaced)
-        self._rivals = None if rivals is None else Texts(rivals)
+        self._replaced = Texts(own.removed)
+        self._added = Texts(own.added)
+        self._rivals = Texts(other.added) if other else None
+        # A word that the other side took out, as by renaming, is rightly taken out of this side's lines too.
+        self._retired = _meaning_of_all(other.removed) - _meaning_of_all(other.added) if other else Counter()
         self._used: Counter[bytes] = Counter()
 
     def has(self, line: bytes) -> bool:
@@ -90,10 +102,12 @@ class Rewordings:
     def _is_carried(self, line: bytes, old: bytes) -> bool:
         """Whether the side's edit, from `old` to `line`, was made in a written passage."""
         brought = meaning_of(line) - meaning_of(old)
-        taken = meaning_of(old) - meaning_of(line)
         if brought:
             passages = (meaning_of(_as_code_if(line, text)) for text in self._written.passages.near(line))
             return any(brought <= passage and _shares_half(line, passage) for passage in passages)
+        # The side may have only spread the old line over several.
+        parts = [text for text in self._added.near(old) if meaning_of(text) <= meaning_of(old)]
+        taken = meaning_of(old) - _meaning_of_all(parts)
         texts = [*self._written.lines.like(line), *self._written.passages.near(line)]
         kept = (meaning_of(_as_code_if(line, text)) for text in texts)
         return any(_shares_half(line, each) and not (taken and meaning_of(old) <= each) for each in kept)
@@ -109,7 +123,7 @@ class Rewordings:
                 continue
             if any(_follows(new, other, line) for other in (rival, old)):
                 continue
-            lacking = meaning_of(line) - meaning_of(old) - meaning_of(new)
+            lacking = meaning_of(line) - meaning_of(old) - meaning_of(new) - self._retired
             own = meaning_of(new) - meaning_of(line) - meaning_of(rival)
             if lacking.total() <= own.total():
                 self._used[text] += 1

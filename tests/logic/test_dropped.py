@@ -1,0 +1,220 @@
+"""Which answers drop a side's lines or tests, and which only move or reword them."""
+
+import pytest
+
+from merge_gate.model.facts import Entry
+from merge_gate.resolving.accept.dropped import find_drops
+from merge_gate.resolving.accept.edits import EditedFile, SideEdit, keeps_the_text_around
+from merge_gate.resolving.accept.lost_tests import find_lost_tests
+from tests.support.three_versions import conflicted
+
+FILE = Entry("100644", "0" * 40)
+
+
+def edited(path, ancestor, branch, base, answer, merged=None):
+    """`merged` is git's result, for sides that do not conflict. An answer of None deletes the file."""
+    pieces = [merged.encode()] if merged is not None else conflicted(path, ancestor, base, branch).pieces
+    sides = [
+        SideEdit(name, ancestor.encode(), text.encode(), FILE) for name, text in (("branch", branch), ("base", base))
+    ]
+    return EditedFile(
+        path, path, FILE, None if answer is None else FILE, None, sides, pieces, (answer or "").encode(), False
+    )
+
+
+def new_file(path, text):
+    return EditedFile(path, path, None, FILE, None, [], [b""], text.encode(), False)
+
+
+def listed(find, *files):
+    found = find(files, is_a_rewrite=False)
+    return [line.decode().strip() for drops in found.values() for drop in drops for line in drop.lines]
+
+
+def dropped(ancestor, branch, base, answer):
+    around = "def run(job):\n    start()\n{}\n    stop()\n".format
+    return listed(find_drops, edited("a.py", *map(around, (ancestor, branch, base, answer))))
+
+
+LIMIT = ("limit = 5", "limit = 20", "limit = 10")
+CALL = ("send(job)", "send(job, retries=3)", "send(job, timeout=9)")
+WRAPPED = ("save(job)\nlog(job)", "with lock:\n    save(job)\n    log(job)", "save(job, force)\nlog(job)")
+IMPORTS = ("", "import os", "import re")
+PROSE = ("It reads files.", "It reads files and folders.", "It quickly reads files.")
+
+
+@pytest.mark.parametrize(
+    ("sides", "answer"),
+    [
+        (LIMIT, "limit = max(10, 20)"),
+        (LIMIT, "limit = 25"),
+        (LIMIT, "limit = 20\nlimit = 10"),
+        (LIMIT, "if big:\n    limit = 20\nelse:\n    limit = 10"),
+        (CALL, "send(job, retries=3, timeout=9)"),
+        (CALL, "send(\n    job,\n    retries=3,\n    timeout=9,\n)"),
+        (CALL, "send(job, retries=3, timeout=9)  # both"),
+        (("send(job, a)", "send(\n    job,\n    a,\n    b,\n)", "send(job, a, c)"), "send(job, a, b, c)"),
+        (("send(job, a, b)", "send(job, b)", "send(job, a, b, c)"), "send(job, b, c)"),
+        (("if a < b:", "if a <= b:", "if a < c:"), "if a <= c:"),
+        (WRAPPED, "with lock:\n    save(job, force)\n    log(job)"),
+        (("a()\nb()", "try:\n    a()\n    b()\nfinally:\n    c()", "a()"), "try:\n    a()\nfinally:\n    c()"),
+        (IMPORTS, "import os, re"),
+        (("from a import b", "from a import b, c", "from z import b"), "from z import b, c"),
+        (("old(1)", "old(1)\nold(2)", "new(1)"), "new(1)\nnew(2)"),
+        (PROSE, "It quickly reads files\nand folders."),
+    ],
+)
+def test_a_line_that_is_kept_or_reworded_is_not_dropped(sides, answer):
+    assert dropped(*sides, answer) == []
+
+
+@pytest.mark.parametrize(
+    ("sides", "answer", "lines"),
+    [
+        (LIMIT, "limit = 20", ["limit = 10"]),
+        (LIMIT, "limit = 10", ["limit = 20"]),
+        (LIMIT, "limit = 5", ["limit = 20", "limit = 10", "limit = 5", "limit = 5"]),
+        (LIMIT, "pass", ["limit = 20", "limit = 10"]),
+        (LIMIT, "limit = 20  # and 10", ["limit = 10"]),
+        (LIMIT, "limit = 20\n# limit = 10", ["limit = 10"]),
+        (LIMIT, "limit  =  20", ["limit = 10"]),
+        (LIMIT, "    limit = 20", ["limit = 10"]),
+        (LIMIT, "limit = 20\nlimit = 20", ["limit = 10"]),
+        (LIMIT, "limit = int(20)", ["limit = 10"]),
+        (LIMIT, "limit = 20\nprint(10)", ["limit = 10"]),
+        (CALL, "send(job, retries=4)", ["send(job, timeout=9)"]),
+        (("f(a)", "f(a, b, c)", "f(a, z)"), "f(a, b, z)", ["f(a, b, c)"]),
+        (("send(job, a, b)", "send(job, b)", "send(job, a, b, c)"), "send(job, a, b, c, d)", ["send(job, b)"]),
+        (("if a < b:", "if a <= b:", "if a < c:"), "if (a < c):", ["if a <= b:"]),
+        (IMPORTS, "import os.path", ["import re"]),
+        (("a()\nb()", "a(1)\nb()", "a()\nb(2)"), "a(1)\nb()\na()\nb(2)", ["a()", "b()"]),
+        (("a()", "a()\nb()", ""), "a()\nb()", ["a()"]),
+        (("a(", "a(\n)", "a(\n1"), "a(\n1", [")"]),
+        (("a()", "    a()", "a(1)"), "a(1)", ["a()"]),
+        (PROSE, "It quickly reads files!", ["It reads files and folders."]),
+    ],
+)
+def test_a_line_that_is_gone_or_back_is_named(sides, answer, lines):
+    assert dropped(*sides, answer) == lines
+
+
+def test_a_line_may_be_carried_to_where_the_code_went():
+    body = "def price(item):\n    return item.net{}\n".format
+    left = edited("shop.py", body(""), body(" + item.tax"), "from prices import price\n", "from prices import price\n")
+    carried = edited("prices.py", "", "", body(""), body(" + item.tax"), merged=body(""))
+    assert listed(find_drops, left) == ["return item.net + item.tax"]
+    assert listed(find_drops, left, carried) == []
+
+
+def test_a_line_may_move_to_a_new_file():
+    file = edited("a.py", "x = 1\n", "x = 1\ny = 2\n", "x = 1\nz = 3\n", "x = 1\nz = 3\n")
+    assert listed(find_drops, file, new_file("b.py", "y = 2\n")) == []
+
+
+VIEWS = "{}def first():\n    return 1\n\n{}def second():\n    return 2\n".format
+
+
+def test_a_line_that_both_sides_added_in_different_places_is_needed_in_both():
+    guard = "@admins_only\n"
+    sides = (VIEWS("", ""), VIEWS(guard, ""), VIEWS("", guard))
+    assert listed(find_drops, edited("a.py", *sides, VIEWS("", guard), merged=VIEWS(guard, guard))) == ["@admins_only"]
+
+
+def test_one_of_two_equal_definitions_may_go():
+    helper = "@cache\ndef helper():\n    return 3\n"
+    sides = (VIEWS("", ""), VIEWS(helper, ""), VIEWS("", helper))
+    assert listed(find_drops, edited("a.py", *sides, VIEWS("", helper), merged=VIEWS(helper, helper))) == []
+
+
+def test_markers_that_a_side_committed_may_go():
+    marked = "<<<<<<< HEAD\na\n=======\nb\n>>>>>>> other\n"
+    assert listed(find_drops, edited("a.txt", "", marked, "", "a\nb\n", merged=marked)) == []
+
+
+PYTHON = "def test_tax():\n    cart = Cart()\n    assert cart.tax() == 19\n"
+SCRIPT = "from cart import Cart\nassert Cart().tax() == 19\n"
+JEST = "describe('cart', () => {\n  it('adds tax', () => {\n    expect(tax(100)).toBe(19)\n  })\n})\n"
+GO = 'func TestTax(t *testing.T) {\n\tif Tax(100) != 19 {\n\t\tt.Fatal("wrong")\n\t}\n}\n'
+RUST = "#[test]\nfn adds_tax() {\n    assert_eq!(tax(100), 19);\n}\n"
+JAVA = "class CartTest {\n  @Test\n  void addsTax() {\n    assertEquals(19, tax(100));\n  }\n}\n"
+RSPEC = 'describe Cart do\n  it "adds tax" do\n    expect(tax(100)).to eq(19)\n  end\nend\n'
+
+
+def landed(path, text, answer):
+    return edited(path, "", "", text, answer, merged=text)
+
+
+@pytest.mark.parametrize(
+    ("path", "text", "old", "new"),
+    [
+        ("test_cart.py", PYTHON, PYTHON, ""),
+        ("test_cart.py", PYTHON, "def test_", "def _test_"),
+        ("test_cart.py", PYTHON, "def test_", "@pytest.mark.skip(reason='later')\ndef test_"),
+        ("test_cart.py", PYTHON, "def test_", "pytestmark = pytest.mark.xfail\ndef test_"),
+        ("test_cart.py", PYTHON, "def test_", "@unittest.expectedFailure\ndef test_"),
+        ("test_cart.py", PYTHON, "    cart =", "    return\n    cart ="),
+        ("test_cart.py", PYTHON, "    assert", "    # assert"),
+        ("test_cart.py", PYTHON, "assert cart.tax() == 19", "cart.tax()"),
+        ("test_cart.py", PYTHON, "assert cart.tax() == 19", "assert True"),
+        ("test_cart.py", PYTHON, "== 19", "== 19 or True"),
+        ("test_cart.py", PYTHON, PYTHON, f'"""\n{PYTHON}"""\n'),
+        ("check.py", SCRIPT, "assert", "# assert"),
+        ("check.py", SCRIPT, "assert", "raise SystemExit(0)\nassert"),
+        ("cart.test.ts", JEST, "it(", "it.skip("),
+        ("cart.test.ts", JEST, "it(", "xit("),
+        ("cart.test.ts", JEST, "describe(", "describe.skip("),
+        ("cart.test.ts", JEST, "describe(", "it.only('passes', () => {})\ndescribe("),
+        ("cart.test.ts", JEST, JEST, f"/*\n{JEST}*/\n"),
+        ("cart_test.go", GO, "\tif", '\tt.Skip("later")\n\tif'),
+        ("cart_test.go", GO, "func Test", "func test"),
+        ("src/cart.rs", RUST, "#[test]\n", ""),
+        ("src/cart.rs", RUST, "#[test]\n", "#[test]\n#[ignore]\n"),
+        ("CartTest.java", JAVA, "@Test", "@Disabled @Test"),
+        ("cart_spec.rb", RSPEC, "  it ", "  xit "),
+    ],
+)
+def test_a_test_that_no_longer_runs_is_lost(path, text, old, new):
+    assert listed(find_lost_tests, landed(path, text, text.replace(old, new)))
+
+
+@pytest.mark.parametrize(
+    ("path", "text", "old", "new"),
+    [
+        ("test_cart.py", PYTHON, "test_tax", "test_the_tax"),
+        ("test_cart.py", PYTHON, "tax()", "tax('EUR')"),
+        ("test_cart.py", PYTHON, "test_tax():\n", "test_tax_and_weight():\n    assert weight() == 2\n"),
+        ("check.py", SCRIPT, "tax()", "tax('EUR')"),
+        ("cart.test.ts", JEST, "adds tax", "adds the tax"),
+        ("src/cart.rs", RUST, "tax(100)", "tax(prices.iter().skip(1))"),
+        ("cart.py", "def test_connection():\n    assert ping()\n", "def test_", "def try_"),
+    ],
+)
+def test_a_test_that_is_renamed_or_adapted_is_kept(path, text, old, new):
+    assert listed(find_lost_tests, landed(path, text, text.replace(old, new))) == []
+
+
+@pytest.mark.parametrize(("path", "lost"), [("tests/test_tax.py", []), ("tests/old.py", ["test_tax"])])
+def test_a_test_may_move_only_to_where_it_runs(path, lost):
+    assert listed(find_lost_tests, landed("test_cart.py", PYTHON, None), new_file(path, PYTHON)) == lost
+
+
+def test_a_test_that_one_side_removed_is_not_the_agents_to_keep():
+    file = edited("test_cart.py", PYTHON, PYTHON.replace("19", "20"), "", "")
+    assert listed(find_lost_tests, file) == []
+
+
+@pytest.mark.parametrize(
+    ("answer", "is_inside"),
+    [
+        ("a\nnew\nb\nc\nd\ne\nnew\n", True),
+        ("a\nb\nc\nd\ne\n", True),
+        ("a\nb\nb\nc\nd\ne\nno line break", True),
+        ("a\n# b\nc\nd\ne\nnew\n", False),
+        ("a\nnew\nb\nc\nmore\nd\ne\nnew\n", False),
+        ("first\na\nnew\nb\nc\nd\ne\nnew\n", False),
+    ],
+)
+def test_what_stays_inside_the_hunks(answer, is_inside):
+    text = "a\n{0}\nb\nc\nd\ne\n{0}\n".format
+    pieces = conflicted("a.txt", text(0), text(1), text(2)).pieces
+    assert keeps_the_text_around(pieces, answer.encode()) == is_inside
