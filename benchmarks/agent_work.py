@@ -66,14 +66,15 @@ class Result(NamedTuple):
 
 
 def conflicted_merges(repository: Repository) -> list[Merge]:
-    merges = []
+    """One for each tree, since a clone may hold its history twice."""
+    merges = {}
     for merge in repository.merges():
         if repository.run("git", "merge-tree", merge.branch, merge.base, ok=(0, 1, 128)).returncode != 1:
             continue
         if TAKES_IN_THE_BASE.search(repository.git("log", "-1", "--format=%s", merge.sha)):
             merge = Merge(merge.sha, merge.branch, merge.base)
-        merges.append(merge)
-    return merges
+        merges[repository.git("rev-parse", f"{merge.sha}^{{tree}}")] = merge
+    return list(merges.values())
 
 
 def resolve(repository: Repository, merge: Merge, **flags: object) -> ResolveReport | str:

@@ -36,6 +36,10 @@ _WHAT_YOU_MAY_DO = (
     "both sides running. If a line that a side added has to go, or one that it removed has to come back, add "
     f"`PATH: REASON` for that file to {DROPPED_FILE}. Moving or rewording a line needs no reason."
 )
+_UNDONE = (
+    f"Where landed work is taken back, {BRANCH_DIFF} and {BASE_DIFF} have its lines. Put them back, and add "
+    f"`PATH: REASON` to {DROPPED_FILE} for what that undoes of the branch."
+)
 _CHOICES = (
     f"## Conflicts without markers\n{CHOICES_FILE} lists them. Decide each by editing, moving or deleting its "
     "files, or else replace the `?` on its line with one word: `branch` or `base` takes that side's version "
@@ -88,6 +92,8 @@ class AgentTask:
         ]
         if faults := Faults(findings, validation).describe(_DETAIL):
             parts.append(f"## Fix this first\nThe files as they stand failed a check. {KEEP_THE_CHECKS}\n{faults}")
+        if validation and validation.status_of("undone") == "failed":
+            parts.append(_UNDONE)
         if restored:
             parts.append(
                 f"These are again as you first got them: {one_line(some_of(restored, 20))}. Do without that edit."

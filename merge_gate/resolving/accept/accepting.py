@@ -86,6 +86,7 @@ def judge_files(merge: Merge, draft: Draft, answer: Answer, refused: Mapping[str
     findings += _secrets_in_reasons(merge, answer)
     to_restore = [name for file in files if refused.keys() & file.names for name in (file.old_path, file.path)]
     edited = [_as_resolved(answer, file, path) for file in files for path in dict.fromkeys((file.old_path, file.path))]
+    edited += _only_explained(merge, answer, files)
     return Checked(answer.tree, findings, None, answer, edited, sorted({*refused, *to_restore}))
 
 
@@ -112,6 +113,14 @@ def _as_resolved(answer: Answer, file: EditedFile, path: str) -> ResolvedFile:
     is_chosen = reason and answer.reasons.keys().isdisjoint(file.names)
     is_outside = file.is_outside_hunks and not (is_chosen or answer.is_a_rewrite)
     return ResolvedFile(file_path=valid_unicode(path), resolved_by="agent", dropped=reason, outside_hunks=is_outside)
+
+
+def _only_explained(merge: Merge, answer: Answer, files: Sequence[EditedFile]) -> Iterator[ResolvedFile]:
+    """Git's own merge can take back a commit of the base. If that is right, the agent says why, and edits nothing."""
+    edited = {name for file in files for name in file.names}
+    for path, reason in answer.reasons.items():
+        if path not in edited and path in merge.trial.branch.touched:
+            yield ResolvedFile(file_path=valid_unicode(path), resolved_by="agent", dropped=reason)
 
 
 def _undeclared(

@@ -208,8 +208,11 @@ class _Text:
         if not doubtful:
             return list(lines)
         lost = set()
+        new_places = side.places - side.old_places
+        has_new_place = {line for _, line in new_places}
         for (owner, line), total in side.places.items():
-            if line not in doubtful or self._places[owner, line] >= total:
+            is_an_old_place = line in has_new_place and (owner, line) not in new_places
+            if line not in doubtful or is_an_old_place or self._places[owner, line] >= total:
                 continue
             has_owner = not owner or self._lines[owner]
             if has_owner or self._lines[line] < side.lines[line]:
