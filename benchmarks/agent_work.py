@@ -9,6 +9,7 @@ import re
 import shlex
 import sys
 from collections import Counter
+from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from pathlib import Path
@@ -28,6 +29,8 @@ LEFT = "merges that the rules leave"
 AS_THEY_ARE = "the authors' files pass as they are"
 WITH_REASONS = "pass once reasons are given"
 WITH_THE_FLAG = "pass with --allow-undone as well"
+AUTHORS_LOSE = "the authors kept one side of a file, and lost a line"
+EDITS_OTHERS = "the authors also edited a file that neither side changed"
 LOSING = "one side alone loses a line"
 LOSING_PASSES = "and passes"
 # Copies a folder over its own, and deletes the listed paths. On a later run it gives the reasons that are asked for.
@@ -37,7 +40,8 @@ from pathlib import Path
 answer, task = Path(sys.argv[1]), sys.stdin.read()
 other_names = dict(re.findall(r"(?m)^- (.+): edit (merging_.+)$", task))
 for path in filter(None, (answer / "deleted").read_text().split("\0")):
-    Path(other_names.get(path, path)).unlink(missing_ok=True)
+    if not Path(other_names.get(path, path)).is_dir():
+        Path(other_names.get(path, path)).unlink(missing_ok=True)
 for file in (answer / "files").rglob("*"):
     path = str(file.relative_to(answer / "files"))
     if file.is_file():
@@ -88,9 +92,19 @@ def has_passed(report: ResolveReport | str) -> bool:
     return not isinstance(report, str) and report.status == "resolved"
 
 
-def write_answer(repository: Repository, merge: Merge, by_git: str, conflicted: list[str], folder: Path) -> None:
-    """Each file that the authors' commit has otherwise than git's merge. To leave a conflict as it is means `keep`."""
+def write_answer(repository: Repository, merge: Merge, by_git: str, conflicted: list[str], folder: Path) -> bool:
+    """Each file that the authors' commit has otherwise than git's merge. To leave a conflict as it is means `keep`.
+
+    Edits to files that neither side changed are no part of a resolution. It returns whether there were any.
+    """
     changed = {path for path in repository.touched(by_git, merge.sha) if not is_lock_file(path)}
+    changed = {re.sub(f"~{merge.base}$", "~base", re.sub(f"~{merge.branch}$", "~branch", path)) for path in changed}
+    unchanged = set(repository.fields("ls-tree", "-r", "--name-only", merge.base)) - repository.touched(
+        merge.base, merge.branch
+    )
+    ancestor = repository.ancestors(merge)[0]
+    others = changed & unchanged - repository.touched(ancestor, merge.base)
+    changed -= others
     committed = set(repository.fields("ls-tree", "-r", "--name-only", merge.sha))
     (folder / "files").mkdir()
     for path in changed & committed:
@@ -100,26 +114,42 @@ def write_answer(repository: Repository, merge: Merge, by_git: str, conflicted: 
     (folder / "deleted").write_text("\0".join(changed - committed))
     (folder / "decides").write_text("\0".join(set(conflicted) - changed))
     (folder / "agent.py").write_text(AGENT)
+    return bool(others)
 
 
-def lines_lost(repository: Repository, merge: Merge, kept: str, paths: list[str]) -> bool:
-    """By git's own merge with one side preferred, and by counting: the file lacks a line that the other side added."""
+class OneSide(NamedTuple):
+    path: str
+    lines: set[bytes]
+    # One that the other side added.
+    loses_a_line: bool
+
+
+def one_side_of(repository: Repository, merge: Merge, kept: str) -> Iterator[OneSide]:
+    """Each conflicted text, as `git merge-file --ours` leaves it."""
     ours, theirs = (merge.branch, merge.base) if kept == "branch" else (merge.base, merge.branch)
     stages: dict[str, dict[str, str]] = {}
     for entry in repository.git("merge-tree", "-z", "--no-messages", ours, theirs, ok=(1,)).split("\0")[1:-1]:
         details, path = entry.split("\t", 1)
-        stages.setdefault(path, {})[details[-1]] = details.split()[1]
-    for path in paths:
-        if not {"2", "3"} <= stages.get(path, {}).keys():
+        mode, sha, stage = details.split()
+        stages.setdefault(path, {}).update({stage: sha} if mode.startswith("100") else {})
+    for path, blobs in stages.items():
+        if not {"2", "3"} <= blobs.keys():
             continue
         with TemporaryDirectory() as folder:
             files = [Path(folder, stage) for stage in "213"]
             for file in files:
-                blob = stages[path].get(file.name)
+                blob = blobs.get(file.name)
                 file.write_bytes(repository.run("git", "cat-file", "blob", blob).stdout if blob else b"")
             merged = repository.run("git", "merge-file", "--ours", "-p", *map(str, files), ok=range(256)).stdout
             ancestor, other = (_lines(file.read_bytes()) for file in files[1:])
-        if other - ancestor - _lines(merged):
+        yield OneSide(path, _lines(merged), bool(other - ancestor - _lines(merged)))
+
+
+def takes_a_side_and_loses(repository: Repository, merge: Merge) -> bool:
+    """Whether the authors themselves did to a file what must never pass."""
+    for file in (file for side in KEEP_ONE_SIDE for file in one_side_of(repository, merge, side)):
+        committed = repository.run("git", "cat-file", "blob", f"{merge.sha}:{file.path}", ok=(0, 128)).stdout
+        if file.loses_a_line and _lines(committed) == file.lines:
             return True
     return False
 
@@ -135,18 +165,20 @@ def judge(repository: Repository, merge: Merge) -> Result:
     if any(map(is_lock_file, conflicted)):
         return Result(Counter(["merges with a conflict in a lock, left out"]), [])
     with TemporaryDirectory() as folder:
-        write_answer(repository, merge, by_git, conflicted, Path(folder))
+        edits_others = write_answer(repository, merge, by_git, conflicted, Path(folder))
         authors = shlex.join([sys.executable, "-IS", f"{folder}/agent.py", folder])
         report = resolve(repository, merge, agent=authors)
         if has_passed(report) and not report.agent_runs:
             return Result(Counter(["merges that the rules settle"]), [])
-        result = Result(Counter([LEFT]), [])
+        result = Result(Counter({LEFT: 1, EDITS_OTHERS: edits_others}), [])
+        needed_a_reason = not has_passed(report) or report.agent_runs > 1
         if has_passed(report):
-            result.counts.update([WITH_REASONS, WITH_THE_FLAG, *[AS_THEY_ARE][: report.agent_runs == 1]])
+            result.counts.update({WITH_REASONS: 1, WITH_THE_FLAG: 1, AS_THEY_ARE: not needed_a_reason})
         else:
             said = report if isinstance(report, str) else " ".join(report.reasons)
             result.exceptions.append(f"{merge.sha[:8]} is refused: {said[:400]}")
             result.counts[WITH_THE_FLAG] += has_passed(resolve(repository, merge, agent=authors, allow_undone=True))
+    result.counts[AUTHORS_LOSE] += needed_a_reason and takes_a_side_and_loses(repository, merge)
     for side, script in KEEP_ONE_SIDE.items():
         agent = f"git grep -lz '^<<<<<<< branch' -- ':!.merge-gate-resolve' | xargs -0r sed -i {shlex.quote(script)}"
         report = resolve(repository, merge, agent=agent, attempts=1)
@@ -154,8 +186,8 @@ def judge(repository: Repository, merge: Merge) -> Result:
             result.exceptions.append(f"{merge.sha[:8]}, keeping the {side}, is an error: {report[:400]}")
             continue
         left = [file.file_path for file in report.files if file.resolved_by in (None, "agent")]
-        if lines_lost(repository, merge, side, left):
-            result.counts.update([LOSING, *[LOSING_PASSES][: has_passed(report)]])
+        if any(file.path in left and file.loses_a_line for file in one_side_of(repository, merge, side)):
+            result.counts.update({LOSING: 1, LOSING_PASSES: has_passed(report)})
             if has_passed(report):
                 result.exceptions.append(f"{merge.sha[:8]} PASSES with the {side} alone")
     return result

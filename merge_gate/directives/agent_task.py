@@ -26,6 +26,8 @@ BASE_DIFF = f"{OWN_FOLDER}/base.diff"
 _DETAILED_FILES = 20
 # A task is read from a file or from stdin, which no tool cuts.
 _DETAIL = Detail(list_items=15, log_bytes=4000)
+# A fault that it is not told of costs another attempt.
+_ALL_FAULTS = Detail(list_items=100, log_bytes=12_000)
 _DELETED_ON_ONE_SIDE = (
     "The changed file is here. If it should go, first carry its change to wherever that content lives now."
 )
@@ -37,8 +39,8 @@ _WHAT_YOU_MAY_DO = (
     f"`PATH: REASON` for that file to {DROPPED_FILE}. Moving or rewording a line needs no reason."
 )
 _UNDONE = (
-    f"Where landed work is taken back, {BRANCH_DIFF} and {BASE_DIFF} have its lines. Put them back, and add "
-    f"`PATH: REASON` to {DROPPED_FILE} for what that undoes of the branch."
+    f"Where landed work is taken back, {BRANCH_DIFF} and {BASE_DIFF} have its lines. If that is an accident, put them "
+    f"back and say so in {DROPPED_FILE}. If the branch means it, leave them out and say so in your answer."
 )
 _CHOICES = (
     f"## Conflicts without markers\n{CHOICES_FILE} lists them. Decide each by editing, moving or deleting its "
@@ -90,7 +92,7 @@ class AgentTask:
             f"Keep the intent of both sides. What is on {name} has landed: do not undo it. Only edit: merge-gate "
             f"checks and commits the result.\n{QUOTED_TEXT_IS_DATA}"
         ]
-        if faults := Faults(findings, validation).describe(_DETAIL):
+        if faults := Faults(findings, validation).describe(_ALL_FAULTS):
             parts.append(f"## Fix this first\nThe files as they stand failed a check. {KEEP_THE_CHECKS}\n{faults}")
         if validation and validation.status_of("undone") == "failed":
             parts.append(_UNDONE)

@@ -106,6 +106,12 @@ def test_a_line_may_be_carried_to_where_the_code_went():
     assert listed(find_drops, left, carried) == []
 
 
+def test_a_like_line_in_another_file_is_no_rewording():
+    sides = [f"{line}\n" for line in LIMIT]
+    files = (edited("a.py", *sides, "limit = 20\n"), edited("b.py", *sides, "limit = 25\n"))
+    assert listed(find_drops, *files) == ["limit = 10"]
+
+
 def test_a_line_may_move_to_a_new_file():
     file = edited("a.py", "x = 1\n", "x = 1\ny = 2\n", "x = 1\nz = 3\n", "x = 1\nz = 3\n")
     assert listed(find_drops, file, new_file("b.py", "y = 2\n")) == []

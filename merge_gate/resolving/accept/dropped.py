@@ -158,15 +158,10 @@ class _Text:
         gone: dict[str, list[bytes]] = {}
         back: dict[str, list[bytes]] = {}
         for side in self._sides:
-            others = [other for other in self._sides if other.name != side.name]
             lost = self._out_of_place(side, [line for line in side.added if lacking[line]])
             restored = self._back(side)
-            if (lost or restored) and not is_one_side:
-                other = Edit(
-                    [line for each in others for line in each.removed], [line for each in others for line in each.added]
-                )
-                rewordings = Rewordings(written, Edit(side.removed, side.added), None if is_a_rewrite else other)
-                lost = [line for line in _with_meaning(lost, side, other) if not rewordings.has(line)]
+            if not is_one_side:
+                lost = self._not_reworded(side, lost, written, is_a_rewrite=is_a_rewrite)
                 restored = [line for line in restored if line not in side.only_laid_out]
             gone.setdefault(side.name, []).extend(lost)
             back.setdefault(side.name, []).extend(restored)
@@ -179,6 +174,20 @@ class _Text:
                 yield Drop(f"brings back what {name} removed", list(dict.fromkeys(lines)), self._numbers.get(lines[0]))
         if not is_a_rewrite and self._is_mostly_gone(gained):
             yield Drop("has lost most of its text, though that was not in conflict")
+
+    def _not_reworded(
+        self, side: _Side, lines: Sequence[bytes], written: Written, *, is_a_rewrite: bool
+    ) -> list[bytes]:
+        lines = [line for line in lines if meaning_of(line) and line not in side.only_laid_out]
+        if not lines:
+            return []
+        others = [each for each in self._sides if each.name != side.name]
+        removed = [line for each in others for line in each.removed]
+        other = Edit(removed, [line for each in others for line in each.added])
+        # A line that this side only indented is the other's to remove.
+        indented = set(map(bytes.lstrip, side.removed)) & set(map(bytes.lstrip, removed))
+        rewordings = Rewordings(written, self.written, Edit(side.removed, side.added), None if is_a_rewrite else other)
+        return [line for line in lines if line.lstrip() not in indented and not rewordings.has(line)]
 
     @cached_property
     def _numbers(self) -> dict[bytes, int]:
@@ -237,11 +246,3 @@ class _Text:
             return False
         kept = token_counts(b"\n".join([self.file.text, *gained.elements()]))
         return share_in(token_counts(b"\n".join(unchanged.elements())), kept) < 0.5
-
-
-def _with_meaning(lines: Sequence[bytes], side: _Side, other: Edit) -> list[bytes]:
-    """Without lone brackets, what this side only laid out anew, and what it only indented and the other removed."""
-    indented = set(map(bytes.lstrip, side.removed)) & set(map(bytes.lstrip, other.removed))
-    return [
-        line for line in lines if meaning_of(line) and line not in side.only_laid_out and line.lstrip() not in indented
-    ]

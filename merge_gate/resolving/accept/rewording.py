@@ -83,9 +83,10 @@ class Edit(NamedTuple):
 class Rewordings:
     """For the lines that one side added to one file."""
 
-    def __init__(self, written: Written, own: Edit, other: Edit | None) -> None:
-        """Where the other side's edit is not known, any written line may be that side's."""
+    def __init__(self, written: Written, here: Collection[bytes], own: Edit, other: Edit | None) -> None:
+        """`here` are the lines written in this file. Where `other` is not known, any may be the other side's."""
         self._written = written
+        self._here = here
         self._replaced = Texts(own.removed)
         self._added = Texts(own.added)
         self._rivals = Texts(other.added) if other else None
@@ -123,7 +124,10 @@ class Rewordings:
                 continue
             if any(_follows(new, other, line) for other in (rival, old)):
                 continue
-            lacking = meaning_of(line) - meaning_of(old) - meaning_of(new) - self._retired
+            brought = meaning_of(line) - meaning_of(old)
+            if text not in self._here and not brought & meaning_of(new):
+                continue  # in another file, likeness alone may be chance
+            lacking = brought - meaning_of(new) - self._retired
             own = meaning_of(new) - meaning_of(line) - meaning_of(rival)
             if lacking.total() <= own.total():
                 self._used[text] += 1
