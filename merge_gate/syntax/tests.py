@@ -21,7 +21,11 @@ _START = re.compile(
       | (?P<assertion>assert\b.*)""",
     re.VERBOSE,
 )
-_NOT_RUN = re.compile(r"(?ms)\"\"\".*?\"\"\"|'''.*?'''|^[ \t]*/\*.*?\*/|^=begin\b.*?^=end\b|^[ \t]*(?:#(?!\[)|//).*?$")
+# Comments, and strings that may span lines at any indent.
+_NOT_RUN = re.compile(
+    r"(?ms)\"\"\".*?\"\"\"|'''.*?'''|\br#\".*?\"#|(?P<quoted>`[^`\n]*`)|(?<![\"'])`[^`]*`"
+    r"|^[ \t]*/\*.*?\*/|^=begin\b.*?^=end\b|^[ \t]*(#(?!\[)|//).*?$"
+)
 _ASSERTS = re.compile(r"(?i)assert|expect|should|raises|require\b|verify|\bt\.(error|fatal|fail|is|ok|true|\w*equal)")
 _SWITCHES_OFF = re.compile(
     r"""\b(pytest|mark|unittest|self|this|t|it|test|describe|context|suite)\.
@@ -53,7 +57,7 @@ def tests_in(path: str, text: str) -> list[Test]:
         return []
     name = posixpath.basename(path)
     is_named = _TEST_FILE.search(name) or (_TEST_FOLDER.search(path) and not name.endswith((".py", ".go")))
-    lines = [line for line in _NOT_RUN.sub("", text).split("\n") if line.strip()]
+    lines = [line for line in _NOT_RUN.sub(r"\g<quoted>", text).split("\n") if line.strip()]
     tests = [Test(title, _body(lines, place)) for place, title in _starts(lines, is_named=bool(is_named))]
     return [test for test in tests if not (name.endswith(".go") and test.name[0].islower())]
 

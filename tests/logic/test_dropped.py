@@ -191,6 +191,7 @@ def test_a_test_that_no_longer_runs_is_lost(path, text, old, new):
         ("test_cart.py", PYTHON, "test_tax():\n", "test_tax_and_weight():\n    assert weight() == 2\n"),
         ("check.py", SCRIPT, "tax()", "tax('EUR')"),
         ("cart.test.ts", JEST, "adds tax", "adds the tax"),
+        ("cart_test.go", GO, "\tif", "\ttext := `\n}\n`\n\tif"),
         ("src/cart.rs", RUST, "tax(100)", "tax(prices.iter().skip(1))"),
         ("cart.py", "def test_connection():\n    assert ping()\n", "def test_", "def try_"),
     ],

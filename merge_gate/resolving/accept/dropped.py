@@ -158,10 +158,13 @@ class _Text:
         gone: dict[str, list[bytes]] = {}
         back: dict[str, list[bytes]] = {}
         for side in self._sides:
-            lost = self._out_of_place(side, [line for line in side.added if lacking[line]])
+            lost = [line for line in side.added if lacking[line]]
             restored = self._back(side)
-            if not is_one_side:
-                lost = self._not_reworded(side, lost, written, is_a_rewrite=is_a_rewrite)
+            if is_one_side:
+                out_of_place = set(self._out_of_place(side, lost))
+                lost = [line for line in lost if line in out_of_place or self._lines[line] < side.lines[line]]
+            else:
+                lost = self._not_reworded(side, self._out_of_place(side, lost), written, is_a_rewrite=is_a_rewrite)
                 restored = [line for line in restored if line not in side.only_laid_out]
             gone.setdefault(side.name, []).extend(lost)
             back.setdefault(side.name, []).extend(restored)
