@@ -87,7 +87,7 @@ inputs:
   allow-untested:
     description: For land, go on although no test ran and no check is green.
   allow-undone:
-    description: For land and resolve, go on although the work takes back what had landed.
+    description: For land, resolve and rebaseline, go on although the work takes back what had landed, or an agent removes a test.
   no-verify:
     description: For land, resolve and guard. It changes nothing here, since the Action never runs the workspace's hooks.
   delete-branch:

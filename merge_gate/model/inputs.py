@@ -260,7 +260,9 @@ class ChecksInput(Input):
 class WritingInput(ChecksInput):
     """For a command that takes a `pr` or a `head`, checks it, and writes the result."""
 
-    allow_undone: bool = Field(default=False, description="Go on although it takes back work that had landed.")
+    allow_undone: bool = Field(
+        default=False, description="Go on although it takes back work that had landed, or the agent removes a test."
+    )
 
     @model_validator(mode="before")
     @classmethod

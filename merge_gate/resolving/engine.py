@@ -152,7 +152,7 @@ def untouched(merge: Merge, reason: str) -> Blocked:
 def _why_refused(findings: Sequence[Finding], validation: Validation | None) -> list[str]:
     failures = validation.failures if validation else []
     findings = [*findings, *(finding for check in failures if not check.command for finding in check.findings)]
-    errors = [f"{each.file_path}: {each.message}" for each in findings if each.level == "error"]
+    errors = [": ".join(filter(None, (each.file_path, each.message))) for each in findings if each.level == "error"]
     reasons = _first_few([shorten(error, 1200) for error in errors])
     return reasons + [f"The {check.name} failed. {check.message}" for check in failures if check.command]
 
@@ -181,8 +181,7 @@ def check_draft(merge: Merge, draft: Draft) -> Checked:
 
 
 def needs_repair(merge: Merge, checked: Checked) -> bool:
-    """A new head gets a new run of CI, so the old one's failure counts only where nothing else would change."""
-    return not checked.has_passed or bool(merge.options.failed_ci and not merge.needs_resolving)
+    return not checked.has_passed or merge.has_only_failed_ci
 
 
 def why_no_repair(merge: Merge, draft: Draft, checked: Checked | None) -> str | None:

@@ -80,6 +80,11 @@ class Merge:
     def needs_resolving(self) -> bool:
         return bool(self.plain_conflicts or self.clashes)
 
+    @property
+    def has_only_failed_ci(self) -> bool:
+        """A new head gets a new run of CI, so the old one's failure counts only where nothing else would change."""
+        return bool(self.options.failed_ci) and not self.needs_resolving
+
     @cached_property
     def ancestor_before_updates(self) -> str:
         """A merge of the base into the branch hides what the base had done, though that may be what broke it."""

@@ -216,6 +216,14 @@ def test_a_lock_that_it_edits_by_hand_goes_back(resolve, project):
     assert "never edited by hand" in resolve.why_blocked("--agent", f"{KEEP_BOTH}; echo more >> mix.lock", *ONCE)
 
 
+def test_a_generated_file_is_made_anew_if_it_edits_that_and_a_source(resolve, project):
+    config = {".merge-gate.toml": '[conflicts.regenerate]\n"count.txt" = "wc -l < app.txt > count.txt"\n'}
+    project.diverge(*together(DISPUTE, on_the_ancestor(config | {"count.txt": "20\n"})))
+    report = resolve("--agent", f"{KEEP_BOTH}; echo many > count.txt")
+    assert file_in(report, "count.txt")["resolvedBy"] == "regenerate"
+    assert resolve.read("count.txt").strip() == "21"
+
+
 def test_its_folder_has_each_sides_diff_and_git_ignores_none_of_our_files(resolve, project, tmp_path):
     project.diverge(*DISPUTE)
     project.land({".gitignore": ".merge*\n*.txt\n*.diff\n"})

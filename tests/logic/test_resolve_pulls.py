@@ -3,7 +3,7 @@
 import pytest
 
 from tests.support.repos import Executable
-from tests.support.resolving import DISPUTE, KEEP_BOTH, LIST, together
+from tests.support.resolving import DISPUTE, KEEP_BOTH, LIST, says_why, together
 
 
 def test_a_pull_request_is_resolved_and_pushed_with_no_checkout(action, project, github):
@@ -66,3 +66,14 @@ def test_a_refused_push_of_a_workflow_names_the_permission(cli, project):
     report = cli("resolve", "-C", project.author, "--head", "feature", "--push")
     assert report.code == 1
     assert "`workflows` permission" in report["reasons"][0]
+
+
+def test_failed_ci_is_repaired_only_by_a_change_to_a_file(cli, project, github):
+    project.diverge({"a": "1\n"}, {"b": "1\n"}, {"c": "1\n"})
+    github.open_pull(7)
+    github.fail_job(7, "unit", "FAILED test_total")
+    head = project.origin.sha("feature")
+    refused = cli("resolve", "--pr", 7, "--push", "--agent", says_why("b"))
+    assert "CI would fail again" in refused["reasons"][0]
+    assert project.origin.sha("feature") == head
+    assert cli("resolve", "--pr", 7, "--push", "--agent", "grep -q test_total && echo 2 >> b")["status"] == "resolved"

@@ -51,6 +51,8 @@ def accept(merge: Merge, draft: Draft, answer: Answer | None = None) -> Checked:
     """With no answer, the draft itself is the resolution: the rules have settled all."""
     if not answer:
         return _validate(merge, Checked(draft.tree))
+    if answer.tree == draft.tree and merge.has_only_failed_ci:
+        return Checked(draft.tree, [Finding(message="No file was changed, so CI would fail again.")], answer=answer)
     # A rewrite's generated files are the branch's own.
     generated = Generated(answer.tree, [], {})
     if not answer.is_a_rewrite:
