@@ -54,7 +54,9 @@ def _commits_of(workspace: Workspace, landing: Landed) -> list[str]:
     assert landing.commit
     if not (landing.rebased_onto and workspace.scratch.has_commit(landing.commit)):
         return [landing.commit]
-    return [node.sha for node in read_graph(workspace.scratch, [landing.commit, f"^{landing.rebased_onto}"])]
+    nodes = read_graph(workspace.scratch, [landing.commit, f"^{landing.rebased_onto}"])
+    # `git revert` stops at an empty commit.
+    return [node.sha for node in nodes if node.tree != workspace.scratch.tree_of(node.parents[0])]
 
 
 def _showing(edits: AgentEdits) -> str:

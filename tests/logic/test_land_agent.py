@@ -207,6 +207,7 @@ def test_the_record_lands_and_the_printed_commands_show_and_revert_it(day, metho
     day.add("b", disputed("b") | listed("b"))
     start = day.push_to_main(disputed("a") | listed("a"))
     day.add("c", plain("c"))
+    day.repo.git("commit", "--allow-empty", "-m", "Plan more")
     day.repo.commit({"more.txt": "more\n"}, "Add more")
     if resolved == "earlier":
         how = "rebase" if method == "rebase" else "merge"
