@@ -103,6 +103,13 @@ def test_a_change_that_the_agent_cannot_repair_keeps_its_own_failure(day):
     assert change(report, "a")["taskDirective"].startswith("VALIDATION FAILED")
 
 
+@pytest.mark.parametrize("status", [0, 1])
+def test_the_text_report_has_the_last_words_of_an_agent_that_changed_nothing(day, status):
+    day.add("a", bad("a"))
+    printed = day.land("--agent", f"echo No.; echo Too hard.; exit {status}", "--format", "text").stdout
+    assert "Too hard." in map(str.strip, printed.splitlines())
+
+
 def test_no_agent_repairs_a_change_that_no_test_would_let_land(day):
     day.add("a", {"notes.txt": "<<<<<<< ours\na\n=======\nb\n>>>>>>> theirs\n"})
     day.test.flags = ()

@@ -18,7 +18,7 @@ def view(report: LandReport) -> list[Block]:
         return _view_of_all(report)
     return [
         Heading(report.message, "bad" if report.reasons else "good"),
-        *map(Paragraph, [*report.reasons, *report.actions]),
+        *map(_said, [*report.reasons, *report.actions]),
         *checks_view(report.validation),
         *directive_view(report.task_directive),
         *_review(report, report.files),
@@ -28,18 +28,29 @@ def view(report: LandReport) -> list[Block]:
 def _view_of_all(report: LandAllReport) -> list[Block]:
     tone = "warning" if _is_all_skipped(report) else _TONES.get(report.status, "good")
     blocks: list[Block] = [Heading(report.message, tone)]
-    if report.error:
-        blocks.append(Paragraph(f"{report.error.code}: {report.error.message} {report.error.suggestion}"))
     if report.changes:
         blocks.append(fleet_table(map(_row, report.changes)))
     for change in report.changes:
-        if change.validation and change.validation.failures and not report.task_directive:
-            blocks += [Heading(("Why ", _name(change), " is blocked"), "bad"), *checks_view(change.validation)]
+        if change.status == "blocked" and not report.task_directive:
+            blocks += _why_blocked(change, with_reasons=bool(report.agent_runs or report.error))
     if any(change.task_directive for change in report.changes):
         said = " in the JSON report, and a failed one has its log in "
         blocks.append(Paragraph(("Each blocked change has a ", Mono("taskDirective"), said, Mono("validation"), ".")))
     files = [file for change in report.changes for file in change.files]
     return [*blocks, *directive_view(report.task_directive), *_review(report, files)]
+
+
+def _why_blocked(change: LandedChange, *, with_reasons: bool) -> list[Block]:
+    """The table cuts the reasons, and an agent's words come last among them."""
+    blocks = [_said(reason) for reason in change.reasons if with_reasons]
+    if change.validation and change.validation.failures:
+        blocks += checks_view(change.validation)
+    return [Heading(("Why ", _name(change), " is blocked"), "bad"), *blocks] if blocks else []
+
+
+def _said(text: str) -> Block:
+    """An agent's words may have several lines, which a paragraph would show as one."""
+    return CodeBlock(text) if "\n" in text else Paragraph(text)
 
 
 def _review(report: LandReport, files: Sequence[ResolvedFile]) -> list[Block]:

@@ -98,8 +98,8 @@ def _fails_for_every_change(run: Run) -> bool:
 
 
 def _held_for(error: GateError, merge: Merge) -> Held:
-    text = f"{error.code}: {error.message} {error.suggestion}"
-    return Held([Reason(Need.ACT, Cause.AGENT_FAILED, text)], untouched(merge, text).files)
+    texts = [f"{error.code}: {error.message}", error.suggestion]
+    return Held([Reason(Need.ACT, Cause.AGENT_FAILED, text) for text in texts], untouched(merge, error.message).files)
 
 
 def _outcome(resolved: Resolved | Blocked) -> Resolved | State:
