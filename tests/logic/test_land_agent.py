@@ -256,6 +256,15 @@ def test_an_approval_covers_only_work_inside_the_hunks_that_drops_nothing(pulls,
     assert "by the agent" in message_of(pulls, "agent/2")
 
 
+def test_a_repair_of_failed_ci_waits_for_checks_that_have_yet_to_start(pulls, github):
+    pulls.open(plain("a"))
+    github.add_check(1, "lint", "failure")
+    pulls.land("--agent", "echo x > fix.txt")
+    assert change(pulls.land(), "#1")["waitsFor"] == "lint to start"
+    github.add_check(1, "lint", "success")
+    assert statuses(pulls.land()) == {"#1": "landed"}
+
+
 @pytest.mark.slow
 def test_a_pull_request_whose_ci_fails_is_repaired_but_not_for_ever(pulls, github):
     pulls.open(plain("a"))

@@ -16,10 +16,11 @@ from merge_gate.landing.assess.readiness import (
     reasons_in_the_pull,
 )
 from merge_gate.landing.change import Change
+from merge_gate.landing.ci.failure import failed_checks
 from merge_gate.landing.ci.jobs import Job, workflow_jobs
-from merge_gate.landing.ci.results import own_run
+from merge_gate.landing.ci.results import is_our_status, own_run
 from merge_gate.landing.reasons import Cause, Need, Reason
-from merge_gate.model.github import STATUS_CONTEXT, CiRuns, Pull, PullEvent, Review
+from merge_gate.model.github import CiResult, CiRuns, Pull, PullEvent, Review
 from merge_gate.model.inputs import LandingInput
 from merge_gate.repository.target import Target
 from merge_gate.repository.workspace import Workspace
@@ -55,7 +56,7 @@ def readiness_at_a_glance(
     assert change.pull
     pull = replace(change.pull, is_in_native_stack=False, merge_state=None)  # only `land` is stopped by these
     # Our own status may speak of a conflict that is gone, and is about to be brought up to date.
-    results = tuple(each for each in ci.results if not (each.is_status and each.name.lower() == STATUS_CONTEXT))
+    results = tuple(each for each in ci.results if not is_our_status(each))
     facts = PullFacts(
         pull, ci=replace(ci, results=results), reviews=reviews, jobs=jobs, own_run=own_run(workspace.context)
     )
@@ -103,12 +104,21 @@ def _read_facts(workspace: Workspace, change: Change, pull: Pull) -> PullFacts:
         pull=last_seen,
         rules=rules,
         ci=ci,
+        awaited=_awaited(workspace, change, ci),
         reviews=reviews,
         outdated=outdated_approvals(workspace, change.target, reviews, rules.required_approvals),
         base_changed_at=base_changed_at,
         jobs=workflow_jobs(workspace.scratch, [head, change.target.base.sha]) if has_jobs else (),
         own_run=own_run(workspace.context),
     )
+
+
+def _awaited(workspace: Workspace, change: Change, ci: CiRuns) -> list[CiResult]:
+    """Only CI can show that a repair has mended it. Where no check is required, nothing else would wait for that."""
+    has_started = ci.workflows or not all(map(is_our_status, ci.results))
+    if has_started or change.head == change.last_own_commit or change.head not in change.commits:
+        return []
+    return failed_checks(workspace, change.commits[change.head].parents[0], change.target.base)
 
 
 def _read_reviews(workspace: Workspace, pull: Pull, *, afresh: bool = False) -> list[Review]:

@@ -20,6 +20,8 @@ class PullFacts:
     pull: Pull
     rules: BaseRules = field(default_factory=BaseRules)
     ci: CiRuns = field(default_factory=CiRuns)
+    # The checks that the head before an update had failed, while none has started on this one.
+    awaited: Sequence[CiResult] = ()
     reviews: Sequence[Review] = ()
     # The approvals among them that do not stand for this head.
     outdated: Sequence[Review] = ()
@@ -91,7 +93,8 @@ def judge_readiness(facts: PullFacts, demands: Demands) -> Readiness:
     green, stale = _fresh_enough([each for each in passed if _stands_in_for_a_test(each, demands)], facts, demands)
     links = {each.name: each.url for each in ci.checks}
     failed = [(name, links.get(name)) for each in reasons if each.cause is Cause.CHECK_FAILED for name in each.names]
-    return Readiness(reasons or _unmet_rule(facts.pull), _names(green), stale, _names(passed), tuple(failed))
+    reasons = reasons or _unmet_rule(facts.pull) or _awaited_checks(facts, demands)
+    return Readiness(reasons, _names(green), stale, _names(passed), tuple(failed))
 
 
 def _stands_in_for_a_test(check: CiResult, demands: Demands) -> bool:
@@ -104,6 +107,11 @@ def _unmet_rule(pull: Pull) -> tuple[Reason, ...]:
         return ()
     text = f"GitHub shows that a rule of {pull.base} is not met, such as a code owner's review or an open conversation."
     return (Reason(Need.WAIT, Cause.RULE_UNMET, text),)
+
+
+def _awaited_checks(facts: PullFacts, demands: Demands) -> tuple[Reason, ...]:
+    names = [each.name for each in facts.awaited if not demands.ignores(each.spellings)]
+    return tuple(_about(Need.WAIT, Cause.CHECK_MISSING, "Checks that had failed have not started again", names))
 
 
 def reasons_in_the_pull(pull: Pull, demands: Demands) -> tuple[Reason, ...]:

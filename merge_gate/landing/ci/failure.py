@@ -7,9 +7,9 @@ from merge_gate.adapters.github.errors import GitHubError
 from merge_gate.checks.outcomes import LOG_CHARACTERS
 from merge_gate.landing.assess.policy import demands_of
 from merge_gate.landing.ci.jobs import workflow_jobs
-from merge_gate.landing.ci.results import CiState, ci_state, own_run
+from merge_gate.landing.ci.results import CiState, ci_state, is_our_status, own_run
 from merge_gate.model.facts import Base
-from merge_gate.model.github import STATUS_CONTEXT, CiResult
+from merge_gate.model.github import CiResult
 from merge_gate.model.inputs import LandingInput
 from merge_gate.model.text import one_line, shorten, some_of
 from merge_gate.model.validation import Check, Finding
@@ -63,12 +63,16 @@ def failing_on_base(workspace: Workspace, base: Base) -> set[str]:
 
     def read() -> set[str]:
         try:
-            return {each.name for each in _failed(_read(workspace, base.sha, base)) if not each.was_cancelled}
+            return {each.name for each in failed_checks(workspace, base.sha, base) if not each.was_cancelled}
         except GitHubError as error:
             workspace.context.warn(f"Whether {base.name} fails too is not known. {error.message}")
             return set()
 
     return workspace.github.once(("failing", base.sha), read)
+
+
+def failed_checks(workspace: Workspace, commit: str, base: Base) -> list[CiResult]:
+    return _failed(_read(workspace, commit, base))
 
 
 def _read(workspace: Workspace, commit: str, base: Base) -> CiState:
@@ -82,7 +86,7 @@ def _read(workspace: Workspace, commit: str, base: Base) -> CiState:
 def _failed(ci: CiState) -> list[CiResult]:
     """Our own status is left out, since the merge's checks find again whatever it stands for."""
     failed = [each for each in ci.checks if each.outcome == "failed"]
-    return [each for each in failed if not (each.is_status and each.name.lower() == STATUS_CONTEXT)]
+    return [each for each in failed if not is_our_status(each)]
 
 
 def _logs(workspace: Workspace, failed: Sequence[CiResult]) -> str:

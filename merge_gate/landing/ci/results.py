@@ -50,6 +50,10 @@ def ci_state(runs: CiRuns, jobs: Sequence[Job], own: OwnRun) -> CiState:
     return CiState(checks, passed, ours, unwell)
 
 
+def is_our_status(result: CiResult) -> bool:
+    return result.is_status and result.name.lower() == STATUS_CONTEXT
+
+
 def is_named_for_testing(name: str) -> bool:
     """By a whole word, so `UnitTests` and `test3.11` are, and `latest` is not."""
     words = re.findall(r"(?i:e2e)|[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name)
