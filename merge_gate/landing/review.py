@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from merge_gate.adapters.git.log import read_graph
+from merge_gate.landing.assemble.batch import by_the_agent
 from merge_gate.landing.change import AgentEdits, Landed
 from merge_gate.landing.run import Run
 from merge_gate.model.text import shell_word
@@ -14,6 +15,10 @@ from merge_gate.repository.workspace import Workspace
 def show_command(run: Run) -> str | None:
     """Each diff is from git's own merge, with its markers, to what the agent made of that."""
     edits = [each for _, landing in _landings(run) for each in landing.agent_edits]
+    for _, commit, resolved in run.pushed_resolutions:  # it may wait for checks or an approval
+        pushed = AgentEdits(commit, by_the_agent(resolved.files))
+        if pushed.paths and not any(each.commit == commit for each in edits):
+            edits.append(pushed)
     if not edits:
         return None
     workspace = run.workspace

@@ -265,6 +265,14 @@ def test_a_repair_of_failed_ci_waits_for_checks_that_have_yet_to_start(pulls, gi
     assert statuses(pulls.land()) == {"#1": "landed"}
 
 
+def test_the_report_shows_the_agents_edits_that_were_pushed_and_wait(pulls, project, github):
+    pulls.open(plain("a"))
+    github.add_check(1, "lint", "failure")
+    clone = project.clone()
+    report = pulls.land("--agent", "echo mended > fix.txt")
+    assert "+mended" in shell(clone, report["showCommand"]).stdout.decode()
+
+
 @pytest.mark.slow
 def test_a_pull_request_whose_ci_fails_is_repaired_but_not_for_ever(pulls, github):
     pulls.open(plain("a"))

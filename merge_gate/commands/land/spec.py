@@ -73,7 +73,7 @@ class LandReport(Report):
     test_runs: int = 0
     agent_runs: int = 0
     agent_diff: str | None = Field(default=None, description="In a dry run, what the agent wrote.")
-    show_command: str | None = Field(default=None, description="Shows the agent's edits among what has landed.")
+    show_command: str | None = Field(default=None, description="Shows the agent's edits, landed or pushed.")
     revert_command: str | None = Field(default=None, description="Reverts what this run has landed.")
 
     @property

@@ -68,8 +68,8 @@ class Step:
 
     def agent_edits(self, commit: str, squashed_head: str | None = None) -> list[AgentEdits]:
         """`commit` holds this step's resolution."""
-        edits = [AgentEdits(each.sha, _by_the_agent(read_record(each.body))) for each in self._resolving_commits]
-        edits.append(AgentEdits(commit, _by_the_agent(self.files), squashed_head))
+        edits = [AgentEdits(each.sha, by_the_agent(read_record(each.body))) for each in self._resolving_commits]
+        edits.append(AgentEdits(commit, by_the_agent(self.files), squashed_head))
         return [each for each in edits if each.paths]
 
     @cached_property
@@ -92,7 +92,7 @@ def _both(first: ResolvedFile, second: ResolvedFile) -> ResolvedFile:
     return first.model_copy(update={"dropped": "; ".join(reasons) or None, "outside_hunks": outside_hunks})
 
 
-def _by_the_agent(files: Sequence[ResolvedFile]) -> list[str]:
+def by_the_agent(files: Sequence[ResolvedFile]) -> list[str]:
     return [file.file_path for file in files if file.resolved_by == "agent"]
 
 
