@@ -36,6 +36,7 @@ class Cause(Enum):
     # The agent ended badly and changed nothing, which says nothing about the change.
     AGENT_FAILED = auto()
     NOT_REPAIRED = auto()
+    REPAIRS_USED_UP = auto()
     UNTESTED = auto()
     MAY_NOT_RUN = auto()
     REFUSED = auto()

@@ -209,7 +209,7 @@ class Round:
         repairs = count_repairs(change)
         if repairs >= run.options.attempts:
             text = f"It still fails after {count(repairs, 'repair')} by an agent, so none is started until a new push."
-            change.set_aside(replace(failed, reasons=[Reason(Need.ACT, Cause.NOT_REPAIRED, text), *failed.reasons]))
+            change.set_aside(replace(failed, reasons=[Reason(Need.ACT, Cause.REPAIRS_USED_UP, text), *failed.reasons]))
             run.done_with_the_agent.add(change.head)
             return
         job = AgentJob(str(run.agent_for(self._base)), run.options.attempts - repairs, failure)

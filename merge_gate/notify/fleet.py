@@ -138,8 +138,9 @@ def _verdict(
         verdict = failed_ci_verdict(readiness.failed, judgement.work, judgement.base)
     else:
         verdict = conflict_verdict(judgement, judgement.as_task())
-    approval = next((each.text for each in change.state.reasons if each.cause is Cause.APPROVAL_OUTDATED), None)
-    return replace(verdict, is_ci_green=readiness.is_ci_green, approval=approval)
+    texts = {reason.cause: reason.text for reason in change.state.reasons}
+    approval, used_up = texts.get(Cause.APPROVAL_OUTDATED), texts.get(Cause.REPAIRS_USED_UP)
+    return replace(verdict, is_ci_green=readiness.is_ci_green, approval=approval, used_up=used_up)
 
 
 def _with_our_failures(readiness: Readiness, posted: PostedStatus) -> Readiness:

@@ -1,4 +1,4 @@
-"""Why no agent is to be woken for a broken pull request: `resolve` would only refuse to start it."""
+"""Why no agent is to be woken for a broken pull request: it would be refused a start, or has had its tries."""
 
 from merge_gate.landing.ci.failure import failing_on_base
 from merge_gate.model.github import Pull
@@ -15,7 +15,7 @@ def why_wake_no_agent(workspace: Workspace, verdict: Verdict, pull: Pull, *, all
         return f"It is {bot.capitalize()}'s, which stops updating a branch that another has pushed to."
     if verdict.base_fails or _base_fails_the_same_checks(workspace, verdict):
         return f"{verdict.base.name} fails in the same way, and needs a repair first."
-    return _why_not_regenerated(workspace, verdict)
+    return verdict.used_up or _why_not_regenerated(workspace, verdict)
 
 
 def _base_fails_the_same_checks(workspace: Workspace, verdict: Verdict) -> bool:

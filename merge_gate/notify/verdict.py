@@ -46,6 +46,8 @@ class Verdict:
     generated_paths: tuple[str, ...] = ()
     red_checks: tuple[str, ...] = ()
     base_fails: bool = False
+    # The landing's own words, if the repairs that it may push are used up.
+    used_up: str | None = None
     # Why it waits for an approval of this head. Empty if it does not, and None if this run did not look.
     approval: str | None = None
 

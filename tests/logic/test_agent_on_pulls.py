@@ -290,6 +290,17 @@ def test_the_words_of_a_landings_own_agent_are_on_the_pull_request(project, gith
     assert "My policy forbids" in github.bodies(7)[0]
 
 
+def test_a_person_is_told_and_no_agent_woken_once_a_landings_repairs_are_used_up(project, github, autopilot):
+    project.diverge({"a": "1\n"}, {"b": "1\n"}, {"c": "1\n"})
+    opt_in(github)
+    for _ in range(3):
+        github.add_check(7, "test", "failure")
+        autopilot("--agent", "echo x > fix.txt", "--attempts", "1", *LEADS)
+    assert woken(github) == []
+    (call,) = calls_for("@acme/leads", github)
+    assert "after 1 repair" in call
+
+
 def test_a_comment_of_an_earlier_release_takes_the_record(project, github, autopilot, resolve):
     _, head, _ = project.conflict()
     opt_in(github)

@@ -85,7 +85,7 @@ def _change(change: Change, fixing: Mapping[int, "Fixing"]) -> LandedChange:
     fields = {"task_directive": change.directive, **next_step(state.reasons)._asdict()}
     if number and number in fixing:
         fields |= fixing[number].fields()
-        if state.reasons and deciding(state.reasons).cause in (Cause.AGENT_FAILED, Cause.NOT_REPAIRED):
+        if state.reasons and deciding(state.reasons).cause in (Cause.AGENT_FAILED, Cause.REPAIRS_USED_UP):
             fields |= {**next_step(state.reasons)._asdict(), "needs_agent": False}
     return LandedChange(
         id=change.id,
