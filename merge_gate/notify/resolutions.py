@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
-from merge_gate.adapters.git.log import read_diff_to_show
+from merge_gate.adapters.git.trees import readable_diff
 from merge_gate.model.clock import now
 from merge_gate.model.errors import GateError
 from merge_gate.model.github import CONFLICT_LABEL, Pull
@@ -145,7 +145,7 @@ def _record_view(workspace: Workspace, commit: str, resolved: "Resolved") -> lis
         blocks.append(Table(["File", "Resolved", "Why lines were dropped"], rows))
     if not resolved.given:
         return blocks
-    diff = context.redact(read_diff_to_show(workspace.scratch, resolved.given, resolved.tree))
+    diff = context.redact(readable_diff(workspace.scratch, resolved.given, resolved.tree))
     blocks.append(Details("The agent's edits", [CodeBlock(shorten(diff, _DIFF_CHARACTERS), "diff")]))
     if len(diff) > _DIFF_CHARACTERS:
         blocks.append(Paragraph(("The diff is cut. For all of it: ", Mono(f"git show --remerge-diff {commit}"))))

@@ -125,12 +125,6 @@ def read_diffs(scratch: Scratch, pairs: Iterable[tuple[str, str]]) -> bytes:
     ).stdout
 
 
-def read_diff_to_show(scratch: Scratch, old: str, new: str) -> str:
-    """Between two trees, with the lines around each change."""
-    shown = scratch.git.run(*_HUGE_AS_BINARY, "diff-tree", "-r", "--patch", *FIND_RENAMES, old, new)
-    return shown.stdout.decode(errors="replace")
-
-
 def _log(scratch: Scratch, revisions: Sequence[str], paths: Collection[str], *options: str) -> Finished:
     return scratch.ask(
         *_HUGE_AS_BINARY,

@@ -54,7 +54,7 @@ def patch_between(scratch: Scratch, old: str, new: str) -> bytes:
     return scratch.git.run("diff-tree", "-r", "-p", "--binary", "--full-index", *FIND_RENAMES, old, new).stdout
 
 
-def readable_diff(scratch: Scratch, old: str, new: str, hidden: Iterable[str]) -> str:
+def readable_diff(scratch: Scratch, old: str, new: str, hidden: Iterable[str] = ()) -> str:
     """For a reader, and not to be applied. It leaves out the paths in `hidden`."""
     excluded = [f":(exclude,literal){path}" for path in hidden]
     options = ("-c", "core.bigFileThreshold=1m", "-c", "core.quotePath=false")

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
-from merge_gate.adapters.git.trees import patch_between
+from merge_gate.adapters.git.trees import readable_diff
 from merge_gate.checks.merging import failed_merge
 from merge_gate.commands.land.spec import LandAllReport, LandedChange, LandReport
 from merge_gate.landing.change import Change, Failed, Landed, State, Testing
@@ -113,8 +113,7 @@ def _agent_diff(run: Run) -> str | None:
     diffs = []
     for _, resolved in run.agent_work.values() if run.options.dry_run else ():
         if not isinstance(resolved, State) and resolved.given:
-            patch = patch_between(run.workspace.scratch, resolved.given, resolved.tree)
-            diffs.append(shorten(patch.decode(errors="replace"), _LONGEST_DIFF))
+            diffs.append(shorten(readable_diff(run.workspace.scratch, resolved.given, resolved.tree), _LONGEST_DIFF))
     return "".join(diffs) or None
 
 
