@@ -158,6 +158,17 @@ def _lines(content: bytes) -> set[bytes]:
     return set(re.findall(rb"\S(?:.*\S)?", content))
 
 
+def keep_one_side(repository: Repository, merge: Merge, side: str, result: Result) -> None:
+    """With `undone` off and tests free to go, so that neither hides a dropped line that was missed."""
+    agent = f"git grep -lz '^<<<<<<< branch' -- ':!.merge-gate-resolve' | xargs -0r sed -i {shlex.quote(KEEP_ONE_SIDE[side])}"
+    report = resolve(repository, merge, agent=agent, attempts=1, checks=["markers"], allow_undone=True)
+    result.counts[LOSING] += 1
+    if isinstance(report, str) or not any("dropped.txt" in finding.message for finding in report.findings):
+        result.counts[LOSING_PASSES] += has_passed(report)
+        said = report if isinstance(report, str) else f"{report.status}. {' '.join(report.reasons)}"
+        result.exceptions.append(f"{merge.sha[:8]}, keeping the {side}, drops no line: {said[:400]}")
+
+
 def judge(repository: Repository, merge: Merge) -> Result:
     by_git, *conflicted = repository.git(
         "merge-tree", "-z", "--name-only", "--no-messages", merge.branch, merge.base, ok=(1,)
@@ -179,27 +190,26 @@ def judge(repository: Repository, merge: Merge) -> Result:
             result.exceptions.append(f"{merge.sha[:8]} is refused: {said[:400]}")
             result.counts[WITH_THE_FLAG] += has_passed(resolve(repository, merge, agent=authors, allow_undone=True))
     result.counts[AUTHORS_LOSE] += needed_a_reason and takes_a_side_and_loses(repository, merge)
-    for side, script in KEEP_ONE_SIDE.items():
-        agent = f"git grep -lz '^<<<<<<< branch' -- ':!.merge-gate-resolve' | xargs -0r sed -i {shlex.quote(script)}"
-        report = resolve(repository, merge, agent=agent, attempts=1)
-        if isinstance(report, str):
-            result.exceptions.append(f"{merge.sha[:8]}, keeping the {side}, is an error: {report[:400]}")
-            continue
-        left = [file.file_path for file in report.files if file.resolved_by in (None, "agent")]
+    left = (
+        {file.file_path for file in report.files if file.resolved_by != "rule"}
+        if not isinstance(report, str)
+        else set()
+    )
+    for side in KEEP_ONE_SIDE:
         if any(file.path in left and file.loses_a_line for file in one_side_of(repository, merge, side)):
-            result.counts.update({LOSING: 1, LOSING_PASSES: has_passed(report)})
-            if has_passed(report):
-                result.exceptions.append(f"{merge.sha[:8]} PASSES with the {side} alone")
+            keep_one_side(repository, merge, side, result)
     return result
 
 
 def main() -> None:
-    arguments = clone_parser(__doc__).parse_args()
+    parser = clone_parser(__doc__)
+    parser.add_argument("--every", type=int, default=1, metavar="N", help="take only one conflicted merge in N")
+    arguments = parser.parse_args()
     counts: Counter[str] = Counter(
         dict.fromkeys([LEFT, AS_THEY_ARE, WITH_REASONS, WITH_THE_FLAG, LOSING, LOSING_PASSES], 0)
     )
     with borrowed_clone(arguments.clone) as repository, ProcessPoolExecutor(os.cpu_count()) as pool:
-        for result in pool.map(partial(judge, repository), conflicted_merges(repository)):
+        for result in pool.map(partial(judge, repository), conflicted_merges(repository)[:: arguments.every]):
             counts.update(result.counts)
             for exception in result.exceptions:
                 print(exception, flush=True)
