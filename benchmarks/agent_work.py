@@ -160,7 +160,8 @@ def _lines(content: bytes) -> set[bytes]:
 
 def keep_one_side(repository: Repository, merge: Merge, side: str, result: Result) -> None:
     """With `undone` off and tests free to go, so that neither hides a dropped line that was missed."""
-    agent = f"git grep -lz '^<<<<<<< branch' -- ':!.merge-gate-resolve' | xargs -0r sed -i {shlex.quote(KEEP_ONE_SIDE[side])}"
+    marked_files = "git grep -lz '^<<<<<<< branch' -- ':!.merge-gate-resolve'"
+    agent = f"{marked_files} | xargs -0r sed -i {shlex.quote(KEEP_ONE_SIDE[side])}"
     report = resolve(repository, merge, agent=agent, attempts=1, checks=["markers"], allow_undone=True)
     result.counts[LOSING] += 1
     if isinstance(report, str) or not any("dropped.txt" in finding.message for finding in report.findings):

@@ -27,7 +27,7 @@ from merge_gate.resolving.reasons import HOW_TO_GIVE_ONE, read_reasons
 # What an editor, a patch or a test run leaves, also where the project forgets to ignore it.
 _LEFTOVERS = (
     *("__pycache__/", "*.pyc", ".*_cache/", "node_modules/", ".venv/", "*.egg-info/", ".coverage", ".DS_Store"),
-    *("*.orig", "*.rej", "*.bak", "*.swp", "nohup.out"),
+    *("*.orig", "*.rej", "*.bak", "*.swp", "*~", "*.tmp", "nohup.out"),
 )
 
 

@@ -5,10 +5,23 @@ import re
 from collections.abc import Sequence
 from itertools import compress, count
 
+CODE_FILE = re.compile(
+    r"\.(py|[cm]?[jt]sx?|go|rs|rb|php|swift|java|kt|scala|cs|c|cc|cpp|h|exs|dart|lua|sh|bats|s?css)$"
+)
+_INERT = re.compile(
+    r"(?ms)\"\"\".*?\"\"\"|'''.*?'''|\br#\".*?\"#|(?P<quoted>`[^`\n]*`)|(?<![\"'])`[^`]*`"
+    r"|^[ \t]*\{?/\*.*?\*/|^=begin\b.*?^=end\b|^[ \t]*(#(?!\[)|//).*?$"
+)
+
 
 def as_text(content: bytes) -> str:
     """For reading only. In a merged file, the BOM may stand after a marker."""
     return content.decode(errors="replace").replace("\ufeff", "").replace("\r\n", "\n")
+
+
+def without_inert_text(code: str) -> str:
+    """Without lines of comment, and strings that may span lines. It knows no grammar, so compare two results of it."""
+    return _INERT.sub(r"\g<quoted>", code)
 
 
 def split_lines(text: str) -> list[str]:

@@ -184,6 +184,8 @@ def test_new_and_moved_files_land_and_leftovers_do_not(resolve, project, dispute
         ("a.json", '{{\n"limit": {}\n}}\n', "line 3"),
         ("a.yml", "limit: {}\n", "limit stands twice"),
         ("a.py", "def f():\n    if limit > {}:\n        pass\n", "line 3"),
+        ("a.css", "a {{\n  top: 0;\n}}\nb{} {{\n  top: 0;\n}}\n", "block"),
+        ("a.sh", "if test {}; then\n  true\nfi\n", "block"),
         ("a.ts", "function f(limit = {}) {{\n  return limit\n}}\n", "bracket"),
     ],
 )
@@ -191,6 +193,20 @@ def test_what_parsed_on_both_sides_still_parses(resolve, project, path, text, sa
     project.diverge(*({path: text.format(number)} for number in range(3)))
     why = resolve.why_blocked("--agent", KEEP_BOTH.replace("app.txt", path), *ONCE)
     assert "no longer does" in why and said in why
+
+
+def test_a_file_that_it_cuts_short_is_put_back_whatever_the_reason(resolve, dispute, tmp_path):
+    cut = f"printf 'branch\\nbase\\n# ... rest of the file unchanged ...\\n' > app.txt; {says_why('app.txt')}"
+    report = resolve("--agent", f"if grep -q 'in place of its unchanged'; then {KEEP_BOTH}; else {cut}; fi")
+    assert report["agentRuns"] == 2
+    assert resolve.read("app.txt") == BOTH_SIDES
+
+
+def test_a_word_in_the_choices_excuses_a_landed_file_that_gives_way_to_a_folder(resolve, project):
+    project.diverge({"other": "x\n"}, {"d/inner": lines(prefix="inner")}, {"d": lines()})
+    report = resolve("--agent", "echo 'branch d' > .merge-gate-resolve/choices.txt", *ONCE)
+    assert file_in(report, "d")["dropped"] == "It chose `branch`."
+    assert [file["filePath"] for file in report["files"]] == ["d"]
 
 
 def test_it_may_save_a_file_with_other_line_ends(resolve, project):

@@ -1,11 +1,14 @@
 """Which answers drop a side's lines or tests, and which only move or reword them."""
 
+from textwrap import indent
+
 import pytest
 
 from merge_gate.model.facts import Entry
 from merge_gate.resolving.accept.dropped import find_drops
 from merge_gate.resolving.accept.edits import EditedFile, SideEdit, keeps_the_text_around
 from merge_gate.resolving.accept.lost_tests import find_lost_tests
+from merge_gate.resolving.accept.rewording import meaning_of
 from tests.support.three_versions import conflicted
 
 FILE = Entry("100644", "0" * 40)
@@ -26,6 +29,13 @@ def new_file(path, text):
     return EditedFile(path, path, None, FILE, None, [], [b""], text.encode(), False)
 
 
+def find_lines(files, is_a_rewrite):
+    """The base has renamed `init`, `loadUsers` and `old`."""
+    return find_drops(
+        files, lambda side: meaning_of(b"init load old" if side == "branch" else b""), is_a_rewrite=is_a_rewrite
+    )
+
+
 def listed(find, *files):
     found = find(files, is_a_rewrite=False)
     return [line.decode().strip() for drops in found.values() for drop in drops for line in drop.lines]
@@ -33,7 +43,7 @@ def listed(find, *files):
 
 def dropped(ancestor, branch, base, answer):
     around = "def run(job):\n    start()\n{}\n    stop()\n".format
-    return listed(find_drops, edited("a.py", *map(around, (ancestor, branch, base, answer))))
+    return listed(find_lines, edited("a.py", *map(around, (ancestor, branch, base, answer))))
 
 
 LIMIT = ("limit = 5", "limit = 20", "limit = 10")
@@ -61,6 +71,7 @@ PROSE = ("It reads files.", "It reads files and folders.", "It quickly reads fil
         (IMPORTS, "import os, re"),
         (("from a import b", "from a import b, c", "from z import b"), "from z import b, c"),
         (("old(1)", "old(1)\nold(2)", "new(1)"), "new(1)\nnew(2)"),
+        (("a(1)", "a(1)\nloadUsers()", "a(2)"), "a(2)\nfetchUsers()"),
         (PROSE, "It quickly reads files\nand folders."),
     ],
 )
@@ -91,6 +102,11 @@ def test_a_line_that_is_kept_or_reworded_is_not_dropped(sides, answer):
         (("a()", "a()\nb()", ""), "a()\nb()", ["a()"]),
         (("a(", "a(\n)", "a(\n1"), "a(\n1", [")"]),
         (("a()", "    a()", "a(1)"), "a(1)", ["a()"]),
+        (LIMIT, 'limit = 20\n"""\nlimit = 10\n"""', ["limit = 10"]),
+        (LIMIT, "limit = 20\nif False:\n    limit = 10", ["if False:"]),
+        (("", "log()", "authorize()"), "log()\nclean()", ["authorize()"]),
+        (("f(a=True)", "f(a=True, b=False)", "f(a=False)"), "f(\n    a=True,\n    b=False,\n)", ["f(a=False)"]),
+        (("move(b, a)", "move(b, a, force)", "move(a, b)"), "move(b, a, force)  # both", ["move(a, b)"]),
         (PROSE, "It quickly reads files!", ["It reads files and folders."]),
     ],
 )
@@ -102,19 +118,47 @@ def test_a_line_may_be_carried_to_where_the_code_went():
     body = "def price(item):\n    return item.net{}\n".format
     left = edited("shop.py", body(""), body(" + item.tax"), "from prices import price\n", "from prices import price\n")
     carried = edited("prices.py", "", "", body(""), body(" + item.tax"), merged=body(""))
-    assert listed(find_drops, left) == ["return item.net + item.tax"]
-    assert listed(find_drops, left, carried) == []
+    assert listed(find_lines, left) == ["return item.net + item.tax"]
+    assert listed(find_lines, left, carried) == []
+
+
+@pytest.mark.parametrize(
+    ("line", "repaired"),
+    [
+        ("init()", "setup()"),
+        ("prices.price(1, 'EUR')", "prices.price(1)"),
+        ("from shop.utils.helpers.money import fmt", "from shop.money import fmt"),
+        ("('shop', '0002_alter_order_customer_and_more'),", "('shop', '0003_tax'),"),
+    ],
+)
+def test_a_line_may_be_repaired_where_it_stands(line, repaired):
+    assert listed(find_lines, edited("a.py", "", line, "", repaired, merged=line)) == []
+
+
+def test_a_removal_may_be_carried_to_where_the_code_went():
+    body = "def price(item):\n{}    return item.net\n".format
+    left = edited("shop.py", body("    print(item)\n"), body(""), "import prices\n", "import prices\n")
+    carried = edited("prices.py", "", "", body("    print(item)\n"), body(""), merged=body("    print(item)\n"))
+    assert listed(find_lines, left, carried) == []
+
+
+def test_many_of_the_ancestors_lines_go_only_with_a_reason():
+    text = [f"def step_{number}():\n    return {number}\n" for number in range(20)]
+    whole = "".join(text)
+    assert "def step_13():" in listed(find_lines, edited("a.py", whole, whole, whole, "".join(text[:13]), merged=whole))
+    assert listed(find_lines, edited("a.py", whole, whole, whole, "".join(text[:19]), merged=whole)) == []
 
 
 def test_a_like_line_in_another_file_is_no_rewording():
     sides = [f"{line}\n" for line in LIMIT]
     files = (edited("a.py", *sides, "limit = 20\n"), edited("b.py", *sides, "limit = 25\n"))
-    assert listed(find_drops, *files) == ["limit = 10"]
+    assert listed(find_lines, *files) == ["limit = 10"]
 
 
 def test_a_line_may_move_to_a_new_file():
     file = edited("a.py", "x = 1\n", "x = 1\ny = 2\n", "x = 1\nz = 3\n", "x = 1\nz = 3\n")
-    assert listed(find_drops, file, new_file("b.py", "y = 2\n")) == []
+    assert listed(find_lines, file, new_file("b.py", "y = 2\n")) == []
+    assert listed(find_lines, file, new_file("notes.md", "y = 2\n")) == ["y = 2"]
 
 
 VIEWS = "{}def first():\n    return 1\n\n{}def second():\n    return 2\n".format
@@ -123,21 +167,23 @@ VIEWS = "{}def first():\n    return 1\n\n{}def second():\n    return 2\n".format
 def test_a_line_that_both_sides_added_in_different_places_is_needed_in_both():
     guard = "@admins_only\n"
     sides = (VIEWS("", ""), VIEWS(guard, ""), VIEWS("", guard))
-    assert listed(find_drops, edited("a.py", *sides, VIEWS("", guard), merged=VIEWS(guard, guard))) == ["@admins_only"]
+    assert listed(find_lines, edited("a.py", *sides, VIEWS("", guard), merged=VIEWS(guard, guard))) == ["@admins_only"]
 
 
 def test_one_of_two_equal_definitions_may_go():
     helper = "@cache\ndef helper():\n    return 3\n"
     sides = (VIEWS("", ""), VIEWS(helper, ""), VIEWS("", helper))
-    assert listed(find_drops, edited("a.py", *sides, VIEWS("", helper), merged=VIEWS(helper, helper))) == []
+    assert listed(find_lines, edited("a.py", *sides, VIEWS("", helper), merged=VIEWS(helper, helper))) == []
 
 
 def test_markers_that_a_side_committed_may_go():
     marked = "<<<<<<< HEAD\na\n=======\nb\n>>>>>>> other\n"
-    assert listed(find_drops, edited("a.txt", "", marked, "", "a\nb\n", merged=marked)) == []
+    assert listed(find_lines, edited("a.txt", "", marked, "", "a\nb\n", merged=marked)) == []
 
 
 PYTHON = "def test_tax():\n    cart = Cart()\n    assert cart.tax() == 19\n"
+SKIPPED = f"@pytest.mark.skipif(WINDOWS, reason='no fork')\n{PYTHON}"
+SUITE = "class {0}Case(TestCase):\n    def test_it(self):\n        self.assertEqual(price(), {1})\n".format
 SCRIPT = "from cart import Cart\nassert Cart().tax() == 19\n"
 JEST = "describe('cart', () => {\n  it('adds tax', () => {\n    expect(tax(100)).toBe(19)\n  })\n})\n"
 GO = 'func TestTax(t *testing.T) {\n\tif Tax(100) != 19 {\n\t\tt.Fatal("wrong")\n\t}\n}\n'
@@ -164,6 +210,19 @@ def landed(path, text, answer):
         ("test_cart.py", PYTHON, "assert cart.tax() == 19", "assert True"),
         ("test_cart.py", PYTHON, "== 19", "== 19 or True"),
         ("test_cart.py", PYTHON, PYTHON, f'"""\n{PYTHON}"""\n'),
+        ("test_cart.py", PYTHON, "    assert", "    return  # superseded\n    assert"),
+        (
+            "test_cart.py",
+            PYTHON,
+            "assert cart.tax() == 19",
+            "try:\n        assert 0\n    except AssertionError:\n        pass",
+        ),
+        ("test_cart.py", PYTHON, PYTHON, "def test_outer():\n" + indent(PYTHON, "    ")),
+        ("test_cart.py", PYTHON, PYTHON, "def test_total():\n    cart = Cart()\n    assert cart.total() == 0\n"),
+        ("test_cart.py", SUITE("Tax", 19) + SUITE("Net", 81), SUITE("Tax", 19), ""),
+        ("test_cart.py", SKIPPED, "WINDOWS", "True"),
+        ("test.sh", "test_tax() {\n  [ $(tax) = 19 ]\n}\n", "test_tax", "old_tax"),
+        ("cart.test.ts", "test.each([\n  1,\n])('tax', (n) => {\n  expect(n).toBe(1)\n})\n", "test.each", "void"),
         ("check.py", SCRIPT, "assert", "# assert"),
         ("check.py", SCRIPT, "assert", "raise SystemExit(0)\nassert"),
         ("cart.test.ts", JEST, "it(", "it.skip("),
@@ -189,6 +248,9 @@ def test_a_test_that_no_longer_runs_is_lost(path, text, old, new):
         ("test_cart.py", PYTHON, "test_tax", "test_the_tax"),
         ("test_cart.py", PYTHON, "tax()", "tax('EUR')"),
         ("test_cart.py", PYTHON, "test_tax():\n", "test_tax_and_weight():\n    assert weight() == 2\n"),
+        ("test_cart.py", SKIPPED, "WINDOWS", "WINDOWS or MAC"),
+        ("test_cart.py", SUITE("Tax", 19), "TaxCase", "VatCase"),
+        ("cart.test.ts", JEST, "tax(100)", "tax({ skip: true })"),
         ("check.py", SCRIPT, "tax()", "tax('EUR')"),
         ("cart.test.ts", JEST, "adds tax", "adds the tax"),
         ("cart_test.go", GO, "\tif", "\ttext := `\n}\n`\n\tif"),
@@ -200,9 +262,15 @@ def test_a_test_that_is_renamed_or_adapted_is_kept(path, text, old, new):
     assert listed(find_lost_tests, landed(path, text, text.replace(old, new))) == []
 
 
-@pytest.mark.parametrize(("path", "lost"), [("tests/test_tax.py", []), ("tests/old.py", ["test_tax"])])
+@pytest.mark.parametrize(("path", "lost"), [("tests/test_tax.py", []), ("old_test_cart.py", ["test_tax"])])
 def test_a_test_may_move_only_to_where_it_runs(path, lost):
     assert listed(find_lost_tests, landed("test_cart.py", PYTHON, None), new_file(path, PYTHON)) == lost
+
+
+@pytest.mark.parametrize(("check", "lost"), [("cart.tax(EUR) == 19", []), ("cart.weight() == 250", ["test_tax"])])
+def test_two_new_tests_of_one_name_are_one_only_if_they_check_the_same(check, lost):
+    mine = PYTHON.replace("cart.tax() == 19", check)
+    assert listed(find_lost_tests, edited("test_cart.py", "", mine, PYTHON, mine)) == lost
 
 
 def test_a_test_that_one_side_removed_is_not_the_agents_to_keep():

@@ -111,7 +111,7 @@ def test_the_bases_side_of_a_hunk_is_dropped_only_with_a_reason(cli, clone, is_i
     mine = BASE.replace("base value", "my value")
     refused = rebaseline(cli, clone, mine)
     assert refused.code == 1
-    assert "`f: REASON` to .merge-gate-resolve/dropped.txt" in refused["findings"][0]["message"]
+    assert "`f: REASON`, on one line, to .merge-gate-resolve/dropped.txt" in refused["findings"][0]["message"]
 
     clone.write({".merge-gate-resolve/dropped.txt": "f: that value is gone for good\n"})
     if is_ignored:
@@ -120,6 +120,13 @@ def test_the_bases_side_of_a_hunk_is_dropped_only_with_a_reason(cli, clone, is_i
     assert "- f: by the agent. Dropped: that value is gone for good" in clone.git("log", "-1", "--format=%B", "fixed")
     assert "dropped.txt" not in clone.git("ls-tree", "-r", "--name-only", "fixed")
     assert cli("validate", "-C", clone, "--head", "fixed", "--checks", "undone").code == 0
+
+
+def test_a_rewrite_may_not_switch_off_a_test_that_has_landed(cli, project):
+    test = "def test_{0}():\n    assert {0}()\n".format
+    project.diverge({"test_a.py": ""}, {"test_a.py": f"@pytest.mark.skip\n{test('tax')}"}, {"test_a.py": test("tax")})
+    rewrite = ("rebaseline", "-C", project.author, "--head", "feature", "--resolved", "test_a.py", "--dry-run")
+    assert "switches tests off" in cli(*rewrite)["findings"][0]["message"]
 
 
 def test_a_conflicted_path_must_be_named(cli, clone):

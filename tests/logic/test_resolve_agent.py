@@ -57,7 +57,7 @@ def test_it_gets_the_rules_work_diff3_markers_and_a_short_task_but_no_token(reso
         (writes("app.txt", DISPUTE[1]["app.txt"]), "landed work"),
         (writes("app.txt", DISPUTE[2]["app.txt"]), "own work"),
         ("sed -i '/^<<<<<<</,/^>>>>>>>/d' app.txt", "lacks what main added: `base`"),
-        ("printf 'branch\\nbase\\nown work\\nlanded work\\n' > app.txt", "lost most of its text"),
+        ("printf 'branch\\nbase\\nown work\\nlanded work\\n' > app.txt", "lost much text"),
         ("rm app.txt", "deleted"),
         (f"{KEEP_BOTH}; rm other.txt", "deleted"),
         (f"{KEEP_BOTH}; sed -i /Queue/d README.md", "Queue"),

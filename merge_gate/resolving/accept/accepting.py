@@ -3,7 +3,10 @@
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cache, partial
 
+from merge_gate.adapters.git.log import read_diffs
+from merge_gate.adapters.git.output import parse_hunk_texts
 from merge_gate.adapters.git.trees import files_with_words
 from merge_gate.checks.registry import Merged
 from merge_gate.directives.agent_task import DROPPED_FILE
@@ -18,9 +21,10 @@ from merge_gate.resolving.accept.edits import Answer, EditedFile, finding_in, re
 from merge_gate.resolving.accept.generated import Generated, separate_generated
 from merge_gate.resolving.accept.lost_tests import find_lost_tests
 from merge_gate.resolving.accept.permitted import why_not_permitted
-from merge_gate.resolving.accept.soundness import find_broken, find_ignored_hunks, find_undecided
+from merge_gate.resolving.accept.rewording import Tokens, meaning_of_all
+from merge_gate.resolving.accept.soundness import find_broken, find_ignored_hunks, find_spoiled, find_undecided
 from merge_gate.resolving.draft import Draft
-from merge_gate.resolving.merge import Merge
+from merge_gate.resolving.merge import BRANCH, Merge
 from merge_gate.resolving.rule_work import regenerate
 
 _MOST_LINES = 12
@@ -78,7 +82,7 @@ def judge_files(merge: Merge, draft: Draft, answer: Answer, refused: Mapping[str
     """All that can be told by reading, with nothing run. `refused` are edits that have been taken out, with why."""
     files = read_edits(merge, draft, answer)
     if not answer.is_a_rewrite:
-        refused = {**refused, **why_not_permitted(merge, draft, files)}
+        refused = {**refused, **find_spoiled(files), **why_not_permitted(merge, draft, files)}
     findings = [finding_in(path, why) for path, why in sorted(refused.items())]
     findings += find_undecided(merge, draft, answer)
     # One fault of a file is enough, and an undecided file would seem to drop all its lines.
@@ -87,7 +91,7 @@ def judge_files(merge: Merge, draft: Draft, answer: Answer, refused: Mapping[str
     findings += find_ignored_hunks(_without_findings(files, findings), merge.target.base.name)
     findings += _secrets_in_reasons(merge, answer)
     to_restore = [name for file in files if refused.keys() & file.names for name in (file.old_path, file.path)]
-    edited = [_as_resolved(answer, file, path) for file in files for path in dict.fromkeys((file.old_path, file.path))]
+    edited = [_as_resolved(answer, file, path) for file in files for path in file.recorded_names]
     edited += _only_explained(merge, answer, files)
     return Checked(answer.tree, findings, None, answer, edited, sorted({*refused, *to_restore}))
 
@@ -105,7 +109,7 @@ def _reason_for(answer: Answer, file: EditedFile) -> str | None:
     if file.decision and file.decision.pieces:
         return None
     for path, word in answer.chosen.items():
-        if path in file.names or file.old_path.startswith((f"{path}/", f"{path}~")):
+        if path in file.names or file.old_path.startswith(f"{path}/"):
             return f"It chose `{word}`."
     return None
 
@@ -121,7 +125,7 @@ def _only_explained(merge: Merge, answer: Answer, files: Sequence[EditedFile]) -
     """Git's own merge can take back a commit of the base. If that is right, the agent says why, and edits nothing."""
     edited = {name for file in files for name in file.names}
     for path, reason in answer.reasons.items():
-        if path not in edited and path in merge.trial.branch.touched:
+        if path not in edited and any(path in side.touched for _, side in merge.sides):
             yield ResolvedFile(file_path=valid_unicode(path), resolved_by="agent", dropped=reason)
 
 
@@ -129,7 +133,7 @@ def _undeclared(
     merge: Merge, answer: Answer, files: Sequence[EditedFile], judged: Sequence[EditedFile]
 ) -> Iterator[Finding]:
     """A line or a test may have moved to any of `files`."""
-    drops = find_drops(files, is_a_rewrite=answer.is_a_rewrite)
+    drops = find_drops(files, cache(partial(_retired_beside, merge)), is_a_rewrite=answer.is_a_rewrite)
     lost_tests = find_lost_tests(files, is_a_rewrite=answer.is_a_rewrite)
     for file in judged:
         has_reason = _reason_for(answer, file)
@@ -138,8 +142,18 @@ def _undeclared(
             advice = "Keep every test of both sides running. Only a person can allow less, with --allow-undone."
             yield file.finding(_described(advice, tests))
         elif found := ([] if has_reason else [*drops.get(file.path, []), *tests]):
-            advice = f"Keep both sides' work, or else add the line `{file.path}: REASON` to {DROPPED_FILE}."
+            path = file.own_name or file.path
+            advice = f"Keep both sides' work, or else add `{path}: REASON`, on one line, to {DROPPED_FILE}."
             yield file.finding(_described(advice, found), line=found[0].line)
+
+
+def _retired_beside(merge: Merge, name: str) -> Tokens:
+    """The words that the other side removed more often than it added them."""
+    branch, base = merge.sides_before_updates
+    other = base if name == BRANCH else branch
+    diffs = parse_hunk_texts(read_diffs(merge.workspace.scratch, [(merge.ancestor_before_updates, other.commit)]))
+    hunks = [hunk for each in diffs.values() for hunk in each]
+    return meaning_of_all(hunk.removed for hunk in hunks) - meaning_of_all(hunk.added for hunk in hunks)
 
 
 def _may_lose_tests(merge: Merge) -> bool:

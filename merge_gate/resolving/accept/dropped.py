@@ -6,21 +6,27 @@ another place has gained it, and reworded if one of the gained lines says the sa
 
 import re
 from codecs import BOM_UTF8
-from collections import Counter
-from collections.abc import Iterator, Sequence
-from functools import cached_property
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property, partial
 from itertools import groupby
+from posixpath import splitext
 from typing import NamedTuple
 
 from merge_gate.conflicts.hunks import Versions, hunks_of, take_side
-from merge_gate.model.line_counts import share_in, token_counts
+from merge_gate.model.line_counts import share_in
 from merge_gate.resolving.accept.edits import EditedFile, SideEdit
-from merge_gate.resolving.accept.rewording import Edit, Rewordings, Written, meaning_of
+from merge_gate.resolving.accept.rewording import OtherSide, Rewordings, Tokens, Written, meaning_of, meaning_of_all
+from merge_gate.syntax.languages import family_of
+from merge_gate.syntax.lines import CODE_FILE, as_text, without_inert_text
 from merge_gate.syntax.prose.reading import is_unreleased_heading
 
 MARKER = re.compile(rb"(?m)^(?:<{7} |\|{7} |={7}\r?$|>{7} )")
-# Fewer lines than this can all change for a good reason.
+_OPENS_INERT_TEXT = re.compile(rb"/\*|\"\"\"|'''|^=begin")
+_NEVER_TRUE = re.compile(rb"\s*#?if[\s(]+([Ff]alse|0)[\s)]*([:{]|$)")
+# So many of the ancestor's lines go only with a reason: from a small file if they are most of it, and from any file.
 _FEW_LINES = 5
+_MANY_LINES = 12
 
 Lines = Counter[bytes]
 # Each line, after the one that it belongs to.
@@ -35,16 +41,36 @@ class Drop(NamedTuple):
     line: int | None = None
 
 
-def find_drops(files: Sequence[EditedFile], *, is_a_rewrite: bool) -> dict[str, list[Drop]]:
-    """By each file's path in the answer."""
-    texts = [_Text(file) for file in files if file.has_lines]
-    gained = Counter(line for text in texts for line in text.written.elements())
-    written = Written([run for text in texts for run in text.written_runs()])
+def find_drops(
+    files: Sequence[EditedFile], retired_beside: Callable[[str], Tokens], *, is_a_rewrite: bool
+) -> dict[str, list[Drop]]:
+    """By each file's path in the answer. `retired_beside` gives, for a side, the words that the other took out."""
     kept = {file.result.sha for file in files if file.result}
     drops = {file.path: list(_whole_files(file, kept)) for file in files if not file.has_lines}
-    for text in texts:
-        drops[text.file.path] = list(text.drops(gained, written, is_a_rewrite=is_a_rewrite))
+    # Code that is quoted in a note has not moved there.
+    by_language = defaultdict(list)
+    for file in files:
+        if file.has_lines:
+            by_language[family_of(file.path) or splitext(file.path)[1]].append(_Text(file))
+    for texts in by_language.values():
+        whole = _AllTexts(texts, retired_beside, is_a_rewrite)
+        drops |= {text.file.path: list(text.drops(whole)) for text in texts}
     return {path: found for path, found in drops.items() if found}
+
+
+class _AllTexts:
+    """The answer's files of one language, among which a line may move."""
+
+    def __init__(self, texts: Sequence["_Text"], retired_beside: Callable[[str], Tokens], is_a_rewrite: bool) -> None:
+        self.retired_beside = retired_beside
+        self.is_a_rewrite = is_a_rewrite
+        self.gained = Counter(line for text in texts for line in text.written.elements())
+        self.written = Written([run for text in texts for run in text.written_runs()])
+        removed: defaultdict[str, set[bytes]] = defaultdict(set)
+        for side in (side for text in texts for side in text.sides):
+            removed[side.name].update(map(bytes.lstrip, side.removed))
+        # Where one side moved or indented a line and the other removed it, it rightly goes.
+        self.removed_by_both: set[bytes] = set.intersection(*removed.values()) if len(removed) > 1 else set()
 
 
 def _whole_files(file: EditedFile, kept: set[str]) -> Iterator[Drop]:
@@ -97,7 +123,7 @@ def _places(text: bytes) -> Places:
 
 
 def _without_layout(line: bytes) -> bytes:
-    return re.sub(rb"""(?<=\S)[ ,;]+|['"]""", b"", line)
+    return re.sub(rb"(?<=\S)[ ,;]+", b"", line)
 
 
 class _Side:
@@ -105,6 +131,7 @@ class _Side:
         """`hunks` are the ancestor's and this side's text of each. A line may have moved into one, or out of it."""
         self.name = edit.name
         self._edit = edit
+        self.text = edit.after
         self.lines = _counted(edit.after)
         before = _counted(edit.before)
         self.added = self.lines - before
@@ -115,7 +142,7 @@ class _Side:
 
     @cached_property
     def only_laid_out(self) -> set[bytes]:
-        """Its added and removed lines that differ from each other only in commas, spaces or quotes."""
+        """Its added and removed lines that differ from each other only in commas or spaces."""
         shared = set(map(_without_layout, self.added)) & set(map(_without_layout, self.removed))
         return {line for line in (*self.added, *self.removed) if _without_layout(line) in shared}
 
@@ -137,13 +164,14 @@ class _Text:
         for hunk in hunks:
             expected.update(_merged(hunk))
         own_hunks = [[(hunk.ancestor, hunk.branch) for hunk in hunks], [(hunk.ancestor, hunk.remote) for hunk in hunks]]
-        self._sides = [_Side(edit, own_hunks[place] if hunks else []) for place, edit in enumerate(file.sides)]
+        self.sides = [_Side(edit, own_hunks[place] if hunks else []) for place, edit in enumerate(file.sides)]
+        self._in_hunks = _counted(b"".join(hunk.branch + hunk.remote for hunk in hunks))
         self._lines = _counted(file.text)
         self._lacking = expected - self._lines
         self._gained = self._lines - expected
         # The ancestor's line is never a rewording.
         self.written = self._gained.copy()
-        for side in self._sides:
+        for side in self.sides:
             self.written -= side.removed
 
     def written_runs(self) -> Iterator[list[bytes]]:
@@ -151,20 +179,20 @@ class _Text:
             if is_written:
                 yield list(run)
 
-    def drops(self, gained: Lines, written: Written, *, is_a_rewrite: bool) -> Iterator[Drop]:
-        lacking = self._lacking - gained
+    def drops(self, whole: _AllTexts) -> Iterator[Drop]:
+        lacking = self._lacking - whole.gained
         # Whoever only took a side has reworded nothing, so then every line counts, even a lone bracket.
-        is_one_side = not gained and self._is_one_side()
+        is_one_side = not whole.gained and self._is_one_side()
         gone: dict[str, list[bytes]] = {}
         back: dict[str, list[bytes]] = {}
-        for side in self._sides:
+        for side in self.sides:
             lost = [line for line in side.added if lacking[line]]
             restored = self._back(side)
             if is_one_side:
                 out_of_place = set(self._out_of_place(side, lost))
                 lost = [line for line in lost if line in out_of_place or self._lines[line] < side.lines[line]]
             else:
-                lost = self._not_reworded(side, self._out_of_place(side, lost), written, is_a_rewrite=is_a_rewrite)
+                lost = self._not_reworded(side, self._out_of_place(side, lost), whole) + self._made_inert(side)
                 restored = [line for line in restored if line not in side.only_laid_out]
             gone.setdefault(side.name, []).extend(lost)
             back.setdefault(side.name, []).extend(restored)
@@ -175,22 +203,28 @@ class _Text:
         for name, lines in back.items():
             if lines:
                 yield Drop(f"brings back what {name} removed", list(dict.fromkeys(lines)), self._numbers.get(lines[0]))
-        if not is_a_rewrite and self._is_mostly_gone(gained):
-            yield Drop("has lost most of its text, though that was not in conflict")
+        if never := [line for line in self.written if _NEVER_TRUE.match(line) and CODE_FILE.search(self.file.path)]:
+            yield Drop("keeps code from running", never, self._numbers.get(never[0]))
+        if not whole.is_a_rewrite and (cut := self._cut(whole.gained)):
+            yield Drop("has lost much text that was not in conflict", cut)
 
-    def _not_reworded(
-        self, side: _Side, lines: Sequence[bytes], written: Written, *, is_a_rewrite: bool
-    ) -> list[bytes]:
+    def _not_reworded(self, side: _Side, lines: Sequence[bytes], whole: _AllTexts) -> list[bytes]:
         lines = [line for line in lines if meaning_of(line) and line not in side.only_laid_out]
+        lines = [line for line in lines if line.lstrip() not in whole.removed_by_both]
         if not lines:
             return []
-        others = [each for each in self._sides if each.name != side.name]
-        removed = [line for each in others for line in each.removed]
-        other = Edit(removed, [line for each in others for line in each.added])
-        # A line that this side only indented is the other's to remove.
-        indented = set(map(bytes.lstrip, side.removed)) & set(map(bytes.lstrip, removed))
-        rewordings = Rewordings(written, self.written, Edit(side.removed, side.added), None if is_a_rewrite else other)
-        return [line for line in lines if line.lstrip() not in indented and not rewordings.has(line)]
+        others = [each for each in self.sides if each.name != side.name]
+        added = [line for each in others for line in each.added]
+        other = None if whole.is_a_rewrite else OtherSide(added, partial(whole.retired_beside, side.name))
+        rewordings = Rewordings(whole.written, self.written, side.removed, side.added, other)
+        return [line for line in lines if not rewordings.has(line, is_in_a_hunk=line in self._in_hunks)]
+
+    def _made_inert(self, side: _Side) -> list[bytes]:
+        """Its lines of code that now stand in a comment or a string of several lines."""
+        if not (CODE_FILE.search(self.file.path) and any(map(_OPENS_INERT_TEXT.search, self.written))):
+            return []
+        before, now = (_counted(without_inert_text(as_text(text)).encode()) for text in (side.text, self.file.text))
+        return [line for line in side.added if before[line] and self._lines[line] and not now[line]]
 
     @cached_property
     def _numbers(self) -> dict[bytes, int]:
@@ -240,12 +274,13 @@ class _Text:
         restored = {line for _, line in (side.old_places - side.places) & (self._places - side.places)}
         return [line for line in lines if line in restored or not side.lines[line]]
 
-    def _is_mostly_gone(self, gained: Lines) -> bool:
-        """As when an agent saves only the part that it has edited."""
+    def _cut(self, gained: Lines) -> list[bytes]:
+        """The ancestor's lines that are gone, if they are many, as when an agent saves only a part of the file."""
         unchanged = _counted(self._unmarked)
-        for side in self._sides:
+        for side in self.sides:
             unchanged -= side.added
-        if unchanged.total() < _FEW_LINES or share_in(unchanged, self._lines) >= 0.5:
-            return False
-        kept = token_counts(b"\n".join([self.file.text, *gained.elements()]))
-        return share_in(token_counts(b"\n".join(unchanged.elements())), kept) < 0.5
+        gone = Counter({line: total for line, total in (unchanged - self._lines - gained).items() if meaning_of(line)})
+        if gone.total() < _MANY_LINES and not (gone.total() >= _FEW_LINES and 2 * gone.total() > unchanged.total()):
+            return []
+        is_reworded = share_in(meaning_of_all(gone.elements()), meaning_of_all(gained.elements())) >= 0.5
+        return [] if is_reworded else list(gone)

@@ -51,11 +51,20 @@ class EditedFile:
     pieces: Pieces
     text: bytes
     is_too_large: bool
+    # Of a file that the draft has set aside under a temporary name.
+    own_name: str | None = None
 
     @property
     def names(self) -> list[str]:
         """All that it goes by."""
-        return list(dict.fromkeys([self.path, self.old_path, *(self.decision.paths if self.decision else ())]))
+        others = self.decision.paths if self.decision else []
+        return list(dict.fromkeys([self.path, self.old_path, *self.recorded_names, *others]))
+
+    @property
+    def recorded_names(self) -> list[str]:
+        if self.own_name and self.path == self.old_path:
+            return [self.own_name]
+        return list(dict.fromkeys([self.own_name or self.old_path, self.path]))
 
     @property
     def has_lines(self) -> bool:
@@ -116,6 +125,7 @@ def read_edits(merge: Merge, draft: Draft, answer: Answer) -> list[EditedFile]:
         for place, file in enumerate(files)
     }
     contents = read_within_limits(merge.workspace.scratch, versions)
+    own_names = {path: decision.conflict.path for decision in draft.decisions for path in decision.set_aside}
     edited = []
     for place, file in enumerate(files):
         given, result, *texts = contents.get(place) or [b""] * len(versions[place])
@@ -125,7 +135,8 @@ def read_edits(merge: Merge, draft: Draft, answer: Answer) -> list[EditedFile]:
         ]
         is_text = all(entry.is_file for entry in versions[place] if entry) and not any(map(is_binary, [given, *texts]))
         pieces = _pieces(file, given, edits) if is_text and place in contents else []
-        edited.append(EditedFile(*file, edits, pieces, result if pieces else b"", place not in contents))
+        text = result if pieces else b""
+        edited.append(EditedFile(*file, edits, pieces, text, place not in contents, own_names.get(file.old_path)))
     return edited
 
 

@@ -1,95 +1,116 @@
 """Finds the tests of either side that an answer removes or switches off. One that was renamed or moved is kept."""
 
+import re
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from merge_gate.conflicts.hunks import Versions
 from merge_gate.model.line_counts import share_in
 from merge_gate.model.text import shorten
 from merge_gate.resolving.accept.dropped import Drop
 from merge_gate.resolving.accept.edits import EditedFile
-from merge_gate.resolving.accept.rewording import meaning_of
+from merge_gate.resolving.accept.rewording import Tokens, meaning_of
 from merge_gate.syntax.lines import as_text
-from merge_gate.syntax.tests import Test, switches_off, tests_in
+from merge_gate.syntax.tests import Test, switches_in, tests_in
+
+# Every test has these, so they do not tell one from another.
+_COMMON = re.compile(rb"(?i)\W|assert|expect|to|be|eq|equals?|self|t")
 
 
 def find_lost_tests(files: Sequence[EditedFile], *, is_a_rewrite: bool) -> dict[str, list[Drop]]:
     """By each file's path in the answer."""
-    files = [file for file in files if file.has_lines]
-    owed = {file.path: _owed(file, is_a_rewrite=is_a_rewrite) for file in files}
-    kept = {file.path: tests_in(file.path, as_text(file.text)) for file in files}
-    lacking = _lines(_all(owed)) - _lines(_all(kept))
-    known = {(path, test.name) for path, tests in owed.items() for test in tests}
-    new = [test for path, tests in kept.items() for test in tests if (path, test.name) not in known]
-    moved = {line for file in files if owed[file.path] for line in _given_lines(file) - _stripped(as_text(file.text))}
+    tested = [_TestsOf(file, is_a_rewrite=is_a_rewrite) for file in files if file.has_lines]
+    lacking = _lines(test for file in tested for test in file.owed)
+    lacking -= _lines(test for file in tested for test in file.kept)
+    new = [test for file in tested for test in file.new]
+    # A switch may move with its test, or have its condition merged, so only their number counts.
+    more: Counter[str] = Counter()
+    for file in tested:
+        more.update(way for way, _ in file.switches)
+        more.subtract(file.given_switches)
     lost = {}
-    for file in files:
-        names = list(_removed(owed[file.path], kept[file.path], new, lacking))
-        drops = (
-            [Drop("removes these tests, or all that they assert", [name.encode() for name in names])] if names else []
-        )
-        if owed[file.path] and not is_a_rewrite and (switches := _new_switches(file, moved)):
-            drops.append(Drop("switches tests off", [line.encode() for line in switches]))
+    for file in tested:
+        drops = []
+        if names := [shorten(test.name, 100).encode() for test in file.removed(new, lacking)]:
+            drops.append(Drop("removes these tests, or all that they assert", names))
+        if lines := [line.encode() for way, line in file.switches if more[way] > 0 and file.is_new(way, line)]:
+            drops.append(Drop("switches tests off", lines))
         if drops:
             lost[file.path] = drops
     return lost
 
 
-def _all(by_path: dict[str, list[Test]]) -> list[Test]:
-    return [test for tests in by_path.values() for test in tests]
-
-
-def _lines(tests: Sequence[Test]) -> Counter[str]:
+def _lines(tests: Iterable[Test]) -> Counter[str]:
     return Counter(line for test in tests for line in test.lines if meaning_of(line.encode()))
 
 
-def _versions(file: EditedFile) -> Versions[str]:
-    """The draft's file, with each of the three versions in all its hunks."""
-    pieces = [piece if isinstance(piece, Versions) else [piece] * 3 for piece in file.pieces]
-    return Versions(*(as_text(b"".join(parts)) for parts in zip(*pieces, strict=True)))
+def _key(test: Test) -> tuple[str, ...]:
+    return (*test.scope, test.name)
 
 
-def _owed(file: EditedFile, *, is_a_rewrite: bool) -> list[Test]:
-    """Those that one side added, or that neither removed. A rewrite may remove any that is not new on the base."""
-    versions = _versions(file)
-    if is_a_rewrite:
-        before = as_text(b"".join(side.before for side in file.sides))
-        versions = Versions("", before, versions.remote)
-    branch, ancestor, remote = ({test.name: test for test in tests_in(file.old_path, text)} for text in versions)
-    removed = ancestor.keys() - (branch.keys() & remote.keys())
-    return [test for name, test in (branch | remote).items() if name not in removed]
+class _TestsOf:
+    def __init__(self, file: EditedFile, *, is_a_rewrite: bool) -> None:
+        """A rewrite is the branch's own work, and may do as it likes with any test that is not new on the base."""
+        self.path = file.path
+        pieces = [piece if isinstance(piece, Versions) else [piece] * 3 for piece in file.pieces]
+        texts = [as_text(b"".join(parts)) for parts in zip(*pieces, strict=True)]
+        if is_a_rewrite:
+            texts[:2] = "", as_text(b"".join(side.before for side in file.sides))
+        branch, ancestor, remote = ({_key(test): test for test in tests_in(file.old_path, text)} for text in texts)
+        # Those that neither side removed, and those that one added. Two sides may have given theirs one name.
+        self.owed = [test for key, test in remote.items() if key in branch or key not in ancestor]
+        self.owed += [test for key, test in branch.items() if key not in ancestor and test != remote.get(key)]
+        self.kept = tests_in(file.path, as_text(file.text))
+        self._names = Counter(map(_key, self.owed))
+        self.new = [test for test in self.kept if self._names[_key(test)] != 1]
+        versions = [text.split("\n") for text in (*texts, as_text(file.text))]
+        if is_a_rewrite:
+            landed = [test for test in self.kept if self._names[_key(test)]]
+            versions = [[], [], _whole_text(self.owed), _whole_text(landed)]
+        on_branch, before, on_base, self.switches = (
+            list(switches_in(lines if self.owed or self.kept else [])) for lines in versions
+        )
+        ways = [Counter(way for way, _ in each) for each in (on_branch, before, on_base)]
+        self.given_switches = (ways[0] + ways[2] - ways[1]) | ways[0] | ways[2]
+        self._given_lines = {line.strip() for _, line in (*on_branch, *on_base)}
+
+    def is_new(self, way: str, line: str) -> bool:
+        """Whether this file, with tests to lose, has gained a switch of this kind, and it may be this line."""
+        lines = [each.strip() for kind, each in self.switches if kind == way]
+        if not self.owed or len(lines) <= self.given_switches[way]:
+            return False
+        return line.strip() not in self._given_lines or self._given_lines.issuperset(lines)
+
+    def removed(self, new: Sequence[Test], lacking: Counter[str]) -> Iterator[Test]:
+        """`new` are the tests, in any file, that may stand for another. `lacking` are all lines that are gone."""
+        kept = {_key(test): test for test in self.kept}
+        for test in self.owed:
+            namesake = kept.get(_key(test))
+            if namesake and self._names[_key(test)] == 1:
+                is_kept = bool(namesake.assertions or not test.assertions)
+            else:
+                is_kept = _is_folded(test, lacking) or any(_checks_the_same(test, other) for other in new)
+            if not is_kept:
+                yield test
 
 
-def _stripped(text: str) -> Counter[str]:
-    return Counter(map(str.strip, text.split("\n")))
+def _whole_text(tests: Sequence[Test]) -> list[str]:
+    return [line for test in tests for line in (*test.head, *test.lines)]
 
 
-def _given_lines(file: EditedFile) -> Counter[str]:
-    texts = [piece if isinstance(piece, bytes) else piece.branch + piece.remote for piece in file.pieces]
-    return _stripped(as_text(b"".join(texts)))
+def _is_folded(test: Test, lacking: Counter[str]) -> bool:
+    """Whether other tests have gained its assertions, and most of its lines."""
+    gone = _lines([test]) & lacking
+    return 2 * gone.total() < _lines([test]).total() and gone.keys().isdisjoint(test.assertions)
 
 
-def _new_switches(file: EditedFile, moved: Collection[str]) -> list[str]:
-    """`moved` are the lines that some file has lost."""
-    text = as_text(file.text)
-    new = _stripped(text) - _given_lines(file)
-    return [line for line in text.split("\n") if new[line.strip()] and line.strip() not in moved and switches_off(line)]
+def _checks_the_same(test: Test, new: Test) -> bool:
+    if test.assertions and not new.assertions:
+        return False
+    return share_in(_telling_words(test.lines), _telling_words(new.lines)) > 0.6 and (
+        share_in(_telling_words(test.assertions), _telling_words(new.lines)) > 0.6
+    )
 
 
-def _removed(owed: Sequence[Test], kept: Sequence[Test], new: Sequence[Test], lacking: Counter[str]) -> Iterator[str]:
-    names = {test.name for test in kept}
-    asserting = {test.name for test in kept if test.asserts}
-    for test in owed:
-        if test.name in names:
-            is_kept = test.name in asserting or not test.asserts
-        else:
-            gone = _lines([test]) & lacking
-            is_folded = 2 * gone.total() < _lines([test]).total() and not Test(test.name, list(gone)).asserts
-            is_kept = is_folded or any(_is_renamed(test, other) for other in new)
-        if not is_kept:
-            yield shorten(test.name, 100)
-
-
-def _is_renamed(test: Test, new: Test) -> bool:
-    old_words, new_words = (meaning_of("\n".join(each.lines).encode()) for each in (test, new))
-    return share_in(old_words, new_words) > 0.6 and (new.asserts or not test.asserts)
+def _telling_words(lines: Sequence[str]) -> Tokens:
+    return Counter(word for word in meaning_of("\n".join(lines).encode()) if not _COMMON.fullmatch(word))

@@ -27,7 +27,7 @@ _JUDGES = re.compile(
       | (gnu)?makefile(\.\w+)? | [^/]+\.mk | \.?justfile | taskfile\.ya?ml | rakefile | \.pre-commit-config\.yaml
       | conftest\.py | \.?pytest\.(ini|toml) | tox\.(ini|toml) | noxfile\.py | \.coveragerc
       | (site|user)customize\.py | [^/]+\.pth
-      | (jest|vitest|playwright|cypress|karma|ava|wdio)\.(conf|config|workspace|setup)(\.\w+)+
+      | (jest|vite|vitest|playwright|cypress|karma|ava|wdio)\.(conf|config|workspace|setup)(\.\w+)+
       | \.(mocharc|nycrc|c8rc)(\.\w+)? | bunfig\.toml | \.npmrc | \.rspec | phpunit\.xml(\.dist)?
       | \.cargo/config(\.toml)? | nextest\.toml
     )$""",

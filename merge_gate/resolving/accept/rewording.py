@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -18,7 +18,8 @@ _MOST_COMPARED = 50
 
 @lru_cache(maxsize=1 << 14)
 def _tokens(line: bytes) -> Tokens:
-    return token_counts(line.replace(b"_", b" "))
+    """Each part of a name is a word."""
+    return token_counts(re.sub(rb"_|(?<=[a-z])(?=[A-Z])", b" ", line).lower())
 
 
 @lru_cache(maxsize=1 << 14)
@@ -27,7 +28,7 @@ def meaning_of(line: bytes) -> Tokens:
     return Counter({token: total for token, total in _tokens(line).items() if token not in _LAYOUT})
 
 
-def _meaning_of_all(lines: Iterable[bytes]) -> Tokens:
+def meaning_of_all(lines: Iterable[bytes]) -> Tokens:
     return Counter(token for line in lines for token in meaning_of(line).elements())
 
 
@@ -37,17 +38,17 @@ def _likeness(first: bytes, second: bytes) -> float:
 
 
 class Texts:
-    """Finds, among many texts, those that share a line's rarest words."""
+    """Finds, among many texts, those that share a line's rarest words and signs."""
 
     def __init__(self, texts: Iterable[bytes]) -> None:
         self._by_word: defaultdict[bytes, list[bytes]] = defaultdict(list)
         for text in dict.fromkeys(texts):
-            for word in meaning_of(text):
+            for word in _tokens(text):
                 self._by_word[word].append(text)
 
     def near(self, line: bytes) -> Iterator[bytes]:
         seen: set[bytes] = set()
-        for texts in sorted((self._by_word.get(word, []) for word in meaning_of(line)), key=len):
+        for texts in sorted((self._by_word.get(word, []) for word in _tokens(line)), key=len):
             for text in texts:
                 if len(seen) == _MOST_COMPARED:
                     return
@@ -71,68 +72,86 @@ class Written:
         self.lines = Texts(line for run in runs for line in run)
         self.passages = Texts(b"\n".join(run) for run in runs)
         self.stripped = Counter(line.strip() for run in runs for line in run)
+        self.passage_of = {line: passage for run in runs for passage in [b"\n".join(run)] for line in run}
 
 
-class Edit(NamedTuple):
-    """What a side did to one file."""
-
-    removed: Collection[bytes]
+class OtherSide(NamedTuple):
+    # In this file.
     added: Collection[bytes]
+    # The words that it took out of all its files, as by renaming. Any line rightly loses those.
+    retired: Callable[[], Tokens]
 
 
 class Rewordings:
     """For the lines that one side added to one file."""
 
-    def __init__(self, written: Written, here: Collection[bytes], own: Edit, other: Edit | None) -> None:
+    def __init__(
+        self,
+        written: Written,
+        here: Collection[bytes],
+        removed: Iterable[bytes],
+        added: Iterable[bytes],
+        other: OtherSide | None,
+    ) -> None:
         """`here` are the lines written in this file. Where `other` is not known, any may be the other side's."""
         self._written = written
         self._here = here
-        self._replaced = Texts(own.removed)
-        self._added = Texts(own.added)
-        self._rivals = Texts(other.added) if other else None
-        # A word that the other side took out, as by renaming, is rightly taken out of this side's lines too.
-        self._retired = _meaning_of_all(other.removed) - _meaning_of_all(other.added) if other else Counter()
+        self._other = other
+        self._replaced = Texts(removed)
+        self._added = Texts(added)
+        self._rivals = Texts(other.added if other else ())
+        self._others_lines = set(map(_without_spaces, other.added if other else ()))
         self._used: Counter[bytes] = Counter()
 
-    def has(self, line: bytes) -> bool:
+    def has(self, line: bytes, *, is_in_a_hunk: bool) -> bool:
         if self._written.stripped[line.strip()]:
             return True
         old = self._replaced.closest(line)
-        return self._is_carried(line, old) or self._is_adapted(line, old)
+        return self._is_carried(line, old) or self._is_adapted(line, old, is_in_a_hunk=is_in_a_hunk)
+
+    def _candidates(self, line: bytes, texts: Iterable[bytes]) -> Iterator[tuple[bytes, bytes]]:
+        """Each text, and what of it counts. The other side's line is no rewording, however it is wrapped."""
+        for text in texts:
+            passage = _as_code_if(line, self._written.passage_of.get(text, text))
+            if _without_spaces(passage) not in self._others_lines and (counted := _as_code_if(line, text)).strip():
+                yield text, counted
 
     def _is_carried(self, line: bytes, old: bytes) -> bool:
         """Whether the side's edit, from `old` to `line`, was made in a written passage."""
         brought = meaning_of(line) - meaning_of(old)
+        passages = self._written.passages.near(line)
         if brought:
-            passages = (meaning_of(_as_code_if(line, text)) for text in self._written.passages.near(line))
-            return any(brought <= passage and _shares_half(line, passage) for passage in passages)
+            kept = (meaning_of(text) for _, text in self._candidates(line, passages))
+            return any(brought <= each and _shares_half(line, each) for each in kept)
         # The side may have only spread the old line over several.
         parts = [text for text in self._added.near(old) if meaning_of(text) <= meaning_of(old)]
-        taken = meaning_of(old) - _meaning_of_all(parts)
-        texts = [*self._written.lines.like(line), *self._written.passages.near(line)]
-        kept = (meaning_of(_as_code_if(line, text)) for text in texts)
+        taken = meaning_of(old) - meaning_of_all(parts)
+        kept = (meaning_of(text) for _, text in self._candidates(line, [*self._written.lines.like(line), *passages]))
         return any(_shares_half(line, each) and not (taken and meaning_of(old) <= each) for each in kept)
 
-    def _is_adapted(self, line: bytes, old: bytes) -> bool:
-        """Whether a written line is like it, with a word of its own for each of the side's that it lacks."""
-        if self._rivals is None:
+    def _is_adapted(self, line: bytes, old: bytes, *, is_in_a_hunk: bool) -> bool:
+        """Whether a written line is like it. In a hunk it needs a word of its own for each one that it lacks."""
+        if not self._other:
             return False
-        for text in self._written.lines.like(line):
-            new = _as_code_if(line, text)
+        brought = meaning_of(line) - meaning_of(old)
+        for text, new in self._candidates(line, self._written.lines.like(line)):
             rival = self._rivals.closest(new)
-            if self._used[text] >= self._written.stripped[text.strip()] or not new.strip():
+            is_used = self._used[text] >= self._written.stripped[text.strip()]
+            if is_used or any(_follows(new, other, line) for other in (rival, old)):
                 continue
-            if any(_follows(new, other, line) for other in (rival, old)):
-                continue
-            brought = meaning_of(line) - meaning_of(old)
-            if text not in self._here and not brought & meaning_of(new):
-                continue  # in another file, likeness alone may be chance
-            lacking = brought - meaning_of(new) - self._retired
+            lacking = brought - meaning_of(new) - self._other.retired()
             own = meaning_of(new) - meaning_of(line) - meaning_of(rival)
-            if lacking.total() <= own.total():
+            # Brackets alone make any two calls alike, and in another file even a shared word may be chance.
+            shared = meaning_of(new) & (meaning_of(line) if text in self._here else brought)
+            is_edited_in_place = text in self._here and not is_in_a_hunk
+            if not lacking or (shared and (is_edited_in_place or lacking.total() <= own.total())):
                 self._used[text] += 1
                 return True
         return False
+
+
+def _without_spaces(text: bytes) -> bytes:
+    return re.sub(rb"[\s,]+", b"", text)
 
 
 def _shares_half(line: bytes, tokens: Tokens) -> bool:

@@ -1,5 +1,6 @@
 """Finds the conflicts that an answer leaves undecided, and the files that it breaks."""
 
+import re
 from collections.abc import Iterator, Sequence
 from posixpath import splitext
 
@@ -13,8 +14,16 @@ from merge_gate.resolving.accept.edits import Answer, EditedFile, finding_in
 from merge_gate.resolving.draft import Draft
 from merge_gate.resolving.merge import BRANCH, Merge
 from merge_gate.syntax.data import doubled_keys, why_unparsable
-from merge_gate.syntax.languages import read_code
-from merge_gate.syntax.lines import as_text
+from merge_gate.syntax.languages import family_of, read_code
+from merge_gate.syntax.lines import CODE_FILE, as_text, without_inert_text
+
+_UNREADABLE = "\N{REPLACEMENT CHARACTER}".encode()
+_STANDS_FOR_THE_REST = re.compile(
+    rb"(?im)^\W{0,40}\.\.\.\W{0,9}(the )?(rest|remaining|existing|unchanged|other|previous)\b"
+    rb"|^\W{0,40}(the )?rest of (the )?(file|code) (is |remains )?(unchanged|the same)"
+)
+_BLOCKS = ((rb"\{", rb"\}"),)
+_BLOCKS_OF_A_SCRIPT = ((rb"(?m)^\s*if\s", rb"(?m)(^|;)\s*fi\b"), (rb"(?m)(^|;)\s*do\b", rb"(?m)(^|;)\s*done\b"))
 
 
 def find_undecided(merge: Merge, draft: Draft, answer: Answer) -> Iterator[Finding]:
@@ -37,13 +46,25 @@ def find_undecided(merge: Merge, draft: Draft, answer: Answer) -> Iterator[Findi
             yield finding_in(conflict.path, message)
 
 
+def find_spoiled(files: Sequence[EditedFile]) -> dict[str, str]:
+    """For each file that has lost text which the agent can no longer see, a sentence."""
+    spoiled = {}
+    for file in files:
+        given = b"".join(text for piece in file.pieces for text in ([piece] if isinstance(piece, bytes) else piece))
+        if not given:
+            continue
+        if is_binary(file.text) or file.text.count(_UNREADABLE) > given.count(_UNREADABLE):
+            spoiled[file.path] = "This file was saved in another encoding, which spoiled its text."
+        elif len(_STANDS_FOR_THE_REST.findall(file.text)) > len(_STANDS_FOR_THE_REST.findall(given)):
+            spoiled[file.path] = "This file has a comment in place of its unchanged text. Leave that text where it is."
+    return spoiled
+
+
 def find_broken(files: Sequence[EditedFile]) -> Iterator[Finding]:
     for file in files:
-        if not (file.pieces and file.result):
+        if not (file.has_lines and file.result):
             continue
-        if is_binary(file.text) and file.given:
-            yield file.finding("This file is no longer text. Save it in the encoding that it had.")
-        elif line := _line_of_a_marker(file):
+        if line := _line_of_a_marker(file):
             yield file.finding("This file still has a conflict marker.", line=line)
         elif why := _why_it_no_longer_parses(file):
             yield file.finding(f"This file parsed on both sides, and no longer does: {shorten(why, 200)}")
@@ -63,7 +84,7 @@ def _line_of_a_marker(file: EditedFile) -> int | None:
 def _why_it_no_longer_parses(file: EditedFile) -> str | None:
     """Each reader is asked by itself, since one may know a dialect, such as JSON with comments, and another not."""
     sides = [side.after for side in file.sides if side.entry]
-    for read in (_why_not_strictly, _why_no_code, _why_no_keys):
+    for read in (_why_not_strictly, _why_no_code, _why_no_keys, _why_unbalanced):
         why = read(file.path, file.text) if sides else None
         if why and not any(read(file.path, side) for side in sides):
             return why
@@ -81,6 +102,17 @@ def _why_no_code(path: str, content: bytes) -> str | None:
 
 def _why_no_keys(path: str, content: bytes) -> str | None:
     return "its keys cannot be read." if doubled_keys(path, as_text(content)) is None else None
+
+
+def _why_unbalanced(path: str, content: bytes) -> str | None:
+    """For code that we have no grammar for."""
+    if family_of(path) or not CODE_FILE.search(path):
+        return None
+    blocks = _BLOCKS + _BLOCKS_OF_A_SCRIPT if path.endswith(".sh") else _BLOCKS
+    code = without_inert_text(as_text(content)).encode()
+    if all(len(re.findall(start, code)) == len(re.findall(end, code)) for start, end in blocks):
+        return None
+    return "a block is not closed, or is closed twice."
 
 
 def find_ignored_hunks(files: Sequence[EditedFile], base: str) -> Iterator[Finding]:
