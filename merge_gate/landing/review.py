@@ -1,7 +1,7 @@
 """The commands with which a person sees what an agent wrote, and takes a landing back."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from merge_gate.adapters.git.log import read_graph
@@ -19,9 +19,12 @@ def show_command(run: Run) -> str | None:
         pushed = AgentEdits(commit, by_the_agent(resolved.files))
         if pushed.paths and not any(each.commit == commit for each in edits):
             edits.append(pushed)
+    return command_that_shows(run.workspace, edits)
+
+
+def command_that_shows(workspace: Workspace, edits: Sequence[AgentEdits]) -> str | None:
     if not edits:
         return None
-    workspace = run.workspace
     steps = _going_to(workspace.checkout.root if workspace.checkout else None, workspace)
     needed = [sha for each in edits for sha in (each.commit, each.squashed_head) if sha]
     if missing := [sha for sha in needed if not (workspace.checkout and workspace.checkout.commit_of(sha))]:

@@ -90,6 +90,11 @@ class Validation(Model):
         return [check for check in self.checks if check.status == "failed"]
 
     @property
+    def base_fails(self) -> bool:
+        """Whether it has failed, and the base fails each of those checks too."""
+        return bool(self.failures) and all(check.base_fails for check in self.failures)
+
+    @property
     def fails_for_a_removed_name(self) -> bool:
         """Of the merge check's other findings, a clash has a kind, and a conflict or a faulty config has no line."""
         findings = [finding for check in self.failures if check.name == "merge" for finding in check.findings]

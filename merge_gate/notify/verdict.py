@@ -101,7 +101,7 @@ def validation_verdict(
         view=view,
         report=report,
         has_landed=has_landed,
-        base_fails=bool(failed) and all(check.base_fails for check in validation.failures),
+        base_fails=validation.base_fails,
     )
 
 

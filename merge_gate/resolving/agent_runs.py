@@ -115,11 +115,10 @@ def _passed(merge: Merge) -> list[str]:
 
 def is_the_bases_failure(merge: Merge, checked: Checked) -> bool:
     """No edit can help then. But a branch may mend the base's failure, and have one of its own."""
-    failures = checked.validation.failures if checked.validation else []
-    if not (failures and all(check.base_fails for check in failures)):
+    if not (checked.validation and checked.validation.base_fails):
         return False
     on_base = {check.name: check for check in merge.validator.builder.run(merge.target.base.sha, None)}
-    return all(_complaints(on_base[check.name].log) <= _complaints(check.log) for check in failures)
+    return all(_complaints(on_base[check.name].log) <= _complaints(check.log) for check in checked.validation.failures)
 
 
 def _complaints(log: str) -> set[str]:

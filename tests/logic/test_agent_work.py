@@ -4,6 +4,7 @@ import pytest
 
 from merge_gate.model.conflict import ResolvedFile
 from merge_gate.model.record import read_record, with_record
+from tests.support.agent import shell
 from tests.support.repos import Executable, lines
 from tests.support.resolving import (
     BOTH_SIDES,
@@ -47,6 +48,7 @@ def test_a_drop_goes_back_and_lands_with_its_reason(cli, resolve, dispute, tmp_p
     assert file_in(report, "app.txt")["dropped"] == "old"
     assert not file_in(report, "app.txt")["outsideHunks"]
     assert "- app.txt: by the agent. Dropped: old" in message_of(resolve)
+    assert b"-base" in shell(resolve.repo, report["showCommand"]).stdout
 
 
 @pytest.mark.parametrize("method", ["merge", "rebase"])

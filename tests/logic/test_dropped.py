@@ -72,6 +72,7 @@ PROSE = ("It reads files.", "It reads files and folders.", "It quickly reads fil
         (("from a import b", "from a import b, c", "from z import b"), "from z import b, c"),
         (("old(1)", "old(1)\nold(2)", "new(1)"), "new(1)\nnew(2)"),
         (("a(1)", "a(1)\nloadUsers()", "a(2)"), "a(2)\nfetchUsers()"),
+        (("a(1)", "a(1)\nb()\na(1)", "z(1)"), "z(1)\nb()\nz(1)"),
         (PROSE, "It quickly reads files\nand folders."),
     ],
 )
@@ -107,6 +108,8 @@ def test_a_line_that_is_kept_or_reworded_is_not_dropped(sides, answer):
         (("", "log()", "authorize()"), "log()\nclean()", ["authorize()"]),
         (("f(a=True)", "f(a=True, b=False)", "f(a=False)"), "f(\n    a=True,\n    b=False,\n)", ["f(a=False)"]),
         (("move(b, a)", "move(b, a, force)", "move(a, b)"), "move(b, a, force)  # both", ["move(a, b)"]),
+        (("a()\nb()", "try:\n    a()\n    b()", "a()"), "try:\n    a()\n    b()", ["b()"]),
+        (("log('t')\na(1)", "log('t')\na(2)", "a(1)"), 'log("t")\na(2)', ['log("t")']),
         (PROSE, "It quickly reads files!", ["It reads files and folders."]),
     ],
 )

@@ -112,7 +112,7 @@ def _prepare(merge: Merge, folder: Path | None) -> ResolveReport:
 
 def _write(merge: Merge, resolved: Resolved, destination: writing.Destination | None) -> ResolveReport:
     """A dry run has no destination."""
-    details = {
+    details: dict[str, Any] = {
         "files": resolved.files,
         "other_edits": resolved.other_edits,
         "findings": resolved.findings,
@@ -133,7 +133,17 @@ def _write(merge: Merge, resolved: Resolved, destination: writing.Destination | 
     if not resolved.validation.tested:
         message += " No test ran."
     commit = resolved.commit if written else None
+    if commit and resolved.answer and merge.options.method == "merge":
+        details["show_command"] = _show_command(merge, resolved)
     return _report(merge, "resolved", message, commit_sha=commit, tree_sha=resolved.tree, **details)
+
+
+def _show_command(merge: Merge, resolved: Resolved) -> str | None:
+    from merge_gate.landing.assemble.batch import by_the_agent
+    from merge_gate.landing.change import AgentEdits
+    from merge_gate.landing.review import command_that_shows
+
+    return command_that_shows(merge.workspace, [AgentEdits(resolved.commit, by_the_agent(resolved.files))])
 
 
 def _blocked_report(merge: Merge, blocked: Blocked) -> ResolveReport:

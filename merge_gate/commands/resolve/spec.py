@@ -73,6 +73,7 @@ class ResolveReport(Report):
     other_edits: list[str] = Field(default=[], description="The paths that the agent changed beside its conflicts.")
     findings: list[Finding] = Field(default=[], description="What was found in the agent's files.")
     agent_runs: int = 0
+    show_command: str | None = Field(default=None, description="Shows the agent's edits in the merge that was written.")
     validation: Validation | None = None
     task_file: str | None = Field(default=None, description="Where a prepared folder has the agent's task.")
     task_directive: str | None = Field(

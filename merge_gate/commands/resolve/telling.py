@@ -35,8 +35,7 @@ def tell_unless_pushed(workspace: Workspace, inputs: ResolveInput, target: Targe
     if report.status != "blocked":
         return
     was_refused_a_start = has_an_agent and not (report.agent_runs or inputs.continue_)
-    failures = report.validation.failures if report.validation else []
-    base_fails = bool(failures) and all(check.base_fails for check in failures)
+    base_fails = report.validation and report.validation.base_fails
     # With no task left, it was the push that failed.
     if was_refused_a_start or base_fails or not report.task_directive:
         tell_of_no_push(workspace, target, report.reasons, "refused")

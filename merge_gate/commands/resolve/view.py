@@ -3,7 +3,7 @@ from dataclasses import replace
 from merge_gate.commands.resolve.spec import ResolveInput, ResolveReport
 from merge_gate.model.next_command import FOR_REAL, TRY_AGAIN, TRY_LANDING, NextCommand, try_landing
 from merge_gate.model.record import how_resolved
-from merge_gate.render.document import Block, Heading, Mono, Paragraph, Table
+from merge_gate.render.document import Block, CodeBlock, Heading, Mono, Paragraph, Table
 from merge_gate.render.views import checks_view, directive_view, findings_view
 
 
@@ -14,7 +14,10 @@ def view(report: ResolveReport) -> list[Block]:
     if rows:
         blocks.append(Table(("File", "Resolved"), rows))
     warnings = [finding for finding in report.findings if finding.level == "warning"]
-    return blocks + findings_view(warnings) + checks_view(report.validation) + directive_view(report.task_directive)
+    blocks += findings_view(warnings) + checks_view(report.validation) + directive_view(report.task_directive)
+    if report.show_command:
+        blocks += [Paragraph("To see the agent's edits:"), CodeBlock(report.show_command, "sh")]
+    return blocks
 
 
 def next_command(inputs: ResolveInput, report: ResolveReport) -> NextCommand:

@@ -82,8 +82,7 @@ def _start_agent(run: Run, merge: Merge) -> Resolved | State:
         run.agent_errors.append(resolved.error)
         remember_agent_failure(merge, resolved.error)
         return _held_for(resolved.error, merge)
-    failures = resolved.validation.failures if resolved.validation else []
-    if isinstance(resolved, Blocked) and failures and all(check.base_fails for check in failures):
+    if isinstance(resolved, Blocked) and resolved.validation and resolved.validation.base_fails:
         return Failed(_not_resolved(resolved).reasons, resolved.files, resolved.validation)
     return _outcome(resolved)
 

@@ -122,6 +122,10 @@ def _places(text: bytes) -> Places:
     return places
 
 
+def _bare(line: bytes) -> bytes:
+    return re.sub(rb"[\s'\"]+", b"", line)
+
+
 def _without_layout(line: bytes) -> bytes:
     return re.sub(rb"(?<=\S)[ ,;]+", b"", line)
 
@@ -187,7 +191,7 @@ class _Text:
         back: dict[str, list[bytes]] = {}
         for side in self.sides:
             lost = [line for line in side.added if lacking[line]]
-            restored = self._back(side)
+            restored = self._back(side) + self._back_in_another_form(side)
             if is_one_side:
                 out_of_place = set(self._out_of_place(side, lost))
                 lost = [line for line in lost if line in out_of_place or self._lines[line] < side.lines[line]]
@@ -214,8 +218,9 @@ class _Text:
         if not lines:
             return []
         others = [each for each in self.sides if each.name != side.name]
+        removed = [line for each in others for line in each.removed]
         added = [line for each in others for line in each.added]
-        other = None if whole.is_a_rewrite else OtherSide(added, partial(whole.retired_beside, side.name))
+        other = None if whole.is_a_rewrite else OtherSide(removed, added, partial(whole.retired_beside, side.name))
         rewordings = Rewordings(whole.written, self.written, side.removed, side.added, other)
         return [line for line in lines if not rewordings.has(line, is_in_a_hunk=line in self._in_hunks)]
 
@@ -268,11 +273,24 @@ class _Text:
     def _back(self, side: _Side) -> list[bytes]:
         """A common line is back only in the place that it had. A changelog needs its heading again after a release."""
         lines = [line for line in side.removed if self._gained[line] and meaning_of(line)]
-        lines = [line for line in lines if not is_unreleased_heading(line.decode(errors="replace"))]
+        lines = [line for line in lines if not is_unreleased_heading(as_text(line))]
         if not any(side.lines[line] for line in lines):
             return lines
         restored = {line for _, line in (side.old_places - side.places) & (self._places - side.places)}
         return [line for line in lines if line in restored or not side.lines[line]]
+
+    def _back_in_another_form(self, side: _Side) -> list[bytes]:
+        """With another indent, spacing or quotes, whether from the answer or from the other side's part of a hunk."""
+        removed = set(map(_bare, side.removed))
+        lines = [line for line in self._lines if line in self._gained or line in self._in_hunks]
+        lines = [line for line in lines if _bare(line) in removed and meaning_of(line) and line not in side.removed]
+        if not lines:
+            return []
+        kept = set(map(_bare, side.lines))
+        # The other side may have added one of its own.
+        for other in self.sides:
+            kept.update(Counter(map(_bare, other.added.elements())) - Counter(map(_bare, other.removed.elements())))
+        return [line for line in lines if _bare(line) not in kept and not is_unreleased_heading(as_text(line))]
 
     def _cut(self, gained: Lines) -> list[bytes]:
         """The ancestor's lines that are gone, if they are many, as when an agent saves only a part of the file."""

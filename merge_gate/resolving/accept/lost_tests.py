@@ -107,9 +107,9 @@ def _is_folded(test: Test, lacking: Counter[str]) -> bool:
 def _checks_the_same(test: Test, new: Test) -> bool:
     if test.assertions and not new.assertions:
         return False
-    return share_in(_telling_words(test.lines), _telling_words(new.lines)) > 0.6 and (
-        share_in(_telling_words(test.assertions), _telling_words(new.lines)) > 0.6
-    )
+    marks = new.head[:-1]  # which may hold the cases of a table
+    words = _telling_words([*marks, *new.lines])
+    return all(share_in(_telling_words(lines), words) > 0.6 for lines in (test.lines, test.assertions))
 
 
 def _telling_words(lines: Sequence[str]) -> Tokens:

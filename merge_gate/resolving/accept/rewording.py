@@ -12,7 +12,7 @@ Tokens = Counter[bytes]
 
 # A formatter adds and removes these, so they are no part of what a line says.
 _LAYOUT = frozenset(bytes([sign]) for sign in b"()[]{},;'\"`\\.:")
-_COMMENT = re.compile(rb"(^\s*|\s)(#(?![\[!\d])|//|/\*|<!--).*|^\s*(--\s|;).*")
+_COMMENT = re.compile(rb"(^\s*|\s)(#(?![\[!\d])|//|\{?/\*|<!--).*|^\s*(--\s|;).*")
 _MOST_COMPARED = 50
 
 
@@ -77,6 +77,7 @@ class Written:
 
 class OtherSide(NamedTuple):
     # In this file.
+    removed: Collection[bytes]
     added: Collection[bytes]
     # The words that it took out of all its files, as by renaming. Any line rightly loses those.
     retired: Callable[[], Tokens]
@@ -101,13 +102,21 @@ class Rewordings:
         self._added = Texts(added)
         self._rivals = Texts(other.added if other else ())
         self._others_lines = set(map(_without_spaces, other.added if other else ()))
+        self._others_old_lines = set(map(bytes.strip, other.removed if other else ()))
         self._used: Counter[bytes] = Counter()
 
     def has(self, line: bytes, *, is_in_a_hunk: bool) -> bool:
         if self._written.stripped[line.strip()]:
             return True
+        if self._was_replaced_again(line):
+            return True
         old = self._replaced.closest(line)
         return self._is_carried(line, old) or self._is_adapted(line, old, is_in_a_hunk=is_in_a_hunk)
+
+    def _was_replaced_again(self, line: bytes) -> bool:
+        """The other side replaced a line just like it, and the answer has one more of what took its place."""
+        successor = self._rivals.closest(line) if line.strip() in self._others_old_lines else b""
+        return bool(self._written.stripped[successor.strip()])
 
     def _candidates(self, line: bytes, texts: Iterable[bytes]) -> Iterator[tuple[bytes, bytes]]:
         """Each text, and what of it counts. The other side's line is no rewording, however it is wrapped."""
