@@ -60,6 +60,8 @@ class _TestsOf:
         # Those that neither side removed, and those that one added. Two sides may have given theirs one name.
         self.owed = [test for key, test in remote.items() if key in branch or key not in ancestor]
         self.owed += [test for key, test in branch.items() if key not in ancestor and test != remote.get(key)]
+        # A side may itself have put a test's assertions into a helper.
+        self._may_assert_nothing = {key for key, test in (*branch.items(), *remote.items()) if not test.assertions}
         self.kept = tests_in(file.path, as_text(file.text))
         self._names = Counter(map(_key, self.owed))
         self.new = [test for test in self.kept if self._names[_key(test)] != 1]
@@ -87,7 +89,7 @@ class _TestsOf:
         for test in self.owed:
             namesake = kept.get(_key(test))
             if namesake and self._names[_key(test)] == 1:
-                is_kept = bool(namesake.assertions or not test.assertions)
+                is_kept = bool(namesake.assertions) or _key(test) in self._may_assert_nothing
             else:
                 is_kept = _is_folded(test, lacking) or any(_checks_the_same(test, other) for other in new)
             if not is_kept:
