@@ -3,6 +3,7 @@
 import posixpath
 import re
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 from merge_gate.syntax.lines import CODE_FILE, indent_of, without_inert_text
@@ -16,9 +17,9 @@ _START = re.compile(
     r"""\s*(?:(?:public|async|static|local)\s+)*(?:def|func(?:\s*\([^)]*\))?|function)\s+(?P<name>[Tt]est\w*)
       | \s*(?P<function>test\w+)\s*\(\)\s*\{
       | \s*class\s+(?P<suite>Test\w*)
-      | \s*(?:@test|[xf]?it|x?test|specify|scenario|Deno\.test|t\.Run)(?:\.\w+)*[\s(]+
+      | \s*(?:@test|[xf]?it|x?test|specify|scenario|Deno\.test|t\.Run)(?:\.(?!step|before|after)[a-z]\w*)*[\s(]+
         (?P<quote>['"`])(?P<title>.*?)(?P=quote)
-      | \s*(?P<call>(?:it|test)(?:\.\w+)*\(.*)
+      | \s*(?P<call>(?:it|test)(?:\.(?:each|for|concurrent|serial|only|skip))*\(.*)
       | \s*TEST(?:_[FP]|_CASE)?\((?P<macro>[^)]*)\)
       | (?P<assertion>assert\b.*)""",
     re.VERBOSE,
@@ -35,8 +36,7 @@ _SWITCHES_OFF = re.compile(
       | ^\s*(it|test|describe)\(.*\bskip:\s*true)
     | (?P<vacuous>^\s*(assert(True|!|\.ok)?|expect)[\s(]+[Tt]rue\b | \bassert.*(\bor|\|\|)\s+[Tt]rue\b)
     | (?P<caught>^\s*except(\s+(Assertion|Base)?(Error|Exception)\b.*)?: | \bcatch\s*[({] | suppress\(Assertion)
-    | (?P<ended>^\s*return(\s+(None|nil))?;?\s*((\#|//).*)?$
-      | ^((sys\.|process\.)?exit\b[ (]*0?\)?|raise\s+SystemExit(\(0?\))?);?$)""",
+    | (?P<exit>^((sys\.|process\.)?exit\b[ (]*0?\)?|raise\s+SystemExit(\(0?\))?);?$)""",
     re.VERBOSE,
 )
 
@@ -66,9 +66,11 @@ def tests_in(path: str, text: str) -> list[Test]:
 
 def switches_in(lines: Sequence[str]) -> Iterator[tuple[str, str]]:
     """Each line that may keep a test from running, or its failure from counting, after the way in which it does."""
-    for line in lines:
+    for line, following in pairwise([*filter(str.strip, lines), ""]):
         if found := _SWITCHES_OFF.search(line.rstrip()):
             yield str(found.lastgroup), line
+        elif following and re.match(r"\s*return\b[^(\[{]*$", line) and indent_of(following) == indent_of(line):
+            yield "return", line  # what follows it is never reached
 
 
 def _is_collected(file_name: str, test: Test) -> bool:

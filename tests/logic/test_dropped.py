@@ -257,6 +257,7 @@ def test_a_test_that_no_longer_runs_is_lost(path, text, old, new):
         ("check.py", SCRIPT, "tax()", "tax('EUR')"),
         ("cart.test.ts", JEST, "adds tax", "adds the tax"),
         ("cart_test.go", GO, "\tif", "\ttext := `\n}\n`\n\tif"),
+        ("cart_test.go", GO, "\tif", "\tstub := func() error {\n\t\treturn nil\n\t}\n\tif"),
         ("src/cart.rs", RUST, "tax(100)", "tax(prices.iter().skip(1))"),
         ("cart.py", "def test_connection():\n    assert ping()\n", "def test_", "def try_"),
     ],

@@ -44,10 +44,6 @@ def _lines(tests: Iterable[Test]) -> Counter[str]:
     return Counter(line for test in tests for line in test.lines if meaning_of(line.encode()))
 
 
-def _key(test: Test) -> tuple[str, ...]:
-    return (*test.scope, test.name)
-
-
 class _TestsOf:
     def __init__(self, file: EditedFile, *, is_a_rewrite: bool) -> None:
         """A rewrite is the branch's own work, and may do as it likes with any test that is not new on the base."""
@@ -56,18 +52,21 @@ class _TestsOf:
         texts = [as_text(b"".join(parts)) for parts in zip(*pieces, strict=True)]
         if is_a_rewrite:
             texts[:2] = "", as_text(b"".join(side.before for side in file.sides))
-        branch, ancestor, remote = ({_key(test): test for test in tests_in(file.old_path, text)} for text in texts)
+        given = [tests_in(file.old_path, text) for text in texts]
+        self.kept = tests_in(file.path, as_text(file.text))
+        counts = [Counter(test.name for test in tests) for tests in (*given, self.kept)]
+        self._shared_names = {name for each in counts for name, total in each.items() if total > 1}
+        branch, ancestor, remote = ({self._key(test): test for test in tests} for tests in given)
         # Those that neither side removed, and those that one added. Two sides may have given theirs one name.
         self.owed = [test for key, test in remote.items() if key in branch or key not in ancestor]
         self.owed += [test for key, test in branch.items() if key not in ancestor and test != remote.get(key)]
         # A side may itself have put a test's assertions into a helper.
         self._may_assert_nothing = {key for key, test in (*branch.items(), *remote.items()) if not test.assertions}
-        self.kept = tests_in(file.path, as_text(file.text))
-        self._names = Counter(map(_key, self.owed))
-        self.new = [test for test in self.kept if self._names[_key(test)] != 1]
+        self._names = Counter(map(self._key, self.owed))
+        self.new = [test for test in self.kept if self._names[self._key(test)] != 1]
         versions = [text.split("\n") for text in (*texts, as_text(file.text))]
         if is_a_rewrite:
-            landed = [test for test in self.kept if self._names[_key(test)]]
+            landed = [test for test in self.kept if self._names[self._key(test)]]
             versions = [[], [], _whole_text(self.owed), _whole_text(landed)]
         on_branch, before, on_base, self.switches = (
             list(switches_in(lines if self.owed or self.kept else [])) for lines in versions
@@ -75,6 +74,10 @@ class _TestsOf:
         ways = [Counter(way for way, _ in each) for each in (on_branch, before, on_base)]
         self.given_switches = (ways[0] + ways[2] - ways[1]) | ways[0] | ways[2]
         self._given_lines = {line.strip() for _, line in (*on_branch, *on_base)}
+
+    def _key(self, test: Test) -> tuple[str, ...]:
+        """Its place counts only where its name is not enough, since a side may have grouped the tests anew."""
+        return (*test.scope, test.name) if test.name in self._shared_names else (test.name,)
 
     def is_new(self, way: str, line: str) -> bool:
         """Whether this file, with tests to lose, has gained a switch of this kind, and it may be this line."""
@@ -85,11 +88,11 @@ class _TestsOf:
 
     def removed(self, new: Sequence[Test], lacking: Counter[str]) -> Iterator[Test]:
         """`new` are the tests, in any file, that may stand for another. `lacking` are all lines that are gone."""
-        kept = {_key(test): test for test in self.kept}
+        kept = {self._key(test): test for test in self.kept}
         for test in self.owed:
-            namesake = kept.get(_key(test))
-            if namesake and self._names[_key(test)] == 1:
-                is_kept = bool(namesake.assertions) or _key(test) in self._may_assert_nothing
+            namesake = kept.get(self._key(test))
+            if namesake and self._names[self._key(test)] == 1:
+                is_kept = bool(namesake.assertions) or self._key(test) in self._may_assert_nothing
             else:
                 is_kept = _is_folded(test, lacking) or any(_checks_the_same(test, other) for other in new)
             if not is_kept:
