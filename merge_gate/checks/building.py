@@ -4,7 +4,6 @@ import shlex
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from datetime import datetime
 
 from merge_gate.adapters.git.plain_checkout import EXECUTABLE, put_file
 from merge_gate.adapters.git.throwaway import check_out, copy_tags, temporary_folder_outside
@@ -13,19 +12,19 @@ from merge_gate.checks.edited_rules import bases_versions
 from merge_gate.checks.isolation import Isolation, users_worktrees
 from merge_gate.checks.outcomes import CommandResult, Outcome, StepResult, blame, needs_program, result_of
 from merge_gate.checks.recipes import ROOT, SCRIPT, STEPS, Recipes, Step, StepCommand
-from merge_gate.conflicts.generated import in_folder
 from merge_gate.model.errors import Code, GateError
 from merge_gate.model.inputs import ChecksInput, LandingInput
 from merge_gate.model.text import some_of
 from merge_gate.model.validation import Check
-from merge_gate.repository.store import key_of, surroundings
+from merge_gate.repository.store import Remembered, key_of, surroundings
 from merge_gate.repository.workspace import Workspace
 
 # With one of these set, Poetry or uv would install the merged code into the user's own environment.
 _USERS_ENVIRONMENT = ("VIRTUAL_ENV", "CONDA_PREFIX", "UV_PROJECT_ENVIRONMENT")
 _OWN_ENVIRONMENT = {"POETRY_VIRTUALENVS_CREATE": "true", "POETRY_VIRTUALENVS_IN_PROJECT": "true"}
 # What the store says of a tree. A failure there is no verdict: it only tells a search where to look first.
-_PASSED, _FAILED = "passed", "failed"
+# What the store has for a failure. For a pass it has each step's commands, each with its line and its log.
+_FAILED = "failed"
 
 
 @dataclass
@@ -122,10 +121,9 @@ class Builder:
             return builds.results[key]
         # `guard` is there to find out whether the base passes now.
         entry = store.recall(key) if may_recall and self.rules_from and not again else None
-        if entry and entry.value == _PASSED:
+        if entry and entry.value != _FAILED:
             commands = self._recipes_for(commit).commands(commit)
-            passes = {step: [_remembered_pass(each, entry.time) for each in commands[step]] for step in self.steps}
-            results = [_step_result(step, passes[step], commands) for step in self.steps]
+            results = [_step_result(step, _remembered_passes(entry, step), commands) for step in self.steps]
             builds.remembered.add(key)
         else:
             results = self._run(commit, label)
@@ -137,7 +135,8 @@ class Builder:
     def _remember(self, key: str, results: Sequence[StepResult]) -> None:
         store = self.workspace.store
         if _has_passed_whole(results):
-            store.remember(key, _PASSED)
+            ran = {each.step: [[one.name, one.shell_line, one.log] for one in each.commands] for each in results}
+            store.remember(key, self.workspace.context.redact(ran))
         elif any(result.having(Outcome.FAILED) for result in results):
             store.remember(key, _FAILED)
         else:
@@ -290,9 +289,9 @@ class _Runner:
         return self.isolation.environment(inherited) | {"CI": "true"}
 
 
-def _remembered_pass(command: StepCommand, time: datetime) -> CommandResult:
-    message = f"This is remembered: it passed at {time:%Y-%m-%d %H:%M} UTC. --no-cache runs it afresh."
-    return CommandResult(command.name, Outcome.PASSED, message, in_folder(command.folder, command.text))
+def _remembered_passes(entry: Remembered, step: Step) -> list[CommandResult]:
+    message = f"This is remembered: it passed at {entry.time:%Y-%m-%d %H:%M} UTC. --no-cache runs it afresh."
+    return [CommandResult(name, Outcome.PASSED, message, line, 0, log) for name, line, log in entry.value[step]]
 
 
 def _has_passed_whole(results: Sequence[StepResult]) -> bool:

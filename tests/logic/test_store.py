@@ -51,9 +51,15 @@ def test_other_flags_are_tested_afresh(day, monkeypatch, other):
 def test_another_value_of_a_variable_is_tested_afresh_and_no_value_is_stored(day, monkeypatch, name):
     for value in ("one-secret-value", "two-secret-value", "one-secret-value"):
         monkeypatch.setenv(name, value)
-        validate(day, "--pass-env", "SHOP_TOKEN", "--build", f"echo ${name}")
+        validate(day, "--pass-env", "SHOP_TOKEN", "--build", "echo $SHOP_TOKEN")
     assert day.test.trees == ["a", "a"]
     assert not any(b"secret" in path.read_bytes() for path in entries(day))
+
+
+def test_a_remembered_pass_has_its_log(day):
+    validate(day, "--build", "echo built")
+    build = validate(day, "--build", "echo built")["checks"][-2]
+    assert "remembered" in build["message"] and build["log"] == "built\n"
 
 
 def test_an_edited_script_outside_the_tree_is_run_afresh(day):

@@ -125,7 +125,7 @@ def test_nested_submodules_come_from_their_remotes_or_the_checkout(cli, project,
     assert (offline.code, "the submodule lib" in offline.stdout) == (2, True)
     clone.git("-c", "protocol.file.allow=always", "submodule", "update", "--init", "--recursive")
     before = clone.fingerprint()
-    assert validate(cli, clone, *command, "--no-fetch")["checks"][-1]["log"] == "deep"
+    assert validate(cli, clone, *command, "--no-fetch", "--no-cache")["checks"][-1]["log"] == "deep"
     assert clone.fingerprint() == before
 
 
