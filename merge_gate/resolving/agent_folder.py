@@ -1,6 +1,7 @@
 """The folder that an agent edits, and the answer that is read back from it."""
 
 import re
+from codecs import BOM_UTF8
 from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 
@@ -112,7 +113,7 @@ class AgentFolder:
             mode = self._mode(found, given)
             content = found.content
             if given and given.is_file and scratch.blob_id(content) != given.sha:
-                content = _with_line_ends_of(scratch.read_file(given), content)
+                content = _saved_like(scratch.read_file(given), content)
             if Entry(mode, scratch.blob_id(content)) != given:
                 changed[found.path] = (mode, content)
         return {**dict.fromkeys(gone), **write_files(scratch, changed)}
@@ -149,10 +150,15 @@ def read_own_file(root: Path, path: str) -> bytes:
     return b"".join(found.content for found in read_files(root, [path]) if found.mode != LINK)
 
 
-def _with_line_ends_of(given: bytes, content: bytes) -> bytes:
-    """An editor may save a file with line ends of its own."""
-    if is_binary(given) or is_binary(content) or b"\n" not in given:
+def _saved_like(given: bytes, content: bytes) -> bytes:
+    """An editor may save a file with its own line ends, with a BOM, or with no line break at the end."""
+    if is_binary(given) or is_binary(content) or not (b"\n" in given and content):
         return content
+    if BOM_UTF8 not in given:
+        content = content.removeprefix(BOM_UTF8)
+    # After a hunk at the very end, the marker hides how the sides ended.
+    if given.endswith(b"\n") and not (content.endswith(b"\n") or given.splitlines()[-1].startswith(b">>>>>>> ")):
+        content += b"\n"
     if given.count(b"\r\n") == given.count(b"\n"):
         return re.sub(rb"\r?\n", b"\r\n", content)
     if b"\r\n" not in given:

@@ -211,9 +211,9 @@ def test_a_word_in_the_choices_excuses_a_landed_file_that_gives_way_to_a_folder(
     assert [file["filePath"] for file in report["files"]] == ["d"]
 
 
-def test_it_may_save_a_file_with_other_line_ends(resolve, project):
+def test_it_may_save_a_file_as_its_editor_does(resolve, project):
     project.diverge(*({"app.txt": text["app.txt"].replace("\n", "\r\n")} for text in DISPUTE))
-    report = resolve("--agent", writes("app.txt", BOTH_SIDES))
+    report = resolve("--agent", writes("app.txt", "\ufeff" + BOTH_SIDES.rstrip()))
     assert resolve.read("app.txt") == BOTH_SIDES.replace("\n", "\r\n")
     assert not file_in(report, "app.txt")["outsideHunks"]
 
