@@ -55,8 +55,8 @@ if (answer / "decides").exists() and (own / "choices.txt").exists():
     ), (own / "choices.txt").read_text()))
 faults = task.partition("## Fix this first")[2].partition("\n## ")[0]
 with (own / "dropped.txt").open("a") as reasons:
-    for path in re.findall(r"(?m)^- (.+?)(?::\d+)?: ", faults):
-        print(f"{path}: the authors decided so", file=reasons)
+    for path, commit in re.findall(r"(?m)^- (.+?)(?::\d+)?: (?:This takes back (\w+))?", faults):
+        print(f"{path}: the authors decided so {commit}", file=reasons)
 """
 KEEP_ONE_SIDE = {
     "branch": r"/^<<<<<<< branch/d; /^||||||| ancestor/,/^>>>>>>> /d",

@@ -40,7 +40,8 @@ _WHAT_YOU_MAY_DO = (
 )
 _UNDONE = (
     f"Where landed work is taken back, {BRANCH_DIFF} and {BASE_DIFF} have its lines. If that is an accident, put them "
-    f"back and say so in {DROPPED_FILE}. If the branch means it, leave them out and say so in your answer."
+    f"back and say so in {DROPPED_FILE}. Only if the branch means it, leave them out, and give the commit's id in your "
+    "reason for that file."
 )
 _CHOICES = (
     f"## Conflicts without markers\n{CHOICES_FILE} lists them. Decide each by editing, moving or deleting its "

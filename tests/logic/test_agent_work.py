@@ -69,6 +69,16 @@ def test_it_excuses_no_later_edit_of_that_file(cli, resolve, dispute):
     assert cli(*validate).code == 1
 
 
+def test_what_the_branch_had_undone_is_excused_only_by_a_reason_that_names_the_commit(resolve, project):
+    project.start({"app.txt": lines()})
+    landed = project.land({"app.txt": lines(l18="landed work")})
+    project.push("feature", {"app.txt": lines(l5="branch")}, start=landed)
+    project.land({"app.txt": lines(l5="base", l18="landed work")})
+    assert "takes back" in resolve.why_blocked("--agent", f"{KEEP_MINE} app.txt; {says_why('app.txt')}", *ONCE)
+    agent = f"{KEEP_MINE} app.txt; {says_why('app.txt', f'{landed[:7]} is no longer wanted')}"
+    assert resolve("--agent", agent, *ONCE)["status"] == "resolved"
+
+
 @pytest.mark.parametrize(
     "line", ["\ufeffapp.txt: old\r\n", "- `app.txt`: old", "  ./app.txt :  old \n", "# why\n\n**app.txt**: old\n"]
 )

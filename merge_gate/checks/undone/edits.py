@@ -47,7 +47,7 @@ class Branch:
         return lost
 
     def dropped_with_a_reason(self, landed: FileDiff, own: Iterable[Commit]) -> bool:
-        """Whether a resolution took the commit's work out of this file, and says why. It excuses no other edit."""
+        """Whether a resolution took the commit's work out of this file, or left it out, and says why."""
         path = self._result.files[landed.path].path
         names = {valid_unicode(path), valid_unicode(landed.path)}
         gone = self._result.gone(landed)
@@ -58,14 +58,13 @@ class Branch:
             return all(lines[line] <= now[line] for line in gone) and all(lines[line] >= now[line] for line in back)
 
         for commit in own:
-            has_reason = any(file.dropped and file.file_path in names for file in read_record(commit.body))
-            if not (has_reason and self._scratch.is_ancestor(landed.sha, commit.sha) and is_undone_in(commit.sha)):
+            reasons = [file.dropped for file in read_record(commit.body) if file.dropped and file.file_path in names]
+            if not (reasons and self._scratch.is_ancestor(landed.sha, commit.sha) and is_undone_in(commit.sha)):
                 continue
             before = commit.parents[0]
-            was_undone = (
-                len(commit.parents) > 1 and self._scratch.is_ancestor(landed.sha, before) and is_undone_in(before)
-            )
-            if not was_undone:
+            had_it = len(commit.parents) > 1 and self._scratch.is_ancestor(landed.sha, before)
+            # A reason may be about another hunk, so for what the branch had undone already it must name the commit.
+            if not (had_it and is_undone_in(before)) or landed.sha[:7] in " ".join(reasons):
                 return True
         return False
 
