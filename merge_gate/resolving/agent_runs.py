@@ -4,7 +4,7 @@ It holds the user's keys, and obeys the files that it finds, so some work is nev
 """
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from merge_gate.adapters.git.throwaway import temporary_folder_outside
@@ -57,7 +57,7 @@ def run_agent(merge: Merge, draft: Draft, command: str, failed: Checked | None) 
             is_new = answer != judged
             if is_new:
                 judged = answer
-                checked = accept(merge, draft, answer)
+                checked = _with_the_failure(accept(merge, draft, answer), failed)
             if is_new and checked.has_passed:
                 if ran.status != 0:
                     context.warn(f"The agent's files passed, though it did not end well. {_said(merge, command, ran)}")
@@ -74,6 +74,13 @@ def run_agent(merge: Merge, draft: Draft, command: str, failed: Checked | None) 
             before = folder.read(root) if checked.to_restore else answer
     gave_up = f"The agent's files did not pass, after {count(attempts, 'attempt')}."
     return AgentWork(checked, attempts, [_said(merge, command, ran), gave_up])
+
+
+def _with_the_failure(checked: Checked, failed: Checked | None) -> Checked:
+    """A repair that is refused before its tests run has still to mend what failed, and no run remembers that."""
+    if checked.validation or not failed or failed.has_passed:
+        return checked
+    return replace(checked, validation=failed.validation)
 
 
 def _failed(merge: Merge, checked: Checked, runs: int, said: str) -> AgentWork:

@@ -124,7 +124,7 @@ def blocked(merge: Merge, draft: Draft, checked: Checked | None, more_reasons: S
     files = resolved_files(merge, draft)
     if checked and (checked.answer or checked.validation or checked.findings):
         validation = checked.validation
-        if checked.has_passed and merge.options.failed_ci:
+        if merge.options.failed_ci and merge.has_only_failed_ci and not (validation and validation.failures):
             validation = validation_of([merge.options.failed_ci])
         reasons = [*_why_refused(checked.findings, validation), *more_reasons]
         return Blocked(merge, reasons, files, left, validation, findings=checked.findings, clashes=draft.clashes)

@@ -295,6 +295,13 @@ def test_a_clean_merge_that_fails_is_a_task(resolve, project, tmp_path):
     assert report["validation"]["tested"]
 
 
+def test_a_repair_that_goes_back_is_told_of_the_failure_again(resolve, project):
+    project.diverge(*NEW_CALLER)
+    second = "grep -q 'Neither side' $MERGE_GATE_TASK_FILE && grep -q 'missing 1 required' $MERGE_GATE_TASK_FILE"
+    assert resolve("--agent", f"if {second}; then {MEND}; else echo 1 > use_nothing.py; fi", *CHECK)["agentRuns"] == 2
+    assert "EUR" in resolve.read("use_price.py")
+
+
 def test_so_it_is_in_a_prepared_folder_also_after_the_base_has_moved(resolve, project, tmp_path):
     project.diverge(*NEW_CALLER)
     assert "missing 1 required" in resolve("--prepare", tmp_path / "fix", *CHECK)["taskDirective"]
