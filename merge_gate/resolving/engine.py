@@ -42,7 +42,7 @@ class Resolved:
     # The tree that an agent was given, with its markers, and what it made of that. None if no agent worked.
     given: str | None
     answer: Answer | None
-    agent_runs: int
+    agent_runs: int = 0
 
 
 @dataclass(frozen=True)
@@ -227,13 +227,11 @@ def _remembered(merge: Merge, draft: Draft) -> Checked | None:
 def resolved(merge: Merge, draft: Draft, checked: Checked) -> Resolved:
     assert checked.validation
     files = resolved_files(merge, draft, checked.edited)
-    given = {valid_unicode(path) for path in (*(each.path for each in draft.generated), *draft.paths_to_edit)}
-    others = [file.file_path for file in checked.edited if file.file_path not in given]
+    asked = {valid_unicode(path) for path in (*(each.path for each in draft.generated), *draft.paths_to_edit)}
+    others = [file.file_path for file in checked.edited if file.file_path not in asked]
     commit = _commit(merge, checked.tree, files)
-    given_tree = draft.tree if checked.answer else None
-    return Resolved(
-        checked.tree, commit, files, checked.validation, checked.findings, others, given_tree, checked.answer, 0
-    )
+    given = draft.tree if checked.answer else None
+    return Resolved(checked.tree, commit, files, checked.validation, checked.findings, others, given, checked.answer)
 
 
 def _commit(merge: Merge, tree: str, files: Sequence[ResolvedFile]) -> str:
