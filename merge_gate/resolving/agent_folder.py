@@ -19,7 +19,7 @@ from merge_gate.directives.agent_task import BASE_DIFF, BRANCH_DIFF, CHOICES_FIL
 from merge_gate.model.errors import invalid_input
 from merge_gate.model.facts import Entry
 from merge_gate.model.text import is_binary, one_line, some_of
-from merge_gate.resolving.accept.edits import Answer
+from merge_gate.resolving.accept.edits import AgentAnswer
 from merge_gate.resolving.agent_configuration import configuration_matcher, name_for_editing
 from merge_gate.resolving.draft import Draft, ToDecide
 from merge_gate.resolving.merge import Merge
@@ -77,7 +77,7 @@ class AgentFolder:
         }
         return merge.workspace.context.redact(diffs)
 
-    def read(self, root: Path) -> Answer:
+    def read(self, root: Path) -> AgentAnswer:
         edits = self._edits_in(root)
         for path, name in self.other_names.items():
             if name in edits:
@@ -95,7 +95,7 @@ class AgentFolder:
         tree = edit_tree(self._scratch, self._draft.tree, edits) if edits else self._draft.tree
         paths = {path: path for path in (*self._in_draft, *edits)}
         paths |= {name: path for path, name in self.other_names.items()}
-        return Answer(tree, read_reasons(read_own_file(root, DROPPED_FILE), paths), chosen)
+        return AgentAnswer(tree, read_reasons(read_own_file(root, DROPPED_FILE), paths), chosen)
 
     def _edits_in(self, root: Path) -> dict[str, Entry | None]:
         scratch = self._scratch
@@ -135,7 +135,7 @@ class AgentFolder:
             content = self._scratch.read_blobs([entry.sha])[entry.sha] if entry else None
             put_file(root, name, content, entry.mode if entry else FILE)
 
-    def restore_configuration(self, root: Path, answer: Answer) -> None:
+    def restore_configuration(self, root: Path, answer: AgentAnswer) -> None:
         """A conflicted file that was saved under its own name goes back to the other, so that no run loads it."""
         edited: Collection[str] = self._edits_in(root).keys() & self.other_names.keys() if self.other_names else ()
         for path in edited:

@@ -16,7 +16,7 @@ from merge_gate.model.errors import Code, GateError
 from merge_gate.model.secrets import MODEL_KEYS
 from merge_gate.model.text import count, shorten
 from merge_gate.resolving.accept.accepting import Checked, accept
-from merge_gate.resolving.accept.edits import Answer
+from merge_gate.resolving.accept.edits import AgentAnswer
 from merge_gate.resolving.agent_folder import AgentFolder
 from merge_gate.resolving.draft import Draft
 from merge_gate.resolving.merge import Merge
@@ -48,7 +48,7 @@ def run_agent(merge: Merge, draft: Draft, command: str, failed: Checked | None) 
         root = parent / "work"
         root.mkdir()
         folder.write(root, {})
-        before = judged = Answer(draft.tree)
+        before = judged = AgentAnswer(draft.tree)
         for runs in range(1, attempts + 1):
             context.stop_if_cancelled()
             context.announce(f"Agent run {runs} of {attempts}: {merge.target.work.title}")

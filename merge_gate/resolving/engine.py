@@ -17,7 +17,7 @@ from merge_gate.model.record import with_record
 from merge_gate.model.text import count, shorten, some_of, valid_unicode
 from merge_gate.model.validation import Finding, Validation, validation_of
 from merge_gate.resolving.accept.accepting import Checked, accept
-from merge_gate.resolving.accept.edits import Answer
+from merge_gate.resolving.accept.edits import AgentAnswer
 from merge_gate.resolving.agent_runs import is_the_bases_failure, run_agent, why_no_agent
 from merge_gate.resolving.draft import Draft
 from merge_gate.resolving.merge import LANDED_PARENT, Merge
@@ -41,7 +41,7 @@ class Resolved:
     other_edits: list[str]
     # The tree that an agent was given, with its markers, and what it made of that. None if no agent worked.
     given: str | None
-    answer: Answer | None
+    answer: AgentAnswer | None
     agent_runs: int = 0
 
 

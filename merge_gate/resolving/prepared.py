@@ -18,7 +18,7 @@ from merge_gate.model.json_model import Model
 from merge_gate.model.text import some_of
 from merge_gate.repository.ancestry import find_ancestor
 from merge_gate.resolving.accept.accepting import accept
-from merge_gate.resolving.accept.edits import Answer
+from merge_gate.resolving.accept.edits import AgentAnswer
 from merge_gate.resolving.agent_folder import AgentFolder, read_own_file
 from merge_gate.resolving.agent_runs import why_no_agent
 from merge_gate.resolving.engine import (
@@ -106,7 +106,7 @@ def continue_from(now: Merge, folder: Path, state: FolderState) -> Resolved | Bl
     if refusal := why_no_agent(merge, draft):
         return blocked(merge, draft, None, [refusal])
     answer = AgentFolder(merge, draft).read(folder)
-    is_untouched = answer == Answer(draft.tree)
+    is_untouched = answer == AgentAnswer(draft.tree)
     checked = accept(merge, draft, None if is_untouched and draft.is_finished else answer)
     if not checked.has_passed or (is_untouched and needs_repair(merge, checked)):
         advice = [f"Fix the files in {folder}, and continue again."]

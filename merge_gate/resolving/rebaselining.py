@@ -20,7 +20,7 @@ from merge_gate.repository.patches import from_the_root
 from merge_gate.repository.target import Target
 from merge_gate.repository.workspace import Workspace
 from merge_gate.resolving.accept.accepting import accept
-from merge_gate.resolving.accept.edits import Answer, finding_in
+from merge_gate.resolving.accept.edits import AgentAnswer, finding_in
 from merge_gate.resolving.agent_folder import read_own_file
 from merge_gate.resolving.draft import Draft, merged_mode
 from merge_gate.resolving.merge import Merge, Options
@@ -56,7 +56,7 @@ def rebaseline(workspace: Workspace, target: Target, named: Sequence[str], *, al
     # To name a conflict that has no lines to merge is to choose the branch's side of it.
     chosen = {path: "branch" for each in conflicts if not _has_text(each) for path in each.all_paths}
     reasons = read_reasons(_file_of_reasons(workspace, target), {path: path for path in (*paths, *known)})
-    checked = accept(merge, draft, Answer(tree, reasons, chosen, is_a_rewrite=True))
+    checked = accept(merge, draft, AgentAnswer(tree, reasons, chosen, is_a_rewrite=True))
     findings = list(checked.findings)
     for check in checked.validation.checks if checked.validation else ():
         findings += [_as_of_a_rewrite(each, check.name) for each in check.findings]

@@ -11,7 +11,7 @@ from merge_gate.model.errors import Code, GateError
 from merge_gate.model.facts import Entry, RawConflict
 from merge_gate.model.secrets import MODEL_KEYS, secrets_in
 from merge_gate.repository.store import key_of, surroundings
-from merge_gate.resolving.accept.edits import Answer
+from merge_gate.resolving.accept.edits import AgentAnswer
 from merge_gate.resolving.draft import Draft
 from merge_gate.resolving.merge import Merge
 
@@ -21,15 +21,17 @@ _SUBMODULE = "160000"
 _Edits: TypeAlias = dict[str, Sequence[str] | None]
 
 
-def recall_answer(merge: Merge, draft: Draft) -> Answer | None:
+def recall_answer(merge: Merge, draft: Draft) -> AgentAnswer | None:
     """It is to be judged again."""
     entry = merge.workspace.store.recall(_answer_key(merge))
     if not entry:
         return None
-    return Answer(_with_edits(merge, draft.tree, entry.value["edits"]), entry.value["reasons"], entry.value["chosen"])
+    return AgentAnswer(
+        _with_edits(merge, draft.tree, entry.value["edits"]), entry.value["reasons"], entry.value["chosen"]
+    )
 
 
-def remember_answer(merge: Merge, draft: Draft, answer: Answer) -> None:
+def remember_answer(merge: Merge, draft: Draft, answer: AgentAnswer) -> None:
     if (edits := _edits_between(merge, draft.tree, answer.tree)) is not None:
         reasons = merge.workspace.context.redact(dict(answer.reasons))
         value = {"edits": edits, "reasons": reasons, "chosen": dict(answer.chosen)}

@@ -17,7 +17,7 @@ from merge_gate.model.secrets import secrets_in
 from merge_gate.model.text import count, shorten, valid_unicode
 from merge_gate.model.validation import Finding, Validation
 from merge_gate.resolving.accept.dropped import Drop, find_drops
-from merge_gate.resolving.accept.edits import Answer, EditedFile, finding_in, read_edits
+from merge_gate.resolving.accept.edits import AgentAnswer, EditedFile, finding_in, read_edits
 from merge_gate.resolving.accept.generated import Generated, separate_generated
 from merge_gate.resolving.accept.lost_tests import find_lost_tests
 from merge_gate.resolving.accept.permitted import why_not_permitted
@@ -36,7 +36,7 @@ class Checked:
     findings: list[Finding] = field(default_factory=list)
     # None where a finding made it pointless.
     validation: Validation | None = None
-    answer: Answer | None = None
+    answer: AgentAnswer | None = None
     # What the answer wrote or decided, and what was regenerated after it.
     edited: Sequence[ResolvedFile] = ()
     # The paths whose edits can never land, whatever else is mended.
@@ -51,7 +51,7 @@ class Checked:
         return bool(self.validation and not self.validation.failures)
 
 
-def accept(merge: Merge, draft: Draft, answer: Answer | None = None) -> Checked:
+def accept(merge: Merge, draft: Draft, answer: AgentAnswer | None = None) -> Checked:
     """With no answer, the draft itself is the resolution: the rules have settled all."""
     if not answer:
         return _validate(merge, Checked(draft.tree))
@@ -78,7 +78,7 @@ def accept(merge: Merge, draft: Draft, answer: Answer | None = None) -> Checked:
     return _validate(merge, replace(checked, tree=regenerated.tree, edited=[*checked.edited, *rebuilt]))
 
 
-def judge_files(merge: Merge, draft: Draft, answer: Answer, refused: Mapping[str, str]) -> Checked:
+def judge_files(merge: Merge, draft: Draft, answer: AgentAnswer, refused: Mapping[str, str]) -> Checked:
     """All that can be told by reading, with nothing run. `refused` are edits that have been taken out, with why."""
     files = read_edits(merge, draft, answer)
     if not answer.is_a_rewrite:
@@ -101,7 +101,7 @@ def _without_findings(files: Sequence[EditedFile], findings: Sequence[Finding]) 
     return [file for file in files if reported.isdisjoint(map(valid_unicode, file.names))]
 
 
-def _reason_for(answer: Answer, file: EditedFile) -> str | None:
+def _reason_for(answer: AgentAnswer, file: EditedFile) -> str | None:
     for name in file.names:
         if name in answer.reasons:
             return answer.reasons[name]
@@ -114,14 +114,14 @@ def _reason_for(answer: Answer, file: EditedFile) -> str | None:
     return None
 
 
-def _as_resolved(answer: Answer, file: EditedFile, path: str) -> ResolvedFile:
+def _as_resolved(answer: AgentAnswer, file: EditedFile, path: str) -> ResolvedFile:
     reason = _reason_for(answer, file)
     is_chosen = reason and answer.reasons.keys().isdisjoint(file.names)
     is_outside = file.is_outside_hunks and not (is_chosen or answer.is_a_rewrite)
     return ResolvedFile(file_path=valid_unicode(path), resolved_by="agent", dropped=reason, outside_hunks=is_outside)
 
 
-def _only_explained(merge: Merge, answer: Answer, files: Sequence[EditedFile]) -> Iterator[ResolvedFile]:
+def _only_explained(merge: Merge, answer: AgentAnswer, files: Sequence[EditedFile]) -> Iterator[ResolvedFile]:
     """Git's own merge can take back a commit of the base. If that is right, the agent says why, and edits nothing."""
     edited = {name for file in files for name in file.names}
     for path, reason in answer.reasons.items():
@@ -130,7 +130,7 @@ def _only_explained(merge: Merge, answer: Answer, files: Sequence[EditedFile]) -
 
 
 def _undeclared(
-    merge: Merge, answer: Answer, files: Sequence[EditedFile], judged: Sequence[EditedFile]
+    merge: Merge, answer: AgentAnswer, files: Sequence[EditedFile], judged: Sequence[EditedFile]
 ) -> Iterator[Finding]:
     """A line or a test may have moved to any of `files`."""
     drops = find_drops(files, cache(partial(_retired_beside, merge)), is_a_rewrite=answer.is_a_rewrite)
@@ -182,7 +182,7 @@ def _validate(merge: Merge, checked: Checked) -> Checked:
     return replace(checked, validation=merge.validator.validate(merged))
 
 
-def _secrets_in_reasons(merge: Merge, answer: Answer) -> Iterator[Finding]:
+def _secrets_in_reasons(merge: Merge, answer: AgentAnswer) -> Iterator[Finding]:
     if secrets_in("\n".join(answer.reasons.values()), merge.workspace.context.distinctive_secrets):
         yield finding_in(DROPPED_FILE, "A reason holds the value of a secret variable. Take it out.")
 

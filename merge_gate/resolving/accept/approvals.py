@@ -4,7 +4,7 @@ from merge_gate.adapters.git.trees import edit_tree
 from merge_gate.conflicts.clashes.sides import entry_at
 from merge_gate.model.line_counts import line_counts
 from merge_gate.resolving.accept.accepting import judge_files
-from merge_gate.resolving.accept.edits import Answer
+from merge_gate.resolving.accept.edits import AgentAnswer
 from merge_gate.resolving.draft import Draft
 from merge_gate.resolving.merge import Merge
 from merge_gate.resolving.rule_work import apply_rules, regenerate
@@ -18,7 +18,7 @@ def stays_inside_the_hunks(merge: Merge, tree: str) -> bool:
     scratch = merge.workspace.scratch
     as_given = {each.path: entry_at(scratch, draft.tree, each.path) for each in draft.generated}
     sources = edit_tree(scratch, tree, as_given) if as_given else tree
-    checked = judge_files(merge, draft, Answer(sources), {})
+    checked = judge_files(merge, draft, AgentAnswer(sources), {})
     if checked.errors or any(file.outside_hunks for file in checked.edited):
         return False
     return _is_generated_rightly(merge, draft, tree)

@@ -130,7 +130,7 @@ def _without_layout(line: bytes) -> bytes:
     return re.sub(rb"(?<=\S)[ ,;]+", b"", line)
 
 
-class _Side:
+class _SideLines:
     def __init__(self, edit: SideEdit, hunks: Sequence[tuple[bytes, bytes]]) -> None:
         """`hunks` are the ancestor's and this side's text of each. A line may have moved into one, or out of it."""
         self.name = edit.name
@@ -168,7 +168,7 @@ class _Text:
         for hunk in hunks:
             expected.update(_merged(hunk))
         own_hunks = [[(hunk.ancestor, hunk.branch) for hunk in hunks], [(hunk.ancestor, hunk.remote) for hunk in hunks]]
-        self.sides = [_Side(edit, own_hunks[place] if hunks else []) for place, edit in enumerate(file.sides)]
+        self.sides = [_SideLines(edit, own_hunks[place] if hunks else []) for place, edit in enumerate(file.sides)]
         self._in_hunks = _counted(b"".join(hunk.branch + hunk.remote for hunk in hunks))
         self._lines = _counted(file.text)
         self._lacking = expected - self._lines
@@ -212,7 +212,7 @@ class _Text:
         if not whole.is_a_rewrite and (cut := self._cut(whole.gained)):
             yield Drop("has lost much text that was not in conflict", cut)
 
-    def _not_reworded(self, side: _Side, lines: Sequence[bytes], whole: _AllTexts) -> list[bytes]:
+    def _not_reworded(self, side: _SideLines, lines: Sequence[bytes], whole: _AllTexts) -> list[bytes]:
         lines = [line for line in lines if meaning_of(line) and line not in side.only_laid_out]
         lines = [line for line in lines if line.lstrip() not in whole.removed_by_both]
         if not lines:
@@ -224,7 +224,7 @@ class _Text:
         rewordings = Rewordings(whole.written, self.written, side.removed, side.added, other)
         return [line for line in lines if not rewordings.has(line, is_in_a_hunk=line in self._in_hunks)]
 
-    def _made_inert(self, side: _Side) -> list[bytes]:
+    def _made_inert(self, side: _SideLines) -> list[bytes]:
         """Its lines of code that now stand in a comment or a string of several lines."""
         if not (CODE_FILE.search(self.file.path) and any(map(_OPENS_INERT_TEXT.search, self.written))):
             return []
@@ -253,7 +253,7 @@ class _Text:
     def _places(self) -> Places:
         return _places(self.file.text)
 
-    def _out_of_place(self, side: _Side, lines: Sequence[bytes]) -> list[bytes]:
+    def _out_of_place(self, side: _SideLines, lines: Sequence[bytes]) -> list[bytes]:
         """Of a line that stood twice, the side's may be the one that is left, or both sides may have added it."""
         doubtful = {line for line in lines if self._lines[line]}
         if not doubtful:
@@ -270,7 +270,7 @@ class _Text:
                 lost.add(line)
         return [line for line in lines if line in lost or line not in doubtful]
 
-    def _back(self, side: _Side) -> list[bytes]:
+    def _back(self, side: _SideLines) -> list[bytes]:
         """A common line is back only in the place that it had. A changelog needs its heading again after a release."""
         lines = [line for line in side.removed if self._gained[line] and meaning_of(line)]
         lines = [line for line in lines if not is_unreleased_heading(as_text(line))]
@@ -279,7 +279,7 @@ class _Text:
         restored = {line for _, line in (side.old_places - side.places) & (self._places - side.places)}
         return [line for line in lines if line in restored or not side.lines[line]]
 
-    def _back_in_another_form(self, side: _Side) -> list[bytes]:
+    def _back_in_another_form(self, side: _SideLines) -> list[bytes]:
         """With another indent, spacing or quotes, whether from the answer or from the other side's part of a hunk."""
         removed = set(map(_bare, side.removed))
         lines = [line for line in self._lines if line in self._gained or line in self._in_hunks]

@@ -15,7 +15,7 @@ from merge_gate.resolving.merge import BRANCH, Merge
 
 
 @dataclass(frozen=True)
-class Answer:
+class AgentAnswer:
     """All that an agent made of a draft."""
 
     tree: str
@@ -115,7 +115,7 @@ class _File(NamedTuple):
     decision: ToDecide | None
 
 
-def read_edits(merge: Merge, draft: Draft, answer: Answer) -> list[EditedFile]:
+def read_edits(merge: Merge, draft: Draft, answer: AgentAnswer) -> list[EditedFile]:
     files = list(_files(merge, draft, answer))
     sides = [_sides_of(merge, draft, file) for file in files]
     if answer.is_a_rewrite:
@@ -140,7 +140,7 @@ def read_edits(merge: Merge, draft: Draft, answer: Answer) -> list[EditedFile]:
     return edited
 
 
-def _files(merge: Merge, draft: Draft, answer: Answer) -> Iterator[_File]:
+def _files(merge: Merge, draft: Draft, answer: AgentAnswer) -> Iterator[_File]:
     scratch = merge.workspace.scratch
     changes = {change.old_path: change for change in scratch.changes(draft.tree, answer.tree, renames=True)}
     for decision in draft.decisions:

@@ -10,7 +10,7 @@ from merge_gate.model.line_counts import shows_trace
 from merge_gate.model.text import is_binary, shorten
 from merge_gate.model.validation import Finding
 from merge_gate.resolving.accept.dropped import MARKER
-from merge_gate.resolving.accept.edits import Answer, EditedFile, finding_in
+from merge_gate.resolving.accept.edits import AgentAnswer, EditedFile, finding_in
 from merge_gate.resolving.draft import Draft
 from merge_gate.resolving.merge import BRANCH, Merge
 from merge_gate.syntax.data import doubled_keys, why_unparsable
@@ -26,7 +26,7 @@ _BLOCKS = ((rb"\{", rb"\}"),)
 _BLOCKS_OF_A_SCRIPT = ((rb"(?m)^\s*if\s", rb"(?m)(^|;)\s*fi\b"), (rb"(?m)(^|;)\s*do\b", rb"(?m)(^|;)\s*done\b"))
 
 
-def find_undecided(merge: Merge, draft: Draft, answer: Answer) -> Iterator[Finding]:
+def find_undecided(merge: Merge, draft: Draft, answer: AgentAnswer) -> Iterator[Finding]:
     """Doing nothing decides nothing."""
     changes = merge.workspace.scratch.changes(draft.tree, answer.tree)
     changed = {change.path for change in changes}
