@@ -191,11 +191,8 @@ def judge(repository: Repository, merge: Merge) -> Result:
             result.exceptions.append(f"{merge.sha[:8]} is refused: {said[:400]}")
             result.counts[WITH_THE_FLAG] += has_passed(resolve(repository, merge, agent=authors, allow_undone=True))
     result.counts[AUTHORS_LOSE] += needed_a_reason and takes_a_side_and_loses(repository, merge)
-    left = (
-        {file.file_path for file in report.files if file.resolved_by != "rule"}
-        if not isinstance(report, str)
-        else set()
-    )
+    # The authors may have edited a file that a rule settles, and in which no side can be kept.
+    left = set() if isinstance(report, str) else {file.file_path for file in report.files if not file.rule}
     for side in KEEP_ONE_SIDE:
         if any(file.path in left and file.loses_a_line for file in one_side_of(repository, merge, side)):
             keep_one_side(repository, merge, side, result)

@@ -64,7 +64,9 @@ class EditedFile:
     def recorded_names(self) -> list[str]:
         if self.own_name and self.path == self.old_path:
             return [self.own_name]
-        return list(dict.fromkeys([self.own_name or self.old_path, self.path]))
+        renames = self.decision and self.decision.conflict.kind == "rename/rename"
+        others = self.decision.paths if self.decision and renames else []
+        return list(dict.fromkeys([self.own_name or self.old_path, self.path, *others]))
 
     @property
     def has_lines(self) -> bool:
