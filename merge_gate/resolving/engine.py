@@ -22,7 +22,13 @@ from merge_gate.resolving.agent_runs import is_the_bases_failure, run_agent, why
 from merge_gate.resolving.draft import Draft
 from merge_gate.resolving.merge import LANDED_PARENT, Merge
 from merge_gate.resolving.rebasing import rebase_onto_resolution
-from merge_gate.resolving.remembered import forget_answer, recall_answer, remember_answer
+from merge_gate.resolving.remembered import (
+    forget_answer,
+    recall_agent_failure,
+    recall_answer,
+    remember_agent_failure,
+    remember_answer,
+)
 from merge_gate.resolving.rule_work import apply_rules
 
 _MOST_REASONS = 10
@@ -204,7 +210,11 @@ def resolve_merge(merge: Merge) -> Resolved | Blocked:
         return blocked(merge, draft, checked, [])
     if refusal := why_no_repair(merge, draft, checked):
         return blocked(merge, draft, checked, [refusal])
+    if failure := recall_agent_failure(merge):
+        return replace(blocked(merge, draft, checked, [failure.message]), error=failure)
     work = run_agent(merge, draft, command, checked)
+    if work.error:
+        remember_agent_failure(merge, work.error)
     if work.ending:
         return replace(blocked(merge, draft, work.checked, work.ending), agent_runs=work.runs, error=work.error)
     assert work.checked.answer

@@ -145,6 +145,7 @@ def test_an_agent_that_fails_costs_no_attempt_and_is_tried_again_in_an_hour(
     (call,) = calls_for("@acme/leads", github)
     assert "no credit left" in call
     let_minutes_pass(59)
+    assert resolve(NO_CREDIT).error["code"] == "AGENT_FAILED"
     change = autopilot(*LEADS)["#7"]
     assert (change["mustAct"], change["attempts"]) == ("maintainer", 0)
     assert woken(github) == [7]

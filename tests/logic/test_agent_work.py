@@ -1,7 +1,10 @@
 """What `resolve` takes from an agent: which files, with which reasons, and what it records."""
 
+from datetime import timedelta
+
 import pytest
 
+from merge_gate.model.clock import now
 from merge_gate.model.conflict import ResolvedFile
 from merge_gate.model.record import read_record, with_record
 from tests.support.agent import shell
@@ -273,6 +276,21 @@ def test_one_that_also_fails_is_at_fault_and_not_the_change(resolve, dispute, ag
     report = resolve("--agent", agent)
     assert (report.code, report.error["code"]) == (2, "AGENT_FAILED")
     assert said in report.error["message"]
+
+
+def test_a_head_whose_agent_failed_waits_for_an_hour(resolve, dispute, tmp_path, mocker):
+    starts = tmp_path / "starts"
+    agent = ("--agent", f"echo started >> {starts}; echo No' 'credit; exit 1")
+    resolve(*agent)
+    error = resolve(*agent).error
+    assert (error["code"], starts.read_text().count("started")) == ("AGENT_FAILED", 1)
+    assert "No credit" in error["message"]
+    assert "--no-cache" in error["suggestion"]
+    resolve(*agent, "--no-cache")
+    assert starts.read_text().count("started") == 2
+    mocker.patch("merge_gate.model.clock.now", return_value=now() + timedelta(minutes=61))
+    resolve(*agent)
+    assert starts.read_text().count("started") == 3
 
 
 PRICE = "def price(amount{}):\n    return amount\n".format

@@ -5,8 +5,9 @@ from contextlib import contextmanager
 
 from merge_gate.commands.resolve.spec import ResolveInput, ResolveReport
 from merge_gate.model.errors import Code, GateError
+from merge_gate.model.github import CONFLICT_LABEL
 from merge_gate.notify.comment_state import PauseKind
-from merge_gate.notify.resolutions import tell_of_no_push, tell_of_nothing_to_repair
+from merge_gate.notify.resolutions import standing_failure, tell_of_no_push, tell_of_nothing_to_repair
 from merge_gate.repository.target import Target
 from merge_gate.repository.workspace import Workspace
 from merge_gate.resolving.merge import chosen_agent
@@ -23,7 +24,9 @@ def telling_of_errors(workspace: Workspace, target: Target) -> Iterator[None]:
     try:
         yield
     except GateError as error:
-        if error.code is not Code.INTERRUPTED:
+        # To say it again would make the pause longer.
+        is_told = error.code is Code.AGENT_FAILED and standing_failure(workspace, target, CONFLICT_LABEL)
+        if error.code is not Code.INTERRUPTED and not is_told:
             tell_of_no_push(workspace, target, [error.message, error.suggestion], _PAUSES.get(error.code))
         raise
 

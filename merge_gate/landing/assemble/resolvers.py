@@ -68,6 +68,7 @@ def _options(run: Run, job: AgentJob | None) -> Options:
 
 
 def _start_agent(run: Run, merge: Merge) -> Resolved | State:
+    # Asked before any test runs, since only the agent could help this change.
     if error := recall_agent_failure(merge) or run.request.read_agent_failure(merge.target):
         run.remembered_agent_error = error
         return _held_for(error, merge)
@@ -80,7 +81,6 @@ def _start_agent(run: Run, merge: Merge) -> Resolved | State:
     run.agent_runs += resolved.agent_runs
     if isinstance(resolved, Blocked) and resolved.error:
         run.agent_errors.append(resolved.error)
-        remember_agent_failure(merge, resolved.error)
         return _held_for(resolved.error, merge)
     if isinstance(resolved, Blocked) and resolved.validation and resolved.validation.base_fails:
         return Failed(_not_resolved(resolved).reasons, resolved.files, resolved.validation)
