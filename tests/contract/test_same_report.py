@@ -11,13 +11,14 @@ import merge_gate
 from merge_gate.catalog import COMMANDS
 from merge_gate.transports.flags import flag_name
 from tests.support.mcp import with_mcp_client
+from tests.support.repos import lines
 
 CALLS = {
     "pre-push": {"head": "feature", "base": "main"},
     "format-ci": {"pr": "7"},
     "resolve": {"pr": "7", "dry_run": True},
     "scan": {"method": "squash"},
-    "validate": {"head": "main", "test": "test -f app.txt"},
+    "validate": {"head": "main", "test": "test -f app.txt", "no_cache": True},
     "land": {"pr": "7", "dry_run": True},
     "guard": {"since": "origin/main~1", "test": "false"},
     "reconcile": {},
@@ -35,6 +36,7 @@ def test_every_automated_command_has_a_call_here():
 def test_the_cli_the_library_mcp_and_the_action_agree(cli, action, project, github):
     project.conflict()
     github.open_pull(7)
+    project.push("feature", {"app.txt": lines(l5="branch\nbase")})
     clone = project.clone("feature")
 
     async def conversation(client):
@@ -42,6 +44,7 @@ def test_the_cli_the_library_mcp_and_the_action_agree(cli, action, project, gith
         return {name: (await client.call_tool(tools[name], given)).structured_content for name, given in CALLS.items()}
 
     by_mcp = with_mcp_client(conversation, "-C", clone, "--allow-writes")
+    assert by_mcp["rebaseline"]["data"]["status"] == "rebaselined"
     for name, given in CALLS.items():
         fields = COMMANDS[name].spec.input.model_fields
         flags = [

@@ -54,6 +54,7 @@ def test_without_writes_only_judging_is_offered(project, github):
 
 def test_with_writes_an_agent_can_rebaseline(project):
     project.conflict()
+    project.push("feature", {"app.txt": lines(l5="branch\nbase")})
 
     async def conversation(client):
         return await client.call_tool("rebaseline", {"head": "feature", "resolved": ["app.txt"], "branch": "fixed"})

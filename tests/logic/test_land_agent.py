@@ -163,7 +163,7 @@ def test_a_resolution_is_remembered_until_it_fails_or_is_replaced(day):
     (day.folder / "refuse-2").touch()
     assert day.cli(*resolve, "--dry-run")["agentRuns"] == 0
     for entry in (day.repo.path / ".git/merge-gate/cache").iterdir():
-        if entry.read_bytes().endswith(b'"passed"'):
+        if b'"test": ' in entry.read_bytes():
             entry.unlink()
     assert day.cli(*resolve, "--dry-run")["agentRuns"] == 1
     assert day.cli(*resolve)["agentRuns"] == 0
