@@ -14,6 +14,8 @@ from merge_gate.repository.lineage import Lineage
 from merge_gate.repository.workspace import Workspace
 
 _MOST_FETCHED = 50
+# A branch that has gone on by more commits is a line of its own, such as a trunk, and its diffs would take minutes.
+_FARTHEST = 100
 # The subject that GitHub gives a squash.
 _PULL_NUMBER = re.compile(r"\(#(\d+)\)$")
 
@@ -26,19 +28,21 @@ def find_relatives(
     lower = {sha for head, line in lines.items() for sha in line.own if sha != head}
     if not (lower and stretch.commits):
         return set()
-    tips = {sha for commit in stretch.commits.values() for sha in named_heads(commit.body)}
-    tips.update(known)
-    tips |= _fetch_squashed_heads(workspace, stretch, lower)
+    landed = {sha for commit in stretch.commits.values() for sha in named_heads(commit.body)}
+    landed.update(known)
+    landed |= _fetch_squashed_heads(workspace, stretch, lower)
+    tips = set(landed)
     if workspace.checkout:
         tips.update(list_refs(workspace.checkout, "refs/heads/", "refs/remotes/").values())
     tips -= stretch.own.keys()
     if not tips:
         return set()
-    sharing = set(lower)
+    # For each commit that holds some of the work, how many commits it has gone on by.
+    distances = dict.fromkeys(lower, 0)
     for node in read_graph(scratch, [*tips, f"^{stretch.base}"], "--ignore-missing", "--topo-order", "--reverse"):
-        if not sharing.isdisjoint(node.parents):
-            sharing.add(node.sha)
-    return tips & sharing
+        if below := [distances[parent] for parent in node.parents if parent in distances]:
+            distances.setdefault(node.sha, max(below) + 1)
+    return {sha for sha in tips & distances.keys() if sha in landed or distances[sha] <= _FARTHEST}
 
 
 def _fetch_squashed_heads(workspace: Workspace, stretch: Stretch, lower: Collection[str]) -> set[str]:
