@@ -58,6 +58,7 @@ PROSE = ("It reads files.", "It reads files and folders.", "It quickly reads fil
     [
         (LIMIT, "limit = max(10, 20)"),
         (LIMIT, "limit = 25"),
+        (("8,", "9,", "10,"), "11,"),
         (LIMIT, "limit = 20\nlimit = 10"),
         (LIMIT, "if big:\n    limit = 20\nelse:\n    limit = 10"),
         (CALL, "send(job, retries=3, timeout=9)"),

@@ -57,6 +57,16 @@ def test_later_work_in_the_file_does_not_excuse_keeping_its_own_side(cli, projec
     assert undone_files(cli, project) == ["f"]
 
 
+@pytest.mark.parametrize(("first_line", "files"), [("ant, bee, cat,", []), ("ant, cat, dog,", ["f"])])
+def test_a_list_that_wraps_as_before_is_an_alarm_only_without_its_new_name(cli, project, first_line, files):
+    before = "ant, cat, dog,\neel, fox, gnu,\nhen, yak,"
+    landed = "ant, bee, cat,\ndog, eel, fox,\ngnu, hen, yak,"
+    own = "ant, cat, dab,\ndoe, dog, eel,\nfox, gnu, hen,\nyak,"
+    project.diverge({"f": lines(l5=before)}, {"f": lines(l5=own)}, {"f": lines(l5=landed)})
+    merge_the_base(project, {"f": lines(l5=f"{first_line}\ndab, doe, dog,\neel, fox, gnu,\nhen, yak,")})
+    assert undone_files(cli, project) == files
+
+
 def test_a_line_put_back_is_an_alarm_beside_a_reworded_one(cli, project):
     project.diverge({"f": lines()}, {"mine": "mine\n"}, {"f": lines(l5=CHECK, l10="kept", l15=AUDIT)})
     merge_the_base(project)

@@ -93,7 +93,15 @@ def _is_taken_back(removed: Lines, added: Lines, now: FileDiff, result: MergedRe
     """Whether the lines that were removed are back, and those that were added are gone."""
     if not removed or share_in(removed, now.added) <= MOST:
         return False
+    if _is_only_wrapped_again(removed, added, gone=added & now.removed):
+        return False
     return share_in(added, now.removed) > MOST and not result.has_moved(added or removed)
+
+
+def _is_only_wrapped_again(removed: Lines, added: Lines, gone: Lines) -> bool:
+    """Whether the commit only added words, as to a long list of names, and the lines that hold those still stand."""
+    before, after, lost = (Counter(WORD.findall(b" ".join(lines.elements()))) for lines in (removed, added, gone))
+    return before < after and not (after - before) & lost
 
 
 def is_overwritten(landed: FileDiff, before: Lines, result: MergedResult) -> bool:

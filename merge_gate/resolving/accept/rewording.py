@@ -152,8 +152,9 @@ class Rewordings:
             own = meaning_of(new) - meaning_of(line) - meaning_of(rival)
             # Brackets alone make any two calls alike, and in another file even a shared word may be chance.
             shared = meaning_of(new) & (meaning_of(line) if text in self._here else brought)
+            is_related = shared or (text in self._here and _without_numbers(new) == _without_numbers(line))
             is_edited_in_place = text in self._here and not is_in_a_hunk
-            if not lacking or (shared and (is_edited_in_place or lacking.total() <= own.total())):
+            if not lacking or (is_related and (is_edited_in_place or lacking.total() <= own.total())):
                 self._used[text] += 1
                 return True
         return False
@@ -161,6 +162,10 @@ class Rewordings:
 
 def _without_spaces(text: bytes) -> bytes:
     return re.sub(rb"[\s,]+", b"", text)
+
+
+def _without_numbers(text: bytes) -> bytes:
+    return re.sub(rb"\d+", b"", text)
 
 
 def _shares_half(line: bytes, tokens: Tokens) -> bool:
