@@ -2,12 +2,14 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 
 from benchmarks.harness import Merge, Repository, borrowed_clone, clone_parser, finish, print_table
 from benchmarks.replay import judge
 from benchmarks.undone import commit, net_lines
 from merge_gate.catalog import COMMANDS
 from merge_gate.commands.rebaseline.spec import RebaselineReport
+from merge_gate.directives.agent_task import DROPPED_FILE
 from merge_gate.model.context import Context
 from merge_gate.model.result import Failure
 from merge_gate.transports.call import call
@@ -32,6 +34,15 @@ def rebaseline(repository: Repository, merge: Merge, head: str, paths: Collectio
     return result.error.message if isinstance(result, Failure) else result.data
 
 
+@contextmanager
+def reasons_for(repository: Repository, paths: Collection[str]) -> Iterator[None]:
+    file = repository.path / DROPPED_FILE
+    file.parent.mkdir(exist_ok=True)
+    file.write_text("".join(f"{path}: the authors decided so\n" for path in paths))
+    yield
+    file.unlink()
+
+
 def takes_back_a_line(repository: Repository, merge: Merge, paths: Collection[str]) -> bool:
     """Whether the real merge lacks a line that the base added to these paths, or has one that the base removed."""
     ancestor = repository.ancestors(merge)[0]
@@ -47,8 +58,19 @@ def outcome(repository: Repository, merge: Merge) -> tuple[str, str | None]:
         return "error", "pre-push names no conflict"
     head = commit(repository, with_resolutions(repository, merge.branch, merge, paths), merge.branch)
     report = rebaseline(repository, merge, head, paths)
+    needs_reasons = not isinstance(report, str) and any(DROPPED_FILE in each.message for each in report.findings)
+    if needs_reasons and not takes_back_a_line(repository, merge, paths):
+        return "refused: no line is taken back", report.findings[0].message
+    if needs_reasons:
+        with reasons_for(repository, paths):
+            report = rebaseline(repository, merge, head, paths)
     if isinstance(report, str):
         return "error", report
+    name, fault = compared(repository, merge, paths, report)
+    return f"{name}, with reasons" if needs_reasons else name, fault
+
+
+def compared(repository: Repository, merge: Merge, paths: set[str], report: RebaselineReport) -> tuple[str, str | None]:
     if report.tree_sha == repository.git("rev-parse", f"{merge.sha}^{{tree}}"):
         return "the real merge's tree", None
     if report.tree_sha:
@@ -59,8 +81,8 @@ def outcome(repository: Repository, merge: Merge) -> tuple[str, str | None]:
     errors = [each for each in report.findings if each.level == "error"]
     for each in errors[:3]:
         print(f"refused {merge.sha[:8]} {each.file_path}:{each.line} {each.message}")
-    if any("conflict marker" in each.message for each in errors):
-        return "refused: markers were committed", None
+    if any("conflict marker" in each.message or "parsed on both sides" in each.message for each in errors):
+        return "refused: a marker or a syntax error was committed", None
     if takes_back_a_line(repository, merge, paths):
         return "refused: a line of the base's is taken back", None
     return "refused: no line is taken back", errors[0].message

@@ -51,8 +51,9 @@ class BaseScan:
 
     def needs_nobody(self, change: Change) -> bool:
         """For one that conflicts or clashes. A landing pushes no resolution to a fork's pull request, or to a bot's."""
-        pull = change.pull
-        is_left_to_its_author = pull and (pull.is_fork or dependency_bot(pull.head_ref, pull.author))
+        pull, last = change.pull, change.commits.get(change.head)
+        author = last.author if last else None
+        is_left_to_its_author = pull and (pull.is_fork or dependency_bot(pull.head_ref, pull.author, author))
         return change.id in self.by_rule and not is_left_to_its_author
 
 

@@ -4,14 +4,14 @@ from merge_gate.landing.ci.failure import failing_on_base
 from merge_gate.model.github import Pull
 from merge_gate.notify.verdict import Verdict
 from merge_gate.repository.attributes import merge_rules
-from merge_gate.repository.dependency_bots import dependency_bot
+from merge_gate.repository.dependency_bots import bot_of_head
 from merge_gate.repository.workspace import Workspace
 
 
 def why_wake_no_agent(workspace: Workspace, verdict: Verdict, pull: Pull, *, allows_forks: bool) -> str | None:
     if pull.is_fork and not allows_forks:
         return "It comes from a fork, whose text could steer an agent, and to which merge-gate never pushes."
-    if bot := dependency_bot(pull.head_ref, pull.author):
+    if bot := bot_of_head(workspace.scratch, verdict.head_sha, pull.head_ref, pull.author):
         return f"It is {bot.capitalize()}'s, which stops updating a branch that another has pushed to."
     if verdict.base_fails or _base_fails_the_same_checks(workspace, verdict):
         return f"{verdict.base.name} fails in the same way, and needs a repair first."

@@ -2,6 +2,9 @@
 
 import re
 
+from merge_gate.adapters.git.authoring import read_authored
+from merge_gate.adapters.git.scratch import Scratch
+
 _LOGIN = re.compile(r"(dependabot|renovate|depfu|pyup|snyk)(-preview|[ -]bot)?(\[bot\])?")
 
 
@@ -13,3 +16,9 @@ def dependency_bot(branch: str, *authors: str | None) -> str | None:
         if found := _LOGIN.fullmatch(author.lower()):
             return found[1]
     return None
+
+
+def bot_of_head(scratch: Scratch, head_sha: str, branch: str, opener: str | None) -> str | None:
+    """One that runs with a person's token is named only as the author of its commit."""
+    authors = [commit.author.name for commit in read_authored(scratch, [f"{head_sha}^!"])]
+    return dependency_bot(branch, opener, *authors)

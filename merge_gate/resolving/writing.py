@@ -3,14 +3,13 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from merge_gate.adapters.git.authoring import read_authored
 from merge_gate.adapters.git.checkout import Checkout
 from merge_gate.adapters.git.local_refs import create_branch
 from merge_gate.adapters.git.remote import is_ref_name
 from merge_gate.adapters.git.worktrees import Worktree, list_worktrees
 from merge_gate.model.errors import Code, GateError, invalid_input
 from merge_gate.repository.bases import present_tip
-from merge_gate.repository.dependency_bots import dependency_bot
+from merge_gate.repository.dependency_bots import bot_of_head
 from merge_gate.repository.local_branches import move_branch, move_detached_head
 from merge_gate.repository.pushing import Push, Refused, push_commit
 from merge_gate.repository.revisions import remote_branch_in
@@ -164,9 +163,8 @@ def remote_branch(workspace: Workspace, target: Target, *, runs_hook: bool = Tru
 
 
 def _require_no_dependency_bot(workspace: Workspace, target: Target, branch: str) -> None:
-    authors = [commit.author.name for commit in read_authored(workspace.scratch, [f"{target.work.head_sha}^!"])]
     opener = target.pull.author if target.pull else None
-    if bot := dependency_bot(branch, opener, *authors):
+    if bot := bot_of_head(workspace.scratch, target.work.head_sha, branch, opener):
         how = _HOW_TO_ASK.get(bot, "Ask it to rebase, as its pull request describes.")
         raise Refused(f"{bot.capitalize()} stops updating a branch that another has pushed to. {how}")
 

@@ -223,6 +223,17 @@ def test_no_agent_is_woken_that_would_be_refused(cli, project, github, details, 
     assert said in call
 
 
+def test_no_agent_is_woken_for_a_bot_that_only_its_commit_names(project, github, autopilot):
+    project.conflict()
+    project.author.switch("feature")
+    project.author.git("commit", "--amend", "--no-edit", "--author", "Renovate Bot <bot@example.com>")
+    project.author.git("push", "--force", "origin", "feature")
+    opt_in(github)
+    autopilot(*LEADS)
+    assert woken(github) == []
+    assert "Renovate" in calls_for("@acme/leads", github)[0]
+
+
 def test_no_agent_is_woken_while_the_base_fails_the_same_check(project, github, autopilot):
     project.diverge({"a": "1\n"}, {"b": "1\n"}, {"c": "1\n"})
     opt_in(github)
