@@ -72,6 +72,28 @@ def test_it_excuses_no_later_edit_of_that_file(cli, resolve, dispute):
     assert cli(*validate).code == 1
 
 
+TOTAL = "def total(items):\n    price = sum(items)\n    return {}\n".format
+CART = "class Cart:\n    def total(self):\n        price = sum(self.items)\n        return {}\n".format
+
+
+@pytest.mark.parametrize("rest", [lines(), ""], ids=["the file stays", "the file goes"])
+def test_a_line_that_is_reworded_where_the_code_went_needs_no_reason(cli, resolve, project, rest):
+    project.diverge(
+        {"prices.txt": rest + TOTAL("price * rate()")},
+        {"prices.txt": rest or None, "cart.txt": lines(prefix="cart") + CART("price * self.rate()")},
+        {"prices.txt": rest + TOTAL("round(price * rate(region), 2)")},
+    )
+    carry = writes("cart.txt", lines(prefix="cart") + CART("round(price * self.rate(region), 2)"))
+    take_out = writes("prices.txt", rest) if rest else "rm prices.txt"
+    report = resolve("--agent", f"{carry}; {take_out}", *ONCE)
+    assert (report["status"], file_in(report, "prices.txt").get("dropped")) == ("resolved", None)
+    validate = ("validate", "-C", resolve.repo, "--head", "resolved", "--checks", "undone")
+    assert cli(*validate).code == 0
+    resolve.repo.git("switch", "resolved")
+    resolve.repo.commit({"cart.txt": lines(prefix="cart") + CART("price * self.rate()")})
+    assert cli(*validate).code == 1
+
+
 def test_what_the_branch_had_undone_is_excused_only_by_a_reason_that_names_the_commit(resolve, project):
     project.start({"app.txt": lines()})
     landed = project.land({"app.txt": lines(l18="landed work")})

@@ -112,6 +112,16 @@ class Branch:
         merged = self._lines_in(self._intakes[landed.sha].merge, self._result.files[landed.path].path)
         return self._written_since(landed) & merged.keys()
 
+    def _written_in_other_files(self, landed: FileDiff) -> set[bytes]:
+        """The lines that the merge wrote and that still stand, as where it carried an edit to code that had moved."""
+        merge, before = self._intakes[landed.sha]
+        written: set[bytes] = set()
+        for path, file in self._result.files.items():
+            if file.added and path != landed.path:
+                new_lines = self._lines_in(merge, file.path).keys() - self._lines_in(before, file.path).keys()
+                written |= new_lines & file.added.keys()
+        return written
+
     def _rewritten_by_the_merge(self, landed: FileDiff) -> Lines:
         """The commit's lines in whose place the merge wrote something that neither side had."""
         written = self._written_by_the_merge(landed)
@@ -121,7 +131,7 @@ class Branch:
     def _is_reworded(self, landed: FileDiff) -> bool:
         now = self._result.files[landed.path]
         written = self._written_since(landed)
-        new_words = _words(*written)
+        new_words = _words(*written, *self._written_in_other_files(landed))
         old_words = _words(*self.file_before(landed))
         gone = self._result.gone(landed) - self._result.moved - self._rewritten_by_the_merge(landed)
         lost = list(landed.removed & now.added)
