@@ -94,6 +94,22 @@ def test_a_line_that_is_reworded_where_the_code_went_needs_no_reason(cli, resolv
     assert cli(*validate).code == 1
 
 
+@pytest.mark.parametrize(
+    ("suffix", "double"),
+    [
+        (".go", "func Max(a, b int) int {\n\treturn max(a, b)\n}\n"),
+        ("_test.go", "func TestMax(t *testing.T) {\n\tassert.Equal(t, Max(1, 2), 2)\n}\n"),
+    ],
+)
+def test_one_half_of_a_double_across_two_files_may_go(resolve, project, suffix, double):
+    package = "package shop\n\n"
+    project.diverge({"go.mod": "module shop\n"}, {f"a{suffix}": package + double}, {f"b{suffix}": package + double})
+    empties = [writes(name + suffix, package) for name in "ab"]
+    assert "Max" in resolve.why_blocked("--agent", "; ".join(empties), *ONCE)
+    for agent in [*empties, f"rm b{suffix}"]:
+        assert resolve("--agent", agent, "--dry-run", "--checks", "undone", *ONCE)["status"] == "resolved"
+
+
 def test_what_the_branch_had_undone_is_excused_only_by_a_reason_that_names_the_commit(resolve, project):
     project.start({"app.txt": lines()})
     landed = project.land({"app.txt": lines(l18="landed work")})

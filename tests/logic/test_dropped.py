@@ -29,21 +29,19 @@ def new_file(path, text):
     return EditedFile(path, path, None, FILE, None, [], [b""], text.encode(), False)
 
 
-def find_lines(files, is_a_rewrite):
+def retired_beside(side):
     """The base has renamed `init`, `loadUsers` and `old`."""
-    return find_drops(
-        files, lambda side: meaning_of(b"init load old" if side == "branch" else b""), is_a_rewrite=is_a_rewrite
-    )
+    return meaning_of(b"init load old" if side == "branch" else b"")
 
 
 def listed(find, *files):
-    found = find(files, is_a_rewrite=False)
+    found = find(files, retired_beside, is_a_rewrite=False)
     return [line.decode().strip() for drops in found.values() for drop in drops for line in drop.lines]
 
 
 def dropped(ancestor, branch, base, answer):
     around = "def run(job):\n    start()\n{}\n    stop()\n".format
-    return listed(find_lines, edited("a.py", *map(around, (ancestor, branch, base, answer))))
+    return listed(find_drops, edited("a.py", *map(around, (ancestor, branch, base, answer))))
 
 
 LIMIT = ("limit = 5", "limit = 20", "limit = 10")
@@ -122,8 +120,8 @@ def test_a_line_may_be_carried_to_where_the_code_went():
     body = "def price(item):\n    return item.net{}\n".format
     left = edited("shop.py", body(""), body(" + item.tax"), "from prices import price\n", "from prices import price\n")
     carried = edited("prices.py", "", "", body(""), body(" + item.tax"), merged=body(""))
-    assert listed(find_lines, left) == ["return item.net + item.tax"]
-    assert listed(find_lines, left, carried) == []
+    assert listed(find_drops, left) == ["return item.net + item.tax"]
+    assert listed(find_drops, left, carried) == []
 
 
 @pytest.mark.parametrize(
@@ -136,33 +134,42 @@ def test_a_line_may_be_carried_to_where_the_code_went():
     ],
 )
 def test_a_line_may_be_repaired_where_it_stands(line, repaired):
-    assert listed(find_lines, edited("a.py", "", line, "", repaired, merged=line)) == []
+    assert listed(find_drops, edited("a.py", "", line, "", repaired, merged=line)) == []
 
 
 def test_a_removal_may_be_carried_to_where_the_code_went():
     body = "def price(item):\n{}    return item.net\n".format
     left = edited("shop.py", body("    print(item)\n"), body(""), "import prices\n", "import prices\n")
     carried = edited("prices.py", "", "", body("    print(item)\n"), body(""), merged=body("    print(item)\n"))
-    assert listed(find_lines, left, carried) == []
+    assert listed(find_drops, left, carried) == []
 
 
 def test_many_of_the_ancestors_lines_go_only_with_a_reason():
     text = [f"def step_{number}():\n    return {number}\n" for number in range(20)]
     whole = "".join(text)
-    assert "def step_13():" in listed(find_lines, edited("a.py", whole, whole, whole, "".join(text[:13]), merged=whole))
-    assert listed(find_lines, edited("a.py", whole, whole, whole, "".join(text[:19]), merged=whole)) == []
+    assert "def step_13():" in listed(find_drops, edited("a.py", whole, whole, whole, "".join(text[:13]), merged=whole))
+    assert listed(find_drops, edited("a.py", whole, whole, whole, "".join(text[:19]), merged=whole)) == []
 
 
 def test_a_like_line_in_another_file_is_no_rewording():
     sides = [f"{line}\n" for line in LIMIT]
     files = (edited("a.py", *sides, "limit = 20\n"), edited("b.py", *sides, "limit = 25\n"))
-    assert listed(find_lines, *files) == ["limit = 10"]
+    assert listed(find_drops, *files) == ["limit = 10"]
 
 
 def test_a_line_may_move_to_a_new_file():
     file = edited("a.py", "x = 1\n", "x = 1\ny = 2\n", "x = 1\nz = 3\n", "x = 1\nz = 3\n")
-    assert listed(find_lines, file, new_file("b.py", "y = 2\n")) == []
-    assert listed(find_lines, file, new_file("notes.md", "y = 2\n")) == ["y = 2"]
+    assert listed(find_drops, file, new_file("b.py", "y = 2\n")) == []
+    assert listed(find_drops, file, new_file("notes.md", "y = 2\n")) == ["y = 2"]
+
+
+def test_a_deleted_files_line_may_go_to_a_sides_file_in_another_format():
+    deleted = edited("requirements.txt", "click\n", "click\nhttpx>=0.27\n", "", None)
+    listing = 'dependencies = [\n    "click",\n{}]\n'.format
+    answer = listing('    "httpx>=0.27",\n')
+    assert listed(find_drops, deleted, edited("app.toml", "", "", listing(""), answer, merged=listing(""))) == []
+    assert listed(find_drops, deleted, new_file("notes.md", answer)) == ["httpx>=0.27"]
+    assert listed(find_drops, deleted, edited("app.py", "", "", "", answer, merged=listing(""))) == ["httpx>=0.27"]
 
 
 VIEWS = "{}def first():\n    return 1\n\n{}def second():\n    return 2\n".format
@@ -171,18 +178,18 @@ VIEWS = "{}def first():\n    return 1\n\n{}def second():\n    return 2\n".format
 def test_a_line_that_both_sides_added_in_different_places_is_needed_in_both():
     guard = "@admins_only\n"
     sides = (VIEWS("", ""), VIEWS(guard, ""), VIEWS("", guard))
-    assert listed(find_lines, edited("a.py", *sides, VIEWS("", guard), merged=VIEWS(guard, guard))) == ["@admins_only"]
+    assert listed(find_drops, edited("a.py", *sides, VIEWS("", guard), merged=VIEWS(guard, guard))) == ["@admins_only"]
 
 
 def test_one_of_two_equal_definitions_may_go():
     helper = "@cache\ndef helper():\n    return 3\n"
     sides = (VIEWS("", ""), VIEWS(helper, ""), VIEWS("", helper))
-    assert listed(find_lines, edited("a.py", *sides, VIEWS("", helper), merged=VIEWS(helper, helper))) == []
+    assert listed(find_drops, edited("a.py", *sides, VIEWS("", helper), merged=VIEWS(helper, helper))) == []
 
 
 def test_markers_that_a_side_committed_may_go():
     marked = "<<<<<<< HEAD\na\n=======\nb\n>>>>>>> other\n"
-    assert listed(find_lines, edited("a.txt", "", marked, "", "a\nb\n", merged=marked)) == []
+    assert listed(find_drops, edited("a.txt", "", marked, "", "a\nb\n", merged=marked)) == []
 
 
 PYTHON = "def test_tax():\n    cart = Cart()\n    assert cart.tax() == 19\n"
@@ -276,6 +283,13 @@ def test_a_test_may_move_only_to_where_it_runs(path, lost):
 def test_two_new_tests_of_one_name_are_one_only_if_they_check_the_same(check, lost):
     mine = PYTHON.replace("cart.tax() == 19", check)
     assert listed(find_lost_tests, edited("test_cart.py", "", mine, PYTHON, mine)) == lost
+
+
+@pytest.mark.parametrize(("check", "lost"), [("read(1) == 1", []), ("read(2) == 2", ["test_load"])])
+def test_a_test_may_follow_the_other_sides_new_name(check, lost):
+    test = "def test_load():\n    assert load(1) == 1\n"
+    answer = f"def test_read():\n    assert {check}\n"
+    assert listed(find_lost_tests, edited("test_a.py", "", test, "", answer, merged=test)) == lost
 
 
 def test_a_test_that_one_side_removed_is_not_the_agents_to_keep():

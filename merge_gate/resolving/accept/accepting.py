@@ -133,8 +133,9 @@ def _undeclared(
     merge: Merge, answer: AgentAnswer, files: Sequence[EditedFile], judged: Sequence[EditedFile]
 ) -> Iterator[Finding]:
     """A line or a test may have moved to any of `files`."""
-    drops = find_drops(files, cache(partial(_retired_beside, merge)), is_a_rewrite=answer.is_a_rewrite)
-    lost_tests = find_lost_tests(files, is_a_rewrite=answer.is_a_rewrite)
+    retired_beside = cache(partial(_retired_beside, merge))
+    drops = find_drops(files, retired_beside, is_a_rewrite=answer.is_a_rewrite)
+    lost_tests = find_lost_tests(files, retired_beside, is_a_rewrite=answer.is_a_rewrite)
     for file in judged:
         has_reason = _reason_for(answer, file)
         tests = lost_tests.get(file.path, [])

@@ -47,19 +47,31 @@ def find_drops(
     """By each file's path in the answer. `retired_beside` gives, for a side, the words that the other took out."""
     kept = {file.result.sha for file in files if file.result}
     drops = {file.path: list(_whole_files(file, kept)) for file in files if not file.has_lines}
-    # Code that is quoted in a note has not moved there.
-    by_language = defaultdict(list)
-    for file in files:
-        if file.has_lines:
-            by_language[family_of(file.path) or splitext(file.path)[1]].append(_Text(file))
-    for texts in by_language.values():
-        whole = _AllTexts(texts, retired_beside, is_a_rewrite)
-        drops |= {text.file.path: list(text.drops(whole)) for text in texts}
+    texts = [_Text(file) for file in files if file.has_lines]
+    by_kind = defaultdict(list)
+    for text in texts:
+        by_kind[_language(text.file), bool(text.file.result)].append(text)
+    for alike in by_kind.values():
+        homes = [text for text in texts if _may_hold_lines_of(alike[0].file, text.file)]
+        whole = _AllTexts(homes, retired_beside, is_a_rewrite)
+        drops |= {text.file.path: list(text.drops(whole)) for text in alike}
     return {path: found for path, found in drops.items() if found}
 
 
+def _language(file: EditedFile) -> str:
+    return family_of(file.path) or splitext(file.path)[1]
+
+
+def _may_hold_lines_of(file: EditedFile, other: EditedFile) -> bool:
+    """Code that a note quotes has not moved there. But a side may have replaced a file by one in another format."""
+    if _language(file) == _language(other):
+        return True
+    may_replace_it = bool(other.given) and not file.result
+    return may_replace_it and bool(CODE_FILE.search(file.path)) == bool(CODE_FILE.search(other.path))
+
+
 class _AllTexts:
-    """The answer's files of one language, among which a line may move."""
+    """The answer's files to which some file's lines may have moved."""
 
     def __init__(self, texts: Sequence["_Text"], retired_beside: Callable[[str], Tokens], is_a_rewrite: bool) -> None:
         self.retired_beside = retired_beside
@@ -172,6 +184,8 @@ class _Text:
         self._in_hunks = _counted(b"".join(hunk.branch + hunk.remote for hunk in hunks))
         self._lines = _counted(file.text)
         self._lacking = expected - self._lines
+        for double in file.doubles:
+            self._lacking -= _counted(double.half) & _counted(double.other_file)
         self._gained = self._lines - expected
         # The ancestor's line is never a rewording.
         self.written = self._gained.copy()

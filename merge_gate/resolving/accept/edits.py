@@ -3,8 +3,10 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import permutations
 from typing import Literal, NamedTuple
 
+from merge_gate.conflicts.clashes.edits import block_at
 from merge_gate.conflicts.hunks import Pieces, Versions, hunks_of
 from merge_gate.conflicts.reporting import read_within_limits
 from merge_gate.model.facts import Entry, Stages
@@ -12,6 +14,7 @@ from merge_gate.model.text import is_binary, valid_unicode
 from merge_gate.model.validation import Finding
 from merge_gate.resolving.draft import Draft, ToDecide
 from merge_gate.resolving.merge import BRANCH, Merge
+from merge_gate.syntax.lines import as_text
 
 
 @dataclass(frozen=True)
@@ -37,6 +40,15 @@ class SideEdit(NamedTuple):
     entry: Entry | None
 
 
+class Double(NamedTuple):
+    """A definition that one side gave this file, and the other side another file of its package."""
+
+    # This file's, as it was given. If the answer deletes the file, all of it, with its package and imports.
+    half: bytes
+    # As the answer has it.
+    other_file: bytes
+
+
 @dataclass(frozen=True)
 class EditedFile:
     # Its name in the draft, and in the answer.
@@ -53,6 +65,7 @@ class EditedFile:
     is_too_large: bool
     # Of a file that the draft has set aside under a temporary name.
     own_name: str | None = None
+    doubles: Sequence[Double] = ()
 
     @property
     def names(self) -> list[str]:
@@ -138,8 +151,21 @@ def read_edits(merge: Merge, draft: Draft, answer: AgentAnswer) -> list[EditedFi
         is_text = all(entry.is_file for entry in versions[place] if entry) and not any(map(is_binary, [given, *texts]))
         pieces = _pieces(file, given, edits) if is_text and place in contents else []
         text = result if pieces else b""
-        edited.append(EditedFile(*file, edits, pieces, text, place not in contents, own_names.get(file.old_path)))
+        doubles = list(_doubles(merge, draft, answer, file, given)) if pieces else []
+        own_name = own_names.get(file.old_path)
+        edited.append(EditedFile(*file, edits, pieces, text, place not in contents, own_name, doubles))
     return edited
+
+
+def _doubles(merge: Merge, draft: Draft, answer: AgentAnswer, file: _File, given: bytes) -> Iterator[Double]:
+    for clash in draft.clashes:
+        for own, other in permutations((clash.on_branch, clash.on_base)):
+            if clash.is_a_double and own.line and own.path == file.old_path != other.path:
+                lines = given.split(b"\n")
+                block = block_at(list(map(as_text, lines)), own.line - 1)
+                half = b"\n".join(lines[block.start : block.stop]) if file.result else given
+                other_file = merge.workspace.scratch.read_optional([f"{answer.tree}:{other.path}"])
+                yield Double(half, b"".join(other_file.values()))
 
 
 def _files(merge: Merge, draft: Draft, answer: AgentAnswer) -> Iterator[_File]:

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from merge_gate.conflicts.hunks import Versions
 from merge_gate.model.line_counts import share_in
@@ -17,8 +17,10 @@ from merge_gate.syntax.tests import Test, switches_in, tests_in
 _COMMON = re.compile(rb"(?i)\W|assert|expect|to|be|eq|equals?|self|t")
 
 
-def find_lost_tests(files: Sequence[EditedFile], *, is_a_rewrite: bool) -> dict[str, list[Drop]]:
-    """By each file's path in the answer."""
+def find_lost_tests(
+    files: Sequence[EditedFile], retired_beside: Callable[[str], Tokens], *, is_a_rewrite: bool
+) -> dict[str, list[Drop]]:
+    """By each file's path in the answer. `retired_beside` gives, for a side, the words that the other took out."""
     tested = [_TestsOf(file, is_a_rewrite=is_a_rewrite) for file in files if file.has_lines]
     lacking = _lines(test for file in tested for test in file.owed)
     lacking -= _lines(test for file in tested for test in file.kept)
@@ -31,7 +33,7 @@ def find_lost_tests(files: Sequence[EditedFile], *, is_a_rewrite: bool) -> dict[
     lost = {}
     for file in tested:
         drops = []
-        if names := [shorten(test.name, 100).encode() for test in file.removed(new, lacking)]:
+        if names := [shorten(test.name, 100).encode() for test in file.removed(new, lacking, retired_beside)]:
             drops.append(Drop("removes these tests, or all that they assert", names))
         if lines := [line.encode() for way, line in file.switches if more[way] > 0 and file.is_new(way, line)]:
             drops.append(Drop("switches tests off", lines))
@@ -48,6 +50,8 @@ class _TestsOf:
     def __init__(self, file: EditedFile, *, is_a_rewrite: bool) -> None:
         """A rewrite is the branch's own work, and may do as it likes with any test that is not new on the base."""
         self.path = file.path
+        self._side_names = [side.name for side in file.sides]
+        self._doubles = [test for each in file.doubles for test in tests_in(file.path, as_text(each.other_file))]
         pieces = [piece if isinstance(piece, Versions) else [piece] * 3 for piece in file.pieces]
         texts = [as_text(b"".join(parts)) for parts in zip(*pieces, strict=True)]
         if is_a_rewrite:
@@ -86,7 +90,9 @@ class _TestsOf:
             return False
         return line.strip() not in self._given_lines or self._given_lines.issuperset(lines)
 
-    def removed(self, new: Sequence[Test], lacking: Counter[str]) -> Iterator[Test]:
+    def removed(
+        self, new: Sequence[Test], lacking: Counter[str], retired_beside: Callable[[str], Tokens]
+    ) -> Iterator[Test]:
         """`new` are the tests, in any file, that may stand for another. `lacking` are all lines that are gone."""
         kept = {self._key(test): test for test in self.kept}
         for test in self.owed:
@@ -94,7 +100,11 @@ class _TestsOf:
             if namesake and self._names[self._key(test)] == 1:
                 is_kept = bool(namesake.assertions) or self._key(test) in self._may_assert_nothing
             else:
-                is_kept = _is_folded(test, lacking) or any(_checks_the_same(test, other) for other in new)
+                others = [*new, *(other for other in self._doubles if other.name == test.name)]
+                is_kept = _is_folded(test, lacking) or any(_checks_the_same(test, other) for other in others)
+                is_kept = is_kept or any(
+                    _follows_a_rename(test, other, retired_beside(side)) for other in new for side in self._side_names
+                )
             if not is_kept:
                 yield test
 
@@ -115,6 +125,12 @@ def _checks_the_same(test: Test, new: Test) -> bool:
     marks = new.head[:-1]  # which may hold the cases of a table
     words = _telling_words([*marks, *new.lines])
     return all(share_in(_telling_words(lines), words) > 0.6 for lines in (test.lines, test.assertions))
+
+
+def _follows_a_rename(test: Test, new: Test, retired: Tokens) -> bool:
+    """Whether it has as many assertions, and lacks only words that the other side took out."""
+    words = _telling_words(test.lines).keys() - retired.keys()
+    return bool(words) and words <= _telling_words(new.lines).keys() and len(new.assertions) >= len(test.assertions) > 0
 
 
 def _telling_words(lines: Sequence[str]) -> Tokens:
