@@ -97,7 +97,9 @@ def _tests(lines: Sequence[str], *, is_named: bool) -> Iterator[Test]:
         if name is not None:
             is_marked = False
             yield Test(name, tuple(text for _, text in above), [*marks, line], _body(lines, place))
-        marks = [*marks, line] if line.lstrip().startswith(("@", "#[")) else []
+        # A mark may hold a table of cases, on several lines.
+        goes_on = marks and (indent > indent_of(marks[0]) or line.lstrip().startswith((")", "]")))
+        marks = [*marks, line] if goes_on or line.lstrip().startswith(("@", "#[")) else []
         above.append((indent, line.strip()))
 
 

@@ -94,6 +94,24 @@ def test_a_line_that_is_reworded_where_the_code_went_needs_no_reason(cli, resolv
     assert cli(*validate).code == 1
 
 
+def test_a_landed_file_may_be_moved_and_reworded_though_git_sees_no_rename(resolve, project):
+    project.diverge(*together(DISPUTE, ({}, {}, {"tool.txt": "import lib.prices\n"})))
+    agent = f"{KEEP_BOTH}; rm tool.txt; {writes('new_tool.txt', 'import shop.lib.prices')}"
+    assert resolve("--agent", agent, *ONCE)["status"] == "resolved"
+
+
+@pytest.mark.parametrize("remover", ["the branch", "main"])
+def test_a_removal_must_follow_the_code_that_has_moved(resolve, project, remover):
+    total = TOTAL("price")
+    noisy = total.replace("    return", "    print(price)\n    return")
+    sides = [{"prices.txt": lines() + total}, {"prices.txt": lines(), "cart.txt": noisy}]
+    project.diverge({"prices.txt": lines() + noisy}, *(sides if remover == "the branch" else reversed(sides)))
+    take_out = writes("prices.txt", lines())
+    why = resolve.why_blocked("--agent", take_out, *ONCE)
+    assert f"cart.txt, where it still has what {remover} removed: `print(price)`" in why
+    assert resolve("--agent", f"{take_out}; {writes('cart.txt', total)}", *ONCE)["status"] == "resolved"
+
+
 @pytest.mark.parametrize(
     ("suffix", "double"),
     [

@@ -181,6 +181,13 @@ def test_a_line_that_both_sides_added_in_different_places_is_needed_in_both():
     assert listed(find_drops, edited("a.py", *sides, VIEWS("", guard), merged=VIEWS(guard, guard))) == ["@admins_only"]
 
 
+@pytest.mark.parametrize(("guard", "lost"), [("@admins_only\n", []), ("", ["@admins_only"])])
+def test_so_it_is_inside_one_hunk(guard, lost):
+    view = "{}def {}():\n    return '{}'\n".format
+    mine, theirs = (view("@admins_only\n", name, name) for name in ("cart", "users"))
+    assert listed(find_drops, edited("a.py", "", mine, theirs, mine + view(guard, "users", "users"))) == lost
+
+
 def test_one_of_two_equal_definitions_may_go():
     helper = "@cache\ndef helper():\n    return 3\n"
     sides = (VIEWS("", ""), VIEWS(helper, ""), VIEWS("", helper))
@@ -290,6 +297,15 @@ def test_a_test_may_follow_the_other_sides_new_name(check, lost):
     test = "def test_load():\n    assert load(1) == 1\n"
     answer = f"def test_read():\n    assert {check}\n"
     assert listed(find_lost_tests, edited("test_a.py", "", test, "", answer, merged=test)) == lost
+
+
+@pytest.mark.parametrize(("row", "lost"), [("('map', 12),", []), ("('pen', 3),", ["test_map"])])
+def test_a_test_may_become_a_row_of_the_other_sides_table(row, lost):
+    single = "def test_{0}():\n    assert price('{0}') == {1}\n".format
+    table = "@parametrize('name, net', [\n    ('book', 9),{}\n])\n"
+    table += "def test_price(name, net):\n    assert price(name) == net\n"
+    sides = (single("book", 9), table.format(""), single("book", 9) + single("map", 12))
+    assert listed(find_lost_tests, edited("test_a.py", *sides, table.format(f"\n    {row}"))) == lost
 
 
 def test_a_test_that_one_side_removed_is_not_the_agents_to_keep():

@@ -88,8 +88,12 @@ class Branch:
         if any(edit.works_against(done) and self._keeps_some(done, edit) for done, edit in edits):
             return True
         if not landed.change.old and not now.change.new:  # the file is gone, and other work may have replaced it
-            return any(self._rewritten_by_the_merge(each) for each in files.values())
+            return self.has_carried(landed) or any(self._rewritten_by_the_merge(each) for each in files.values())
         return now.change.new != landed.change.old and self._is_reworded(landed)
+
+    def has_carried(self, landed: FileDiff) -> bool:
+        """Whether the merge that took in this new file wrote its lines, in other words, somewhere else."""
+        return landed.sha in self._intakes and bool(landed.added) and self._is_reworded(landed)
 
     def file_before(self, landed: FileDiff) -> Lines:
         """The file as the branch had it before it saw the commit."""

@@ -20,6 +20,7 @@ from merge_gate.resolving.accept.dropped import Drop, find_drops
 from merge_gate.resolving.accept.edits import AgentAnswer, EditedFile, finding_in, read_edits
 from merge_gate.resolving.accept.generated import Generated, separate_generated
 from merge_gate.resolving.accept.lost_tests import find_lost_tests
+from merge_gate.resolving.accept.moved_code import find_removals_not_carried
 from merge_gate.resolving.accept.permitted import why_not_permitted
 from merge_gate.resolving.accept.rewording import Tokens, meaning_of_all
 from merge_gate.resolving.accept.soundness import find_broken, find_ignored_hunks, find_spoiled, find_undecided
@@ -142,7 +143,9 @@ def _undeclared(
         if tests and not _may_lose_tests(merge):
             advice = "Keep every test of both sides running. Only a person can allow less, with --allow-undone."
             yield file.finding(_described(advice, tests))
-        elif found := ([] if has_reason else [*drops.get(file.path, []), *tests]):
+        elif has_reason:
+            continue
+        elif found := [*drops.get(file.path, []), *find_removals_not_carried(merge, answer, file), *tests]:
             path = file.own_name or file.path
             advice = f"Keep both sides' work, or else add `{path}: REASON`, on one line, to {DROPPED_FILE}."
             yield file.finding(_described(advice, found), line=found[0].line)

@@ -106,9 +106,9 @@ def _counted(text: bytes) -> Lines:
 
 
 def _merged(hunk: Versions[bytes]) -> Lines:
-    """With both sides' edits. One that both made counts once."""
+    """With both sides' edits. A line that both added counts twice, and its places say whether once is enough."""
     branch, ancestor, remote = map(_counted, hunk)
-    added = (branch - ancestor) | (remote - ancestor)
+    added = (branch - ancestor) + (remote - ancestor)
     removed = (ancestor - branch) | (ancestor - remote)
     return ancestor + added - removed
 

@@ -102,6 +102,7 @@ class _TestsOf:
             else:
                 others = [*new, *(other for other in self._doubles if other.name == test.name)]
                 is_kept = _is_folded(test, lacking) or any(_checks_the_same(test, other) for other in others)
+                is_kept = is_kept or any(_is_a_new_case(test, old, kept.get(self._key(old))) for old in self.owed)
                 is_kept = is_kept or any(
                     _follows_a_rename(test, other, retired_beside(side)) for other in new for side in self._side_names
                 )
@@ -125,6 +126,14 @@ def _checks_the_same(test: Test, new: Test) -> bool:
     marks = new.head[:-1]  # which may hold the cases of a table
     words = _telling_words([*marks, *new.lines])
     return all(share_in(_telling_words(lines), words) > 0.6 for lines in (test.lines, test.assertions))
+
+
+def _is_a_new_case(test: Test, old: Test, new: Test | None) -> bool:
+    """Whether another test, such as a table of cases, has gained all the words in which the two differed."""
+    if not new or new == old:
+        return False
+    lacked = _telling_words(test.lines) - _telling_words(_whole_text([old]))
+    return bool(lacked) and lacked <= _telling_words(_whole_text([new])) and _checks_the_same(test, new)
 
 
 def _follows_a_rename(test: Test, new: Test, retired: Tokens) -> bool:
