@@ -57,6 +57,7 @@ PROSE = ("It reads files.", "It reads files and folders.", "It quickly reads fil
         (LIMIT, "limit = max(10, 20)"),
         (LIMIT, "limit = 25"),
         (("8,", "9,", "10,"), "11,"),
+        (("click>=7.1.2", "click >= 7.1.2", "click>=8"), "click >= 8"),
         (LIMIT, "limit = 20\nlimit = 10"),
         (LIMIT, "if big:\n    limit = 20\nelse:\n    limit = 10"),
         (CALL, "send(job, retries=3, timeout=9)"),
@@ -93,6 +94,7 @@ def test_a_line_that_is_kept_or_reworded_is_not_dropped(sides, answer):
         (LIMIT, "limit = 20\nlimit = 20", ["limit = 10"]),
         (LIMIT, "limit = int(20)", ["limit = 10"]),
         (LIMIT, "limit = 20\nprint(10)", ["limit = 10"]),
+        (("A = [\n  a\n]", "A = [\n  a,\n  b\n]", "A = [\n  a,\n  c\n]"), "A = [\n  b,\n  c\n]", ["a,"]),
         (CALL, "send(job, retries=4)", ["send(job, timeout=9)"]),
         (("f(a)", "f(a, b, c)", "f(a, z)"), "f(a, b, z)", ["f(a, b, c)"]),
         (("send(job, a, b)", "send(job, b)", "send(job, a, b, c)"), "send(job, a, b, c, d)", ["send(job, b)"]),
@@ -186,6 +188,12 @@ def test_so_it_is_inside_one_hunk(guard, lost):
     view = "{}def {}():\n    return '{}'\n".format
     mine, theirs = (view("@admins_only\n", name, name) for name in ("cart", "users"))
     assert listed(find_drops, edited("a.py", "", mine, theirs, mine + view(guard, "users", "users"))) == lost
+
+
+def test_so_it_is_where_only_an_outer_line_tells_the_two_apart():
+    view = "def {}():\n    with session():\n{}        save()\n".format
+    mine, theirs = (view(name, "        authorize()\n") for name in ("cart", "users"))
+    assert listed(find_drops, edited("a.py", "", mine, theirs, mine + view("users", ""))) == ["authorize()"]
 
 
 def test_one_of_two_equal_definitions_may_go():

@@ -29,7 +29,7 @@ _FEW_LINES = 5
 _MANY_LINES = 12
 
 Lines = Counter[bytes]
-# Each line, after the one that it belongs to.
+# Each line, after one that it belongs to.
 Places = Counter[tuple[bytes, bytes]]
 
 
@@ -114,7 +114,7 @@ def _merged(hunk: Versions[bytes]) -> Lines:
 
 
 def _places(text: bytes) -> Places:
-    """A line belongs to the nearest one above it with less indent, and a decorator to what it decorates."""
+    """A line belongs to each one that it is indented under, and a decorator to what it decorates."""
     places: Places = Counter()
     above: list[tuple[int, bytes]] = []
     marks = []
@@ -126,7 +126,7 @@ def _places(text: bytes) -> Places:
         indent = len(line) - len(stripped)
         while above and above[-1][0] >= indent:
             above.pop()
-        places[above[-1][1] if above else b"", line] += 1
+        places.update((owner, line) for _, owner in above or [(0, b"")])
         places.update((line, mark) for mark in marks)
         marks = []
         above.append((indent, line))
@@ -227,7 +227,7 @@ class _Text:
             yield Drop("has lost much text that was not in conflict", cut)
 
     def _not_reworded(self, side: _SideLines, lines: Sequence[bytes], whole: _AllTexts) -> list[bytes]:
-        lines = [line for line in lines if meaning_of(line) and line not in side.only_laid_out]
+        lines = [line for line in lines if meaning_of(line) and not self._was_only_laid_out(side, line)]
         lines = [line for line in lines if line.lstrip() not in whole.removed_by_both]
         if not lines:
             return []
@@ -237,6 +237,15 @@ class _Text:
         other = None if whole.is_a_rewrite else OtherSide(removed, added, partial(whole.retired_beside, side.name))
         rewordings = Rewordings(whole.written, self.written, side.removed, side.added, other)
         return [line for line in lines if not rewordings.has(line, is_in_a_hunk=line in self._in_hunks)]
+
+    def _was_only_laid_out(self, side: _SideLines, line: bytes) -> bool:
+        """Whether the side changed only its commas or spaces. It must stand in some form, unless it was replaced."""
+        return line in side.only_laid_out and _without_layout(line) in self._kept_or_replaced
+
+    @cached_property
+    def _kept_or_replaced(self) -> set[bytes]:
+        replaced = (line for side in self.sides for line in side.removed if line not in side.only_laid_out)
+        return set(map(_without_layout, (*self._lines, *replaced)))
 
     def _made_inert(self, side: _SideLines) -> list[bytes]:
         """Its lines of code that now stand in a comment or a string of several lines."""
