@@ -34,6 +34,7 @@ class Branch:
         self._files_of: dict[str, dict[str, FileDiff]] = defaultdict(dict)
         for each in landed:
             self._files_of[each.sha][each.path] = each
+        self._written_by: dict[Intake, set[bytes]] = {}
         self._lines_in = cache(lambda sha, path: telling_lines(*scratch.read_optional([f"{sha}:{path}"]).values()))
 
     def lost_by_accident(self, suspects: Sequence[FileDiff], own: Sequence[FileDiff]) -> set[FileDiff]:
@@ -116,15 +117,14 @@ class Branch:
         merged = self._lines_in(self._intakes[landed.sha].merge, self._result.files[landed.path].path)
         return self._written_since(landed) & merged.keys()
 
-    def _written_in_other_files(self, landed: FileDiff) -> set[bytes]:
+    def _written_in_any_file(self, intake: Intake) -> set[bytes]:
         """The lines that the merge wrote and that still stand, as where it carried an edit to code that had moved."""
-        merge, before = self._intakes[landed.sha]
-        written: set[bytes] = set()
-        for path, file in self._result.files.items():
-            if file.added and path != landed.path:
-                new_lines = self._lines_in(merge, file.path).keys() - self._lines_in(before, file.path).keys()
-                written |= new_lines & file.added.keys()
-        return written
+        if intake not in self._written_by:
+            self._written_by[intake] = set()
+            for file in (each for each in self._result.files.values() if each.added):
+                merged, before = (self._lines_in(commit, file.path).keys() for commit in intake)
+                self._written_by[intake] |= (merged - before) & file.added.keys()
+        return self._written_by[intake]
 
     def _rewritten_by_the_merge(self, landed: FileDiff) -> Lines:
         """The commit's lines in whose place the merge wrote something that neither side had."""
@@ -135,7 +135,8 @@ class Branch:
     def _is_reworded(self, landed: FileDiff) -> bool:
         now = self._result.files[landed.path]
         written = self._written_since(landed)
-        new_words = _words(*written, *self._written_in_other_files(landed))
+        carried = self._written_in_any_file(self._intakes[landed.sha]) - landed.removed.keys()
+        new_words = _words(*written, *carried)
         old_words = _words(*self.file_before(landed))
         gone = self._result.gone(landed) - self._result.moved - self._rewritten_by_the_merge(landed)
         lost = list(landed.removed & now.added)

@@ -54,11 +54,8 @@ def undone_findings(
     intakes = _intakes(head, own, since)
     said = "\n".join([title, *(f"{commit.subject}\n{without_record(commit.body)}" for commit in own.values())])
     branch = Branch(scratch, result, landed, intakes)
-    erased = {
-        each
-        for each in erased_additions(scratch, joints, commits, landed, result, said)
-        if not branch.has_carried(each)
-    }
+    missing = erased_additions(scratch, joints, commits, landed, result, said)
+    erased = {each for each in missing if not branch.has_carried(each)}
     undone = []
     for each in landed:
         is_taken_in = each.sha in intakes

@@ -60,6 +60,7 @@ class _TestsOf:
         self.kept = tests_in(file.path, as_text(file.text))
         counts = [Counter(test.name for test in tests) for tests in (*given, self.kept)]
         self._shared_names = {name for each in counts for name, total in each.items() if total > 1}
+        self._kept_by_key = {self._key(test): test for test in self.kept}
         branch, ancestor, remote = ({self._key(test): test for test in tests} for tests in given)
         # Those that neither side removed, and those that one added. Two sides may have given theirs one name.
         self.owed = [test for key, test in remote.items() if key in branch or key not in ancestor]
@@ -94,20 +95,22 @@ class _TestsOf:
         self, new: Sequence[Test], lacking: Counter[str], retired_beside: Callable[[str], Tokens]
     ) -> Iterator[Test]:
         """`new` are the tests, in any file, that may stand for another. `lacking` are all lines that are gone."""
-        kept = {self._key(test): test for test in self.kept}
         for test in self.owed:
-            namesake = kept.get(self._key(test))
+            namesake = self._kept_by_key.get(self._key(test))
             if namesake and self._names[self._key(test)] == 1:
                 is_kept = bool(namesake.assertions) or self._key(test) in self._may_assert_nothing
             else:
-                others = [*new, *(other for other in self._doubles if other.name == test.name)]
-                is_kept = _is_folded(test, lacking) or any(_checks_the_same(test, other) for other in others)
-                is_kept = is_kept or any(_is_a_new_case(test, old, kept.get(self._key(old))) for old in self.owed)
-                is_kept = is_kept or any(
-                    _follows_a_rename(test, other, retired_beside(side)) for other in new for side in self._side_names
-                )
+                is_kept = _is_folded(test, lacking) or self._has_a_successor(test, new, retired_beside)
             if not is_kept:
                 yield test
+
+    def _has_a_successor(self, test: Test, new: Sequence[Test], retired_beside: Callable[[str], Tokens]) -> bool:
+        doubles = [other for other in self._doubles if other.name == test.name]
+        if any(_checks_the_same(test, other) for other in (*new, *doubles)):
+            return True
+        if any(_is_a_new_case(test, old, self._kept_by_key.get(self._key(old))) for old in self.owed):
+            return True
+        return any(_follows_a_rename(test, other, retired_beside(side)) for other in new for side in self._side_names)
 
 
 def _whole_text(tests: Sequence[Test]) -> list[str]:

@@ -32,9 +32,8 @@ def find_removals_not_carried(merge: Merge, answer: AgentAnswer, file: EditedFil
         for path, (on_its_side, in_the_answer) in read_within_limits(scratch, versions).items():
             gained = set(pairwise(_worded_lines(in_the_answer))) - set(pairwise(_worded_lines(on_its_side)))
             if lines := [line for pair, line in removed.items() if pair in gained]:
-                yield Drop(
-                    f"had code that has moved to {path}, where it still has what {name} removed", sorted(set(lines))
-                )
+                what = f"had code that has moved to {path}, where it still has what {name} removed"
+                yield Drop(what, sorted(set(lines)))
 
 
 def _removed_from_moved_code(ancestor: bytes, own: bytes, other: bytes) -> Iterator[tuple[_Neighbours, bytes]]:
