@@ -122,8 +122,10 @@ def stale_snapshots(repository: Repository, pull: Merge, *, is_whole: bool) -> l
 def one_sided_tree(repository: Repository, head: str, base: str, side: str) -> str:
     # No file is checked out, so the clone need not have those that the merge does not read.
     repository.git("sparse-checkout", "set", "--no-cone", "!*")
-    repository.git("checkout", "--quiet", "--force", "--detach", head)
+    # The last merge left its conflicted files, which a checkout would keep.
+    repository.git("read-tree", "--empty")
     repository.git("clean", "--quiet", "--force", "-dx")
+    repository.git("checkout", "--quiet", "--force", "--detach", head)
     repository.git("merge", "--no-commit", "--no-ff", f"-X{side}", base, ok=(0, 1))
     if unmerged := {entry.partition("\t")[2] for entry in repository.fields("ls-files", "--unmerged")}:
         repository.git("--literal-pathspecs", "reset", "--quiet", head if side == "ours" else base, "--", *unmerged)

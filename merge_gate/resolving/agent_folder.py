@@ -93,7 +93,9 @@ class AgentFolder:
                 edits |= _edits_for(choice, decision)
                 chosen[decision.conflict.path] = choice
         tree = edit_tree(self._scratch, self._draft.tree, edits) if edits else self._draft.tree
-        paths = {path: path for path in (*self._in_draft, *edits)}
+        # A file that a side has deleted is in no folder, and may need a reason too.
+        touched = (path for _, side in self._merge.sides for path in side.touched)
+        paths = {path: path for path in (*self._in_draft, *edits, *touched)}
         paths |= {name: path for path, name in self.other_names.items()}
         return AgentAnswer(tree, read_reasons(read_own_file(root, DROPPED_FILE), paths), chosen)
 

@@ -138,6 +138,18 @@ def test_what_the_branch_had_undone_is_excused_only_by_a_reason_that_names_the_c
     assert resolve("--agent", agent, *ONCE)["status"] == "resolved"
 
 
+def test_a_reason_may_name_a_file_that_the_branch_has_deleted(resolve, project):
+    project.diverge({"app.txt": lines()}, {"own.txt": "x\n"}, {"tool.txt": lines(prefix="tool")})
+    landed = project.author.sha("main")
+    project.author.switch("feature")
+    project.author.git("merge", "--no-edit", "main")
+    project.push("feature", {"tool.txt": None, "app.txt": lines(l5="branch")})
+    project.land({"app.txt": lines(l5="base")})
+    assert "tool.txt: This takes back" in resolve.why_blocked("--agent", KEEP_BOTH, *ONCE)
+    report = resolve("--agent", f"{KEEP_BOTH}; {says_why('tool.txt', f'{landed[:7]} is no longer wanted')}", *ONCE)
+    assert file_in(report, "tool.txt")["dropped"].endswith("is no longer wanted")
+
+
 @pytest.mark.parametrize(
     "line", ["\ufeffapp.txt: old\r\n", "- `app.txt`: old", "  ./app.txt :  old \n", "# why\n\n**app.txt**: old\n"]
 )
