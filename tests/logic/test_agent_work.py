@@ -138,6 +138,18 @@ def test_what_the_branch_had_undone_is_excused_only_by_a_reason_that_names_the_c
     assert resolve("--agent", agent, *ONCE)["status"] == "resolved"
 
 
+def test_a_reason_is_recorded_under_the_name_that_it_gives(resolve, project):
+    logo = b"\0logo" * 99
+    project.diverge(
+        {"a.png": logo},
+        {"a.png": None, "icon.png": logo},
+        {"a.png": None, "logo.png": logo, "icon.png": b"\0icon"},
+    )
+    choose = "echo 'branch icon.png' > .merge-gate-resolve/choices.txt"
+    agent = f"rm logo.png; {choose}; {says_why('logo.png', 'one will do')}"
+    assert file_in(resolve("--agent", agent, *ONCE), "logo.png")["dropped"] == "one will do"
+
+
 def test_a_reason_may_name_a_file_that_the_branch_has_deleted(resolve, project):
     project.diverge({"app.txt": lines()}, {"own.txt": "x\n"}, {"tool.txt": lines(prefix="tool")})
     landed = project.author.sha("main")

@@ -124,9 +124,9 @@ def _as_resolved(answer: AgentAnswer, file: EditedFile, path: str) -> ResolvedFi
 
 def _only_explained(merge: Merge, answer: AgentAnswer, files: Sequence[EditedFile]) -> Iterator[ResolvedFile]:
     """Git's own merge can take back a commit of the base. If that is right, the agent says why, and edits nothing."""
-    edited = {name for file in files for name in file.names}
+    recorded = {name for file in files for name in file.recorded_names}
     for path, reason in answer.reasons.items():
-        if path not in edited and any(path in side.touched for _, side in merge.sides):
+        if path not in recorded and any(path in side.touched for _, side in merge.sides):
             yield ResolvedFile(file_path=valid_unicode(path), resolved_by="agent", dropped=reason)
 
 
