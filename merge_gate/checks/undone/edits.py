@@ -114,16 +114,19 @@ class Branch:
         return self._result.files[landed.path].added.keys() - self.file_before(landed).keys() - landed.removed.keys()
 
     def _written_by_the_merge(self, landed: FileDiff) -> set[bytes]:
-        merged = self._lines_in(self._intakes[landed.sha].merge, self._result.files[landed.path].path)
-        return self._written_since(landed) & merged.keys()
+        return self._written_in(self._result.files[landed.path], self._intakes[landed.sha]) - landed.removed.keys()
+
+    def _written_in(self, file: FileDiff, intake: Intake) -> set[bytes]:
+        """The lines that the merge wrote there, and that still stand."""
+        merged = self._lines_in(intake.merge, file.path)
+        before = self._lines_in(intake.before, file.path)
+        return (merged.keys() - before.keys()) & file.added.keys()
 
     def _written_in_any_file(self, intake: Intake) -> set[bytes]:
-        """The lines that the merge wrote and that still stand, as where it carried an edit to code that had moved."""
+        """A merge may have carried an edit to code that had moved."""
         if intake not in self._written_by:
-            self._written_by[intake] = set()
-            for file in (each for each in self._result.files.values() if each.added):
-                merged, before = (self._lines_in(commit, file.path).keys() for commit in intake)
-                self._written_by[intake] |= (merged - before) & file.added.keys()
+            files = [file for file in self._result.files.values() if file.added]
+            self._written_by[intake] = {line for file in files for line in self._written_in(file, intake)}
         return self._written_by[intake]
 
     def _rewritten_by_the_merge(self, landed: FileDiff) -> Lines:
