@@ -75,7 +75,9 @@ inputs:
   all:
     description: For land, land every change that is ready. Pull requests need `only-label` or `auto` as an opt-in.
   max:
-    description: For land with `all`, land no more than this many changes.
+    description: For land with `all`, land no more than this many changes. With `batch-pr`, the size of a batch, which is 20 by default.
+  batch-pr:
+    description: For land with `all`, have the project's CI test the ready pull requests together, in a pull request of ours.
   auto:
     description: For land, land only what the base's policy lets land unattended.
   require-check:

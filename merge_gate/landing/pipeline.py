@@ -12,7 +12,7 @@ from functools import partial
 from merge_gate.checks.registry import Validator
 from merge_gate.checks.testers import LocalTesters
 from merge_gate.landing.assess.assessing import assess
-from merge_gate.landing.assess.pulls import read_readiness
+from merge_gate.landing.assess.pulls import fleet_ci, glance_at, read_readiness
 from merge_gate.landing.assess.survey import Survey, survey
 from merge_gate.landing.change import Change, Landed, by_base
 from merge_gate.landing.gather.gathering import gather_to_land, other_changes
@@ -76,6 +76,8 @@ def _take_rounds(run: Run) -> None:
 def _take_a_round(run: Run) -> bool:
     """Whether something has changed, so that all must be looked at again."""
     changes = gather_to_land(run)
+    if run.request.in_batches:
+        fleet_ci(run.workspace, afresh=True)
     were_open = {change.id for change in run.changes.values() if not change.has_landed}
     for change in changes:
         _take_over(run, change)
@@ -110,9 +112,8 @@ def _assess(run: Run, base: Base, group: Sequence[Change], gathered: Sequence[Ch
     states = [(change.head, change.state) for change in run.changes.values()]
     merged_as = {head: state.commit for head, state in states if isinstance(state, Landed) and state.commit}
     surveyed = survey(workspace, base, group, merged_as)
-    assess(
-        workspace, options, request, surveyed, partial(read_readiness, workspace, options, request.only_label), others
-    )
+    read = glance_at if request.in_batches else read_readiness
+    assess(workspace, options, request, surveyed, partial(read, workspace, options, request.only_label), others)
     return surveyed
 
 

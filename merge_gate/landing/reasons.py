@@ -53,11 +53,15 @@ class Cause(Enum):
     CHECK_UNFINISHED = auto()
     CHECK_MISSING = auto()
     CHECK_SKIPPED = auto()
+    # It has not ended, or not started, within `check-timeout`.
+    CHECK_TIMED_OUT = auto()
     WORKFLOW_UNAPPROVED = auto()
     CHANGES_REQUESTED = auto()
     APPROVALS_MISSING = auto()
     APPROVAL_OUTDATED = auto()
     RULE_UNMET = auto()
+    # The project's CI is testing it together with others.
+    IN_A_BATCH = auto()
     # Bringing the head up to date with the base clears these two.
     BEHIND = auto()
     CHECKS_STALE = auto()
@@ -120,6 +124,8 @@ _STEPS: dict[Cause, NextStep] = {
     Cause.CHECK_FAILED: NextStep("author", "a fix of {}"),
     Cause.CHECK_UNFINISHED: NextStep("nobody", "{} to finish"),
     Cause.CHECK_MISSING: NextStep("nobody", "{} to start"),
+    Cause.CHECK_TIMED_OUT: NextStep("maintainer", "{} to finish"),
+    Cause.IN_A_BATCH: NextStep("nobody", "the checks of its batch, {}"),
     Cause.CHANGES_REQUESTED: NextStep("author", "the changes that {} asked for"),
     Cause.APPROVALS_MISSING: NextStep("maintainer", "a review"),
     Cause.APPROVAL_OUTDATED: NextStep("maintainer", "an approval of the new head"),

@@ -29,6 +29,8 @@ class Request:
     only_label: str | None = None
     agent: str | None = None
     most: int | None = None
+    # Whether the project's CI tests them in batches, each with a pull request of its own.
+    in_batches: bool = False
     # Asks a pull request whether the agent has lately failed on its head.
     read_agent_failure: Callable[[Target], GateError | None] = lambda target: None
 

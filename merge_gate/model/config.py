@@ -141,6 +141,8 @@ class LandConfig(Section):
     require_checks: Names = []
     ignore_checks: Names = []
     require_fresh: bool = True
+    # In minutes.
+    check_timeout: float = Field(default=120, gt=0, le=1e6)
     hold_labels: Names = ["do-not-merge", "hold", "wip"]
     rule: list[LandRule] = []
 

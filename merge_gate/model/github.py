@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 Method = Literal["merge", "squash", "rebase"]
 # In the order in which one is chosen.
 METHODS: tuple[Method, ...] = ("merge", "squash", "rebase")
+BATCH_BRANCHES = "merge-gate/batch/"
 
 
 @dataclass(frozen=True)
@@ -32,10 +33,17 @@ class Pull:
     updated_at: datetime | None = None
     # GitHub's `mergeable_state`, which a listing lacks.
     merge_state: str | None = None
+    body: str = ""
+    created_at: datetime | None = None
 
     @property
     def git_ref(self) -> str:
         return pull_ref(self.number)
+
+    @property
+    def is_a_batch(self) -> bool:
+        """One that we opened, to have the project's CI test several others together."""
+        return self.head_ref.startswith(BATCH_BRANCHES) and not self.is_fork
 
 
 def pull_ref(number: int) -> str:
@@ -67,6 +75,8 @@ class WorkflowRun:
     awaits_approval: bool = False
     created_at: datetime | None = None
     branch: str | None = None
+    # More than 1 once it has been run again. None where that was not read.
+    attempt: int | None = None
 
     @property
     def key(self) -> tuple[int | None, str | None]:
@@ -154,6 +164,16 @@ class BaseRules:
     required_approvals: int = 0
     has_merge_queue: bool = False
     methods: frozenset[str] = frozenset(METHODS)
+    requires_pull_request: bool = False
+    dismisses_stale_approvals: bool = False
+    requires_last_push_approval: bool = False
+    requires_code_owners: bool = False
+    requires_resolved_threads: bool = False
+    requires_signatures: bool = False
+    # The rules that only GitHub can judge, by its names for them.
+    others: tuple[str, ...] = ()
+    # True if the branch has classic protection, of which this token may read only the required checks.
+    is_hidden: bool = False
 
     @property
     def requires_checks(self) -> bool:
@@ -171,7 +191,24 @@ class BaseRules:
             required_approvals=max(self.required_approvals, other.required_approvals),
             has_merge_queue=self.has_merge_queue or other.has_merge_queue,
             methods=self.methods & other.methods,
+            requires_pull_request=self.requires_pull_request or other.requires_pull_request,
+            dismisses_stale_approvals=self.dismisses_stale_approvals or other.dismisses_stale_approvals,
+            requires_last_push_approval=self.requires_last_push_approval or other.requires_last_push_approval,
+            requires_code_owners=self.requires_code_owners or other.requires_code_owners,
+            requires_resolved_threads=self.requires_resolved_threads or other.requires_resolved_threads,
+            requires_signatures=self.requires_signatures or other.requires_signatures,
+            others=self.others + other.others,
+            is_hidden=self.is_hidden or other.is_hidden,
         )
+
+
+class RulesInForce(NamedTuple):
+    """A base's rules, by whether GitHub itself holds this token to them."""
+
+    on_a_push: BaseRules
+    on_a_merge: BaseRules
+    # Those that this token may get around, or of which that is not known. Only we can enforce them.
+    bypassed: BaseRules
 
 
 STATUS_CONTEXT = "merge-gate"

@@ -268,6 +268,7 @@ def _rest_workflow_run(run: dict[str, Any]) -> WorkflowRun:
         awaits_approval="action_required" in (run.get("status"), run.get("conclusion")),
         created_at=time_in(run, "created_at"),
         branch=run.get("head_branch"),
+        attempt=run.get("run_attempt") or 1,
     )
 
 

@@ -50,6 +50,7 @@ class GitHubClient:
         self._remembered: dict[Hashable, Any] = {}
         self._last_seen: dict[int, Pull] = {}
         self._retargeted: set[int] = set()
+        self.batches_as_last_listed: list[Pull] = []
 
     def pull(self, number: int) -> Pull:
         pull = call(f"read PR #{number} of {self.slug}", READ_PULLS, lambda: self.as_pull(self.repo.get_pull(number)))
@@ -64,12 +65,14 @@ class GitHubClient:
         self._retargeted.add(number)
 
     def open_pulls(self, *, base: str | None = None, head: str | None = None) -> list[Pull]:
-        """Oldest first. `head` is a branch of the repository itself."""
+        """Oldest first, and without our batches. `head` is a branch of the repository itself."""
         filters: dict[str, Any] = {name: value for name, value in (("base", base), ("head", head)) if value}
         listed = self.list_pulls(f"list the pull requests of {self.slug}", state="open", direction="asc", **filters)
         # A pull request that is opened between two pages can shift another onto both.
         pulls = {pull.number: pull for pull in listed if base in (None, pull.base)}
-        return [pulls[number] for number in sorted(pulls)]
+        if not filters:
+            self.batches_as_last_listed = [pulls[number] for number in sorted(pulls) if pulls[number].is_a_batch]
+        return [pulls[number] for number in sorted(pulls) if not pulls[number].is_a_batch]
 
     def list_pulls(self, action: str, most: int | None = None, **query: str) -> list[Pull]:
         if "head" in query:
@@ -99,6 +102,8 @@ class GitHubClient:
             author=value_at(answer, "user.login"),
             updated_at=time_in(answer, "updated_at"),
             merge_state=answer.get("mergeable_state"),
+            body=answer.get("body") or "",
+            created_at=time_in(answer, "created_at"),
         )
 
     @cached_property

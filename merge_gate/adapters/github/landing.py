@@ -23,6 +23,12 @@ def merge_pull(github: GitHubClient, number: int, head_sha: str, method: str, me
     return answer.get("sha") if isinstance(answer, dict) and answer.get("merged") else None
 
 
+def run_failed_jobs_again(github: GitHubClient, run_id: int) -> None:
+    """On the commit that they tested the first time. The run must have ended."""
+    path = f"actions/runs/{run_id}/rerun-failed-jobs"
+    github.send(f"run the failed jobs of run {run_id} again", "actions: write", "POST", path, {}, repeatable=False)
+
+
 def pulls_from(github: GitHubClient, branch: str) -> list[Pull]:
     """The pull requests, in any state, whose head is this branch of the repository itself."""
     pulls = github.list_pulls(f"find the pull requests of {branch}", state="all", head=branch)

@@ -1,27 +1,63 @@
 """What a repository and its branches demand of a landing. Each is read once a run, for any number of pull requests."""
 
+from functools import reduce
 from typing import Any
 from urllib.parse import quote
 
 from merge_gate.adapters.github.client import GitHubClient
 from merge_gate.adapters.github.errors import GitHubError
 from merge_gate.model.event import value_at
-from merge_gate.model.github import METHODS, BaseRules, RequiredCheck
+from merge_gate.model.github import METHODS, BaseRules, RequiredCheck, RulesInForce
 
 _METHOD_SETTINGS = {"merge": "allow_merge_commit", "squash": "allow_squash_merge", "rebase": "allow_rebase_merge"}
 _LINEAR = frozenset(METHODS) - {"merge"}
+# What a ruleset's `current_user_can_bypass` may say, besides "never".
+_MAY_PUSH, _MAY_MERGE, _UNKNOWN = ("always", "exempt"), "pull_requests_only", "unknown"
+# These say who may write to the branch, or nothing about commits that are added to it.
+_NOT_ABOUT_THE_WORK = ("creation", "update", "deletion", "non_fast_forward", "copilot_code_review")
 
 
 def base_rules(github: GitHubClient, branch: str) -> BaseRules:
     """Rulesets and branch protection together."""
+    rules = [_from_protection(_protection(github, branch)), *map(_from_rule, _ruleset_rules(github, branch))]
+    return reduce(BaseRules.combined_with, rules)
 
-    def read() -> BaseRules:
-        rules = _from_protection(_protection(github, branch))
-        for rule in _ruleset_rules(github, branch):
-            rules = rules.combined_with(_from_rule(rule.get("type"), rule.get("parameters") or {}))
-        return rules
 
-    return github.once(("rules", branch), read)
+def rules_in_force(github: GitHubClient, branch: str) -> RulesInForce:
+    """It costs a call for each ruleset."""
+    protection = _protection(github, branch)
+    found = [(_from_protection(protection), _bypass_of_protection(protection))]
+    found += [(_from_rule(rule), _bypass_of_ruleset(github, rule)) for rule in _ruleset_rules(github, branch)]
+
+    def unless(*modes: str) -> BaseRules:
+        return reduce(BaseRules.combined_with, (rules for rules, mode in found if mode not in modes), BaseRules())
+
+    return RulesInForce(
+        on_a_push=unless(*_MAY_PUSH), on_a_merge=unless(*_MAY_PUSH, _MAY_MERGE), bypassed=unless("never")
+    )
+
+
+def _bypass_of_ruleset(github: GitHubClient, rule: dict[str, Any]) -> str:
+    number = rule.get("ruleset_id")
+
+    def read() -> str:
+        try:
+            ruleset = github.read_if_served(f"read the ruleset {number}", "metadata: read", f"rulesets/{number}")
+        except GitHubError as error:
+            if error.recoverable:
+                raise
+            return _UNKNOWN
+        return str(ruleset.get("current_user_can_bypass") or _UNKNOWN)
+
+    return github.once(("bypass", number), read) if number else _UNKNOWN
+
+
+def _bypass_of_protection(protection: dict[str, Any]) -> str:
+    """GitHub does not say. An admin may get around it, and so may whoever is on its list."""
+    allowances = value_at(protection, "required_pull_request_reviews.bypass_pull_request_allowances") or {}
+    if any(allowances.values()) or value_at(protection, "enforce_admins.enabled") is False:
+        return "always"
+    return "never" if value_at(protection, "enforce_admins.enabled") else _UNKNOWN
 
 
 def allowed_methods(github: GitHubClient) -> frozenset[str]:
@@ -43,28 +79,36 @@ def _branch(github: GitHubClient, branch: str) -> dict[str, Any]:
 
 
 def _ruleset_rules(github: GitHubClient, branch: str) -> list[dict[str, Any]]:
-    path = f"rules/branches/{quote(branch, safe='')}"
-    try:
-        return github.listing_if_served(f"read the rules of {branch}", "metadata: read", path)
-    except GitHubError as error:
-        if error.status == 403 and "upgrade" in error.message.lower():  # a free plan's private repository has none
-            return []
-        raise
+    def read() -> list[dict[str, Any]]:
+        path = f"rules/branches/{quote(branch, safe='')}"
+        try:
+            return github.listing_if_served(f"read the rules of {branch}", "metadata: read", path)
+        except GitHubError as error:
+            if error.status == 403 and "upgrade" in error.message.lower():  # a free plan's private repository has none
+                return []
+            raise
+
+    return github.once(("rules", branch), read)
 
 
 def _protection(github: GitHubClient, branch: str) -> dict[str, Any]:
-    """Anyone sees the required checks. Only an admin sees the rest, and only an admin's merge can get around it."""
-    found = _branch(github, branch)
-    summary: dict[str, Any] = found.get("protection") or {}
-    if not found.get("protected") or summary.get("enabled") is False:
-        return {}
-    path = f"branches/{quote(branch, safe='')}/protection"
-    try:
-        return summary | github.read_if_served(f"read the protection of {branch}", "administration: read", path)
-    except GitHubError as error:
-        if error.status != 403 or error.is_rate_limit:
-            raise
-        return summary
+    """Anyone sees the required checks. The rest needs `administration: read`, and is else marked as hidden."""
+
+    def read() -> dict[str, Any]:
+        found = _branch(github, branch)
+        summary: dict[str, Any] = found.get("protection") or {}
+        if not found.get("protected") or summary.get("enabled") is False:
+            return {}
+        path = f"branches/{quote(branch, safe='')}/protection"
+        try:
+            whole = github.read_if_served(f"read the protection of {branch}", "administration: read", path)
+        except GitHubError as error:
+            if error.status != 403 or error.is_rate_limit:
+                raise
+            return summary | {"hidden": True}
+        return summary | (whole or {"hidden": bool(summary.get("enabled"))})
+
+    return github.once(("protection", branch), read)
 
 
 def _from_protection(protection: dict[str, Any]) -> BaseRules:
@@ -73,15 +117,26 @@ def _from_protection(protection: dict[str, Any]) -> BaseRules:
         checks = {}
     apps = dict.fromkeys(checks.get("contexts") or ())
     apps |= {each["context"]: each.get("app_id") for each in checks.get("checks") or ()}
+    reviews = protection.get("required_pull_request_reviews")
+    is_on = {name for name in protection if value_at(protection, f"{name}.enabled")}
     return BaseRules(
         required_checks=tuple(_required_check(name, app_id) for name, app_id in apps.items()),
         is_strict=bool(checks.get("strict")),
-        required_approvals=value_at(protection, "required_pull_request_reviews.required_approving_review_count") or 0,
-        methods=_LINEAR if value_at(protection, "required_linear_history.enabled") else frozenset(METHODS),
+        required_approvals=value_at(reviews, "required_approving_review_count") or 0,
+        methods=_LINEAR if "required_linear_history" in is_on else frozenset(METHODS),
+        requires_pull_request=reviews is not None,
+        dismisses_stale_approvals=bool(value_at(reviews, "dismiss_stale_reviews")),
+        requires_last_push_approval=bool(value_at(reviews, "require_last_push_approval")),
+        requires_code_owners=bool(value_at(reviews, "require_code_owner_reviews")),
+        requires_resolved_threads="required_conversation_resolution" in is_on,
+        requires_signatures="required_signatures" in is_on,
+        others=("lock_branch",) if "lock_branch" in is_on else (),
+        is_hidden=bool(protection.get("hidden")),
     )
 
 
-def _from_rule(kind: str | None, parameters: dict[str, Any]) -> BaseRules:
+def _from_rule(rule: dict[str, Any]) -> BaseRules:
+    kind, parameters = str(rule.get("type")), rule.get("parameters") or {}
     if kind == "required_status_checks":
         checks = parameters.get("required_status_checks") or ()
         return BaseRules(
@@ -92,10 +147,20 @@ def _from_rule(kind: str | None, parameters: dict[str, Any]) -> BaseRules:
         return BaseRules(
             required_approvals=parameters.get("required_approving_review_count") or 0,
             methods=frozenset(method.lower() for method in parameters.get("allowed_merge_methods") or METHODS),
+            requires_pull_request=True,
+            dismisses_stale_approvals=bool(parameters.get("dismiss_stale_reviews_on_push")),
+            requires_last_push_approval=bool(parameters.get("require_last_push_approval")),
+            requires_code_owners=bool(parameters.get("require_code_owner_review")),
+            requires_resolved_threads=bool(parameters.get("required_review_thread_resolution")),
+            others=("required_reviewers",) if parameters.get("required_reviewers") else (),
         )
     if kind == "required_linear_history":
         return BaseRules(methods=_LINEAR)
-    return BaseRules(has_merge_queue=kind == "merge_queue")
+    if kind == "required_signatures":
+        return BaseRules(requires_signatures=True)
+    if kind == "merge_queue":
+        return BaseRules(has_merge_queue=True)
+    return BaseRules(others=() if kind in _NOT_ABOUT_THE_WORK else (kind,))
 
 
 def _required_check(name: str, app_id: int | None) -> RequiredCheck:

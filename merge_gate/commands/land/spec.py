@@ -40,7 +40,11 @@ class LandInput(LandingInput, DeliveryInput, RepositoryInput):
         description="Resolves what the rules leave, and repairs what fails a check. Default: the base's config.",
     )
     max: Annotated[Annotated[int, Field(ge=1)] | None, Flag("N")] = Field(
-        default=None, description="With all, land no more than this many changes."
+        default=None, description="With all, land no more than this many changes. For a batch, its size (20)."
+    )
+    batch_pr: bool = Field(
+        default=False,
+        description="With all, have the project's CI test the pull requests together, in a pull request of ours.",
     )
 
     @model_validator(mode="after")
@@ -50,6 +54,8 @@ class LandInput(LandingInput, DeliveryInput, RepositoryInput):
         takes_pulls = not (self.refs or self.worktrees)
         if not self.all and (self.only_label or self.max or not takes_pulls):
             raise ValueError("`refs`, `worktrees`, `only_label` and `max` need `all`")
+        if self.batch_pr and not (self.all and takes_pulls):
+            raise ValueError("`batch_pr` needs `all`, and is for pull requests, not for `refs` or `worktrees`")
         if self.only_label and not takes_pulls:
             raise ValueError("`only_label` is for pull requests, since refs and worktrees have no labels")
         if self.all and takes_pulls and not (self.only_label or self.auto):

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from datetime import datetime
+from typing import TYPE_CHECKING
 
 from merge_gate.adapters.git.scratch import Scratch
 from merge_gate.landing.assess.approvals import outdated_approvals
@@ -24,6 +25,9 @@ from merge_gate.model.github import CiResult, CiRuns, Pull, PullEvent, Review
 from merge_gate.model.inputs import LandingInput
 from merge_gate.repository.target import Target
 from merge_gate.repository.workspace import Workspace
+
+if TYPE_CHECKING:
+    from merge_gate.adapters.github.ci import HeadsCi
 
 _BASE_CHANGES = ("base_ref_changed", "automatic_base_change_succeeded")
 
@@ -47,6 +51,19 @@ def read_readiness(
         return Readiness((Reason(Need.SKIP, Cause.NOT_OPTED_IN, f"{text} {advice}"),))
     pull = replace(pull, merge_state=facts.pull.merge_state)
     return judge_readiness(replace(facts, pull=pull, holds_base_tip=change.holds_base_tip), demands)
+
+
+def fleet_ci(workspace: Workspace, *, afresh: bool = False) -> "HeadsCi":
+    """Of every open pull request, from one query."""
+    from merge_gate.adapters.github.ci import read_ci
+
+    github = workspace.github
+    return github.once("fleet", lambda: read_ci(github, []), afresh=afresh)
+
+
+def glance_at(workspace: Workspace, options: LandingInput, label: str | None, change: Change) -> Readiness:
+    """What `read_readiness` would say, as far as the fleet's query shows it. Read in full before acting on it."""
+    return read_readiness(workspace, options, label, change)
 
 
 def readiness_at_a_glance(

@@ -43,6 +43,8 @@ class Readiness:
     passed: tuple[str, ...] = ()
     # The checks that failed, each with its link if it has one.
     failed: tuple[tuple[str, str | None], ...] = ()
+    # A rule of the base that only GitHub's own merge of this pull request would apply. It then joins no batch.
+    unjudged_rule: str | None = None
 
     @property
     def is_behind(self) -> bool:
