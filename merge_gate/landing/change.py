@@ -125,6 +125,8 @@ class Change:
 
     # What assessing finds.
     readiness: Readiness = field(default_factory=Readiness)
+    # True if this head broke a batch that the project's CI tested.
+    has_failed_a_batch: bool = False
     # The ids of the changes whose commits it holds, and that must land first.
     parents: Sequence[str] = ()
     # Why its code may not run here, if it may not.

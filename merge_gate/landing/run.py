@@ -9,6 +9,7 @@ from merge_gate.landing.change import Change, Landed, State
 from merge_gate.landing.publish.records import RunRecords
 from merge_gate.model.errors import GateError
 from merge_gate.model.facts import Base
+from merge_gate.model.github import Pull
 from merge_gate.model.inputs import LandingInput
 from merge_gate.model.validation import Validation
 from merge_gate.repository.target import Target
@@ -82,6 +83,8 @@ class Run:
     # By name: where a dry run would have moved each base, and the bases that fail.
     imagined_bases: dict[str, Base] = field(default_factory=dict)
     broken_bases: dict[str, BrokenBase] = field(default_factory=dict)
+    # For each batch whose checks never ended: one of its members, and what a person is to be told there.
+    stalled_batches: list[tuple[Pull, str]] = field(default_factory=list)
     # Of the last tip that was published.
     validation: Validation | None = None
     # An error that ended the run after something had landed.
