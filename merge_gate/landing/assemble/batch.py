@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from merge_gate.adapters.git.log import Commit
 from merge_gate.landing.assemble.commits import landing_commit
+from merge_gate.landing.assemble.new_heads import NewHeads
 from merge_gate.landing.assess.parents import all_parents
 from merge_gate.landing.assess.survey import Survey, clashes_onto
 from merge_gate.landing.change import AgentEdits, Change, Held, Queued, State
@@ -25,7 +26,6 @@ from merge_gate.repository.landed.copies import with_landed
 from merge_gate.repository.landed.trailers import head_trailer
 from merge_gate.repository.pushing import Refused, why_submodules_block
 from merge_gate.repository.workspace import Workspace
-from merge_gate.resolving.writing import remote_branch
 
 if TYPE_CHECKING:
     from merge_gate.resolving.engine import Resolved
@@ -128,6 +128,7 @@ class Assembler:
         self._needs = needs
         self._planned_trees = order.trees
         self._scratch = run.workspace.scratch
+        self._new_heads = NewHeads(run.workspace, surveyed.base, method, needs, self._merge)
         # A batch is put together again after each change that is set aside, and keeps its beginning.
         self._known: dict[tuple[str, str], Step | State] = {}
 
@@ -176,10 +177,10 @@ class Assembler:
             obstacle, tree = clashes_with(self._base), None  # from here on it is a conflict like any other
         elif tree and job:
             obstacle, tree = refused("It needs a repair."), None
-        needs_push = self._needs_push(change, earlier, tree, has_work_below=bool(below))
+        needs_push = self._new_heads.needs_push(change, earlier, tree, has_work_below=bool(below))
         if needs_push and self._needs.new_head_needs_checks(change) and not may_need_checks:
             return Held([Reason(Need.WAIT, Cause.BEHIND, f"It needs {name} merged into it, and then its checks.")])
-        if reasons := self._why_not_rewritten(change, None if tree else obstacle, needs_push=needs_push):
+        if reasons := self._new_heads.why_not_rewritten(change, None if tree else obstacle, needs_push=needs_push):
             return Held(reasons)
         resolved = None
         if not tree:
@@ -211,40 +212,6 @@ class Assembler:
         if not earlier:
             return change.clashes
         return clashes_onto(self._run.workspace, change, earlier[-1].joined, tree, below)
-
-    def _needs_push(self, change: Change, earlier: Sequence[Step], tree: str | None, *, has_work_below: bool) -> bool:
-        if not change.pull:
-            return False
-        holds_the_tip = change.holds_base_tip and not earlier
-        if not tree or (self._needs.must_hold_the_tip(change) and not holds_the_tip):
-            return True
-        if not has_work_below:
-            return False
-        as_github_sees_it = self._base.sha
-        if earlier and self._method == "merge":
-            as_github_sees_it = earlier[-1].joined
-        elif earlier:
-            as_github_sees_it = self._scratch.commit(earlier[-1].tree, self._base.sha)
-        return self._merge(as_github_sees_it, change) != tree
-
-    def _why_not_rewritten(self, change: Change, conflict: Reason | None, *, needs_push: bool) -> list[Reason]:
-        need = refused(f"It needs {self._base.name} merged into it.")
-        if conflict:
-            need = replace(conflict, cause=Cause.REFUSED)
-        if needs_push:
-            try:
-                remote_branch(self._run.workspace, change.target)
-            except Refused as refusal:
-                return [need, refused(str(refusal))]
-        if conflict and change.refusal:
-            return [need, refused(change.refusal)]
-        # GitHub's rebase drops our merge commit, and with it all that only that commit has.
-        if needs_push and self._method == "rebase" and (conflict or change.progress.earlier):
-            return [
-                need,
-                refused("GitHub's rebase would drop a resolution. Rebase it, or give --method merge or squash."),
-            ]
-        return []
 
     def _commit(self, step: Step, under: str) -> str:
         workspace, method, is_dry_run = self._run.workspace, self._method, self._run.options.dry_run
