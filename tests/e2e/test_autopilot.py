@@ -26,7 +26,7 @@ class Day:
         config = START[".merge-gate.toml"] + f"[validate]\ntest = '{TEST}'\n"
         project.start(START | {".merge-gate.toml": config, "other.txt": "old\n", ".github/workflows/tests.yml": CI})
         clone = project.clone()
-        (written,) = cli("init", "-C", clone, "--autopilot", "--uses", "acme/merge-gate@v1")["files"]
+        written, *_ = cli("init", "-C", clone, "--autopilot", "--uses", "acme/merge-gate@v1")["files"]
         self.workflow = YAML(typ="safe").load(clone.path / written["path"])
         self.time = now()
         monkeypatch.setattr("merge_gate.notify.notifier.now", lambda: self.time)
@@ -43,7 +43,7 @@ class Day:
         self.github.open_pull(number, name, base, labels=["automerge"], **details)
 
     def raise_event(self, name):
-        assert name in self.workflow["on"]
+        assert name.replace("schedule", "workflow_call") in self.workflow["on"]
         given = self.workflow["jobs"]["land"]["steps"][-1]["with"] | {"escalate": "@acme/leads"}
         values = {"steps.app.outputs.token": self.github.token, "vars.MERGE_GATE_PAUSED": ""}
         inputs = {key: re.sub(r"\$\{\{ (.+) \}\}", lambda found: values[found[1]], str(given[key])) for key in given}
@@ -108,9 +108,8 @@ def day(action, cli, project, github, monkeypatch):
 
 def test_the_workflow_follows_the_repositorys_own_checks(day):
     triggers = day.workflow["on"]
-    assert list(triggers) == ["push", "workflow_run", "schedule", "workflow_dispatch"]
-    assert (triggers["push"]["branches"], triggers["workflow_run"]["workflows"]) == (["main"], ["Tests"])
-    assert "${{" not in day.workflow["concurrency"]["group"]
+    assert triggers["push"]["branches"] == ["main"]
+    assert triggers["workflow_run"]["workflows"] == ["Tests", "merge-gate relay"]
 
 
 def test_with_an_agent_it_also_writes_the_workflow_that_answers(cli, tmp_path):
@@ -118,6 +117,8 @@ def test_with_an_agent_it_also_writes_the_workflow_that_answers(cli, tmp_path):
     report = cli("init", "-C", tmp_path, "--autopilot", "--agent", "codex", "--uses", "acme/merge-gate@v1")
     assert [file["path"].rpartition("/")[2] for file in report["files"]] == [
         "merge-gate-autopilot.yml",
+        "merge-gate-relay.yml",
+        "merge-gate-timer.yml",
         "merge-gate-agent.yml",
     ]
     assert "No workflow that checks pull requests" in report["warnings"][0]

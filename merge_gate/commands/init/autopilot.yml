@@ -1,23 +1,25 @@
-# Lands every pull request that has the label `automerge` and is ready. Rules settle what they can. For the rest it
-# comments, sends the event `fix-conflict` for each pull request whose fix can land next, and counts the attempts.
+# Lands every pull request that has the label `automerge` and is ready, in batches that your CI tests. Rules settle what
+# they can. It tells the others what they wait for, and sends the event `fix-conflict` for each whose fix can land next.
 # Needs a GitHub App: its key in the secret APP_PRIVATE_KEY, and its id in the variable APP_CLIENT_ID.
 name: merge-gate autopilot
-# Not pull_request, which GitHub does not raise for a pull request that conflicts.
 on: # zizmor: ignore[dangerous-triggers] it takes nothing from the run that ended, and runs no fork's code
   push:
     branches: ["main"]
   workflow_run:
-    workflows: ["CI"] # each workflow that checks pull requests
+    workflows: ["CI"] # patterns: each workflow that checks pull requests, then ours
     types: [completed]
-  # Notices a silent agent. After 60 days with no activity in a public repository, enable this workflow again.
-  schedule:
-    - cron: "23 */4 * * *"
+  # Checks that do not run on GitHub Actions. If you have none, these two start nothing.
+  status:
+  check_suite:
+    types: [completed]
+  workflow_call: # from merge-gate-timer.yml
   workflow_dispatch:
 permissions: {}
-concurrency:
-  group: merge-gate-autopilot
 jobs:
   land:
+    if: github.event.state != 'pending' # a status that only says that its check has begun
+    concurrency: # of the job, so that a run which is skipped does not take the place of one that waits
+      group: merge-gate-autopilot
     runs-on: ubuntu-latest
     timeout-minutes: 55 # the App's token lasts an hour
     environment: landing # holds the key
@@ -28,17 +30,19 @@ jobs:
         with:
           client-id: ${{ vars.APP_CLIENT_ID }}
           private-key: ${{ secrets.APP_PRIVATE_KEY }}
-          permission-contents: write # merging, pushing a resolution, and sending the event
+          permission-contents: write # merging, pushing a batch or a resolution, and sending the event
           permission-workflows: write # a resolution that brings in a changed workflow
-          permission-pull-requests: write # reviews, comments, labels, and retargeting a stack
+          permission-pull-requests: write # a batch's pull request, reviews, comments, labels, and retargeting
           permission-issues: write # creating the label, the first time
           permission-checks: read # with the next two, whose CI has passed
           permission-statuses: read
-          permission-actions: read
+          permission-actions: write # also running a failed job again
+          # permission-administration: read # shows classic branch protection, which otherwise limits batches
       - uses: OWNER/merge-gate@v1
         with:
           mode: land
           all: true
+          batch-pr: true
           only-label: automerge
           # require-check: test # the checks that run your tests, one a line
           github-token: ${{ steps.app.outputs.token }}
@@ -46,6 +50,6 @@ jobs:
           dispatch-event: fix-conflict
           wake: next
           wake-timeout: 60
-          # escalate: "@OWNER/TEAM" # who is told when no agent can help
+          # escalate: "@OWNER/TEAM" # who is told when a person is needed, in place of whoever set the label
           fail-on-conflict: false
           paused: ${{ vars.MERGE_GATE_PAUSED }} # set this variable to true to stop all landing

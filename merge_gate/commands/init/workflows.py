@@ -1,7 +1,8 @@
 """The workflows that `init` writes. The autopilot is fitted to the repository's base branch and to its own CI."""
 
 import json
-from dataclasses import dataclass
+import re
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -32,6 +33,11 @@ _NO_TEST_JOB = (
     "No job was found that runs tests on every pull request. Name yours in the autopilot's `require-check`, or set "
     "its `test`. Until then a green check stands in for a test only if its job or workflow is named for testing."
 )
+_AUTOPILOT = "merge-gate-autopilot.yml"
+_EARLIER_AUTOPILOT = (
+    "Yours lacks `workflow_call`, so no relay and no timer were written. For all three, delete it and run this again."
+)
+_CHECKING_EVENTS = {"pull_request", "pull_request_target", "push"}
 _REQUIRE_CHECK_PLACE = "          # require-check: test # the checks that run your tests, one a line\n"
 
 
@@ -44,7 +50,7 @@ class WorkflowFile:
 
 
 def write_workflows(checkout: Checkout, root: Path, inputs: InitInput, context: Context) -> list[WrittenFile]:
-    chosen = [_autopilot(checkout, root, inputs, context)] if inputs.autopilot else _finding_conflicts(inputs)
+    chosen = _landing(checkout, root, inputs, context) if inputs.autopilot else _finding_conflicts(inputs)
     if inputs.agent and inputs.agent != "copilot":
         chosen.append(WorkflowFile("merge-gate-agent.yml", agent_workflow(inputs.agent)))
     written = []
@@ -93,24 +99,39 @@ def _to_wake(setting: str) -> str:
     return f"Yours wakes the agent only if it sets `{setting}`. For the recommended one, delete it and run this again."
 
 
+def _landing(checkout: Checkout, root: Path, inputs: InitInput, context: Context) -> list[WorkflowFile]:
+    """The autopilot, and the two that start it."""
+    autopilot = _autopilot(checkout, root, inputs, context)
+    present = inside(root, f"{WORKFLOWS}/{_AUTOPILOT}")
+    if present.is_file() and b"workflow_call" not in present.read_bytes():
+        return [replace(autopilot, if_kept=_EARLIER_AUTOPILOT)]
+    return [autopilot, *(WorkflowFile(f"merge-gate-{name}", template(name)) for name in ("relay.yml", "timer.yml"))]
+
+
 def _autopilot(checkout: Checkout, root: Path, inputs: InitInput, context: Context) -> WorkflowFile:
     base = _base_branch(checkout)
     workflows = _read_workflows(root)
-    text = template("autopilot.yml").replace('["main"]', json.dumps([base], ensure_ascii=False))
-    names = [name for name, workflow in workflows if {"pull_request", "push"} & set(as_list(workflow.get("on")))]
+    text = template("autopilot.yml").replace('branches: ["main"]', f"branches: {_as_patterns([base])}")
+    names = [name for name, workflow in workflows if _CHECKING_EVENTS & set(as_list(workflow.get("on")))]
     if not names:
         context.warn(_NO_WORKFLOW)
         names = ["CI"]
+    names.append("merge-gate relay")
     if inputs.agent:  # an agent that pushes nothing starts no CI, and others may be waiting behind its pull request
         names.append("merge-gate agent")
-    text = text.replace('["CI"]', json.dumps(names, ensure_ascii=False))
+    text = text.replace('workflows: ["CI"]', f"workflows: {_as_patterns(names)}")
     checks = _checks_to_write([workflow for _, workflow in workflows], base, root, context)
     if not checks:
-        return WorkflowFile("merge-gate-autopilot.yml", text)
+        return WorkflowFile(_AUTOPILOT, text)
     lines = "".join(f"            {check}\n" for check in checks)
     setting = f"          require-check: | # the checks that run the tests, one a line\n{lines}"
     note = f"These jobs test every pull request, and so belong in `require-check`: {', '.join(checks)}."
-    return WorkflowFile("merge-gate-autopilot.yml", text.replace(_REQUIRE_CHECK_PLACE, setting), note=note)
+    return WorkflowFile(_AUTOPILOT, text.replace(_REQUIRE_CHECK_PLACE, setting), note=note)
+
+
+def _as_patterns(names: list[str]) -> str:
+    """A list in YAML, in which each matches only itself. GitHub refuses a whole workflow for a bare `C++`."""
+    return json.dumps([re.sub(r"[\\*?+\[\]]|^!", r"\\\g<0>", name) for name in names], ensure_ascii=False)
 
 
 def _checks_to_write(workflows: list[Any], base: str, root: Path, context: Context) -> list[str]:
