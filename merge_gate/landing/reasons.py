@@ -40,6 +40,10 @@ class Cause(Enum):
     UNTESTED = auto()
     MAY_NOT_RUN = auto()
     REFUSED = auto()
+    # The token lacks something that this change needs.
+    NOT_PERMITTED = auto()
+    # GitHub forbade its merge, and did not say whether that is about the change or about the token.
+    TOKEN_REFUSED = auto()
     NOT_ITS_TURN = auto()
     # Of a pull request.
     NOT_OPTED_IN = auto()

@@ -12,19 +12,19 @@ from merge_gate.checks.trust import why_not_run
 from merge_gate.landing.assemble.batch import AgentJob, Assembler, Step, in_plan_order
 from merge_gate.landing.assemble.commits import landing_method
 from merge_gate.landing.assess.parents import all_parents
-from merge_gate.landing.assess.policy import demands_of
 from merge_gate.landing.assess.survey import Survey
 from merge_gate.landing.change import Change, Failed, Held, Landed, NeedsResolution, Queued, State, Testing
 from merge_gate.landing.ci.failure import failed_ci
-from merge_gate.landing.prove.evidence import Requirements, failures_in
+from merge_gate.landing.prove.evidence import failures_in
 from merge_gate.landing.prove.proving import Proof, Prover
+from merge_gate.landing.prove.requirements import read_requirements
 from merge_gate.landing.publish.branches import hold_what_changes_the_hook, push_batch
 from merge_gate.landing.publish.pulls import PullPublisher
 from merge_gate.landing.reasons import Cause, Need, Reason, has_cause, not_its_turn
 from merge_gate.landing.repairs import awaits_repair, count_repairs
 from merge_gate.landing.run import BrokenBase, Run
 from merge_gate.model.text import count, some_of
-from merge_gate.model.validation import Validation, validation_of
+from merge_gate.model.validation import Validation
 
 
 class Round:
@@ -41,7 +41,7 @@ class Round:
             change.refusal = why_not_run(workspace, change.work, change.pull, is_named=is_named, found_as=found_as)
         method = landing_method(workspace, run.options, base, is_pull=run.request.takes_pulls)
         self._tester = run.testers.on(base)
-        self._needs = self._read_requirements()
+        self._needs = read_requirements(run, base, self._order.tip)
         self._assembler = Assembler(run, surveyed, method, self._needs, self._order)
         self._prover = Prover(workspace, run.options, base, self._tester, self._needs)
         self._publisher = PullPublisher(run, base, method, self._needs)
@@ -69,28 +69,6 @@ class Round:
             if not self._is_over and awaits_repair(self._run, change):
                 self._repair(change)
         return self._is_over
-
-    def _read_requirements(self) -> Requirements:
-        run, base = self._run, self._base
-        why_no_tests = run.testers.untestable.get(base.name)
-        if "test" not in run.options.checks:
-            why_no_tests = why_untested(validation_of([]))
-        elif not (why_no_tests or self._tester.builder.finds_tests(self._order.tip)):
-            why_no_tests = "No test command is set, and none was detected."
-        demands = demands_of(run.options, run.workspace.config(base).land)
-        needs = Requirements(why_no_tests, run.options.allow_untested, demands.require_fresh)
-        if not run.request.takes_pulls:
-            return needs
-        from merge_gate.adapters.github.rules import base_rules
-
-        rules = base_rules(run.workspace.github, base.name)
-        requires_checks = rules.requires_checks or bool(demands.required)
-        return replace(
-            needs,
-            requires_checks=requires_checks,
-            requires_up_to_date=rules.requires_up_to_date,
-            requires_approvals=rules.required_approvals > 0,
-        )
 
     def _land_a_batch(self, changes: Sequence[Change]) -> None:
         """Each change that is blamed is set aside, and the rest are put together again."""

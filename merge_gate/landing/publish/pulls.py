@@ -1,6 +1,5 @@
 """Publishes a batch of pull requests through the API, one after another, and pushes new heads to them."""
 
-import re
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -15,8 +14,10 @@ from merge_gate.landing.assess.pulls import lacks_label, read_readiness, why_app
 from merge_gate.landing.assess.readiness import reasons_in_the_pull
 from merge_gate.landing.change import Change, Held, Landed, Testing
 from merge_gate.landing.prove.evidence import Requirements
+from merge_gate.landing.prove.requirements import note_that_it_wants_the_tip
 from merge_gate.landing.publish.follow_ups import finish
-from merge_gate.landing.reasons import not_its_turn, refused
+from merge_gate.landing.publish.refusals import MergeRefused, explained, may_pass, wants_the_tip
+from merge_gate.landing.reasons import Cause, not_its_turn, refused
 from merge_gate.landing.repairs import OF_THE_HEAD
 from merge_gate.landing.run import BrokenBase, Run
 from merge_gate.model.errors import Code, GateError
@@ -30,9 +31,7 @@ from merge_gate.repository.target import Target
 from merge_gate.repository.workspace import Workspace
 from merge_gate.resolving.writing import remote_branch
 
-PAUSE_SECONDS = (0.5, 1.0, 2.0, 4.0)
-# GitHub says these for a few seconds after a push or another merge, while it works out whether this one merges.
-_PASSING_REFUSAL = re.compile("base branch was modified|not mergeable|already in progress|try again", re.IGNORECASE)
+PAUSE_SECONDS = (0.5, 1.0, 2.0, 4.0, 8.0)
 
 
 @dataclass(frozen=True)
@@ -97,11 +96,15 @@ class PullPublisher:
             run.records.begin(change.id, target)
             commit = self._merge(step, target)
         except Refused as refusal:
-            reasons = [refused(str(refusal))]
-            if target.work.head_sha != change.head:  # as when a push dismisses the approvals
-                pushed = f"Its resolution was pushed as {target.work.head_sha[:7]}; a later run goes on."
-                reasons = [not_its_turn(pushed), not_its_turn(str(refusal))]
+            change.set_aside(Held([refused(str(refusal))], step.files))
+            return None
+        except MergeRefused as refusal:
+            reasons = [refusal.reason]
+            if target.work.head_sha != change.head:
                 change.target = target
+                if refusal.reason.cause is Cause.REFUSED:  # as when a push dismisses the approvals
+                    pushed = f"Its resolution was pushed as {target.work.head_sha[:7]}; a later run goes on."
+                    reasons = [not_its_turn(pushed), not_its_turn(str(refusal))]
             change.set_aside(Held(reasons, step.files))
             return None
         actions = finish(run.workspace, run.records.of(change.id), commit)
@@ -132,7 +135,7 @@ class PullPublisher:
     def _require_still_ready(self, step: Step, now: Pull) -> None:
         """Tests take a while. Meanwhile it may have been put on hold, or a check may have failed. Raises Moved."""
         run, change = self.run, step.change
-        if now.base != self.base.name:
+        if now.base != self.base.name or self._has_another_head(change, now):
             raise Moved
         readiness = read_readiness(run.workspace, run.options, run.request.only_label, change, now)
         in_the_way = readiness.in_the_way(conflicts=change.needs_resolving)
@@ -143,6 +146,13 @@ class PullPublisher:
         lacks_evidence = self.needs.rests_on_checks(change) and not readiness.green
         if not step.needs_push and (lacks_evidence or readiness.is_behind):
             raise Moved
+
+    def _has_another_head(self, change: Change, now: Pull) -> bool:
+        """The API can lag behind git, so only git is believed."""
+        if now.head_sha == change.head:
+            return False
+        remote = self.run.workspace.require_remote("Landing a pull request")
+        return remote.fetch([now.git_ref]).get(now.git_ref) != change.head
 
     def _require_still_wanted(self, target: Target, now: Pull) -> None:
         """After our own push, which GitHub takes a moment to see. The checks that it starts are not waited for."""
@@ -170,22 +180,31 @@ class PullPublisher:
                 )
             except GitHubError as error:
                 failure = error
-            may_lag = step.needs_push and failure.status == 409
-            may_pass = failure.status == 405 and _PASSING_REFUSAL.search(failure.message)
-            pause = next(pauses, None) if may_lag or may_pass else None
+            pause = next(pauses, None) if may_pass(failure) else None
             if pause is not None:
                 time.sleep(pause)
             now = workspace.github.pull(number)
             if now.merged_sha and now.head_sha == head:  # the answer was lost after the merge was made
                 return now.merged_sha
-            if pause is None:
-                raise _explained(failure, number)
+            if wants_the_tip(failure, now) and self._learns_that_it_is_behind(target):
+                raise Moved
+            if pause is None and not may_pass(failure):
+                raise explained(self.run, step.change, failure)
             if present_tip(workspace, target.base.name) != target.base.sha:
                 raise Moved
             if step.needs_push:
                 self._require_still_wanted(target, now)
             else:
                 self._require_still_ready(step, now)
+            if pause is None:
+                raise explained(self.run, step.change, failure)
+
+    def _learns_that_it_is_behind(self, target: Target) -> bool:
+        workspace = self.run.workspace
+        if self.needs.requires_up_to_date or workspace.scratch.is_ancestor(target.base.sha, target.work.head_sha):
+            return False
+        note_that_it_wants_the_tip(workspace, self.base)
+        return True
 
     def _check_the_tip(self, merged: Sequence[Step], steps: Sequence[Step], last: Base) -> None:
         """Tests it, unless it is what was tested. The API pins the head, but nothing pins the base."""
@@ -240,13 +259,3 @@ def _merge_message(step: Step) -> str | None:
     if not step.record:
         return None
     return with_record(f"Merge pull request #{pull.number} from {pull.head_ref}\n\n{pull.title}", step.record)
-
-
-def _explained(failure: GitHubError, number: int) -> Exception:
-    if failure.status == 409:
-        return Moved()
-    if failure.status == 403 and "stacked" in failure.message.lower():
-        return Refused(f"{failure.message} PR #{number} is in one of GitHub's own stacks; merge it on GitHub.")
-    if failure.status in (405, 422):
-        return Refused(failure.message)
-    return failure
