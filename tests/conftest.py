@@ -7,6 +7,7 @@ import pytest
 from merge_gate.model.secrets import says_secret
 from tests.support.action import ActionRunner
 from tests.support.cli import Cli
+from tests.support.clock import Clock
 from tests.support.github import FakeGitHub
 from tests.support.jules import FakeJules
 from tests.support.situations import CopiedProject, Situations
@@ -81,6 +82,11 @@ def project(tmp_path, saved_situations):
 @pytest.fixture
 def cli(capfd):
     return Cli(capfd)
+
+
+@pytest.fixture
+def clock(monkeypatch):
+    return Clock(monkeypatch.setattr)
 
 
 @pytest.fixture

@@ -160,7 +160,7 @@ def merge_main_into(day, branch, files):
 
 
 def force_away_and_back(day):
-    day.github.pulls[1].events.append({"id": 1, "event": "head_ref_force_pushed", "created_at": day.github.now()})
+    day.github.add_event(1, "head_ref_force_pushed")
 
 
 @pytest.mark.parametrize(

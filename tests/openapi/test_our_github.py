@@ -36,16 +36,23 @@ def as_json_schema(node, *, is_reply, depth=0):
     def inner(child):
         return as_json_schema(child, is_reply=is_reply, depth=depth + 1)
 
+    for part in map(resolved, node.pop("allOf", ())):
+        node |= part | {"properties": node.get("properties", {}) | part.get("properties", {})}
     if "properties" in node:
         node["properties"] = {name: inner(child) for name, child in node["properties"].items()}
         node.setdefault("additionalProperties", False)
     if "items" in node:
         node["items"] = inner(node["items"])
-    if choices := [*node.pop("oneOf", ()), *node.pop("anyOf", ()), *node.pop("allOf", ())]:
+    if choices := [*node.pop("oneOf", ()), *node.pop("anyOf", ())]:
         node["anyOf"] = list(map(inner, choices))
     if is_reply:
         node.pop("required", None)
     return {"anyOf": [node, {"type": "null"}]} if node.pop("nullable", False) else node
+
+
+def as_pattern(template):
+    """The name of a git ref holds slashes."""
+    return re.sub(r"\{[^}]+\}", ".+" if "/git/ref" in template else "[^/]+", template)
 
 
 def operation_for(request):
@@ -53,7 +60,7 @@ def operation_for(request):
     templates = [
         template
         for template, operations in description()["paths"].items()
-        if method.lower() in operations and re.fullmatch(re.sub(r"\{[^}]+\}", "[^/]+", template), path)
+        if method.lower() in operations and re.fullmatch(as_pattern(template), path)
     ]
     return description()["paths"][min(templates, key=lambda template: template.count("{"))][method.lower()]
 
@@ -91,6 +98,40 @@ def test_the_replies_that_no_flow_reaches(action, project, github):
     assert FLOWS["land"].run(action, github).status == "waiting"
     github.pulls[7].is_in_native_stack = True
     assert "own stacks" in FLOWS["land"].run(action, github).report["reasons"][0]
+    for request in github.api_calls:
+        check_exchange(request)
+
+
+def test_the_routes_that_write_branches_and_pull_requests(project, github):
+    FLOWS["refuse"].prepare(None, project, github)
+    github.require_checks("test")
+    tip = github.tip("main")
+    commit = github.call("POST", "git/commits", message="A", tree=project.origin.sha("feature^{tree}"), parents=[tip])
+    sha = commit.json()["sha"]
+    calls = [
+        ("POST", "git/refs", {"ref": "refs/heads/new", "sha": tip}, 201),
+        ("POST", "pulls", {"title": "A", "head": "new", "base": "main"}, 422),
+        ("PATCH", "git/refs/heads/new", {"sha": sha}, 200),
+        ("PATCH", "git/refs/heads/main", {"sha": sha}, 422),
+        ("GET", "git/ref/heads/new", {}, 200),
+        ("GET", f"git/commits/{sha}", {}, 200),
+        ("GET", f"commits/{sha}", {}, 200),
+        ("POST", "pulls", {"title": "A", "body": "B", "head": "new", "base": "main"}, 201),
+        ("GET", "pulls/8/commits", {}, 200),
+        ("PUT", "pulls/8/merge", {"sha": sha, "merge_method": "merge"}, 405),
+        ("PATCH", "pulls/8", {"state": "closed", "body": "C"}, 200),
+        ("GET", "pulls?state=closed&sort=updated&direction=desc", {}, 200),
+        ("DELETE", "git/refs/heads/new", {}, 204),
+        ("POST", "actions/runs/3/rerun-failed-jobs", {}, 201),
+        ("GET", "actions/runs/3", {}, 200),
+        ("PUT", "pulls/7/update-branch", {"expected_head_sha": github.tip("feature")}, 202),
+        ("PUT", "pulls/7/update-branch", {"expected_head_sha": tip}, 422),
+        ("GET", "rules/branches/main", {}, 200),
+        ("GET", "rulesets/1", {}, 200),
+        ("GET", "../../../users/octocat", {}, 200),
+    ]
+    for method, path, body, status in calls:
+        assert github.call(method, path, **body).status_code == status, path
     for request in github.api_calls:
         check_exchange(request)
 

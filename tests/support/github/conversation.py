@@ -19,12 +19,15 @@ class Conversation(Routing):
         comment = {
             "id": identifier,
             "body": body,
+            **dict.fromkeys(("created_at", "updated_at"), self.now()),
             "user": {"login": login, "type": "Bot" if login.endswith("[bot]") else "User"},
             "url": f"{self.api}/repos/{SLUG}/issues/comments/{identifier}",
             "html_url": f"{self.url}/{SLUG}/pull/{number}#issuecomment-{identifier}",
             "issue_url": f"{self.api}/repos/{SLUG}/issues/{number}",
         }
         self.all_comments.append(comment)
+        if number in self.pulls:
+            self.pulls[number].updated_at = comment["created_at"]
         return comment
 
     def comments(self, number):
@@ -62,7 +65,7 @@ class Conversation(Routing):
             if comment["id"] == identifier:
                 if refusal := self._refusal(int(comment["issue_url"].rpartition("/")[2]), request.json["body"]):
                     return refusal
-                comment["body"] = request.json["body"]
+                comment.update(body=request.json["body"], updated_at=self.now())
                 return Reply(200, comment)
         return NOT_FOUND
 

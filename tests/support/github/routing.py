@@ -6,9 +6,13 @@ import os
 import re
 import subprocess
 import time
+from datetime import timedelta
 from urllib.parse import unquote, urlencode
 
-from tests.support.repos import SLUG
+import requests
+
+from merge_gate.model import clock
+from tests.support.repos import SLUG, Executable, Repo
 from tests.support.server import LoopbackServer, Reply
 
 BOT = "github-actions[bot]"
@@ -18,6 +22,12 @@ FORBIDDEN = Reply(403, {"message": "Resource not accessible by integration"})
 BAD_GATEWAY = Reply(502, {"message": "Server Error"})
 ROUTES = []
 _capabilities = {}
+_REFUSING_HOOK = """#!/bin/sh
+[ "$1" != "$REFUSED_REF" ] && exit
+echo "error: GH013: Repository rule violations found for $1."
+echo "- $REFUSAL"
+exit 1
+"""
 
 
 def rate_limited(seconds=3600):
@@ -39,6 +49,16 @@ def _is_a_fetch_in_version_2(request):
     return bool(re.match(rf"/{SLUG}(\.git)?/.*git-upload-pack", f"{request.path}?{request.raw_query}"))
 
 
+def _pushed(body):
+    """The old and new commit of each branch, with None for no commit, and the pack."""
+    updates = {}
+    while size := int(body[:4] or b"0", 16):
+        if found := re.match(r"(\w+) (\w+) refs/heads/([^\0\n]+)", os.fsdecode(body[4:size])):
+            updates[found[3]] = [sha if sha.strip("0") else None for sha in found.group(1, 2)]
+        body = body[size:]
+    return updates, body[4:]
+
+
 class Routing(LoopbackServer):
     def __init__(self, project):
         super().__init__()
@@ -46,11 +66,32 @@ class Routing(LoopbackServer):
         self.token, self.login = TOKEN, BOT
         self.api = f"{self.url}/api/v3"
         self._ids = itertools.count(1000)
-        self._seconds = itertools.count()
+        self.set_clock()
+
+    def set_clock(self, **span):
+        """It shows merge-gate's time plus this span, so `hours=-3` makes what follows three hours old."""
+        self._offset, self._last_read = timedelta(**span), None
 
     def now(self):
-        """A clock that moves each time it is read."""
-        return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(1_767_225_600 + next(self._seconds)))
+        """No two readings are the same, so that events have an order."""
+        moment = clock.now() + self._offset
+        if self._last_read:
+            moment = max(moment, self._last_read + timedelta(seconds=1))
+        self._last_read = moment
+        return moment.strftime("%Y-%m-%dT%H:%M:%SZ")
+
+    def tip(self, branch):
+        """None if there is no such branch."""
+        ref = f"refs/heads/{branch}"
+        if (self.origin.path / ref).is_file():
+            return self.origin.sha(ref)
+        return self.origin.run("rev-parse", "--quiet", "--verify", ref).stdout.decode().strip() or None
+
+    def move_branch(self, branch, sha):
+        """None deletes it."""
+        ref = f"refs/heads/{branch}"
+        self.origin.git("update-ref", *([ref, sha] if sha else ["-d", ref]))
+        self.project.on_push(branch)
 
     def environment(self):
         return {
@@ -60,6 +101,11 @@ class Routing(LoopbackServer):
             "GITHUB_REPOSITORY": SLUG,
             "GITHUB_TOKEN": self.token,
         }
+
+    def call(self, method, path, **body):
+        """A request of the test's own, under the repository's address."""
+        headers = {"Authorization": f"token {self.token}"}
+        return requests.request(method, f"{self.api}/repos/{SLUG}/{path}", json=body or None, headers=headers)
 
     @property
     def api_calls(self):
@@ -103,14 +149,36 @@ class Routing(LoopbackServer):
             "HTTP_CONTENT_ENCODING": request.headers.get("Content-Encoding", ""),
             "GIT_PROTOCOL": request.headers.get("Git-Protocol", ""),
         }
+        is_a_push = request.path.endswith("/git-receive-pack")
+        if is_a_push:
+            environment |= self._refusing_variables(request.body)
         done = subprocess.run(["git", "http-backend"], env=environment, input=request.body, capture_output=True)
-        if request.path.endswith("/git-receive-pack"):
-            for branch in re.findall(rb"ok refs/heads/(\S+)", done.stdout):
-                if not self.origin.run("rev-parse", "--verify", f"refs/heads/{branch.decode()}").returncode:
-                    self.project.on_push(branch.decode())
+        if is_a_push:
+            moved = map(os.fsdecode, re.findall(rb"ok refs/heads/(\S+)", done.stdout))
+            # Deletions come last: a pull request that the same push lands is merged, and not closed.
+            for branch in sorted(moved, key=lambda branch: not self.tip(branch)):
+                self.project.on_push(branch)
         head, _, body = done.stdout.partition(b"\r\n\r\n")
         headers = dict(row.split(": ", 1) for row in head.decode().split("\r\n"))
         return Reply(int(headers.pop("Status", "200")[:3]), body, headers)
+
+    def _refusing_variables(self, body):
+        """If the push breaks a rule, they give git a hook that declines it."""
+        updates, pack = _pushed(body)
+        guarded = list(filter(self.is_guarded, updates))
+        if guarded and pack:
+            self.origin.run("unpack-objects", "-q", stdin=pack)
+        for branch in guarded:
+            if refusal := self.refusal_of_push(branch, *updates[branch]):
+                hooks = Repo(self.project.folder / "refusing-hooks")
+                hooks.write({"update": Executable(_REFUSING_HOOK)})
+                config = {
+                    "GIT_CONFIG_COUNT": "1",
+                    "GIT_CONFIG_KEY_0": "core.hooksPath",
+                    "GIT_CONFIG_VALUE_0": str(hooks),
+                }
+                return config | {"REFUSED_REF": f"refs/heads/{branch}", "REFUSAL": refusal}
+        return {}
 
     def _serve_fetch(self, request):
         """As `git http-backend` does, which is two more processes."""

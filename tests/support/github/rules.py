@@ -9,8 +9,11 @@ class Rules(Routing):
     def __init__(self, project):
         super().__init__(project)
         self.settings = {}
-        # They apply to every branch.
+        # A rule is in ruleset 1, unless it has a `ruleset_id`.
         self.rules = []
+        self.ruled_branches = {project.default}
+        # By ruleset, what the token may do: "always", "exempt", "pull_requests_only" or "never".
+        self.bypass = {}
         # By branch, as an admin reads it.
         self.protection = {}
         self.is_admin = False
@@ -20,8 +23,12 @@ class Rules(Routing):
         parameters = {"required_status_checks": checks, "strict_required_status_checks_policy": strict}
         self.rules.append({"type": "required_status_checks", "parameters": parameters})
 
-    def require_approvals(self, number=1):
-        self.rules.append({"type": "pull_request", "parameters": {"required_approving_review_count": number}})
+    def require_approvals(self, number=1, **parameters):
+        parameters["required_approving_review_count"] = number
+        self.rules.append({"type": "pull_request", "parameters": parameters})
+
+    def rules_of(self, branch):
+        return [{"ruleset_id": 1} | rule for rule in self.rules if branch in self.ruled_branches]
 
     def repository_json(self, slug=SLUG):
         owner, name = slug.split("/")
@@ -40,7 +47,14 @@ class Rules(Routing):
 
     @route("GET", "REPO/rules/branches/(.+)")
     def _list_rules(self, request, branch):
-        return self.page(request, self.rules)
+        return self.page(request, self.rules_of(branch))
+
+    @route("GET", r"REPO/rulesets/(\d+)")
+    def _get_ruleset(self, request, number):
+        if number not in [rule.get("ruleset_id", 1) for rule in self.rules]:
+            return NOT_FOUND
+        ruleset = {"id": number, "name": f"Ruleset {number}", "enforcement": "active"}
+        return Reply(200, ruleset | {"current_user_can_bypass": self.bypass.get(number, "never")})
 
     @route("GET", "REPO/branches/([^/]+)")
     def _get_branch(self, request, branch):
