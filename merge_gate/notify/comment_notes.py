@@ -7,8 +7,10 @@ from typing import NamedTuple
 from merge_gate.render.document import Block
 from merge_gate.render.markdown import to_markdown
 
-# What `resolve` or `land` pushed; why it pushed nothing; why no agent is woken; why an approval no longer stands.
-RECORD, UNPUSHED, NO_AGENT, APPROVAL = "record", "unpushed", "no-agent", "approval"
+# What `resolve` or `land` pushed; why it pushed nothing; why no agent is woken; what it waits for.
+RECORD, UNPUSHED, NO_AGENT, WAITING = "record", "unpushed", "no-agent", "waiting"
+# An earlier release had a note of its own for one kind of wait.
+_EARLIER_KINDS = {"approval": WAITING}
 REPORT_TITLE = "Report for agents (JSON)"
 # In bytes: one record, any other note, and all of them.
 _RECORD_LIMIT = 12_000
@@ -34,7 +36,7 @@ def inert_markdown(blocks: Sequence[Block], limit: int, rest: str) -> str:
 
 
 def read_notes(body: str) -> list[CommentNote]:
-    return [CommentNote(*found) for found in _NOTE.findall(body)]
+    return [CommentNote(_EARLIER_KINDS.get(kind, kind), *rest) for kind, *rest in _NOTE.findall(body)]
 
 
 def with_notes(body: str, notes: Iterable[CommentNote]) -> str:

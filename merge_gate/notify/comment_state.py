@@ -43,10 +43,13 @@ class Audience(Model):
     # Without their @, since a bot that searches a comment for its name finds it in the state too.
     names: tuple[str, ...] = ()
     label: str | None = None
+    # The accounts whose mention wakes an agent. One of them may well be the author.
+    agents: tuple[str, ...] = ()
 
     @classmethod
-    def of(cls, escalate: str | None, label: str | None) -> Self:
-        return cls(names=tuple((escalate or "").replace("@", " ").split()), label=label)
+    def of(cls, escalate: str | None, label: str | None, mention: str | None) -> Self:
+        agents = re.findall(r"@([\w-]+)", (mention or "").lower())
+        return cls(names=tuple((escalate or "").replace("@", " ").split()), label=label, agents=tuple(agents))
 
 
 class CommentState(Model):

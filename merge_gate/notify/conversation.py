@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING
 
 from merge_gate.adapters.github.errors import GitHubError
 from merge_gate.model.github import WORKFLOW_BOT, Comment, Pull
-from merge_gate.notify.comment_notes import CommentNote, read_notes
+from merge_gate.notify.comment_notes import CommentNote, read_notes, with_notes
 from merge_gate.notify.comment_state import STATE_PREFIX, Audience, CommentState, read_state
-from merge_gate.notify.wording import Call, call_body
+from merge_gate.notify.wording import COMMENT_LIMIT, Call, call_body
 
 if TYPE_CHECKING:
     from merge_gate.adapters.github.client import GitHubClient
@@ -49,6 +49,24 @@ class Conversation:
     def notes(self) -> list[CommentNote]:
         return read_notes(self.comment.body) if self.comment else []
 
+    def note(self, kind: str) -> CommentNote | None:
+        return next((note for note in self.notes if note.kind == kind), None)
+
+    def put_note(self, note: CommentNote, state: CommentState | None = None) -> None:
+        """In place of the one of its kind, and with this state if one is given. A verdict that leaves no room goes."""
+        self.ensure(with_notes(f"{CommentState().as_line()}\n", [note]))
+        assert self.comment
+        body = self.body_with(state) if state else self.comment.body
+        notes = [note, *(each for each in self.notes if each.kind != note.kind)]
+        if len(with_notes(body, notes).encode()) > COMMENT_LIMIT:
+            body = body.partition("\n")[0] + "\n"
+        self.edit(with_notes(body, notes))
+
+    @property
+    def has_been_told_of_a_landing(self) -> bool:
+        """GitHub shows a member of a squashed batch as closed, and not as merged."""
+        return bool(self._ours(lambda body: "<!-- merge-gate-landed " in body))
+
     def body_with(self, state: CommentState) -> str:
         assert self.comment
         return state.as_line() + "\n" + self.comment.body.partition("\n")[2]
@@ -61,12 +79,11 @@ class Conversation:
 
     def call_a_person(self, call: Call, audience: Audience, pull: Pull) -> bool:
         """In a new comment, since an edit notifies nobody. Whether one was written."""
-        if not self.comment or self.has_told(call):
+        if self.has_told(call):
             return False
         names = names_to_tell(self._github, audience, pull)
-        if names:
-            self.say(call_body(names, call, self.notes, self.comment.url), call.marker)
-        return bool(names)
+        self.say(call_body(names, call, self.notes, self.comment.url if self.comment else None), call.marker)
+        return True
 
     def has_said(self, marker: str) -> bool:
         return bool(self._ours(_ends_with(marker)))
@@ -123,12 +140,12 @@ class Conversation:
 
 
 def names_to_tell(github: "GitHubClient", audience: Audience, pull: Pull) -> str:
-    """Empty where only bots have had to do with it."""
+    """Empty where only bots have had to do with it. A new comment then still reaches those who watch."""
     if audience.names:
         return " ".join(f"@{name}" for name in audience.names)
     labellers = github.labellers(pull.number, audience.label) if audience.label else []
     for login in (*reversed(labellers), pull.author):
-        if login and not login.endswith("[bot]"):
+        if login and not login.endswith("[bot]") and login.lower() not in ("copilot", *audience.agents):
             return f"@{login}"
     return ""
 

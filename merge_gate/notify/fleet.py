@@ -1,37 +1,41 @@
-"""What a scan, or a run of `land --all`, has to tell each pull request, and whose agent it may wake."""
+"""What CI says of a fleet, each pull request's verdict, and what a scan has to tell of that."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import cache, partial
+from functools import cache
 
-from merge_gate.conflicts.judge import Judgement
-from merge_gate.landing.assess.pulls import readiness_at_a_glance, why_approved_again
+from merge_gate.landing.assess.pulls import fleet_ci, readiness_at_a_glance, why_approved_again
 from merge_gate.landing.assess.readiness import Readiness
 from merge_gate.landing.change import Change
 from merge_gate.landing.ci.jobs import workflow_jobs
 from merge_gate.landing.reasons import Cause, Need, Reason, has_cause
-from merge_gate.landing.run import BrokenBase, Run
 from merge_gate.landing.scan import BaseScan
-from merge_gate.model.facts import Base
 from merge_gate.model.github import STATUS_CONTEXT, CiRuns, PostedStatus, Pull
-from merge_gate.model.inputs import DeliveryInput
 from merge_gate.model.validation import Validation
+from merge_gate.notify.comment_notes import WAITING
 from merge_gate.notify.commit_status import read_status
-from merge_gate.notify.conversation import names_to_tell
+from merge_gate.notify.fixing import Fixing
 from merge_gate.notify.notifier import Notifier
-from merge_gate.notify.supervision import Fixing, JudgedPull, supervise
+from merge_gate.notify.supervision import read_recent_comments, supervise
+from merge_gate.notify.turns import JudgedPull, Lack, lack_of
 from merge_gate.notify.verdict import (
     Verdict,
     conflict_verdict,
     failed_ci_verdict,
     fleet_validation_verdict,
     name_failures,
+    settled_verdict,
 )
-from merge_gate.notify.wording import broken_base_body, failing_base_call
+from merge_gate.notify.waits import is_by_a_landing, wait_of
 
 
 def read_fleet(
-    notifier: Notifier, changes: Sequence[Change], *, validates: bool, is_a_scan: bool = False
+    notifier: Notifier,
+    changes: Sequence[Change],
+    *,
+    validates: bool,
+    is_a_scan: bool = False,
+    has_read_ci: bool = False,
 ) -> dict[str, Readiness]:
     """By id, for each pull request. A run that `validates` does not go by what an earlier validation found."""
     pulls = [change for change in changes if change.pull and change.is_judged]
@@ -44,6 +48,8 @@ def read_fleet(
     ci = HeadsCi()
     if not workspace.context.github_token:
         notifier.warn("CI was not read, since there is no token. The plan may hold changes whose checks have failed.")
+    elif has_read_ci and fleet_ci(workspace).runs:
+        ci = fleet_ci(workspace)
     else:
         ci = read_ci(workspace.github, [change.head for change in pulls], bases.pop() if len(bases) == 1 else None)
     if ci.error:
@@ -71,6 +77,8 @@ def supervise_scan(
     notifier: Notifier, scans: Sequence[BaseScan], readiness: Mapping[str, Readiness], flags: str
 ) -> dict[int, Fixing]:
     """Returns the broken pull requests, by number. `flags` are those that `validate` needs to repeat the checks."""
+    if pulls := [change.pull for scan in scans for change in scan.changes if change.pull]:
+        read_recent_comments(notifier, pulls)
     judged = []
     for scan in scans:
         landing = {scan.clean.changes[position] for position in scan.plan.land}
@@ -86,46 +94,23 @@ def supervise_scan(
             elif change in landing and scan.validation and not scan.validation.failures:
                 validation = scan.validation
             tells_of_ci = notifier.options.wake == "next" and not change.has_nothing_to_land
-            verdict = _verdict(change, validation, readiness[change.id], flags, tells_of_ci=tells_of_ci)
-            is_ahead = change in landing or change.has_nothing_to_land
-            judged.append(JudgedPull(change.pull, verdict, is_ahead, clashes=change.clashes))
+            verdict = verdict_of(change, validation, readiness[change.id], flags, tells_of_ci=tells_of_ci)
+            if verdict.is_a_conflict and scan.needs_nobody(change) and _waits_to_land(notifier, change.pull):
+                verdict = settled_verdict(change.work, change.target.base)  # or we would undo what the landing wrote
+            elif has_cause(change.state.reasons, Cause.APPROVAL_OUTDATED) and not verdict.directive:
+                verdict = replace(verdict, wait=wait_of(change, notifier.workspace.context.redact))
+            is_ahead = (change in landing and lack_of(change) is Lack.NOTHING) or change.has_nothing_to_land
+            judged.append(JudgedPull(change, verdict, is_ahead))
     return supervise(notifier, judged)
 
 
-def supervise_landing(run: Run, options: DeliveryInput) -> dict[int, Fixing]:
-    """The same, for what a landing has merged or left."""
-    notifier = Notifier(run.workspace, options, run.request.only_label)
-    left = [change for change in run.changes.values() if change.judgement]
-    readiness = read_fleet(notifier, left, validates=True)
-    judged = []
-    for change in run.landed_now:
-        if change.pull and change.state.status == "landed":
-            judgement = Judgement(change.work, change.target.base)
-            verdict = replace(conflict_verdict(judgement, judgement.as_task()), has_landed=True, is_ci_green=True)
-            judged.append(JudgedPull(change.pull, verdict))
-    for change in left:
-        assert change.pull
-        state = change.state
-        # Rules settle a waiting one's conflict at its turn, and a base that fails is no fault of a pull request.
-        is_its_own = has_cause(state.reasons, Cause.FAILED) or change.has_only_a_clash
-        is_its_own_failure = is_its_own and state.validation and state.validation.failures
-        validation = state.validation if is_its_own_failure else None
-        is_blocked = state.status == "blocked"
-        verdict = _verdict(change, validation, readiness[change.id], run.options.as_flags(), tells_of_ci=is_blocked)
-        verdict = replace(verdict, approval=verdict.approval or "")  # a landing has the last word on this
-        is_ahead = state.status == "waiting" and not (verdict.directive or verdict.approval)
-        needs_a_fix = is_blocked and not (run.error or change.target.base.name in run.broken_bases)
-        judged.append(JudgedPull(change.pull, verdict, is_ahead, needs_a_fix, change.clashes))
-    for broken in run.broken_bases.values():
-        if broken.merged:
-            _tell_a_person(notifier, run, broken)
-        elif options.comment and notifier.wakes_agents:
-            notifier.attempt(partial(_tell_of_a_failing_base, notifier, run, broken.base))
-    files = (file for change in run.changes.values() for file in change.state.files)
-    return supervise(notifier, judged, {file.file_path for file in files if file.resolved_by in ("rule", "regenerate")})
+def _waits_to_land(notifier: Notifier, pull: Pull) -> bool:
+    seen = notifier.seen_conversations.get(pull.number)
+    note = seen.note(WAITING) if seen else None
+    return note is not None and is_by_a_landing(note)
 
 
-def _verdict(
+def verdict_of(
     change: Change, validation: Validation | None, readiness: Readiness, flags: str, *, tells_of_ci: bool
 ) -> Verdict:
     judgement = change.judgement
@@ -139,8 +124,7 @@ def _verdict(
     else:
         verdict = conflict_verdict(judgement, judgement.as_task())
     texts = {reason.cause: reason.text for reason in change.state.reasons}
-    approval, used_up = texts.get(Cause.APPROVAL_OUTDATED), texts.get(Cause.REPAIRS_USED_UP)
-    return replace(verdict, is_ci_green=readiness.is_ci_green, approval=approval, used_up=used_up)
+    return replace(verdict, is_ci_green=readiness.is_ci_green, used_up=texts.get(Cause.REPAIRS_USED_UP))
 
 
 def _with_our_failures(readiness: Readiness, posted: PostedStatus) -> Readiness:
@@ -150,30 +134,3 @@ def _with_our_failures(readiness: Readiness, posted: PostedStatus) -> Readiness:
         return readiness
     reasons = (*readiness.reasons, Reason(Need.ACT, Cause.CHECK_FAILED, f"{name_failures(failed)}.", failed))
     return replace(readiness, reasons=reasons, failed=(*readiness.failed, (STATUS_CONTEXT, posted.link)))
-
-
-def _tell_of_a_failing_base(notifier: Notifier, run: Run, base: Base) -> None:
-    """Once, on the oldest pull request that it holds up."""
-    held = [each.pull for each in run.changes.values() if has_cause(each.state.reasons, Cause.BASE_FAILS)]
-    pulls = [pull for pull in held if pull and pull.base == base.name]
-    if not pulls:
-        return
-    pull = min(pulls, key=lambda pull: pull.number)
-    conversation, call = notifier.read_conversation(pull), failing_base_call(base)
-    if not conversation.has_told(call):
-        names = names_to_tell(run.workspace.github, notifier.audience, pull)
-        conversation.say(f"{names} {call.text}\n\n{call.marker}".strip(), call.marker)
-
-
-def _tell_a_person(notifier: Notifier, run: Run, broken: BrokenBase) -> None:
-    """A batch has left the base failing. That is said on each pull request that was, or has to be, taken back."""
-    github = run.workspace.github
-
-    def say(pull: Pull) -> None:
-        names = names_to_tell(github, notifier.audience, pull)
-        github.create_comment(pull.number, broken_base_body(names, broken.base.name, broken.text, broken.revert))
-
-    if notifier.options.comment:
-        for change in broken.merged:
-            if change.pull:
-                notifier.attempt(partial(say, change.pull))

@@ -29,7 +29,7 @@ def tell_of_resolutions(run: Run, options: DeliveryInput) -> None:
         if not has_cause(outcome.reasons, Cause.AGENT_FAILED):
             tell_of_no_push(workspace, change.target, reasons, label=label)
         elif not standing_failure(workspace, change.target, label):
-            audience = Audience.of(options.escalate, run.request.only_label)
+            audience = Audience.of(options.escalate, run.request.only_label, options.mention)
             tell_of_no_push(workspace, change.target, reasons, "agent_failed", audience, label)
 
 

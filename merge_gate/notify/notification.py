@@ -3,6 +3,7 @@
 Each is written only if it is news, and an older verdict is never written over a newer one.
 """
 
+from dataclasses import replace
 from typing import NamedTuple
 
 from merge_gate.conflicts.judge import judge, run_trial
@@ -10,11 +11,22 @@ from merge_gate.model.errors import GateError
 from merge_gate.model.facts import Base, Work
 from merge_gate.model.github import WORKFLOW_BOT, Pull
 from merge_gate.model.inputs import DeliveryInput
-from merge_gate.notify.comment_notes import APPROVAL, NO_AGENT, RECORD, UNPUSHED, CommentNote, new_note, with_notes
-from merge_gate.notify.comment_state import CommentState, after_pause, after_timeout, next_state, restarted
+from merge_gate.notify.comment_notes import (
+    NO_AGENT,
+    RECORD,
+    REPORT_TITLE,
+    UNPUSHED,
+    WAITING,
+    CommentNote,
+    new_note,
+    with_notes,
+)
+from merge_gate.notify.comment_state import Audience, CommentState, after_pause, after_timeout, next_state, restarted
 from merge_gate.notify.conversation import Conversation
+from merge_gate.notify.fixing import fixing_of
 from merge_gate.notify.notifier import Notifier
 from merge_gate.notify.verdict import Verdict, conflict_verdict
+from merge_gate.notify.waits import Wait, is_by_a_landing
 from merge_gate.notify.wording import (
     Call,
     comment_body,
@@ -23,9 +35,10 @@ from merge_gate.notify.wording import (
     mention_body,
     no_agent_call,
     pause_call,
+    stall_call,
     wake_marker,
 )
-from merge_gate.render.document import Block, Heading, Paragraph
+from merge_gate.render.document import Heading, Paragraph
 from merge_gate.repository.work import as_pull
 from merge_gate.repository.workspace import Workspace
 
@@ -47,7 +60,10 @@ def deliver_one(workspace: Workspace, options: DeliveryInput, verdict: Verdict, 
 
 def deliver(notifier: Notifier, verdict: Verdict, pull: Pull | None, *, may_have_comment: bool = True) -> None:
     """A pull request only ever hears about its present head and base, so one that has moved is judged again."""
-    if not pull or not (pull.is_open or verdict.has_landed):
+    if pull and pull.is_a_batch and verdict.is_a_conflict:
+        return  # the next landing builds it anew
+    # A batch hears nothing, but the base may require our status of it too.
+    if not pull or pull.is_a_batch or not (pull.is_open or verdict.has_landed):
         notifier.attempt(lambda: notifier.set_status(verdict))
         return
     for _ in range(_MOST_JUDGEMENTS):
@@ -97,6 +113,8 @@ class _Notification:
         self._verdict = verdict
         self._pull = pull
         self._has_written = False
+        # True if a landing has edited a comment that spoke of no failure. An edit notifies nobody.
+        self._is_unannounced = False
 
     def send(self, *, may_have_comment: bool) -> None:
         """The label goes on first and comes off last, so that a scan finds a delivery that was cut short."""
@@ -116,7 +134,7 @@ class _Notification:
         options = self._options
         if self._verdict.directive:
             return bool(options.comment or options.mention or options.dispatch_event)
-        return options.comment and (may_have_comment or bool(self._verdict.approval))
+        return options.comment and (may_have_comment or bool(self._verdict.wait))
 
     def _before_writing(self) -> None:
         if not self._has_written:
@@ -140,8 +158,9 @@ class _Notification:
         is_ours_to_wake = not self._options.comment or self._comment(conversation)
         if self._has_written:  # a newer run may have written between our look and our write
             self._require_current()
-        if self._verdict.directive and is_ours_to_wake:
+        if is_ours_to_wake:
             self._escalate(conversation)
+        if is_ours_to_wake and self._verdict.directive:
             self._wake(conversation)
 
     def _conversation(self) -> Conversation:
@@ -153,9 +172,9 @@ class _Notification:
     def _has_news(self, conversation: Conversation) -> bool:
         if conversation.duplicates() or self._changed_body(conversation):
             return True
-        if not self._verdict.directive:
-            return False
-        return bool(self._due_call(conversation)) or any(self._due(conversation))
+        if self._due_call(conversation):
+            return True
+        return bool(self._verdict.directive) and any(self._due(conversation))
 
     def _stored_state(self, conversation: Conversation) -> CommentState | None:
         """A run that keeps no comment still heeds a pause that `resolve` has left in one."""
@@ -181,21 +200,37 @@ class _Notification:
         body = self._changed_body(conversation)  # a parallel run's comment may have come first
         if not body:
             return False
+        before = conversation.state
+        self._is_unannounced = bool(self._verdict.wait and before and not before.directive_id)
         conversation.edit(body)
         return True
 
     def _changed_body(self, conversation: Conversation) -> str | None:
         state = self._next_state(conversation)
-        notes = self._next_notes(conversation, state)
-        if state and state != conversation.state:
-            return comment_body(conversation.state, state, self._verdict, self._pull, notes)
-        if set(notes) == set(conversation.notes):
+        verdict = replace(self._verdict, wait=self._wait(state))
+        notes = self._next_notes(conversation, state, verdict.wait)
+        has_new_notes = set(notes) != set(conversation.notes)
+        if state and (state != conversation.state or _must_show_again(conversation, verdict, notes)):
+            return comment_body(conversation.state, state, verdict, self._pull, notes)
+        if not has_new_notes:
             return None
-        if not conversation.comment:
-            return with_notes(f"{CommentState().as_line()}\n", notes)
+        if not (conversation.comment and state) or _shows_an_outdated_failure(state, verdict):
+            return with_notes(f"{(state or CommentState()).as_line()}\n", notes)
         return with_notes(conversation.comment.body, notes)
 
-    def _next_notes(self, conversation: Conversation, state: CommentState | None) -> list[CommentNote]:
+    def _needs_a_fix(self) -> bool:
+        return bool(self._verdict.directive) and self._pull.number not in self._notifier.needing_no_fix
+
+    def _wait(self, state: CommentState | None) -> Wait | None:
+        wait = self._verdict.wait
+        if not (wait and self._needs_a_fix()):
+            return wait
+        fixing = fixing_of(self._notifier, self._pull, self._verdict, state)
+        return wait.for_a_fix(fixing.must_act, fixing.waits_for)
+
+    def _next_notes(
+        self, conversation: Conversation, state: CommentState | None, wait: Wait | None
+    ) -> list[CommentNote]:
         """The records stay. Any other note lasts while it is about this head, and this run knows no better."""
         verdict, head = self._verdict, self._verdict.head_sha
         notes = {note.kind: note for note in conversation.notes if note.kind != RECORD and note.commit == head}
@@ -205,11 +240,14 @@ class _Notification:
             notes.pop(NO_AGENT, None)
         if why := self._notifier.why_no_agent(self._pull, verdict):
             notes[NO_AGENT] = new_note(NO_AGENT, head, [Heading("No agent is woken", "warning"), Paragraph(why)])
-        if verdict.approval is not None:
-            notes.pop(APPROVAL, None)
-        if verdict.approval:
-            blocks: list[Block] = [Heading("It waits for an approval", "warning"), Paragraph(verdict.approval)]
-            notes[APPROVAL] = new_note(APPROVAL, head, blocks)
+        present = conversation.note(WAITING)
+        is_a_landings = bool(present and is_by_a_landing(present))
+        if wait and (wait.opt_in or not is_a_landings):
+            notes[WAITING] = wait.as_note(present)
+        elif verdict.directive and state != conversation.state:
+            notes.pop(WAITING, None)
+        elif present and is_a_landings:  # only a landing knows what a new head waits for
+            notes[WAITING] = present
         if verdict.has_landed:
             notes.clear()
         return [*notes.values(), *(note for note in conversation.notes if note.kind == RECORD)]
@@ -219,23 +257,37 @@ class _Notification:
         state = conversation.state
         if not (self._options.comment and state):
             return None
-        # A run on one pull request follows its author's push, and our comment has told the author.
-        if self._notifier.turns is None and not self._options.escalate and not state.pause:
-            return None
-        if state.needs_a_person and self._options.escalate:
-            call = giving_up_call(state, self._verdict)
-        elif self._notifier.why_no_agent(self._pull, self._verdict):
+        call = self._call_for_a_failure(state) if self._verdict.directive else None
+        # An agent's push may clear whatever else is in its way.
+        if not (call or (self._needs_a_fix() and self._notifier.wakes_agents)):
+            call = stall_call(self._verdict.wait)
+        if not call and self._is_unannounced and self._needs_a_fix() and not self._notifier.wakes_agents:
             call = no_agent_call(state, self._verdict)
-        elif state.pause and (self._notifier.wakes_agents or self._options.escalate):
-            call = pause_call(state.pause)
-        else:
+        return None if not call or conversation.has_told(call) else call
+
+    def _call_for_a_failure(self, state: CommentState) -> Call | None:
+        notifier = self._notifier
+        is_supervised = notifier.wakes_agents or self._options.escalate
+        if state.needs_a_person and is_supervised:
+            return giving_up_call(state, self._verdict)
+        # A run on one pull request follows its author's push, and our comment has told the author.
+        if notifier.turns is None and not self._options.escalate and not state.pause:
             return None
-        return None if conversation.has_told(call) else call
+        if notifier.why_no_agent(self._pull, self._verdict):
+            return no_agent_call(state, self._verdict)
+        return pause_call(state.pause) if state.pause and is_supervised else None
 
     def _escalate(self, conversation: Conversation) -> None:
         if call := self._due_call(conversation):
             self._before_writing()
-            conversation.call_a_person(call, self._notifier.audience, self._pull)
+            conversation.call_a_person(call, self._audience(conversation.state), self._pull)
+
+    def _audience(self, state: CommentState | None) -> Audience:
+        """A run on one pull request knows of no opt-in label, but the run that woke the agent did."""
+        own = self._notifier.audience
+        if own.names or own.label or not (state and state.audience):
+            return own
+        return state.audience
 
     def _state_to_wake_for(self, conversation: Conversation) -> CommentState:
         if self._options.comment and conversation.state:
@@ -295,6 +347,23 @@ class _Notification:
             self._notifier.warn("With `comment` off nothing remembers a dispatch, so every run sends it again.")
 
 
+def _must_show_again(conversation: Conversation, verdict: Verdict, notes: list[CommentNote]) -> bool:
+    """Though the state is the same. What is shown of a failure depends on who must act, and a landing ends a wait."""
+    present = conversation.note(WAITING)
+    if not verdict.directive:
+        return verdict.has_landed and present is not None
+    if not (conversation.comment and conversation.state) or REPORT_TITLE not in conversation.comment.body:
+        return True
+    return conversation.state.directive_id == verdict.directive_id and present is not None and present not in notes
+
+
+def _shows_an_outdated_failure(state: CommentState, verdict: Verdict) -> bool:
+    """The state keeps a failure until its checks have passed. Its steps must not be offered for that long."""
+    if not (state.directive_id and verdict.wait) or verdict.directive:
+        return False
+    return verdict.wait.must_act == "nobody" or state.head_sha != verdict.head_sha
+
+
 def _is_outdated(workspace: Workspace, verdict: Verdict, base: Base) -> bool:
     """A validation is too costly to repeat for every landing. Only its claim of a clean merge is checked again."""
     if verdict.topic == "conflict":
@@ -306,6 +375,8 @@ def _is_outdated(workspace: Workspace, verdict: Verdict, base: Base) -> bool:
 def _judge_again(workspace: Workspace, verdict: Verdict, pull: Pull, moved: _MovedOn) -> Verdict | None:
     if not moved.base or (verdict.topic == "validation" and moved.head_sha != verdict.head_sha):
         return None
+    if verdict.wait and verdict.wait.opt_in and not verdict.directive:
+        return None  # only a landing knows whether a new conflict needs anyone, and the push starts one
     judgement = judge(workspace, as_pull(Work(moved.head_sha, moved.head_sha), pull, workspace), moved.base)
     return conflict_verdict(judgement, judgement.as_task())
 

@@ -10,7 +10,7 @@ from merge_gate.landing.reasons import Need
 from merge_gate.model.clock import now
 from merge_gate.model.errors import GateError
 from merge_gate.model.facts import Base
-from merge_gate.model.github import PostedStatus, Pull
+from merge_gate.model.github import Comment, PostedStatus, Pull
 from merge_gate.model.inputs import DeliveryInput, LandingInput
 from merge_gate.notify.comment_state import Audience, CommentState
 from merge_gate.notify.commit_status import CommitStatus, next_status, read_status
@@ -24,18 +24,19 @@ class Notifier:
     def __init__(self, workspace: Workspace, options: DeliveryInput, opt_in_label: str | None = None) -> None:
         self.workspace = workspace
         self.options = options
-        self.audience = Audience.of(options.escalate, opt_in_label)
+        self.audience = Audience.of(options.escalate, opt_in_label, options.mention)
         self.warn = workspace.context.warn
         self.is_closed = not options.delivers
         self.time = now()
         # For each pull request whose comments have been read: its state, before this run woke anyone.
         self.states: dict[int, CommentState] = {}
-        # See `_take_turns` in supervision.py. None in a run on one pull request, which cannot know whose turn it is.
+        # See `take_turns` in turns.py. None in a run on one pull request, which cannot know whose turn it is.
         self.turns: Mapping[int, int | None] | None = None
         self.needing_no_fix: set[int] = set()
         # Read for a whole fleet at once. They can show that nothing needs writing; before a write we look again.
         self.seen_statuses: Mapping[str, PostedStatus | None] = {}
         self.seen_conversations: dict[int, Conversation] = {}
+        self.recent_comments: Mapping[int, list[Comment]] = {}
         self._refusals: dict[tuple[int, str, str | None], str | None] = {}
         self._woken: set[int] = set()
         self._labelled: dict[int, bool] = {}

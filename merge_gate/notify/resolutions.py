@@ -10,10 +10,10 @@ from merge_gate.model.errors import GateError
 from merge_gate.model.github import CONFLICT_LABEL, Pull
 from merge_gate.model.record import how_resolved
 from merge_gate.model.text import shorten
-from merge_gate.notify.comment_notes import RECORD, UNPUSHED, CommentNote, new_note, read_notes, with_notes
+from merge_gate.notify.comment_notes import RECORD, UNPUSHED, new_note, with_notes
 from merge_gate.notify.comment_state import Audience, CommentState, Pause, PauseKind, paused
 from merge_gate.notify.conversation import Conversation
-from merge_gate.notify.wording import COMMENT_LIMIT, pause_call
+from merge_gate.notify.wording import pause_call
 from merge_gate.render.document import Block, CodeBlock, Details, Heading, Line, Mono, Paragraph, Table
 from merge_gate.repository.bases import present_tip
 from merge_gate.repository.target import Target
@@ -110,7 +110,7 @@ def _note(
     if kind:
         problem = state.directive_id if state.head_sha == head else None
         state = paused(state, Pause(kind=kind, head_sha=head, base_sha=target.base.sha, problem=problem, since=now()))
-    conversation.edit(_with_first_note(conversation.body_with(state), note))
+    conversation.put_note(note, state)
 
 
 def _fit_to_publish(workspace: Workspace, text: str) -> str:
@@ -120,14 +120,6 @@ def _fit_to_publish(workspace: Workspace, text: str) -> str:
     if command := getattr(workspace.inputs, "agent", None):
         text = text.replace(f"`{shorten(command, COMMAND_CHARACTERS)}`", "as given to --agent")
     return workspace.context.redact(text)
-
-
-def _with_first_note(body: str, note: CommentNote) -> str:
-    """A verdict that leaves no room gives way."""
-    notes = [note, *(each for each in read_notes(body) if each.kind != note.kind)]
-    if len(with_notes(body, notes).encode()) > COMMENT_LIMIT:
-        body = body.partition("\n")[0] + "\n"
-    return with_notes(body, notes)
 
 
 def _record_view(workspace: Workspace, commit: str, resolved: "Resolved") -> list[Block]:

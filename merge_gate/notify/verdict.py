@@ -1,7 +1,7 @@
 """What one run has to say about one head, in the form that every way of telling it reads."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from merge_gate.conflicts.judge import Judgement
@@ -11,6 +11,7 @@ from merge_gate.model.fingerprint import fingerprint
 from merge_gate.model.reports import MergeReport
 from merge_gate.model.text import count, some_of
 from merge_gate.model.validation import Validation
+from merge_gate.notify.waits import Wait
 from merge_gate.render.document import Block, Heading, Mono, Paragraph
 from merge_gate.render.views import checks_view, directive_view, merge_view
 
@@ -48,8 +49,10 @@ class Verdict:
     base_fails: bool = False
     # The landing's own words, if the repairs that it may push are used up.
     used_up: str | None = None
-    # Why it waits for an approval of this head. Empty if it does not, and None if this run did not look.
-    approval: str | None = None
+    # What keeps it from landing. None if it has not opted in, or this run did not look.
+    wait: Wait | None = None
+    # True if it conflicts, and a landing settles that by itself.
+    is_settled: bool = False
 
     @property
     def has_tried_the_merge(self) -> bool:
@@ -76,6 +79,14 @@ def conflict_verdict(judgement: Judgement, report: MergeReport) -> Verdict:
         report=report.to_json(),
         generated_paths=tuple(conflict.file_path for conflict in conflicts if conflict.regenerate_command),
     )
+
+
+def settled_verdict(work: Work, base: Base) -> Verdict:
+    """Nobody is sent to its conflict, so it is told as one that has none."""
+    judgement = Judgement(work, base)
+    summary = "Its conflicts are settled when it lands"
+    report = {"status": "waiting", **_task_fields(work, base, None, None)}
+    return replace(conflict_verdict(judgement, judgement.as_task()), summary=summary, report=report, is_settled=True)
 
 
 def validation_verdict(

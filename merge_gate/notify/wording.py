@@ -5,11 +5,13 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from merge_gate.model.facts import Base
+from merge_gate.model.fingerprint import fingerprint
 from merge_gate.model.github import Pull
 from merge_gate.model.text import count
 from merge_gate.notify.comment_notes import NO_AGENT, REPORT_TITLE, UNPUSHED, CommentNote, inert_markdown, with_notes
 from merge_gate.notify.comment_state import MOST_ATTEMPTS, CommentState, Pause
 from merge_gate.notify.verdict import Verdict, name_failures
+from merge_gate.notify.waits import Wait
 from merge_gate.render.document import Block, Heading, Mono, Paragraph
 from merge_gate.render.fitting import BRIEF_LIMIT, brief_json, fit_json
 from merge_gate.render.markdown import inline, json_block
@@ -50,15 +52,21 @@ def _report_to_show(report: dict[str, Any], rest: str, room: int) -> dict[str, A
     return report
 
 
+def landed_heading(base: str) -> Block:
+    return Heading(("Landed on ", Mono(base)), "good")
+
+
 def _pass_blocks(previous: CommentState | None, state: CommentState, verdict: Verdict) -> list[Block]:
     head = Mono(verdict.head_sha[:7])
     title = verdict.summary
-    if verdict.topic == "conflict":
+    if verdict.topic == "conflict" and not verdict.is_settled:
         title = "Conflict resolved" if previous and previous.topic == "conflict" else "Checks have passed"
     if verdict.topic == "conflict" and verdict.has_landed:
-        return [Heading(("Landed on ", Mono(verdict.base.name)), "good")]
+        return [landed_heading(verdict.base.name)]
     blocks: list[Block] = [Heading(title, "good")]
-    if verdict.has_tried_the_merge:
+    if verdict.is_settled:
+        blocks.append(Paragraph((head, " needs no merge by hand.")))
+    elif verdict.has_tried_the_merge:
         blocks.append(Paragraph((head, " now merges cleanly into ", Mono(verdict.base.name), ".")))
     else:
         blocks.append(Paragraph((head, " was judged as it stands.")))
@@ -80,6 +88,8 @@ def _failure_blocks(state: CommentState, verdict: Verdict) -> list[Block]:
         notes.append(Paragraph(("The push of ", Mono(verdict.head_sha[:7]), f" did not fix this: {attempt}.")))
     if state.waits_for:
         notes.append(Paragraph(f"No agent is woken yet: #{state.waits_for} comes first, and would outdate a fix."))
+    if state.waits_for or (verdict.wait and verdict.wait.must_act == "nobody"):
+        details = details[:1]  # what is wrong, without the steps
     return [title_block, *notes, *details]
 
 
@@ -109,7 +119,7 @@ class Call(NamedTuple):
     key: str
     text: str
     # The kind of the note in our comment that says why.
-    note: str = UNPUSHED
+    note: str | None = UNPUSHED
 
     @property
     def marker(self) -> str:
@@ -136,9 +146,21 @@ def pause_call(pause: Pause) -> Call:
     return Call(f"{pause.head_sha}-{pause.kind}", text)
 
 
-def call_body(names: str, call: Call, notes: Sequence[CommentNote], comment_url: str) -> str:
+def stall_call(wait: Wait | None) -> Call | None:
+    if not (wait and wait.stall_key):
+        return None
+    return Call(wait.stall_key, inline(" ".join(wait.details)), None)
+
+
+def stalled_batch_call(pull: Pull, text: str) -> Call:
+    return Call(f"{pull.head_sha}-{fingerprint(text)}", inline(text), None)
+
+
+def call_body(names: str, call: Call, notes: Sequence[CommentNote], comment_url: str | None) -> str:
+    opening = f"{names} this" if names else "This"
+    link = f" See {comment_url}" if comment_url else ""
     why = "".join(f"{note.markdown}\n" for note in notes if note.kind == call.note)
-    return f"{names} this pull request needs a person. {call.text} See {comment_url}\n\n{why}{call.marker}"
+    return f"{opening} pull request needs a person. {call.text}{link}\n\n{why}{call.marker}"
 
 
 def dispatch_payload(verdict: Verdict, pull: Pull) -> dict[str, Any]:

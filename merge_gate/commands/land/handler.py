@@ -11,7 +11,7 @@ from merge_gate.model.errors import Code, GateError
 from merge_gate.repository.workspace import open_workspace
 
 if TYPE_CHECKING:
-    from merge_gate.notify.supervision import Fixing
+    from merge_gate.notify.fixing import Fixing
 
 
 def handle(inputs: LandInput, context: Context) -> LandReport:
@@ -47,7 +47,7 @@ def handle(inputs: LandInput, context: Context) -> LandReport:
 
 def _supervise(run: Run, inputs: LandInput) -> dict[int, "Fixing"]:
     """What has landed must be reported, whatever happens here."""
-    from merge_gate.notify.fleet import supervise_landing
+    from merge_gate.notify.after_landing import supervise_landing
 
     try:
         return supervise_landing(run, inputs)

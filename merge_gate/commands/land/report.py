@@ -17,7 +17,7 @@ from merge_gate.model.text import count, shorten, some_of
 from merge_gate.model.validation import Validation
 
 if TYPE_CHECKING:
-    from merge_gate.notify.supervision import Fixing
+    from merge_gate.notify.fixing import Fixing
 
 _LONGEST_DIFF = 50_000
 

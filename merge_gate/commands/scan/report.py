@@ -24,7 +24,7 @@ from merge_gate.model.context import Context
 from merge_gate.model.reports import short_name
 from merge_gate.model.result import describe_error
 from merge_gate.model.text import count, some_of
-from merge_gate.notify.supervision import Fixing
+from merge_gate.notify.fixing import Fixing
 
 
 def scan_report(

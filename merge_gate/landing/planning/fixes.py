@@ -6,7 +6,7 @@ each conflict replaced by a line that no other change has. Git then says which s
 
 import posixpath
 import re
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 
 from merge_gate.adapters.git.batches import diff_all, merge_all
 from merge_gate.adapters.git.output import TreeMerge
@@ -20,10 +20,8 @@ from merge_gate.repository.lineage import lineages
 class ExpectedResults:
     """What each of some heads is expected to make of the base, once it is fixed."""
 
-    def __init__(self, scratch: Scratch, base: str, heads: Iterable[str], settled_paths: Collection[str]) -> None:
-        """A collision in one of `settled_paths` needs no agent, and so does not count."""
+    def __init__(self, scratch: Scratch, base: str, heads: Iterable[str]) -> None:
         self._scratch = scratch
-        self._settled_paths = settled_paths
         distinct = list(dict.fromkeys(heads))
         self._lineages = lineages(scratch, base, distinct)
         merges = merge_all(scratch, [(base, head) for head in distinct], ())
@@ -35,12 +33,14 @@ class ExpectedResults:
     def is_stacked_on(self, head: str, parent: str) -> bool:
         return head != parent and parent in self._lineages[head].own
 
-    def first_collision(self, head: str, others: Sequence[str]) -> str | None:
+    def first_collision(
+        self, head: str, others: Sequence[str], is_settled: Callable[[str, Collection[str]], bool] | None
+    ) -> str | None:
+        """`is_settled` says whether a collision with another head, in some paths, needs no agent."""
         sharing = [other for other in others if not self._paths[head].isdisjoint(self._paths[other])]
         pairs = [(self._commits[other], self._commits[head]) for other in sharing]
         for other, merged in zip(sharing, merge_all(self._scratch, pairs, ()), strict=True):
-            is_settled = merged.unmerged and all(path in self._settled_paths for path in merged.unmerged)
-            if not merged.is_clean and not is_settled:
+            if not merged.is_clean and not (is_settled and is_settled(other, merged.unmerged)):
                 return other
         return None
 

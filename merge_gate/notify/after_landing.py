@@ -1,0 +1,148 @@
+"""What a run of `land --all` has to tell each pull request that it has merged or left, and whose agent it may wake."""
+
+from dataclasses import replace
+from functools import partial
+
+from merge_gate.conflicts.judge import Judgement
+from merge_gate.landing.assess.assessing import against_the_policy
+from merge_gate.landing.assess.readiness import Readiness
+from merge_gate.landing.change import Change
+from merge_gate.landing.reasons import Cause, has_cause
+from merge_gate.landing.run import BrokenBase, Run
+from merge_gate.model.facts import Base
+from merge_gate.model.fingerprint import fingerprint
+from merge_gate.model.github import Pull
+from merge_gate.model.inputs import DeliveryInput
+from merge_gate.notify.conversation import names_to_tell
+from merge_gate.notify.fixing import Fixing
+from merge_gate.notify.fleet import read_fleet, verdict_of
+from merge_gate.notify.notifier import Notifier
+from merge_gate.notify.settled import settled_at_their_turn
+from merge_gate.notify.supervision import read_recent_comments, supervise
+from merge_gate.notify.turns import JudgedPull, Lack, lack_of
+from merge_gate.notify.unjudged import end_waits, tell_of_wait
+from merge_gate.notify.verdict import (
+    conflict_verdict,
+    settled_verdict,
+)
+from merge_gate.notify.waits import Wait, wait_of
+from merge_gate.notify.wording import broken_base_body, failing_base_call, stalled_batch_call
+
+
+def supervise_landing(run: Run, options: DeliveryInput) -> dict[int, Fixing]:
+    """Returns the broken pull requests, by number."""
+    notifier = Notifier(run.workspace, options, run.request.only_label)
+    left = [change for change in run.changes.values() if change.judgement]
+    readiness = read_fleet(notifier, left, validates=True, has_read_ci=run.request.in_batches)
+    opt_in = fingerprint((run.request.only_label or "").lower())
+    waits = _waits(run, opt_in) if options.comment else {}
+    settled = settled_at_their_turn(run, left)
+    judged = [_landed(change) for change in run.landed_now if change.pull and change.state.status == "landed"]
+    judged += [_left(run, each, readiness[each.id], waits.get(each), is_settled=each in settled) for each in left]
+    unjudged = {change.pull: wait for change, wait in waits.items() if change.pull and not change.judgement}
+    told = [*(each.pull for each in judged), *unjudged]
+    read_recent_comments(notifier, told)
+    _tell_of_bases(notifier, run)
+    fixing = supervise(notifier, judged, applies_rules=True)
+    if not options.comment:
+        return fixing
+    for pull, text in run.stalled_batches:
+        notifier.attempt(partial(_tell_of_a_stalled_batch, notifier, pull, text))
+    for pull, wait in unjudged.items():
+        notifier.attempt(partial(tell_of_wait, notifier, pull, wait))
+    if not run.error:
+        known = {change.pull.number for change in (*waits, *run.landed_now) if change.pull}
+        notifier.attempt(partial(end_waits, notifier, run, opt_in, known))
+    return fixing
+
+
+def _waits(run: Run, opt_in: str) -> dict[Change, Wait]:
+    """A run that has stopped early knows only that, which is no news for each pull request."""
+    if run.error:
+        return {}
+    changes = [change for change in run.changes.values() if not change.has_landed]
+    has_a_batch = any(has_cause(change.state.reasons, Cause.IN_A_BATCH) for change in changes)
+    redact = run.workspace.context.redact
+    return {
+        change: replace(wait_of(change, redact, has_a_batch_ahead=has_a_batch), opt_in=opt_in)
+        for change in changes
+        if _has_opted_in(run, change)
+    }
+
+
+def _has_opted_in(run: Run, change: Change) -> bool:
+    """One that was closed, or merged and then reverted, while we ran is left out."""
+    reasons, label = change.state.reasons, run.request.only_label
+    was_merged = any(each.id == change.id for broken in run.broken_bases.values() for each in broken.merged)
+    if not change.pull or not change.pull.is_open or was_merged or has_cause(reasons, Cause.CLOSED):
+        return False
+    if label:
+        return label.lower() in change.pull.labels
+    # The config's rules opt it in. A draft or a hold has kept the landing from asking them.
+    if change.error or has_cause(reasons, Cause.POLICY, Cause.NOTHING_NEW):
+        return False
+    return change.state.status != "skipped" or not against_the_policy(run.workspace, change, change.merged_tree)
+
+
+def _landed(change: Change) -> JudgedPull:
+    judgement = Judgement(change.work, change.target.base)
+    verdict = conflict_verdict(judgement, judgement.as_task())
+    return JudgedPull(change, replace(verdict, has_landed=True, is_ci_green=True))
+
+
+def _left(run: Run, change: Change, readiness: Readiness, wait: Wait | None, *, is_settled: bool) -> JudgedPull:
+    state, base = change.state, change.target.base
+    is_blocked = state.status == "blocked"
+    if is_settled:
+        verdict = replace(settled_verdict(change.work, base), is_ci_green=readiness.is_ci_green)
+    else:
+        # A base that fails is no fault of a pull request.
+        is_its_own = has_cause(state.reasons, Cause.FAILED) or change.has_only_a_clash
+        is_its_own_failure = is_its_own and state.validation and state.validation.failures
+        validation = state.validation if is_its_own_failure else None
+        verdict = verdict_of(change, validation, readiness, run.options.as_flags(), tells_of_ci=is_blocked)
+    # A check that has not started on an author's own push may never start.
+    may_never_start = has_cause(state.reasons, Cause.CHECK_MISSING) and change.last_own_commit == change.head
+    is_on_its_way = state.status == "waiting" and lack_of(change) is Lack.NOTHING and not may_never_start
+    needs_a_fix = is_blocked and not (run.error or base.name in run.broken_bases)
+    return JudgedPull(change, replace(verdict, wait=wait), is_on_its_way and not verdict.directive, needs_a_fix)
+
+
+def _tell_of_a_stalled_batch(notifier: Notifier, pull: Pull, text: str) -> None:
+    call = stalled_batch_call(pull, notifier.workspace.context.redact(text))
+    notifier.read_conversation(pull).call_a_person(call, notifier.audience, pull)
+
+
+def _tell_of_bases(notifier: Notifier, run: Run) -> None:
+    for broken in run.broken_bases.values():
+        if broken.merged:
+            _tell_a_person(notifier, run, broken)
+        elif notifier.options.comment and notifier.wakes_agents:
+            notifier.attempt(partial(_tell_of_a_failing_base, notifier, run, broken.base))
+
+
+def _tell_of_a_failing_base(notifier: Notifier, run: Run, base: Base) -> None:
+    """Once, on the oldest pull request that it holds up."""
+    held = [each.pull for each in run.changes.values() if has_cause(each.state.reasons, Cause.BASE_FAILS)]
+    pulls = [pull for pull in held if pull and pull.base == base.name]
+    if not pulls:
+        return
+    pull = min(pulls, key=lambda pull: pull.number)
+    conversation, call = notifier.read_conversation(pull), failing_base_call(base)
+    if not conversation.has_told(call):
+        names = names_to_tell(run.workspace.github, notifier.audience, pull)
+        conversation.say(f"{names} {call.text}\n\n{call.marker}".strip(), call.marker)
+
+
+def _tell_a_person(notifier: Notifier, run: Run, broken: BrokenBase) -> None:
+    """A batch has left the base failing. That is said on each pull request that was, or has to be, taken back."""
+    github = run.workspace.github
+
+    def say(pull: Pull) -> None:
+        names = names_to_tell(github, notifier.audience, pull)
+        github.create_comment(pull.number, broken_base_body(names, broken.base.name, broken.text, broken.revert))
+
+    if notifier.options.comment:
+        for change in broken.merged:
+            if change.pull:
+                notifier.attempt(partial(say, change.pull))
