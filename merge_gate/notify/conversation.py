@@ -77,11 +77,13 @@ class Conversation:
     def has_told(self, call: Call) -> bool:
         return self.has_said(call.marker) or bool(self.state and self.state.told == call.key)
 
-    def call_a_person(self, call: Call, audience: Audience, pull: Pull) -> bool:
+    def call_a_person(self, call: Call, audience: Audience, pull: Pull, *, needs_a_name: bool = False) -> bool:
         """In a new comment, since an edit notifies nobody. Whether one was written."""
         if self.has_told(call):
             return False
         names = names_to_tell(self._github, audience, pull)
+        if needs_a_name and not names:
+            return False
         self.say(call_body(names, call, self.notes, self.comment.url if self.comment else None), call.marker)
         return True
 

@@ -280,7 +280,9 @@ class _Notification:
     def _escalate(self, conversation: Conversation) -> None:
         if call := self._due_call(conversation):
             self._before_writing()
-            conversation.call_a_person(call, self._audience(conversation.state), self._pull)
+            # With nobody to name, it is worth a comment only on one that is meant to land.
+            audience, needs_a_name = self._audience(conversation.state), not self._verdict.wait
+            conversation.call_a_person(call, audience, self._pull, needs_a_name=needs_a_name)
 
     def _audience(self, state: CommentState | None) -> Audience:
         """A run on one pull request knows of no opt-in label, but the run that woke the agent did."""

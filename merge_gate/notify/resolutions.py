@@ -57,7 +57,7 @@ def tell_of_no_push(
         audience = audience or (state.audience if state else None)
         if kind and state and state.pause and audience:
             call = pause_call(state.pause)
-            if conversation.call_a_person(call, audience, target.pull):
+            if conversation.call_a_person(call, audience, target.pull, needs_a_name=True):
                 conversation.set_state(state.model_copy(update={"told": call.key}))
 
 

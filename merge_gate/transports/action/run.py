@@ -78,7 +78,7 @@ def _route_and_call(
     own: OwnInputs, given: Mapping[str, str], workspace: Path, context: Context
 ) -> tuple[Command, Result[Report]]:
     # Imported here, where a missing git becomes an error like any other.
-    from merge_gate.transports.action.workflow import CurrentRun, read_event, route
+    from merge_gate.transports.action.workflow import CurrentRun, read_event, route, skip_our_batch
 
     event = read_event(os.environ)
     context.event_pull_number = event.get("pull_request.number")
@@ -89,6 +89,7 @@ def _route_and_call(
     command, from_event = route(own.mode, run)
     if own.paused and command.name == "land":
         raise Skipped("Landing is paused.")
+    skip_our_batch(command, run)
     for warning in unused_input_warnings(command, given):
         context.warn(warning)
 

@@ -14,6 +14,7 @@ from merge_gate.model.config import is_long_lived
 from merge_gate.model.context import Context
 from merge_gate.model.errors import Code, GateError, invalid_input
 from merge_gate.model.event import Event, EventSubject, FromEvent, Occasion, Skipped, Workflow, value_at
+from merge_gate.model.github import BATCH_BRANCHES
 from merge_gate.model.inputs import RepositoryInput, pull_number_in
 from merge_gate.repository.bases import resolve_base
 from merge_gate.repository.workspace import open_workspace
@@ -93,6 +94,16 @@ class CurrentRun(Workflow):
         except GateError:
             return False  # the command meets the same fault, and knows whether it can do without
 
+    def is_about_a_batch(self) -> bool:
+        """Whether the event is about one of our batches. A fork may give its branch any name."""
+        event = self.event
+        if event.get("issue.pull_request") is not None and self.context.github_token:
+            return self._github.pull(event.get("issue.number")).is_a_batch
+        branch = event.pushed_branch or event.get("pull_request.head.ref") or event.get("workflow_run.head_branch")
+        repo = event.get("pull_request.head.repo.full_name") or event.get("workflow_run.head_repository.full_name")
+        is_a_fork = bool(repo) and repo.lower() != (self.context.repository or "").lower()
+        return str(branch).startswith(BATCH_BRANCHES) and not is_a_fork
+
     def subject(self) -> EventSubject:
         if self.gives("pr"):
             return self._given_pull()
@@ -165,6 +176,15 @@ def route(mode: str, run: CurrentRun) -> tuple[Command, FromEvent]:
     if not command.is_automated:
         raise invalid_input(f"mode: '{command.name}' is for a terminal, and does not run in the Action.")
     return command, command.spec.from_event
+
+
+def skip_our_batch(command: Command, run: CurrentRun) -> None:
+    """Only `land --all` acts on a batch. But a test of it, or a status that the base requires, goes on."""
+    is_about_one = "pr" in command.spec.input.model_fields and not run.turns_on("all")
+    only_judges = command.name in ("pre-push", "format-ci")
+    is_a_check = command.name == "validate" or (only_judges and run.turns_on("commit-status"))
+    if is_about_one and not is_a_check and run.is_about_a_batch():
+        raise Skipped("This is one of merge-gate's own batches.")
 
 
 def _occasion_of_inputs(run: CurrentRun) -> Occasion | None:
