@@ -27,7 +27,9 @@ def count_repairs(change: Change) -> int:
     repairs = 0
     head = change.head
     while commit := change.commits.get(head):
-        repairs += any(file.outside_hunks for file in read_record(commit.body))
+        # On a base that allows only rebasing, each repair adds its record to the same commit.
+        for paragraph in commit.body.split("\n\n"):
+            repairs += any(file.outside_hunks for file in read_record(paragraph))
         if head == change.last_own_commit or not commit.parents:
             break
         head = commit.parents[0]

@@ -201,7 +201,7 @@ class Round:
         """Why the agent's work cannot be used, if it cannot."""
         head = change.head
         change.is_set_aside = False
-        step = self._assembler.alone(change, job)
+        step = self._publisher.state_if_unsigned(change) or self._assembler.alone(change, job)
         left = None
         if isinstance(step, Step):
             self._land_alone(step)

@@ -45,6 +45,15 @@ def push_commit(workspace: Workspace, push: Push, lock: int | None = None) -> No
     The lease allows a rewrite, so a commit for the base must descend from `expected`. Git holds `lock` while it pushes.
     """
     remote = workspace.require_remote("Pushing")
+    prepare_push(workspace, push)
+    pushed = remote.push(push.commit, push.branch, push.expected, lock)
+    if pushed.status:
+        _raise_unless_it_arrived(workspace, push, pushed)
+    move_tracking_ref(workspace, push.branch, push.commit)
+
+
+def prepare_push(workspace: Workspace, push: Push) -> None:
+    """All that must happen before the commit leaves this machine. Raises Refused."""
     workspace.context.stop_if_cancelled()
     if reason := why_submodules_block(workspace, push.base, push.commit):
         raise Refused(reason)
@@ -52,10 +61,11 @@ def push_commit(workspace: Workspace, push: Push, lock: int | None = None) -> No
         _run_hook(workspace, push)
     _upload_lfs_files(workspace, push)
     workspace.context.stop_if_cancelled()
-    pushed = remote.push(push.commit, push.branch, push.expected, lock)
-    if pushed.status:
-        _raise_unless_it_arrived(workspace, push, pushed)
-    move_tracking_ref(workspace, push.branch, push.commit)
+
+
+def what_the_remote_said(workspace: Workspace, failed: Finished) -> str:
+    lines = re.findall(r"(?m)^remote: *(.*\S)", failed.stderr) + re.findall(r"rejected\] (.*)", failed.text)
+    return workspace.context.redact_log(" ".join(lines))[-2000:]
 
 
 def why_hook_may_not_run(workspace: Workspace, base: str, commit: str) -> str | None:
@@ -149,9 +159,7 @@ def _raise_unless_it_arrived(workspace: Workspace, push: Push, failed: Finished)
     if has_lost_the_lease or present_tip(workspace, push.branch) != push.expected:
         raise Moved(f"The remote's {push.branch} {HAS_MOVED}")
     if "[remote rejected]" in failed.text:
-        lines = re.findall(r"(?m)^remote: *(.*\S)", failed.stderr) + re.findall(r"rejected\] (.*)", failed.text)
-        said = workspace.context.redact_log(" ".join(lines))[-2000:]
-        raise Refused(f"The remote refused the push to {push.branch}: {said}")
+        raise Refused(f"The remote refused the push to {push.branch}: {what_the_remote_said(workspace, failed)}")
     suggestion = "Check the push URL, and that the credentials may push (in a workflow, `contents: write`)."
     raise GateError(
         Code.GIT_FAILED, f"Could not push to {push.branch}. {failed.describe()}", suggestion, recoverable=True

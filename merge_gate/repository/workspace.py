@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from merge_gate.adapters.git.access import Settings, absolute_url, access_settings, trust_local_remotes, with_push_urls
-from merge_gate.adapters.git.authoring import Committer
+from merge_gate.adapters.git.authoring import Committer, Person
 from merge_gate.adapters.git.checkout import Checkout, not_a_repository, read_config, user_git
 from merge_gate.adapters.git.process import Git, config_variables, require_supported_git
 from merge_gate.adapters.git.remote import Remote, object_format_of
@@ -25,6 +25,7 @@ from merge_gate.model.errors import Code, GateError, did_you_mean, invalid_input
 from merge_gate.model.facts import Base
 from merge_gate.model.inputs import ChecksInput, RepositoryInput
 from merge_gate.model.urls import GITHUB_COM, Address, parse_repo, without_credentials
+from merge_gate.repository.identity import tokens_account
 from merge_gate.repository.store import Store
 
 if TYPE_CHECKING:
@@ -60,9 +61,17 @@ class Workspace:
         """Then the checkout's own branches are all that there is."""
         return bool(self.checkout and self.uses_own_remote and not self.checkout.remote_names())
 
+    @property
+    def has_github(self) -> bool:
+        """Whether there is a token, and a repository on GitHub that this run may talk to."""
+        return bool(self.context.github_token and self.repo and self.remote)
+
     @cached_property
     def committer(self) -> Committer:
-        return Committer(self.scratch, self.checkout, self.user_config)
+        def find_account() -> Person | None:
+            return tokens_account(self.github, self.context) if self.has_github else None
+
+        return Committer(self.scratch, self.checkout, self.user_config, find_account)
 
     @cached_property
     def store(self) -> Store:

@@ -6,13 +6,14 @@ So a conflict is decided once, however many commits meet it, and what an earlier
 from collections.abc import Sequence
 
 from merge_gate.adapters.git.authoring import read_authored
+from merge_gate.adapters.git.log import read_commits
 from merge_gate.adapters.git.trees import edit_tree, list_files, write_files
 from merge_gate.conflicts.generated import with_regenerate_commands
 from merge_gate.conflicts.hunks import take_side
 from merge_gate.conflicts.judge import run_trial
 from merge_gate.model.conflict import ResolvedFile
 from merge_gate.model.facts import Base, Entry, Work
-from merge_gate.model.record import with_record
+from merge_gate.model.record import read_record, with_record
 from merge_gate.repository.replaying import Stop, replay_commits
 from merge_gate.resolving.draft import make_draft
 from merge_gate.resolving.merge import Merge
@@ -34,13 +35,23 @@ def rebase_onto_resolution(merge: Merge, tree: str, files: Sequence[ResolvedFile
     if tip == base.sha and scratch.tree_of(tip) == tree:
         return tip
     if tip == base.sha:
-        message = with_record(f"Apply {target.work.title} to {base.name}", files)
+        message = _with_records(merge, f"Apply {target.work.title} to {base.name}", files)
         return workspace.committer.commit(tree, [tip], message, may_sign=may_sign)
     (last,) = read_authored(scratch, [f"{tip}^!"])
-    message = with_record(last.message, files)
+    message = _with_records(merge, last.message, files)
     return workspace.committer.commit(
         tree, last.parents, message, author=last.author, date=last.date, may_sign=may_sign
     )
+
+
+def _with_records(merge: Merge, message: str, files: Sequence[ResolvedFile]) -> str:
+    """A rebase drops the branch's merges, and must not drop what they say of an agent's work."""
+    target = merge.target
+    landed = [f"^{sha}" for sha in (target.base.sha, merge.landed_up_to) if sha]
+    merges = read_commits(merge.workspace.scratch, [target.work.head_sha, *landed], "--merges")
+    for commit in reversed(merges.values()):
+        message = with_record(message, read_record(commit.body))
+    return with_record(message, files)
 
 
 def _settle(merge: Merge, resolved: str, stop: Stop) -> str:

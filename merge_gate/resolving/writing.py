@@ -1,6 +1,6 @@
 """Writes a resolution: to a new local branch, to the local branch itself, or to the remote's."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from merge_gate.adapters.git.checkout import Checkout
@@ -8,19 +8,17 @@ from merge_gate.adapters.git.local_refs import create_branch
 from merge_gate.adapters.git.remote import is_ref_name
 from merge_gate.adapters.git.worktrees import Worktree, list_worktrees
 from merge_gate.model.errors import Code, GateError, invalid_input
+from merge_gate.model.facts import Base
 from merge_gate.repository.bases import present_tip
-from merge_gate.repository.dependency_bots import bot_of_head
+from merge_gate.repository.dependency_bots import bot_of_head, how_to_ask
 from merge_gate.repository.local_branches import move_branch, move_detached_head
-from merge_gate.repository.pushing import Push, Refused, push_commit
+from merge_gate.repository.pushing import Push, Refused, prepare_push, push_commit
 from merge_gate.repository.revisions import remote_branch_in
+from merge_gate.repository.signing import cannot_be_signed, requires_signatures, signed_copy, try_signing
 from merge_gate.repository.target import Target
 from merge_gate.repository.work import working_tree
 from merge_gate.repository.workspace import Workspace
 
-_HOW_TO_ASK = {
-    "dependabot": "Have a person comment `@dependabot rebase` on the pull request; it does not obey a bot.",
-    "renovate": "Give the pull request the `rebase` label, or tick the rebase box in its description.",
-}
 _WORKFLOWS = (
     "This push changes .github/workflows, which needs the `workflows` permission. A workflow's own GITHUB_TOKEN cannot "
     "have it: use an App's token that does, or a personal token with the `workflow` scope."
@@ -64,15 +62,31 @@ class RemoteBranch:
     name: str
     # The lease: where it must still be. None for one that was never pushed.
     expected: str | None
-    # The base's tip.
-    base: str
+    base: Base
     runs_hook: bool
+    # True where the base requires signatures, and the user's git makes none.
+    is_signed_by_github: bool = False
+
+    def try_signing(self, workspace: Workspace) -> None:
+        """Before an agent is paid. It is a write, though to no branch. Raises Refused."""
+        if self.is_signed_by_github:
+            try_signing(workspace, self.base.name, self.base.sha)
+
+    def signed(self, workspace: Workspace, commit: str) -> str:
+        """The commit that may be written. Raises Refused."""
+        if not self.is_signed_by_github:
+            return commit
+        prepare_push(workspace, self._push(commit))
+        return signed_copy(workspace, self.base.name, commit)
+
+    def _push(self, commit: str) -> Push:
+        return Push(commit, self.name, self.expected, self.base.sha, self.runs_hook)
 
     def write(self, workspace: Workspace, commit: str) -> str:
         try:
-            push_commit(workspace, Push(commit, self.name, self.expected, self.base, self.runs_hook))
+            push_commit(workspace, self._push(commit))
         except Refused as refusal:
-            changes = workspace.scratch.changes(self.expected or self.base, commit)
+            changes = workspace.scratch.changes(self.expected or self.base.sha, commit)
             has_workflows = any(change.path.startswith(".github/workflows/") for change in changes)
             if has_workflows and "workflow" in str(refusal).lower():
                 raise Refused(f"{refusal} {_WORKFLOWS}") from None
@@ -141,8 +155,21 @@ def _require_no_stopped_merge(workspace: Workspace, worktree: Worktree) -> None:
         )
 
 
-def remote_branch(workspace: Workspace, target: Target, *, runs_hook: bool = True) -> RemoteBranch:
+def remote_branch(
+    workspace: Workspace, target: Target, *, runs_hook: bool = True, rewrites: bool = False
+) -> RemoteBranch:
     """Ask before resolving, so that no agent works for a push that cannot happen. Raises Refused."""
+    branch = _writable_branch(workspace, target, runs_hook=runs_hook)
+    if workspace.committer.signs or not requires_signatures(workspace, target):
+        return branch
+    if rewrites:
+        raise cannot_be_signed(target.base.name, "GitHub signs no rebased commit")
+    if not workspace.github.login.endswith("[bot]"):
+        raise cannot_be_signed(target.base.name, "GitHub signs only what is committed with an App's token")
+    return replace(branch, is_signed_by_github=True)
+
+
+def _writable_branch(workspace: Workspace, target: Target, *, runs_hook: bool) -> RemoteBranch:
     workspace.require_remote("--push")
     work, pull = target.work, target.pull
     if (pull and pull.is_fork) or work.push_remote:
@@ -154,18 +181,18 @@ def remote_branch(workspace: Workspace, target: Target, *, runs_hook: bool = Tru
         raise Refused(f"{branch} is the base itself, which only `land` writes to.")
     _require_no_dependency_bot(workspace, target, branch)
     if work.pull_number or not _is_local_branch(workspace, target):
-        return RemoteBranch(branch, work.head_sha, target.base.sha, runs_hook)
+        return RemoteBranch(branch, work.head_sha, target.base, runs_hook)
     # A local branch may hold commits that were never pushed.
     tip = present_tip(workspace, branch)
     if tip and not workspace.scratch.is_ancestor(tip, work.head_sha):
         raise Refused(f"The remote's {branch} has moved: it has commits that the local one lacks. Pull them first.")
-    return RemoteBranch(branch, tip, target.base.sha, runs_hook)
+    return RemoteBranch(branch, tip, target.base, runs_hook)
 
 
 def _require_no_dependency_bot(workspace: Workspace, target: Target, branch: str) -> None:
     opener = target.pull.author if target.pull else None
     if bot := bot_of_head(workspace.scratch, target.work.head_sha, branch, opener):
-        how = _HOW_TO_ASK.get(bot, "Ask it to rebase, as its pull request describes.")
+        how = how_to_ask(workspace.scratch, bot, target.work.head_sha)
         raise Refused(f"{bot.capitalize()} stops updating a branch that another has pushed to. {how}")
 
 

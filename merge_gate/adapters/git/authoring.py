@@ -1,7 +1,7 @@
 """Makes commits that outlive the scratch repository, as the user's own git would make them."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -55,7 +55,15 @@ def read_authored(scratch: Scratch, revisions: Sequence[str], *options: str) -> 
 class Committer:
     """Reads the user's config, and writes to the scratch repository alone."""
 
-    def __init__(self, scratch: Scratch, checkout: Checkout | None, user_config: Settings) -> None:
+    def __init__(
+        self,
+        scratch: Scratch,
+        checkout: Checkout | None,
+        user_config: Settings,
+        find_account: Callable[[], Person | None],
+    ) -> None:
+        """`find_account` is asked only where git knows no user."""
+        self._find_account = find_account
         self._config = dict(user_config)
         if checkout:
             self._users_git = checkout.git.with_environment(GIT_OBJECT_DIRECTORY=str(scratch.path / "objects"))
@@ -79,7 +87,7 @@ class Committer:
         if date:
             git = git.with_environment(GIT_AUTHOR_DATE=f"@{date}")
         options = [f"-p{parent}" for parent in parents]
-        signs = may_sign and self._signs
+        signs = may_sign and self.signs
         if signs:
             options.append("-S")
         text = terminated([message.rstrip("\n")])
@@ -92,7 +100,7 @@ class Committer:
         return made.text
 
     @cached_property
-    def _signs(self) -> bool:
+    def signs(self) -> bool:
         if "commit.gpgsign" not in self._config:
             return False
         return self._users_git.run("config", "--type=bool", "commit.gpgsign").text == "true"
@@ -104,7 +112,12 @@ class Committer:
         for role in ("AUTHOR", "COMMITTER"):
             if self._users_git.run("var", f"GIT_{role}_IDENT", ok=None).status == 0:
                 continue
-            for key, default in _NOBODY._asdict().items():
+            for key in Person._fields:
                 name = f"GIT_{role}_{key.upper()}"
-                variables[name] = os.environ.get(name) or self._config.get(f"user.{key}") or default
+                given = os.environ.get(name) or self._config.get(f"user.{key}")
+                variables[name] = given or getattr(self._account, key)
         return self._users_git.with_environment(**variables)
+
+    @cached_property
+    def _account(self) -> Person:
+        return self._find_account() or _NOBODY

@@ -1,7 +1,8 @@
 """Fetches from a remote into the scratch repository."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
 
 from merge_gate.adapters.git.access import REMOTE
 from merge_gate.adapters.git.output import OBJECT_ID
@@ -82,6 +83,15 @@ class Remote:
         ref = f"refs/heads/{branch}"
         lease = f"--force-with-lease={ref}:{expected or ''}"
         return self._scratch.git.run("push", "--porcelain", lease, REMOTE, f"{commit}:{ref}", ok=None, lock=lock)
+
+    @contextmanager
+    def holding(self, commit: str) -> Iterator[Finished]:
+        """Lets the remote have a commit for a while, under a ref that is no branch and so starts no workflow."""
+        ref = f"refs/merge-gate/held/{commit}"
+        try:
+            yield self._scratch.git.run("push", "--porcelain", REMOTE, f"{commit}:{ref}", ok=None)
+        finally:
+            self._scratch.git.run("push", "--quiet", REMOTE, f":{ref}", ok=None)
 
     def delete_branch(self, branch: str, tip: str) -> None:
         """Only while it is still at `tip`."""

@@ -1,9 +1,11 @@
 """The calls that landing needs: the reviews, the merge itself, and the pull requests of a commit or a branch."""
 
+from collections.abc import Sequence
 from typing import Any
+from urllib.parse import quote
 
 from merge_gate.adapters.github.calls import call
-from merge_gate.adapters.github.client import PAGE_SIZE, READ_PULLS, GitHubClient
+from merge_gate.adapters.github.client import PAGE_SIZE, READ_PULLS, WRITE_PULLS, GitHubClient
 from merge_gate.model.event import value_at
 from merge_gate.model.github import Pull, Review
 
@@ -27,6 +29,28 @@ def run_failed_jobs_again(github: GitHubClient, run_id: int) -> None:
     """On the commit that they tested the first time. The run must have ended."""
     path = f"actions/runs/{run_id}/rerun-failed-jobs"
     github.send(f"run the failed jobs of run {run_id} again", "actions: write", "POST", path, {}, repeatable=False)
+
+
+def update_branch(github: GitHubClient, number: int, head_sha: str) -> None:
+    """GitHub merges the base into it a moment later, if that is still its head. It signs the commit."""
+    action, body = f"bring PR #{number} up to date", {"expected_head_sha": head_sha}
+    github.send(action, WRITE_PULLS, "PUT", f"pulls/{number}/update-branch", body, repeatable=False)
+
+
+def make_signed_commit(github: GitHubClient, message: str, tree: str, parents: Sequence[str]) -> str | None:
+    """None if GitHub did not sign it. It signs only what an App commits without naming an author."""
+    body = {"message": message, "tree": tree, "parents": list(parents)}
+    answer = github.send("have a commit signed", "contents: write", "POST", "git/commits", body)
+    return str(answer["sha"]) if value_at(answer, "verification.verified") is True else None
+
+
+def account_id(github: GitHubClient, login: str) -> int | None:
+    url = f"/users/{quote(login, safe='')}"
+    _, answer = call(
+        f"look up {login}", "metadata: read", lambda: github.repo.requester.requestJsonAndCheck("GET", url)
+    )
+    number = value_at(answer, "id")
+    return number if isinstance(number, int) else None
 
 
 def pulls_from(github: GitHubClient, branch: str) -> list[Pull]:

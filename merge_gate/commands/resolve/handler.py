@@ -5,6 +5,7 @@ from typing import Any
 from merge_gate.commands.resolve.spec import ResolveInput, ResolveReport
 from merge_gate.directives.agent_task import TASK_FILE
 from merge_gate.model.context import Context
+from merge_gate.model.inputs import LandingInput
 from merge_gate.model.text import count
 from merge_gate.repository.pushing import Moved, Refused
 from merge_gate.repository.target import Target, target_to_resolve
@@ -40,7 +41,7 @@ def _resolve(workspace: Workspace, inputs: ResolveInput, target: Target, state: 
     if not (merge.needs_resolving or has_moved) and (report := _report_if_clean(merge, inputs)):
         return report
     try:
-        destination = _destination(workspace, inputs, target)
+        destination = _destination(merge, inputs)
     except Refused as refusal:
         return _blocked_report(merge, untouched(merge, str(refusal)))
     if inputs.prepare:
@@ -77,6 +78,11 @@ def _options(workspace: Workspace, inputs: ResolveInput, target: Target, state: 
     method = inputs.method
     if state and "method" not in inputs.model_fields_set:
         method = state.method
+    if inputs.push and method == "merge" and _lands_by_rebase(workspace, target):
+        if "method" in inputs.model_fields_set:
+            workspace.context.warn(f"{target.base.name} takes only a rebase, which drops what a merge has resolved.")
+        else:
+            method = "rebase"
     agent = None if state else chosen_agent(workspace, target.base, inputs.agent)
     options = Options(inputs, method, agent, inputs.attempts, is_named=bool(inputs.head), may_sign=not inputs.dry_run)
     if target.pull and (agent or inputs.prepare or state):
@@ -86,10 +92,23 @@ def _options(workspace: Workspace, inputs: ResolveInput, target: Target, state: 
     return options
 
 
-def _destination(workspace: Workspace, inputs: ResolveInput, target: Target) -> writing.Destination | None:
+def _lands_by_rebase(workspace: Workspace, target: Target) -> bool:
+    if not target.pull:
+        return False
+    from merge_gate.landing.assemble.commits import landing_method
+
+    return landing_method(workspace, LandingInput(), target.base, is_pull=True) == "rebase"
+
+
+def _destination(merge: Merge, inputs: ResolveInput) -> writing.Destination | None:
     """It is asked for first, so that no agent works for a result that cannot be written."""
+    workspace, target = merge.workspace, merge.target
     if inputs.push:
-        return writing.remote_branch(workspace, target, runs_hook=not inputs.no_verify)
+        rewrites = merge.options.method == "rebase"
+        branch = writing.remote_branch(workspace, target, runs_hook=not inputs.no_verify, rewrites=rewrites)
+        if (merge.options.agent or inputs.prepare) and not inputs.dry_run:
+            branch.try_signing(workspace)
+        return branch
     if inputs.branch:
         return writing.NewBranch(inputs.branch, "merge-gate resolve")
     if inputs.prepare or inputs.dry_run:
@@ -120,6 +139,8 @@ def _write(merge: Merge, resolved: Resolved, destination: writing.Destination | 
         "validation": resolved.validation,
     }
     try:
+        if isinstance(destination, writing.RemoteBranch):
+            resolved = replace(resolved, commit=destination.signed(merge.workspace, resolved.commit))
         written = destination.write(merge.workspace, resolved.commit) if destination else None
     except (Moved, Refused) as refusal:
         message = f"The conflict of {merge.target.work.title} can be resolved, but the result could not be written."

@@ -9,6 +9,7 @@ from merge_gate.adapters.github.errors import GitHubError
 from merge_gate.checks.testers import Answer, confirmed
 from merge_gate.landing.assemble.batch import Step
 from merge_gate.landing.assemble.commits import squash_message
+from merge_gate.landing.assemble.new_heads import how_to_update, is_updated_by_github
 from merge_gate.landing.assess.policy import demands_of
 from merge_gate.landing.assess.pulls import lacks_label, read_readiness, why_approved_again
 from merge_gate.landing.assess.readiness import reasons_in_the_pull
@@ -16,8 +17,9 @@ from merge_gate.landing.change import Change, Held, Landed, Testing
 from merge_gate.landing.prove.evidence import Requirements
 from merge_gate.landing.prove.requirements import note_that_it_wants_the_tip
 from merge_gate.landing.publish.follow_ups import finish
+from merge_gate.landing.publish.heads import have_github_update, present_head, push_new_head
 from merge_gate.landing.publish.refusals import MergeRefused, explained, may_pass, wants_the_tip
-from merge_gate.landing.reasons import Cause, not_its_turn, refused
+from merge_gate.landing.reasons import Cause, Need, Reason, not_its_turn, refused
 from merge_gate.landing.repairs import OF_THE_HEAD
 from merge_gate.landing.run import BrokenBase, Run
 from merge_gate.model.errors import Code, GateError
@@ -65,20 +67,46 @@ class PullPublisher:
             self._check_the_tip(merged, steps, tip)
 
     def bring_up_to_date(self, step: Step) -> None:
-        """Pushes the new head that must pass its checks first. Raises Moved."""
+        """Gives it the new head that must pass its checks first. Raises Moved."""
         change = step.change
-        if present_tip(self.run.workspace, self.base.name) != self.base.sha:
-            raise Moved
         self._require_still_ready(step, self.run.workspace.github.pull(_pull_of(change).number))
         try:
-            change.target = self._push_new_head(step, self.base)
+            has_arrived = self.give_new_head(step)
         except Refused as refusal:
             change.set_aside(Held([refused(str(refusal))], step.files))
             return
-        change.conflicts = False
-        change.clashes = ()
-        text = f"It was brought up to date as {change.head[:7]}, and lands once its checks have passed."
-        change.set_aside(Testing([not_its_turn(text)], step.files))
+        if has_arrived:
+            text = f"It was brought up to date as {change.head[:7]}, and lands once its checks have passed."
+            change.set_aside(Testing([not_its_turn(text)], step.files))
+            return
+        # It may never come, so it takes nobody's turn.
+        text = f"{how_to_update(self.run.workspace, change)} GitHub was asked to do that, and has not yet."
+        change.set_aside(Held([Reason(Need.WAIT, Cause.REFUSED, text)]))
+
+    def give_new_head(self, step: Step, trailer: str = "") -> bool:
+        """Whether it has arrived. Only a merge that we make has the trailer. Raises Moved or Refused."""
+        run, change = self.run, step.change
+        if present_tip(run.workspace, self.base.name) != self.base.sha:
+            raise Moved
+        if not step.resolved and is_updated_by_github(run.workspace, change, self.method):
+            target = have_github_update(run.workspace, change, PAUSE_SECONDS)
+        else:
+            target = push_new_head(run, step, self.base, self.method, trailer)
+        if target:
+            change.target = target
+            change.conflicts = False
+            change.clashes = ()
+        return bool(target)
+
+    def state_if_unsigned(self, change: Change) -> Held | None:
+        """Asked before an agent is paid for work that GitHub would have to sign, and may not."""
+        if not change.pull or self.run.options.dry_run:
+            return None
+        try:
+            remote_branch(self.run.workspace, change.target).try_signing(self.run.workspace)
+        except Refused as refusal:
+            return Held([refused(str(refusal))], change.state.files)
+        return None
 
     def _land(self, step: Step, tip: Base) -> str | None:
         """The commit that landed, or None if it was refused and set aside."""
@@ -87,7 +115,7 @@ class PullPublisher:
         target = replace(change.target, base=tip)
         try:
             if step.needs_push:
-                target = self._push_new_head(step, tip)
+                target = push_new_head(run, step, tip, self.method)
                 if reasons := why_approved_again(run.workspace, target):
                     change.target = target
                     change.set_aside(Held(reasons, step.files))
@@ -114,28 +142,11 @@ class PullPublisher:
         run.note_landed(change, landed)
         return commit
 
-    def _push_new_head(self, step: Step, tip: Base) -> Target:
-        """`tip` is the real one, which has the tree that the step was merged into. Raises Moved or Refused."""
-        workspace, target = self.run.workspace, replace(step.change.target, base=tip)
-        work, branch = target.work, remote_branch(workspace, target, runs_hook=not self.run.options.no_verify)
-        message = with_record(f"Merge {tip.name} into {branch.name}", step.files)
-        commit = workspace.committer.commit(step.tree, [work.head_sha, tip.sha], message)
-        try:
-            branch.write(workspace, commit)
-        except Refused:
-            if present_tip(workspace, branch.name) != work.head_sha:
-                raise Moved from None
-            raise
-        if step.resolved:
-            self.run.pushed_resolutions.append((target, commit, step.resolved))
-        return Target(
-            replace(work, commit=commit, head_sha=commit), tip, replace(_pull_of(step.change), head_sha=commit)
-        )
-
     def _require_still_ready(self, step: Step, now: Pull) -> None:
         """Tests take a while. Meanwhile it may have been put on hold, or a check may have failed. Raises Moved."""
         run, change = self.run, step.change
-        if now.base != self.base.name or self._has_another_head(change, now):
+        has_another_head = now.head_sha != change.head and present_head(run.workspace, now) != change.head
+        if now.base != self.base.name or has_another_head:
             raise Moved
         readiness = read_readiness(run.workspace, run.options, run.request.only_label, change, now)
         in_the_way = readiness.in_the_way(conflicts=change.needs_resolving)
@@ -146,13 +157,6 @@ class PullPublisher:
         lacks_evidence = self.needs.rests_on_checks(change) and not readiness.green
         if not step.needs_push and (lacks_evidence or readiness.is_behind):
             raise Moved
-
-    def _has_another_head(self, change: Change, now: Pull) -> bool:
-        """The API can lag behind git, so only git is believed."""
-        if now.head_sha == change.head:
-            return False
-        remote = self.run.workspace.require_remote("Landing a pull request")
-        return remote.fetch([now.git_ref]).get(now.git_ref) != change.head
 
     def _require_still_wanted(self, target: Target, now: Pull) -> None:
         """After our own push, which GitHub takes a moment to see. The checks that it starts are not waited for."""
