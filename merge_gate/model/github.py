@@ -41,6 +41,11 @@ class Pull:
         return pull_ref(self.number)
 
     @property
+    def meets_every_rule(self) -> bool:
+        """As GitHub shows it. False also while GitHub has not worked that out."""
+        return self.merge_state in ("clean", "unstable", "has_hooks")
+
+    @property
     def is_a_batch(self) -> bool:
         """One that we opened, to have the project's CI test several others together."""
         return self.head_ref.startswith(BATCH_BRANCHES) and not self.is_fork
@@ -77,6 +82,8 @@ class WorkflowRun:
     branch: str | None = None
     # More than 1 once it has been run again. None where that was not read.
     attempt: int | None = None
+    # When its latest attempt began.
+    began_at: datetime | None = None
 
     @property
     def key(self) -> tuple[int | None, str | None]:
@@ -100,9 +107,11 @@ class CiResult:
     workflow: WorkflowRun | None = None
     is_running: bool = False
     url: str | None = None
+    # When the commit that it tests was chosen, which a rerun does not change, and when this attempt began.
     started_at: datetime | None = None
-    # These two come only from REST. The summary is what the check says of itself.
+    began_at: datetime | None = None
     was_cancelled: bool = False
+    # What the check says of itself. It comes only from REST.
     summary: str = ""
 
     @property
@@ -148,6 +157,28 @@ class Review(NamedTuple):
     is_by_outsider: bool = False
     # The head that was reviewed.
     commit: str | None = None
+    # False also where that is not known, as of a bot. An outsider is one who is known to lack write access.
+    is_by_a_maintainer: bool = False
+
+
+@dataclass(frozen=True)
+class ReviewState:
+    """What only GraphQL says of a pull request's review. Each is None where the server did not show it."""
+
+    number: int | None = None
+    # Each reviewer's last one.
+    verdicts: tuple[Review, ...] | None = None
+    # GitHub's `reviewDecision`. It is empty where GitHub gives none, which it may do though an owner must review.
+    decision: str | None = None
+    open_threads: int | None = None
+
+
+class Push(NamedTuple):
+    """To a branch, with the server's time."""
+
+    commit: str
+    time: datetime | None
+    actor: str | None
 
 
 class RequiredCheck(NamedTuple):
@@ -183,6 +214,15 @@ class BaseRules:
     def requires_up_to_date(self) -> bool:
         """GitHub applies the setting only together with a required check."""
         return self.is_strict and self.requires_checks
+
+    @property
+    def approvals_needed(self) -> int:
+        return max(self.required_approvals, int(self.requires_last_push_approval))
+
+    @property
+    def may_concern_reviews(self) -> bool:
+        is_said = self.approvals_needed or self.requires_code_owners or self.requires_resolved_threads
+        return bool(is_said or self.others or self.is_hidden)
 
     def combined_with(self, other: "BaseRules") -> "BaseRules":
         return BaseRules(

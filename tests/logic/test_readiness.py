@@ -1,7 +1,7 @@
 """The decision whether a pull request is ready, from facts alone."""
 
 from dataclasses import replace
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 import pytest
 
@@ -17,7 +17,7 @@ from tests.support.action import ROOT
 
 PULL = Pull(7, "A change", "main", "feature", "a" * 40, "acme/shop", False, True, False, frozenset())
 FAILED, UNFINISHED = (Need.ACT, Cause.CHECK_FAILED), (Need.WAIT, Cause.CHECK_UNFINISHED)
-MISSING = (Need.WAIT, Cause.CHECK_MISSING)
+MISSING, TIMED_OUT = (Need.WAIT, Cause.CHECK_MISSING), (Need.ACT, Cause.CHECK_TIMED_OUT)
 
 
 def day(number):
@@ -28,15 +28,14 @@ def ran(*rows):
     """Each row is one workflow run: its job or None, its outcome, then its event and its workflow."""
     results, workflows = [], []
     for serial, row in enumerate(rows, 1):
-        name, outcome, event, workflow = row + ("pull_request", "ci")[len(row) - 2 :]
+        name, ended, event, workflow = row + ("pull_request", "ci")[len(row) - 2 :]
+        outcome = ended.replace("cancelled", "failed")
         path = f".github/workflows/{workflow}.yml"
-        run = WorkflowRun(serial, hash(workflow), workflow, event, outcome, serial, path)
+        run = WorkflowRun(serial, hash(workflow), workflow, event, outcome, serial, path, began_at=day(serial))
         workflows.append(run)
         if name:
-            is_running = outcome == "pending"
-            results.append(
-                CiResult(name, serial, outcome, app_id=1, workflow=run, is_running=is_running, started_at=day(serial))
-            )
+            result = CiResult(name, serial, outcome, app_id=1, workflow=run, started_at=day(serial))
+            results.append(replace(result, is_running=outcome == "pending", was_cancelled=ended == "cancelled"))
     return CiRuns(tuple(results), tuple(workflows))
 
 
@@ -44,7 +43,9 @@ def judge(*rows, flags=None, config="", pull=PULL, **facts):
     settings, faults = parse_config(f"[land]\n{config}".encode())
     assert not faults
     demands = demands_of(LandingInput(**flags or {}), settings.land)
-    return judge_readiness(PullFacts(pull, **{"ci": ran(*rows), "holds_base_tip": True, **facts}), demands)
+    return judge_readiness(
+        PullFacts(pull, **{"ci": ran(*rows), "holds_base_tip": True, "now": day(1), **facts}), demands
+    )
 
 
 def need_of(readiness):
@@ -68,6 +69,13 @@ def kinds(readiness):
         ([("lint", "passed"), (None, "failed", "push")], [FAILED]),
         ([(None, "failed"), (None, "skipped")], [FAILED]),
         ([(None, "failed"), ("test", "passed")], []),
+        ([("test (${{ matrix.os }})", "cancelled"), ("test (linux)", "passed")], []),
+        ([("test (${{ matrix.os }})", "cancelled"), ("test (linux)", "pending")], [UNFINISHED]),
+        ([("test (${{ matrix.os }})", "cancelled"), ("test (linux)", "passed", "push")], [FAILED]),
+        ([("test (${{ matrix.os }})", "cancelled"), ("test", "skipped")], [FAILED]),
+        ([("test", "cancelled"), ("test", "skipped"), ("lint", "passed")], [FAILED]),
+        ([("test (linux)", "failed"), ("test", "skipped"), ("lint", "passed")], [FAILED]),
+        ([("test", "passed"), ("test", "cancelled")], [FAILED]),
     ],
 )
 def test_which_run_stands(rows, expected):
@@ -225,3 +233,65 @@ def test_a_job_that_also_tests_answers_for_its_run_on_another_event():
 def test_another_apps_check_is_not_ours_whatever_its_name():
     ci = CiRuns((CiResult("land", 1, "failed", app_id=2),))
     assert kinds(judge(ci=ci, own_run=OwnRun("900", "land"))) == [FAILED]
+
+
+def attempt_again(name, ended, outcome):
+    """A job of a run's first attempt, whose second began on the third day."""
+    ci = ran((name, ended))
+    run = replace(ci.workflows[0], outcome=outcome, attempt=2, began_at=day(3))
+    return CiRuns((replace(ci.results[0], workflow=run, began_at=day(1)),), (run,))
+
+
+def test_a_later_attempt_replaces_a_cancelled_job_and_starts_the_time_afresh():
+    assert kinds(judge(ci=attempt_again("test (${{ matrix.os }})", "cancelled", "passed"))) == []
+    assert set(kinds(judge(ci=attempt_again("test", "failed", "pending"), now=day(3)))) == {UNFINISHED}
+    assert set(kinds(judge(ci=attempt_again("test", "failed", "pending"), now=day(4)))) == {TIMED_OUT}
+
+
+def test_the_runs_that_failed_and_the_checks_that_were_skipped():
+    rows = [("test", "failed"), (None, "failed", "push"), ("cover", "failed", "push", "cover")]
+    rows += [("docs", "skipped", "push", "docs"), ("cover more", "skipped", "push", "more")]
+    readiness = judge(*rows, config='ignore-checks = "cover*"')
+    assert ([run.id for run in readiness.failed_runs], readiness.skipped) == ([1, 2], ("docs",))
+    assert judge(("test (${{ matrix.os }})", "skipped"), ("test (linux)", "passed")).skipped == ()
+
+
+@pytest.mark.parametrize("job", ["test", None])
+@pytest.mark.parametrize(
+    ("minutes", "config", "expected"),
+    [
+        (119, "", [UNFINISHED]),
+        (120, "", [TIMED_OUT]),
+        (120, "check-timeout = 121", [UNFINISHED]),
+        (120, 'ignore-checks = ["test", "ci"]', []),
+    ],
+)
+def test_a_check_or_a_workflow_that_does_not_end(job, minutes, config, expected):
+    assert kinds(judge((job, "pending"), now=day(1) + timedelta(minutes=minutes), config=config)) == expected
+
+
+def test_a_check_that_timed_out_is_named_with_the_way_out_and_holds_no_turn():
+    readiness = judge(("test", "passed"), ("preview", "pending", "push"), now=day(3))
+    (reason,) = readiness.reasons
+    assert all(word in reason.text for word in ("preview", "120 minutes", "rerun", "--ignore-check"))
+    assert not readiness.waits_only_for_checks(holds_base_tip=True, was_updated=True)
+    assert not readiness.is_ci_green
+
+
+@pytest.mark.parametrize(
+    ("rows", "facts", "expected"),
+    [
+        ([], {"pushed_at": day(1)}, [TIMED_OUT]),
+        ([], {"pushed_at": day(2)}, [MISSING]),
+        ([], {"pushed_at": day(1), "pull": replace(PULL, created_at=day(2))}, [MISSING]),
+        ([], {"pushed_at": day(1), "needs_resolving": True}, [MISSING]),
+        ([], {"pushed_at": day(1), "holds_base_tip": False}, [(Need.ACT, Cause.BEHIND), MISSING]),
+        ([], {}, [MISSING]),
+        ([("lint", "passed")], {"pushed_at": day(2)}, [TIMED_OUT]),
+        ([("lint", "passed"), ("lint", "passed")], {"pushed_at": day(1)}, [MISSING]),
+        ([("lint", "failed")], {}, [FAILED, MISSING]),
+    ],
+)
+def test_a_required_check_that_does_not_start(rows, facts, expected):
+    rules = BaseRules((RequiredCheck("test"),), is_strict=True)
+    assert kinds(judge(*rows, rules=rules, now=day(2), **facts)) == expected

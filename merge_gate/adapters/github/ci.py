@@ -2,12 +2,24 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
-from merge_gate.adapters.github.client import GitHubClient, time_in
+from merge_gate.adapters.github.client import PAGE_SIZE, GitHubClient, time_in
 from merge_gate.adapters.github.errors import GitHubError
+from merge_gate.adapters.github.reviews import REVIEW_FRAGMENT, review_state_in
 from merge_gate.model.event import value_at
-from merge_gate.model.github import STATUS_CONTEXT, CiOutcome, CiResult, CiRuns, PostedStatus, Review, WorkflowRun
+from merge_gate.model.github import (
+    STATUS_CONTEXT,
+    CiOutcome,
+    CiResult,
+    CiRuns,
+    PostedStatus,
+    PullEvent,
+    Review,
+    ReviewState,
+    WorkflowRun,
+)
 
 # GitHub ends a query that takes too long, so after a failure the next size is tried.
 PAGE_SIZES = (100, 30, 10)
@@ -15,30 +27,40 @@ PAGE_SIZES = (100, 30, 10)
 _NOT_SERVED = (400, 404)
 _ACTION = "read the CI of the open pull requests"
 _PERMISSIONS = "The token needs `checks: read`, `statuses: read` and `actions: read`."
-QUERY = """
+QUERY = (
+    """
 query($owner: String!, $name: String!, $base: String, $context: String!, $size: Int!, $after: String) {
   repository(owner: $owner, name: $name) {
     pullRequests(states: OPEN, baseRefName: $base, first: $size, after: $after) {
       pageInfo { hasNextPage endCursor }
-      nodes { latestOpinionatedReviews(first: 20) { nodes { state author { login } commit { oid } } }
-      commits(last: 1) { nodes { commit {
-        oid
-        status { context(name: $context) { state description targetUrl } }
-        statusCheckRollup { contexts(first: 100) { totalCount nodes {
-          ... on StatusContext { context state targetUrl }
-          ... on CheckRun {
-            databaseId name status conclusion detailsUrl
-            checkSuite {
-              status conclusion app { databaseId }
-              workflowRun { databaseId event workflow { databaseId name } }
-            }
-          }
+      nodes {
+        ...review
+        timelineItems(last: 20, itemTypes: [LABELED_EVENT, HEAD_REF_FORCE_PUSHED_EVENT]) { nodes {
+          ... on LabeledEvent { createdAt label { name } }
+          ... on HeadRefForcePushedEvent { createdAt }
+        } }
+        commits(last: 1) { nodes { commit {
+          oid
+          status { context(name: $context) { state description targetUrl } }
+          checkSuites(last: 30) { nodes { ...suite } }
+          statusCheckRollup { contexts(first: 100) { totalCount nodes {
+            ... on StatusContext { context state targetUrl createdAt }
+            ... on CheckRun { databaseId name status conclusion detailsUrl startedAt checkSuite { ...suite } }
+          } } }
         } } }
-      } } } }
+      }
     }
   }
 }
+fragment suite on CheckSuite {
+  status conclusion app { databaseId }
+  workflowRun { databaseId event createdAt updatedAt runAttempt workflow { databaseId name resourcePath } }
+}
 """
+    + REVIEW_FRAGMENT
+)
+# An older server refuses the whole query for one of these, and is then asked without it.
+_NEWER_FIELDS = ("runAttempt", "resourcePath")
 _OUTCOMES: dict[str | None, CiOutcome] = {
     "success": "passed",
     "pending": "pending",
@@ -54,16 +76,21 @@ class HeadsCi:
     runs: dict[str, CiRuns] = field(default_factory=dict)
     # None for a commit that has no status of ours.
     own_statuses: dict[str, PostedStatus | None] = field(default_factory=dict)
-    # Each reviewer's last verdict. Only the query has these, where they cost no call.
-    reviews: dict[str, list[Review]] = field(default_factory=dict)
+    # Only the query has these, where they cost no call. The events are the latest labels and forced pushes.
+    review_states: dict[str, ReviewState] = field(default_factory=dict)
+    events: dict[str, list[PullEvent]] = field(default_factory=dict)
     # Why some or all of it is missing.
     error: GitHubError | None = None
+
+    @cached_property
+    def reviews(self) -> dict[str, Sequence[Review]]:
+        return {head: state.verdicts for head, state in self.review_states.items() if state.verdicts is not None}
 
 
 def read_ci(github: GitHubClient, heads: Sequence[str], base: str | None = None, *, in_full: bool = False) -> HeadsCi:
     """The heads are those of open pull requests, all for `base` if that is given.
 
-    A landing asks `in_full`, and gets an error in place of a part. Only REST shows a workflow that has no job yet.
+    A landing asks `in_full`, and gets an error in place of a part. Only REST shows every attempt of a job.
     """
     if not in_full:
         found = _read_fleet(github, base)
@@ -106,7 +133,7 @@ def _read_page(
     """The page and, by position in it, the fields of a commit that the token may not read."""
     owner, _, name = github.slug.partition("/")
     variables = {"owner": owner, "name": name, "base": base, "context": STATUS_CONTEXT, "size": size, "after": cursor}
-    answer = github.graphql_answer(_ACTION, QUERY, variables, repeatable=False)
+    answer = _ask(github, variables)
     page = value_at(answer, "data.repository.pullRequests")
     refused: dict[int, set[str]] = {}
     for error in value_at(answer, "errors") or ():
@@ -114,13 +141,27 @@ def _read_page(
         if not page or error.get("type") != "FORBIDDEN":
             raise _query_failure(error)
         match path:
-            case [*_, "checkSuite", "workflowRun"]:
+            case [*_, "workflowRun"] | [*_, "checkSuites"] | [*_, "checkSuites", "nodes", _]:
                 pass  # a check's outcome is known without its workflow
             case ["repository", "pullRequests", "nodes", int(position), "commits", "nodes", 0, "commit", str(part), *_]:
                 refused.setdefault(position, set()).add(part)
     if not page:
         raise GitHubError(400, f"Could not {_ACTION}: the answer has no pull requests.", "Check GITHUB_GRAPHQL_URL.")
     return page, refused
+
+
+def _ask(github: GitHubClient, variables: dict[str, Any]) -> Any:
+    lacking: set[str] = github.once("fields that the server lacks", set)
+    while True:
+        query = QUERY
+        for name in lacking:
+            query = query.replace(f" {name}", "")
+        answer = github.graphql_answer(_ACTION, query, variables, repeatable=False)
+        said = " ".join(str(error.get("message")) for error in value_at(answer, "errors") or ())
+        refused = {name for name in _NEWER_FIELDS if f"'{name}'" in said}
+        if refused <= lacking:
+            return answer
+        lacking |= refused
 
 
 def _query_failure(error: dict[str, Any]) -> GitHubError:
@@ -140,17 +181,19 @@ def _add_pull(found: HeadsCi, node: dict[str, Any] | None, refused: set[str]) ->
         found.error = GitHubError(403, f"Could not {_ACTION}: GitHub refused part of it.", _PERMISSIONS)
     if not commit:
         return
-    reviews = value_at(node, "latestOpinionatedReviews.nodes")
-    if reviews is not None:
-        found.reviews[commit["oid"]] = [_review(each) for each in reviews if each]
+    found.review_states[commit["oid"]] = review_state_in(node or {})
+    found.events[commit["oid"]] = [_event(each) for each in value_at(node, "timelineItems.nodes") or () if each]
     if "status" not in refused:
         found.own_statuses[commit["oid"]] = _own_status(value_at(commit, "status.context"))
     if "statusCheckRollup" not in refused:
-        found.runs[commit["oid"]] = _runs(value_at(commit, "statusCheckRollup.contexts") or {})
+        found.runs[commit["oid"]] = _runs(commit)
 
 
-def _review(node: dict[str, Any]) -> Review:
-    return Review(value_at(node, "author.login") or "ghost", node["state"], commit=value_at(node, "commit.oid"))
+def _event(node: dict[str, Any]) -> PullEvent:
+    label = value_at(node, "label.name")
+    return PullEvent(
+        "labeled" if label else "head_ref_force_pushed", time_in(node, "createdAt"), label=(label or "").lower()
+    )
 
 
 def _own_status(status: dict[str, Any] | None) -> PostedStatus | None:
@@ -159,27 +202,37 @@ def _own_status(status: dict[str, Any] | None) -> PostedStatus | None:
     return PostedStatus(status["state"].lower(), status["description"] or "", status["targetUrl"])
 
 
-def _runs(contexts: dict[str, Any]) -> CiRuns:
+def _runs(commit: dict[str, Any]) -> CiRuns:
+    contexts = value_at(commit, "statusCheckRollup.contexts") or {}
     listed = contexts.get("nodes", [])
     results = [_result(each) for each in listed if each]
     if contexts.get("totalCount", 0) > len(listed):  # what was not seen must not pass for green
         results.append(CiResult(f"those past the first {len(listed)}", 0, "pending", is_status=True))
-    workflows = dict.fromkeys(each.workflow for each in results if each.workflow)
-    return CiRuns(tuple(results), tuple(workflows))
+    # Only the suites show a run that has no job, such as one that awaits approval.
+    of_suites = [_workflow_run(suite) for suite in value_at(commit, "checkSuites.nodes") or () if suite]
+    workflows = {run.id: run for run in (*of_suites, *(each.workflow for each in results)) if run}
+    return CiRuns(tuple(results), tuple(workflows.values()))
 
 
 def _result(node: dict[str, Any]) -> CiResult:
     if "context" in node:
         state = node["state"].lower().replace("expected", "pending")
-        return CiResult(node["context"], 0, _outcome_of("completed", state), is_status=True, url=node["targetUrl"])
+        outcome, time = _outcome_of("completed", state), time_in(node, "createdAt")
+        return CiResult(
+            node["context"], 0, outcome, is_status=True, url=node["targetUrl"], started_at=time, began_at=time
+        )
+    workflow, time = _workflow_run(node["checkSuite"]), time_in(node, "startedAt")
     return CiResult(
         name=node["name"],
         sequence=node["databaseId"] or 0,
         outcome=_outcome_of(node["status"], node["conclusion"]),
         app_id=value_at(node, "checkSuite.app.databaseId"),
-        workflow=_workflow_run(node["checkSuite"]),
+        workflow=workflow,
         is_running=node["status"] == "IN_PROGRESS",
         url=node["detailsUrl"],
+        started_at=workflow.created_at if workflow else time,
+        began_at=time,
+        was_cancelled=node["conclusion"] == "CANCELLED",
     )
 
 
@@ -187,6 +240,7 @@ def _workflow_run(suite: dict[str, Any]) -> WorkflowRun | None:
     run = suite["workflowRun"]
     if not run:
         return None
+    _, is_a_file, file = (run["workflow"].get("resourcePath") or "").partition("/actions/workflows/")
     return WorkflowRun(
         id=run["databaseId"],
         workflow_id=run["workflow"]["databaseId"],
@@ -194,7 +248,19 @@ def _workflow_run(suite: dict[str, Any]) -> WorkflowRun | None:
         event=run["event"],
         outcome=_outcome_of(suite["status"], suite["conclusion"]),
         awaits_approval=suite["conclusion"] == "ACTION_REQUIRED",
+        path=f".github/workflows/{file}" if is_a_file else None,
+        created_at=time_in(run, "createdAt"),
+        attempt=run.get("runAttempt"),
+        # GraphQL does not say when a rerun began, which was no later than its last change.
+        began_at=time_in(run, "createdAt" if run.get("runAttempt") == 1 else "updatedAt"),
     )
+
+
+def read_attempts(github: GitHubClient) -> dict[int, int]:
+    """By id, of the last hundred workflow runs that failed. One call serves a fleet whose query could not ask."""
+    path = f"actions/runs?status=failure&per_page={PAGE_SIZE}"
+    listed = github.read_if_served("list the workflow runs that failed", "actions: read", path)
+    return {run["id"]: run.get("run_attempt") or 1 for run in listed.get("workflow_runs") or ()}
 
 
 def _add_by_rest(found: HeadsCi, github: GitHubClient, sha: str) -> None:
@@ -236,6 +302,7 @@ def _rest_status(status: dict[str, Any]) -> CiResult:
         is_status=True,
         url=posted.link,
         started_at=time_in(status, "created_at"),
+        began_at=time_in(status, "created_at"),
         summary=posted.description,
     )
 
@@ -251,6 +318,7 @@ def _rest_check_run(run: dict[str, Any], workflow: WorkflowRun | None) -> CiResu
         url=run.get("details_url") or run.get("html_url"),
         # A job that is run again tests the commit that its workflow run began with.
         started_at=workflow.created_at if workflow else time_in(run, "started_at"),
+        began_at=time_in(run, "started_at"),
         was_cancelled=run.get("conclusion") == "cancelled",
         summary="\n".join(filter(None, (value_at(run, f"output.{part}") for part in ("title", "summary", "text")))),
     )
@@ -269,6 +337,7 @@ def _rest_workflow_run(run: dict[str, Any]) -> WorkflowRun:
         created_at=time_in(run, "created_at"),
         branch=run.get("head_branch"),
         attempt=run.get("run_attempt") or 1,
+        began_at=time_in(run, "run_started_at") or time_in(run, "created_at"),
     )
 
 

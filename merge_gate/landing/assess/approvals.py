@@ -7,10 +7,10 @@ from functools import partial
 from merge_gate.adapters.git.log import Commit, read_commits
 from merge_gate.adapters.git.scratch import Scratch
 from merge_gate.conflicts.generated import regenerate_commands
-from merge_gate.landing.assess.readiness import approvals_among
+from merge_gate.landing.assess.reviews import approvals_among
 from merge_gate.model.errors import Code, GateError
 from merge_gate.model.facts import Base
-from merge_gate.model.github import Review
+from merge_gate.model.github import BaseRules, Review
 from merge_gate.model.inputs import ChecksInput
 from merge_gate.model.record import read_record
 from merge_gate.repository.ancestry import find_ancestor, settle_history
@@ -20,26 +20,39 @@ from merge_gate.repository.workspace import Workspace
 
 
 def outdated_approvals(
-    workspace: Workspace, target: Target, reviews: Sequence[Review], required: int, *, may_regenerate: bool = True
+    workspace: Workspace, target: Target, reviews: Sequence[Review], rules: BaseRules, *, may_regenerate: bool = True
 ) -> list[Review]:
-    """Those that do not stand for the head. It looks no further once `required` do."""
+    """Those that do not stand for the head. It looks no further once enough do."""
     head = target.work.head_sha
     approvals = approvals_among(reviews)
     earlier = [each for each in approvals if each.commit != head]
     outdated = []
     standing = len(approvals) - len(earlier)
     for approval in earlier:
-        if standing >= required:
+        if standing >= rules.approvals_needed:
             return []
-        judge = partial(_stands, workspace, target, approval.commit, may_regenerate=may_regenerate)
-        if workspace.github.once(("approval", approval.commit, head, target.base.name), judge):
+        if stands(
+            workspace, target, approval, is_strict=rules.dismisses_stale_approvals, may_regenerate=may_regenerate
+        ):
             standing += 1
         else:
             outdated.append(approval)
     return outdated
 
 
-def _stands(workspace: Workspace, target: Target, approved: str | None, *, may_regenerate: bool) -> bool:
+def stands(
+    workspace: Workspace, target: Target, approval: Review, *, is_strict: bool, may_regenerate: bool = True
+) -> bool:
+    """With `is_strict`, an author's later commit outdates it too."""
+    head = target.work.head_sha
+    judge = partial(_stands, workspace, target, approval.commit, is_strict=is_strict, may_regenerate=may_regenerate)
+    key = ("approval", approval.commit, head, target.base.name, is_strict, may_regenerate)
+    return approval.commit == head or workspace.github.once(key, judge)
+
+
+def _stands(
+    workspace: Workspace, target: Target, approved: str | None, *, is_strict: bool, may_regenerate: bool
+) -> bool:
     """What cannot be told is not covered."""
     scratch, head = workspace.scratch, target.work.head_sha
     try:
@@ -50,8 +63,8 @@ def _stands(workspace: Workspace, target: Target, approved: str | None, *, may_r
         if not scratch.is_ancestor(approved, head):
             return is_covered(approved, head)
         since = read_commits(scratch, [head, f"^{approved}", f"^{target.base.sha}"])
-        # Whether its author's own commits need a new review is for the base's rules to say.
-        if not any(_is_a_resolution(scratch, commit) for commit in since.values()):
+        has_stale_work = is_strict and without_updates(since, head) != approved
+        if not (has_stale_work or any(_is_a_resolution(scratch, commit) for commit in since.values())):
             return True
         if is_covered(approved, head):
             return True

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
+from datetime import timedelta
 from fnmatch import fnmatchcase
 
 from merge_gate.model.config import CONFIG_PATH, LandConfig, LandRule, path_matcher
@@ -20,6 +21,7 @@ class Demands:
     required_wins: bool = False
     require_fresh: bool = False
     hold_labels: tuple[str, ...] = ()
+    check_timeout: timedelta = timedelta.max
 
     def ignores(self, spellings: Sequence[str]) -> bool:
         if self.required_wins and matches_check(spellings, self.required):
@@ -42,6 +44,7 @@ def demands_of(options: LandingInput, config: LandConfig) -> Demands:
         required_wins=bool(options.require_check and not options.ignore_check),
         require_fresh=require_fresh,
         hold_labels=tuple(config.hold_labels),
+        check_timeout=timedelta(minutes=config.check_timeout),
     )
 
 

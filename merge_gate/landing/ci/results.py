@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, replace
+from datetime import datetime
 from typing import TypeVar
 
 from merge_gate.landing.ci.jobs import Job, Role, is_our_name
@@ -42,7 +43,7 @@ class CiState:
 def ci_state(runs: CiRuns, jobs: Sequence[Job], own: OwnRun) -> CiState:
     this_job = _this_job(runs.results, own)
     ours = [each for each in runs.results if _is_ours(each, this_job, jobs, own)]
-    others = [each for each in runs.results if each not in ours]
+    others = [each for each in runs.results if each not in ours and not _is_left_over(each, runs)]
     checks = [_unless_run_again(_standing(group), runs.workflows) for group in _grouped(others, _check_key)]
     passed = [each for each in checks if each.outcome == "passed" and _roles(each, jobs) == {Role.OTHER}]
     workflows = [_standing(group) for group in _grouped(runs.workflows, lambda run: run.key)]
@@ -52,6 +53,11 @@ def ci_state(runs: CiRuns, jobs: Sequence[Job], own: OwnRun) -> CiState:
 
 def is_our_status(result: CiResult) -> bool:
     return result.is_status and result.name.lower() == STATUS_CONTEXT
+
+
+def began_at(check: CiResult) -> datetime | None:
+    """A job that waits for a runner may have no time but its workflow's."""
+    return check.began_at or (check.workflow.began_at if check.workflow else None)
 
 
 def is_named_for_testing(name: str) -> bool:
@@ -84,13 +90,28 @@ def _standing(attempts: list[RunT]) -> RunT:
     return (unfinished or finished or attempts)[-1]
 
 
+def _is_left_over(result: CiResult, runs: CiRuns) -> bool:
+    """A matrix job that never ran keeps its unexpanded name, so no job of a later run or attempt replaces it."""
+    ran_in = result.workflow
+    if not ran_in or not (result.was_cancelled or result.outcome == "skipped"):
+        return False
+    if any(each.sequence > result.sequence and _check_key(each) == _check_key(result) for each in runs.results):
+        return False
+    if result.was_cancelled and ran_in.outcome == "passed":  # in a later attempt
+        return True
+    later = [run for run in runs.workflows if run.key == ran_in.key and run.id > ran_in.id]
+    return any(run.outcome != "skipped" for run in later)
+
+
 def _unless_run_again(check: CiResult, workflows: Sequence[WorkflowRun]) -> CiResult:
-    """A failure is not final while a later run of its workflow has yet to reach that job."""
+    """A failure is not final while a later run or attempt of its workflow has yet to reach that job."""
     failed_in = check.workflow
     if check.outcome != "failed" or not failed_in:
         return check
-    if any(run.key == failed_in.key and run.id > failed_in.id and run.outcome == "pending" for run in workflows):
-        return replace(check, outcome="pending")
+    for run in workflows:
+        is_later = run.id > failed_in.id or (run.id == failed_in.id and (run.attempt or 1) > 1)
+        if is_later and run.key == failed_in.key and run.outcome == "pending":
+            return replace(check, outcome="pending", began_at=run.began_at)
     return check
 
 
