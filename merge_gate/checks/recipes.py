@@ -219,7 +219,7 @@ class Recipes:
         commands: dict[Step, list[StepCommand]] = {"build": [], "test": []}
         if test:
             commands["test"] = [StepCommand(test, text_on_base=test)]
-        else:
+        elif self.options.detects_commands:
             commands = self._detect(commit)
         if build := self.options.build or self.config.build:
             commands["build"] = [StepCommand(build)]

@@ -1,5 +1,6 @@
 """A tester says whether a commit passes. One search, with one policy for flaky tests, works over any of them."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
@@ -22,12 +23,15 @@ class Answer(Enum):
 
 
 class Tester(Protocol):
+    # How many commits it can test in the time of one.
+    at_once: int
+
     def answer(self, commit: str) -> Answer: ...
 
     def repeat(self, commit: str) -> Answer:
         """For a commit that has failed. The second answer stands from now on."""
 
-    def is_known_to_pass(self, commit: str) -> bool:
+    def known(self, commit: str) -> Answer | None:
         """From memory, at no cost."""
 
 
@@ -38,27 +42,35 @@ class Search(NamedTuple):
 
 
 def first_failing(tester: Tester, start: str | None, commits: Sequence[str]) -> Search:
-    """Tests the last commit and, if that fails, halves. Only a failure that repeats is blamed.
+    """Tests the last commit and, if that fails, narrows it down. Only a failure that repeats is blamed.
 
     Each commit builds on the one before it, and the first on `start`. A start of None is taken to pass.
     """
     while (answer := tester.answer(commits[-1])) is Answer.FAILED:
-        good = max((place for place, commit in enumerate(commits) if tester.is_known_to_pass(commit)), default=-1)
+        known = list(map(tester.known, commits))
+        good = max((place for place, each in enumerate(known) if each is Answer.PASSED), default=-1)
         if good < 0 and start and (answer := confirmed(tester, start)) is not Answer.PASSED:
             return Search(answer)
-        bad = len(commits) - 1
+        bad = next(
+            (place for place in range(good + 1, len(commits)) if known[place] is Answer.FAILED), len(commits) - 1
+        )
         while bad - good > 1:
-            middle = (good + 1 + bad) // 2
-            answer = tester.answer(commits[middle])
-            if answer is Answer.PENDING:
-                return Search(answer)
-            if answer is Answer.PASSED:
-                good = middle
-            else:
-                bad = middle
+            answers = {place: tester.answer(commits[place]) for place in _between(good, bad, tester.at_once)}
+            if Answer.PENDING in answers.values():
+                tester.repeat(commits[bad])  # in the same wait, since it may be flaky
+                return Search(Answer.PENDING)
+            good = max((place for place in answers if answers[place] is Answer.PASSED), default=good)
+            bad = min((place for place in answers if place > good), default=bad)
         if (answer := tester.repeat(commits[bad])) is not Answer.PASSED:
             return Search(answer, bad if answer is Answer.FAILED else None)
     return Search(answer)
+
+
+def _between(good: int, bad: int, most: int) -> list[int]:
+    """The places that cut the suspects into equal parts. The last part is never the longest."""
+    parts = most + 1
+    places = {good + math.ceil((bad - good) * part / parts) for part in range(1, parts)}
+    return sorted(places - {bad})
 
 
 def confirmed(tester: Tester, commit: str) -> Answer:
@@ -80,6 +92,7 @@ class LocalTester:
     labels: dict[str, str] = field(default_factory=dict)
     # By tree.
     passed: set[str] = field(default_factory=set)
+    at_once: int = 1
 
     def search(self, start: str, commits: Sequence[str]) -> Search:
         """Where an earlier run found a culprit among these commits, that one is tried first."""
@@ -116,8 +129,8 @@ class LocalTester:
             )
         return answer
 
-    def is_known_to_pass(self, commit: str) -> bool:
-        return self._tree_of(commit) in self.passed
+    def known(self, commit: str) -> Answer | None:
+        return Answer.PASSED if self._tree_of(commit) in self.passed else None
 
     def _tree_of(self, commit: str) -> str:
         return self.builder.workspace.scratch.tree_of(commit)

@@ -9,6 +9,7 @@ from merge_gate.adapters.git.log import Commit, read_commits
 from merge_gate.checks.recipes import SCRIPT
 from merge_gate.checks.registry import Merged, Validator
 from merge_gate.checks.testers import LocalTester, first_failing
+from merge_gate.landing.batches.batch import member_named_in
 from merge_gate.landing.publish.branches import publish_to_base, warn_if_no_workflow_follows
 from merge_gate.landing.publish.reverts import passing_revert
 from merge_gate.model.config import CONFIG_PATH
@@ -143,6 +144,8 @@ def culprits_pull(workspace: Workspace, guarded: Guarded) -> Pull | None:
     from merge_gate.adapters.github.landing import pull_that_brought
 
     try:
+        if member := member_named_in(guarded.culprit.body):  # GitHub would name the batch
+            return workspace.github.pull(member[0])
         return pull_that_brought(workspace.github, guarded.culprit.sha, guarded.base.name)
     except GateError as error:
         workspace.context.warn(f"{error.message} {error.suggestion}")

@@ -66,7 +66,9 @@ def _take_rounds(run: Run) -> None:
             moves += 1
         if len(run.landed_now) > landed_before:
             moves = 0
-        if all(change.has_landed for change in run.changes.values()) and not _revert_what_broke(run):
+        # The parts of a batch that has landed are still to be removed.
+        is_done = all(change.has_landed for change in run.changes.values()) and not run.request.in_batches
+        if is_done and not _revert_what_broke(run):
             return
     _end_the_wait(
         run, not_its_turn(f"The base or a head moved during each of {MOST_MOVES} tries; a later run goes on.")
@@ -87,6 +89,10 @@ def _take_a_round(run: Run) -> bool:
             change.state = Landed(is_new=False)  # with another change, which has itself only been imagined to land
     if run.request.names_one and (error := changes[0].error if changes else None):
         raise error
+    if run.request.in_batches:
+        from merge_gate.landing.batches.rounds import take_batch_rounds
+
+        return take_batch_rounds(run, surveys)
     has_changed = False
     for surveyed in surveys:
         if run.room != 0 and any(change.is_queued or awaits_repair(run, change) for change in surveyed.changes):

@@ -2,9 +2,10 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from merge_gate.checks.testers import LocalTesters
+from merge_gate.landing.batches.batch import Batch, BatchState
 from merge_gate.landing.change import Change, Landed, State
 from merge_gate.landing.publish.records import RunRecords
 from merge_gate.model.errors import GateError
@@ -16,6 +17,7 @@ from merge_gate.repository.target import Target
 from merge_gate.repository.workspace import Workspace
 
 if TYPE_CHECKING:
+    from merge_gate.landing.assemble.batch import RecordedWork
     from merge_gate.resolving.engine import Resolved
 
 
@@ -34,6 +36,8 @@ class Request:
     in_batches: bool = False
     # Asks a pull request whether the agent has lately failed on its head.
     read_agent_failure: Callable[[Target], GateError | None] = lambda target: None
+    # Says on a pull request, once, by which commit it has landed.
+    tell_of_landing: Callable[[Pull, str], None] = lambda pull, commit: None
 
     @property
     def names_one(self) -> bool:
@@ -57,6 +61,12 @@ class BrokenBase:
     # Whether a revert of them has been tried, and the commit that it made.
     was_tried: bool = False
     revert: str | None = None
+
+
+class SeenBatch(NamedTuple):
+    head: str
+    members: Sequence[int]
+    state: BatchState
 
 
 @dataclass
@@ -83,6 +93,12 @@ class Run:
     # By name: where a dry run would have moved each base, and the bases that fail.
     imagined_bases: dict[str, Base] = field(default_factory=dict)
     broken_bases: dict[str, BrokenBase] = field(default_factory=dict)
+    # By their pull request's number.
+    batches: dict[int, SeenBatch] = field(default_factory=dict)
+    # By head, an agent's work in the batches that this run has seen.
+    work_in_batches: dict[str, "RecordedWork"] = field(default_factory=dict)
+    # By the base's name, why a batch could not be opened or removed.
+    refused_batches: dict[str, str] = field(default_factory=dict)
     # For each batch whose checks never ended: one of its members, and what a person is to be told there.
     stalled_batches: list[tuple[Pull, str]] = field(default_factory=list)
     # Of the last tip that was published.
@@ -101,7 +117,7 @@ class Run:
         """How many more changes may land. None for any number."""
         if self.request.most is None:
             return None
-        return self.request.most - len(self.landed_now)
+        return max(0, self.request.most - len(self.landed_now))
 
     @property
     def agent_error(self) -> GateError | None:
@@ -112,6 +128,15 @@ class Run:
 
     def has_landed(self, change_id: str) -> bool:
         return change_id in self.changes and self.changes[change_id].has_landed
+
+    def note_batch(self, batch: Batch, state: BatchState, members: Sequence[int] = ()) -> None:
+        if batch.pull:
+            numbers = members or [member.number for member in batch.members]
+            self.batches[batch.pull.number] = SeenBatch(batch.head, numbers, state)
+
+    def remark(self, text: str) -> None:
+        if text not in self.remarks:
+            self.remarks.append(text)
 
     def note_landed(self, change: Change, state: Landed) -> None:
         change.state = state

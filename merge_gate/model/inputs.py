@@ -245,6 +245,11 @@ class ChecksInput(Input):
         return "checks" in self.model_fields_set
 
     @property
+    def detects_commands(self) -> bool:
+        """Whether a project's usual build and tests run, where none are named."""
+        return True
+
+    @property
     def runs_commands(self) -> bool:
         return "build" in self.checks or "test" in self.checks
 

@@ -10,7 +10,7 @@ from merge_gate.adapters.git.checkout import Checkout
 from merge_gate.adapters.git.worktrees import Worktree, list_refs, list_worktrees
 from merge_gate.model.errors import Code, GateError, did_you_mean, invalid_input
 from merge_gate.model.facts import Base, Work
-from merge_gate.model.github import Pull
+from merge_gate.model.github import BATCH_BRANCHES, Pull
 from merge_gate.model.text import some_of
 from merge_gate.repository.bases import branch_spellings, resolve_base
 from merge_gate.repository.revisions import may_be_a_fetched_pull, remote_branch_in
@@ -173,7 +173,7 @@ class _Finder:
         return {tracking: None} if tracking in self.local else {}
 
     def _matching(self, pattern: str, refs: Collection[str]) -> list[str]:
-        """In the first namespace that has any, as git reads a short name. A glob never stands for the base itself."""
+        """In the first namespace that has any, as git reads a short name. No glob stands for the base or a batch."""
         homes = ("refs/heads/", "refs/remotes/", f"refs/remotes/{self.workspace.inputs.remote}/")
         own = {prefix + self.base.name for prefix in homes}
         namespaces = ["refs/heads/", "refs/remotes/", "refs/tags/", "refs/"]
@@ -185,7 +185,9 @@ class _Finder:
             name = prefix + pattern
             if name in refs:
                 return [name]
-            if found := [ref for ref in refs if ref not in own and fnmatchcase(ref, name)]:
+            if found := [
+                ref for ref in refs if ref not in own and fnmatchcase(ref, name) and BATCH_BRANCHES not in ref
+            ]:
                 return found
         return []
 

@@ -89,7 +89,14 @@ def failing_target(workspace: Workspace, number: int | None, pull: Pull | None, 
 def read_pull_to_publish(workspace: Workspace, number: int) -> Pull:
     if not workspace.context.github_token:
         raise invalid_input("Landing a pull request needs a token.", "Set GITHUB_TOKEN, or use --head.")
-    return workspace.github.pull(number)
+    return _unless_a_batch(workspace.github.pull(number))
+
+
+def _unless_a_batch(pull: Pull) -> Pull:
+    if pull.is_a_batch:
+        advice = "`land --all --batch-pr` lands it, once its checks have passed."
+        raise invalid_input(f"PR #{pull.number} is a batch of merge-gate's own.", advice)
+    return pull
 
 
 def pull_as_target(workspace: Workspace, pull: Pull) -> Target:
@@ -111,7 +118,7 @@ def target_to_resolve(workspace: Workspace, number: int | None, head: str | None
     """Commits only, since the result is to descend from them. `head` may be a worktree's path, as `scan` prints it."""
     pull, base = _pull_and_base(workspace, number)
     if number:
-        work = _require_pull_head(workspace, number, pull)
+        work = _require_pull_head(workspace, number, pull and _unless_a_batch(pull))
     elif head:
         work = _head_of_worktree(workspace, head) or find_head(workspace, head)
     else:

@@ -10,7 +10,8 @@ ANSWERS = {"P": Answer.PASSED, "F": Answer.FAILED, "?": Answer.PENDING, "f": Ans
 class TableTester:
     """A letter for the start, then one for each commit. `f` fails once, and then passes."""
 
-    def __init__(self, letters):
+    def __init__(self, letters, at_once):
+        self.at_once = at_once
         self.letters = list(letters)
         self.asked = set()
 
@@ -22,8 +23,8 @@ class TableTester:
         self.letters[int(commit)] = self.letters[int(commit)].replace("f", "P")
         return self.answer(commit)
 
-    def is_known_to_pass(self, commit):
-        return commit in self.asked and self.letters[int(commit)] == "P"
+    def known(self, commit):
+        return ANSWERS[self.letters[int(commit)]] if commit in self.asked else None
 
 
 @pytest.mark.parametrize(
@@ -41,6 +42,7 @@ class TableTester:
         ("PP?F", Search(Answer.PENDING)),
     ],
 )
-def test_only_a_failure_that_repeats_is_blamed_and_nobody_while_an_answer_is_pending(letters, expected):
+@pytest.mark.parametrize("at_once", [1, 3])
+def test_only_a_failure_that_repeats_is_blamed_and_nobody_while_an_answer_is_pending(letters, expected, at_once):
     commits = [str(place) for place in range(1, len(letters))]
-    assert first_failing(TableTester(letters), "0", commits) == expected
+    assert first_failing(TableTester(letters, at_once), "0", commits) == expected

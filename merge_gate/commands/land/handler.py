@@ -33,6 +33,10 @@ def handle(inputs: LandInput, context: Context) -> LandReport:
             from merge_gate.notify.landings import agent_failure_in_comment
 
             request = replace(request, read_agent_failure=partial(agent_failure_in_comment, workspace, inputs.label))
+        if request.in_batches:
+            from merge_gate.notify.batches import tell_of_landing
+
+            request = replace(request, tell_of_landing=partial(tell_of_landing, workspace, inputs.label))
         run = land(workspace, inputs, request)
         if request.takes_pulls and inputs.comment and not inputs.dry_run:
             from merge_gate.notify.landings import tell_of_resolutions

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from merge_gate.adapters.git.trees import readable_diff
 from merge_gate.checks.merging import failed_merge
-from merge_gate.commands.land.spec import LandAllReport, LandedChange, LandReport
+from merge_gate.commands.land.spec import BatchOfPulls, LandAllReport, LandedChange, LandReport
 from merge_gate.landing.change import Change, Failed, Landed, State, Testing
 from merge_gate.landing.reasons import Cause, conflicts_with, deciding, has_cause, next_step
 from merge_gate.landing.review import revert_command, show_command
@@ -76,6 +76,12 @@ def report_of_all(run: Run, fixing: Mapping[int, "Fixing"]) -> LandAllReport:
         revert_command=revert_command(run),
         error=describe_error(run.agent_error, run.workspace.context) if run.agent_error else None,
         changes=[_change(change, fixing) for change in changes],
+        batches=[
+            BatchOfPulls(
+                pull_request_number=number, head_sha=batch.head, members=list(batch.members), state=batch.state
+            )
+            for number, batch in sorted(run.batches.items())
+        ],
     )
 
 

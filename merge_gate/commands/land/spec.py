@@ -6,6 +6,7 @@ from merge_gate.model.conflict import ResolvedFile
 from merge_gate.model.errors import Code
 from merge_gate.model.event import Skipped, Workflow
 from merge_gate.model.inputs import DeliveryInput, LandingInput, Pr, RepositoryInput, Revision, Words
+from merge_gate.model.json_model import Model
 from merge_gate.model.reports import FleetChange, matrix_rows
 from merge_gate.model.result import ErrorInfo
 from merge_gate.model.spec import (
@@ -46,6 +47,10 @@ class LandInput(LandingInput, DeliveryInput, RepositoryInput):
         default=False,
         description="With all, have the project's CI test the pull requests together, in a pull request of ours.",
     )
+
+    @property
+    def detects_commands(self) -> bool:
+        return not self.batch_pr
 
     @model_validator(mode="after")
     def _one_route(self) -> Self:
@@ -111,10 +116,18 @@ class LandedChange(FleetChange):
     directive_id: str | None = None
 
 
+class BatchOfPulls(Model):
+    pull_request_number: int
+    head_sha: str
+    members: list[int] = Field(description="The pull requests in it, in order. Empty where it tests the base alone.")
+    state: Literal["testing", "landed", "failed", "dropped"]
+
+
 class LandAllReport(LandReport):
     """One change's report has no changes. With `all`, the other keys are about the base."""
 
     changes: list[LandedChange] = Field(default=[], description="Only with `all`. What it landed is first, in order.")
+    batches: list[BatchOfPulls] = Field(default=[], description="With `batchPr`, those that are open or just ended.")
     error: ErrorInfo | None = Field(default=None, description="AGENT_FAILED, if the agent failed for some change.")
 
     @property

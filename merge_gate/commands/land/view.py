@@ -30,6 +30,9 @@ def _view_of_all(report: LandAllReport) -> list[Block]:
     blocks: list[Block] = [Heading(report.message, tone)]
     if report.changes:
         blocks.append(fleet_table(map(_row, report.changes)))
+    for batch in report.batches:
+        members = ", ".join(f"#{number}" for number in batch.members) or "the base alone"
+        blocks.append(Paragraph(f"Batch #{batch.pull_request_number} ({batch.state}): {members}"))
     for change in report.changes:
         if change.status == "blocked" and not report.task_directive:
             blocks += _why_blocked(change, with_reasons=bool(report.agent_runs or report.error))

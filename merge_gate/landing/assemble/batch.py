@@ -10,7 +10,7 @@ from merge_gate.landing.assemble.commits import landing_commit
 from merge_gate.landing.assemble.new_heads import NewHeads
 from merge_gate.landing.assess.parents import all_parents
 from merge_gate.landing.assess.survey import Survey, clashes_onto
-from merge_gate.landing.change import AgentEdits, Change, Held, Queued, State
+from merge_gate.landing.change import AgentEdits, Change, Held, NeedsResolution, Queued, State
 from merge_gate.landing.planning.pairs import CleanChanges, find_pairs
 from merge_gate.landing.planning.plan import Planner
 from merge_gate.landing.prove.evidence import Requirements
@@ -35,6 +35,15 @@ class AgentJob(NamedTuple):
     command: str
     attempts: int
     failed_ci: Check | None = None
+
+
+class RecordedWork(NamedTuple):
+    """What an agent made of this change in another commit."""
+
+    commit: str
+    # What that was built on.
+    under: str
+    files: Sequence[ResolvedFile]
 
 
 @dataclass(frozen=True)
@@ -120,7 +129,10 @@ def in_plan_order(workspace: Workspace, surveyed: Survey, changes: Sequence[Chan
 
 
 class Assembler:
-    def __init__(self, run: Run, surveyed: Survey, method: Method, needs: Requirements, order: Order) -> None:
+    def __init__(
+        self, run: Run, surveyed: Survey, method: Method, needs: Requirements, order: Order, *, for_ci: bool = False
+    ) -> None:
+        """What is put together `for_ci` lands as it is, so no pull request needs a new head for it."""
         self._run = run
         self._survey = surveyed
         self._base = surveyed.base
@@ -128,18 +140,18 @@ class Assembler:
         self._needs = needs
         self._planned_trees = order.trees
         self._scratch = run.workspace.scratch
-        self._new_heads = NewHeads(run.workspace, surveyed.base, method, needs, self._merge)
+        self._new_heads = None if for_ci else NewHeads(run.workspace, surveyed.base, method, needs, self._merge)
         # A batch is put together again after each change that is set aside, and keeps its beginning.
         self._known: dict[tuple[str, str], Step | State] = {}
 
-    def batch(self, changes: Sequence[Change]) -> list[Step]:
+    def batch(self, changes: Sequence[Change], after: Sequence[Step] = (), most: int | None = None) -> list[Step]:
         """By rules alone. A change that is left out gets the state that says why."""
-        steps: list[Step] = []
+        steps = list(after)
         waiting = {change.id: change for change in changes}
-        placed: set[str] = set()
+        placed = {step.change.id for step in steps}
         for change in changes:
             change.state = Queued()
-        while len(steps) != self._run.room and (change_id := _next_to_place(waiting, placed)):
+        while len(steps) != (most or self._run.room) and (change_id := _next_to_place(waiting, placed)):
             change = waiting.pop(change_id)
             self._run.workspace.context.progress("Merging", len(changes) - len(waiting), len(changes))
             key = (steps[-1].joined if steps else self._base.sha, change_id)
@@ -161,8 +173,15 @@ class Assembler:
         """On the base itself, whatever checks its new head would need."""
         return self._step(change, [], job, may_need_checks=True)
 
+    def on_top(self, change: Change, earlier: Sequence[Step], job: AgentJob | RecordedWork | None) -> Step | State:
+        """By rules or, for a conflict that they leave, by `job`."""
+        step = self._step(change, earlier, None, may_need_checks=True)
+        if job and isinstance(step, NeedsResolution) and not change.refusal:
+            return self._step(change, earlier, job, may_need_checks=True)
+        return step
+
     def _step(
-        self, change: Change, earlier: Sequence[Step], job: AgentJob | None, *, may_need_checks: bool
+        self, change: Change, earlier: Sequence[Step], job: AgentJob | RecordedWork | None, *, may_need_checks: bool
     ) -> Step | State:
         scratch, name = self._scratch, self._base.name
         under = earlier[-1].joined if earlier else self._base.sha
@@ -177,11 +196,13 @@ class Assembler:
             obstacle, tree = clashes_with(self._base), None  # from here on it is a conflict like any other
         elif tree and job:
             obstacle, tree = refused("It needs a repair."), None
-        needs_push = self._new_heads.needs_push(change, earlier, tree, has_work_below=bool(below))
-        if needs_push and self._needs.new_head_needs_checks(change) and not may_need_checks:
-            return Held([Reason(Need.WAIT, Cause.BEHIND, f"It needs {name} merged into it, and then its checks.")])
-        if reasons := self._new_heads.why_not_rewritten(change, None if tree else obstacle, needs_push=needs_push):
-            return Held(reasons)
+        needs_push = False
+        if new_heads := self._new_heads:
+            needs_push = new_heads.needs_push(change, earlier, tree, has_work_below=bool(below))
+            if needs_push and self._needs.new_head_needs_checks(change) and not may_need_checks:
+                return Held([Reason(Need.WAIT, Cause.BEHIND, f"It needs {name} merged into it, and then its checks.")])
+            if reasons := new_heads.why_not_rewritten(change, None if tree else obstacle, needs_push=needs_push):
+                return Held(reasons)
         resolved = None
         if not tree:
             from merge_gate.landing.assemble.resolvers import resolve_change  # the rules are slow to load

@@ -97,6 +97,11 @@ class Squash:
     def message(self) -> str:
         return f"{self.subject}\n\n{self.body}".strip()
 
+    def numbered(self, number: int) -> str:
+        """The message for a pull request, whose number ends the subject."""
+        ending = f" (#{number})"
+        return f"{self.subject.removesuffix(ending)}{ending}\n\n{self.body}"
+
 
 def squash_message(
     commits: Sequence[Authored],
@@ -104,6 +109,7 @@ def squash_message(
     title: str | None = None,
     trailer: str | None = None,
     files: Sequence[ResolvedFile] = (),
+    closes: Sequence[str] = (),
 ) -> Squash:
     """`commits` come oldest first. A pull request's `title` is the subject, else a commit's, else `fallback`.
 
@@ -120,13 +126,17 @@ def squash_message(
     paragraphs = [_paragraph(message, subject) for message in messages]
     credits = [f"Co-authored-by: {person}" for person in _co_authors(commits, None if title else author)]
     trailers = [*credits, trailer] if trailer else credits
-    body = "\n\n".join(filter(None, [*paragraphs, with_record("", files), "\n".join(trailers)]))
+    body = "\n\n".join(filter(None, [*paragraphs, "\n".join(closes), with_record("", files), "\n".join(trailers)]))
     return Squash(subject or fallback, body, author)
 
 
-def _cleaned(message: str) -> str:
+def without_ci_markers(message: str) -> str:
     """A marker that skipped CI for one commit would skip it for the base."""
-    return _SKIP_CI.sub("", _CO_AUTHOR.sub("", message.replace("\r\n", "\n"))).strip()
+    return _SKIP_CI.sub("", message).strip()
+
+
+def _cleaned(message: str) -> str:
+    return without_ci_markers(_CO_AUTHOR.sub("", message.replace("\r\n", "\n")))
 
 
 def _subject(message: str) -> str:

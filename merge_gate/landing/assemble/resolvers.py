@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 
 from merge_gate.checks.recipes import STEPS
-from merge_gate.landing.assemble.batch import AgentJob
+from merge_gate.landing.assemble.batch import AgentJob, RecordedWork
 from merge_gate.landing.assess.assessing import against_the_policy
 from merge_gate.landing.change import Change, Failed, Held, NeedsResolution, State
 from merge_gate.landing.reasons import Cause, Need, Reason, clashes_with, conflicts_with, refused
@@ -13,14 +13,18 @@ from merge_gate.model.errors import GateError
 from merge_gate.repository.target import Target
 from merge_gate.resolving.engine import Blocked, Resolved, resolve_merge, untouched
 from merge_gate.resolving.merge import Merge, Options, start_merge
+from merge_gate.resolving.recorded import resolve_as_recorded
 from merge_gate.resolving.remembered import recall_agent_failure, remember_agent_failure
 
 
-def resolve_change(run: Run, change: Change, onto: str, job: AgentJob | None) -> Resolved | State:
-    """With an agent, `onto` must have landed, so that nothing under the agent's work can be set aside."""
+def resolve_change(run: Run, change: Change, onto: str, job: AgentJob | RecordedWork | None) -> Resolved | State:
+    """With an agent, `onto` must have landed or passed its checks here, since its work is lost if `onto` is."""
     workspace, base = run.workspace, change.target.base
     target = replace(change.target, base=replace(base, sha=onto))
-    resolved = _by_agent(run, target, job) if job else _by_rules(run, target)
+    if isinstance(job, RecordedWork):
+        resolved = _as_recorded(run, target, job)
+    else:
+        resolved = _by_agent(run, target, job) if job else _by_rules(run, target)
     if isinstance(resolved, State):
         return resolved
     if resolved.tree == workspace.scratch.tree_of(onto):
@@ -44,6 +48,14 @@ def _by_rules(run: Run, target: Target) -> Resolved | State:
     if isinstance(resolved, State):
         run.left_by_rules[key] = resolved
     return resolved
+
+
+def _as_recorded(run: Run, target: Target, work: RecordedWork) -> Resolved | State:
+    changed = {change.path for change in run.workspace.scratch.changes(work.under, target.base.sha)}
+    if not changed.isdisjoint(file.file_path for file in work.files):
+        return NeedsResolution([Reason(Need.ACT, Cause.CONFLICT, "The files that its agent resolved have changed.")])
+    merge = start_merge(run.workspace, target, replace(_options(run, None), is_edited=True))
+    return _outcome(resolve_as_recorded(merge, work.commit, work.files))
 
 
 def _by_agent(run: Run, target: Target, job: AgentJob) -> Resolved | State:

@@ -3,13 +3,15 @@
 import re
 from collections.abc import Sequence
 
+from merge_gate.adapters.git.log import Commit, read_commits
 from merge_gate.adapters.github.errors import GitHubError
 from merge_gate.checks.outcomes import LOG_CHARACTERS
 from merge_gate.landing.assess.policy import demands_of
+from merge_gate.landing.batches.outcomes import History, read_history
 from merge_gate.landing.ci.jobs import workflow_jobs
 from merge_gate.landing.ci.results import CiState, ci_state, is_our_status, own_run
 from merge_gate.model.facts import Base
-from merge_gate.model.github import CiResult
+from merge_gate.model.github import CiOutcome, CiResult
 from merge_gate.model.inputs import LandingInput
 from merge_gate.model.text import one_line, shorten, some_of
 from merge_gate.model.validation import Check, Finding
@@ -17,6 +19,7 @@ from merge_gate.repository.target import Target
 from merge_gate.repository.workspace import Workspace
 
 _MOST_LOGS = 3
+_MOST_LANDINGS = 30
 # A task shows only the end of a check's log, so the logs of several jobs must fit into that together.
 _SHARED_CHARACTERS = 3000
 _TIME_STAMP = re.compile(r"(?m)^\ufeff?\d{4}-\d\d-\d\dT[\d:.]+Z ?")
@@ -24,26 +27,55 @@ _THROUGH_THE_LAST_ERROR = re.compile(r"(?s).*##\[error\][^\n]*")
 
 
 def failed_ci(workspace: Workspace, target: Target, options: LandingInput | None = None) -> Check | None:
-    """None if no job has failed. CI that cannot be read is a warning. `options` may name checks to ignore."""
+    """None if no job has failed, on its head or in a batch that it broke. CI that cannot be read is a warning.
+
+    `options` may name checks to ignore.
+    """
     if not target.pull:
         return None
     try:
-        ci = _read(workspace, target.work.head_sha, target.base)
+        own = failure_on(workspace, target.work.head_sha, target.base, options, "The pull request's CI failed")
+        return own or failure_in_a_batch(workspace, target, read_history(workspace.github, target.base.name))
     except GitHubError as error:
         workspace.context.warn(f"A failure of its CI would not be seen. {error.message} {error.suggestion}")
         return None
-    demands = demands_of(options or LandingInput(), workspace.config(target.base).land)
+
+
+def failure_in_a_batch(workspace: Workspace, target: Target, history: History) -> Check | None:
+    """With the landings that its own CI cannot be known to have seen."""
+    check = history.failure_of(target.work.head_sha)
+    if not check:
+        return None
+    commits = read_commits(workspace.scratch, [target.base.sha, f"^{target.work.head_sha}"], "--first-parent")
+    landed = [_name_of(commit) for commit in commits.values()]
+    message = check.message
+    if landed:
+        message += f" Its head lacks what has landed since, the latest first: {some_of(landed, _MOST_LANDINGS)}."
+    return check.model_copy(update={"message": message, "findings": [Finding(message=message)]})
+
+
+def _name_of(commit: Commit) -> str:
+    found = re.search(r"^Merge pull request (#\d+)|\((#\d+)\)$", commit.subject)
+    return (found[1] or found[2]) if found else commit.sha[:7]
+
+
+def failure_on(
+    workspace: Workspace, commit: str, base: Base, options: LandingInput | None, opening: str
+) -> Check | None:
+    """`opening` begins its message, before the jobs' names."""
+    ci = _read(workspace, commit, base)
+    demands = demands_of(options or LandingInput(), workspace.config(base).land)
     demands = demands.among(each.name for each in ci.checks)
     failed = [each for each in _failed(ci) if not demands.ignores(each.spellings)]
     if not failed:
         return None
     # Where one job of a matrix fails, GitHub cancels the others, whose logs then show nothing.
     failed = [each for each in failed if not each.was_cancelled] or failed
-    on_base = failing_on_base(workspace, target.base)
+    on_base = failing_on_base(workspace, base)
     its_own = [each for each in failed if each.name not in on_base]
     shown = its_own or failed
     names = one_line(some_of(dict.fromkeys(shorten(each.name, 200) for each in shown), 10))
-    message = f"The pull request's CI failed in: {names}."
+    message = f"{opening} in: {names}."
     if not its_own:
         message += " The base was already failing."
     check = Check(
@@ -69,6 +101,12 @@ def failing_on_base(workspace: Workspace, base: Base) -> set[str]:
             return set()
 
     return workspace.github.once(("failing", base.sha), read)
+
+
+def outcomes_on(workspace: Workspace, commit: str, base: Base) -> dict[str, CiOutcome]:
+    """By the check's name. Where two checks have one name, a failure stands."""
+    checks = sorted(_read(workspace, commit, base).checks, key=lambda check: check.outcome == "failed")
+    return {check.name: check.outcome for check in checks if not check.was_cancelled}
 
 
 def failed_checks(workspace: Workspace, commit: str, base: Base) -> list[CiResult]:

@@ -97,6 +97,10 @@ class Prover:
         if not self._blame(step, verdict_of(checks)):
             change.state = replace(change.state, validation=verdict_of(checks))
 
+    def blames_for_content(self, step: Step) -> bool:
+        """Whether it fails a check that only reads files, and so has been set aside."""
+        return self._blame_for_content(step, self._check_content(step, with_names=False))
+
     def find_fix(self, tries: Iterable[list[Step]]) -> list[Step]:
         """For a base that fails: the first of these small batches that passes. Halving cannot find it."""
         for steps in filter(None, tries):

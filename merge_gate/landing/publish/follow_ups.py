@@ -1,11 +1,13 @@
 """What is left to do once work is on the base. Each step is safe to repeat."""
 
+from merge_gate.landing.gather.stacks import is_from_a_base
 from merge_gate.landing.publish.records import LandingRecord, OpenRecord, RecordState
 from merge_gate.model.config import is_long_lived
 from merge_gate.model.errors import GateError
 from merge_gate.model.facts import Base
 from merge_gate.model.github import Pull
 from merge_gate.repository.bases import is_on_base, present_tip
+from merge_gate.repository.target import Target
 from merge_gate.repository.workspace import Workspace
 
 
@@ -18,7 +20,7 @@ def published_commit(workspace: Workspace, landing: LandingRecord) -> str | None
     """Asks the remote for the commit by which this landing's work is on the base, if it is."""
     if landing.merged_sha:
         return landing.merged_sha
-    if landing.pull_request_number:
+    if landing.pull_request_number and not landing.candidate_sha:  # GitHub was to make the commit
         pull = workspace.github.pull(landing.pull_request_number)
         return pull.merged_sha if pull.head_sha == landing.head_sha else None
     commit, base, start = landing.candidate_sha, landing.base, landing.base_sha
@@ -47,6 +49,23 @@ def finish(workspace: Workspace, record: OpenRecord, merged_sha: str) -> list[st
     return actions
 
 
+def retarget_children(workspace: Workspace, landed: Target) -> list[str]:
+    """For a pull request that GitHub will not show as merged, so that nothing else would move those stacked on it."""
+    assert landed.pull
+    branch, base = landed.own_branch, landed.base.name
+    if not branch or is_from_a_base(workspace, landed.pull):
+        return []
+    children = [pull for pull in workspace.github.open_pulls(base=branch) if not pull.is_in_native_stack]
+    return _retarget(workspace, children, base)
+
+
+def _retarget(workspace: Workspace, children: list[Pull], base: str) -> list[str]:
+    for child in children:
+        workspace.context.stop_if_cancelled()
+        workspace.github.retarget(child.number, base)
+    return [f"Retargeted PR #{child.number} to {base}." for child in children]
+
+
 def _clear_label(workspace: Workspace, landing: LandingRecord) -> list[str]:
     number, label = landing.pull_request_number, landing.label
     if not (number and label and label.lower() in workspace.github.pull_as_last_seen(number).labels):
@@ -69,11 +88,7 @@ def _delete_branch(workspace: Workspace, landing: LandingRecord) -> list[str]:
     pulls = _other_pulls_using(workspace, landing, branch)
     if reason := _why_still_needed(pulls, branch, landing.base):
         return [f"Kept the branch {branch}: {reason}."]
-    actions = []
-    for child in pulls:  # GitHub would close them with their base
-        workspace.context.stop_if_cancelled()
-        workspace.github.retarget(child.number, landing.base)
-        actions.append(f"Retargeted PR #{child.number} to {landing.base}.")
+    actions = _retarget(workspace, pulls, landing.base)  # GitHub would close them with their base
     workspace.context.stop_if_cancelled()
     remote.delete_branch(branch, tip)
     return [*actions, f"Deleted the branch {branch} at {tip}."]

@@ -1,0 +1,89 @@
+"""The commits of a batch: one for each member, which says all that a later run needs in order to build it again."""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from merge_gate.adapters.git.authoring import Person, read_authored
+from merge_gate.landing.assemble.batch import Step
+from merge_gate.landing.assemble.commits import squash_message, without_ci_markers
+from merge_gate.landing.batches.batch import Member, member_trailer
+from merge_gate.model.facts import Base
+from merge_gate.model.github import Method
+from merge_gate.model.record import with_record
+from merge_gate.model.text import one_line
+from merge_gate.repository.workspace import Workspace
+
+# GitHub reads no keyword in these.
+_NOT_PROSE = re.compile(r"(?s)<!--.*?(-->|\Z)|```.*?(```|\Z)|~~~.*?(~~~|\Z)|`[^`\n]*`")
+_CLOSING = re.compile(
+    r"(?i)\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?):?[ \t]+"
+    r"((?:[\w.-]+/[\w.-]+)?#\d+|GH-\d+|https?://[\w.:-]+/[\w.-]+/[\w.-]+/issues/\d+)\b"
+)
+
+
+class _Wanted(NamedTuple):
+    # After the commit before it.
+    more_parents: list[str]
+    message: str
+    author: Person | None = None
+
+
+def write_commits(workspace: Workspace, base: Base, steps: Sequence[Step], method: Method) -> str:
+    """Gives the last one."""
+    tip = base.sha
+    for step in steps:
+        wanted = _wanted(workspace, base, step, method)
+        tip = workspace.committer.commit(step.tree, [tip, *wanted.more_parents], wanted.message, author=wanted.author)
+    return tip
+
+
+def is_as_written(workspace: Workspace, base: Base, step: Step, method: Method, member: Member) -> bool:
+    """Whether the batch's commit is the one that this step gives."""
+    wanted, commit = _wanted(workspace, base, step, method), member.commit
+    if wanted.author and wanted.author.name and wanted.author.key != commit.author.key:
+        return False
+    has_the_message = commit.message.strip() == wanted.message.strip()
+    return has_the_message and member.tree == step.tree and commit.parents[1:] == wanted.more_parents
+
+
+def first_members_on(workspace: Workspace, base: Base, members: Sequence[Member], *, is_a_repeat: bool) -> str:
+    """The last one's commit, or a copy: for a tip that only has the same files, or to make CI start afresh."""
+    committer, tip = workspace.committer, base.sha
+    if not members:
+        message = f"Test {base.name} alone{', again' if is_a_repeat else ''}"
+        return committer.commit(workspace.scratch.tree_of(tip), [tip], message)
+    for member in members:
+        commit = member.commit
+        seconds, zone = commit.date.split()
+        must_differ = is_a_repeat and member is members[-1]
+        if commit.parents[0] == tip and not must_differ:
+            tip = commit.sha
+            continue
+        parents, date = [tip, *commit.parents[1:]], f"{int(seconds) + must_differ} {zone}"
+        tip = committer.commit(member.tree, parents, commit.message, author=commit.author, date=date)
+    return tip
+
+
+def closing_keywords(description: str) -> list[str]:
+    return [f"Closes {issue}" for issue in dict.fromkeys(_CLOSING.findall(_NOT_PROSE.sub(" ", description)))]
+
+
+def _wanted(workspace: Workspace, base: Base, step: Step, method: Method) -> _Wanted:
+    change, pull = step.change, step.change.pull
+    assert pull
+    trailers = f"{step.trailer}\n{member_trailer(pull.number, change.head)}"
+    title = one_line(pull.title)
+    if method == "merge":
+        message = f"Merge pull request #{pull.number} from {pull.head_ref}\n\n{without_ci_markers(title)}"
+        return _Wanted([change.head], f"{message.strip()}\n\n{_record(step)}{trailers}")
+    commits = read_authored(workspace.scratch, [change.head, *(f"^{sha}" for sha in (base.sha, *step.below))])
+    # GitHub acts on a description's keywords only when it shows that pull request as merged.
+    closes = closing_keywords(pull.body)
+    squash = squash_message(commits, f"Squash {pull.head_ref}", title, trailers, step.record, closes)
+    return _Wanted([], squash.numbered(pull.number), squash.author)
+
+
+def _record(step: Step) -> str:
+    record = with_record("", step.record)
+    return f"{record}\n\n" if record else ""

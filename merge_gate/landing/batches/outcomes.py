@@ -1,0 +1,90 @@
+"""What came of each batch. Its pull request's description says that, to a person and to the next run."""
+
+import json
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Literal
+
+from pydantic import AwareDatetime, ValidationError
+
+from merge_gate.landing.batches.batch import BatchState, whole_branch
+from merge_gate.model.github import Pull
+from merge_gate.model.json_model import Model
+from merge_gate.model.validation import Check
+from merge_gate.render.document import Block, CodeBlock, Paragraph
+from merge_gate.render.markdown import to_markdown
+
+if TYPE_CHECKING:
+    from merge_gate.adapters.github.client import GitHubClient
+
+# One page of a listing.
+REMEMBERED_BATCHES = 100
+_STORED = re.compile(r"(?m)^<!-- merge-gate-batch (\{.*\}) -->")
+_OPENING = "merge-gate opened this to have CI test these pull requests together. Do not push to it, or merge it."
+
+
+class Outcome(Model):
+    version: Literal[1] = 1
+    state: BatchState = "testing"
+    # The pull requests' numbers.
+    members: Sequence[int] = ()
+    # For a person.
+    why: str = ""
+    # When its failed jobs were started again.
+    repeated_at: AwareDatetime | None = None
+    # The last own commit of each member that is to land by itself.
+    alone: Sequence[str] = ()
+    # The head whose failure has still to repeat, and the one whose failure has.
+    suspect: str | None = None
+    culprit: str | None = None
+    # The tip that fails by itself, and the heads that were tested on it.
+    failing_base: str | None = None
+    held: Sequence[str] = ()
+    # The culprit's or the base's, with the job's log.
+    failure: Check | None = None
+
+    def as_description(self) -> str:
+        """The reason may quote a check or a remote, whose words must neither mention anyone nor close an issue."""
+        listed = "".join(f"- #{number}\n" for number in self.members) or "None: it tests the base alone.\n"
+        blocks: list[Block] = [Paragraph(f"State: {self.state}."), CodeBlock(self.why)] if self.why else []
+        stored = re.sub("[<>@#]", lambda sign: f"\\u{ord(sign[0]):04x}", json.dumps(self.to_json()))
+        return f"<!-- merge-gate-batch {stored} -->\n{_OPENING}\n\n{listed}\n{to_markdown(blocks, 5000, '')}"
+
+
+def read_outcome(pull: Pull) -> Outcome | None:
+    found = _STORED.match(pull.body)
+    if not found or pull.is_fork:
+        return None
+    try:
+        return Outcome.model_validate_json(found[1])
+    except ValidationError:
+        return None
+
+
+@dataclass
+class History:
+    """Of one base's finished batches, by the pull request's number."""
+
+    outcomes: dict[int, Outcome]
+
+    def lands_alone(self, last_own_commit: str) -> bool:
+        return any(last_own_commit in each.alone for each in self.outcomes.values())
+
+    def failure_of(self, head: str) -> Check | None:
+        """If this head has broken a batch."""
+        return next((each.failure for each in self.outcomes.values() if each.culprit == head), None)
+
+    def that_suspects(self, head: str) -> int | None:
+        return next((number for number, each in self.outcomes.items() if each.suspect == head), None)
+
+    def on_failing_base(self, tip: str) -> list[Outcome]:
+        return [each for each in self.outcomes.values() if each.failing_base == tip and each.failure]
+
+
+def read_history(github: "GitHubClient", base: str) -> History:
+    """Every whole batch has had the same branch, so one call lists them."""
+    query = {"state": "closed", "head": whole_branch(base), "sort": "created", "direction": "desc"}
+    closed = github.list_pulls(f"list the finished batches of {base}", REMEMBERED_BATCHES, **query)
+    outcomes = {pull.number: read_outcome(pull) for pull in closed if pull.base == base}
+    return History({number: outcome for number, outcome in outcomes.items() if outcome})

@@ -1,0 +1,187 @@
+"""One round with `--batch-pr`: follows the open batches, and opens the next. What cannot join one lands by itself."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import cache
+
+from merge_gate.landing.assemble.batch import Step
+from merge_gate.landing.assess.survey import Survey, survey
+from merge_gate.landing.batches.batch import base_of, whole_branch
+from merge_gate.landing.batches.building import Builder
+from merge_gate.landing.batches.commits import write_commits
+from merge_gate.landing.batches.following import Follower
+from merge_gate.landing.batches.outcomes import read_history
+from merge_gate.landing.batches.publishing import BatchPublisher
+from merge_gate.landing.batches.pulls import BatchPulls
+from merge_gate.landing.batches.ways import Way, choose_way, one_at_a_time
+from merge_gate.landing.change import Change, Failed, Testing
+from merge_gate.landing.ci.failure import failure_in_a_batch
+from merge_gate.landing.prove.evidence import failures_in
+from merge_gate.landing.reasons import Cause, Need, Reason, not_its_turn
+from merge_gate.landing.rounds import Round
+from merge_gate.landing.run import BrokenBase, Run
+from merge_gate.model.facts import Base
+from merge_gate.model.github import WORKFLOW_BOT
+from merge_gate.model.record import read_record
+from merge_gate.model.validation import validation_of
+from merge_gate.repository.bases import branch_spellings, present_tip
+from merge_gate.repository.pushing import Moved, Refused
+
+
+def take_batch_rounds(run: Run, surveys: Sequence[Survey]) -> bool:
+    """Whether something has changed, so that all must be looked at again. Raises Moved."""
+    workspace = run.workspace
+    branches = workspace.require_remote("A batch").branches()
+    by_name = {surveyed.base.name: surveyed for surveyed in surveys}
+    # A batch may have outlived all of its members.
+    for name in sorted(filter(None, map(base_of, branches))):
+        is_ours = not workspace.inputs.base or name in branch_spellings(workspace.inputs.base, workspace.inputs.remote)
+        if is_ours and name not in by_name and (tip := present_tip(workspace, name)):
+            base = run.imagined_bases.get(name) or Base(name, tip, workspace.inputs.remote)
+            by_name[name] = survey(workspace, base, [])
+    has_changed = False
+    for surveyed in by_name.values():
+        has_changed |= BatchRound(run, surveyed).take(branches)
+    return has_changed
+
+
+class BatchRound:
+    def __init__(self, run: Run, surveyed: Survey) -> None:
+        self._run = run
+        self._survey = surveyed
+        self._base = surveyed.base
+        self._history = read_history(run.workspace.github, surveyed.base.name)
+        self._pulls = BatchPulls(run, surveyed.base, self._history)
+        self._builder = Builder(run, surveyed)
+        self._way = cache(self._choose_way)
+        self._follower = Follower(run, surveyed, self._pulls, self._builder, self._way)
+
+    @property
+    def _queued(self) -> list[Change]:
+        return [change for change in self._survey.changes if change.is_queued]
+
+    def take(self, branches: Mapping[str, str]) -> bool:
+        run, changes = self._run, self._survey.changes
+        BatchPublisher(run, self._base).finish_what_has_landed(changes)
+        self._keep_out()
+        if self._base.name in run.refused_batches:
+            run.remark(self._way().text)
+            return self._land_one_at_a_time(changes)
+        try:
+            if self._follower.follow(branches):
+                return True
+            self._keep_out()
+            self._mark_the_members()
+            if not self._follower.whole and self._go_on():
+                return True
+        except Refused as refusal:
+            run.refused_batches[self._base.name] = str(refusal)
+            raise Moved from None
+        self._builder.leave_waiting(self._queued)
+        # What is left to do is for those that have failed, and moves no base.
+        return self._take_a_round([change for change in changes if not isinstance(change.state, Testing)])
+
+    def _keep_out(self) -> None:
+        """Those for which another batch would fail in the same way."""
+        run, base = self._run, self._base
+        for outcome in self._history.on_failing_base(base.sha):
+            assert outcome.failure
+            validation = validation_of([outcome.failure])
+            text = f"The base, {base.name}, already fails at {base.sha[:7]}, so no change was blamed."
+            for change in self._queued:
+                if change.head in outcome.held and not _has_passed_on_the_tip(change):
+                    change.state = Failed([Reason(Need.ACT, Cause.BASE_FAILS, text)], validation=validation)
+                    run.broken_bases[base.name] = BrokenBase(base, validation, text)
+        for change in self._queued:
+            if failure := failure_in_a_batch(run.workspace, change.target, self._history):
+                validation = validation_of([failure])
+                change.has_failed_a_batch = True
+                change.state = Failed(failures_in(validation, allows_undone=True), validation=validation)
+
+    def _mark_the_members(self) -> None:
+        """The whole batch comes last, and so is the one that they name."""
+        for batch in self._follower.batches:
+            self._run.note_batch(batch, "testing")
+            for change, member in zip(self._follower.members_of(batch), batch.members, strict=True):
+                change.state = Testing([_in_a_batch(batch.name)], read_record(member.commit.message))
+
+    def _go_on(self) -> bool:
+        """With no whole batch open. Whether something has landed."""
+        may_move_the_base = not self._follower.batches
+        if not self._queued and not self._run.options.dry_run:
+            return False
+        way = self._way()
+        if self._run.options.dry_run or not way.is_open:
+            self._run.remark(way.text)
+        alone = [change for change in self._survey.changes if not way.is_open or self._lands_alone(change)]
+        if may_move_the_base and self._land_one_at_a_time(alone):
+            return True
+        if ahead := [change for change in alone if isinstance(change.state, Testing) and _was_updated(change)]:
+            for change in self._queued:
+                change.hold(not_its_turn(f"It waits for {ahead[0].id}, which lands by itself."))
+            return False
+        steps = self._builder.build([change for change in self._queued if change not in alone])
+        if may_move_the_base and len(steps) == 1 and _has_passed_on_the_tip(steps[0].change):
+            return self._take_a_round([steps[0].change])  # its own CI has tested just what a batch would hold
+        if steps:
+            self._open(steps)
+        return False
+
+    def _lands_alone(self, change: Change) -> bool:
+        from merge_gate.adapters.github.rules import base_rules
+
+        readiness, base = change.readiness, self._base
+        if readiness.unjudged_rule or self._history.lands_alone(change.last_own_commit):
+            return True
+        if any(change.head in outcome.held for outcome in self._history.on_failing_base(base.sha)):
+            return True  # its own CI shows that it repairs the base
+        # With no sign that the project has a CI, a batch would wait for nothing.
+        has_ci = readiness.green or readiness.stale or base_rules(self._run.workspace.github, base.name).requires_checks
+        return change.is_queued and not (has_ci or change.needs_resolving)
+
+    def _land_one_at_a_time(self, changes: Sequence[Change]) -> bool:
+        queued = [change for change in changes if change.is_queued]
+        # While one waits for its checks, the others only wait for that, and need not be read in full.
+        if not any(isinstance(change.state, Testing) and _was_updated(change) for change in changes):
+            self._builder.confirm(queued)
+        return self._take_a_round(changes)
+
+    def _take_a_round(self, changes: Sequence[Change]) -> bool:
+        if self._run.room == 0 or not any(change.is_queued or change.state.status == "blocked" for change in changes):
+            return False
+        return Round(self._run, replace(self._survey, changes=list(changes))).take()
+
+    def _open(self, steps: Sequence[Step]) -> None:
+        run = self._run
+        reason = not_its_turn("It would join the next batch.")
+        if not run.options.dry_run:
+            commit = write_commits(run.workspace, self._base, steps, self._builder.method)
+            reason = _in_a_batch(self._pulls.push(whole_branch(self._base.name), commit).name)
+            if run.workspace.github.login == WORKFLOW_BOT:
+                run.workspace.context.warn(
+                    "The batch was opened with the workflow's own token, which starts no workflow to test it. "
+                    "Give `github-token` an App's token."
+                )
+        for step in steps:
+            step.change.state = Testing([reason], step.record)
+
+    def _choose_way(self) -> Way:
+        from merge_gate.adapters.github.rules import allowed_methods, base_rules, rules_in_force
+
+        github, name = self._run.workspace.github, self._base.name
+        if refusal := self._run.refused_batches.get(name):
+            return one_at_a_time(f"no batch can be made. {refusal}")
+        rules, in_force = base_rules(github, name), rules_in_force(github, name)
+        return choose_way(name, rules, in_force, self._builder.method, allowed_methods(github))
+
+
+def _in_a_batch(name: str) -> Reason:
+    return Reason(Need.WAIT, Cause.IN_A_BATCH, f"It is in batch {name}, and lands once that has passed.", (name,))
+
+
+def _has_passed_on_the_tip(change: Change) -> bool:
+    return change.holds_base_tip and bool(change.readiness.green) and not change.needs_resolving
+
+
+def _was_updated(change: Change) -> bool:
+    return change.head != change.last_own_commit

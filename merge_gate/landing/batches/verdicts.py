@@ -1,0 +1,135 @@
+"""What the project's CI says of one batch. Only a check that really ran and passed is a pass."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from datetime import timedelta
+from enum import Enum, auto
+
+from merge_gate.landing.assess.policy import Demands, demands_of
+from merge_gate.landing.assess.pulls import fleet_ci
+from merge_gate.landing.assess.readiness import PullFacts, Readiness, judge_readiness
+from merge_gate.landing.batches.batch import Batch
+from merge_gate.landing.batches.pulls import outcome_of
+from merge_gate.landing.ci.jobs import workflow_jobs
+from merge_gate.landing.ci.results import own_run
+from merge_gate.landing.reasons import Cause, has_cause
+from merge_gate.landing.run import Run
+from merge_gate.model.clock import now
+from merge_gate.model.facts import Base
+from merge_gate.model.github import STATUS_CONTEXT, BaseRules, CiRuns, WorkflowRun
+from merge_gate.model.text import some_of
+
+# A filter on paths may start no workflow for the commit that tests the base alone, which changes no file.
+_MINUTES_TO_START = 10
+
+
+class Result(Enum):
+    PENDING = auto()
+    PASSED = auto()
+    FAILED = auto()
+    SKIPPED = auto()
+    TIMED_OUT = auto()
+
+
+@dataclass(frozen=True)
+class Verdict:
+    result: Result
+    why: str = ""
+    # After a failure: the checks, and their workflow runs if every one of them has such a run.
+    failed: Sequence[str] = ()
+    runs: Sequence[WorkflowRun] = ()
+
+    @property
+    def has_repeated(self) -> bool:
+        return bool(self.runs) and all((run.attempt or 1) > 1 for run in self.runs)
+
+
+def read_verdict(run: Run, base: Base, batch: Batch, members: Sequence[Readiness]) -> Verdict:
+    """The fleet's query is enough to see that a check is still running. Anything else is read in full."""
+    from merge_gate.adapters.github.ci import read_ci
+
+    assert batch.pull
+    workspace = run.workspace
+    minutes = workspace.config(base).land.check_timeout
+    repeated_at = outcome_of(batch).repeated_at
+    waited = now() - (repeated_at or batch.pull.created_at or now())
+    is_late = waited >= timedelta(minutes=minutes)
+    seen = fleet_ci(workspace).runs.get(batch.head, CiRuns())
+    if not is_late and has_cause(_readiness(run, base, batch, seen).reasons, Cause.CHECK_UNFINISHED):
+        return Verdict(Result.PENDING)
+    ci = read_ci(workspace.github, [batch.head], in_full=True).runs[batch.head]
+    verdict = judge_checks(_readiness(run, base, batch, ci), _required(run, base), members)
+    if verdict.result is Result.FAILED:
+        verdict = replace(verdict, runs=_runs_of(verdict.failed, ci))
+    if repeated_at and verdict.runs and not verdict.has_repeated:
+        verdict = Verdict(Result.PENDING, "Its failed jobs have not started again.")
+    if verdict.result is not Result.PENDING:
+        return verdict
+    if not (batch.members or ci.results or ci.workflows) and waited >= timedelta(minutes=_MINUTES_TO_START):
+        return Verdict(Result.SKIPPED, "No check started on the base alone.")
+    if is_late:
+        return Verdict(Result.TIMED_OUT, f"It had no result after {minutes:g} minutes. {verdict.why}")
+    return verdict
+
+
+def judge_checks(batch: Readiness, required: Sequence[str], members: Sequence[Readiness]) -> Verdict:
+    """A member's own checks show which ones test this project, and so must not be skipped or missing here."""
+    why = " ".join(reason.text for reason in batch.reasons)
+    if has_cause(batch.reasons, Cause.CHECK_TIMED_OUT):
+        return Verdict(Result.TIMED_OUT, why)
+    if has_cause(batch.reasons, Cause.CHECK_UNFINISHED):
+        return Verdict(Result.PENDING, why)
+    if batch.failed:
+        return Verdict(Result.FAILED, why, [name for name, _ in batch.failed])
+    if has_cause(batch.reasons, Cause.CHECK_SKIPPED, Cause.WORKFLOW_UNAPPROVED):
+        return Verdict(Result.SKIPPED, why)
+    tests = [set(member.green) for member in members if member.green]
+    if skipped := [name for name in batch.skipped if name in required or any(name in each for each in tests)]:
+        return Verdict(Result.SKIPPED, f"CI skipped these checks, which is no pass: {some_of(skipped, 10)}.")
+    if batch.reasons:
+        return Verdict(Result.PENDING, why)
+    if missing := sorted(set.intersection(*tests).difference(batch.passed) if tests else ()):
+        return Verdict(Result.PENDING, f"Checks that its members passed have not started: {some_of(missing, 10)}.")
+    if batch.green:
+        return Verdict(Result.PASSED)
+    if batch.skipped:
+        return Verdict(Result.SKIPPED, f"CI skipped these checks, and no test passed: {some_of(batch.skipped, 10)}.")
+    return Verdict(Result.PENDING, "No check that stands in for a test has started.")
+
+
+def _readiness(run: Run, base: Base, batch: Batch, ci: CiRuns) -> Readiness:
+    """By its checks alone. Reviews and labels belong to the members."""
+    from merge_gate.adapters.github.rules import base_rules
+
+    assert batch.pull
+    workspace = run.workspace
+    pull = replace(batch.pull, is_open=True, is_draft=False, labels=frozenset(), merge_state=None)
+    rules = BaseRules(required_checks=base_rules(workspace.github, base.name).required_checks)
+    jobs = workflow_jobs(workspace.scratch, [batch.head, base.sha]) if ci.results or ci.workflows else ()
+    facts = PullFacts(pull, rules, ci, holds_base_tip=True, jobs=jobs, own_run=own_run(workspace.context))
+    return judge_readiness(facts, _demands(run, base))
+
+
+def _demands(run: Run, base: Base) -> Demands:
+    """Nothing sets our own status on a batch before it lands."""
+    demands = demands_of(run.options, run.workspace.config(base).land)
+    return replace(demands, ignored=(*demands.ignored, STATUS_CONTEXT))
+
+
+def _required(run: Run, base: Base) -> list[str]:
+    from merge_gate.adapters.github.rules import base_rules
+
+    return [check.name for check in base_rules(run.workspace.github, base.name).required_checks]
+
+
+def _runs_of(failed: Sequence[str], ci: CiRuns) -> list[WorkflowRun]:
+    """Empty if one of the checks is not a workflow's, since we cannot start that one again."""
+    latest = {run.key: run for run in sorted(ci.workflows, key=lambda run: run.id)}.values()
+    runs = []
+    for name in failed:
+        of_jobs = {each.workflow for each in ci.results if each.name == name and each.outcome == "failed"}
+        found = [run for run in latest if run in of_jobs or (run.name == name and run.outcome == "failed")]
+        if not found:
+            return []
+        runs += found
+    return list(dict.fromkeys(runs))
