@@ -52,3 +52,14 @@ def test_an_old_commit_that_was_pushed_just_now_has_not_timed_out(day, github, c
     assert statuses(day.land()) == {"#1": "waiting"}
     clock.advance(hours=3)
     assert statuses(day.land()) == {"#1": "blocked"}
+
+
+def test_a_scan_plans_without_one_that_timed_out_and_does_not_take_a_new_push_for_that(cli, day, github, clock):
+    day.project.land({".merge-gate.toml": '[land]\nrequire-checks = "test"\n'})
+    day.open(plain("a"), plain("b"))
+    github.add_check(1, "test", status="queued")
+    clock.advance(hours=3)
+    day.project.push("agent/2", plain("c"))
+    report = cli("scan")
+    assert report["plans"][0]["land"] == ["#2"]
+    assert [each["waitsFor"] for each in report["changes"]] == ["test to finish", "test to start"]

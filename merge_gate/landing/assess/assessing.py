@@ -56,7 +56,13 @@ def assess(
 
 def keeping_it_out(change: Change) -> list[Reason]:
     """The reasons that neither time nor a new base clears."""
-    causes = (Cause.CHECK_FAILED, Cause.CHANGES_REQUESTED, Cause.APPROVAL_OUTDATED, Cause.REVERTED)
+    causes = (
+        Cause.CHECK_FAILED,
+        Cause.CHECK_TIMED_OUT,
+        Cause.CHANGES_REQUESTED,
+        Cause.APPROVAL_OUTDATED,
+        Cause.REVERTED,
+    )
     return [reason for reason in change.state.reasons if reason.need is Need.SKIP or reason.cause in causes]
 
 

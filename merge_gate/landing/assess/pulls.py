@@ -68,6 +68,8 @@ def readiness_at_a_glance(
     facts = PullFacts(
         pull, ci=replace(ci, results=results), reviews=reviews, jobs=jobs, own_run=own_run(workspace.context)
     )
+    # Its head was pushed no later than its last change.
+    facts = replace(facts, pushed_at=pull.updated_at, needs_resolving=change.needs_resolving)
     return judge_readiness(facts, _demands(workspace, LandingInput(), change))
 
 
