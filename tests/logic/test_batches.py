@@ -251,6 +251,16 @@ def test_protection_that_cannot_be_read_gets_no_push(day, github):
     assert day.origin.sha("main^2") == day.batches[0].head_sha
 
 
+def test_one_whose_rule_we_cannot_judge_keeps_its_turn_among_batches(day, github):
+    github.rules.clear()
+    github.protection["main"] = {"required_status_checks": {"contexts": ["test"], "strict": True}}
+    day.ready(plain("a"), open_threads=1)
+    day.ready(plain("b"), plain("c"))
+    day.push_to_main({"news": "x"})
+    assert "administration: read" in day.land()["message"]
+    assert (day.land()["batches"], day.finish(), day.modules) == ([], 2, "abc")
+
+
 def test_after_a_batch_that_could_not_land_no_other_is_built_for_its_members(day, github):
     only_squash(github)
     day.ready(plain("a"), plain("b"), plain("c"))

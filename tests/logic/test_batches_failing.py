@@ -3,7 +3,7 @@
 import pytest
 
 from tests.support.batches import WHOLE, BatchDay
-from tests.support.days import AGENT, CONFIG, LoggedAgent, bad, change, disputed, listed, plain, statuses
+from tests.support.days import AGENT, CONFIG, LoggedAgent, bad, change, disputed, listed, locked, plain, statuses
 from tests.support.github import FORBIDDEN
 
 
@@ -159,6 +159,6 @@ def test_what_a_batch_calls_an_agents_work_is_judged_again(day, files):
 
 def test_a_generator_that_never_writes_the_same_does_not_keep_batches_coming(day):
     day.push_to_main({".merge-gate.toml": CONFIG.replace("> deps.lock", "> deps.lock; date +%N >> deps.lock")})
-    day.ready(*({f"deps/{name}x": "1\n", "deps.lock": f"{name}\n"} | plain(name) for name in "ab"))
+    day.ready(locked("a"), locked("b"))
     day.finish()
     assert (day.modules, day.leftovers) == ("ab", [])

@@ -44,6 +44,10 @@ class Outcome(Model):
     # The culprit's or the base's, with the job's log.
     failure: Check | None = None
 
+    def updated_by(self, news: "Outcome") -> "Outcome":
+        """By the fields that were given for it."""
+        return self.model_copy(update={name: getattr(news, name) for name in news.model_fields_set})
+
     def as_description(self) -> str:
         """The reason may quote a check or a remote, whose words must neither mention anyone nor close an issue."""
         listed = "".join(f"- #{number}\n" for number in self.members) or "None: it tests the base alone.\n"

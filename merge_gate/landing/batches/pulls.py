@@ -72,18 +72,18 @@ class BatchPulls:
             raise Moved
         return any(each.head_sha == batch.head for each in pulls)
 
-    def note(self, batch: Batch, **facts: object) -> None:
+    def note(self, batch: Batch, news: Outcome) -> None:
         assert batch.pull
-        self._describe(batch.pull.number, outcome_of(batch).model_copy(update=facts))
+        self._describe(batch.pull.number, outcome_of(batch).updated_by(news))
 
-    def amend(self, number: int, **facts: object) -> None:
+    def amend(self, number: int, news: Outcome) -> None:
         """Adds to what a finished batch says."""
-        self.history.outcomes[number] = self.history.outcomes[number].model_copy(update=facts)
+        self.history.outcomes[number] = self.history.outcomes[number].updated_by(news)
         self._describe(number, self.history.outcomes[number])
 
-    def close(self, batch: Batch, **facts: object) -> None:
+    def close(self, batch: Batch, news: Outcome) -> None:
         """The outcome is written first, so that a run that is stopped loses nothing. Raises Moved or Refused."""
-        outcome = outcome_of(batch).model_copy(update=facts)
+        outcome = outcome_of(batch).updated_by(news)
         if outcome.state != "landed" and not self.run.options.dry_run:
             # This run may know less than another that has just built or finished the batch.
             self._require_the_same_base()

@@ -9,7 +9,8 @@ from merge_gate.landing.assess.survey import Survey, survey
 from merge_gate.landing.batches.batch import base_of, whole_branch
 from merge_gate.landing.batches.building import Builder
 from merge_gate.landing.batches.commits import write_commits
-from merge_gate.landing.batches.following import Follower
+from merge_gate.landing.batches.following import follow
+from merge_gate.landing.batches.open_batches import OpenBatches
 from merge_gate.landing.batches.outcomes import read_history
 from merge_gate.landing.batches.publishing import BatchPublisher
 from merge_gate.landing.batches.pulls import BatchPulls
@@ -17,7 +18,7 @@ from merge_gate.landing.batches.ways import Way, choose_way, one_at_a_time
 from merge_gate.landing.change import Change, Failed, Testing
 from merge_gate.landing.ci.failure import failure_in_a_batch
 from merge_gate.landing.prove.evidence import failures_in
-from merge_gate.landing.reasons import Cause, Need, Reason, not_its_turn
+from merge_gate.landing.reasons import Cause, Need, Reason, has_cause, not_its_turn
 from merge_gate.landing.rounds import Round
 from merge_gate.landing.run import BrokenBase, Run
 from merge_gate.model.facts import Base
@@ -54,7 +55,7 @@ class BatchRound:
         self._pulls = BatchPulls(run, surveyed.base, self._history)
         self._builder = Builder(run, surveyed)
         self._way = cache(self._choose_way)
-        self._follower = Follower(run, surveyed, self._pulls, self._builder, self._way)
+        self._batches = OpenBatches(run, surveyed, self._pulls, self._builder)
 
     @property
     def _queued(self) -> list[Change]:
@@ -68,11 +69,12 @@ class BatchRound:
             run.remark(self._way().text)
             return self._land_one_at_a_time(changes)
         try:
-            if self._follower.follow(branches):
+            self._batches.read(branches)
+            if follow(self._batches, self._way):
                 return True
             self._keep_out()
             self._mark_the_members()
-            if not self._follower.whole and self._go_on():
+            if not self._batches.whole and self._go_on():
                 return True
         except Refused as refusal:
             run.refused_batches[self._base.name] = str(refusal)
@@ -100,23 +102,23 @@ class BatchRound:
 
     def _mark_the_members(self) -> None:
         """The whole batch comes last, and so is the one that they name."""
-        for batch in self._follower.batches:
+        for batch in self._batches.all:
             self._run.note_batch(batch, "testing")
-            for change, member in zip(self._follower.members_of(batch), batch.members, strict=True):
+            for change, member in zip(self._batches.members_of(batch), batch.members, strict=True):
                 change.state = Testing([_in_a_batch(batch.name)], read_record(member.commit.message))
 
     def _go_on(self) -> bool:
         """With no whole batch open. Whether something has landed."""
-        may_move_the_base = not self._follower.batches
+        may_move_the_base = not self._batches.all
         if not self._queued and not self._run.options.dry_run:
             return False
         way = self._way()
         if self._run.options.dry_run or not way.is_open:
             self._run.remark(way.text)
-        alone = [change for change in self._survey.changes if not way.is_open or self._lands_alone(change)]
+        alone = self._those_that_land_alone() if way.is_open else self._survey.changes
         if may_move_the_base and self._land_one_at_a_time(alone):
             return True
-        if ahead := [change for change in alone if isinstance(change.state, Testing) and _was_updated(change)]:
+        if ahead := list(filter(_has_the_turn, alone)):
             for change in self._queued:
                 change.hold(not_its_turn(f"It waits for {ahead[0].id}, which lands by itself."))
             return False
@@ -126,6 +128,17 @@ class BatchRound:
         if steps:
             self._open(steps)
         return False
+
+    def _those_that_land_alone(self) -> list[Change]:
+        changes = self._survey.changes
+        if any(not change.needs_resolving for change in self._queued):
+            # A glance does not show a rule that we cannot judge, and a batch would cost such a change its turn.
+            self._builder.confirm(list(filter(_has_the_turn, changes)))
+        alone = list(filter(self._lands_alone, changes))
+        for change in alone:
+            if rule := change.readiness.unjudged_rule:
+                self._run.remark(f"Some pull requests join no batch. {rule}")
+        return alone
 
     def _lands_alone(self, change: Change) -> bool:
         from merge_gate.adapters.github.rules import base_rules
@@ -142,7 +155,7 @@ class BatchRound:
     def _land_one_at_a_time(self, changes: Sequence[Change]) -> bool:
         queued = [change for change in changes if change.is_queued]
         # While one waits for its checks, the others only wait for that, and need not be read in full.
-        if not any(isinstance(change.state, Testing) and _was_updated(change) for change in changes):
+        if not any(map(_has_the_turn, changes)):
             self._builder.confirm(queued)
         return self._take_a_round(changes)
 
@@ -183,5 +196,7 @@ def _has_passed_on_the_tip(change: Change) -> bool:
     return change.holds_base_tip and bool(change.readiness.green) and not change.needs_resolving
 
 
-def _was_updated(change: Change) -> bool:
-    return change.head != change.last_own_commit
+def _has_the_turn(change: Change) -> bool:
+    """It was brought up to date, and waits for its checks."""
+    is_a_member = has_cause(change.state.reasons, Cause.IN_A_BATCH)
+    return isinstance(change.state, Testing) and change.head != change.last_own_commit and not is_a_member

@@ -1,0 +1,109 @@
+"""The open batches of one base: which of them still stand, and how they end."""
+
+from collections.abc import Mapping, Sequence
+
+from merge_gate.landing.assemble.batch import Step
+from merge_gate.landing.assess.survey import Survey
+from merge_gate.landing.batches.batch import Batch
+from merge_gate.landing.batches.building import Builder, Differs, work_of
+from merge_gate.landing.batches.outcomes import Outcome
+from merge_gate.landing.batches.pulls import BatchPulls
+from merge_gate.landing.change import Change
+from merge_gate.landing.reasons import Cause
+from merge_gate.landing.run import Run
+
+# A member's own checks may start again, as for a new label. Those that never started are not needed.
+_OF_ITS_OWN_CHECKS = {Cause.CHECK_UNFINISHED, Cause.CHECK_MISSING}
+
+
+class OpenBatches:
+    """They are a whole batch with its parts, and perhaps that of a suspect, whose failure has still to repeat."""
+
+    def __init__(self, run: Run, surveyed: Survey, pulls: BatchPulls, builder: Builder) -> None:
+        self.run = run
+        self.base = surveyed.base
+        self.base_tree = run.workspace.scratch.tree_of(surveyed.base.sha)
+        self.pulls = pulls
+        # The whole one comes last.
+        self.all: list[Batch] = []
+        self._changes = {change.work.pull_number: change for change in surveyed.changes}
+        self._builder = builder
+
+    @property
+    def whole(self) -> Batch | None:
+        return next((batch for batch in self.all if batch.is_whole), None)
+
+    def members_of(self, batch: Batch) -> list[Change]:
+        return [self._changes[member.number] for member in batch.members]
+
+    def is_part_of_the_whole(self, batch: Batch) -> bool:
+        """True of the whole one too."""
+        whole = self.whole
+        return bool(whole and batch.tree in (self.base_tree, *(member.tree for member in whole.members)))
+
+    def read(self, branches: Mapping[str, str]) -> None:
+        """Ends those that no longer stand, and finishes what a stopped run left. Raises Moved or Refused."""
+        self.all = self.pulls.read(branches)
+        for batch in self.all:
+            self.run.work_in_batches |= {each.head: work for each in batch.members if (work := work_of(each))}
+        for batch in self.all[::-1]:  # the parts go with the whole one
+            if batch.has_landed:
+                self.close(batch, Outcome(state="landed"))
+            elif why := self.why_out_of_date(batch):
+                self.close(batch, Outcome(state="dropped", why=why))
+            elif batch.pull:
+                continue
+            elif self.pulls.was_closed(batch) or self.run.options.dry_run:
+                self.close(batch, Outcome(state="dropped"))
+            else:
+                self.all[self.all.index(batch)] = self.pulls.open(batch)
+
+    def why_out_of_date(self, batch: Batch) -> str | None:
+        base, scratch = self.base, self.run.workspace.scratch
+        is_ours = batch.start and (batch.members or not batch.is_whole)
+        if not is_ours or (batch.pull and batch.pull.base != base.name):
+            return f"It was changed by someone else. Its branch was at {batch.head}."
+        if scratch.tree_of(batch.start) != self.base_tree or not scratch.is_ancestor(batch.start, base.sha):
+            return f"{base.name} has moved."
+        for member in batch.members:
+            change = self._changes.get(member.number)
+            if not change or change.head != member.head:
+                return f"#{member.number} has changed, or is no longer to land."
+            reasons = () if change.is_queued else change.state.reasons
+            texts = [reason.text for reason in reasons if reason.cause not in _OF_ITS_OWN_CHECKS]
+            if why := " ".join(texts) or change.readiness.unjudged_rule:
+                return f"#{member.number} is no longer ready. {why}"
+        is_of_a_suspect = len(batch.members) == 1 and self.pulls.history.that_suspects(batch.members[0].head)
+        if not (self.is_part_of_the_whole(batch) or is_of_a_suspect):
+            return "The batch that it was part of has ended."
+        return None
+
+    def believe(self, batch: Batch) -> list[Step]:
+        """Builds it again. Empty if it may not be believed, and all have been dropped."""
+        try:
+            steps = self._builder.build_again(batch, self.members_of(batch))
+        except Differs as differs:
+            # A generator that writes the time would give the same trouble in every batch.
+            self.give_up([differs.change], f"{differs} That one lands by itself.")
+            return []
+        if self._builder.passes_here(steps):
+            return steps
+        self.close_all(Outcome(state="dropped", why="A member fails one of merge-gate's own checks."))
+        return []
+
+    def give_up(self, alone: Sequence[Change], why: str) -> None:
+        """These changes are then to land one at a time."""
+        self.run.remark(why)
+        commits = [change.last_own_commit for change in alone]
+        # Only what a whole batch says is found again.
+        if not self.whole and (number := self.pulls.history.that_suspects(alone[0].head)):
+            self.pulls.amend(number, Outcome(alone=commits, suspect=None))
+        self.close_all(Outcome(state="dropped", why=why, alone=commits))
+
+    def close_all(self, outcome: Outcome) -> None:
+        for batch in self.all[::-1]:
+            self.close(batch, outcome if batch.is_whole else Outcome(state=outcome.state, why=outcome.why))
+
+    def close(self, batch: Batch, outcome: Outcome) -> None:
+        self.pulls.close(batch, outcome)
+        self.all.remove(batch)

@@ -1,0 +1,151 @@
+"""Takes the next step in the search for what broke a batch: asks CI for more, or blames a member or the base."""
+
+from collections.abc import Mapping
+
+from merge_gate.adapters.github.errors import GitHubError
+from merge_gate.checks.testers import Answer, first_failing
+from merge_gate.landing.batches.batch import Batch, part_branch
+from merge_gate.landing.batches.commits import first_members_on
+from merge_gate.landing.batches.open_batches import OpenBatches
+from merge_gate.landing.batches.outcomes import Outcome
+from merge_gate.landing.batches.tester import CiTester
+from merge_gate.landing.batches.verdicts import Result, Verdict
+from merge_gate.landing.ci.failure import failure_on, outcomes_on
+from merge_gate.model.clock import now
+from merge_gate.model.validation import Check
+from merge_gate.repository.pushing import Moved, Refused
+
+
+class Searcher:
+    """`verdicts` are of the batch and its parts. None with a member has passed, since that would have landed."""
+
+    def __init__(self, batches: OpenBatches, batch: Batch, verdicts: Mapping[Batch, Verdict]) -> None:
+        self._batches = batches
+        self._batch = batch
+        self._verdicts = verdicts
+        self._run = batches.run
+        self._base = batches.base
+        self._tester = CiTester(verdicts)
+
+    def take_a_step(self) -> None:
+        """Raises Moved or Refused."""
+        for each, verdict in self._verdicts.items():
+            if verdict.result in (Result.SKIPPED, Result.TIMED_OUT):
+                self._give_up_on(each, verdict)
+                return
+        base_tree = self._batches.base_tree
+        trees = [member.tree for member in self._batch.members]
+        if self._batch.is_whole and not self._does_the_base_pass():
+            trees.insert(0, base_tree)
+        search = first_failing(self._tester, None, trees)
+        if search.answer is Answer.PENDING:
+            self._ask_ci()
+        elif trees[search.culprit or 0] == base_tree:
+            self._blame_the_base()
+        else:
+            self._blame_the_first_member()
+
+    def _does_the_base_pass(self) -> bool:
+        """The checks that the batch failed. The tester hears of the base's failures."""
+        tree = self._batches.base_tree
+        if self._batches.pulls.history.on_failing_base(self._base.sha):
+            self._tester.failed_elsewhere = [tree, tree]
+            return False
+        outcomes = outcomes_on(self._run.workspace, self._batch.start, self._base)
+        on_the_base = {outcomes.get(name) for name in self._verdicts[self._batch].failed}
+        if "failed" in on_the_base:
+            self._tester.failed_elsewhere = [tree]
+        return on_the_base == {"passed"}
+
+    def _ask_ci(self) -> None:
+        batch, tester = self._batch, self._tester
+        if self._run.options.dry_run:
+            self._run.remark(f"Batch {batch.name} has failed, and would be run again and split.")
+            return
+        for tree in tester.to_repeat:
+            failed = tester.batch_of(tree)
+            if not (failed and self._run_again(failed)):
+                self._open_part(tree, is_a_repeat=bool(failed))
+        for tree in tester.to_test:
+            self._open_part(tree, is_a_repeat=False)
+        first, *others = batch.members
+        if others and not tester.to_test and tester.to_repeat == [first.tree]:
+            self._let_the_others_go_on()
+
+    def _let_the_others_go_on(self) -> None:
+        """They need not wait for the suspect's failure to repeat."""
+        batches, suspect = self._batches, self._batch.members[0]
+        why = f"It fails from #{suspect.number} on. That one is run again, and the others go on without it."
+        batches.close(self._batch, Outcome(state="failed", suspect=suspect.head, why=why))
+        for each in [each for each in batches.all if each.tree != suspect.tree]:
+            batches.close(each, Outcome(state="failed" if each.members else "dropped", why=why))
+
+    def _run_again(self, batch: Batch) -> bool:
+        """False where GitHub cannot, as for an outside check. A copy of the batch then starts CI afresh."""
+        from merge_gate.adapters.github.landing import run_failed_jobs_again
+
+        runs = self._verdicts[batch].runs
+        if not runs:
+            return False
+        try:
+            for run in runs:
+                if (run.attempt or 1) == 1:
+                    run_failed_jobs_again(self._run.workspace.github, run.id)
+        except GitHubError as error:
+            if error.recoverable:
+                raise
+            return False
+        self._batches.pulls.note(batch, Outcome(repeated_at=now()))
+        return True
+
+    def _open_part(self, tree: str, *, is_a_repeat: bool) -> None:
+        batches, batch = self._batches, self._batch
+        trees = [batches.base_tree, *(member.tree for member in batch.members)]
+        members = batch.members[: trees.index(tree)]
+        commit = first_members_on(self._run.workspace, self._base, members, is_a_repeat=is_a_repeat)
+        try:
+            part = batches.pulls.push(part_branch(self._base.name, tree, is_a_repeat=is_a_repeat), commit)
+        except Refused as refusal:
+            batches.give_up(batches.members_of(batch), f"It failed, and could not be split. {refusal}")
+            raise Moved from None
+        batches.all.insert(0, part)
+
+    def _blame_the_first_member(self) -> None:
+        """Any member before the culprit has passed, and landed."""
+        batches, member = self._batches, self._batch.members[0]
+        failed = self._tester.batch_of(member.tree)
+        assert failed
+        if not batches.believe(failed):
+            return
+        failure = self._failure_of(failed, f"It broke batch {failed.name}, whose CI failed twice")
+        why = f"#{member.number} breaks it, and stays out until its head changes. {failure.message}"
+        outcome = Outcome(state="failed", culprit=member.head, suspect=None, failure=failure, why=why)
+        if self._batch.is_whole:
+            batches.close_all(outcome)
+            return
+        number = batches.pulls.history.that_suspects(member.head)
+        assert number
+        batches.pulls.amend(number, outcome)
+        for each in self._verdicts:
+            batches.close(each, Outcome(state="failed", why=why))
+
+    def _blame_the_base(self) -> None:
+        base = self._base
+        failed = self._tester.batch_of(self._batches.base_tree) or self._batch
+        failure = self._failure_of(failed, f"{base.name} fails CI by itself")
+        why = f"{base.name} fails by itself at {base.sha[:7]}, so no member is blamed."
+        held = [member.head for member in self._batch.members]
+        self._batches.close_all(Outcome(state="failed", failing_base=base.sha, held=held, failure=failure, why=why))
+
+    def _failure_of(self, batch: Batch, opening: str) -> Check:
+        failure = failure_on(self._run.workspace, batch.head, self._base, self._run.options, opening)
+        return failure or Check(name="test", status="failed", message=f"{opening}.", command="(in CI)")
+
+    def _give_up_on(self, unanswered: Batch, verdict: Verdict) -> None:
+        members = self._batches.members_of(self._batch)
+        if not unanswered.members:  # of the base alone; the first member's own CI will show whose fault it is
+            members = members[:1]
+        self._batches.give_up(members, f"Batch {unanswered.name} has no result. {verdict.why}")
+        if verdict.result is Result.TIMED_OUT and members[0].pull:
+            text = f"Its batch, {unanswered.name}, has timed out, and its members land one at a time. {verdict.why}"
+            self._run.stalled_batches.append((members[0].pull, text))
