@@ -1,18 +1,57 @@
-"""Which changes go to the agent for a failure, and how much of the agent's work a branch holds already."""
+"""Which changes that have failed get another try or go to the agent, and what a branch has had of either."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from merge_gate.adapters.git.log import Commit
 from merge_gate.landing.change import Change, Failed
+from merge_gate.landing.ci.failure import failing_on_base
 from merge_gate.landing.reasons import Cause, has_cause
 from merge_gate.landing.run import Run
+from merge_gate.model.github import STATUS_CONTEXT
 from merge_gate.model.record import read_record
 
 # The new head that a repair makes clears these.
 OF_THE_HEAD = {Cause.CHECK_FAILED, Cause.CHECK_UNFINISHED, Cause.CHECK_MISSING, Cause.BEHIND}
+# On our update of a head whose CI had failed, which it names.
+RETRY_TRAILER = "Merge-gate-retry:"
 
 
 def awaits_repair(run: Run, change: Change) -> bool:
+    """It has failed, and there is something to try. No call is made for the change itself."""
+    return awaits_retry(run, change) or awaits_agent(run, change)
+
+
+def awaits_retry(run: Run, change: Change) -> bool:
+    """Its CI has failed, and it has not had the one more try that each push of its author's gets, or is having it."""
+    reasons, readiness = change.state.reasons, change.readiness
+    if change.is_set_aside or not (change.has_failed_ci and has_cause(reasons, Cause.CHECK_FAILED)):
+        return False
+    if change.state.status == "skipped" or has_cause(reasons, Cause.CHECK_TIMED_OUT):
+        return False
+    if is_running_again(change):
+        return True
+    if all(name.lower() == STATUS_CONTEXT for name, _ in readiness.failed):
+        return False  # that is our own verdict
+    was_run_again = any((each.attempt or 1) > 1 for each in readiness.failed_runs)
+    was_updated = any(RETRY_TRAILER in commit.body for commit in _since_its_authors_push(change))
+    if was_run_again or was_updated or count_repairs(change):
+        return False
+    has_a_way = readiness.failed_runs or not change.holds_base_tip
+    # The try is kept for when the base has been mended.
+    return bool(has_a_way) and not fails_like_the_base(run, change)
+
+
+def is_running_again(change: Change) -> bool:
+    """A failed job still shows for a moment after its workflow has been started again."""
+    return any(each.outcome == "pending" and (each.attempt or 1) > 1 for each in change.readiness.failed_runs)
+
+
+def fails_like_the_base(run: Run, change: Change) -> bool:
+    names = [name for name, _ in change.readiness.failed]
+    return bool(names) and failing_on_base(run.workspace, change.target.base).issuperset(names)
+
+
+def awaits_agent(run: Run, change: Change) -> bool:
     """It has failed a check here or in its own CI, nothing else is in its way, and there is an agent."""
     if change.refusal or change.parents or change.head in run.done_with_the_agent:
         return False
@@ -24,16 +63,19 @@ def awaits_repair(run: Run, change: Change) -> bool:
 
 def count_repairs(change: Change) -> int:
     """Since its author last pushed. Git holds this, so no run goes on repairing what an earlier one repaired."""
-    repairs = 0
+    # On a base that allows only rebasing, each repair adds its record to the same commit.
+    paragraphs = [text for commit in _since_its_authors_push(change) for text in commit.body.split("\n\n")]
+    return sum(any(file.outside_hunks for file in read_record(text)) for text in paragraphs)
+
+
+def _since_its_authors_push(change: Change) -> Iterator[Commit]:
+    """The merges of the base on top of its last own commit, and that commit."""
     head = change.head
     while commit := change.commits.get(head):
-        # On a base that allows only rebasing, each repair adds its record to the same commit.
-        for paragraph in commit.body.split("\n\n"):
-            repairs += any(file.outside_hunks for file in read_record(paragraph))
+        yield commit
         if head == change.last_own_commit or not commit.parents:
             break
         head = commit.parents[0]
-    return repairs
 
 
 def resolving_commits(change: Change, landed: Iterable[str]) -> Sequence[Commit]:

@@ -15,13 +15,14 @@ from merge_gate.landing.assess.parents import all_parents
 from merge_gate.landing.assess.survey import Survey
 from merge_gate.landing.change import Change, Failed, Held, Landed, NeedsResolution, Queued, State, Testing
 from merge_gate.landing.ci.failure import failed_ci
-from merge_gate.landing.prove.evidence import failures_in
+from merge_gate.landing.prove.evidence import failures_in, has_failed_in_ci
 from merge_gate.landing.prove.proving import Proof, Prover
 from merge_gate.landing.prove.requirements import read_requirements
 from merge_gate.landing.publish.branches import hold_what_changes_the_hook, push_batch
 from merge_gate.landing.publish.pulls import PullPublisher
 from merge_gate.landing.reasons import Cause, Need, Reason, has_cause, not_its_turn
-from merge_gate.landing.repairs import awaits_repair, count_repairs
+from merge_gate.landing.repairs import awaits_agent, awaits_repair, awaits_retry, count_repairs, fails_like_the_base
+from merge_gate.landing.retries import Retrier, has_no_turn
 from merge_gate.landing.run import BrokenBase, Run
 from merge_gate.model.text import count, some_of
 from merge_gate.model.validation import Validation
@@ -45,6 +46,7 @@ class Round:
         self._assembler = Assembler(run, surveyed, method, self._needs, self._order)
         self._prover = Prover(workspace, run.options, base, self._tester, self._needs)
         self._publisher = PullPublisher(run, base, method, self._needs)
+        self._retrier = Retrier(run, self._assembler, self._publisher)
         # True once something has happened that the next round must see.
         self._is_over = False
 
@@ -66,7 +68,10 @@ class Round:
             if is_left and (agent := self._run.agent_for(self._base)):
                 self._resolve(change, AgentJob(agent, self._run.options.attempts))
         for change in self._changes:
-            if not self._is_over and awaits_repair(self._run, change):
+            if not self._is_over and awaits_retry(self._run, change):
+                self._retrier.retry(change)
+        for change in self._changes:
+            if not self._is_over and awaits_agent(self._run, change):
                 self._repair(change)
         return self._is_over
 
@@ -155,8 +160,12 @@ class Round:
 
     def _wait_for_its_turn(self, change: Change) -> State | None:
         """Of those whose new head needs checks, only the next gets one, since each landing makes the others stale."""
-        testing = [each.id for each in self._changes if isinstance(each.state, Testing)]
-        if not (testing and self._needs.new_head_needs_checks(change)):
+        if not self._needs.new_head_needs_checks(change):
+            return None
+        testing = [
+            each.id for each in self._changes if isinstance(each.state, Testing) and not has_no_turn(self._run, each)
+        ]
+        if not testing:
             return None
         text = f"It will be brought up to date after {some_of(testing, 1)}, which waits for its checks."
         return Held([not_its_turn(text)])
@@ -179,16 +188,19 @@ class Round:
     def _repair(self, change: Change) -> None:
         """What the agent tried is not kept, so a change that stays broken keeps its own failure."""
         run, failed = self._run, change.state
-        if not change.has_failed_ci and self._needs.state_without_evidence(change):
+        is_from_ci = has_failed_in_ci(change)
+        if not is_from_ci and self._needs.state_without_evidence(change):
             return  # no test would vouch for the repair
-        failure = failed_ci(run.workspace, change.target, run.options) if change.has_failed_ci else None
-        if change.has_failed_ci and (not failure or failure.base_fails):
+        if change.has_failed_ci and fails_like_the_base(run, change):
             return
         repairs = count_repairs(change)
         if repairs >= run.options.attempts:
             text = f"It still fails after {count(repairs, 'repair')} by an agent, so none is started until a new push."
             change.set_aside(replace(failed, reasons=[Reason(Need.ACT, Cause.REPAIRS_USED_UP, text), *failed.reasons]))
             run.done_with_the_agent.add(change.head)
+            return
+        failure = failed_ci(run.workspace, change.target, run.options) if is_from_ci else None
+        if is_from_ci and (not failure or failure.base_fails):
             return
         job = AgentJob(str(run.agent_for(self._base)), run.options.attempts - repairs, failure)
         if left := self._give_to_the_agent(change, job):

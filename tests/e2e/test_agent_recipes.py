@@ -121,6 +121,7 @@ def test_the_autopilot_wakes_the_same_workflow_for_a_failure(project, github, jo
     github.open_pull(7, labels=["automerge"])
     if tested_by == "its CI":
         github.fail_job(7, "test", "app.txt is at fault")
+        github.workflow_runs[head, 1]["run_attempt"] = 2  # it has had its one more try
     else:
         project.land(
             {".merge-gate.toml": '[validate]\ntest = "! grep -q broken app.txt || ! echo app.txt is at fault"\n'}

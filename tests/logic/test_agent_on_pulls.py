@@ -58,7 +58,7 @@ def test_the_record_outlasts_later_verdicts_and_the_landing(project, github, aut
     opt_in(github)
     autopilot()
     assert resolve(KEEP_BOTH)["status"] == "resolved"
-    github.add_check(7, "test", "failure")
+    github.fail_twice(7, "test")
     autopilot()
     (comment,) = github.bodies(7)
     assert embedded_report(comment)["failedChecks"] == ["test"]
@@ -243,6 +243,8 @@ def test_no_agent_is_woken_while_the_base_fails_the_same_check(project, github, 
     assert "main fails in the same way" in calls_for("@ada", github)[0]
     assert woken(github) == []
     project.land({"c": "2\n"})
+    assert autopilot()["#7"]["status"] == "waiting"
+    github.add_check(7, "test", "failure")
     autopilot()
     assert woken(github) == [7]
     assert "No agent is woken" not in github.bodies(7)[0]

@@ -258,7 +258,7 @@ def test_an_approval_covers_only_work_inside_the_hunks_that_drops_nothing(pulls,
 
 def test_a_repair_of_failed_ci_waits_for_checks_that_have_yet_to_start(pulls, github):
     pulls.open(plain("a"))
-    github.add_check(1, "lint", "failure")
+    github.fail_twice(1, "lint")
     pulls.land("--agent", "echo x > fix.txt")
     assert change(pulls.land(), "#1")["waitsFor"] == "lint to start"
     github.add_check(1, "lint", "success")
@@ -267,7 +267,7 @@ def test_a_repair_of_failed_ci_waits_for_checks_that_have_yet_to_start(pulls, gi
 
 def test_the_report_shows_the_agents_edits_that_were_pushed_and_wait(pulls, project, github):
     pulls.open(plain("a"))
-    github.add_check(1, "lint", "failure")
+    github.fail_twice(1, "lint")
     clone = project.clone()
     report = pulls.land("--agent", "echo mended > fix.txt")
     assert "+mended" in shell(clone, report["showCommand"]).stdout.decode()
@@ -278,7 +278,7 @@ def test_a_pull_request_whose_ci_fails_is_repaired_but_not_for_ever(pulls, githu
     pulls.open(plain("a"))
     agent = LoggedAgent(pulls.test.log.parent, 'grep -q "CI failed" "$MERGE_GATE_TASK_FILE" && echo x > fix-$RUN.txt')
     for _ in range(2):
-        github.add_check(1, "test", "failure")
+        github.fail_twice(1, "test")
         assert statuses(pulls.land(*agent.flags, "--attempts", 2)) == {"#1": "waiting"}
     github.add_check(1, "test", "failure")
     report = pulls.land(*agent.flags, "--attempts", 2)

@@ -41,7 +41,7 @@ def test_each_state_of_a_pull_request(day, github):
     day.project.push("on-a-draft", plain("j"), start="agent/1")
     github.open_pull(10, "on-a-draft", labels=["ship"])
     github.add_check(4, "test", None, "in_progress")
-    github.add_check(5, "test", "failure")
+    github.fail_twice(5, "test")
     report = day.land()
     expected = ["skipped"] * 3 + ["waiting", "blocked", "blocked", "skipped", "landed", "waiting", "waiting"]
     assert [statuses(report)[f"#{number}"] for number in github.pulls] == expected
@@ -78,7 +78,7 @@ def test_one_that_is_behind_is_brought_up_to_date_when_it_is_next(day, github, i
     assert day.writes_of()[1] == ["agent/2", "main"]
     report, moved = day.writes_of()
     assert (statuses(report), moved) == ({"#2": "waiting", "#3": "waiting"}, [])
-    github.add_check(2, "test", "failure")
+    github.fail_twice(2, "test")
     report, moved = day.writes_of()
     assert (statuses(report), moved) == ({"#2": "blocked", "#3": "waiting"}, ["agent/3"])
 

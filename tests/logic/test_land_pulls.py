@@ -35,7 +35,7 @@ def merges(github):
 
 
 def test_every_reason_is_given_at_once(land, github):
-    github.add_check(7, "test", "failure")
+    github.fail_twice(7, "test")
     github.add_check(7, "test", "skipped")
     github.add_run(7, "action_required", run=2, workflow=2)
     github.add_run(7, None, "queued", run=3, workflow=3)

@@ -46,7 +46,7 @@ class Requirements:
         return bool(change.pull) and (self.requires_up_to_date or change.readiness.is_behind or lacks_evidence)
 
     def new_head_needs_checks(self, change: Change) -> bool:
-        is_required = self.requires_checks or change.readiness.is_behind or change.has_failed_ci
+        is_required = self.requires_checks or change.readiness.is_behind or has_failed_in_ci(change)
         return bool(change.pull) and (is_required or self.rests_on_checks(change))
 
     def needs_new_approval(self, files: Iterable[ResolvedFile]) -> bool:
@@ -79,6 +79,11 @@ class Requirements:
         if not validation.tested:
             reasons.append(_untested(why_untested(validation), change.readiness))
         return reasons
+
+
+def has_failed_in_ci(change: Change) -> bool:
+    """On its own head or in a batch. Only CI can then show that a repair has mended it."""
+    return change.has_failed_ci or change.has_failed_a_batch
 
 
 def failures_in(validation: Validation, *, allows_undone: bool) -> list[Reason]:

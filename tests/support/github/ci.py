@@ -50,6 +50,11 @@ class Ci(Routing):
         self.check_runs[self.pulls[number].head_sha].append(check)
         return check
 
+    def fail_twice(self, number, name):
+        """So that it has had its one more try."""
+        self.add_check(number, name, "failure")
+        self.workflow_runs[self.pulls[number].head_sha, 1]["run_attempt"] = 2
+
     def fail_job(self, number, name, log, **details):
         self.logs[self.add_check(number, name, "failure", **details)["id"]] = log.encode()
 

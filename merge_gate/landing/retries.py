@@ -1,0 +1,140 @@
+"""Gives a pull request whose CI has failed one more try, before any agent: on the moved base, or else as it is.
+
+It gets one for each push of its author's. GitHub counts a run's attempts, and git holds our update with its trailer.
+"""
+
+from dataclasses import dataclass
+
+from merge_gate.adapters.github.errors import GitHubError
+from merge_gate.landing.assemble.batch import Assembler, Step
+from merge_gate.landing.assemble.new_heads import bot_of, is_rewritten, is_updated_by_github
+from merge_gate.landing.assess.pulls import read_readiness
+from merge_gate.landing.change import Change, Held
+from merge_gate.landing.publish.pulls import PullPublisher
+from merge_gate.landing.reasons import Cause, Need, Reason, has_cause
+from merge_gate.landing.repairs import RETRY_TRAILER, awaits_retry, is_running_again
+from merge_gate.landing.run import Run
+from merge_gate.model.record import read_record
+from merge_gate.model.text import some_of
+from merge_gate.repository.pushing import Refused
+from merge_gate.repository.workspace import Workspace
+
+
+@dataclass(frozen=True)
+class Retrier:
+    run: Run
+    assembler: Assembler
+    publisher: PullPublisher
+
+    def retry(self, change: Change) -> None:
+        """One that gets no retry keeps its state. Raises Moved."""
+        if is_running_again(change):
+            _wait(change, "They are being run again.")
+            return
+        step = self._update_for(change)
+        if not step and (change.needs_resolving or not change.readiness.failed_runs):
+            return
+        if not step and any(each.outcome == "pending" for each in change.readiness.failed_runs):
+            _wait(change, "They will be run again once their workflow has ended.")
+        elif self.run.options.dry_run:
+            name = self.publisher.base.name
+            _wait(change, f"It would be brought up to date with {name}." if step else "They would be run again.")
+        elif (step or self._may_run_again()) and self._is_still_due(change) and not (step and self._update(step)):
+            self._run_again(change)
+
+    def _update_for(self, change: Change) -> Step | None:
+        workspace, method = self.run.workspace, self.publisher.method
+        if change.holds_base_tip or _could_hide_a_failure(workspace, change):
+            return None
+        # A bot stops maintaining a branch that another has updated, and an author who was asked for changes is at work.
+        if bot_of(workspace, change) or has_cause(change.state.reasons, Cause.CHANGES_REQUESTED):
+            return None
+        # With no trailer, the next run could not tell this update from an ordinary one, and would make another.
+        if not _is_as_its_author_pushed_it(change) and (
+            is_updated_by_github(workspace, change, method) or is_rewritten(workspace, change, method)
+        ):
+            return None
+        step = self.assembler.alone(change)
+        return step if isinstance(step, Step) else None
+
+    def _is_still_due(self, change: Change) -> bool:
+        """What was read may be only a glance, or from before a batch was tested."""
+        assert change.pull
+        run = self.run
+        now = run.workspace.github.pull(change.pull.number)
+        if (now.head_sha, now.base) != (change.head, change.target.base.name):
+            return False
+        change.readiness = read_readiness(run.workspace, run.options, run.request.only_label, change, now)
+        return awaits_retry(run, change) and not is_running_again(change)
+
+    def _update(self, step: Step) -> bool:
+        change, name = step.change, self.publisher.base.name
+        try:
+            has_arrived = self.publisher.give_new_head(step, f"{RETRY_TRAILER} {change.head}")
+        except Refused as refusal:
+            self.run.workspace.context.warn(f"{change.id} has failed, and was not tried on the new {name}. {refusal}")
+            return False
+        if has_arrived:
+            _wait(change, f"It was brought up to date with {name} as {change.head[:7]}, to be checked again.")
+        return has_arrived
+
+    def _may_run_again(self) -> bool:
+        return self.run.workspace.github.once("may run again", lambda: True)
+
+    def _run_again(self, change: Change) -> None:
+        from merge_gate.adapters.github.landing import run_failed_jobs_again
+
+        github, runs = self.run.workspace.github, change.readiness.failed_runs
+        if change.needs_resolving or not self._may_run_again():
+            return
+        for each in runs:
+            try:
+                if each.outcome != "pending":
+                    run_failed_jobs_again(github, each.id)
+            except GitHubError as error:
+                if error.is_rate_limit:
+                    raise
+                self.run.workspace.context.warn(f"{change.id} was not run again. {error.message} {error.suggestion}")
+                if "not accessible" in error.message:  # which is about the token, and so holds for every run
+                    github.once("may run again", lambda: False, afresh=True)
+                return
+        if runs:
+            _wait(change, "They are being run again.")
+
+
+def has_no_turn(run: Run, change: Change) -> bool:
+    """Whether the checks that it waits for are a second try, for which no pull request that is ready should wait."""
+    from merge_gate.adapters.github.ci import read_ci
+
+    if not change.pull or change.is_set_aside:
+        return False
+    head = change.commits.get(change.head)
+    if head and RETRY_TRAILER in head.body:
+        return True
+    github = run.workspace.github
+    ci = github.once(("runs", change.head), lambda: read_ci(github, [change.head], in_full=True).runs[change.head])
+    return any(each.outcome == "pending" and (each.attempt or 1) > 1 for each in ci.workflows)
+
+
+def _could_hide_a_failure(workspace: Workspace, change: Change) -> bool:
+    """Another App's check may be slow to start on a new head, or never start. Only a required one is waited for."""
+    from merge_gate.adapters.github.rules import base_rules
+
+    failed = change.readiness.failed
+    if len(failed) == 1 and not change.readiness.passed:
+        return False  # with no other check, nothing would let it land
+    required = {each.name for each in base_rules(workspace.github, change.target.base.name).required_checks}
+    of_actions = {each.name for each in change.readiness.failed_runs}
+    return any(name not in required | of_actions and "/actions/runs/" not in (link or "") for name, link in failed)
+
+
+def _is_as_its_author_pushed_it(change: Change) -> bool:
+    return change.head == change.last_own_commit and not (change.last_commit and read_record(change.last_commit.body))
+
+
+def _wait(change: Change, text: str) -> None:
+    """Whatever else is in its way still is."""
+    names = tuple(name for name, _ in change.readiness.failed) or ("its checks",)
+    text = f"Checks have failed: {some_of(names, 10)}. {text}"
+    others = [reason for reason in change.state.reasons if reason.cause is not Cause.CHECK_FAILED]
+    change.set_aside(Held([Reason(Need.WAIT, Cause.CHECK_UNFINISHED, text, names), *others]))
