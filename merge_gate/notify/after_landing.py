@@ -1,6 +1,7 @@
 """What a run of `land --all` has to tell each pull request that it has merged or left, and whose agent it may wake."""
 
 from dataclasses import replace
+from datetime import datetime
 from functools import partial
 
 from merge_gate.conflicts.judge import Judgement
@@ -21,10 +22,7 @@ from merge_gate.notify.settled import settled_at_their_turn
 from merge_gate.notify.supervision import read_recent_comments, supervise
 from merge_gate.notify.turns import JudgedPull, Lack, lack_of
 from merge_gate.notify.unjudged import end_waits, tell_of_wait
-from merge_gate.notify.verdict import (
-    conflict_verdict,
-    settled_verdict,
-)
+from merge_gate.notify.verdict import conflict_verdict, fleet_validation_verdict, settled_verdict
 from merge_gate.notify.waits import Wait, wait_of
 from merge_gate.notify.wording import broken_base_body, failing_base_call, stalled_batch_call
 
@@ -35,7 +33,7 @@ def supervise_landing(run: Run, options: DeliveryInput) -> dict[int, Fixing]:
     left = [change for change in run.changes.values() if change.judgement]
     readiness = read_fleet(notifier, left, validates=True, has_read_ci=run.request.in_batches)
     opt_in = fingerprint((run.request.only_label or "").lower())
-    waits = _waits(run, opt_in) if options.comment else {}
+    waits = _waits(run, opt_in, notifier.time) if options.comment else {}
     settled = settled_at_their_turn(run, left)
     judged = [_landed(change) for change in run.landed_now if change.pull and change.state.status == "landed"]
     judged += [_left(run, each, readiness[each.id], waits.get(each), is_settled=each in settled) for each in left]
@@ -56,7 +54,7 @@ def supervise_landing(run: Run, options: DeliveryInput) -> dict[int, Fixing]:
     return fixing
 
 
-def _waits(run: Run, opt_in: str) -> dict[Change, Wait]:
+def _waits(run: Run, opt_in: str, time: datetime) -> dict[Change, Wait]:
     """A run that has stopped early knows only that, which is no news for each pull request."""
     if run.error:
         return {}
@@ -64,7 +62,7 @@ def _waits(run: Run, opt_in: str) -> dict[Change, Wait]:
     has_a_batch = any(has_cause(change.state.reasons, Cause.IN_A_BATCH) for change in changes)
     redact = run.workspace.context.redact
     return {
-        change: replace(wait_of(change, redact, has_a_batch_ahead=has_a_batch), opt_in=opt_in)
+        change: replace(wait_of(change, redact, time, has_a_batch_ahead=has_a_batch), opt_in=opt_in)
         for change in changes
         if _has_opted_in(run, change)
     }
@@ -93,13 +91,14 @@ def _landed(change: Change) -> JudgedPull:
 def _left(run: Run, change: Change, readiness: Readiness, wait: Wait | None, *, is_settled: bool) -> JudgedPull:
     state, base = change.state, change.target.base
     is_blocked = state.status == "blocked"
-    if is_settled:
+    # A base that fails is no fault of a pull request.
+    is_its_own = has_cause(state.reasons, Cause.FAILED) or change.has_only_a_clash
+    validation = state.validation if is_its_own and state.validation and state.validation.failures else None
+    if is_settled and validation:
+        verdict = fleet_validation_verdict(validation, change.work, base, run.options.as_flags())
+    elif is_settled:
         verdict = replace(settled_verdict(change.work, base), is_ci_green=readiness.is_ci_green)
     else:
-        # A base that fails is no fault of a pull request.
-        is_its_own = has_cause(state.reasons, Cause.FAILED) or change.has_only_a_clash
-        is_its_own_failure = is_its_own and state.validation and state.validation.failures
-        validation = state.validation if is_its_own_failure else None
         verdict = verdict_of(change, validation, readiness, run.options.as_flags(), tells_of_ci=is_blocked)
     # A check that has not started on an author's own push may never start.
     may_never_start = has_cause(state.reasons, Cause.CHECK_MISSING) and change.last_own_commit == change.head
@@ -117,7 +116,7 @@ def _tell_of_bases(notifier: Notifier, run: Run) -> None:
     for broken in run.broken_bases.values():
         if broken.merged:
             _tell_a_person(notifier, run, broken)
-        elif notifier.options.comment and notifier.wakes_agents:
+        elif notifier.options.comment:
             notifier.attempt(partial(_tell_of_a_failing_base, notifier, run, broken.base))
 
 

@@ -8,7 +8,7 @@ from merge_gate.adapters.github.errors import GitHubError
 from merge_gate.model.github import WORKFLOW_BOT, Comment, Pull
 from merge_gate.notify.comment_notes import CommentNote, read_notes, with_notes
 from merge_gate.notify.comment_state import STATE_PREFIX, Audience, CommentState, read_state
-from merge_gate.notify.wording import COMMENT_LIMIT, Call, call_body
+from merge_gate.notify.wording import COMMENT_LIMIT, LANDED_MARKER_START, Call, call_body
 
 if TYPE_CHECKING:
     from merge_gate.adapters.github.client import GitHubClient
@@ -65,7 +65,7 @@ class Conversation:
     @property
     def has_been_told_of_a_landing(self) -> bool:
         """GitHub shows a member of a squashed batch as closed, and not as merged."""
-        return bool(self._ours(lambda body: "<!-- merge-gate-landed " in body))
+        return bool(self._ours(lambda body: LANDED_MARKER_START in body))
 
     def body_with(self, state: CommentState) -> str:
         assert self.comment

@@ -98,7 +98,7 @@ def supervise_scan(
             if verdict.is_a_conflict and scan.needs_nobody(change) and _waits_to_land(notifier, change.pull):
                 verdict = settled_verdict(change.work, change.target.base)  # or we would undo what the landing wrote
             elif has_cause(change.state.reasons, Cause.APPROVAL_OUTDATED) and not verdict.directive:
-                verdict = replace(verdict, wait=wait_of(change, notifier.workspace.context.redact))
+                verdict = replace(verdict, wait=wait_of(change, notifier.workspace.context.redact, notifier.time))
             is_ahead = (change in landing and lack_of(change) is Lack.NOTHING) or change.has_nothing_to_land
             judged.append(JudgedPull(change, verdict, is_ahead))
     return supervise(notifier, judged)

@@ -356,7 +356,8 @@ def _must_show_again(conversation: Conversation, verdict: Verdict, notes: list[C
         return verdict.has_landed and present is not None
     if not (conversation.comment and conversation.state) or REPORT_TITLE not in conversation.comment.body:
         return True
-    return conversation.state.directive_id == verdict.directive_id and present is not None and present not in notes
+    wanted = next((note for note in notes if note.kind == WAITING), None)
+    return conversation.state.directive_id == verdict.directive_id and wanted != present
 
 
 def _shows_an_outdated_failure(state: CommentState, verdict: Verdict) -> bool:

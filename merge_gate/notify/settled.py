@@ -40,6 +40,8 @@ def _will_get_the_rules(run: Run, change: Change) -> bool:
     """One that has failed gets no turn as it is, and no CI while it conflicts. Only a batch takes another's branch."""
     pull = change.pull
     assert pull
+    if change.has_failed_a_batch:  # that failure is what it must hear of
+        return True
     if has_cause(change.state.reasons, Cause.REFUSED, Cause.POLICY, *(FAULTS - {Cause.BASE_FAILS})):
         return False
     if run.request.in_batches:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
 
 from merge_gate.landing.change import Change, Testing
 from merge_gate.landing.reasons import Cause, Need, NextStep, Reason, deciding, next_step
@@ -46,6 +47,8 @@ _CHECKS = "its checks"
 _MOVING_NUMBER = re.compile(r"\w*\d\w+|\w+\d\w*")
 _DETAIL_CHARACTERS = 600
 _MOST_DETAILS = 5
+# A head that was pushed a moment ago has no check yet, and so looks untested.
+_FOR_CI_TO_START = timedelta(minutes=10)
 
 
 @dataclass(frozen=True)
@@ -95,7 +98,7 @@ def is_by_a_landing(note: CommentNote) -> bool:
     return note.kind == WAITING and marker_start(None) not in note.markdown
 
 
-def wait_of(change: Change, redact: Callable[[str], str], *, has_a_batch_ahead: bool = False) -> Wait:
+def wait_of(change: Change, redact: Callable[[str], str], time: datetime, *, has_a_batch_ahead: bool = False) -> Wait:
     """What someone must do comes before what will pass by itself, since both can go on at once."""
     head, reasons = change.work.head_sha, change.state.reasons
     for_someone = [reason for reason in reasons if step_for(reason).must_act != "nobody"]
@@ -109,7 +112,7 @@ def wait_of(change: Change, redact: Callable[[str], str], *, has_a_batch_ahead: 
     shown = [reason for reason in for_someone if reason.cause not in FAULTS]
     details = [shorten(redact(reason.text), _DETAIL_CHARACTERS) for reason in shown[:_MOST_DETAILS]]
     stalls = [reason for reason in shown if reason.cause not in _ORDINARY]
-    return Wait(head, must_act, str(waits_for), details, stall_key=_stall_key(change, stalls))
+    return Wait(head, must_act, str(waits_for), details, stall_key=_stall_key(change, stalls, time))
 
 
 def step_for(reason: Reason) -> NextStep:
@@ -137,11 +140,14 @@ def _what_will_pass(change: Change, *, has_a_batch_ahead: bool) -> str:
     return "the next batch" if has_a_batch_ahead else "its turn"
 
 
-def _stall_key(change: Change, stalls: Sequence[Reason]) -> str | None:
+def _stall_key(change: Change, stalls: Sequence[Reason], time: datetime) -> str | None:
     """An update of ours does not make an old obstacle news. But each head's checks can time out anew."""
     if not stalls or (change.error and change.error.recoverable):
         return None
     cause = stalls[0].cause
+    updated_at = change.pull.updated_at if change.pull else None
+    if cause is Cause.UNTESTED and updated_at and time - updated_at < _FOR_CI_TO_START:
+        return None
     head = change.work.head_sha
     if cause is not Cause.CHECK_TIMED_OUT:
         head = change.last_own_commit or head

@@ -18,6 +18,7 @@ from merge_gate.render.markdown import inline, json_block
 from merge_gate.render.quoting import to_json_in_markdown, to_json_text
 
 COMMENT_LIMIT = 65_000  # bytes, which are never fewer than the 65,536 characters that GitHub counts
+LANDED_MARKER_START = "<!-- merge-gate-landed "
 _VIEW_LIMIT = 16_000
 _ROOM_AROUND_JSON = 200  # for the fence and the tags that collapse it
 _DISPATCH_LIMIT = 60_000
@@ -177,7 +178,7 @@ def dispatch_payload(verdict: Verdict, pull: Pull) -> dict[str, Any]:
 
 
 def failing_base_call(base: Base) -> Call:
-    text = f"{inline(Mono(base.name))} fails its checks at {base.sha}, so no agent is woken. It needs a repair."
+    text = f"{inline(Mono(base.name))} fails its checks at {base.sha}, so nothing lands. It needs a repair."
     return Call(base.sha, text)
 
 

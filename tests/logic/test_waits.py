@@ -1,6 +1,7 @@
 """Each pull request that has opted in is told what it waits for, and a person is called for what only one can clear."""
 
 import re
+from datetime import timedelta
 
 import pytest
 
@@ -8,6 +9,7 @@ from merge_gate.landing.change import Held
 from merge_gate.landing.change import Testing as BeingTested
 from merge_gate.landing.reasons import Cause, Need, Reason
 from merge_gate.landing.tell import tell
+from merge_gate.model.clock import now
 from tests.support.repos import lines
 from tests.support.resolving import PAGE
 from tests.support.server import Reply
@@ -166,6 +168,19 @@ def test_nor_to_one_that_a_batch_has_settled(shop, github, ends_as):
     assert (shop.labels(1), shop.woken) == (["automerge"], [])
 
 
+def test_the_culprit_of_a_batch_hears_of_its_failure_and_not_of_such_a_conflict(shop, monkeypatch):
+    def tell_of_a_culprit(run):
+        run.changes["#1"].has_failed_a_batch = True
+        tell(run)
+
+    monkeypatch.setattr("merge_gate.landing.pipeline.tell", tell_of_a_culprit)
+    shop.propose(1, {"README.md": PAGE("- Cron\n"), "bad.txt": "x\n"})
+    shop.project.push("main", {"README.md": PAGE("- Queue\n")})
+    shop.land("--test", "test ! -e bad.txt")
+    assert "Validation failed" in shop.shown(1)
+    assert (shop.labels(1), shop.woken) == (["automerge"], [1])
+
+
 def test_the_steps_of_a_fix_are_offered_only_at_its_turn(shop, github):
     for number in (1, 2):
         shop.propose(number, {"app.txt": lines(l5=f"work {number}")})
@@ -232,8 +247,13 @@ def test_a_person_is_told_once_of_a_merge_that_is_refused(shop, github):
     assert "@everyone" not in "".join(github.bodies(1))
 
 
-def test_a_person_is_told_of_one_that_is_untested(shop):
+def test_a_person_is_told_of_one_that_is_untested_once_ci_has_had_time_to_start(shop, github, monkeypatch):
     shop.propose(1, ci=None)
+    pushed_at, pull_json = now(), github.pull_json
+    monkeypatch.setattr(github, "pull_json", lambda number: pull_json(number) | {"updated_at": pushed_at.isoformat()})
+    shop.land()
+    assert shop.calls(1) == []
+    monkeypatch.setattr("merge_gate.notify.notifier.now", lambda: pushed_at + timedelta(minutes=11))
     shop.land()
     (call,) = shop.calls(1)
     assert "It is untested" in call
