@@ -37,14 +37,14 @@ def test_a_failed_batch_is_run_again_and_split_in_one_round(day, github):
 
 def test_the_culprit_hears_what_has_landed_and_joins_again_once_its_head_changes(day, github):
     day.conclusion = lambda files, attempt: "failure" if {"src/a.txt", "src/c.txt"} <= {*files} else "success"
-    day.ready(plain("a"), plain("b"), plain("c"))
+    day.ready(plain("a"), plain("b"), plain("c"), plain("e"))
     day.finish("--comment", "--dispatch-event", "fix", "--wake", "next")
     assert "the latest first: #2, #1." in change(day.report, "#3")["taskDirective"]
     assert [each["client_payload"]["pullRequestNumber"] for each in github.dispatches] == [3]
     assert all(github.bodies(batch.number) == [] for batch in day.batches)
     day.project.push("agent/3", {"src/c.txt": None} | plain("d"))
     day.finish()
-    assert day.modules == "abd"
+    assert day.modules == "abde"
 
 
 @pytest.mark.parametrize("by", ["land", "resolve"])

@@ -9,7 +9,7 @@ from merge_gate.landing.batches.open_batches import OpenBatches
 from merge_gate.landing.batches.outcomes import Outcome
 from merge_gate.landing.batches.publishing import BatchPublisher
 from merge_gate.landing.batches.searching import Searcher
-from merge_gate.landing.batches.verdicts import Result, read_verdict
+from merge_gate.landing.batches.verdicts import Result, Verdict, read_verdict
 from merge_gate.landing.batches.ways import Way, advice_after_a_refusal
 from merge_gate.landing.reasons import Cause, has_cause
 from merge_gate.repository.pushing import Moved, Refused
@@ -31,13 +31,14 @@ def follow(batches: OpenBatches, choose_way: Callable[[], Way]) -> bool:
     if of_a_suspect and of_a_suspect.keys().isdisjoint(passed):
         Searcher(batches, next(iter(of_a_suspect)), of_a_suspect).take_a_step()
     if passed and batches.all:
-        return _land(batches, max(passed, key=lambda batch: len(batch.members)), choose_way())
+        longest = max(passed, key=lambda batch: len(batch.members))
+        return _land(batches, longest, verdicts[longest], choose_way())
     if batches.whole:
         Searcher(batches, batches.whole, of_the_whole).take_a_step()
     return False
 
 
-def _land(batches: OpenBatches, batch: Batch, way: Way) -> bool:
+def _land(batches: OpenBatches, batch: Batch, verdict: Verdict, way: Way) -> bool:
     base, members = batches.base, batches.members_of(batch)
     if batch.start != base.sha:
         batches.close_all(Outcome(state="dropped", why=f"{base.name} has moved."))
@@ -59,7 +60,8 @@ def _land(batches: OpenBatches, batch: Batch, way: Way) -> bool:
     except Refused as refusal:
         batches.give_up(members, f"Batch {batch.name} passed, and could not land. {refusal} {advice_after_a_refusal()}")
         return False
-    batches.close(batch, Outcome(state="landed"))
+    batches.run.remark(f"Batch {batch.name} has passed. {verdict.why}")
+    batches.close(batch, Outcome(state="landed", why=verdict.why))
     return True
 
 

@@ -51,7 +51,9 @@ class Outcome(Model):
     def as_description(self) -> str:
         """The reason may quote a check or a remote, whose words must neither mention anyone nor close an issue."""
         listed = "".join(f"- #{number}\n" for number in self.members) or "None: it tests the base alone.\n"
-        blocks: list[Block] = [Paragraph(f"State: {self.state}."), CodeBlock(self.why)] if self.why else []
+        blocks: list[Block] = [Paragraph(f"State: {self.state}.")]
+        if self.why:
+            blocks.append(CodeBlock(self.why))
         stored = re.sub("[<>@#]", lambda sign: f"\\u{ord(sign[0]):04x}", json.dumps(self.to_json()))
         return f"<!-- merge-gate-batch {stored} -->\n{_OPENING}\n\n{listed}\n{to_markdown(blocks, 5000, '')}"
 

@@ -16,7 +16,6 @@ from merge_gate.landing.batches.publishing import BatchPublisher
 from merge_gate.landing.batches.pulls import BatchPulls
 from merge_gate.landing.batches.ways import Way, choose_way, one_at_a_time
 from merge_gate.landing.change import Change, Failed, Testing
-from merge_gate.landing.ci.failure import failure_in_a_batch
 from merge_gate.landing.prove.evidence import failures_in
 from merge_gate.landing.reasons import Cause, Need, Reason, has_cause, not_its_turn
 from merge_gate.landing.rounds import Round
@@ -95,7 +94,7 @@ class BatchRound:
                     change.state = Failed([Reason(Need.ACT, Cause.BASE_FAILS, text)], validation=validation)
                     run.broken_bases[base.name] = BrokenBase(base, validation, text)
         for change in self._queued:
-            if failure := failure_in_a_batch(run.workspace, change.target, self._history):
+            if failure := self._history.failure_of(change.head):
                 validation = validation_of([failure])
                 change.has_failed_a_batch = True
                 change.state = Failed(failures_in(validation, allows_undone=True), validation=validation)

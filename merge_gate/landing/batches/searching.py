@@ -1,7 +1,9 @@
 """Takes the next step in the search for what broke a batch: asks CI for more, or blames a member or the base."""
 
+import re
 from collections.abc import Mapping
 
+from merge_gate.adapters.git.log import read_commits
 from merge_gate.adapters.github.errors import GitHubError
 from merge_gate.checks.testers import Answer, first_failing
 from merge_gate.landing.batches.batch import Batch, part_branch
@@ -12,8 +14,12 @@ from merge_gate.landing.batches.tester import CiTester
 from merge_gate.landing.batches.verdicts import Result, Verdict
 from merge_gate.landing.ci.failure import failure_on, outcomes_on
 from merge_gate.model.clock import now
-from merge_gate.model.validation import Check
+from merge_gate.model.text import some_of
+from merge_gate.model.validation import Check, Finding
 from merge_gate.repository.pushing import Moved, Refused
+
+_NAMES_A_PULL = re.compile(r"^Merge pull request (#\d+)|\((#\d+)\)$")
+_MOST_LANDINGS = 40
 
 
 class Searcher:
@@ -119,6 +125,9 @@ class Searcher:
             return
         failure = self._failure_of(failed, f"It broke batch {failed.name}, whose CI failed twice")
         why = f"#{member.number} breaks it, and stays out until its head changes. {failure.message}"
+        if landed := self._landings_lacking_in(member.head):
+            message = f"{failure.message} It fails on top of what has landed since, the latest first: {landed}."
+            failure = failure.model_copy(update={"message": message, "findings": [Finding(message=message)]})
         outcome = Outcome(state="failed", culprit=member.head, suspect=None, failure=failure, why=why)
         if self._batch.is_whole:
             batches.close_all(outcome)
@@ -128,6 +137,15 @@ class Searcher:
         batches.pulls.amend(number, outcome)
         for each in self._verdicts:
             batches.close(each, Outcome(state="failed", why=why))
+
+    def _landings_lacking_in(self, head: str) -> str:
+        """GitHub does not say which base a check saw, so these are all that its own CI may have missed."""
+        commits = read_commits(self._run.workspace.scratch, [self._base.sha, f"^{head}"], "--first-parent")
+        names = []
+        for sha, commit in commits.items():
+            found = _NAMES_A_PULL.search(commit.subject)
+            names.append((found[1] or found[2]) if found else sha[:7])
+        return some_of(names, _MOST_LANDINGS)
 
     def _blame_the_base(self) -> None:
         base = self._base

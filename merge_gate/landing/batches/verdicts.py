@@ -91,7 +91,7 @@ def judge_checks(batch: Readiness, required: Sequence[str], members: Sequence[Re
     if missing := sorted(set.intersection(*tests).difference(batch.passed) if tests else ()):
         return Verdict(Result.PENDING, f"Checks that its members passed have not started: {some_of(missing, 10)}.")
     if batch.green:
-        return Verdict(Result.PASSED)
+        return Verdict(Result.PASSED, f"It rests on these checks: {some_of(batch.green, 10)}.")
     if batch.skipped:
         return Verdict(Result.SKIPPED, f"CI skipped these checks, and no test passed: {some_of(batch.skipped, 10)}.")
     return Verdict(Result.PENDING, "No check that stands in for a test has started.")

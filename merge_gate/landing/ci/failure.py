@@ -3,11 +3,10 @@
 import re
 from collections.abc import Sequence
 
-from merge_gate.adapters.git.log import Commit, read_commits
 from merge_gate.adapters.github.errors import GitHubError
 from merge_gate.checks.outcomes import LOG_CHARACTERS
 from merge_gate.landing.assess.policy import demands_of
-from merge_gate.landing.batches.outcomes import History, read_history
+from merge_gate.landing.batches.outcomes import read_history
 from merge_gate.landing.ci.jobs import workflow_jobs
 from merge_gate.landing.ci.results import CiState, ci_state, is_our_status, own_run
 from merge_gate.model.facts import Base
@@ -19,7 +18,6 @@ from merge_gate.repository.target import Target
 from merge_gate.repository.workspace import Workspace
 
 _MOST_LOGS = 3
-_MOST_LANDINGS = 30
 # A task shows only the end of a check's log, so the logs of several jobs must fit into that together.
 _SHARED_CHARACTERS = 3000
 _TIME_STAMP = re.compile(r"(?m)^\ufeff?\d{4}-\d\d-\d\dT[\d:.]+Z ?")
@@ -35,28 +33,10 @@ def failed_ci(workspace: Workspace, target: Target, options: LandingInput | None
         return None
     try:
         own = failure_on(workspace, target.work.head_sha, target.base, options, "The pull request's CI failed")
-        return own or failure_in_a_batch(workspace, target, read_history(workspace.github, target.base.name))
+        return own or read_history(workspace.github, target.base.name).failure_of(target.work.head_sha)
     except GitHubError as error:
         workspace.context.warn(f"A failure of its CI would not be seen. {error.message} {error.suggestion}")
         return None
-
-
-def failure_in_a_batch(workspace: Workspace, target: Target, history: History) -> Check | None:
-    """With the landings that its own CI cannot be known to have seen."""
-    check = history.failure_of(target.work.head_sha)
-    if not check:
-        return None
-    commits = read_commits(workspace.scratch, [target.base.sha, f"^{target.work.head_sha}"], "--first-parent")
-    landed = [_name_of(commit) for commit in commits.values()]
-    message = check.message
-    if landed:
-        message += f" Its head lacks what has landed since, the latest first: {some_of(landed, _MOST_LANDINGS)}."
-    return check.model_copy(update={"message": message, "findings": [Finding(message=message)]})
-
-
-def _name_of(commit: Commit) -> str:
-    found = re.search(r"^Merge pull request (#\d+)|\((#\d+)\)$", commit.subject)
-    return (found[1] or found[2]) if found else commit.sha[:7]
 
 
 def failure_on(
