@@ -53,7 +53,7 @@ def glance_at(workspace: Workspace, options: LandingInput, label: str | None, ch
         facts = _as_of_now(facts, change, pull)
         readiness = judge_readiness(facts, demands)
         if not _is_in_doubt(readiness, facts, demands, label):
-            return readiness
+            return readiness if facts.is_vouched_for or not label else Readiness((not_covered(label),))
     return read_readiness(workspace, options, label, change)
 
 
@@ -126,8 +126,12 @@ def _as_of_now(facts: PullFacts, change: Change, pull: Pull) -> PullFacts:
 def _is_in_doubt(readiness: Readiness, facts: PullFacts, demands: Demands, label: str | None) -> bool:
     """Whether the query lacks something that could end a wait, or make it a timeout."""
     reasons = readiness.in_the_way(conflicts=facts.needs_resolving)
-    if not facts.is_vouched_for and (label or facts.review_state.verdicts is None):
-        return True
+    if not facts.is_vouched_for:
+        # A label may have come after a check of an earlier head, or after a status that has since been replaced.
+        has_statuses = any(each.is_status and not is_our_status(each) for each in facts.ci.results)
+        shows_no_times = not facts.review_state.number or facts.was_updated or has_statuses
+        if facts.review_state.verdicts is None or (label and shows_no_times):
+            return True
     if any(not run.attempt for run in readiness.failed_runs):
         return True
     times = [began_at(each) for each in facts.ci.results if each.outcome == "pending"]

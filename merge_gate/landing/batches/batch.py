@@ -88,6 +88,7 @@ def read_batch(workspace: Workspace, base: Base, branch: str, head: str, pull: P
     for commit in commits:
         if named := member_named_in(commit.message):
             members.append(Member(*named, commit, scratch.tree_of(commit.sha)))
-    tests_the_base = len(commits) == 1 and tree == scratch.tree_of(base.sha)
-    is_ours = commits[0].parents and (len(members) == len(commits) or tests_the_base)
-    return Batch(branch, head, tree, members, commits[0].parents[0] if is_ours else "", pull)
+    start = next(iter(commits[0].parents), "")
+    tests_the_base = start and len(commits) == 1 and tree == scratch.tree_of(start)
+    is_ours = len(members) == len(commits) or tests_the_base
+    return Batch(branch, head, tree, members, start if is_ours else "", pull)

@@ -54,7 +54,9 @@ def other_changes(
 ) -> list[Change]:
     """The open changes outside this group, whose commits its members may hold."""
     others = [change for change in gathered if change not in group]
-    if request.takes_pulls and (request.pr or request.only_label or workspace.inputs.base):
+    # A scan leaves out those that lack the label. A run in batches has them all, and few calls to spare.
+    lacks_some = request.pr or workspace.inputs.base or (request.only_label and not request.in_batches)
+    if request.takes_pulls and lacks_some:
         known = {change.id for change in gathered}
         pulls = [pull for pull in workspace.github.open_pulls() if f"#{pull.number}" not in known]
         demands = demands_of(LandingInput(), workspace.config(group[0].target.base).land)
