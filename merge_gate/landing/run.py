@@ -36,6 +36,8 @@ class Request:
     in_batches: bool = False
     # Asks a pull request whether the agent has lately failed on its head.
     read_agent_failure: Callable[[Target], GateError | None] = lambda target: None
+    # And whether it has had its attempts on it, in an earlier run.
+    agent_has_tried: Callable[[Target], bool] = lambda target: False
     # Says on a pull request, once, by which commit it has landed.
     tell_of_landing: Callable[[Pull, str], None] = lambda pull, commit: None
 
@@ -85,6 +87,8 @@ class Run:
     pushed_resolutions: list[tuple[Target, str, "Resolved"]] = field(default_factory=list)
     # The heads that the agent could not make land.
     done_with_the_agent: set[str] = field(default_factory=set)
+    # Those among them on which it did work, and all of that was refused.
+    used_its_attempts: set[str] = field(default_factory=set)
     # Each time that the agent ended badly and changed nothing, and such a failure that was remembered.
     agent_errors: list[GateError] = field(default_factory=list)
     remembered_agent_error: GateError | None = None

@@ -9,6 +9,8 @@ from merge_gate.render.markdown import to_markdown
 
 # What `resolve` or `land` pushed; why it pushed nothing; why no agent is woken; what it waits for.
 RECORD, UNPUSHED, NO_AGENT, WAITING = "record", "unpushed", "no-agent", "waiting"
+# That a landing's own agent has had its attempts.
+TRIED = "tried"
 # An earlier release had a note of its own for one kind of wait.
 _EARLIER_KINDS = {"approval": WAITING}
 REPORT_TITLE = "Report for agents (JSON)"

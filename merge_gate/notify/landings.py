@@ -7,8 +7,16 @@ from merge_gate.landing.reasons import Cause, has_cause
 from merge_gate.landing.run import Run
 from merge_gate.model.errors import Code, GateError
 from merge_gate.model.inputs import DeliveryInput
-from merge_gate.notify.comment_state import Audience
-from merge_gate.notify.resolutions import standing_failure, tell_of_no_push, tell_of_push
+from merge_gate.notify.comment_notes import TRIED, new_note
+from merge_gate.notify.comment_state import Audience, CommentState
+from merge_gate.notify.resolutions import (
+    read_conversation,
+    standing_failure,
+    tell_of_no_push,
+    tell_of_push,
+    warning_only,
+)
+from merge_gate.render.document import Paragraph
 from merge_gate.repository.target import Target
 from merge_gate.repository.workspace import Workspace
 
@@ -28,9 +36,29 @@ def tell_of_resolutions(run: Run, options: DeliveryInput) -> None:
         reasons = [reason.text for reason in outcome.reasons]
         if not has_cause(outcome.reasons, Cause.AGENT_FAILED):
             tell_of_no_push(workspace, change.target, reasons, label=label)
+            if run.request.in_batches and change.head in run.used_its_attempts:
+                _note_used_attempts(workspace, label, change.target)
         elif not standing_failure(workspace, change.target, label):
             audience = Audience.of(options.escalate, run.request.only_label, options.mention)
             tell_of_no_push(workspace, change.target, reasons, "agent_failed", audience, label)
+
+
+def agent_has_tried(workspace: Workspace, label: str | None, target: Target) -> bool:
+    """Whether it has had its attempts on this head. A runner keeps no store, so only the comment remembers that."""
+    assert target.pull
+    conversation = read_conversation(workspace, target.pull, label)
+    note = conversation.note(TRIED)
+    return bool(note and note.commit == target.work.head_sha)
+
+
+def _note_used_attempts(workspace: Workspace, label: str | None, target: Target) -> None:
+    """Batches are built every few minutes, and each run would pay for the same attempts."""
+    assert target.pull
+    head = target.work.head_sha
+    text = "The agent has had its attempts on this head, and is not started for it again."
+    with warning_only(workspace):
+        conversation = read_conversation(workspace, target.pull, label)
+        conversation.put_note(new_note(TRIED, head, [Paragraph(text)]), conversation.state or CommentState())
 
 
 def agent_failure_in_comment(workspace: Workspace, label: str | None, target: Target) -> GateError | None:

@@ -14,6 +14,7 @@ from merge_gate.model.inputs import DeliveryInput
 from merge_gate.notify.comment_notes import (
     NO_AGENT,
     RECORD,
+    TRIED,
     REPORT_TITLE,
     UNPUSHED,
     WAITING,
@@ -261,7 +262,8 @@ class _Notification:
         # An agent's push may clear whatever else is in its way.
         if not (call or (self._needs_a_fix() and self._notifier.wakes_agents)):
             call = stall_call(self._verdict.wait)
-        if not call and self._is_unannounced and self._needs_a_fix() and not self._notifier.wakes_agents:
+        is_left = self._is_unannounced or conversation.note(TRIED)
+        if not call and is_left and self._needs_a_fix() and not self._notifier.wakes_agents:
             call = no_agent_call(state, self._verdict)
         return None if not call or conversation.has_told(call) else call
 

@@ -30,9 +30,9 @@ def tell_of_push(
     workspace: Workspace, pull: Pull, commit: str, resolved: "Resolved", label: str | None = CONFLICT_LABEL
 ) -> None:
     """The verdict that the comment showed was about the head before, so it goes. Its state counts on."""
-    with _warning_only(workspace):
+    with warning_only(workspace):
         record = new_note(RECORD, commit, _record_view(workspace, commit, resolved), f"See commit {commit}.")
-        conversation = _read(workspace, pull, label)
+        conversation = read_conversation(workspace, pull, label)
         conversation.ensure(with_notes(_only_the_state(CommentState()), [record]))
         earlier = [note for note in conversation.notes if note.kind == RECORD and note.commit != commit]
         conversation.edit(with_notes(_only_the_state(conversation.state or CommentState()), [record, *earlier]))
@@ -48,10 +48,10 @@ def tell_of_no_push(
 ) -> None:
     """With a `kind`, the head gets no agent for a while, and a person is told. The run that woke us said whom."""
     assert target.pull
-    with _warning_only(workspace):
+    with warning_only(workspace):
         if kind and not target.pull.is_fork and present_tip(workspace, target.pull.head_ref) != target.work.head_sha:
             kind = None  # a newer push has made all of this moot
-        conversation = _read(workspace, target.pull, label)
+        conversation = read_conversation(workspace, target.pull, label)
         _note(workspace, conversation, target, reasons, kind)
         state = conversation.state
         audience = audience or (state.audience if state else None)
@@ -64,8 +64,8 @@ def tell_of_no_push(
 def tell_of_nothing_to_repair(workspace: Workspace, target: Target, message: str, *, had_an_agent: bool) -> None:
     """Only where our comment speaks of a failure. A rerun may have cleared it, so only the next verdict can tell."""
     assert target.pull
-    with _warning_only(workspace):
-        conversation = _read(workspace, target.pull, CONFLICT_LABEL)
+    with warning_only(workspace):
+        conversation = read_conversation(workspace, target.pull, CONFLICT_LABEL)
         state = conversation.state
         if state and state.directive_id and state.head_sha == target.work.head_sha:
             _note(workspace, conversation, target, [message], "refused" if had_an_agent else None)
@@ -74,8 +74,8 @@ def tell_of_nothing_to_repair(workspace: Workspace, target: Target, message: str
 def standing_failure(workspace: Workspace, target: Target, label: str | None) -> Pause | None:
     """That of an agent on this head, for as long as it is not to be tried again."""
     assert target.pull
-    with _warning_only(workspace):
-        state = _read(workspace, target.pull, label).state
+    with warning_only(workspace):
+        state = read_conversation(workspace, target.pull, label).state
         pause = state.pause if state else None
         if pause and pause.kind == "agent_failed" and pause.holds(target.work.head_sha, target.base.sha, now()):
             return pause
@@ -83,7 +83,7 @@ def standing_failure(workspace: Workspace, target: Target, label: str | None) ->
 
 
 @contextmanager
-def _warning_only(workspace: Workspace) -> Iterator[None]:
+def warning_only(workspace: Workspace) -> Iterator[None]:
     """What was pushed must be reported, whatever happens here."""
     try:
         yield
@@ -91,7 +91,7 @@ def _warning_only(workspace: Workspace) -> Iterator[None]:
         workspace.context.warn(f"{error.message} {error.suggestion}")
 
 
-def _read(workspace: Workspace, pull: Pull, label: str | None) -> Conversation:
+def read_conversation(workspace: Workspace, pull: Pull, label: str | None) -> Conversation:
     return Conversation(workspace.github, pull.number, label, workspace.github.comments(pull.number))
 
 

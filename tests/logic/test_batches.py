@@ -174,6 +174,23 @@ def test_an_agents_work_is_taken_from_the_batch_also_after_that_was_dropped(day,
     assert (day.finish(*flags), day.modules, agent.starts) == (1, "abc", 1)
 
 
+@pytest.mark.parametrize("wakes", [(), ("--dispatch-event", "fix")], ids=["alone", "with a workflow"])
+def test_an_agent_whose_work_was_refused_is_not_paid_again_for_that_head(day, github, tmp_path, wakes):
+    agent = LoggedAgent(tmp_path, 'echo "limit = $RUN" > limit.txt')
+    flags = (*agent.flags, "--attempts", 2, "--comment", "--escalate", "@acme/leads", *wakes)
+    day.ready(plain("a"), disputed("b"))
+    day.push_to_main({"limit.txt": "limit = on the base\n"})
+    day.finish(*flags)
+    assert day.writes_of(*flags)[1] == []
+    assert (day.modules, agent.starts, change(day.report, "#2")["status"]) == ("a", 2, "blocked")
+    assert (len(github.dispatches), sum("@acme/leads" in body for body in github.bodies(2))) == (
+        (1, 0) if wakes else (0, 1)
+    )
+    day.project.push("agent/2", plain("c"))
+    day.land(*flags)
+    assert agent.starts == 4
+
+
 def test_work_that_needs_a_new_approval_goes_to_the_pull_request_and_not_into_the_batch(day, github, tmp_path):
     github.require_approvals()
     github.bypass[1] = "always"

@@ -27,7 +27,7 @@ class InitInput(Input):
         "the same with -action for its Action, or copilot.",
     )
     autopilot: bool = Field(
-        default=False, description="Write the one workflow that lands pull requests and wakes agents, unattended."
+        default=False, description="Write the workflows that land pull requests in batches and wake agents, unattended."
     )
     no_workflow: bool = Field(default=False, description="Write no workflow, only what the other flags ask for.")
 

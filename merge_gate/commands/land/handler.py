@@ -30,9 +30,10 @@ def handle(inputs: LandInput, context: Context) -> LandReport:
         context.warn("Only a run that lands all pull requests wakes an agent or sets a status.")
     with open_workspace(inputs, context, for_pulls=request.takes_pulls) as workspace:
         if supervises and inputs.comment and not inputs.no_cache:
-            from merge_gate.notify.landings import agent_failure_in_comment
+            from merge_gate.notify.landings import agent_failure_in_comment, agent_has_tried
 
             request = replace(request, read_agent_failure=partial(agent_failure_in_comment, workspace, inputs.label))
+            request = replace(request, agent_has_tried=partial(agent_has_tried, workspace, inputs.label))
         if request.in_batches:
             from merge_gate.notify.batches import tell_of_landing
 

@@ -96,6 +96,8 @@ def _start_agent(run: Run, merge: Merge) -> Resolved | State:
         return _held_for(resolved.error, merge)
     if isinstance(resolved, Blocked) and resolved.validation and resolved.validation.base_fails:
         return Failed(_not_resolved(resolved).reasons, resolved.files, resolved.validation)
+    if isinstance(resolved, Blocked) and resolved.agent_runs:
+        run.used_its_attempts.add(merge.target.work.commit)
     return _outcome(resolved)
 
 

@@ -114,6 +114,10 @@ class Builder:
                 return False
         return True
 
+    def needs_the_agent(self, change: Change) -> bool:
+        """For a conflict with the base itself."""
+        return change.needs_resolving and isinstance(self._assembler.alone(change), NeedsResolution)
+
     def confirm(self, changes: Sequence[Change]) -> bool:
         """Reads in full what a glance has called ready. Whether all of them are."""
         run = self._run
@@ -143,7 +147,7 @@ class Builder:
     def _with_the_agent(self, change: Change, under: Sequence[Step]) -> list[Step]:
         """Only for a conflict with the base itself. One with a member waits until that has landed."""
         run, agent = self._run, self._agent_for(change)
-        if not (agent and isinstance(self._assembler.alone(change), NeedsResolution) and self._may_join([change])):
+        if not (agent and self.needs_the_agent(change) and self._may_join([change])):
             return []
         earlier = run.work_in_batches.get(change.head)
         step = self._assembler.on_top(change, under, earlier) if earlier else None
@@ -160,7 +164,7 @@ class Builder:
 
     def _agent_for(self, change: Change) -> str | None:
         """Where approvals are required, its work may have to be pushed to the pull request."""
-        if change.refusal:
+        if change.refusal or change.head in self._run.done_with_the_agent:
             return None
         with suppress(Refused):
             if self._needs.requires_approvals:

@@ -18,6 +18,7 @@ from merge_gate.landing.batches.ways import Way, choose_way, one_at_a_time
 from merge_gate.landing.change import Change, Failed, Testing
 from merge_gate.landing.prove.evidence import failures_in
 from merge_gate.landing.reasons import Cause, Need, Reason, has_cause, not_its_turn
+from merge_gate.landing.repairs import awaits_agent
 from merge_gate.landing.rounds import Round
 from merge_gate.landing.run import BrokenBase, Run
 from merge_gate.model.facts import Base
@@ -65,6 +66,7 @@ class BatchRound:
         BatchPublisher(run, self._base).finish_what_has_landed(changes)
         self._keep_out()
         if self._base.name in run.refused_batches:
+            self._spare_the_agent()
             run.remark(self._way().text)
             return self._land_one_at_a_time(changes)
         try:
@@ -73,6 +75,7 @@ class BatchRound:
                 return True
             self._keep_out()
             self._mark_the_members()
+            self._spare_the_agent()
             if not self._batches.whole and self._go_on():
                 return True
         except Refused as refusal:
@@ -98,6 +101,16 @@ class BatchRound:
                 validation = validation_of([failure])
                 change.has_failed_a_batch = True
                 change.state = Failed(failures_in(validation, allows_undone=True), validation=validation)
+
+    def _spare_the_agent(self) -> None:
+        """Notes the heads on which it has had its attempts. That costs a call for each that it could get."""
+        run = self._run
+        if not run.agent_for(self._base):
+            return
+        for change in self._survey.changes:
+            is_for_it = awaits_agent(run, change) or (change.is_queued and self._builder.needs_the_agent(change))
+            if is_for_it and run.request.agent_has_tried(change.target):
+                run.done_with_the_agent.add(change.head)
 
     def _mark_the_members(self) -> None:
         """The whole batch comes last, and so is the one that they name."""
