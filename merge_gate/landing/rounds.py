@@ -162,12 +162,11 @@ class Round:
         """Of those whose new head needs checks, only the next gets one, since each landing makes the others stale."""
         if not self._needs.new_head_needs_checks(change):
             return None
-        testing = [
-            each.id for each in self._changes if isinstance(each.state, Testing) and not has_no_turn(self._run, each)
-        ]
-        if not testing:
+        testing = (each for each in self._changes if isinstance(each.state, Testing))
+        ahead = next((each for each in testing if not has_no_turn(self._run, each)), None)
+        if not ahead:
             return None
-        text = f"It will be brought up to date after {some_of(testing, 1)}, which waits for its checks."
+        text = f"It will be brought up to date after {ahead.id}, which waits for its checks."
         return Held([not_its_turn(text)])
 
     def _bring_up_to_date(self, change: Change) -> None:

@@ -192,6 +192,17 @@ def test_a_resolution_in_an_earlier_merge_is_rebased_with_its_record(day, github
     assert "limit.txt: by the agent" in day.origin.git("show", "-s", "main")
 
 
+def test_a_child_lands_after_its_parent_was_rebased_for_a_resolution(day, github):
+    day.open(listed("a"))
+    day.open(plain("b"), base="agent/1")
+    day.project.land(listed("news"))
+    github.settings |= ONLY_REBASE
+    day.land()
+    assert statuses(day.land()).get("#2", "landed") == "landed"
+    assert day.origin.git("log", "-3", "--format=%s", "main").splitlines() == ["Add 2", "Add 1", "Change"]
+    assert day.origin.git("show", "main:CHANGELOG.md").count("- Add") == 2
+
+
 def test_a_plain_update_rewrites_nothing_on_such_a_base(day, github, behind):
     behind()
     github.settings |= ONLY_REBASE
