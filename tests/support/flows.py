@@ -61,6 +61,7 @@ def refused(action, project, github):
     """One fact blocks it, and no fault may make that look absent."""
     landable(action, project, github)
     github.add_run(7, "startup_failure", run=3, workflow=2)
+    github.workflow_runs[github.pulls[7].head_sha, 3]["run_attempt"] = 2  # it has had its one more try
 
 
 def a_day(action, project, github):
