@@ -14,8 +14,8 @@ from merge_gate.model.inputs import DeliveryInput
 from merge_gate.notify.comment_notes import (
     NO_AGENT,
     RECORD,
-    TRIED,
     REPORT_TITLE,
+    TRIED,
     UNPUSHED,
     WAITING,
     CommentNote,
