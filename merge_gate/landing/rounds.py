@@ -65,7 +65,7 @@ class Round:
                 self._bring_up_to_date(change)
         for change in queued:
             is_left = isinstance(change.state, NeedsResolution) and not (change.is_set_aside or self._is_over)
-            if is_left and (agent := self._run.agent_for(self._base)):
+            if is_left and change.head not in self._run.done_with_the_agent and (agent := self._run.agent_for(self._base)):
                 self._resolve(change, AgentJob(agent, self._run.options.attempts))
         for change in self._changes:
             if not self._is_over and awaits_retry(self._run, change):
@@ -89,10 +89,6 @@ class Round:
                     self._blame_the_base(changes, proof.validation)
                     return
                 proof = self._prove(steps)
-            if proof and proof.answer is Answer.PENDING:
-                for step in steps:
-                    step.change.state = Testing([not_its_turn("Its batch is being tested.")], step.files)
-                return
             if proof and proof.validation:
                 self._publish(steps, proof.validation)
             changes = [change for change in changes if not change.is_set_aside]

@@ -1,16 +1,12 @@
-"""The calls that landing needs: the reviews, the merge itself, and the pull requests of a commit or a branch."""
+"""The calls that landing needs: the merge, an update, a rerun, and the pull requests of a commit or a branch."""
 
 from collections.abc import Sequence
-from typing import Any
 from urllib.parse import quote
 
 from merge_gate.adapters.github.calls import call
 from merge_gate.adapters.github.client import PAGE_SIZE, READ_PULLS, WRITE_PULLS, GitHubClient
 from merge_gate.model.event import value_at
-from merge_gate.model.github import Pull, Review
-
-# CONTRIBUTOR is not among them: GitHub also says that of a member whose membership is private.
-_OUTSIDERS = ("NONE", "FIRST_TIMER", "FIRST_TIME_CONTRIBUTOR")
+from merge_gate.model.github import Pull
 
 
 def merge_pull(github: GitHubClient, number: int, head_sha: str, method: str, message: str | None) -> str | None:
@@ -85,17 +81,3 @@ def merged_pulls(github: GitHubClient, base: str, most: int) -> list[Pull]:
     action = "list the merged pull requests"
     closed = github.list_pulls(action, most, state="closed", base=base, sort="updated", direction="desc")
     return [pull for pull in closed if pull.merged_sha and pull.base == base]
-
-
-def reviews(github: GitHubClient, number: int) -> list[Review]:
-    """Oldest first."""
-    action = f"read the reviews of PR #{number}"
-    return list(map(_review, github.listing_if_served(action, READ_PULLS, f"pulls/{number}/reviews")))
-
-
-def _review(review: dict[str, Any]) -> Review:
-    state = review["state"].upper().replace("REQUEST_CHANGES", "CHANGES_REQUESTED")  # Gitea's word for it
-    if review.get("dismissed"):
-        state = "DISMISSED"
-    is_outsider = review.get("author_association") in _OUTSIDERS and value_at(review, "user.type") != "Bot"
-    return Review(value_at(review, "user.login") or "ghost", state, is_outsider, review.get("commit_id"))

@@ -19,6 +19,7 @@ from merge_gate.landing.change import Change, Failed, Testing
 from merge_gate.landing.prove.evidence import failures_in
 from merge_gate.landing.reasons import Cause, Need, Reason, has_cause, not_its_turn
 from merge_gate.landing.repairs import awaits_agent
+from merge_gate.landing.retries import has_no_turn
 from merge_gate.landing.rounds import Round
 from merge_gate.landing.run import BrokenBase, Run
 from merge_gate.model.facts import Base
@@ -130,7 +131,8 @@ class BatchRound:
         alone = self._those_that_land_alone() if way.is_open else self._survey.changes
         if may_move_the_base and self._land_one_at_a_time(alone):
             return True
-        if ahead := list(filter(_has_the_turn, alone)):
+        ahead = [change for change in alone if self._queued and _awaits_its_checks(change)]
+        if ahead := [change for change in ahead if not has_no_turn(self._run, change)]:
             for change in self._queued:
                 change.hold(not_its_turn(f"It waits for {ahead[0].id}, which lands by itself."))
             return False
@@ -145,7 +147,7 @@ class BatchRound:
         changes = self._survey.changes
         if any(not change.needs_resolving for change in self._queued):
             # A glance does not show a rule that we cannot judge, and a batch would cost such a change its turn.
-            self._builder.confirm(list(filter(_has_the_turn, changes)))
+            self._builder.confirm(list(filter(_awaits_its_checks, changes)))
         alone = list(filter(self._lands_alone, changes))
         for change in alone:
             if rule := change.readiness.unjudged_rule:
@@ -167,7 +169,7 @@ class BatchRound:
     def _land_one_at_a_time(self, changes: Sequence[Change]) -> bool:
         queued = [change for change in changes if change.is_queued]
         # While one waits for its checks, the others only wait for that, and need not be read in full.
-        if not any(map(_has_the_turn, changes)):
+        if not any(map(_awaits_its_checks, changes)):
             self._builder.confirm(queued)
         return self._take_a_round(changes)
 
@@ -208,7 +210,7 @@ def _has_passed_on_the_tip(change: Change) -> bool:
     return change.holds_base_tip and bool(change.readiness.green) and not change.needs_resolving
 
 
-def _has_the_turn(change: Change) -> bool:
+def _awaits_its_checks(change: Change) -> bool:
     """It was brought up to date, and waits for its checks."""
     is_a_member = has_cause(change.state.reasons, Cause.IN_A_BATCH)
     return isinstance(change.state, Testing) and change.head != change.last_own_commit and not is_a_member

@@ -26,7 +26,7 @@ from merge_gate.repository.workspace import Workspace
 @dataclass(frozen=True)
 class Proof:
     answer: Answer
-    # Of the batch's last commit. None where changes were blamed, or the answer is pending.
+    # Of the batch's last commit. None where changes were blamed.
     validation: Validation | None = None
     # The steps whose changes have been set aside as `Failed`.
     blamed: Sequence[Step] = ()
@@ -59,8 +59,6 @@ class Prover:
             return Proof(Answer.PASSED, validation_of([*content, *self._skipped(refusal)]))
         self._label(steps)
         search = self._tester.search(self._base.sha, [step.commit for step in steps])
-        if search.answer is Answer.PENDING:
-            return Proof(search.answer)
         if search.culprit is None:
             return Proof(search.answer, verdict_of([*content, *self._tester.validation(steps[-1].commit).checks]))
         culprit = steps[search.culprit]

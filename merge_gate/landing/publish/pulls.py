@@ -253,8 +253,7 @@ def _squash_message(workspace: Workspace, step: Step, target: Target) -> str:
     landed = (f"^{sha}" for sha in (target.base.sha, *step.below))
     commits = read_authored(workspace.scratch, [target.work.commit, *landed])
     squash = squash_message(commits, f"Squash {pull.head_ref}", pull.title, step.trailer, step.record)
-    number = f" (#{pull.number})"
-    return f"{squash.subject.removesuffix(number)}{number}\n\n{squash.body}"
+    return squash.numbered(pull.number)
 
 
 def _merge_message(step: Step) -> str | None:
