@@ -65,7 +65,8 @@ class Round:
                 self._bring_up_to_date(change)
         for change in queued:
             is_left = isinstance(change.state, NeedsResolution) and not (change.is_set_aside or self._is_over)
-            if is_left and change.head not in self._run.done_with_the_agent and (agent := self._run.agent_for(self._base)):
+            has_attempts = change.head not in self._run.done_with_the_agent
+            if is_left and has_attempts and (agent := self._run.agent_for(self._base)):
                 self._resolve(change, AgentJob(agent, self._run.options.attempts))
         for change in self._changes:
             if not self._is_over and awaits_retry(self._run, change):
