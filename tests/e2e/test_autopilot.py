@@ -1,115 +1,27 @@
-"""The workflow that `init --autopilot` writes, run for each event that a day of thirty pull requests raises."""
+"""The workflows that `init --autopilot` writes, run for each event that a simulated day raises."""
 
 import json
-import re
 from collections import Counter
-from datetime import timedelta
+from functools import partial
 
 import pytest
-from ruamel.yaml import YAML
 
-from merge_gate.model.clock import now
-from tests.support.days import AGENT, START, disputed, listed, locked, plain
+from tests.support.autopilot import CI_MINUTES, LABEL, ONE_AT_A_TIME, Day, work
+from tests.support.days import disputed, listed, locked, plain
 from tests.support.repos import Repo
-
-# Two modules that each pass alone.
-TEST = "! { test -e src/left.txt && test -e src/right.txt; }"
-CI = "name: Tests\non: [pull_request]\n"
-
-
-class Day:
-    """Plays GitHub's events, the project's CI, and the agents that a dispatch starts."""
-
-    def __init__(self, action, cli, project, github, monkeypatch):
-        self.action, self.cli, self.project, self.github, self.origin = action, cli, project, github, project.origin
-        github.login = "autopilot[bot]"
-        config = START[".merge-gate.toml"] + f"[validate]\ntest = '{TEST}'\n"
-        project.start(START | {".merge-gate.toml": config, "other.txt": "old\n", ".github/workflows/tests.yml": CI})
-        clone = project.clone()
-        written, *_ = cli("init", "-C", clone, "--autopilot", "--uses", "acme/merge-gate@v1")["files"]
-        self.workflow = YAML(typ="safe").load(clone.path / written["path"])
-        self.time = now()
-        monkeypatch.setattr("merge_gate.notify.notifier.now", lambda: self.time)
-        self.numbers = {}
-        self.silent = set()
-        self.agent_runs = Counter()
-        self.runs = []
-        self._checked = set()
-        self._answered = 0
-
-    def open(self, name, files, base="main", **details):
-        number = self.numbers[name] = len(self.numbers) + 1
-        self.project.push(name, files, f"Add {name}", start=base)
-        self.github.open_pull(number, name, base, labels=["automerge"], **details)
-
-    def raise_event(self, name):
-        assert name.replace("schedule", "workflow_call") in self.workflow["on"]
-        given = self.workflow["jobs"]["land"]["steps"][-1]["with"] | {"escalate": "@acme/leads"}
-        values = {"steps.app.outputs.token": self.github.token, "vars.MERGE_GATE_PAUSED": ""}
-        inputs = {key: re.sub(r"\$\{\{ (.+) \}\}", lambda found: values[found[1]], str(given[key])) for key in given}
-        event = {"ref": "refs/heads/main", "after": self.origin.sha("main")} if name == "push" else {}
-        if name == "workflow_run":
-            event = {"action": "completed", "workflow_run": {"name": "Tests", "conclusion": "success"}}
-        run = self.action(name, event, **inputs)
-        assert (run.code, run.warnings) == (0, ""), run.log
-        self.runs.append(run)
-        return run
-
-    def run_ci(self):
-        """Whether any ran. GitHub starts none for a pull request that conflicts."""
-        has_run = False
-        for number in self.open_pulls():
-            pull = self.github.pull_json(number)
-            head = pull["head"]["sha"]
-            if head not in self._checked and self.origin.run("merge-tree", pull["base"]["ref"], head).returncode == 0:
-                self._checked.add(head)
-                self.github.add_check(number, "test", "success")
-                has_run = True
-        return has_run
-
-    def run_agents(self):
-        for dispatch in self.github.dispatches[self._answered :]:
-            payload = dispatch["client_payload"]
-            self.agent_runs[payload["headRef"]] += 1
-            if payload["headRef"] in self.silent:
-                continue
-            if payload["taskDirective"].startswith("VALIDATION FAILED"):
-                self._fix_the_pair(payload["headRef"])
-            else:
-                fixed = self.cli("resolve", "--pr", payload["pullRequestNumber"], "--agent", AGENT, "--push")
-                assert fixed["status"] == "resolved", "an agent was woken for a fix that is obsolete"
-        self._answered = len(self.github.dispatches)
-
-    def _fix_the_pair(self, branch):
-        self.project.push(branch, {f"src/{branch}.txt": None, f"src/{branch}-renamed.txt": "x\n"})
-
-    def open_pulls(self):
-        return [number for number in self.github.pulls if self.github.pull_json(number)["state"] == "open"]
-
-    def run_until_nothing_changes(self):
-        events = ["workflow_dispatch"]
-        quiet_schedules = 0
-        while quiet_schedules < 2:
-            assert len(self.runs) < 60, "it does not come to rest"
-            tip, writes = self.origin.sha("main"), len(self.github.writes)
-            if not events:
-                self.time += timedelta(hours=4)
-            event = events[0] if events else "schedule"  # one concurrency group keeps only one waiting run
-            self.raise_event(event)
-            quiet_schedules = quiet_schedules + 1 if event == "schedule" and len(self.github.writes) == writes else 0
-            self.run_agents()
-            events = ["workflow_run"] * self.run_ci() + ["push"] * (self.origin.sha("main") != tip)
 
 
 @pytest.fixture
-def day(action, cli, project, github, monkeypatch):
-    return Day(action, cli, project, github, monkeypatch)
+def day(action, cli, github, clock, monkeypatch):
+    day = Day(action, cli, github, clock, monkeypatch, work.FILES | {"other.txt": "old\n"})
+    yield day
+    assert day.unproved == []
 
 
 def test_the_workflow_follows_the_repositorys_own_checks(day):
-    triggers = day.workflow["on"]
+    triggers = day.actions.workflows[".github/workflows/merge-gate-autopilot.yml"]["on"]
     assert triggers["push"]["branches"] == ["main"]
-    assert triggers["workflow_run"]["workflows"] == ["Tests", "merge-gate relay"]
+    assert triggers["workflow_run"]["workflows"] == [r"C/C\+\+ CI", "merge-gate relay", "merge-gate agent"]
 
 
 def test_with_an_agent_it_also_writes_the_workflow_that_answers(cli, tmp_path):
@@ -134,8 +46,9 @@ def test_a_workflow_with_a_malformed_trigger_is_passed_over(cli, tmp_path):
 def test_only_the_fix_that_can_land_next_is_asked_for(day):
     for name in ("first", "second", "third"):
         day.open(name, disputed(name))
-    day.run_ci()
-    run = day.raise_event("workflow_run")
+    day.begin(**ONE_AT_A_TIME)
+    day.run(until=lambda: day.runs)
+    run = day.runs[0].result
     assert [job["pr"] for job in json.loads(run.outputs["matrix"])["include"]] == [2]
     assert [each["client_payload"]["pullRequestNumber"] for each in day.github.dispatches] == [2]
     assert [len(day.github.bodies(number)) for number in (1, 2, 3)] == [0, 1, 1]
@@ -158,14 +71,14 @@ def test_thirty_pull_requests(day):
     day.open("draft", disputed("draft"), draft=True)
     day.open("quick", {"other.txt": "quick\n"})
     day.open("silent", {"other.txt": "silent\n"})
-    day.silent.add("silent")
+    day.runner.silent.add(day.numbers["silent"])
     assert len(day.numbers) == 30
-    day.run_ci()
 
-    day.run_until_nothing_changes()
+    day.begin(escalate="@acme/leads")
+    day.run(patience=100)
 
-    assert day.open_pulls() == [day.numbers["draft"], day.numbers["silent"]]
-    assert day.agent_runs == {"disputed1": 1, "disputed2": 1, "disputed3": 1, "right": 1, "silent": 3}
+    assert day.still_open == ["draft", "silent"]
+    assert Counter(day.woken) == {"disputed1": 1, "disputed2": 1, "disputed3": 1, "right": 1, "silent": 3}
     main = day.project.clone()
     landed = set(day.numbers) - {"draft", "silent", "quick", "right"} | {"right-renamed"}
     assert {path.stem for path in (main.path / "src").iterdir()} == landed
@@ -177,4 +90,71 @@ def test_thirty_pull_requests(day):
     assert told == day.github.bodies(day.numbers["silent"])[1:]
     assert len(told) == 1
     assert "Landed on" in day.github.bodies(day.numbers["right"])[0]
-    print(f"{len(day.runs)} workflow runs, {day.agent_runs.total()} agent runs")
+    assert day.origin.git("branch", "--list", "merge-gate/*") == ""
+
+
+@pytest.mark.parametrize(
+    ("prepare", "inputs", "landed", "rounds"),
+    [
+        (work.lists_and_locks, {}, 20, 1),
+        (work.five_on_one_line, {"agent": "claude"}, 20, 2),
+        (work.five_pairs, {}, 20, 4),
+        (partial(work.one_that_breaks, place=13), {}, 19, 5),
+    ],
+    ids=["lists and locks", "--agent", "the woken workflow", "one breaks the batch"],
+)
+def test_the_rounds_of_ci_for_twenty_that_are_ready(day, prepare, inputs, landed, rounds):
+    prepare(day)
+    day.begin(**inputs)
+    day.run()
+    assert len(day.landed.keys() & day.numbers.keys()) == landed
+    assert day.rounds <= rounds
+
+
+def test_a_run_with_nothing_new_is_cheap(day):
+    work.a_hundred_that_wait(day)
+    day.begin()
+    run = day.run_with_nothing_new()
+    assert run.writes == []
+    assert run.calls <= 15
+
+
+@pytest.mark.parametrize("last", ["a label", "an approval", "an outside check"])
+def test_what_comes_last_starts_a_run(day, github, last):
+    pull = day.open("late", plain("late"), **({"labels": []} if last == "a label" else {}))
+    if last == "an approval":
+        github.require_approvals()
+    if last == "an outside check":
+        github.require_checks("audit")
+    day.begin()
+    day.run()
+    assert day.still_open == ["late"]
+    began = day.timeline.minute
+    if last == "a label":
+        github.label(pull.number, LABEL)
+    elif last == "an approval":
+        github.add_review(pull.number, "reviewer", "APPROVED")
+    else:
+        github.add_status(pull.number, "audit", "success")
+    day.run()
+    assert day.landed["late"] - began < 2
+
+
+def test_a_batch_that_fails_by_chance_blames_nobody(day):
+    for name in "abc":
+        day.open(name, listed(name))
+    day.ci.is_flaky = lambda run: (run.number, run.attempt) == (4, 1)
+    day.begin()
+    day.run()
+    assert (day.still_open, day.woken) == ([], [])
+    assert day.rounds == 2
+
+
+def test_after_a_batch_whose_ci_never_ends_its_members_land_one_at_a_time(day):
+    for name in "ab":
+        day.open(name, listed(name))
+    day.ci.hangs = lambda run: run.number == 3
+    day.begin()
+    day.run(patience=180)
+    assert day.still_open == []
+    assert 120 < max(day.landed.values()) - day.began < 150 + 3 * CI_MINUTES

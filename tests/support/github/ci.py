@@ -19,9 +19,13 @@ class Ci(Routing):
         # The head and the id of each run that was started again.
         self.reruns = []
 
+    def _head(self, number):
+        """Where a pull request's number is asked for, a commit will do."""
+        return number if isinstance(number, str) else self.pulls[number].head_sha
+
     def add_run(self, number, conclusion=None, status="completed", run=1, workflow=1, event="pull_request"):
         """A run of the workflow in .github/workflows/N.yml, with no job yet. Each run is a check suite."""
-        sha = self.pulls[number].head_sha
+        sha = self._head(number)
         earlier = self.workflow_runs.get((sha, run), {})
         self.workflow_runs[sha, run] = {
             "id": run,
@@ -47,7 +51,7 @@ class Ci(Routing):
             "started_at": self.now(),
         }
         check = {"id": next(self._ids), "name": name, "status": status, "conclusion": conclusion, **details}
-        self.check_runs[self.pulls[number].head_sha].append(check)
+        self.check_runs[self._head(number)].append(check)
         return check
 
     def fail_twice(self, number, name):
@@ -75,7 +79,7 @@ class Ci(Routing):
 
     def add_status(self, number, context, state):
         status = {"id": next(self._ids), "context": context, "state": state, "created_at": self.now()}
-        self.statuses[self.pulls[number].head_sha].append(status)
+        self.statuses[self._head(number)].append(status)
 
     @route("GET", r"REPO/statuses/(\w+)")
     @route("GET", r"REPO/commits/(\w+)/statuses")
