@@ -3,6 +3,7 @@
 import pytest
 
 from tests.forge.gitea import eventually
+from tests.support.days import START, listed, plain
 from tests.support.repos import lines
 
 
@@ -60,3 +61,54 @@ def test_a_conflict_is_commented_on_then_fixed_and_landed(cli, project, forge, m
     parents = [base, head] if method == "merge" else [base]
     assert author.git("rev-list", "--parents", "-1", "origin/main").split() == [landed["mergedSha"], *parents]
     assert author.sha("origin/main^{tree}") == author.sha(f"{head}^{{tree}}")
+
+
+@pytest.mark.parametrize("method", ["merge", "squash"])
+def test_a_batch_is_tested_as_a_pull_request_and_landed(cli, project, forge, method):
+    author = project.author
+    project.start(START)
+    # Without this, Gitea leaves a pull request open although its head has reached the base.
+    forge.repo("PATCH", "", has_pull_requests=True, allow_manual_merge=True, autodetect_manual_merge=True)
+    label = forge.repo("POST", "/labels", name="ship", color="#00aa00")["id"]
+    heads = {}
+    for name in "abc":
+        head = project.push(f"agent/{name}", listed(name), f"Add {name}", start="main")
+        number = open_pull(forge, f"agent/{name}")
+        wait_until_mergeable(forge, author, number, head)
+        forge.repo("POST", f"/issues/{number}/labels", labels=[label])
+        forge.repo("POST", f"/statuses/{head}", context="test", state="success")
+        heads[number] = head
+    base = project.land(plain("earlier"))
+
+    def land():
+        outcome = cli("land", "--all", "--batch-pr", "--only-label", "ship", "--method", method)
+        assert outcome.code in (0, 1), outcome.stdout
+        return outcome
+
+    def tip():
+        return author.git("ls-remote", "origin", "refs/heads/main").split()[0]
+
+    def is_finished():
+        land()
+        return not forge.repo("GET", "/pulls?state=open")
+
+    (batch,) = land()["batches"]
+    pull = forge.repo("GET", f"/pulls/{batch['pullRequestNumber']}")
+    assert (pull["state"], pull["head"]["sha"]) == ("open", batch["headSha"])
+    assert land()["batches"] == [batch]
+    assert tip() == base
+
+    forge.repo("POST", f"/statuses/{batch['headSha']}", context="test", state="success")
+    assert [each["state"] for each in land()["batches"]] == ["landed"]
+    assert tip() == batch["headSha"]
+    eventually("no pull request is open", is_finished)
+    assert author.git("ls-remote", "origin", "refs/heads/merge-gate/*") == ""
+    author.git("fetch", "origin")
+    assert author.git("show", "origin/main:CHANGELOG.md").splitlines()[5:] == ["- Add a", "- Add b", "- Add c"]
+    landings = author.git("rev-list", "--first-parent", "--reverse", f"{base}..origin/main").split()
+    for number, commit in zip(heads, landings, strict=True):
+        if method == "merge":
+            assert author.sha(f"{commit}^2") == heads[number]
+            assert forge.repo("GET", f"/pulls/{number}")["merged"]
+        else:
+            assert sum(commit[:7] in each["body"] for each in forge.repo("GET", f"/issues/{number}/comments")) == 1
