@@ -4,6 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from tests.support import batch_stages
 from tests.support.cli import run_cli
 from tests.support.days import START, listed
 from tests.support.killing import KillingGit
@@ -62,3 +63,29 @@ def test_two_runs_at_once_land_nothing_twice(cli, project, github, route):
     assert [outcome.code for outcome in outcomes if outcome.code not in (0, 1)] == []
     cli(*both[0])  # each may have stood back for the other
     assert_each_landed_once(project.origin)
+
+
+@pytest.mark.parametrize("prepare", [batch_stages.opening, batch_stages.landing])
+def test_a_batch_whose_run_is_killed_around_a_push_is_finished_by_the_next(cli, github, tmp_path, prepare):
+    stage, git = prepare(cli, github, "squash"), KillingGit(tmp_path)
+    stage.save()
+    assert git.run_merge_gate(stage.arguments, {}) in (0, 1)
+    kills = git.kills_around({"push"})
+    assert kills
+    for kill in kills:
+        stage.restore()
+        assert git.run_merge_gate(stage.arguments, kill) == -9
+        stage.finish()
+        stage.assert_finished()
+
+
+@pytest.mark.parametrize(("method", "culprit"), [("merge", "b"), ("squash", None)])
+def test_two_runs_at_once_at_each_stage_of_a_batch(cli, github, method, culprit):
+    stage = batch_stages.Stage(cli, github, method, culprit)
+    for _ in range(4 if culprit else 2):
+        with ThreadPoolExecutor() as pool:
+            outcomes = list(pool.map(lambda _: run_cli(*stage.arguments), range(2)))
+        assert [outcome.stdout for outcome in outcomes if outcome.code not in (0, 1)] == []
+        stage.run_ci()
+    stage.finish()
+    stage.assert_finished()
