@@ -7,6 +7,7 @@ from functools import cache
 import jsonschema
 import pytest
 
+from tests.support import batch_stages
 from tests.support.action import ROOT
 from tests.support.flows import FLOWS
 
@@ -76,20 +77,33 @@ def check_exchange(request):
         body = {"labels": request.json} if request.path.endswith("/labels") else request.json
         jsonschema.Draft4Validator(as_json_schema(schema, is_reply=False)).validate(body)
     response = resolved(operation["responses"][str(request.reply.status)])
-    if request.reply.body is not None:
+    if request.reply.body not in (None, b""):
         schema = response["content"]["application/json"]["schema"]
         jsonschema.Draft4Validator(as_json_schema(schema, is_reply=True)).validate(request.reply.body)
+
+
+def check_exchanges(github):
+    rest = [request for request in github.api_calls if "graphql" not in request.path]
+    assert rest
+    for request in rest:
+        assert request.headers["X-GitHub-Api-Version"] == "2022-11-28"
+        check_exchange(request)
 
 
 @pytest.mark.parametrize("name", [name for name in FLOWS if name != "push"])  # that one uses git alone
 def test_every_exchange_of_a_flow(action, project, github, name):
     FLOWS[name].prepare(action, project, github)
     assert FLOWS[name].run(action, github).status == FLOWS[name].status
-    rest = [request for request in github.api_calls if "graphql" not in request.path]
-    assert rest
-    for request in rest:
-        assert request.headers["X-GitHub-Api-Version"] == "2022-11-28"
-        check_exchange(request)
+    check_exchanges(github)
+
+
+@pytest.mark.parametrize("method", ["merge", "squash"])
+def test_every_exchange_of_a_batch_with_a_culprit(cli, github, method):
+    github.takes_a_pushed_pull = method == "squash"
+    stage = batch_stages.Stage(cli, github, method, culprit="b")
+    stage.advance(5)
+    stage.assert_finished()
+    check_exchanges(github)
 
 
 def test_the_replies_that_no_flow_reaches(action, project, github):
@@ -98,8 +112,7 @@ def test_the_replies_that_no_flow_reaches(action, project, github):
     assert FLOWS["land"].run(action, github).status == "waiting"
     github.pulls[7].is_in_native_stack = True
     assert "own stacks" in FLOWS["land"].run(action, github).report["reasons"][0]
-    for request in github.api_calls:
-        check_exchange(request)
+    check_exchanges(github)
 
 
 def test_the_routes_that_write_branches_and_pull_requests(project, github):
