@@ -2,9 +2,14 @@
 
 import pytest
 
+from merge_gate.landing.assess.readiness import Readiness
+from merge_gate.landing.batches.verdicts import Result, judge_checks
+from merge_gate.landing.reasons import Cause, Need, Reason
 from tests.support.batches import WHOLE, BatchDay
 from tests.support.days import AGENT, CONFIG, LoggedAgent, bad, change, disputed, listed, locked, plain, statuses
 from tests.support.github import FORBIDDEN
+
+STALE = Reason(Need.ACT, Cause.CHECKS_STALE, "", ("build", "e2e"))
 
 
 @pytest.fixture
@@ -88,11 +93,73 @@ def test_a_base_that_fails_blames_no_member_and_its_repair_lets_all_go_on(day, g
     assert day.modules == "abc"
 
 
-def test_a_skipped_job_is_no_pass_and_the_members_land_one_at_a_time(day, github):
+def test_ci_that_fails_on_everything_for_a_while_blames_nobody(day, github, clock):
+    day.ready(plain("a"), plain("b"))
+    day.finish()
+    day.push_to_main({})
+    day.ready(plain("c"), plain("d"))
+    day.push_to_main(plain("e"))
+    passed = {"id": 1, "name": "test", "status": "completed", "conclusion": "success", "check_suite": {"id": 0}}
+    github.check_runs[day.origin.sha("main")].append(passed)
+    working, day.conclusion = day.conclusion, lambda files, attempt: "failure"
+    day.finish()
+    assert {each["waitsFor"] for each in day.report["changes"]} == {"a repair of the base"}
+    day.conclusion = working
+    clock.advance(minutes=61)
+    day.finish()
+    assert day.modules == "abcde"
+
+
+def test_a_check_that_no_pull_request_of_ours_passes_is_not_the_bases_fault(day, github):
+    day.ready(plain("a"), plain("b"))
+    for _ in range(8):
+        day.land("--comment", "--escalate", "@acme/leads")
+        day.run_ci()
+        for batch in day.batches:
+            github.add_status(batch.number, "needs a label", "failure")
+    assert (day.modules, day.leftovers) == ("ab", [])
+    (told,) = (comment["body"] for comment in github.all_comments if "@acme/leads" in comment["body"])
+    assert "needs a label" in told
+
+
+def test_a_batch_that_passes_its_second_run_waits_for_no_prefix(day, github):
+    day.ready(*map(plain, "abcd"))
+    day.land()
+    github.add_check(5, "test", "failure", run=90)
+    day.land()
+    github.check_runs[github.pulls[5].head_sha].clear()
+    github.add_check(5, "test", "success", run=90)
+    day.passed_trees.add(day.origin.sha(f"{WHOLE}^{{tree}}"))
+    day.land()
+    assert (day.modules, day.leftovers) == ("abcd", [])
+
+
+@pytest.mark.parametrize(
+    ("batch", "on_a_member", "result"),
+    [
+        ({"green": ("test",)}, {"green": ("test",)}, Result.PASSED),
+        ({"green": ("test",), "skipped": ("docs",)}, {"green": ("test",), "skipped": ("docs",)}, Result.PASSED),
+        ({"green": ("test",), "skipped": ("docs",)}, {"green": ("test",)}, Result.SKIPPED),
+        ({"green": ("test",), "skipped": ("docs",)}, {}, Result.SKIPPED),
+        ({"green": ("build",), "skipped": ("e2e",)}, {"stale": STALE}, Result.SKIPPED),
+        ({"green": ("test",), "skipped": ("test",)}, {"green": ("test",), "skipped": ("test",)}, Result.PASSED),
+        ({"green": ("test",), "skipped": ("test",)}, {"green": ("test",)}, Result.SKIPPED),
+        ({"green": ("build",)}, {"stale": STALE}, Result.PENDING),
+        ({"passed": ("docs",)}, {}, Result.SKIPPED),
+        ({}, {}, Result.PENDING),
+    ],
+)
+def test_what_counts_as_a_pass_where_docs_is_required(batch, on_a_member, result):
+    checks = Readiness(**{"passed": batch.get("green", ())} | batch)
+    assert judge_checks(checks, ["docs"], [Readiness(**on_a_member)]).result is result
+
+
+@pytest.mark.parametrize("conclusion", ["skipped", "neutral"])
+def test_a_skipped_job_is_no_pass_and_the_members_land_one_at_a_time(day, github, conclusion):
     day.ready(plain("a"), plain("b"))
     day.land()
     github.add_check(3, "build", "success", run=90, workflow=2)
-    github.add_check(3, "test", "skipped", run=91)
+    github.add_check(3, "test", conclusion, run=91)
     day.finish()
     (batch,) = day.batches
     assert (day.modules, day.leftovers, batch.merge_sha) == ("ab", [], None)

@@ -35,6 +35,13 @@ class Readiness:
     skipped: tuple[str, ...] = ()
 
     @property
+    def tests_passed(self) -> tuple[str, ...]:
+        """The checks that are green, or would be on the base's tip."""
+        if self.stale and self.stale.cause is Cause.CHECKS_STALE:
+            return self.stale.names
+        return self.green
+
+    @property
     def is_behind(self) -> bool:
         """Whether the base's rules want a new head."""
         return has_cause(self.reasons, Cause.BEHIND)
@@ -92,7 +99,7 @@ def judge_readiness(facts: PullFacts, demands: Demands) -> Readiness:
         failed=tuple(failed),
         unjudged_rule=unjudged_rule(facts),
         failed_runs=failed_runs(ci, demands),
-        skipped=_names(each for each in counted if each.outcome == "skipped"),
+        skipped=_names(each for each in counted if each.outcome in ("skipped", "neutral")),
     )
 
 

@@ -1,4 +1,4 @@
-"""Once CI has answered for all the open batches of a base, lands the longest that has passed, or goes on searching."""
+"""Once CI has answered for the open batches of a base, lands the longest that has passed, or goes on searching."""
 
 from collections.abc import Callable
 
@@ -17,13 +17,9 @@ from merge_gate.repository.pushing import Moved, Refused
 
 def follow(batches: OpenBatches, choose_way: Callable[[], Way]) -> bool:
     """Whether one has landed. Raises Moved or Refused."""
-    verdicts = {}
-    for batch in batches.all:
-        members = [change.readiness for change in batches.members_of(batch)]
-        verdicts[batch] = read_verdict(batches.run, batches.base, batch, members)
-        # A longer batch may yet pass, and a landing would outdate the others.
-        if verdicts[batch].result is Result.PENDING:
-            return False
+    verdicts = _read_verdicts(batches)
+    if not verdicts:
+        return False
     passed = [batch for batch in verdicts if batch.members and verdicts[batch].result is Result.PASSED]
     of_the_whole = {batch: verdicts[batch] for batch in verdicts if batches.is_part_of_the_whole(batch)}
     of_a_suspect = {batch: verdicts[batch] for batch in verdicts if batch not in of_the_whole}
@@ -36,6 +32,19 @@ def follow(batches: OpenBatches, choose_way: Callable[[], Way]) -> bool:
     if batches.whole:
         Searcher(batches, batches.whole, of_the_whole).take_a_step()
     return False
+
+
+def _read_verdicts(batches: OpenBatches) -> dict[Batch, Verdict]:
+    """Empty while one is pending that matters. Once a batch has passed, the shorter ones of its kind do not."""
+    verdicts = {}
+    for batch in sorted(batches.all, key=lambda each: (batches.is_part_of_the_whole(each), -len(each.members))):
+        members = [change.readiness for change in batches.members_of(batch)]
+        verdicts[batch] = read_verdict(batches.run, batches.base, batch, members)
+        if verdicts[batch].result is Result.PENDING:
+            return {}
+        if verdicts[batch].result is Result.PASSED and batch.members and batches.is_part_of_the_whole(batch):
+            break
+    return verdicts
 
 
 def _land(batches: OpenBatches, batch: Batch, verdict: Verdict, way: Way) -> bool:

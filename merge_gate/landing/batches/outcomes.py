@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Literal
 from pydantic import AwareDatetime, ValidationError
 
 from merge_gate.landing.batches.batch import BatchState, whole_branch
+from merge_gate.model.clock import now
 from merge_gate.model.github import Pull
 from merge_gate.model.json_model import Model
 from merge_gate.model.validation import Check
@@ -41,6 +42,8 @@ class Outcome(Model):
     # The tip that fails by itself, and the heads that were tested on it.
     failing_base: str | None = None
     held: Sequence[str] = ()
+    # The cause may be outside the repository, such as a service that is down, and end with no new commit.
+    held_until: AwareDatetime | None = None
     # The culprit's or the base's, with the job's log.
     failure: Check | None = None
 
@@ -51,9 +54,7 @@ class Outcome(Model):
     def as_description(self) -> str:
         """The reason may quote a check or a remote, whose words must neither mention anyone nor close an issue."""
         listed = "".join(f"- #{number}\n" for number in self.members) or "None: it tests the base alone.\n"
-        blocks: list[Block] = [Paragraph(f"State: {self.state}.")]
-        if self.why:
-            blocks.append(CodeBlock(self.why))
+        blocks: list[Block] = [Paragraph(f"State: {self.state}."), CodeBlock(self.why)] if self.why else []
         stored = re.sub("[<>@#]", lambda sign: f"\\u{ord(sign[0]):04x}", json.dumps(self.to_json()))
         return f"<!-- merge-gate-batch {stored} -->\n{_OPENING}\n\n{listed}\n{to_markdown(blocks, 5000, '')}"
 
@@ -85,7 +86,12 @@ class History:
         return next((number for number, each in self.outcomes.items() if each.suspect == head), None)
 
     def on_failing_base(self, tip: str) -> list[Outcome]:
-        return [each for each in self.outcomes.values() if each.failing_base == tip and each.failure]
+        """Those whose members are still held."""
+        on_it = [each for each in self.outcomes.values() if each.failing_base == tip and each.failure]
+        return [each for each in on_it if each.held_until and now() < each.held_until]
+
+    def has_failed(self, tip: str) -> bool:
+        return any(each.failing_base == tip for each in self.outcomes.values())
 
 
 def read_history(github: "GitHubClient", base: str) -> History:

@@ -46,7 +46,8 @@ class BatchPulls:
 
         github, base = self.run.workspace.github, self.base.name
         outcome = Outcome(members=[member.number for member in batch.members])
-        title = f"Batch of {count(len(batch.members), 'pull request')} for {base}"
+        # In the form that the usual checks of a title accept.
+        title = f"chore: test a batch of {count(len(batch.members), 'pull request')} for {base}"
         try:
             pull = open_pull(github, batch.branch, base, title, outcome.as_description())
         except GitHubError as error:

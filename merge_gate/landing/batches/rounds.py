@@ -64,6 +64,8 @@ class BatchRound:
 
     def take(self, branches: Mapping[str, str]) -> bool:
         run, changes = self._run, self._survey.changes
+        if run.options.dry_run:
+            run.remark(self._way().text)
         BatchPublisher(run, self._base).finish_what_has_landed(changes)
         self._keep_out()
         if self._base.name in run.refused_batches:
@@ -123,10 +125,10 @@ class BatchRound:
     def _go_on(self) -> bool:
         """With no whole batch open. Whether something has landed."""
         may_move_the_base = not self._batches.all
-        if not self._queued and not self._run.options.dry_run:
+        if not self._queued:
             return False
         way = self._way()
-        if self._run.options.dry_run or not way.is_open:
+        if not way.is_open:
             self._run.remark(way.text)
         alone = self._those_that_land_alone() if way.is_open else self._survey.changes
         if may_move_the_base and self._land_one_at_a_time(alone):
@@ -162,9 +164,9 @@ class BatchRound:
             return True
         if any(change.head in outcome.held for outcome in self._history.on_failing_base(base.sha)):
             return True  # its own CI shows that it repairs the base
-        # With no sign that the project has a CI, a batch would wait for nothing.
-        has_ci = readiness.green or readiness.stale or base_rules(self._run.workspace.github, base.name).requires_checks
-        return change.is_queued and not (has_ci or change.needs_resolving)
+        # With no sign that the project's CI tests anything, a batch would wait for nothing.
+        has_yet_to_start = base_rules(self._run.workspace.github, base.name).requires_checks and not readiness.passed
+        return change.is_queued and not (readiness.tests_passed or has_yet_to_start or change.needs_resolving)
 
     def _land_one_at_a_time(self, changes: Sequence[Change]) -> bool:
         queued = [change for change in changes if change.is_queued]

@@ -1,7 +1,8 @@
 """Takes the next step in the search for what broke a batch: asks CI for more, or blames a member or the base."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from datetime import timedelta
 
 from merge_gate.adapters.git.log import read_commits
 from merge_gate.adapters.github.errors import GitHubError
@@ -10,9 +11,11 @@ from merge_gate.landing.batches.batch import Batch, part_branch
 from merge_gate.landing.batches.commits import first_members_on
 from merge_gate.landing.batches.open_batches import OpenBatches
 from merge_gate.landing.batches.outcomes import Outcome
+from merge_gate.landing.batches.pulls import outcome_of
 from merge_gate.landing.batches.tester import CiTester
 from merge_gate.landing.batches.verdicts import Result, Verdict
-from merge_gate.landing.ci.failure import failure_on, outcomes_on
+from merge_gate.landing.change import Change
+from merge_gate.landing.ci.failure import checks_on, failing_on_base, failure_on
 from merge_gate.model.clock import now
 from merge_gate.model.text import some_of
 from merge_gate.model.validation import Check, Finding
@@ -20,6 +23,7 @@ from merge_gate.repository.pushing import Moved, Refused
 
 _NAMES_A_PULL = re.compile(r"^Merge pull request (#\d+)|\((#\d+)\)$")
 _MOST_LANDINGS = 40
+_HOLD_ON_A_FAILING_BASE = timedelta(hours=1)
 
 
 class Searcher:
@@ -41,27 +45,34 @@ class Searcher:
                 return
         base_tree = self._batches.base_tree
         trees = [member.tree for member in self._batch.members]
-        if self._batch.is_whole and not self._does_the_base_pass():
+        if self._batch.is_whole and not self._has_the_base_just_passed():
             trees.insert(0, base_tree)
+            self._tester.failed_elsewhere = [base_tree] * self._failures_of_the_base()
         search = first_failing(self._tester, None, trees)
         if search.answer is Answer.PENDING:
             self._ask_ci()
-        elif trees[search.culprit or 0] == base_tree:
+        elif trees[search.culprit or 0] != base_tree:
+            self._blame_the_first_member()
+        elif self._is_about_the_code():
             self._blame_the_base()
         else:
-            self._blame_the_first_member()
+            self._give_up_on_our_pull_requests()
 
-    def _does_the_base_pass(self) -> bool:
-        """The checks that the batch failed. The tester hears of the base's failures."""
-        tree = self._batches.base_tree
-        if self._batches.pulls.history.on_failing_base(self._base.sha):
-            self._tester.failed_elsewhere = [tree, tree]
-            return False
-        outcomes = outcomes_on(self._run.workspace, self._batch.start, self._base)
-        on_the_base = {outcomes.get(name) for name in self._verdicts[self._batch].failed}
-        if "failed" in on_the_base:
-            self._tester.failed_elsewhere = [tree]
-        return on_the_base == {"passed"}
+    def _has_the_base_just_passed(self) -> bool:
+        """As this batch's first members. An older pass says nothing if CI has since begun to fail on everything."""
+        return len(outcome_of(self._batch).members) > len(self._batch.members)
+
+    def _failures_of_the_base(self) -> int:
+        """As far as they are known without a batch."""
+        history, tip = self._batches.pulls.history, self._base.sha
+        if history.on_failing_base(tip):
+            return 2
+        fails_its_own_ci = not failing_on_base(self._run.workspace, self._base).isdisjoint(self._failed_checks)
+        return int(fails_its_own_ci or history.has_failed(tip))
+
+    @property
+    def _failed_checks(self) -> Sequence[str]:
+        return self._verdicts[self._tester.batch_of(self._batches.base_tree) or self._batch].failed
 
     def _ask_ci(self) -> None:
         batch, tester = self._batch, self._tester
@@ -147,13 +158,31 @@ class Searcher:
             names.append((found[1] or found[2]) if found else sha[:7])
         return some_of(names, _MOST_LANDINGS)
 
+    def _is_about_the_code(self) -> bool:
+        """A check may want something of the pull request itself, such as a label, which none of ours will ever have."""
+        on_the_base = checks_on(self._run.workspace, self._base.sha, self._base)
+        tests = {name for change in self._batches.members_of(self._batch) for name in change.readiness.tests_passed}
+        # Where the base's own commits are tested, they show which checks are for code.
+        for_code = on_the_base if on_the_base & tests else on_the_base | tests
+        return not for_code.isdisjoint(self._failed_checks) or not (tests or on_the_base)
+
+    def _give_up_on_our_pull_requests(self) -> None:
+        why = (
+            f"These checks fail on our pull requests whatever they hold: {some_of(self._failed_checks, 10)}. "
+            "To allow batches, have them pass or skip `merge-gate/batch/*`, or name them in --ignore-check."
+        )
+        self._give_up(self._batches.members_of(self._batch), why, tells_a_person=True)
+
     def _blame_the_base(self) -> None:
         base = self._base
         failed = self._tester.batch_of(self._batches.base_tree) or self._batch
         failure = self._failure_of(failed, f"{base.name} fails CI by itself")
         why = f"{base.name} fails by itself at {base.sha[:7]}, so no member is blamed."
         held = [member.head for member in self._batch.members]
-        self._batches.close_all(Outcome(state="failed", failing_base=base.sha, held=held, failure=failure, why=why))
+        until = now() + _HOLD_ON_A_FAILING_BASE
+        self._batches.close_all(
+            Outcome(state="failed", failing_base=base.sha, held=held, held_until=until, failure=failure, why=why)
+        )
 
     def _failure_of(self, batch: Batch, opening: str) -> Check:
         failure = failure_on(self._run.workspace, batch.head, self._base, self._run.options, opening)
@@ -163,7 +192,10 @@ class Searcher:
         members = self._batches.members_of(self._batch)
         if not unanswered.members:  # of the base alone; the first member's own CI will show whose fault it is
             members = members[:1]
-        self._batches.give_up(members, f"Batch {unanswered.name} has no result. {verdict.why}")
-        if verdict.result is Result.TIMED_OUT and members[0].pull:
-            text = f"Its batch, {unanswered.name}, has timed out, and its members land one at a time. {verdict.why}"
-            self._run.stalled_batches.append((members[0].pull, text))
+        why = f"Batch {unanswered.name} has no result. {verdict.why}"
+        self._give_up(members, why, tells_a_person=verdict.result is Result.TIMED_OUT)
+
+    def _give_up(self, alone: Sequence[Change], why: str, *, tells_a_person: bool) -> None:
+        self._batches.give_up(alone, why)
+        if tells_a_person and alone[0].pull:
+            self._run.stalled_batches.append((alone[0].pull, f"The members of its batch land one at a time. {why}"))

@@ -83,8 +83,9 @@ def judge_checks(batch: Readiness, required: Sequence[str], members: Sequence[Re
         return Verdict(Result.FAILED, why, [name for name, _ in batch.failed])
     if has_cause(batch.reasons, Cause.CHECK_SKIPPED, Cause.WORKFLOW_UNAPPROVED):
         return Verdict(Result.SKIPPED, why)
-    tests = [set(member.green) for member in members if member.green]
-    if skipped := [name for name in batch.skipped if name in required or any(name in each for each in tests)]:
+    tested = [member for member in members if member.tests_passed]
+    tests = [set(member.tests_passed) for member in tested]
+    if skipped := [name for name in batch.skipped if _is_missed(name, batch, required, tested)]:
         return Verdict(Result.SKIPPED, f"CI skipped these checks, which is no pass: {some_of(skipped, 10)}.")
     if batch.reasons:
         return Verdict(Result.PENDING, why)
@@ -94,7 +95,19 @@ def judge_checks(batch: Readiness, required: Sequence[str], members: Sequence[Re
         return Verdict(Result.PASSED, f"It rests on these checks: {some_of(batch.green, 10)}.")
     if batch.skipped:
         return Verdict(Result.SKIPPED, f"CI skipped these checks, and no test passed: {some_of(batch.skipped, 10)}.")
+    if required and batch.passed:
+        advice = "If one of those does test it, name it with --require-check."
+        return Verdict(Result.SKIPPED, f"No check that passed is named for testing: {some_of(batch.passed)}. {advice}")
     return Verdict(Result.PENDING, "No check that stands in for a test has started.")
+
+
+def _is_missed(skipped: str, batch: Readiness, required: Sequence[str], tested: Sequence[Readiness]) -> bool:
+    """Whether the batch needs a job that it skipped. `tested` are the members that have had CI of their own."""
+    is_a_test = any(skipped in member.tests_passed for member in tested)
+    all_skip_it = all(skipped in member.skipped for member in tested)
+    if skipped in batch.passed:  # as where a job is skipped for the push, and runs for the pull request
+        return is_a_test and not all_skip_it
+    return is_a_test or (skipped in required and not (tested and all_skip_it))
 
 
 def _readiness(run: Run, base: Base, batch: Batch, ci: CiRuns) -> Readiness:

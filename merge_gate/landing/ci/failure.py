@@ -10,7 +10,7 @@ from merge_gate.landing.batches.outcomes import read_history
 from merge_gate.landing.ci.jobs import workflow_jobs
 from merge_gate.landing.ci.results import CiState, ci_state, is_our_status, own_run
 from merge_gate.model.facts import Base
-from merge_gate.model.github import CiOutcome, CiResult
+from merge_gate.model.github import CiResult
 from merge_gate.model.inputs import LandingInput
 from merge_gate.model.text import one_line, shorten, some_of
 from merge_gate.model.validation import Check, Finding
@@ -83,10 +83,9 @@ def failing_on_base(workspace: Workspace, base: Base) -> set[str]:
     return workspace.github.once(("failing", base.sha), read)
 
 
-def outcomes_on(workspace: Workspace, commit: str, base: Base) -> dict[str, CiOutcome]:
-    """By the check's name. Where two checks have one name, a failure stands."""
-    checks = sorted(_read(workspace, commit, base).checks, key=lambda check: check.outcome == "failed")
-    return {check.name: check.outcome for check in checks if not check.was_cancelled}
+def checks_on(workspace: Workspace, commit: str, base: Base) -> set[str]:
+    """Their names, whatever came of them."""
+    return {check.name for check in _read(workspace, commit, base).checks}
 
 
 def failed_checks(workspace: Workspace, commit: str, base: Base) -> list[CiResult]:
