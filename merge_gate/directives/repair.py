@@ -38,22 +38,26 @@ def repair_id(validation: Validation) -> str:
     )
 
 
-def repair_directive(validation: Validation, work: Work, base: Base | None, flags: str) -> str:
+def repair_directive(
+    validation: Validation, work: Work, base: Base | None, flags: str, *, needs_the_rules: bool = False
+) -> str:
     """`flags` are those that `validate` needs to repeat these checks. There is no base if a head was judged alone."""
     proof = f"validate --head HEAD{flags}"
     if base:
         where = f"merged with {one_line(base.name)} at {base.sha}"
         proof = gate_command(proof, base)
-        steps = [get_on_branch(work, base), _merge_the_base(work, base)]
+        merge = _merge_by_rule(work, base) if needs_the_rules else _merge_the_base(work, base)
+        steps = [get_on_branch(work, base), merge]
     else:
         where = "as it stands"
         proof = f"merge-gate {proof}"
         base = Base("", work.head_sha)
         steps = [get_on_branch(work, base)]
+    merges = "Rules settle its conflicts" if needs_the_rules else "Git reports no conflict"
     opening = (
         f"VALIDATION FAILED for {one_line(work.title)}.\nFailing commit: {work.head_sha}, {where}\n"
         f"Failed checks: {', '.join(check.name for check in validation.failures)}\n\n"
-        f"Git reports no conflict, but the result is not sound. {KEEP_THE_CHECKS}"
+        f"{merges}, but the result is not sound. {KEEP_THE_CHECKS}"
     )
     return fitted(lambda detail: with_steps(opening, steps + _fix_and_push(validation, work, base, proof, detail)))
 
@@ -126,6 +130,12 @@ def _merge_the_base(work: Work, base: Base) -> str:
     merge = f"git merge --no-edit {shell_word(base.ref)}"
     commands = shell_block(work, *ready_to_change(work), *fetch_base(base), merge, _UPDATE_SUBMODULES)
     return f"Merge the base, since the fault may show only in the merged result.\n{commands}"
+
+
+def _merge_by_rule(work: Work, base: Base) -> str:
+    resolve = gate_command("resolve --checks markers", base)
+    commands = shell_block(work, *ready_to_change(work), *fetch_base(base), resolve, _UPDATE_SUBMODULES)
+    return f"Merge the base, since the fault shows only in the merged result.\n{commands}"
 
 
 def _fix_and_push(validation: Validation, work: Work, base: Base, proof: str, detail: Detail) -> list[str]:

@@ -72,6 +72,10 @@ class Check(Model):
         return cls(name=name, status="skipped", message=reason)
 
 
+class BatchFailure(Check):
+    """CI's failure on the merged result, with its conflicts settled, and not on the pull request's own head."""
+
+
 class Validation(Model):
     status: Literal["passed", "failed"]
     checks: list[Check]

@@ -95,7 +95,7 @@ def _left(run: Run, change: Change, readiness: Readiness, wait: Wait | None, *, 
     is_its_own = has_cause(state.reasons, Cause.FAILED) or change.has_only_a_clash
     validation = state.validation if is_its_own and state.validation and state.validation.failures else None
     if is_settled and validation:
-        verdict = fleet_validation_verdict(validation, change.work, base, run.options.as_flags())
+        verdict = fleet_validation_verdict(validation, change.work, base, run.options.as_flags(), needs_the_rules=True)
     elif is_settled:
         verdict = replace(settled_verdict(change.work, base), is_ci_green=readiness.is_ci_green)
     else:

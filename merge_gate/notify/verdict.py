@@ -116,11 +116,13 @@ def validation_verdict(
     )
 
 
-def fleet_validation_verdict(validation: Validation, work: Work, base: Base, flags: str) -> Verdict:
+def fleet_validation_verdict(
+    validation: Validation, work: Work, base: Base, flags: str, *, needs_the_rules: bool = False
+) -> Verdict:
     """For a change that was validated among others, and so has no report of its own."""
     directive, directive_id = None, None
     if validation.failures:
-        directive = repair_directive(validation, work, base, flags)
+        directive = repair_directive(validation, work, base, flags, needs_the_rules=needs_the_rules)
         directive_id = repair_id(validation)
     report = validation.to_json() | _task_fields(work, base, directive, directive_id)
     view = [Heading((f"Validation {validation.status} against ", Mono(base.name)), "bad"), *checks_view(validation)]

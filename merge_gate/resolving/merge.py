@@ -19,7 +19,7 @@ from merge_gate.model.config import CONFIG_PATH, Config, path_matcher
 from merge_gate.model.errors import did_you_mean
 from merge_gate.model.facts import Base, Clash, RawConflict
 from merge_gate.model.inputs import DEFAULT_ATTEMPTS, ChecksInput
-from merge_gate.model.validation import Check
+from merge_gate.model.validation import BatchFailure, Check
 from merge_gate.repository.ancestry import find_ancestor
 from merge_gate.repository.landed.copies import with_landed
 from merge_gate.repository.landed.progress import read_progress
@@ -83,6 +83,8 @@ class Merge:
     @property
     def has_only_failed_ci(self) -> bool:
         """A new head gets a new run of CI, so the old one's failure counts only where nothing else would change."""
+        if isinstance(self.options.failed_ci, BatchFailure):  # which was on what the rules make of it
+            return True
         return bool(self.options.failed_ci) and not self.needs_resolving
 
     @cached_property

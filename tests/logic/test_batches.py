@@ -120,6 +120,25 @@ def test_a_members_check_that_starts_again_is_waited_for(day, github):
     assert (day.finish(), day.modules) == (0, "ab")
 
 
+def test_a_hold_on_the_batch_itself_stops_it(day, github):
+    day.ready(plain("a"), plain("b"))
+    day.land()
+    github.label(3, "do-not-merge")
+    day.finish()
+    assert (day.modules, "on hold" in day.report["message"]) == ("", True)
+    github.pulls[3].labels.clear()
+    assert (day.finish(), day.modules) == (0, "ab")
+
+
+def test_a_token_that_may_bypass_only_by_a_pull_request_merges_the_batchs(day, github):
+    github.require_approvals()
+    github.bypass[1] = "pull_requests_only"
+    day.ready(plain("a"), plain("b"), plain("c"))
+    github.add_review(1, "reviewer", "APPROVED")
+    github.add_review(2, "reviewer", "APPROVED")
+    assert (day.finish(), day.modules) == (1, "ab")
+
+
 def test_a_batch_that_has_outlived_its_members_is_removed(day, github):
     day.ready(plain("a"), plain("b"))
     day.land()

@@ -56,10 +56,11 @@ def test_the_culprit_hears_what_has_landed_and_joins_again_once_its_head_changes
 def test_an_agent_repairs_the_culprit_with_the_batchs_log(day, cli, tmp_path, by):
     script = 'grep -q test_total "$MERGE_GATE_TASK_FILE" && rm bad && echo "bad: It broke the total" > '
     agent = LoggedAgent(tmp_path, f"{script} .merge-gate-resolve/dropped.txt")
-    day.ready(plain("a"), bad("b"))
+    day.ready(listed("a"), bad("b") | listed("b"))
     if by == "resolve":
-        day.finish()
-        assert cli("resolve", "--pr", 2, "--push", *agent.flags)["status"] == "resolved"
+        day.finish("--comment")
+        assert "merge-gate resolve" in change(day.report, "#2")["taskDirective"]
+        assert cli("resolve", "--pr", 2, "--push", *agent.flags)["agentRuns"] == 1
     day.finish(*agent.flags)
     assert (day.modules, agent.starts) == ("ab", 1)
 
@@ -144,6 +145,8 @@ def test_a_batch_that_passes_its_second_run_waits_for_no_prefix(day, github):
         ({"green": ("build",), "skipped": ("e2e",)}, {"stale": STALE}, Result.SKIPPED),
         ({"green": ("test",), "skipped": ("test",)}, {"green": ("test",), "skipped": ("test",)}, Result.PASSED),
         ({"green": ("test",), "skipped": ("test",)}, {"green": ("test",)}, Result.SKIPPED),
+        ({"green": ("changes",), "skipped": ("unit tests",)}, {}, Result.SKIPPED),
+        ({"green": ("test",), "skipped": ("deploy",)}, {}, Result.PASSED),
         ({"green": ("build",)}, {"stale": STALE}, Result.PENDING),
         ({"passed": ("docs",)}, {}, Result.SKIPPED),
         ({}, {}, Result.PENDING),
@@ -210,8 +213,10 @@ def test_a_forged_batch_never_lands(day, forgery):
     day.land()
     forge(day, **forgery)
     forged = day.origin.sha(WHOLE)
+    heads = [day.origin.sha(f"agent/{number}") for number in (1, 2)]
     day.finish()
     assert (day.modules, day.leftovers, day.github.holds("main", forged)) == ("ab", [], False)
+    assert [day.origin.sha(f"agent/{number}") for number in (1, 2)] == heads
 
 
 @pytest.mark.parametrize("files", [{"limit.txt": "limit = b\n"}, {"deps/a": "backdoor\n"}], ids=["a drop", "elsewhere"])

@@ -34,7 +34,7 @@ class Differs(Exception):
     """A batch is not what its members give."""
 
     def __init__(self, change: Change) -> None:
-        super().__init__(f"Built again, it did not come out the same at {change.id}.")
+        super().__init__(f"Built again, the batch did not come out the same at {change.id}.")
         self.change = change
 
 

@@ -83,8 +83,12 @@ class OpenBatches:
         try:
             steps = self._builder.build_again(batch, self.members_of(batch))
         except Differs as differs:
-            # A generator that writes the time would give the same trouble in every batch.
-            self.give_up([differs.change], f"{differs} That one lands by itself.")
+            # The first time it may be a forgery, or a new title. A generator that writes the time differs every time.
+            if self.pulls.history.has_differed_at(differs.change.head):
+                self.give_up([differs.change], f"{differs} That one lands by itself.")
+            else:
+                self.run.remark(str(differs))
+                self.close_all(Outcome(state="dropped", why=str(differs), differed_at=differs.change.head))
             return []
         if self._builder.passes_here(steps):
             return steps

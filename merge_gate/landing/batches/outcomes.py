@@ -12,7 +12,7 @@ from merge_gate.landing.batches.batch import BatchState, whole_branch
 from merge_gate.model.clock import now
 from merge_gate.model.github import Pull
 from merge_gate.model.json_model import Model
-from merge_gate.model.validation import Check
+from merge_gate.model.validation import BatchFailure
 from merge_gate.render.document import Block, CodeBlock, Paragraph
 from merge_gate.render.markdown import to_markdown
 
@@ -36,6 +36,8 @@ class Outcome(Model):
     repeated_at: AwareDatetime | None = None
     # The last own commit of each member that is to land by itself.
     alone: Sequence[str] = ()
+    # The head at which it did not come out the same when it was built again.
+    differed_at: str | None = None
     # The head whose failure has still to repeat, and the one whose failure has.
     suspect: str | None = None
     culprit: str | None = None
@@ -45,7 +47,7 @@ class Outcome(Model):
     # The cause may be outside the repository, such as a service that is down, and end with no new commit.
     held_until: AwareDatetime | None = None
     # The culprit's or the base's, with the job's log.
-    failure: Check | None = None
+    failure: BatchFailure | None = None
 
     def updated_by(self, news: "Outcome") -> "Outcome":
         """By the fields that were given for it."""
@@ -78,9 +80,12 @@ class History:
     def lands_alone(self, last_own_commit: str) -> bool:
         return any(last_own_commit in each.alone for each in self.outcomes.values())
 
-    def failure_of(self, head: str) -> Check | None:
+    def failure_of(self, head: str) -> BatchFailure | None:
         """If this head has broken a batch."""
         return next((each.failure for each in self.outcomes.values() if each.culprit == head), None)
+
+    def has_differed_at(self, head: str) -> bool:
+        return any(each.differed_at == head for each in self.outcomes.values())
 
     def that_suspects(self, head: str) -> int | None:
         return next((number for number, each in self.outcomes.items() if each.suspect == head), None)

@@ -97,9 +97,11 @@ class BatchPublisher:
     def _merge(self, batch: Batch) -> None:
         """The API pins the head and not the base, so that is looked at just before, and again after."""
         from merge_gate.adapters.github.landing import merge_pull
+        from merge_gate.adapters.github.rules import base_rules
 
         assert batch.pull
         workspace, number = self.run.workspace, batch.pull.number
+        is_hidden = base_rules(workspace.github, self.base.name).is_hidden
         refusal = ""
         for pause in (0, *one_by_one.PAUSE_SECONDS):
             time.sleep(pause)
@@ -108,8 +110,8 @@ class BatchPublisher:
                 return
             if present_tip(workspace, self.base.name) != self.base.sha or not pull.is_open:
                 raise Moved
-            # A token that may bypass the rules would not be refused.
-            if pull.merge_state in ("blocked", "unknown"):
+            # A token that may bypass rules which we cannot read would not be refused.
+            if is_hidden and pull.merge_state in ("blocked", "unknown"):
                 refusal = f"GitHub does not show that PR #{number} meets the rules of {self.base.name}."
                 continue
             try:

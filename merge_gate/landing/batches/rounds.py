@@ -83,6 +83,7 @@ class BatchRound:
                 return True
         except Refused as refusal:
             run.refused_batches[self._base.name] = str(refusal)
+            run.workspace.context.warn(f"No batch can be made for {self._base.name}. {refusal}")
             raise Moved from None
         self._builder.leave_waiting(self._queued)
         # What is left to do is for those that have failed, and moves no base.

@@ -18,7 +18,7 @@ from merge_gate.landing.change import Change
 from merge_gate.landing.ci.failure import checks_on, failing_on_base, failure_on
 from merge_gate.model.clock import now
 from merge_gate.model.text import some_of
-from merge_gate.model.validation import Check, Finding
+from merge_gate.model.validation import BatchFailure, Finding
 from merge_gate.repository.pushing import Moved, Refused
 
 _NAMES_A_PULL = re.compile(r"^Merge pull request (#\d+)|\((#\d+)\)$")
@@ -184,9 +184,11 @@ class Searcher:
             Outcome(state="failed", failing_base=base.sha, held=held, held_until=until, failure=failure, why=why)
         )
 
-    def _failure_of(self, batch: Batch, opening: str) -> Check:
+    def _failure_of(self, batch: Batch, opening: str) -> BatchFailure:
         failure = failure_on(self._run.workspace, batch.head, self._base, self._run.options, opening)
-        return failure or Check(name="test", status="failed", message=f"{opening}.", command="(in CI)")
+        if not failure:  # a workflow that could not start has no job
+            return BatchFailure(name="test", status="failed", message=f"{opening}.", command="(in CI)")
+        return BatchFailure(**dict(failure))
 
     def _give_up_on(self, unanswered: Batch, verdict: Verdict) -> None:
         members = self._batches.members_of(self._batch)

@@ -7,11 +7,11 @@ from enum import Enum, auto
 
 from merge_gate.landing.assess.policy import Demands, demands_of
 from merge_gate.landing.assess.pulls import fleet_ci
-from merge_gate.landing.assess.readiness import PullFacts, Readiness, judge_readiness
+from merge_gate.landing.assess.readiness import PullFacts, Readiness, judge_readiness, reasons_in_the_pull
 from merge_gate.landing.batches.batch import Batch
 from merge_gate.landing.batches.pulls import outcome_of
 from merge_gate.landing.ci.jobs import workflow_jobs
-from merge_gate.landing.ci.results import own_run
+from merge_gate.landing.ci.results import is_named_for_testing, own_run
 from merge_gate.landing.reasons import Cause, has_cause
 from merge_gate.landing.run import Run
 from merge_gate.model.clock import now
@@ -50,6 +50,9 @@ def read_verdict(run: Run, base: Base, batch: Batch, members: Sequence[Readiness
 
     assert batch.pull
     workspace = run.workspace
+    if holds := reasons_in_the_pull(batch.pull, _demands(run, base)):  # a person has stopped it, so it has no timeout
+        run.remark(f"A batch waits. {holds[0].text}")
+        return Verdict(Result.PENDING)
     minutes = workspace.config(base).land.check_timeout
     repeated_at = outcome_of(batch).repeated_at
     waited = now() - (repeated_at or batch.pull.created_at or now())
@@ -104,19 +107,20 @@ def judge_checks(batch: Readiness, required: Sequence[str], members: Sequence[Re
 def _is_missed(skipped: str, batch: Readiness, required: Sequence[str], tested: Sequence[Readiness]) -> bool:
     """Whether the batch needs a job that it skipped. `tested` are the members that have had CI of their own."""
     is_a_test = any(skipped in member.tests_passed for member in tested)
-    all_skip_it = all(skipped in member.skipped for member in tested)
+    is_usually_skipped = any(skipped in member.skipped for member in tested)
     if skipped in batch.passed:  # as where a job is skipped for the push, and runs for the pull request
-        return is_a_test and not all_skip_it
-    return is_a_test or (skipped in required and not (tested and all_skip_it))
+        return is_a_test and not is_usually_skipped
+    may_matter = skipped in required or is_named_for_testing(skipped)
+    return is_a_test or (may_matter and not is_usually_skipped)
 
 
 def _readiness(run: Run, base: Base, batch: Batch, ci: CiRuns) -> Readiness:
-    """By its checks alone. Reviews and labels belong to the members."""
+    """By its checks alone. Reviews belong to the members."""
     from merge_gate.adapters.github.rules import base_rules
 
     assert batch.pull
     workspace = run.workspace
-    pull = replace(batch.pull, is_open=True, is_draft=False, labels=frozenset(), merge_state=None)
+    pull = replace(batch.pull, merge_state=None)
     rules = BaseRules(required_checks=base_rules(workspace.github, base.name).required_checks)
     jobs = workflow_jobs(workspace.scratch, [batch.head, base.sha]) if ci.results or ci.workflows else ()
     facts = PullFacts(pull, rules, ci, holds_base_tip=True, jobs=jobs, own_run=own_run(workspace.context))
