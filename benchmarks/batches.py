@@ -85,7 +85,7 @@ def land_twenty(
         rows.append((way, landed, day.rounds, len(day.ci_runs), day.agent_runs, minutes, calls))
         if way == BATCHES and (landed != landing or day.rounds > target):
             misses.append(f"{name}: {landed} landed in {day.rounds} rounds; the target is {landing} in {target}")
-    print(f"\n{work.READY} ready pull requests, {name}. The target is {target} rounds or fewer.")
+    print(f"\n{work.READY} ready pull requests, {name}. The target for rounds of CI is {target} at most.")
     print_table(("landed by", "landed", "rounds of CI", "CI runs", "agent runs", "minutes", "API calls"), *rows)
     return misses
 
