@@ -10,10 +10,10 @@ from merge_gate.landing.assess.readiness import Readiness
 from merge_gate.landing.change import Change
 from merge_gate.landing.reasons import Cause, has_cause
 from merge_gate.landing.run import BrokenBase, Run
-from merge_gate.model.facts import Base
 from merge_gate.model.fingerprint import fingerprint
 from merge_gate.model.github import Pull
 from merge_gate.model.inputs import DeliveryInput
+from merge_gate.model.validation import BatchFailure
 from merge_gate.notify.conversation import names_to_tell
 from merge_gate.notify.fixing import Fixing
 from merge_gate.notify.fleet import read_fleet, verdict_of
@@ -117,17 +117,20 @@ def _tell_of_bases(notifier: Notifier, run: Run) -> None:
         if broken.merged:
             _tell_a_person(notifier, run, broken)
         elif notifier.options.comment:
-            notifier.attempt(partial(_tell_of_a_failing_base, notifier, run, broken.base))
+            notifier.attempt(partial(_tell_of_a_failing_base, notifier, run, broken))
 
 
-def _tell_of_a_failing_base(notifier: Notifier, run: Run, base: Base) -> None:
+def _tell_of_a_failing_base(notifier: Notifier, run: Run, broken: BrokenBase) -> None:
     """Once, on the oldest pull request that it holds up."""
+    base = broken.base
     held = [each.pull for each in run.changes.values() if has_cause(each.state.reasons, Cause.BASE_FAILS)]
     pulls = [pull for pull in held if pull and pull.base == base.name]
     if not pulls:
         return
     pull = min(pulls, key=lambda pull: pull.number)
-    conversation, call = notifier.read_conversation(pull), failing_base_call(base)
+    # Only CI's message is sure to name checks alone. Another may quote a command.
+    said = [check.message for check in broken.validation.failures if isinstance(check, BatchFailure)]
+    conversation, call = notifier.read_conversation(pull), failing_base_call(base, " ".join(said))
     if not conversation.has_told(call):
         names = names_to_tell(run.workspace.github, notifier.audience, pull)
         conversation.say(f"{names} {call.text}\n\n{call.marker}".strip(), call.marker)

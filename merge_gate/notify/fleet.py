@@ -6,6 +6,7 @@ from functools import cache
 
 from merge_gate.landing.assess.pulls import fleet_ci, readiness_at_a_glance, why_approved_again
 from merge_gate.landing.assess.readiness import Readiness
+from merge_gate.landing.batches.outcomes import members_of_open_batches
 from merge_gate.landing.change import Change
 from merge_gate.landing.ci.jobs import workflow_jobs
 from merge_gate.landing.reasons import Cause, Need, Reason, has_cause
@@ -79,12 +80,16 @@ def supervise_scan(
     """Returns the broken pull requests, by number. `flags` are those that `validate` needs to repeat the checks."""
     if pulls := [change.pull for scan in scans for change in scan.changes if change.pull]:
         read_recent_comments(notifier, pulls)
+    # Whatever a member conflicts in is settled in its batch, which an agent's push would drop.
+    members = members_of_open_batches(notifier.workspace.github) if pulls else set()
     judged = []
     for scan in scans:
         landing = {scan.clean.changes[position] for position in scan.plan.land}
         for change in scan.changes:
             # One that landed earlier and conflicts now needs no fix, but must not be told that it merges.
             if not change.pull or (change.has_nothing_to_land and change.conflicts):
+                continue
+            if change.pull.number in members and change.needs_resolving:
                 continue
             validation = None
             if has_cause(change.state.reasons, Cause.FAILED) or (

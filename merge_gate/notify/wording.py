@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from merge_gate.model.facts import Base
 from merge_gate.model.fingerprint import fingerprint
 from merge_gate.model.github import Pull
-from merge_gate.model.text import count
+from merge_gate.model.text import count, shorten
 from merge_gate.notify.comment_notes import NO_AGENT, REPORT_TITLE, UNPUSHED, CommentNote, inert_markdown, with_notes
 from merge_gate.notify.comment_state import MOST_ATTEMPTS, CommentState, Pause
 from merge_gate.notify.verdict import Verdict, name_failures
@@ -177,9 +177,9 @@ def dispatch_payload(verdict: Verdict, pull: Pull) -> dict[str, Any]:
     return dict(json.loads(fit_json(payload, _DISPATCH_LIMIT, "The pull request's comment has more.", json.dumps)))
 
 
-def failing_base_call(base: Base) -> Call:
+def failing_base_call(base: Base, failure: str) -> Call:
     text = f"{inline(Mono(base.name))} fails its checks at {base.sha}, so nothing lands. It needs a repair."
-    return Call(base.sha, text)
+    return Call(base.sha, f"{text} {inline(Mono(shorten(failure, 300)))}" if failure else text)
 
 
 def broken_base_body(names: str, base: str, what_happened: str, revert: str | None) -> str:

@@ -147,6 +147,33 @@ def test_a_batch_that_has_outlived_its_members_is_removed(day, github):
     assert ([each["state"] for each in day.land()["batches"]], day.leftovers) == (["dropped"], [])
 
 
+def test_a_batch_whose_base_was_deleted_is_removed(day):
+    day.project.push("next", plain("x"))
+    day.ready(plain("a"), plain("b"), base="next")
+    assert day.land()["batches"]
+    day.origin.git("branch", "-D", "next")
+    day.github.follow_branch("next")
+    day.land()
+    assert day.leftovers == []
+
+
+def test_a_name_that_git_tidies_comes_out_the_same(day, github):
+    only_squash(github)
+    day.ready(plain("a"), plain("b"))
+    tree, parent = day.origin.sha("agent/2^{tree}"), day.origin.sha("main")
+    github.move_branch("agent/2", github.write_commit(tree, [parent], "Add b", author="'agent;' <agent@example.com;>"))
+    day.run_ci()
+    assert (day.finish(), day.modules) == (1, "ab")
+
+
+def test_a_scan_wakes_no_agent_for_a_member(day, cli, github):
+    day.ready(plain("a"), disputed("b"))
+    day.push_to_main({"limit.txt": "limit = 2\n"})
+    day.land("--agent", AGENT)
+    cli("scan", "--base", "main", "--comment", "--dispatch-event", "fix")
+    assert (github.dispatches, github.bodies(2)) == ([], [])
+
+
 def test_what_fails_a_check_of_ours_stays_out_also_while_it_waits(day):
     marked = plain("b") | {"notes.txt": "<<<<<<< HEAD\none\n=======\ntwo\n>>>>>>> other\n"}
     day.ready(plain("a"), marked, plain("c"))

@@ -111,6 +111,28 @@ def test_ci_that_fails_on_everything_for_a_while_blames_nobody(day, github, cloc
     assert day.modules == "abcde"
 
 
+def test_a_base_that_passes_when_run_again_holds_nobody(day, github):
+    day.ready(plain("a"), plain("b"))
+    day.push_to_main(plain("c"))
+    github.fail_on_base("test")
+    working, day.conclusion = day.conclusion, lambda files, attempt: "failure"
+    day.finish("--comment")
+    assert "in: test" in github.bodies(1)[-1]
+    day.conclusion = working
+    github.check_runs[day.origin.sha("main")][-1]["conclusion"] = "success"
+    assert (day.finish(), day.modules) == (1, "abc")
+
+
+def test_a_prefix_that_has_passed_lands_though_a_later_member_has_changed(day):
+    day.ready(*map(plain, "abc"), bad("d"))
+    for _ in range(2):
+        day.land()
+        day.run_ci()
+    day.project.push("agent/4", {"bad": None})
+    day.land()
+    assert day.modules == "abc"
+
+
 def test_a_check_that_no_pull_request_of_ours_passes_is_not_the_bases_fault(day, github):
     day.ready(plain("a"), plain("b"))
     for _ in range(8):

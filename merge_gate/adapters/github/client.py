@@ -70,8 +70,9 @@ class GitHubClient:
         listed = self.list_pulls(f"list the pull requests of {self.slug}", state="open", direction="asc", **filters)
         # A pull request that is opened between two pages can shift another onto both.
         pulls = {pull.number: pull for pull in listed if base in (None, pull.base)}
-        if not filters:
-            self.batches_as_last_listed = [pulls[number] for number in sorted(pulls) if pulls[number].is_a_batch]
+        if not head:
+            unlisted = [pull for pull in self.batches_as_last_listed if base not in (None, pull.base)]
+            self.batches_as_last_listed = [*unlisted, *(pull for pull in pulls.values() if pull.is_a_batch)]
         return [pulls[number] for number in sorted(pulls) if not pulls[number].is_a_batch]
 
     def list_pulls(self, action: str, most: int | None = None, **query: str) -> list[Pull]:

@@ -39,12 +39,14 @@ def write_commits(workspace: Workspace, base: Base, steps: Sequence[Step], metho
 
 
 def is_as_written(workspace: Workspace, base: Base, step: Step, method: Method, member: Member) -> bool:
-    """Whether the batch's commit is the one that this step gives."""
-    wanted, commit = _wanted(workspace, base, step, method), member.commit
-    if wanted.author and wanted.author.name and wanted.author.key != commit.author.key:
+    """Whether the batch's commit is the one that this step gives. That is made too, since git tidies names and text."""
+    wanted, found = _wanted(workspace, base, step, method), member.commit
+    if member.tree != step.tree or found.parents[1:] != wanted.more_parents:
         return False
-    has_the_message = commit.message.strip() == wanted.message.strip()
-    return has_the_message and member.tree == step.tree and commit.parents[1:] == wanted.more_parents
+    copy = workspace.committer.commit(step.tree, [base.sha], wanted.message, author=wanted.author, may_sign=False)
+    (made,) = read_authored(workspace.scratch, [f"{copy}^!"])
+    has_an_author = wanted.author and wanted.author.name
+    return made.message == found.message and (made.author == found.author or not has_an_author)
 
 
 def first_members_on(workspace: Workspace, base: Base, members: Sequence[Member], *, is_a_repeat: bool) -> str:

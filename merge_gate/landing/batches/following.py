@@ -9,7 +9,7 @@ from merge_gate.landing.batches.open_batches import OpenBatches
 from merge_gate.landing.batches.outcomes import Outcome
 from merge_gate.landing.batches.publishing import BatchPublisher
 from merge_gate.landing.batches.searching import Searcher
-from merge_gate.landing.batches.verdicts import Result, Verdict, read_verdict
+from merge_gate.landing.batches.verdicts import Result, Verdict
 from merge_gate.landing.batches.ways import Way, advice_after_a_refusal
 from merge_gate.landing.reasons import Cause, has_cause
 from merge_gate.repository.pushing import Moved, Refused
@@ -38,8 +38,7 @@ def _read_verdicts(batches: OpenBatches) -> dict[Batch, Verdict]:
     """Empty while one is pending that matters. Once a batch has passed, the shorter ones of its kind do not."""
     verdicts = {}
     for batch in sorted(batches.all, key=lambda each: (batches.is_part_of_the_whole(each), -len(each.members))):
-        members = [change.readiness for change in batches.members_of(batch)]
-        verdicts[batch] = read_verdict(batches.run, batches.base, batch, members)
+        verdicts[batch] = batches.verdict_on(batch)
         if verdicts[batch].result is Result.PENDING:
             return {}
         if verdicts[batch].result is Result.PASSED and batch.members and batches.is_part_of_the_whole(batch):

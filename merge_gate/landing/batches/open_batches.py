@@ -8,7 +8,9 @@ from merge_gate.landing.batches.batch import Batch
 from merge_gate.landing.batches.building import Builder, Differs, work_of
 from merge_gate.landing.batches.outcomes import Outcome
 from merge_gate.landing.batches.pulls import BatchPulls
+from merge_gate.landing.batches.verdicts import Result, Verdict, read_verdict
 from merge_gate.landing.change import Change
+from merge_gate.landing.ci.failure import passed_on
 from merge_gate.landing.reasons import Cause
 from merge_gate.landing.run import Run
 
@@ -51,6 +53,8 @@ class OpenBatches:
                 self.close(batch, Outcome(state="landed"))
             elif why := self.why_out_of_date(batch):
                 self.close(batch, Outcome(state="dropped", why=why))
+            elif self._is_left_over(batch):
+                self.close(batch, Outcome(state="dropped", why="The batch that it was part of has ended."))
             elif batch.pull:
                 continue
             elif self.pulls.was_closed(batch) or self.run.options.dry_run:
@@ -73,10 +77,22 @@ class OpenBatches:
             texts = [reason.text for reason in reasons if reason.cause not in _OF_ITS_OWN_CHECKS]
             if why := " ".join(texts) or change.readiness.unjudged_rule:
                 return f"#{member.number} is no longer ready. {why}"
-        is_of_a_suspect = len(batch.members) == 1 and self.pulls.history.that_suspects(batch.members[0].head)
-        if not (self.is_part_of_the_whole(batch) or is_of_a_suspect):
-            return "The batch that it was part of has ended."
         return None
+
+    def standing_holds(self) -> list[Outcome]:
+        """Of the batches that found this tip failing."""
+        found = self.pulls.history.on_failing_base(self.base.sha)
+        return [each for each in found if each.hold and each.hold.stands(passed_on(self.run.workspace, self.base))]
+
+    def verdict_on(self, batch: Batch) -> Verdict:
+        return read_verdict(self.run, self.base, batch, [change.readiness for change in self.members_of(batch)])
+
+    def _is_left_over(self, batch: Batch) -> bool:
+        """A part that has passed can still land, whatever has become of the later members."""
+        is_of_a_suspect = len(batch.members) == 1 and self.pulls.history.that_suspects(batch.members[0].head)
+        if self.is_part_of_the_whole(batch) or is_of_a_suspect:
+            return False
+        return not (batch.members and batch.pull and self.verdict_on(batch).result is Result.PASSED)
 
     def believe(self, batch: Batch) -> list[Step]:
         """Builds it again. Empty if it may not be believed, and all have been dropped."""

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal
 
@@ -25,6 +25,20 @@ _STORED = re.compile(r"(?m)^<!-- merge-gate-batch (\{.*\}) -->")
 _OPENING = "merge-gate opened this to have CI test these pull requests together. Do not push to it, or merge it."
 
 
+class Hold(Model):
+    """A batch's members wait, since the base's tip fails by itself."""
+
+    tip: str
+    heads: Sequence[str]
+    # The cause may be flaky, or a service that is down, and end with no new commit. So a hold ends after a while, or
+    # once the tip has passed another check than these.
+    until: AwareDatetime
+    passed: Sequence[str]
+
+    def stands(self, passed_now: Set[str]) -> bool:
+        return now() < self.until and passed_now <= set(self.passed)
+
+
 class Outcome(Model):
     version: Literal[1] = 1
     state: BatchState = "testing"
@@ -41,11 +55,7 @@ class Outcome(Model):
     # The head whose failure has still to repeat, and the one whose failure has.
     suspect: str | None = None
     culprit: str | None = None
-    # The tip that fails by itself, and the heads that were tested on it.
-    failing_base: str | None = None
-    held: Sequence[str] = ()
-    # The cause may be outside the repository, such as a service that is down, and end with no new commit.
-    held_until: AwareDatetime | None = None
+    hold: Hold | None = None
     # The culprit's or the base's, with the job's log.
     failure: BatchFailure | None = None
 
@@ -91,12 +101,13 @@ class History:
         return next((number for number, each in self.outcomes.items() if each.suspect == head), None)
 
     def on_failing_base(self, tip: str) -> list[Outcome]:
-        """Those whose members are still held."""
-        on_it = [each for each in self.outcomes.values() if each.failing_base == tip and each.failure]
-        return [each for each in on_it if each.held_until and now() < each.held_until]
+        return [each for each in self.outcomes.values() if each.hold and each.hold.tip == tip and each.failure]
 
-    def has_failed(self, tip: str) -> bool:
-        return any(each.failing_base == tip for each in self.outcomes.values())
+
+def members_of_open_batches(github: "GitHubClient") -> set[int]:
+    """By the last listing of the open pull requests, and so with no call."""
+    outcomes = filter(None, map(read_outcome, github.batches_as_last_listed))
+    return {number for outcome in outcomes for number in outcome.members}
 
 
 def read_history(github: "GitHubClient", base: str) -> History:

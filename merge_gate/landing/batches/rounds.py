@@ -1,6 +1,7 @@
 """One round with `--batch-pr`: follows the open batches, and opens the next. What cannot join one lands by itself."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import cache
 
@@ -22,6 +23,7 @@ from merge_gate.landing.repairs import awaits_agent
 from merge_gate.landing.retries import has_no_turn
 from merge_gate.landing.rounds import Round
 from merge_gate.landing.run import BrokenBase, Run
+from merge_gate.model.errors import GateError
 from merge_gate.model.facts import Base
 from merge_gate.model.github import WORKFLOW_BOT
 from merge_gate.model.record import read_record
@@ -33,18 +35,31 @@ from merge_gate.repository.pushing import Moved, Refused
 def take_batch_rounds(run: Run, surveys: Sequence[Survey]) -> bool:
     """Whether something has changed, so that all must be looked at again. Raises Moved."""
     workspace = run.workspace
-    branches = workspace.require_remote("A batch").branches()
+    remote = workspace.require_remote("A batch")
+    branches = remote.branches()
     by_name = {surveyed.base.name: surveyed for surveyed in surveys}
     # A batch may have outlived all of its members.
-    for name in sorted(filter(None, map(base_of, branches))):
-        is_ours = not workspace.inputs.base or name in branch_spellings(workspace.inputs.base, workspace.inputs.remote)
-        if is_ours and name not in by_name and (tip := present_tip(workspace, name)):
-            base = run.imagined_bases.get(name) or Base(name, tip, workspace.inputs.remote)
-            by_name[name] = survey(workspace, base, [])
+    named = workspace.inputs.base
+    for branch, head in branches.items():
+        name = base_of(branch)
+        if not name or name in by_name or (named and name not in branch_spellings(named, remote.name)):
+            continue
+        if tip := present_tip(workspace, name):
+            by_name[name] = survey(workspace, run.imagined_bases.get(name) or Base(name, tip, remote.name), [])
+        elif _has_lost_its_base(run, branch, head) and not run.options.dry_run:
+            with suppress(GateError):  # another run came first
+                remote.delete_branch(branch, head)
     has_changed = False
     for surveyed in by_name.values():
         has_changed |= BatchRound(run, surveyed).take(branches)
     return has_changed
+
+
+def _has_lost_its_base(run: Run, branch: str, head: str) -> bool:
+    """GitHub has then closed its pull request, which keeps the commit. Any other branch of this name is left alone."""
+    from merge_gate.adapters.github.batches import latest_pulls_from
+
+    return any(not pull.is_open and pull.head_sha == head for pull in latest_pulls_from(run.workspace.github, branch))
 
 
 class BatchRound:
@@ -92,12 +107,12 @@ class BatchRound:
     def _keep_out(self) -> None:
         """Those for which another batch would fail in the same way."""
         run, base = self._run, self._base
-        for outcome in self._history.on_failing_base(base.sha):
-            assert outcome.failure
+        for outcome in self._batches.standing_holds():
+            assert outcome.failure and outcome.hold
             validation = validation_of([outcome.failure])
             text = f"The base, {base.name}, already fails at {base.sha[:7]}, so no change was blamed."
             for change in self._queued:
-                if change.head in outcome.held and not _has_passed_on_the_tip(change):
+                if change.head in outcome.hold.heads and not _has_passed_on_the_tip(change):
                     change.state = Failed([Reason(Need.ACT, Cause.BASE_FAILS, text)], validation=validation)
                     run.broken_bases[base.name] = BrokenBase(base, validation, text)
         for change in self._queued:
@@ -163,7 +178,7 @@ class BatchRound:
         readiness, base = change.readiness, self._base
         if readiness.unjudged_rule or self._history.lands_alone(change.last_own_commit):
             return True
-        if any(change.head in outcome.held for outcome in self._history.on_failing_base(base.sha)):
+        if any(each.hold and change.head in each.hold.heads for each in self._batches.standing_holds()):
             return True  # its own CI shows that it repairs the base
         # With no sign that the project's CI tests anything, a batch would wait for nothing.
         has_yet_to_start = base_rules(self._run.workspace.github, base.name).requires_checks and not readiness.passed

@@ -10,12 +10,12 @@ from merge_gate.checks.testers import Answer, first_failing
 from merge_gate.landing.batches.batch import Batch, part_branch
 from merge_gate.landing.batches.commits import first_members_on
 from merge_gate.landing.batches.open_batches import OpenBatches
-from merge_gate.landing.batches.outcomes import Outcome
+from merge_gate.landing.batches.outcomes import Hold, Outcome
 from merge_gate.landing.batches.pulls import outcome_of
 from merge_gate.landing.batches.tester import CiTester
 from merge_gate.landing.batches.verdicts import Result, Verdict
 from merge_gate.landing.change import Change
-from merge_gate.landing.ci.failure import checks_on, failing_on_base, failure_on
+from merge_gate.landing.ci.failure import checks_on, failing_on_base, failure_on, passed_on
 from merge_gate.model.clock import now
 from merge_gate.model.text import some_of
 from merge_gate.model.validation import BatchFailure, Finding
@@ -65,10 +65,10 @@ class Searcher:
     def _failures_of_the_base(self) -> int:
         """As far as they are known without a batch."""
         history, tip = self._batches.pulls.history, self._base.sha
-        if history.on_failing_base(tip):
+        if self._batches.standing_holds():
             return 2
         fails_its_own_ci = not failing_on_base(self._run.workspace, self._base).isdisjoint(self._failed_checks)
-        return int(fails_its_own_ci or history.has_failed(tip))
+        return int(fails_its_own_ci or bool(history.on_failing_base(tip)))
 
     @property
     def _failed_checks(self) -> Sequence[str]:
@@ -137,7 +137,9 @@ class Searcher:
         failure = self._failure_of(failed, f"It broke batch {failed.name}, whose CI failed twice")
         why = f"#{member.number} breaks it, and stays out until its head changes. {failure.message}"
         if landed := self._landings_lacking_in(member.head):
-            message = f"{failure.message} It fails on top of what has landed since, the latest first: {landed}."
+            message = (
+                f"{failure.message} It fails on top of what has landed since it branched, the latest first: {landed}."
+            )
             failure = failure.model_copy(update={"message": message, "findings": [Finding(message=message)]})
         outcome = Outcome(state="failed", culprit=member.head, suspect=None, failure=failure, why=why)
         if self._batch.is_whole:
@@ -160,7 +162,7 @@ class Searcher:
 
     def _is_about_the_code(self) -> bool:
         """A check may want something of the pull request itself, such as a label, which none of ours will ever have."""
-        on_the_base = checks_on(self._run.workspace, self._base.sha, self._base)
+        on_the_base = checks_on(self._run.workspace, self._base)
         tests = {name for change in self._batches.members_of(self._batch) for name in change.readiness.tests_passed}
         # Where the base's own commits are tested, they show which checks are for code.
         for_code = on_the_base if on_the_base & tests else on_the_base | tests
@@ -180,9 +182,8 @@ class Searcher:
         why = f"{base.name} fails by itself at {base.sha[:7]}, so no member is blamed."
         held = [member.head for member in self._batch.members]
         until = now() + _HOLD_ON_A_FAILING_BASE
-        self._batches.close_all(
-            Outcome(state="failed", failing_base=base.sha, held=held, held_until=until, failure=failure, why=why)
-        )
+        hold = Hold(tip=base.sha, heads=held, until=until, passed=sorted(passed_on(self._run.workspace, base)))
+        self._batches.close_all(Outcome(state="failed", hold=hold, failure=failure, why=why))
 
     def _failure_of(self, batch: Batch, opening: str) -> BatchFailure:
         failure = failure_on(self._run.workspace, batch.head, self._base, self._run.options, opening)

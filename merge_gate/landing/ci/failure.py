@@ -75,7 +75,7 @@ def failing_on_base(workspace: Workspace, base: Base) -> set[str]:
 
     def read() -> set[str]:
         try:
-            return {each.name for each in failed_checks(workspace, base.sha, base) if not each.was_cancelled}
+            return {each.name for each in _failed(_read_tip(workspace, base)) if not each.was_cancelled}
         except GitHubError as error:
             workspace.context.warn(f"Whether {base.name} fails too is not known. {error.message}")
             return set()
@@ -83,9 +83,17 @@ def failing_on_base(workspace: Workspace, base: Base) -> set[str]:
     return workspace.github.once(("failing", base.sha), read)
 
 
-def checks_on(workspace: Workspace, commit: str, base: Base) -> set[str]:
-    """Their names, whatever came of them."""
-    return {check.name for check in _read(workspace, commit, base).checks}
+def checks_on(workspace: Workspace, base: Base) -> set[str]:
+    """The names of those on its tip, whatever came of them."""
+    return {check.name for check in _read_tip(workspace, base).checks}
+
+
+def passed_on(workspace: Workspace, base: Base) -> set[str]:
+    return {check.name for check in _read_tip(workspace, base).passed}
+
+
+def _read_tip(workspace: Workspace, base: Base) -> CiState:
+    return workspace.github.once(("tip", base.sha), lambda: _read(workspace, base.sha, base))
 
 
 def failed_checks(workspace: Workspace, commit: str, base: Base) -> list[CiResult]:
