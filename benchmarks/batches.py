@@ -123,16 +123,16 @@ def with_a_culprit_in_each_place(ways: Ways) -> list[str]:
 
 
 def busy_hours(ways: Ways) -> list[str]:
-    """One at a time would go on for most of a day, so it is stopped an hour after the last has arrived."""
+    """One at a time is stopped after the first hour, since its backlog makes each run slower to simulate."""
     rows, misses = [], []
     for way, changed in ways.items():
         with new_day() as day:
             day.begin(**changed)
             ready = work.arrivals(day, BUSY_HOURS)
-            end = (BUSY_HOURS + 1) * 60
+            end = 60 * (BUSY_HOURS + 1 if way == BATCHES else 1)
             day.run(until=lambda day=day, end=end: day.timeline.minute >= end)
         wait = median(day.landed.get(name, float("inf")) - since for name, since in ready.items())
-        backlogs = [work.most_waiting(day, ready, hour) for hour in range(BUSY_HOURS)]
+        backlogs = [work.most_waiting(day, ready, hour) for hour in range(min(BUSY_HOURS, end // 60))]
         calls = day.most_calls_in_an_hour
         shown_wait = f"{wait:.0f}" if len(day.landed) > len(ready) / 2 else "most still wait"
         rows.append((way, len(day.landed), shown_wait, ", ".join(map(str, backlogs)), len(day.runs), calls))
@@ -144,7 +144,7 @@ def busy_hours(ways: Ways) -> list[str]:
             misses.append("the busy day: the backlog grows")
         if calls > MOST_CALLS_AN_HOUR:
             misses.append(f"the busy day: {calls} API calls in an hour; an App has {MOST_CALLS_AN_HOUR}")
-    print(f"\n30 pull requests an hour for {BUSY_HOURS} hours, as it stands an hour later.")
+    print(f"\n30 pull requests an hour for {BUSY_HOURS} hours. One at a time is shown for the first hour only.")
     titles = ("landed", "median wait, minutes", "longest backlog in each hour", "runs", "most API calls in an hour")
     print_table(("landed by", *titles), *rows)
     return misses
