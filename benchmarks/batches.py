@@ -101,9 +101,7 @@ def by_agent(ways: Ways) -> list[str]:
 
 def by_woken_workflow(ways: Ways) -> list[str]:
     misses = land_twenty("five pairs that conflict, and the woken workflow", work.five_pairs, 4, ways)
-    # Four is out of reach here: each fix can be made only once the one before it has landed.
-    name = "five on one line, and the woken workflow"
-    return misses + land_twenty(name, work.five_on_one_line, work.DISPUTES, ways)
+    return misses + land_twenty("five on one line, and the woken workflow", work.five_on_one_line, 4, ways)
 
 
 def with_a_culprit(ways: Ways, places: tuple[int, ...] = (0, 7, 13, 19)) -> list[str]:

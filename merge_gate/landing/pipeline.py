@@ -78,7 +78,7 @@ def _take_rounds(run: Run) -> None:
 def _take_a_round(run: Run) -> bool:
     """Whether something has changed, so that all must be looked at again."""
     changes = gather_to_land(run)
-    if run.request.in_batches:
+    if run.request.takes_all_pulls and changes:
         fleet_ci(run.workspace, afresh=True)
     were_open = {change.id for change in run.changes.values() if not change.has_landed}
     for change in changes:
@@ -118,7 +118,7 @@ def _assess(run: Run, base: Base, group: Sequence[Change], gathered: Sequence[Ch
     states = [(change.head, change.state) for change in run.changes.values()]
     merged_as = {head: state.commit for head, state in states if isinstance(state, Landed) and state.commit}
     surveyed = survey(workspace, base, group, merged_as)
-    read = glance_at if request.in_batches else read_readiness
+    read = glance_at if request.takes_all_pulls else read_readiness
     assess(workspace, options, request, surveyed, partial(read, workspace, options, request.only_label), others)
     return surveyed
 

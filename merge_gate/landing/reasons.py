@@ -42,8 +42,8 @@ class Cause(Enum):
     REFUSED = auto()
     # The token lacks something that this change needs.
     NOT_PERMITTED = auto()
-    # GitHub forbade its merge, and did not say whether that is about the change or about the token.
-    TOKEN_REFUSED = auto()
+    # GitHub forbade its merge or failed in it, and did not say whether that is about the change or about any merge.
+    MERGE_REFUSED = auto()
     NOT_ITS_TURN = auto()
     # Of a pull request.
     NOT_OPTED_IN = auto()
@@ -66,6 +66,7 @@ class Cause(Enum):
     RULE_UNMET = auto()
     # The project's CI is testing it together with others.
     IN_A_BATCH = auto()
+    BATCH_ON_HOLD = auto()
     # Bringing the head up to date with the base clears these two.
     BEHIND = auto()
     CHECKS_STALE = auto()
@@ -130,6 +131,7 @@ _STEPS: dict[Cause, NextStep] = {
     Cause.CHECK_MISSING: NextStep("nobody", "{} to start"),
     Cause.CHECK_TIMED_OUT: NextStep("maintainer", "{} to finish"),
     Cause.IN_A_BATCH: NextStep("nobody", "the checks of its batch, {}"),
+    Cause.BATCH_ON_HOLD: NextStep("maintainer", "the end of the hold on its batch, {}"),
     Cause.CHANGES_REQUESTED: NextStep("author", "the changes that {} asked for"),
     Cause.APPROVALS_MISSING: NextStep("maintainer", "a review"),
     Cause.APPROVAL_OUTDATED: NextStep("maintainer", "an approval of the new head"),

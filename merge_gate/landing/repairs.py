@@ -32,9 +32,8 @@ def awaits_retry(run: Run, change: Change) -> bool:
         return True
     if all(name.lower() == STATUS_CONTEXT for name, _ in readiness.failed):
         return False  # that is our own verdict
-    was_run_again = any((each.attempt or 1) > 1 for each in readiness.failed_runs)
     was_updated = any(RETRY_TRAILER in commit.body for commit in _since_its_authors_push(change))
-    if was_run_again or was_updated or count_repairs(change):
+    if readiness.has_failed_twice or was_updated or count_repairs(change):
         return False
     has_a_way = readiness.failed_runs or not change.holds_base_tip
     # The try is kept for when the base has been mended.

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from merge_gate.adapters.github.errors import GitHubError
 from merge_gate.landing.assemble.batch import Assembler, Step
-from merge_gate.landing.assemble.new_heads import bot_of, is_rewritten, is_updated_by_github
+from merge_gate.landing.assemble.new_heads import is_rewritten, is_updated_by_github
 from merge_gate.landing.assess.pulls import read_readiness
 from merge_gate.landing.change import Change, Held
 from merge_gate.landing.publish.pulls import PullPublisher
@@ -46,8 +46,7 @@ class Retrier:
         workspace, method = self.run.workspace, self.publisher.method
         if change.holds_base_tip or _could_hide_a_failure(workspace, change):
             return None
-        # A bot stops maintaining a branch that another has updated, and an author who was asked for changes is at work.
-        if bot_of(workspace, change) or has_cause(change.state.reasons, Cause.CHANGES_REQUESTED):
+        if has_cause(change.state.reasons, Cause.CHANGES_REQUESTED):  # its author is at work
             return None
         # With no trailer, the next run could not tell this update from an ordinary one, and would make another.
         if not _is_as_its_author_pushed_it(change) and (

@@ -11,6 +11,7 @@ from merge_gate.checks.testers import Answer, confirmed
 from merge_gate.checks.trust import why_not_run
 from merge_gate.landing.assemble.batch import AgentJob, Assembler, Step, in_plan_order
 from merge_gate.landing.assemble.commits import landing_method
+from merge_gate.landing.assess.assessing import confirm
 from merge_gate.landing.assess.parents import all_parents
 from merge_gate.landing.assess.survey import Survey
 from merge_gate.landing.change import Change, Failed, Held, Landed, NeedsResolution, Queued, State, Testing
@@ -53,6 +54,8 @@ class Round:
     def take(self) -> bool:
         """Whether something has changed, so that all must be looked at again. Raises Moved."""
         for change in self._order.changes:
+            if not (self._is_read_at_its_turn(change) or confirm(self._run, change)):
+                continue
             change.state = self._needs.state_without_evidence(change) or change.state
             if has_cause(change.state.reasons, Cause.UNTESTED) and not change.needs_resolving:
                 self._prover.check_alone(change)
@@ -75,6 +78,12 @@ class Round:
             if not self._is_over and awaits_agent(self._run, change):
                 self._repair(change)
         return self._is_over
+
+    def _is_read_at_its_turn(self, change: Change) -> bool:
+        """Only one at a time gets a new head to check, so reading all of them in full would waste calls."""
+        needs_a_head = change.needs_resolving or (self._needs.must_hold_the_tip(change) and not change.holds_base_tip)
+        has_evidence = not self._needs.state_without_evidence(change)
+        return needs_a_head and has_evidence and self._needs.new_head_needs_checks(change)
 
     def _land_a_batch(self, changes: Sequence[Change]) -> None:
         """Each change that is blamed is set aside, and the rest are put together again."""
@@ -172,13 +181,13 @@ class Round:
             change.state = step
         elif wait := self._wait_for_its_turn(change):
             change.state = wait
-        else:
+        elif confirm(self._run, change):
             self._land_alone(step)
 
     def _resolve(self, change: Change, job: AgentJob) -> None:
         if wait := self._wait_for_its_turn(change):
             change.state = wait
-        elif left := self._give_to_the_agent(change, job):
+        elif confirm(self._run, change) and (left := self._give_to_the_agent(change, job)):
             change.state = left
 
     def _repair(self, change: Change) -> None:

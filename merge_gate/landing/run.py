@@ -49,6 +49,10 @@ class Request:
     def takes_pulls(self) -> bool:
         return not (self.head or self.refs or self.worktrees)
 
+    @property
+    def takes_all_pulls(self) -> bool:
+        return self.takes_pulls and not self.pr
+
 
 @dataclass
 class BrokenBase:

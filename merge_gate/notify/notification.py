@@ -276,7 +276,8 @@ class _Notification:
         if notifier.turns is None and not self._options.escalate and not state.pause:
             return None
         if notifier.why_no_agent(self._pull, self._verdict):
-            return no_agent_call(state, self._verdict)
+            is_told_elsewhere = notifier.is_told_on_an_older_pull(self._pull, self._verdict)
+            return None if is_told_elsewhere else no_agent_call(state, self._verdict)
         return pause_call(state.pause) if state.pause and is_supervised else None
 
     def _escalate(self, conversation: Conversation) -> None:

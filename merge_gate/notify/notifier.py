@@ -15,7 +15,7 @@ from merge_gate.model.inputs import DeliveryInput, LandingInput
 from merge_gate.notify.comment_state import Audience, CommentState
 from merge_gate.notify.commit_status import CommitStatus, next_status, read_status
 from merge_gate.notify.conversation import Conversation
-from merge_gate.notify.refusals import why_wake_no_agent
+from merge_gate.notify.refusals import is_the_bases_failure, why_wake_no_agent
 from merge_gate.notify.verdict import Verdict
 from merge_gate.repository.workspace import Workspace
 
@@ -38,6 +38,7 @@ class Notifier:
         self.seen_conversations: dict[int, Conversation] = {}
         self.recent_comments: Mapping[int, list[Comment]] = {}
         self._refusals: dict[tuple[int, str, str | None], str | None] = {}
+        self._told_of_base: dict[str, int] = {}
         self._woken: set[int] = set()
         self._labelled: dict[int, bool] = {}
         if options.delivers and not workspace.context.github_token:
@@ -95,6 +96,12 @@ class Notifier:
                 self.workspace, verdict, pull, allows_forks=self.options.allow_forks
             )
         return self._refusals[key]
+
+    def is_told_on_an_older_pull(self, pull: Pull, verdict: Verdict) -> bool:
+        """One mention is enough for a base that fails. The broken pull requests are told oldest first."""
+        if not is_the_bases_failure(self.workspace, verdict):
+            return False
+        return self._told_of_base.setdefault(verdict.base.sha, pull.number) != pull.number
 
     def has_the_turn(self, pull: Pull, state: CommentState | None) -> bool:
         if pull.number in self.needing_no_fix:

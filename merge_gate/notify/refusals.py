@@ -13,12 +13,14 @@ def why_wake_no_agent(workspace: Workspace, verdict: Verdict, pull: Pull, *, all
         return "It comes from a fork, whose text could steer an agent, and to which merge-gate never pushes."
     if bot := bot_of_head(workspace.scratch, verdict.head_sha, pull.head_ref, pull.author):
         return f"It is {bot.capitalize()}'s, which stops updating a branch that another has pushed to."
-    if verdict.base_fails or _base_fails_the_same_checks(workspace, verdict):
+    if is_the_bases_failure(workspace, verdict):
         return f"{verdict.base.name} fails in the same way, and needs a repair first."
     return verdict.used_up or _why_not_regenerated(workspace, verdict)
 
 
-def _base_fails_the_same_checks(workspace: Workspace, verdict: Verdict) -> bool:
+def is_the_bases_failure(workspace: Workspace, verdict: Verdict) -> bool:
+    if verdict.base_fails:
+        return True
     return bool(verdict.red_checks) and failing_on_base(workspace, verdict.base).issuperset(verdict.red_checks)
 
 

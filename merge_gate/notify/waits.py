@@ -3,15 +3,16 @@
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from datetime import datetime, timedelta
+from datetime import datetime
 
 from merge_gate.landing.change import Change, Testing
+from merge_gate.landing.ci.results import FOR_CI_TO_START
 from merge_gate.landing.reasons import Cause, Need, NextStep, Reason, deciding, next_step
 from merge_gate.model.fingerprint import fingerprint
 from merge_gate.model.reports import Actor
 from merge_gate.model.text import shorten, some_of
 from merge_gate.notify.comment_notes import WAITING, CommentNote, new_note
-from merge_gate.render.document import Block, Bullets, Heading, Paragraph
+from merge_gate.render.document import Block, Bullets, Heading, Paragraph, with_code
 
 # The verdict in our comment, or another note, tells of these. Their texts may quote a log or the agent's command.
 FAULTS = frozenset(
@@ -29,6 +30,7 @@ FAULTS = frozenset(
 _ORDINARY = {
     Cause.DRAFT,
     Cause.HOLD,
+    Cause.BATCH_ON_HOLD,
     Cause.POLICY,
     Cause.NOTHING_NEW,
     Cause.CHANGES_REQUESTED,
@@ -47,8 +49,6 @@ _CHECKS = "its checks"
 _MOVING_NUMBER = re.compile(r"\w*\d\w+|\w+\d\w*")
 _DETAIL_CHARACTERS = 600
 _MOST_DETAILS = 5
-# A head that was pushed a moment ago has no check yet, and so looks untested.
-_FOR_CI_TO_START = timedelta(minutes=10)
 
 
 @dataclass(frozen=True)
@@ -85,7 +85,7 @@ class Wait:
             Paragraph(f"It waits for {self.waits_for}{checks}. {_WHO[self.must_act]}"),
         ]
         if self.details:
-            blocks.append(Bullets(list(self.details)))
+            blocks.append(Bullets(list(map(with_code, self.details))))
         note = new_note(WAITING, self.head_sha or "unknown", blocks)
         return note._replace(markdown=f"{note.markdown}\n{marker}")
 
@@ -146,7 +146,7 @@ def _stall_key(change: Change, stalls: Sequence[Reason], time: datetime) -> str 
         return None
     cause = stalls[0].cause
     updated_at = change.pull.updated_at if change.pull else None
-    if cause is Cause.UNTESTED and updated_at and time - updated_at < _FOR_CI_TO_START:
+    if cause is Cause.UNTESTED and updated_at and time - updated_at < FOR_CI_TO_START:
         return None
     head = change.work.head_sha
     if cause is not Cause.CHECK_TIMED_OUT:

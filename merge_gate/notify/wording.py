@@ -12,7 +12,7 @@ from merge_gate.notify.comment_notes import NO_AGENT, REPORT_TITLE, UNPUSHED, Co
 from merge_gate.notify.comment_state import MOST_ATTEMPTS, CommentState, Pause
 from merge_gate.notify.verdict import Verdict, name_failures
 from merge_gate.notify.waits import Wait
-from merge_gate.render.document import Block, Heading, Mono, Paragraph
+from merge_gate.render.document import Block, Heading, Mono, Paragraph, with_code
 from merge_gate.render.fitting import BRIEF_LIMIT, brief_json, fit_json
 from merge_gate.render.markdown import inline, json_block
 from merge_gate.render.quoting import to_json_in_markdown, to_json_text
@@ -150,11 +150,11 @@ def pause_call(pause: Pause) -> Call:
 def stall_call(wait: Wait | None) -> Call | None:
     if not (wait and wait.stall_key):
         return None
-    return Call(wait.stall_key, inline(" ".join(wait.details)), None)
+    return Call(wait.stall_key, inline(with_code(" ".join(wait.details))), None)
 
 
 def stalled_batch_call(pull: Pull, text: str) -> Call:
-    return Call(f"{pull.head_sha}-{fingerprint(text)}", inline(text), None)
+    return Call(f"{pull.head_sha}-{fingerprint(text)}", inline(with_code(text)), None)
 
 
 def call_body(names: str, call: Call, notes: Sequence[CommentNote], comment_url: str | None) -> str:

@@ -1,5 +1,6 @@
 """What a view returns. Every string in it is plain text; a renderer escapes it for where it goes."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
@@ -51,6 +52,12 @@ class Details:
 
 
 Block: TypeAlias = Heading | Paragraph | Bullets | Table | CodeBlock | Details
+
+
+def with_code(text: str) -> Line:
+    """For a sentence of ours, whose commands stand between backticks and must stay fit to paste."""
+    pieces = re.split(r"`([^`\n]+)`", text)
+    return tuple(Mono(piece) if place % 2 else piece for place, piece in enumerate(pieces))
 
 
 def spans(line: Line) -> tuple[str, ...]:

@@ -120,12 +120,26 @@ def test_a_members_check_that_starts_again_is_waited_for(day, github):
     assert (day.finish(), day.modules) == (0, "ab")
 
 
+def test_the_batchs_checks_do_not_stand_in_for_one_that_a_member_lacks(day, github, clock):
+    github.require_checks("licence")
+    day.ready(plain("a"), plain("b"), plain("c"))
+    github.add_status(2, "licence", "success")
+    github.add_status(3, "licence", "success")
+    day.push_to_main(plain("x"))
+    report = day.land()
+    assert (report["batches"][0]["members"], change(report, "#1")["waitsFor"]) == ([2, 3], "licence to start")
+    github.add_status(4, "licence", "success")
+    clock.advance(minutes=11)
+    day.finish()
+    assert (day.modules, github.holds("agent/1", "main")) == ("bcx", True)
+
+
 def test_a_hold_on_the_batch_itself_stops_it(day, github):
     day.ready(plain("a"), plain("b"))
     day.land()
     github.label(3, "do-not-merge")
     day.finish()
-    assert (day.modules, "on hold" in day.report["message"]) == ("", True)
+    assert (day.modules, change(day.report, "#1")["mustAct"]) == ("", "maintainer")
     github.pulls[3].labels.clear()
     assert (day.finish(), day.modules) == (0, "ab")
 

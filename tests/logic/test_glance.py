@@ -100,3 +100,15 @@ def test_a_forks_head_is_covered_by_the_label_or_by_a_maintainers_approval(day, 
         assert not [call for call in calls_about_one(github) if "/pulls/1" in call or "/pulls/3" in call]
     may_join = [not each.unjudged_rule for each in readiness_of(read, label=None)]
     assert may_join == [False, False, True, False, False]
+
+
+def test_without_batches_too_an_idle_run_makes_no_call_for_those_that_wait_their_turn(day, github):
+    github.require_checks("test", strict=True)
+    day.open(*map(plain, "abcde"))
+    day.pass_checks()
+    day.project.land(plain("news"))
+    day.land()
+    github.requests.clear()
+    day.land()
+    heads = [github.pulls[number].head_sha for number in (2, 3, 4, 5)]
+    assert [str(call) for call in github.api_calls if any(head in str(call) for head in heads)] == []

@@ -151,12 +151,18 @@ def test_a_conflict_for_an_agent_is_not_tried_again(day, github):
     assert (statuses(day.land()), github.writes) == (BLOCKED, [])
 
 
-def test_a_bots_branch_is_only_run_again(day, github):
+def test_a_bots_branch_is_brought_up_to_date_by_github(day, github):
     day.open(plain("a"), branch="dependabot/pip/a")
     fail(github)
     day.project.land(plain("news"))
-    before = head(github)
-    assert (statuses(day.land()), len(github.reruns), head(github)) == (WAITING, 1, before)
+    assert (statuses(day.land()), github.reruns, github.is_signed(head(github))) == (WAITING, [], True)
+
+
+def test_a_failure_that_a_second_run_has_repeated_gets_no_other_try(day, github):
+    day.open(plain("a"))
+    github.fail_job(1, "test", "It failed", run=1)
+    github.fail_job(1, "test", "It failed", run=2)
+    assert (statuses(day.land()), github.writes) == (BLOCKED, [])
 
 
 @pytest.mark.parametrize("may_be_updated", [True, False])

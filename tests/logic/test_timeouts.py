@@ -63,3 +63,25 @@ def test_a_scan_plans_without_one_that_timed_out_and_does_not_take_a_new_push_fo
     report = cli("scan")
     assert report["plans"][0]["land"] == ["#2"]
     assert [each["waitsFor"] for each in report["changes"]] == ["test to finish", "test to start"]
+
+
+def test_one_whose_required_check_never_started_does_not_take_the_turn_again(day, github, clock):
+    github.require_checks("test", strict=True)
+    day.open(plain("a"), plain("b"), plain("c"))
+    day.pass_checks()
+    day.project.land(plain("news"))
+    assert day.writes_of()[1] == ["agent/1"]
+    clock.advance(hours=3)
+    assert day.writes_of()[1] == ["agent/2"]
+    day.pass_checks(2)
+    assert day.writes_of()[1] == ["agent/3", "main"]
+
+
+def test_an_outside_check_that_has_no_time_of_its_own_times_out_too(day, github, clock):
+    day.open(plain("a"))
+    day.pass_checks()
+    github.add_status(1, "preview", "pending")
+    github.statuses[github.pulls[1].head_sha][-1]["created_at"] = None
+    assert statuses(day.land()) == {"#1": "waiting"}
+    clock.advance(hours=3)
+    assert statuses(day.land()) == {"#1": "blocked"}

@@ -377,3 +377,28 @@ def as_graphql(comments):
         for each in comments
     ]
     return {"comments": {"totalCount": len(nodes), "nodes": nodes}}
+
+
+def test_a_base_that_fails_is_worth_one_mention(shop, github):
+    for number in (1, 2, 3):
+        shop.propose(number, ci="failure")
+    github.fail_on_base("test")
+    shop.land()
+    shop.land()
+    assert [len(shop.calls(number)) for number in (1, 2, 3)] == [1, 0, 0]
+
+
+def test_a_command_that_an_author_is_given_can_be_pasted(shop, github):
+    shop.propose(1, head_repo="visitor/shop", maintainer_can_modify=False)
+    shop.project.land({"news.txt": "x\n"})
+    shop.land()
+    assert all(f"`git pull --no-rebase {github.url}/acme/shop main`" in body for body in github.bodies(1))
+    assert len(github.bodies(1)) == 2
+
+
+def test_one_whose_merge_always_fails_on_the_server_holds_up_no_other(shop, github):
+    shop.propose(1)
+    shop.propose(2)
+    github.inject("PUT .*/pulls/1/merge", Reply(500, {"message": "Server Error"}))
+    changes = shop.land()
+    assert (changes[1]["status"], changes[2]["status"], len(shop.calls(1))) == ("blocked", "landed", 1)

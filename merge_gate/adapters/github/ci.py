@@ -205,7 +205,7 @@ def _own_status(status: dict[str, Any] | None) -> PostedStatus | None:
 def _runs(commit: dict[str, Any]) -> CiRuns:
     contexts = value_at(commit, "statusCheckRollup.contexts") or {}
     listed = contexts.get("nodes", [])
-    results = [_result(each) for each in listed if each]
+    results = [_result(each) for each in listed if each and (each.get("name") or each.get("context"))]
     if contexts.get("totalCount", 0) > len(listed):  # what was not seen must not pass for green
         results.append(CiResult(f"those past the first {len(listed)}", 0, "pending", is_status=True))
     # Only the suites show a run that has no job, such as one that awaits approval.

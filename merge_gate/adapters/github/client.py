@@ -50,7 +50,7 @@ class GitHubClient:
         self._remembered: dict[Hashable, Any] = {}
         self._last_seen: dict[int, Pull] = {}
         self._retargeted: set[int] = set()
-        self.batches_as_last_listed: list[Pull] = []
+        self._as_last_listed: list[Pull] = []
 
     def pull(self, number: int) -> Pull:
         pull = call(f"read PR #{number} of {self.slug}", READ_PULLS, lambda: self.as_pull(self.repo.get_pull(number)))
@@ -71,9 +71,17 @@ class GitHubClient:
         # A pull request that is opened between two pages can shift another onto both.
         pulls = {pull.number: pull for pull in listed if base in (None, pull.base)}
         if not head:
-            unlisted = [pull for pull in self.batches_as_last_listed if base not in (None, pull.base)]
-            self.batches_as_last_listed = [*unlisted, *(pull for pull in pulls.values() if pull.is_a_batch)]
+            unlisted = [pull for pull in self._as_last_listed if base not in (None, pull.base)]
+            self._as_last_listed = [*unlisted, *pulls.values()]
         return [pulls[number] for number in sorted(pulls) if not pulls[number].is_a_batch]
+
+    @property
+    def pulls_as_last_listed(self) -> list[Pull]:
+        return [pull for pull in self._as_last_listed if not pull.is_a_batch]
+
+    @property
+    def batches_as_last_listed(self) -> list[Pull]:
+        return [pull for pull in self._as_last_listed if pull.is_a_batch]
 
     def list_pulls(self, action: str, most: int | None = None, **query: str) -> list[Pull]:
         if "head" in query:

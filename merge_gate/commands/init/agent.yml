@@ -29,5 +29,6 @@ jobs:
           permission-checks: read # with the next two, which job has failed, and its log
           permission-statuses: read
           permission-actions: read
+          # permission-members: read # without it, naming a team in the autopilot's `escalate` notifies nobody
       # Set up here whatever your tests and lock files need.
       - run: pipx install git+https://github.com/OWNER/merge-gate@v1

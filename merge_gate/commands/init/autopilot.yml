@@ -37,6 +37,7 @@ jobs:
           permission-checks: read # with the next two, whose CI has passed
           permission-statuses: read
           permission-actions: write # also running a failed job again
+          # permission-members: read # without it, naming a team in `escalate` notifies nobody
           # permission-administration: read # shows classic branch protection, which otherwise limits batches
       - uses: OWNER/merge-gate@v1
         with:
@@ -50,6 +51,6 @@ jobs:
           dispatch-event: fix-conflict
           wake: next
           wake-timeout: 60
-          # escalate: "@OWNER/TEAM" # who is told when a person is needed, in place of whoever set the label
+          # escalate: "@LOGIN" # who is told when a person is needed, in place of whoever set the label
           fail-on-conflict: false
           paused: ${{ vars.MERGE_GATE_PAUSED }} # set this variable to true to stop all landing

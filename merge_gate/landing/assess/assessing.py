@@ -6,11 +6,12 @@ from merge_gate.landing.assess.landed import state_by_history
 from merge_gate.landing.assess.local import LocalWork
 from merge_gate.landing.assess.parents import all_parents, find_parents
 from merge_gate.landing.assess.policy import demands_of, why_not_unattended
+from merge_gate.landing.assess.pulls import read_readiness
 from merge_gate.landing.assess.readiness import Readiness, reasons_in_the_pull
 from merge_gate.landing.assess.survey import Survey
 from merge_gate.landing.change import Change, Held, Queued, State, Testing
 from merge_gate.landing.reasons import Cause, Need, Reason, after_parents
-from merge_gate.landing.run import Request
+from merge_gate.landing.run import Request, Run
 from merge_gate.model.inputs import LandingInput
 from merge_gate.repository.workspace import Workspace
 
@@ -20,7 +21,7 @@ def assess(
     options: LandingInput,
     request: Request,
     surveyed: Survey,
-    read_readiness: Callable[[Change], Readiness],
+    readiness_of: Callable[[Change], Readiness],
     others: Callable[[], Sequence[Change]],
 ) -> None:
     """`others` gives the open changes that were not surveyed, whose commits these may hold."""
@@ -37,7 +38,7 @@ def assess(
         elif unwanted:
             change.hold(*unwanted)
         elif change.is_queued and change.pull:
-            change.readiness = read_readiness(change)
+            change.readiness = readiness_of(change)
             change.state = state_of_pull(change)
     everyone = find_parents(workspace, surveyed, others, of_others_too=bool(request.pr))
     for change in surveyed.changes:
@@ -50,7 +51,7 @@ def assess(
             # They have merged each other. The others are not in this run, and each would wait for this one.
             rest = [everyone[parent] for parent in parents - {change.id}]
             all_wait_for_it = all(change.id in all_parents(each, everyone) for each in rest)
-            if all_wait_for_it and not any(read_readiness(each).in_the_way(conflicts=False) for each in rest):
+            if all_wait_for_it and not any(readiness_of(each).in_the_way(conflicts=False) for each in rest):
                 change.parents = []
 
 
@@ -76,6 +77,17 @@ def state_of_pull(change: Change) -> State:
     if is_next and not change.needs_resolving:
         return Testing(reasons)
     return Held(reasons)
+
+
+def confirm(run: Run, change: Change) -> bool:
+    """Reads in full what may have been only glanced at. If it is not ready after all, its state says why."""
+    if not run.request.takes_all_pulls:
+        return True
+    change.readiness = read_readiness(run.workspace, run.options, run.request.only_label, change)
+    state = state_of_pull(change)
+    if not isinstance(state, Queued):
+        change.state = state
+    return isinstance(state, Queued)
 
 
 def against_the_policy(workspace: Workspace, change: Change, tree: str) -> list[Reason]:

@@ -1,5 +1,6 @@
 """What a pull request's checks have against it. No check is waited for longer than `check-timeout`."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime, timedelta
 
@@ -7,7 +8,7 @@ from merge_gate.landing.assess.facts import PullFacts, listing
 from merge_gate.landing.assess.policy import Demands, matches_check
 from merge_gate.landing.ci.results import CiState, began_at, is_our_status
 from merge_gate.landing.reasons import Cause, Need, Reason
-from merge_gate.model.github import CiResult, RequiredCheck, WorkflowRun
+from merge_gate.model.github import CiResult, CiRuns, RequiredCheck, WorkflowRun
 
 _WAY_OUT = "or leave a check out with --ignore-check or `[land] ignore-checks`."
 
@@ -17,7 +18,9 @@ def check_reasons(ci: CiState, facts: PullFacts, demands: Demands) -> list[Reaso
     missing, skipped = _unmet_requirements(ci, facts.rules.required_checks, demands)
     # A job may be waiting for another job, for an approval or for a new head, and then that is what to say.
     is_explained = any(reason.cause is not Cause.CHECK_TIMED_OUT for reason in reasons)
-    is_late = not (is_explained or facts.is_behind or facts.needs_resolving) and _is_late(ci, facts, demands)
+    # But a head that was itself an update has had its turn, and another update would only take the next one.
+    awaits_a_head = facts.needs_resolving or (facts.is_behind and not facts.was_updated)
+    is_late = not (is_explained or awaits_a_head) and _is_late(ci, facts, demands)
     reasons += listing(Need.ACT, Cause.CHECK_SKIPPED, "Required checks were skipped, and so have not passed", skipped)
     return reasons + _not_started("Required checks have not started", missing, demands, is_late=is_late)
 
@@ -46,6 +49,15 @@ def failed_runs(ci: CiState, demands: Demands) -> tuple[WorkflowRun, ...]:
     return tuple({run.id: run for run in runs if not run.awaits_approval}.values())
 
 
+def has_failed_twice(runs: CiRuns, failed: Sequence[WorkflowRun]) -> bool:
+    """In two attempts of one run, or in two runs of one workflow."""
+    results = [each for each in runs.results if each.outcome == "failed" and not each.was_cancelled]
+    failures = Counter(
+        run.key for run in {each.workflow.id: each.workflow for each in results if each.workflow}.values()
+    )
+    return any((run.attempt or 1) > 1 or failures[run.key] > 1 for run in failed)
+
+
 def _counted(ci: CiState, demands: Demands) -> tuple[list[CiResult], list[WorkflowRun]]:
     checks = [each for each in ci.checks if not demands.ignores(each.spellings)]
     return checks, [run for run in ci.workflows if not demands.ignores([run.name])]
@@ -70,7 +82,8 @@ def _unfinished(ci: CiState, facts: PullFacts, demands: Demands) -> Iterator[Rea
         ],
     }
     for kind, times in pending.items():
-        late = [name for name, time in times if _has_timed_out(time, facts, demands)]
+        # An outside check that is only queued has no time of its own.
+        late = [name for name, time in times if _has_timed_out(time or _last_event(ci, facts), facts, demands)]
         running = [name for name, _ in times if name not in late]
         opening, advice = f"{kind} have not finished {_within(demands)}", f"Cancel and rerun them, {_WAY_OUT}"
         yield from listing(Need.ACT, Cause.CHECK_TIMED_OUT, opening, late, advice)
@@ -111,11 +124,16 @@ def _not_started(opening: str, names: Iterable[str], demands: Demands, *, is_lat
 
 
 def _is_late(ci: CiState, facts: PullFacts, demands: Demands) -> bool:
-    """For a check that has not started. Its time runs from the last event that might have started it."""
+    """For a check that has not started."""
+    return _has_timed_out(_last_event(ci, facts), facts, demands)
+
+
+def _last_event(ci: CiState, facts: PullFacts) -> datetime | None:
+    """Of those that might have started a check."""
     checks = [each for each in ci.checks if not is_our_status(each)]
     starts = [each.workflow.began_at if each.workflow else each.began_at for each in checks]
     times = [*(starts if any(starts) else [facts.pushed_at]), facts.pull.created_at, facts.base_changed_at]
-    return _has_timed_out(max(filter(None, times), default=None), facts, demands)
+    return max(filter(None, times), default=None)
 
 
 def _has_timed_out(since: datetime | None, facts: PullFacts, demands: Demands) -> bool:

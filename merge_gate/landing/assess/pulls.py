@@ -136,7 +136,7 @@ def _is_in_doubt(readiness: Readiness, facts: PullFacts, demands: Demands, label
         return True
     times = [began_at(each) for each in facts.ci.results if each.outcome == "pending"]
     times += [run.began_at for run in facts.ci.workflows if run.outcome == "pending"]
-    if has_cause(reasons, Cause.CHECK_UNFINISHED) and not all(times):
+    if has_cause(reasons, Cause.CHECK_UNFINISHED, Cause.CHECK_TIMED_OUT) and not all(times):
         return True
     # A server that leaves out even the number may have left out a check.
     lacks_a_check = has_cause(reasons, Cause.CHECK_MISSING, Cause.CHECK_SKIPPED, Cause.CHECK_TIMED_OUT)

@@ -4,7 +4,13 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from merge_gate.landing.assess.checks import awaited_checks, check_reasons, failed_runs, nothing_started
+from merge_gate.landing.assess.checks import (
+    awaited_checks,
+    check_reasons,
+    failed_runs,
+    has_failed_twice,
+    nothing_started,
+)
 from merge_gate.landing.assess.facts import PullFacts, listing
 from merge_gate.landing.assess.policy import Demands, matches_check
 from merge_gate.landing.assess.reviews import review_reasons
@@ -33,6 +39,7 @@ class Readiness:
     # The workflow runs of the failed checks. One whose outcome is pending has other jobs still going.
     failed_runs: tuple[WorkflowRun, ...] = ()
     skipped: tuple[str, ...] = ()
+    has_failed_twice: bool = False
 
     @property
     def tests_passed(self) -> tuple[str, ...]:
@@ -91,6 +98,7 @@ def judge_readiness(facts: PullFacts, demands: Demands) -> Readiness:
         stale = nothing_started(ci, facts, demands)
     if all(reason.cause in (Cause.BEHIND, Cause.CHECK_MISSING) for reason in reasons):
         reasons += wait_for_github(facts)
+    runs = failed_runs(ci, demands)
     return Readiness(
         reasons=reasons,
         green=_names(green),
@@ -98,7 +106,8 @@ def judge_readiness(facts: PullFacts, demands: Demands) -> Readiness:
         passed=_names(passed),
         failed=tuple(failed),
         unjudged_rule=unjudged_rule(facts),
-        failed_runs=failed_runs(ci, demands),
+        failed_runs=runs,
+        has_failed_twice=has_failed_twice(facts.ci, runs),
         skipped=_names(each for each in counted if each.outcome in ("skipped", "neutral")),
     )
 

@@ -9,15 +9,14 @@ from merge_gate.checks.testers import Answer
 from merge_gate.checks.trust import why_not_run
 from merge_gate.landing.assemble.batch import AgentJob, Assembler, Order, RecordedWork, Step, in_plan_order
 from merge_gate.landing.assemble.commits import landing_method
-from merge_gate.landing.assess.assessing import state_of_pull
-from merge_gate.landing.assess.pulls import read_readiness
+from merge_gate.landing.assess.assessing import confirm
 from merge_gate.landing.assess.survey import Survey
 from merge_gate.landing.batches.batch import Batch, Member
 from merge_gate.landing.batches.commits import is_as_written
 from merge_gate.landing.change import Change, Held, NeedsResolution, Queued, State
 from merge_gate.landing.prove.evidence import Requirements
 from merge_gate.landing.prove.proving import Prover
-from merge_gate.landing.reasons import after_parents, not_its_turn
+from merge_gate.landing.reasons import Cause, Reason, after_parents, not_its_turn
 from merge_gate.landing.rounds import Round
 from merge_gate.landing.run import Run
 from merge_gate.model.conflict import ResolvedFile
@@ -118,14 +117,6 @@ class Builder:
         """For a conflict with the base itself."""
         return change.needs_resolving and isinstance(self._assembler.alone(change), NeedsResolution)
 
-    def confirm(self, changes: Sequence[Change]) -> bool:
-        """Reads in full what a glance has called ready. Whether all of them are."""
-        run = self._run
-        for change in changes:
-            change.readiness = read_readiness(run.workspace, run.options, run.request.only_label, change)
-            change.state = state_of_pull(change)
-        return all(change.is_queued for change in changes)
-
     def _checked(self, under: Sequence[Step], changes: Sequence[Change]) -> list[Step]:
         """One that turns out not to be ready, or to fail a check, is left out. The rest are put together again."""
         while changes:
@@ -139,16 +130,17 @@ class Builder:
         return list(under)
 
     def _may_join(self, changes: Sequence[Change]) -> bool:
-        are_ready = self.confirm(changes)
-        if any(change.is_queued and change.readiness.unjudged_rule for change in changes):
-            raise Moved  # the next round knows that it lands by itself
-        return are_ready
+        ready = [change for change in changes if confirm(self._run, change)]
+        if any(map(why_no_member, ready)):
+            raise Moved  # the next round knows that it joins no batch
+        return len(ready) == len(changes)
 
     def _with_the_agent(self, change: Change, under: Sequence[Step]) -> list[Step]:
         """Only for a conflict with the base itself. One with a member waits until that has landed."""
         run, agent = self._run, self._agent_for(change)
         if not (agent and self.needs_the_agent(change) and self._may_join([change])):
             return []
+        change.state = Queued()
         earlier = run.work_in_batches.get(change.head)
         step = self._assembler.on_top(change, under, earlier) if earlier else None
         if not isinstance(step, Step):
@@ -182,6 +174,19 @@ class Builder:
         assert own.resolved
         run.agent_work[change.head] = (self._base.sha, own.resolved)
         Round(run, replace(self._survey, changes=[change])).take()
+
+
+def why_no_member(change: Change) -> str | None:
+    """For one that would be ready to land by itself."""
+    missing = checks_it_lacks(change)
+    return missing[0].text if missing else change.readiness.unjudged_rule
+
+
+def checks_it_lacks(change: Change) -> list[Reason]:
+    """A batch's cannot stand in for these, since one may judge the pull request itself, as a licence's check does."""
+    if change.needs_resolving:  # GitHub starts none
+        return []
+    return [reason for reason in change.readiness.reasons if reason.cause is Cause.CHECK_MISSING]
 
 
 def work_of(member: Member) -> RecordedWork | None:

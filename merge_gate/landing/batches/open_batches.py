@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from merge_gate.landing.assemble.batch import Step
 from merge_gate.landing.assess.survey import Survey
 from merge_gate.landing.batches.batch import Batch
-from merge_gate.landing.batches.building import Builder, Differs, work_of
+from merge_gate.landing.batches.building import Builder, Differs, why_no_member, work_of
 from merge_gate.landing.batches.outcomes import Outcome
 from merge_gate.landing.batches.pulls import BatchPulls
 from merge_gate.landing.batches.verdicts import Result, Verdict, read_verdict
@@ -13,9 +13,6 @@ from merge_gate.landing.change import Change
 from merge_gate.landing.ci.failure import passed_on
 from merge_gate.landing.reasons import Cause
 from merge_gate.landing.run import Run
-
-# A member's own checks may start again, as for a new label. Those that never started are not needed.
-_OF_ITS_OWN_CHECKS = {Cause.CHECK_UNFINISHED, Cause.CHECK_MISSING}
 
 
 class OpenBatches:
@@ -74,8 +71,9 @@ class OpenBatches:
             if not change or change.head != member.head:
                 return f"#{member.number} has changed, or is no longer to land."
             reasons = () if change.is_queued else change.state.reasons
-            texts = [reason.text for reason in reasons if reason.cause not in _OF_ITS_OWN_CHECKS]
-            if why := " ".join(texts) or change.readiness.unjudged_rule:
+            # Its own checks may start again, as for a new label, and are then waited for.
+            texts = [reason.text for reason in reasons if reason.cause is not Cause.CHECK_UNFINISHED]
+            if why := " ".join(texts) or why_no_member(change):
                 return f"#{member.number} is no longer ready. {why}"
         return None
 

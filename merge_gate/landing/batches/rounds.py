@@ -6,23 +6,27 @@ from dataclasses import replace
 from functools import cache
 
 from merge_gate.landing.assemble.batch import Step
+from merge_gate.landing.assess.assessing import confirm
 from merge_gate.landing.assess.survey import Survey, survey
 from merge_gate.landing.batches.batch import base_of, whole_branch
-from merge_gate.landing.batches.building import Builder
+from merge_gate.landing.batches.building import Builder, checks_it_lacks
 from merge_gate.landing.batches.commits import write_commits
 from merge_gate.landing.batches.following import follow
 from merge_gate.landing.batches.open_batches import OpenBatches
 from merge_gate.landing.batches.outcomes import read_history
 from merge_gate.landing.batches.publishing import BatchPublisher
 from merge_gate.landing.batches.pulls import BatchPulls
+from merge_gate.landing.batches.verdicts import why_on_hold
 from merge_gate.landing.batches.ways import Way, choose_way, one_at_a_time
 from merge_gate.landing.change import Change, Failed, Testing
+from merge_gate.landing.ci.results import FOR_CI_TO_START
 from merge_gate.landing.prove.evidence import failures_in
 from merge_gate.landing.reasons import Cause, Need, Reason, has_cause, not_its_turn
 from merge_gate.landing.repairs import awaits_agent
 from merge_gate.landing.retries import has_no_turn
 from merge_gate.landing.rounds import Round
 from merge_gate.landing.run import BrokenBase, Run
+from merge_gate.model.clock import now
 from merge_gate.model.errors import GateError
 from merge_gate.model.facts import Base
 from merge_gate.model.github import WORKFLOW_BOT
@@ -86,7 +90,7 @@ class BatchRound:
         if self._base.name in run.refused_batches:
             self._spare_the_agent()
             run.remark(self._way().text)
-            return self._land_one_at_a_time(changes)
+            return self._take_a_round(changes)
         try:
             self._batches.read(branches)
             if follow(self._batches, self._way):
@@ -105,8 +109,11 @@ class BatchRound:
         return self._take_a_round([change for change in changes if not isinstance(change.state, Testing)])
 
     def _keep_out(self) -> None:
-        """Those for which another batch would fail in the same way."""
+        """Those for which another batch would fail in the same way, and those whose own checks are about to start."""
         run, base = self._run, self._base
+        for change in self._queued:
+            if (missing := checks_it_lacks(change)) and not _may_need_an_update(change):
+                change.hold(*missing)
         for outcome in self._batches.standing_holds():
             assert outcome.failure and outcome.hold
             validation = validation_of([outcome.failure])
@@ -132,11 +139,13 @@ class BatchRound:
                 run.done_with_the_agent.add(change.head)
 
     def _mark_the_members(self) -> None:
-        """The whole batch comes last, and so is the one that they name."""
+        """The whole batch comes last, and so is the one that they name. A hold on any batch stops them all."""
+        whys = {batch.name: why_on_hold(self._run, self._base, batch) for batch in self._batches.all}
+        holds = [Reason(Need.WAIT, Cause.BATCH_ON_HOLD, why, (name,)) for name, why in whys.items() if why]
         for batch in self._batches.all:
             self._run.note_batch(batch, "testing")
             for change, member in zip(self._batches.members_of(batch), batch.members, strict=True):
-                change.state = Testing([_in_a_batch(batch.name)], read_record(member.commit.message))
+                change.state = Testing([*holds, _in_a_batch(batch.name)], read_record(member.commit.message))
 
     def _go_on(self) -> bool:
         """With no whole batch open. Whether something has landed."""
@@ -147,8 +156,10 @@ class BatchRound:
         if not way.is_open:
             self._run.remark(way.text)
         alone = self._those_that_land_alone() if way.is_open else self._survey.changes
-        if may_move_the_base and self._land_one_at_a_time(alone):
+        if may_move_the_base and self._take_a_round(alone):
             return True
+        if way.is_open:  # one that was updated only to start its checks may yet join a batch
+            alone = list(filter(self._lands_alone, alone))
         ahead = [change for change in alone if self._queued and _awaits_its_checks(change)]
         if ahead := [change for change in ahead if not has_no_turn(self._run, change)]:
             for change in self._queued:
@@ -165,7 +176,8 @@ class BatchRound:
         changes = self._survey.changes
         if any(not change.needs_resolving for change in self._queued):
             # A glance does not show a rule that we cannot judge, and a batch would cost such a change its turn.
-            self._builder.confirm(list(filter(_awaits_its_checks, changes)))
+            for change in filter(_awaits_its_checks, changes):
+                confirm(self._run, change)
         alone = list(filter(self._lands_alone, changes))
         for change in alone:
             if rule := change.readiness.unjudged_rule:
@@ -173,23 +185,14 @@ class BatchRound:
         return alone
 
     def _lands_alone(self, change: Change) -> bool:
-        from merge_gate.adapters.github.rules import base_rules
-
-        readiness, base = change.readiness, self._base
-        if readiness.unjudged_rule or self._history.lands_alone(change.last_own_commit):
+        if (change.is_queued and checks_it_lacks(change)) or change.readiness.unjudged_rule:
+            return True
+        if self._history.lands_alone(change.last_own_commit):
             return True
         if any(each.hold and change.head in each.hold.heads for each in self._batches.standing_holds()):
             return True  # its own CI shows that it repairs the base
         # With no sign that the project's CI tests anything, a batch would wait for nothing.
-        has_yet_to_start = base_rules(self._run.workspace.github, base.name).requires_checks and not readiness.passed
-        return change.is_queued and not (readiness.tests_passed or has_yet_to_start or change.needs_resolving)
-
-    def _land_one_at_a_time(self, changes: Sequence[Change]) -> bool:
-        queued = [change for change in changes if change.is_queued]
-        # While one waits for its checks, the others only wait for that, and need not be read in full.
-        if not any(map(_awaits_its_checks, changes)):
-            self._builder.confirm(queued)
-        return self._take_a_round(changes)
+        return change.is_queued and not (change.readiness.tests_passed or change.needs_resolving)
 
     def _take_a_round(self, changes: Sequence[Change]) -> bool:
         if self._run.room == 0 or not any(change.is_queued or change.state.status == "blocked" for change in changes):
@@ -222,6 +225,13 @@ class BatchRound:
 
 def _in_a_batch(name: str) -> Reason:
     return Reason(Need.WAIT, Cause.IN_A_BATCH, f"It is in batch {name}, and lands once that has passed.", (name,))
+
+
+def _may_need_an_update(change: Change) -> bool:
+    """To start its checks, as where it conflicted when it was pushed. After one update they time out instead."""
+    updated_at = change.pull.updated_at if change.pull else None
+    is_quiet = not updated_at or now() - updated_at >= FOR_CI_TO_START
+    return is_quiet and change.head == change.last_own_commit
 
 
 def _has_passed_on_the_tip(change: Change) -> bool:

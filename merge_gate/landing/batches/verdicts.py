@@ -11,16 +11,13 @@ from merge_gate.landing.assess.readiness import PullFacts, Readiness, judge_read
 from merge_gate.landing.batches.batch import Batch
 from merge_gate.landing.batches.pulls import outcome_of
 from merge_gate.landing.ci.jobs import workflow_jobs
-from merge_gate.landing.ci.results import is_named_for_testing, own_run
+from merge_gate.landing.ci.results import FOR_CI_TO_START, is_named_for_testing, own_run
 from merge_gate.landing.reasons import Cause, has_cause
 from merge_gate.landing.run import Run
 from merge_gate.model.clock import now
 from merge_gate.model.facts import Base
 from merge_gate.model.github import STATUS_CONTEXT, BaseRules, CiRuns, WorkflowRun
 from merge_gate.model.text import some_of
-
-# A filter on paths may start no workflow for the commit that tests the base alone, which changes no file.
-_MINUTES_TO_START = 10
 
 
 class Result(Enum):
@@ -50,8 +47,7 @@ def read_verdict(run: Run, base: Base, batch: Batch, members: Sequence[Readiness
 
     assert batch.pull
     workspace = run.workspace
-    if holds := reasons_in_the_pull(batch.pull, _demands(run, base)):  # a person has stopped it, so it has no timeout
-        run.remark(f"A batch waits. {holds[0].text}")
+    if why_on_hold(run, base, batch):  # a person has stopped it, so it has no timeout
         return Verdict(Result.PENDING)
     minutes = workspace.config(base).land.check_timeout
     repeated_at = outcome_of(batch).repeated_at
@@ -68,11 +64,17 @@ def read_verdict(run: Run, base: Base, batch: Batch, members: Sequence[Readiness
         verdict = Verdict(Result.PENDING, "Its failed jobs have not started again.")
     if verdict.result is not Result.PENDING:
         return verdict
-    if not (batch.members or ci.results or ci.workflows) and waited >= timedelta(minutes=_MINUTES_TO_START):
+    # A filter on paths may start no workflow for the commit that tests the base alone, which changes no file.
+    if not (batch.members or ci.results or ci.workflows) and waited >= FOR_CI_TO_START:
         return Verdict(Result.SKIPPED, "No check started on the base alone.")
     if is_late:
         return Verdict(Result.TIMED_OUT, f"It had no result after {minutes:g} minutes. {verdict.why}")
     return verdict
+
+
+def why_on_hold(run: Run, base: Base, batch: Batch) -> str:
+    reasons = reasons_in_the_pull(batch.pull, _demands(run, base)) if batch.pull else ()
+    return " ".join(reason.text for reason in reasons)
 
 
 def judge_checks(batch: Readiness, required: Sequence[str], members: Sequence[Readiness]) -> Verdict:

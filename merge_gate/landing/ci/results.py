@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, replace
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import TypeVar
 
 from merge_gate.landing.ci.jobs import Job, Role, is_our_name
@@ -12,6 +12,8 @@ from merge_gate.model.context import Context
 from merge_gate.model.github import STATUS_CONTEXT, CiResult, CiRuns, WorkflowRun
 
 RunT = TypeVar("RunT", CiResult, WorkflowRun)
+# A head that was pushed a moment ago has no check yet.
+FOR_CI_TO_START = timedelta(minutes=10)
 _TESTING_WORDS = re.compile(r"(py|unit|vi|c)?test(s|ing)?|builds?|ci|e2e|integration|r?specs?|jest|tox|nox|phpunit")
 
 

@@ -54,11 +54,12 @@ def other_changes(
 ) -> list[Change]:
     """The open changes outside this group, whose commits its members may hold."""
     others = [change for change in gathered if change not in group]
-    # A scan leaves out those that lack the label. A run in batches has them all, and few calls to spare.
-    lacks_some = request.pr or workspace.inputs.base or (request.only_label and not request.in_batches)
-    if request.takes_pulls and lacks_some:
+    if request.takes_pulls and (request.pr or request.only_label or workspace.inputs.base):
         known = {change.id for change in gathered}
-        pulls = [pull for pull in workspace.github.open_pulls() if f"#{pull.number}" not in known]
+        # Unless a base or one of them was named, they have all just been listed.
+        github = workspace.github
+        listed = github.open_pulls() if request.pr or workspace.inputs.base else github.pulls_as_last_listed
+        pulls = [pull for pull in listed if f"#{pull.number}" not in known]
         demands = demands_of(LandingInput(), workspace.config(group[0].target.base).land)
         for change, pull in zip(map(as_change, pull_changes(workspace, pulls)), pulls, strict=True):
             if reasons := (*lacks_label(pull, request.only_label), *reasons_in_the_pull(pull, demands)):

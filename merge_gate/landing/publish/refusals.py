@@ -15,7 +15,7 @@ _PASSING = re.compile(
 # A check that passed on a head which lacks the tip is "expected" again, where a branch must be up to date.
 _WANTS_THE_TIP = re.compile(r"(?i)status checks?\b.*\bexpected|out of date|not up[ -]to[ -]date")
 # After this many, with nothing landed, it is the token and not the pull requests.
-_MOST_TOKEN_REFUSALS = 3
+_MOST_REFUSALS = 3
 
 
 class MergeRefused(Exception):
@@ -27,7 +27,11 @@ class MergeRefused(Exception):
 
 
 def may_pass(failure: GitHubError) -> bool:
-    return failure.status == 409 or (failure.status == 405 and bool(_PASSING.search(failure.message)))
+    return (
+        failure.status == 409
+        or failure.status >= 500
+        or (failure.status == 405 and bool(_PASSING.search(failure.message)))
+    )
 
 
 def wants_the_tip(failure: GitHubError, now: Pull) -> bool:
@@ -41,6 +45,8 @@ def explained(run: Run, change: Change, failure: GitHubError) -> MergeRefused | 
         return MergeRefused(refused(said))
     if failure.status == 409:
         return MergeRefused(refused(f"{said} Its head has not moved. Push to it, or close and reopen it."))
+    if failure.status >= 500 and not run.request.names_one and not _may_merge_nothing(run, change):
+        return MergeRefused(Reason(Need.ACT, Cause.MERGE_REFUSED, f"{said} Each run tries again. Or merge it by hand."))
     if failure.status not in (403, 404) or failure.is_rate_limit:
         return failure
     if "stacked" in said.lower():
@@ -50,7 +56,7 @@ def explained(run: Run, change: Change, failure: GitHubError) -> MergeRefused | 
         return MergeRefused(Reason(Need.ACT, Cause.NOT_PERMITTED, f"{said} {advice}"))
     if _may_merge_nothing(run, change):
         return failure
-    return MergeRefused(Reason(Need.ACT, Cause.TOKEN_REFUSED, f"{said} {failure.suggestion} Or merge it by hand."))
+    return MergeRefused(Reason(Need.ACT, Cause.MERGE_REFUSED, f"{said} {failure.suggestion} Or merge it by hand."))
 
 
 def _may_merge_nothing(run: Run, change: Change) -> bool:
@@ -58,6 +64,6 @@ def _may_merge_nothing(run: Run, change: Change) -> bool:
     if run.landed_now:
         return False
     others = [each for each in run.changes.values() if each is not change]
-    refusals = 1 + sum(has_cause(each.state.reasons, Cause.TOKEN_REFUSED) for each in others)
+    refusals = 1 + sum(has_cause(each.state.reasons, Cause.MERGE_REFUSED) for each in others)
     is_the_last = not any(each.is_queued for each in others)
-    return run.request.names_one or refusals >= _MOST_TOKEN_REFUSALS or (refusals > 1 and is_the_last)
+    return run.request.names_one or refusals >= _MOST_REFUSALS or (refusals > 1 and is_the_last)
