@@ -22,14 +22,12 @@ def awaits_repair(run: Run, change: Change) -> bool:
 
 
 def awaits_retry(run: Run, change: Change) -> bool:
-    """Its CI has failed, and it has not had the one more try that each push of its author's gets, or is having it."""
+    """Its CI has failed, and it has not had the one more try that each push of its author's gets."""
     reasons, readiness = change.state.reasons, change.readiness
     if change.is_set_aside or not (change.has_failed_ci and has_cause(reasons, Cause.CHECK_FAILED)):
         return False
     if change.state.status == "skipped" or has_cause(reasons, Cause.CHECK_TIMED_OUT):
         return False
-    if is_running_again(change):
-        return True
     if all(name.lower() == STATUS_CONTEXT for name, _ in readiness.failed):
         return False  # that is our own verdict
     was_updated = any(RETRY_TRAILER in commit.body for commit in _since_its_authors_push(change))
@@ -38,11 +36,6 @@ def awaits_retry(run: Run, change: Change) -> bool:
     has_a_way = readiness.failed_runs or not change.holds_base_tip
     # The try is kept for when the base has been mended.
     return bool(has_a_way) and not fails_like_the_base(run, change)
-
-
-def is_running_again(change: Change) -> bool:
-    """A failed job still shows for a moment after its workflow has been started again."""
-    return any(each.outcome == "pending" and (each.attempt or 1) > 1 for each in change.readiness.failed_runs)
 
 
 def fails_like_the_base(run: Run, change: Change) -> bool:

@@ -12,7 +12,7 @@ from merge_gate.landing.assess.pulls import read_readiness
 from merge_gate.landing.change import Change, Held
 from merge_gate.landing.publish.pulls import PullPublisher
 from merge_gate.landing.reasons import Cause, Need, Reason, has_cause
-from merge_gate.landing.repairs import RETRY_TRAILER, awaits_retry, is_running_again
+from merge_gate.landing.repairs import RETRY_TRAILER, awaits_retry
 from merge_gate.landing.run import Run
 from merge_gate.model.record import read_record
 from merge_gate.model.text import some_of
@@ -28,9 +28,6 @@ class Retrier:
 
     def retry(self, change: Change) -> None:
         """One that gets no retry keeps its state. Raises Moved."""
-        if is_running_again(change):
-            _wait(change, "They are being run again.")
-            return
         step = self._update_for(change)
         if not step and (change.needs_resolving or not change.readiness.failed_runs):
             return
@@ -64,7 +61,7 @@ class Retrier:
         if (now.head_sha, now.base) != (change.head, change.target.base.name):
             return False
         change.readiness = read_readiness(run.workspace, run.options, run.request.only_label, change, now)
-        return awaits_retry(run, change) and not is_running_again(change)
+        return awaits_retry(run, change)
 
     def _update(self, step: Step) -> bool:
         change, name = step.change, self.publisher.base.name

@@ -31,7 +31,7 @@ def supervise_landing(run: Run, options: DeliveryInput) -> dict[int, Fixing]:
     """Returns the broken pull requests, by number."""
     notifier = Notifier(run.workspace, options, run.request.only_label)
     left = [change for change in run.changes.values() if change.judgement]
-    readiness = read_fleet(notifier, left, validates=True, has_read_ci=True)
+    readiness = read_fleet(notifier, left, validates=True)
     opt_in = fingerprint((run.request.only_label or "").lower())
     waits = _waits(run, opt_in, notifier.time) if options.comment else {}
     settled = settled_at_their_turn(run, left)

@@ -36,7 +36,6 @@ def read_fleet(
     *,
     validates: bool,
     is_a_scan: bool = False,
-    has_read_ci: bool = False,
 ) -> dict[str, Readiness]:
     """By id, for each pull request. A run that `validates` does not go by what an earlier validation found."""
     pulls = [change for change in changes if change.pull and change.is_judged]
@@ -49,7 +48,7 @@ def read_fleet(
     ci = HeadsCi()
     if not workspace.context.github_token:
         notifier.warn("CI was not read, since there is no token. The plan may hold changes whose checks have failed.")
-    elif has_read_ci and fleet_ci(workspace).runs:
+    elif not is_a_scan and fleet_ci(workspace).runs:  # a landing has just read it
         ci = fleet_ci(workspace)
     else:
         ci = read_ci(workspace.github, [change.head for change in pulls], bases.pop() if len(bases) == 1 else None)
