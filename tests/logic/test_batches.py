@@ -274,6 +274,18 @@ def test_a_fork_goes_last_and_nothing_runs_on_its_code(day, github, tmp_path):
     assert (report["batches"][0]["members"], day.test.trees) == ([3, 4, 1], ["c d"])
 
 
+def test_nor_does_anything_on_what_a_dry_run_only_imagines_to_land(day, github):
+    day.ready(plain("a"), labels=[], head_repo="stranger/shop")
+    github.label(1, "ship")
+    day.ready(plain("b"))
+    day.land()
+    day.ready(plain("c"), plain("d"))
+    day.run_ci()
+    report = day.land("--dry-run", *day.test.flags)
+    assert (change(report, "#1")["status"], [each["state"] for each in report["batches"]]) == ("ready", ["landed"])
+    assert day.test.trees == ["b", "c d"]
+
+
 def test_our_own_batch_is_no_change_to_any_command(day, cli, github):
     day.ready(plain("a"), plain("b"))
     day.land()

@@ -16,7 +16,7 @@ from merge_gate.repository.pushing import Moved, Refused
 
 
 def follow(batches: OpenBatches, choose_way: Callable[[], Way]) -> bool:
-    """Whether one has landed. Raises Moved or Refused."""
+    """Whether the base has moved, or is imagined to have. Raises Moved or Refused."""
     verdicts = _read_verdicts(batches)
     if not verdicts:
         return False
@@ -70,7 +70,7 @@ def _land(batches: OpenBatches, batch: Batch, verdict: Verdict, way: Way) -> boo
         return False
     batches.run.remark(f"Batch {batch.name} has passed. {verdict.why}")
     batches.close(batch, Outcome(state="landed", why=verdict.why))
-    return True
+    return not batches.run.options.dry_run or base.name in batches.run.imagined_bases
 
 
 def _read_members_afresh(batches: OpenBatches, batch: Batch) -> None:

@@ -32,7 +32,9 @@ class BatchPublisher:
         """Raises Moved or Refused."""
         run = self.run
         if run.options.dry_run:
-            run.imagined_bases[self.base.name] = replace(self.base, sha=batch.head)
+            # Generators and tests would run on a fork's code that has not really landed.
+            if not steps[-1].change.refusal:
+                run.imagined_bases[self.base.name] = replace(self.base, sha=batch.head)
             for step in steps:
                 run.note_landed(step.change, Landed(files=step.record))
             return
