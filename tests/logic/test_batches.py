@@ -368,6 +368,16 @@ def test_where_no_pull_request_may_be_opened_they_land_one_at_a_time(day, github
     assert (day.modules, day.leftovers) == ("ab", [])
 
 
+def test_no_run_closes_a_member_that_github_is_about_to_show_as_merged(day, github):
+    day.ready(plain("a"), plain("b"))
+    github.notices_merges = False
+    day.finish("--delete-branch")
+    assert (day.modules, day.writes_of("--delete-branch")[1]) == ("ab", [])
+    github.notices_merges = True
+    github.follow_branch("main")
+    assert all(github.pulls[number].merge_sha for number in (1, 2))
+
+
 def test_a_later_run_closes_a_member_that_an_earlier_one_could_not(day, github):
     only_squash(github)
     day.ready(plain("a"), plain("b"))

@@ -62,7 +62,7 @@ class BatchPublisher:
                 change.state = Landed(commit=commit, is_new=False)
                 continue
             run.note_landed(change, Landed(commit=commit))
-            self._finish_member(change, run.records.unrecorded(change.target), None)
+            self._finish_member(change, run.records.unrecorded(change.target), iter(()))
 
     def _commit_that_names(self, change: Change) -> str | None:
         """Anyone can type the trailer, so ask only about work that history shows to have landed."""
@@ -135,17 +135,17 @@ class BatchPublisher:
             workspace.context.warn(text)
             self.run.remark(text)
 
-    def _finish_member(self, change: Change, record: OpenRecord, pauses: Iterator[float] | None) -> None:
+    def _finish_member(self, change: Change, record: OpenRecord, pauses: Iterator[float]) -> None:
         """Closing comes last, since an open pull request is what makes a later run go on."""
         from merge_gate.adapters.github.batches import edit_pull
 
         workspace, state = self.run.workspace, change.state
         assert change.pull and isinstance(state, Landed) and state.commit
         try:
-            pull = self._once_merged(change.pull, pauses or iter(()))
+            pull = self._once_merged(change.pull, pauses)
             is_a_merge = change.head in workspace.scratch.stored_parents(state.commit)
-            if pull.is_open and is_a_merge and pauses:
-                # Deleting its branch now would close it as not merged.
+            if pull.is_open and is_a_merge and pull.base == pull.default_branch:
+                # GitHub is sure to see it there. To close it now, or delete its branch, would show it as not merged.
                 record.move_to("needs_reconcile", merged_sha=state.commit, reason="GitHub did not yet show it merged.")
                 return
             is_ours_to_close = pull.is_open and self._is_unchanged(change, pull)

@@ -184,7 +184,9 @@ class PullPublisher:
                 )
             except GitHubError as error:
                 failure = error
-            pause = next(pauses, None) if may_pass(failure) else None
+            # Among many, one that stays failing is set aside and a person is called, so it must not be by chance.
+            is_tried_again = may_pass(failure) or (failure.status >= 500 and not self.run.request.names_one)
+            pause = next(pauses, None) if is_tried_again else None
             if pause is not None:
                 time.sleep(pause)
             now = workspace.github.pull(number)
@@ -192,7 +194,7 @@ class PullPublisher:
                 return now.merged_sha
             if wants_the_tip(failure, now) and self._learns_that_it_is_behind(target):
                 raise Moved
-            if pause is None and not may_pass(failure):
+            if not is_tried_again:
                 raise explained(self.run, step.change, failure)
             if present_tip(workspace, target.base.name) != target.base.sha:
                 raise Moved

@@ -27,11 +27,7 @@ class MergeRefused(Exception):
 
 
 def may_pass(failure: GitHubError) -> bool:
-    return (
-        failure.status == 409
-        or failure.status >= 500
-        or (failure.status == 405 and bool(_PASSING.search(failure.message)))
-    )
+    return failure.status == 409 or (failure.status == 405 and bool(_PASSING.search(failure.message)))
 
 
 def wants_the_tip(failure: GitHubError, now: Pull) -> bool:
