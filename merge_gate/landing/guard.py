@@ -9,7 +9,7 @@ from merge_gate.adapters.git.log import Commit, read_commits
 from merge_gate.checks.recipes import SCRIPT
 from merge_gate.checks.registry import Merged, Validator
 from merge_gate.checks.testers import LocalTester, first_failing
-from merge_gate.landing.batches.batch import member_named_in
+from merge_gate.landing.batches.batch import member_named_in, merges_a_batch
 from merge_gate.landing.publish.branches import publish_to_base, warn_if_no_workflow_follows
 from merge_gate.landing.publish.reverts import passing_revert
 from merge_gate.model.config import CONFIG_PATH
@@ -90,7 +90,7 @@ def _tips_since(workspace: Workspace, base: Base, since: str) -> list[Commit]:
     """What the base was after each step, oldest first, each with the step before it as its only parent.
 
     That is not always the first parent: `git pull` makes a merge whose second parent is the base. Where both parents
-    are newer than `since`, only the subject that git wrote says which was the base.
+    are newer than `since`, only the subject that git wrote says which was the base. Each member of a batch is a step.
     """
     commits = read_commits(workspace.scratch, [base.sha, f"^{since}"], "--ancestry-path")
     url = workspace.remote.url if workspace.remote else ""
@@ -98,7 +98,8 @@ def _tips_since(workspace: Workspace, base: Base, since: str) -> list[Commit]:
     tip = base.sha
     while tip != since:
         parents = [parent for parent in commits[tip].parents if parent == since or parent in commits]
-        before = parents[-1] if merges_the_base_in(commits[tip].subject, base.name, url) else parents[0]
+        is_second = merges_the_base_in(commits[tip].subject, base.name, url) or merges_a_batch(commits[tip], commits)
+        before = parents[-1] if is_second else parents[0]
         steps.append(commits[tip]._replace(parents=[before]))
         tip = before
     return steps[::-1]

@@ -378,29 +378,50 @@ def test_no_run_closes_a_member_that_github_is_about_to_show_as_merged(day, gith
     assert all(github.pulls[number].merge_sha for number in (1, 2))
 
 
-def test_a_later_run_closes_a_member_that_an_earlier_one_could_not(day, github):
-    only_squash(github)
-    day.ready(plain("a"), plain("b"))
-    day.land()
+@pytest.fixture(params=["by a push", "by its pull request"])
+def either_way(request, github):
+    """The merge of a batch's pull request leaves its members off the base's first-parent line."""
+    github.require_approvals(0)
+    github.takes_a_pushed_pull = request.param == "by a push"
+
+
+def test_a_later_run_closes_a_member_that_an_earlier_one_could_not(day, github, either_way):
+    day.ready(listed("a"), listed("b"))
+    day.land("--method", "squash")
     day.run_ci()
     github.inject("PATCH .*/pulls/2$", FORBIDDEN, times=1)
-    day.land()
+    day.land("--method", "squash")
     assert [pull.number for pull in github.open_pulls()] == [2]
-    day.land()
+    day.land("--method", "squash")
     assert (github.open_pulls(), len(github.bodies(2))) == ([], 1)
 
 
-def test_guard_and_cleanup_know_a_member_that_github_shows_as_closed(day, cli, github):
-    only_squash(github)
-    day.ready(plain("a"), plain("b"))
+@pytest.mark.parametrize("method", ["merge", "squash"])
+def test_guard_and_cleanup_know_each_member(day, cli, github, either_way, method):
+    day.ready(listed("a"), listed("b"))
     start = day.origin.sha("main")
-    day.finish()
+    day.finish("--method", method)
     author = day.project.author
     author.git("switch", "-q", "main")
     guarded = cli("guard", "-C", author, "--since", start, "--test", "! test -e src/b.txt", "--comment")
     assert (guarded["pullRequestNumber"], github.bodies(3)) == (2, [])
     entries = cli("cleanup", "-C", author)["entries"]
     assert {each["verdict"] for each in entries if each["branch"].startswith("agent/")} == {"merged"}
+
+
+@pytest.mark.parametrize("method", ["merge", "squash"])
+def test_guard_reverts_one_member_and_not_its_batch(day, cli, github, either_way, method):
+    day.ready(plain("a"), plain("b"), plain("c"))
+    start = day.origin.sha("main")
+    day.finish("--method", method)
+    github.rules.clear()
+    day.project.author.git("switch", "-q", "main")
+    cli("guard", "-C", day.project.author, "--since", start, "--test", "! test -e src/b.txt", "--revert")
+    assert day.modules == "ac"
+    github.open_pull(9, "agent/2", labels=["ship"])
+    assert "reverted" in str(change(day.land(), "#9")["reasons"])
+    entries = cli("cleanup", "-C", day.project.author)["entries"]
+    assert [each["branch"] for each in entries if each["verdict"] == "merged"] == ["agent/1", "agent/3"]
 
 
 def test_batch_pr_is_only_for_all_pull_requests(cli):

@@ -40,7 +40,10 @@ def test_a_failed_batch_is_run_again_and_split_in_one_round(day, github):
     assert day.writes_of()[1] == []
 
 
-def test_the_culprit_hears_what_has_landed_and_joins_again_once_its_head_changes(day, github):
+@pytest.mark.parametrize("lands_by_a_push", [True, False])
+def test_the_culprit_hears_what_has_landed_and_joins_again_once_its_head_changes(day, github, lands_by_a_push):
+    github.require_approvals(0)
+    github.takes_a_pushed_pull = lands_by_a_push
     day.conclusion = lambda files, attempt: "failure" if {"src/a.txt", "src/c.txt"} <= {*files} else "success"
     day.ready(plain("a"), plain("b"), plain("c"), plain("e"))
     day.finish("--comment", "--dispatch-event", "fix", "--wake", "next")

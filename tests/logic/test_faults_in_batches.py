@@ -52,7 +52,7 @@ def sweep(stage, cases):
 @pytest.mark.parametrize(
     ("prepare", "method"),
     [(opening, "merge"), (splitting, "squash"), (landing, "merge"), (landing, "squash"), (landing_by_its_pull, "merge")]
-    + [(blaming, "merge")] * IS_THOROUGH,
+    + [(blaming, "merge"), (landing_by_its_pull, "squash")] * IS_THOROUGH,
 )
 def test_a_run_that_stops_or_gets_an_error_at_each_step(stage):
     """To GitHub, a run that is killed is one of whose requests no more arrive."""

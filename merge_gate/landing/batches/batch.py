@@ -1,11 +1,12 @@
 """A batch, as its branch shows it. Anyone who can push can write such a branch, so nothing here is yet believed."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from merge_gate.adapters.git.authoring import Authored, read_authored
+from merge_gate.adapters.git.log import Commit, read_commits
 from merge_gate.model.facts import Base
 from merge_gate.model.github import BATCH_BRANCHES, Pull
 from merge_gate.repository.ancestry import settle_history
@@ -74,6 +75,25 @@ def member_named_in(message: str) -> tuple[int, str] | None:
     """The number and the head."""
     found = _MEMBER.search(message)
     return (int(found[1]), found[2]) if found else None
+
+
+def merges_a_batch(commit: Commit, commits: Mapping[str, Commit]) -> bool:
+    """As the merge of a batch's pull request does. The members have then landed one by one under its second parent."""
+    merged = commits.get(commit.parents[-1]) if len(commit.parents) == 2 else None
+    return bool(merged and member_named_in(merged.body) and not member_named_in(commit.body))
+
+
+def landings_lacking_in(workspace: Workspace, base: Base, head: str) -> list[Commit]:
+    """The base's own line of commits, the latest first, with each batch as its members."""
+    commits = read_commits(workspace.scratch, [base.sha, f"^{head}"])
+    landings = []
+    commit = commits.get(base.sha)
+    while commit:
+        if merges_a_batch(commit, commits):
+            commit = commits[commit.parents[1]]
+        landings.append(commit)
+        commit = commits.get(commit.parents[0]) if commit.parents else None
+    return landings
 
 
 def read_batch(workspace: Workspace, base: Base, branch: str, head: str, pull: Pull | None) -> Batch:

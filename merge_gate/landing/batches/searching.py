@@ -4,10 +4,9 @@ import re
 from collections.abc import Mapping, Sequence
 from datetime import timedelta
 
-from merge_gate.adapters.git.log import read_commits
 from merge_gate.adapters.github.errors import GitHubError
 from merge_gate.checks.testers import Answer, first_failing
-from merge_gate.landing.batches.batch import Batch, part_branch
+from merge_gate.landing.batches.batch import Batch, landings_lacking_in, part_branch
 from merge_gate.landing.batches.commits import first_members_on
 from merge_gate.landing.batches.open_batches import OpenBatches
 from merge_gate.landing.batches.outcomes import Hold, Outcome
@@ -136,7 +135,7 @@ class Searcher:
             return
         failure = self._failure_of(failed, f"It broke batch {failed.name}, whose CI failed twice")
         why = f"#{member.number} breaks it, and stays out until its head changes. {failure.message}"
-        if landed := self._landings_lacking_in(member.head):
+        if landed := self._name_what_it_lacks(member.head):
             message = (
                 f"{failure.message} It fails on top of what has landed since it branched, the latest first: {landed}."
             )
@@ -151,13 +150,12 @@ class Searcher:
         for each in self._verdicts:
             batches.close(each, Outcome(state="failed", why=why))
 
-    def _landings_lacking_in(self, head: str) -> str:
+    def _name_what_it_lacks(self, head: str) -> str:
         """GitHub does not say which base a check saw, so these are all that its own CI may have missed."""
-        commits = read_commits(self._run.workspace.scratch, [self._base.sha, f"^{head}"], "--first-parent")
         names = []
-        for sha, commit in commits.items():
+        for commit in landings_lacking_in(self._run.workspace, self._base, head):
             found = _NAMES_A_PULL.search(commit.subject)
-            names.append((found[1] or found[2]) if found else sha[:7])
+            names.append((found[1] or found[2]) if found else commit.sha[:7])
         return some_of(names, _MOST_LANDINGS)
 
     def _is_about_the_code(self) -> bool:
