@@ -145,8 +145,10 @@ def culprits_pull(workspace: Workspace, guarded: Guarded) -> Pull | None:
     from merge_gate.adapters.github.landing import pull_that_brought
 
     try:
-        if member := member_named_in(guarded.culprit.body):  # GitHub would name the batch
-            return workspace.github.pull(member[0])
+        # GitHub would name the batch. But a member's commit may also have been picked for another base.
+        member = member_named_in(guarded.culprit.body)
+        if member and (pull := workspace.github.pull(member[0])).base == guarded.base.name:
+            return pull
         return pull_that_brought(workspace.github, guarded.culprit.sha, guarded.base.name)
     except GateError as error:
         workspace.context.warn(f"{error.message} {error.suggestion}")

@@ -20,7 +20,7 @@ from merge_gate.landing.publish.branches import warn_if_no_workflow_follows
 from merge_gate.landing.publish.follow_ups import finish
 from merge_gate.landing.publish.records import RunRecords
 from merge_gate.landing.publish.reverts import revert_what_broke
-from merge_gate.landing.reasons import Cause, Need, Reason, not_its_turn
+from merge_gate.landing.reasons import Cause, Need, Reason, has_cause, not_its_turn
 from merge_gate.landing.repairs import awaits_repair
 from merge_gate.landing.rounds import Round
 from merge_gate.landing.run import Request, Run
@@ -28,6 +28,7 @@ from merge_gate.landing.tell import tell
 from merge_gate.model.errors import Code, GateError
 from merge_gate.model.facts import Base
 from merge_gate.model.inputs import LandingInput
+from merge_gate.model.text import some_of
 from merge_gate.repository.pushing import Moved
 from merge_gate.repository.workspace import Workspace
 
@@ -50,6 +51,7 @@ def land(workspace: Workspace, options: LandingInput, request: Request) -> Run:
             if options.dry_run or not run.landed_now:
                 raise
             _stop_early(run, error)
+        _name_parents_that_stay_out(run)
         _finish(run)
     tell(run)
     return run
@@ -145,6 +147,21 @@ def _end_the_wait(run: Run, reason: Reason) -> None:
         change.is_judged = False
         if change.is_queued:
             change.hold(reason)
+
+
+def _name_parents_that_stay_out(run: Run) -> None:
+    """Such a parent is told nothing, so what waits for it must say who has to act."""
+    left_out = {
+        key for key, each in run.changes.items() if has_cause(each.state.reasons, Cause.NOT_OPTED_IN, Cause.POLICY)
+    }
+    for change in run.changes.values():
+        reasons = change.state.reasons
+        parents = [name for reason in reasons if reason.cause is Cause.PARENT for name in reason.names]
+        if change.pull and (names := tuple(name for name in parents if name in left_out)):
+            text = f"Opt in or merge {some_of(names)}, which will not land otherwise."
+            change.state = replace(
+                change.state, reasons=[Reason(Need.WAIT, Cause.PARENT_NOT_OPTED_IN, text, names), *reasons]
+            )
 
 
 def _recorded(run: Run) -> list[str]:

@@ -30,6 +30,7 @@ class Cause(Enum):
     REVERTED = auto()
     POLICY = auto()
     PARENT = auto()
+    PARENT_NOT_OPTED_IN = auto()
     CONFLICT = auto()
     FAILED = auto()
     BASE_FAILS = auto()
@@ -119,6 +120,7 @@ _STEPS: dict[Cause, NextStep] = {
     Cause.NOT_JUDGED: NextStep("maintainer", "a run that can judge it"),
     Cause.REVERTED: NextStep("author"),
     Cause.PARENT: NextStep("nobody", "{} to land"),
+    Cause.PARENT_NOT_OPTED_IN: NextStep("maintainer", "{} to be opted in"),
     Cause.CONFLICT: NextStep("agent", "a fix"),
     Cause.FAILED: NextStep("agent", "a fix"),
     Cause.BASE_FAILS: NextStep("maintainer", "a repair of the base"),

@@ -7,7 +7,7 @@ from merge_gate.landing.change import Change, Failed
 from merge_gate.landing.ci.failure import failing_on_base
 from merge_gate.landing.reasons import Cause, has_cause
 from merge_gate.landing.run import Run
-from merge_gate.model.github import STATUS_CONTEXT
+from merge_gate.model.github import STATUS_CONTEXT, WorkflowRun
 from merge_gate.model.record import read_record
 
 # The new head that a repair makes clears these.
@@ -31,11 +31,38 @@ def awaits_retry(run: Run, change: Change) -> bool:
     if all(name.lower() == STATUS_CONTEXT for name, _ in readiness.failed):
         return False  # that is our own verdict
     was_updated = any(RETRY_TRAILER in commit.body for commit in _since_its_authors_push(change))
-    if readiness.has_failed_twice or was_updated or count_repairs(change):
+    if was_updated or count_repairs(change):
+        return False
+    if readiness.has_failed_twice and not _failed_on_a_broken_base(run, change):
         return False
     has_a_way = readiness.failed_runs or not change.holds_base_tip
     # The try is kept for when the base has been mended.
     return bool(has_a_way) and not fails_like_the_base(run, change)
+
+
+def head_before_retry(change: Change) -> str | None:
+    """If its head is our update of one whose CI had failed."""
+    commit = change.commits.get(change.head)
+    return commit.parents[0] if commit and commit.parents and RETRY_TRAILER in commit.body else None
+
+
+def _failed_on_a_broken_base(run: Run, change: Change) -> bool:
+    """Whether each workflow that failed had also failed on a commit of the base that its own CI may have seen."""
+    from merge_gate.adapters.github.ci import read_failed_runs
+
+    github, scratch, base = run.workspace.github, run.workspace.scratch, change.target.base
+    if change.holds_base_tip or change.needs_resolving or not change.ancestors:
+        return False
+    on_the_base = github.once(("failed runs", base.name), lambda: read_failed_runs(github, base.name))
+
+    def explains(commit: str, theirs: WorkflowRun, own: WorkflowRun) -> bool:
+        if theirs.workflow_id != own.workflow_id or not (theirs.created_at and own.created_at):
+            return False
+        may_have_seen_it = theirs.created_at <= own.created_at and commit != base.sha and scratch.has_commit(commit)
+        return may_have_seen_it and scratch.is_ancestor(change.ancestors[0], commit)
+
+    failed = change.readiness.failed_runs
+    return all(any(explains(commit, theirs, own) for commit, theirs in on_the_base) for own in failed)
 
 
 def fails_like_the_base(run: Run, change: Change) -> bool:

@@ -12,7 +12,7 @@ from merge_gate.landing.assess.pulls import read_readiness
 from merge_gate.landing.change import Change, Held
 from merge_gate.landing.publish.pulls import PullPublisher
 from merge_gate.landing.reasons import Cause, Need, Reason, has_cause
-from merge_gate.landing.repairs import RETRY_TRAILER, awaits_retry
+from merge_gate.landing.repairs import RETRY_TRAILER, awaits_retry, head_before_retry
 from merge_gate.landing.run import Run
 from merge_gate.model.record import read_record
 from merge_gate.model.text import some_of
@@ -29,7 +29,7 @@ class Retrier:
     def retry(self, change: Change) -> None:
         """One that gets no retry keeps its state. Raises Moved."""
         step = self._update_for(change)
-        if not step and (change.needs_resolving or not change.readiness.failed_runs):
+        if not step and not _can_run_again(change):
             return
         if not step and any(each.outcome == "pending" for each in change.readiness.failed_runs):
             _wait(change, "They will be run again once their workflow has ended.")
@@ -81,7 +81,7 @@ class Retrier:
         from merge_gate.adapters.github.landing import run_failed_jobs_again
 
         github, runs = self.run.workspace.github, change.readiness.failed_runs
-        if change.needs_resolving or not self._may_run_again():
+        if not (_can_run_again(change) and self._may_run_again()):
             return
         for each in runs:
             try:
@@ -104,12 +104,16 @@ def has_no_turn(run: Run, change: Change) -> bool:
 
     if not change.pull or change.is_set_aside:
         return False
-    head = change.commits.get(change.head)
-    if head and RETRY_TRAILER in head.body:
+    if head_before_retry(change):
         return True
     github = run.workspace.github
     ci = github.once(("runs", change.head), lambda: read_ci(github, [change.head], in_full=True).runs[change.head])
     return any(each.outcome == "pending" and (each.attempt or 1) > 1 for each in ci.workflows)
+
+
+def _can_run_again(change: Change) -> bool:
+    readiness = change.readiness
+    return bool(readiness.failed_runs) and not (change.needs_resolving or readiness.has_failed_twice)
 
 
 def _could_hide_a_failure(workspace: Workspace, change: Change) -> bool:

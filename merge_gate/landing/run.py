@@ -107,8 +107,8 @@ class Run:
     work_in_batches: dict[str, "RecordedWork"] = field(default_factory=dict)
     # By the base's name, why a batch could not be opened or removed.
     refused_batches: dict[str, str] = field(default_factory=dict)
-    # For each batch whose checks never ended: one of its members, and what a person is to be told there.
-    stalled_batches: list[tuple[Pull, str]] = field(default_factory=list)
+    # By the number of each batch that needs a person: one of its members, and what is to be said there.
+    stalled_batches: dict[int, tuple[Pull, str]] = field(default_factory=dict)
     # Of the last tip that was published.
     validation: Validation | None = None
     # An error that ended the run after something had landed.

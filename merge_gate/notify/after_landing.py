@@ -44,8 +44,8 @@ def supervise_landing(run: Run, options: DeliveryInput) -> dict[int, Fixing]:
     fixing = supervise(notifier, judged, applies_rules=True)
     if not options.comment:
         return fixing
-    for pull, text in run.stalled_batches:
-        notifier.attempt(partial(_tell_of_a_stalled_batch, notifier, pull, text))
+    for batch, (pull, text) in run.stalled_batches.items():
+        notifier.attempt(partial(_tell_of_a_stalled_batch, notifier, batch, pull, text))
     for pull, wait in unjudged.items():
         notifier.attempt(partial(tell_of_wait, notifier, pull, wait))
     if not run.error:
@@ -107,8 +107,8 @@ def _left(run: Run, change: Change, readiness: Readiness, wait: Wait | None, *, 
     return JudgedPull(change, replace(verdict, wait=wait), is_on_its_way and not verdict.directive, needs_a_fix)
 
 
-def _tell_of_a_stalled_batch(notifier: Notifier, pull: Pull, text: str) -> None:
-    call = stalled_batch_call(pull, notifier.workspace.context.redact(text))
+def _tell_of_a_stalled_batch(notifier: Notifier, batch: int, pull: Pull, text: str) -> None:
+    call = stalled_batch_call(batch, notifier.workspace.context.redact(text))
     notifier.read_conversation(pull).call_a_person(call, notifier.audience, pull)
 
 

@@ -164,6 +164,8 @@ def _after_a_pass(previous: CommentState, verdict: Verdict) -> CommentState:
 
 
 def _after_a_failure(previous: CommentState, verdict: Verdict) -> CommentState:
+    if verdict.retried_head and previous.head_sha == verdict.retried_head:  # our own push is no agent's attempt
+        previous = previous.model_copy(update={"head_sha": verdict.head_sha})
     is_same_head = bool(previous.directive_id) and previous.head_sha == verdict.head_sha
     if is_same_head and previous.directive_id == verdict.directive_id:
         return previous

@@ -10,6 +10,7 @@ from merge_gate.landing.batches.outcomes import members_of_open_batches
 from merge_gate.landing.change import Change
 from merge_gate.landing.ci.jobs import workflow_jobs
 from merge_gate.landing.reasons import Cause, Need, Reason, has_cause
+from merge_gate.landing.repairs import head_before_retry
 from merge_gate.landing.scan import BaseScan
 from merge_gate.model.github import STATUS_CONTEXT, CiRuns, PostedStatus, Pull
 from merge_gate.model.validation import Validation
@@ -128,7 +129,8 @@ def verdict_of(
     else:
         verdict = conflict_verdict(judgement, judgement.as_task())
     texts = {reason.cause: reason.text for reason in change.state.reasons}
-    return replace(verdict, is_ci_green=readiness.is_ci_green, used_up=texts.get(Cause.REPAIRS_USED_UP))
+    used_up = texts.get(Cause.REPAIRS_USED_UP)
+    return replace(verdict, is_ci_green=readiness.is_ci_green, used_up=used_up, retried_head=head_before_retry(change))
 
 
 def _with_our_failures(readiness: Readiness, posted: PostedStatus) -> Readiness:

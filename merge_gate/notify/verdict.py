@@ -49,6 +49,8 @@ class Verdict:
     base_fails: bool = False
     # The landing's own words, if the repairs that it may push are used up.
     used_up: str | None = None
+    # The head before this one, if we only brought that up to date to try its CI again.
+    retried_head: str | None = None
     # What keeps it from landing. None if it has not opted in, or this run did not look.
     wait: Wait | None = None
     # True if it conflicts, and a landing settles that by itself.

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from merge_gate.model.facts import Base
-from merge_gate.model.fingerprint import fingerprint
 from merge_gate.model.github import Pull
 from merge_gate.model.text import count, shorten
 from merge_gate.notify.comment_notes import NO_AGENT, REPORT_TITLE, UNPUSHED, CommentNote, inert_markdown, with_notes
@@ -153,8 +152,8 @@ def stall_call(wait: Wait | None) -> Call | None:
     return Call(wait.stall_key, inline(with_code(" ".join(wait.details))), None)
 
 
-def stalled_batch_call(pull: Pull, text: str) -> Call:
-    return Call(f"{pull.head_sha}-{fingerprint(text)}", inline(with_code(text)), None)
+def stalled_batch_call(batch: int, text: str) -> Call:
+    return Call(f"batch-{batch}", inline(with_code(text)), None)
 
 
 def call_body(names: str, call: Call, notes: Sequence[CommentNote], comment_url: str | None) -> str:

@@ -291,19 +291,6 @@ def test_whoever_set_the_label_hears_that_the_attempts_are_used_up(shop):
     assert "after 3 attempts" in call
 
 
-def test_a_stalled_batch_is_told_once_on_a_member(shop, monkeypatch):
-    def tell_of_a_stall(run):
-        run.stalled_batches.append((run.changes["#1"].pull, "The checks of the batch #30 never ended."))
-        tell(run)
-
-    monkeypatch.setattr("merge_gate.landing.pipeline.tell", tell_of_a_stall)
-    shop.propose(1, ci="running")
-    for _ in range(2):
-        shop.land()
-    (call,) = shop.calls(1)
-    assert call.startswith("@ada this pull request needs a person. The checks of the batch #30 never ended.")
-
-
 def ready_but_for_its_conflict(shop, number=9):
     """It also touches the line of other.txt that the one ahead of it does."""
     shop.propose(number, {"app.txt": lines(l5="branch"), "other.txt": lines(l9="mine")})

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
+from urllib.parse import urlencode
 
 from merge_gate.adapters.github.client import PAGE_SIZE, GitHubClient, time_in
 from merge_gate.adapters.github.errors import GitHubError
@@ -261,6 +262,14 @@ def read_attempts(github: GitHubClient) -> dict[int, int]:
     path = f"actions/runs?status=failure&per_page={PAGE_SIZE}"
     listed = github.read_if_served("list the workflow runs that failed", "actions: read", path)
     return {run["id"]: run.get("run_attempt") or 1 for run in listed.get("workflow_runs") or ()}
+
+
+def read_failed_runs(github: GitHubClient, branch: str) -> list[tuple[str, WorkflowRun]]:
+    """The last hundred that failed for a push to it, each with its commit."""
+    path = "actions/runs?" + urlencode({"status": "failure", "event": "push", "branch": branch, "per_page": PAGE_SIZE})
+    listed = github.read_if_served(f"list the workflow runs that failed on {branch}", "actions: read", path)
+    runs = [(run["head_sha"], _rest_workflow_run(run)) for run in listed.get("workflow_runs") or ()]
+    return [(commit, run) for commit, run in runs if (run.outcome, run.event) == ("failed", "push")]
 
 
 def _add_by_rest(found: HeadsCi, github: GitHubClient, sha: str) -> None:

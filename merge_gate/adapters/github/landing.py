@@ -56,12 +56,12 @@ def pulls_from(github: GitHubClient, branch: str) -> list[Pull]:
 
 
 def open_pulls_using(github: GitHubClient, branch: str) -> list[Pull]:
-    """Those that deleting the branch would close: it is their base or their head."""
+    """Those that deleting the branch would close: it is their base or their head. A batch is to go with its base."""
     pulls = github.list_pulls(f"list the pull requests of {github.slug}", PAGE_SIZE, state="open")
     if len(pulls) == PAGE_SIZE:  # there may be many more, so ask for just these
         pulls = github.open_pulls(base=branch) + github.open_pulls(head=branch)
     using = {pull.number: pull for pull in pulls if pull.base == branch or _is_from(pull, branch)}
-    return [using[number] for number in sorted(using)]
+    return [using[number] for number in sorted(using) if not using[number].is_a_batch]
 
 
 def _is_from(pull: Pull, branch: str) -> bool:

@@ -1,7 +1,7 @@
 """What a base's rules may ask of a pull request besides its checks: its review, who pushed it, and its signatures."""
 
+from functools import partial
 from typing import Any
-from urllib.parse import urlencode
 
 from merge_gate.adapters.github.calls import call
 from merge_gate.adapters.github.client import PAGE_SIZE, READ_PULLS, GitHubClient, time_in
@@ -91,12 +91,14 @@ def _review(node: dict[str, Any]) -> Review:
 
 
 def read_pushes(github: GitHubClient, pull: Pull) -> list[Push]:
-    """The latest to its branch, newest first. Empty where they cannot be read, as a fork's cannot."""
-    if pull.is_fork:
+    """The latest to its branch, newest first. Empty where they cannot be read, as a private fork's may not be."""
+    if not pull.head_repo:
         return []
-    path = "activity?" + urlencode({"ref": f"refs/heads/{pull.head_ref}", "per_page": PAGE_SIZE})
+    url = f"/repos/{pull.head_repo}/activity"
+    query = {"ref": f"refs/heads/{pull.head_ref}", "per_page": PAGE_SIZE}
+    ask = partial(github.repo.requester.requestJsonAndCheck, "GET", url, query)
     try:
-        listed = call(f"read the pushes to {pull.head_ref}", "contents: read", lambda: github.request("GET", path))
+        _, listed = call(f"read the pushes to {pull.head_ref}", "contents: read", ask)
     except GitHubError as error:
         if error.recoverable:
             raise
@@ -104,7 +106,10 @@ def read_pushes(github: GitHubClient, pull: Pull) -> list[Push]:
     return [Push(each["after"], time_in(each, "timestamp"), value_at(each, "actor.login")) for each in listed]
 
 
-def is_signed(github: GitHubClient, number: int) -> bool:
-    """Whether GitHub shows every one of its commits as verified."""
+def is_signed(github: GitHubClient, number: int) -> bool | None:
+    """Whether GitHub shows every one of its commits as verified. None if it does not show them all."""
     commits = github.listing_if_served(f"read the commits of PR #{number}", READ_PULLS, f"pulls/{number}/commits")
-    return 0 < len(commits) < _MOST_COMMITS and all(value_at(each, "commit.verification.verified") for each in commits)
+    verified = {value_at(each, "commit.verification.verified") for each in commits}
+    if False in verified:
+        return False
+    return True if verified == {True} and len(commits) < _MOST_COMMITS else None

@@ -45,7 +45,7 @@ class PullFacts:
     # Only a full read has these three.
     in_force: RulesInForce | None = None
     has_code_owners: bool = True
-    is_signed: bool = False
+    is_signed: bool | None = None
 
     @property
     def is_behind(self) -> bool:

@@ -7,7 +7,7 @@ from merge_gate.adapters.git.scratch import Scratch
 from merge_gate.landing.assess.reviews import approvals_among
 from merge_gate.landing.change import Change
 from merge_gate.landing.reasons import Cause, Need, Reason
-from merge_gate.model.github import CiRuns, PullEvent, Review
+from merge_gate.model.github import CiRuns, PullEvent, Push, Review
 
 
 def is_approved(scratch: Scratch, change: Change, reviews: Sequence[Review]) -> bool:
@@ -16,9 +16,14 @@ def is_approved(scratch: Scratch, change: Change, reviews: Sequence[Review]) -> 
 
 
 def is_labelled(
-    scratch: Scratch, change: Change, label: str, events: Sequence[PullEvent], ci_of: Callable[[str], CiRuns]
+    scratch: Scratch,
+    change: Change,
+    label: str,
+    events: Sequence[PullEvent],
+    ci_of: Callable[[str], CiRuns],
+    read_pushes: Callable[[], Sequence[Push]],
 ) -> bool:
-    """GitHub does not say when a head was pushed. But it was there once the server had started a check on it."""
+    """A pull request does not say when its head was pushed. But it was there once the server had started a check."""
     pull = change.pull
     assert pull
     labelled_at = last_time(each for each in events if each.kind == "labeled" and each.label == label.lower())
@@ -33,7 +38,13 @@ def is_labelled(
         times += [each.started_at for each in ci.results if not each.workflow]
         if any(time and (not forced_at or forced_at <= time) and time <= labelled_at for time in times):
             return True
-    return False
+    if ci_of(change.head).workflows and not change.needs_resolving:
+        return False
+    # One that conflicts gets no CI, so the fork itself is asked.
+    last = next(iter(read_pushes()), None)
+    if not (last and last.time and last.commit == change.head):
+        return False
+    return max(last.time, forced_at or last.time) <= labelled_at
 
 
 def not_covered(label: str) -> Reason:

@@ -11,7 +11,7 @@ from merge_gate.landing.reasons import Cause, Need, Reason
 from merge_gate.model.github import Pull
 from merge_gate.model.text import some_of
 from merge_gate.repository.bases import is_on_base, present_tip
-from merge_gate.repository.landed.progress import Landing, find_reverts, never_had_commits
+from merge_gate.repository.landed.progress import Landing, find_reverts, landed_commit, never_had_commits
 from merge_gate.repository.workspace import Workspace
 
 
@@ -42,7 +42,7 @@ def assess_closed(workspace: Workspace, change: Change, pull: Pull) -> None:
     """GitHub calls a pull request merged for ever, whatever has happened to the base since."""
     change.target = replace(change.target, pull=pull)
     change.is_judged = False
-    base, merged = pull.base, pull.merged_sha
+    base, merged = pull.base, landed_commit(workspace, pull)
     advice = "To land it again, open a new pull request."
     if not merged:
         change.hold(*reasons_in_the_pull(pull, Demands()))

@@ -138,9 +138,18 @@ def _is_in_doubt(readiness: Readiness, facts: PullFacts, demands: Demands, label
     times += [run.began_at for run in facts.ci.workflows if run.outcome == "pending"]
     if has_cause(reasons, Cause.CHECK_UNFINISHED, Cause.CHECK_TIMED_OUT) and not all(times):
         return True
+    if has_cause(reasons, Cause.CHECK_UNFINISHED) and _may_have_been_pending_for_longer(facts, demands):
+        return True
     # A server that leaves out even the number may have left out a check.
     lacks_a_check = has_cause(reasons, Cause.CHECK_MISSING, Cause.CHECK_SKIPPED, Cause.CHECK_TIMED_OUT)
     return (lacks_a_check and not facts.review_state.number) or _may_be_newly_pushed(readiness, facts, demands)
+
+
+def _may_have_been_pending_for_longer(facts: PullFacts, demands: Demands) -> bool:
+    """The query shows only the last post of a status."""
+    is_pending = any(each.is_status and each.outcome == "pending" for each in facts.ci.results)
+    arrived_at = max(filter(None, (facts.pushed_at, facts.pull.created_at)), default=facts.now)
+    return is_pending and facts.now - arrived_at >= demands.check_timeout
 
 
 def _may_be_newly_pushed(readiness: Readiness, facts: PullFacts, demands: Demands) -> bool:

@@ -16,7 +16,7 @@ from merge_gate.landing.assess.policy import Demands, matches_check
 from merge_gate.landing.assess.reviews import review_reasons
 from merge_gate.landing.assess.unjudged import unjudged_rule, wait_for_github
 from merge_gate.landing.ci.results import ci_state, is_named_for_testing
-from merge_gate.landing.reasons import Cause, Need, Reason, has_cause
+from merge_gate.landing.reasons import Cause, Need, Reason, has_cause, refused
 from merge_gate.model.github import STATUS_CONTEXT, CiResult, Pull, WorkflowRun
 
 __all__ = ["PullFacts", "Readiness", "judge_readiness", "reasons_in_the_pull"]
@@ -158,6 +158,8 @@ def _rule_reasons(facts: PullFacts) -> Iterator[Reason]:
     base = facts.pull.base
     if facts.rules.has_merge_queue:
         yield Reason(Need.ACT, Cause.MERGE_QUEUE, f"{base} requires a merge queue; add the pull request to it.")
+    elif facts.is_signed is False and not facts.pull.meets_every_rule:
+        yield refused(f"{base} requires signed commits, and it has one that is not. Sign them all, and force-push.")
     elif facts.is_behind:
         yield Reason(Need.ACT, Cause.BEHIND, f"{base} requires a branch to be up to date; merge {base} into it.")
 

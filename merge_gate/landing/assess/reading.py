@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
+from functools import partial
 from itertools import takewhile
 from typing import TYPE_CHECKING
 
@@ -57,8 +58,10 @@ def facts_in_full(workspace: Workspace, change: Change, pull: Pull, label: str |
     pusher = _last_pusher(workspace, change) if rules.requires_last_push_approval and reviews else None
     facts = _facts_from(workspace, change, rules, ci, with_standing(reviews, pull, state), pusher)
     if label and not facts.is_vouched_for:
-        events = github.events(pull)
-        is_labelled = forks.is_labelled(scratch, change, label, events, lambda sha: ci if sha == head else ci_of(sha))
+        events, pushes = github.events(pull), partial(pushes_of, workspace, change)
+        is_labelled = forks.is_labelled(
+            scratch, change, label, events, lambda sha: ci if sha == head else ci_of(sha), pushes
+        )
         facts = replace(facts, is_vouched_for=is_labelled)
     # Whether a rule can be bypassed costs a call, and matters only for one that we may be unable to judge.
     may_be_unjudged = rules.others or rules.requires_signatures or rules.requires_last_push_approval
@@ -72,7 +75,7 @@ def facts_in_full(workspace: Workspace, change: Change, pull: Pull, label: str |
         review_state=state,
         in_force=rules_in_force(github, pull.base) if may_be_unjudged else RulesInForce(rules, rules, BaseRules()),
         has_code_owners=bool(scratch.find_entries(owners_files)),
-        is_signed=rules.requires_signatures and is_signed(github, pull.number),
+        is_signed=is_signed(github, pull.number) if rules.requires_signatures else None,
     )
 
 
@@ -91,7 +94,9 @@ def facts_at_a_glance(workspace: Workspace, change: Change, label: str | None) -
     facts = _facts_from(workspace, change, rules, ci, with_standing(state.verdicts or (), pull, state))
     if label and not facts.is_vouched_for and state.number:
         events, ci_of = fleet.events[head], lambda sha: fleet.runs.get(sha, CiRuns())
-        facts = replace(facts, is_vouched_for=forks.is_labelled(workspace.scratch, change, label, events, ci_of))
+        pushes = partial(pushes_of, workspace, change)
+        is_labelled = forks.is_labelled(workspace.scratch, change, label, events, ci_of, pushes)
+        facts = replace(facts, is_vouched_for=is_labelled)
     return replace(facts, review_state=state)
 
 

@@ -14,7 +14,7 @@ from merge_gate.repository.workspace import Workspace
 
 BatchState = Literal["testing", "landed", "failed", "dropped"]
 _MEMBER = re.compile(r"(?m)^Batch-Member: (\d{1,9}) ([0-9a-f]{40,64})\s*\Z")
-_PART = re.compile(r"\.[0-9a-f]{12}(-again)?\Z")
+_PART = re.compile(r"\.part-[0-9a-f]{12}(-again)?\Z")
 
 
 class Member(NamedTuple):
@@ -57,7 +57,7 @@ def whole_branch(base: str) -> str:
 
 
 def part_branch(base: str, tree: str, *, is_a_repeat: bool) -> str:
-    return f"{whole_branch(base)}.{tree[:12]}{'-again' if is_a_repeat else ''}"
+    return f"{whole_branch(base)}.part-{tree[:12]}{'-again' if is_a_repeat else ''}"
 
 
 def base_of(branch: str) -> str | None:
@@ -79,8 +79,12 @@ def member_named_in(message: str) -> tuple[int, str] | None:
 
 def merges_a_batch(commit: Commit, commits: Mapping[str, Commit]) -> bool:
     """As the merge of a batch's pull request does. The members have then landed one by one under its second parent."""
-    merged = commits.get(commit.parents[-1]) if len(commit.parents) == 2 else None
-    return bool(merged and member_named_in(merged.body) and not member_named_in(commit.body))
+    if len(commit.parents) != 2:
+        return False
+    base, below = commit.parents
+    while below in commits and below != base and member_named_in(commits[below].body):
+        below = next(iter(commits[below].parents), "")
+    return below == base
 
 
 def landings_lacking_in(workspace: Workspace, base: Base, head: str) -> list[Commit]:

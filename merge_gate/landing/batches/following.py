@@ -1,7 +1,9 @@
 """Once CI has answered for the open batches of a base, lands the longest that has passed, or goes on searching."""
 
 from collections.abc import Callable
+from datetime import timedelta
 
+from merge_gate.adapters.github.errors import GitHubError
 from merge_gate.landing.assess.assessing import state_of_pull
 from merge_gate.landing.assess.pulls import fleet_ci, read_readiness
 from merge_gate.landing.batches.batch import Batch
@@ -9,7 +11,7 @@ from merge_gate.landing.batches.open_batches import OpenBatches
 from merge_gate.landing.batches.outcomes import Outcome
 from merge_gate.landing.batches.publishing import BatchPublisher
 from merge_gate.landing.batches.searching import Searcher
-from merge_gate.landing.batches.verdicts import Result, Verdict
+from merge_gate.landing.batches.verdicts import Result, Verdict, time_waited
 from merge_gate.landing.batches.ways import Way, advice_after_a_refusal
 from merge_gate.landing.reasons import Cause, has_cause
 from merge_gate.repository.pushing import Moved, Refused
@@ -17,6 +19,24 @@ from merge_gate.repository.pushing import Moved, Refused
 
 def follow(batches: OpenBatches, choose_way: Callable[[], Way]) -> bool:
     """Whether the base has moved, or is imagined to have. Raises Moved or Refused."""
+    try:
+        return _take_a_step(batches, choose_way)
+    except GitHubError as error:
+        # A later run tries again, but one call that always fails must not stop the queue for good.
+        if not (error.is_transient and batches.all and _are_all_late(batches)):
+            raise
+        batch = batches.all[-1]
+        why = f"Batch {batch.name} has run out of time, and GitHub still fails. {error.message}"
+        batches.give_up(batches.members_of(batch), why, tells_a_person=True)
+        return False
+
+
+def _are_all_late(batches: OpenBatches) -> bool:
+    timeout = timedelta(minutes=batches.run.workspace.config(batches.base).land.check_timeout)
+    return all(time_waited(batch) >= timeout for batch in batches.all)
+
+
+def _take_a_step(batches: OpenBatches, choose_way: Callable[[], Way]) -> bool:
     verdicts = _read_verdicts(batches)
     if not verdicts:
         return False

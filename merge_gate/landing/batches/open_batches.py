@@ -109,14 +109,15 @@ class OpenBatches:
         self.close_all(Outcome(state="dropped", why="A member fails one of merge-gate's own checks."))
         return []
 
-    def give_up(self, alone: Sequence[Change], why: str) -> None:
+    def give_up(self, alone: Sequence[Change], why: str, *, tells_a_person: bool = False) -> None:
         """These changes are then to land one at a time."""
         self.run.remark(why)
         commits = [change.last_own_commit for change in alone]
+        call = f"The members of its batch land one at a time. {why}" if tells_a_person else None
         # Only what a whole batch says is found again.
         if not self.whole and (number := self.pulls.history.that_suspects(alone[0].head)):
-            self.pulls.amend(number, Outcome(alone=commits, suspect=None))
-        self.close_all(Outcome(state="dropped", why=why, alone=commits))
+            self.pulls.amend(number, Outcome(alone=commits, call=call, suspect=None))
+        self.close_all(Outcome(state="dropped", why=why, alone=commits, call=call))
 
     def close_all(self, outcome: Outcome) -> None:
         for batch in self.all[::-1]:

@@ -50,6 +50,8 @@ class Outcome(Model):
     repeated_at: AwareDatetime | None = None
     # The last own commit of each member that is to land by itself.
     alone: Sequence[str] = ()
+    # What a person is to be told on the first of them.
+    call: str | None = None
     # The head at which it did not come out the same when it was built again.
     differed_at: str | None = None
     # The head whose failure has still to repeat, and the one whose failure has.
@@ -89,6 +91,11 @@ class History:
 
     def lands_alone(self, last_own_commit: str) -> bool:
         return any(last_own_commit in each.alone for each in self.outcomes.values())
+
+    def calls_on(self, last_own_commit: str) -> dict[int, str]:
+        """By the batch's number."""
+        outcomes = self.outcomes.items()
+        return {number: each.call for number, each in outcomes if each.call and last_own_commit in each.alone[:1]}
 
     def failure_of(self, head: str) -> BatchFailure | None:
         """If this head has broken a batch."""

@@ -5,9 +5,10 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
+from merge_gate.adapters.git.log import read_commits
 from merge_gate.adapters.github.errors import GitHubError
 from merge_gate.landing.assemble.batch import Step
-from merge_gate.landing.batches.batch import Batch, landings_lacking_in, member_named_in
+from merge_gate.landing.batches.batch import Batch, member_named_in
 from merge_gate.landing.batches.ways import Way
 from merge_gate.landing.change import Change, Landed
 from merge_gate.landing.publish import pulls as one_by_one
@@ -65,9 +66,9 @@ class BatchPublisher:
 
     def _commit_that_names(self, change: Change) -> str | None:
         """Anyone can type the trailer, so ask only about work that history shows to have landed."""
-        landings = landings_lacking_in(self.run.workspace, self.base, change.head)
+        commits = read_commits(self.run.workspace.scratch, [self.base.sha, f"^{change.head}"])
         member = (change.work.pull_number, change.head)
-        return next((commit.sha for commit in landings if member_named_in(commit.body) == member), None)
+        return next((sha for sha, commit in commits.items() if member_named_in(commit.body) == member), None)
 
     def _move_the_base(self, batch: Batch, way: Way) -> None:
         self._set_our_status(batch)

@@ -18,10 +18,10 @@ from merge_gate.landing.batches.publishing import BatchPublisher
 from merge_gate.landing.batches.pulls import BatchPulls
 from merge_gate.landing.batches.verdicts import why_on_hold
 from merge_gate.landing.batches.ways import Way, choose_way, one_at_a_time
-from merge_gate.landing.change import Change, Failed, Testing
+from merge_gate.landing.change import Change, Failed, Held, Testing
 from merge_gate.landing.ci.results import FOR_CI_TO_START
 from merge_gate.landing.prove.evidence import failures_in
-from merge_gate.landing.reasons import Cause, Need, Reason, has_cause, not_its_turn
+from merge_gate.landing.reasons import Cause, Need, Reason, has_cause, not_its_turn, refused
 from merge_gate.landing.repairs import awaits_agent
 from merge_gate.landing.retries import has_no_turn
 from merge_gate.landing.rounds import Round
@@ -33,7 +33,7 @@ from merge_gate.model.github import WORKFLOW_BOT
 from merge_gate.model.record import read_record
 from merge_gate.model.validation import validation_of
 from merge_gate.repository.bases import branch_spellings, present_tip
-from merge_gate.repository.pushing import Moved, Refused
+from merge_gate.repository.pushing import Moved, Push, Refused, prepare_push
 
 
 def take_batch_rounds(run: Run, surveys: Sequence[Survey]) -> bool:
@@ -93,7 +93,9 @@ class BatchRound:
             return self._take_a_round(changes)
         try:
             self._batches.read(branches)
-            if follow(self._batches, self._way):
+            has_landed = follow(self._batches, self._way)
+            self._note_the_calls()
+            if has_landed:
                 return True
             self._keep_out()
             self._mark_the_members()
@@ -107,6 +109,13 @@ class BatchRound:
         self._builder.leave_waiting(self._queued)
         # What is left to do is for those that have failed, and moves no base.
         return self._take_a_round([change for change in changes if not isinstance(change.state, Testing)])
+
+    def _note_the_calls(self) -> None:
+        """Those of earlier runs too, whose comment may have failed."""
+        for change in self._survey.changes:
+            assert change.pull
+            for number, text in self._history.calls_on(change.last_own_commit).items():
+                self._run.stalled_batches[number] = (change.pull, text)
 
     def _keep_out(self) -> None:
         """Those for which another batch would fail in the same way, and those whose own checks are about to start."""
@@ -160,9 +169,8 @@ class BatchRound:
             return True
         if way.is_open:  # one that was updated only to start its checks may yet join a batch
             alone = list(filter(self._lands_alone, alone))
-        ahead = [change for change in alone if self._queued and _awaits_its_checks(change)]
-        if ahead := [change for change in ahead if not has_no_turn(self._run, change)]:
-            for change in self._queued:
+        if ahead := self._those_ahead(alone):
+            for change in (each for each in self._queued if each not in ahead):
                 change.hold(not_its_turn(f"It waits for {ahead[0].id}, which lands by itself."))
             return False
         steps = self._builder.build([change for change in self._queued if change not in alone])
@@ -171,6 +179,14 @@ class BatchRound:
         if steps:
             self._open(steps)
         return False
+
+    def _those_ahead(self, alone: Sequence[Change]) -> list[Change]:
+        """Another batch would cost these their turn."""
+        if not self._queued:
+            return []
+        updated = [change for change in alone if _awaits_its_checks(change) and not has_no_turn(self._run, change)]
+        left_to_the_next_run = [change for change in alone if change.is_queued and self._run.room == 0]
+        return updated + left_to_the_next_run
 
     def _those_that_land_alone(self) -> list[Change]:
         changes = self._survey.changes
@@ -192,7 +208,8 @@ class BatchRound:
         if any(each.hold and change.head in each.hold.heads for each in self._batches.standing_holds()):
             return True  # its own CI shows that it repairs the base
         # With no sign that the project's CI tests anything, a batch would wait for nothing.
-        return change.is_queued and not (change.readiness.tests_passed or change.needs_resolving)
+        has_tests = change.needs_resolving or any(each.readiness.tests_passed for each in self._queued)
+        return change.is_queued and not has_tests
 
     def _take_a_round(self, changes: Sequence[Change]) -> bool:
         if self._run.room == 0 or not any(change.is_queued or change.state.status == "blocked" for change in changes):
@@ -204,7 +221,11 @@ class BatchRound:
         reason = not_its_turn("It would join the next batch.")
         if not run.options.dry_run:
             commit = write_commits(run.workspace, self._base, steps, self._builder.method)
-            reason = _in_a_batch(self._pulls.push(whole_branch(self._base.name), commit).name)
+            try:
+                reason = _in_a_batch(self._pulls.push(whole_branch(self._base.name), commit).name)
+            except Refused:
+                self._set_aside_what_cannot_be_pushed(steps)
+                raise
             if run.workspace.github.login == WORKFLOW_BOT:
                 run.workspace.context.warn(
                     "The batch was opened with the workflow's own token, which starts no workflow to test it. "
@@ -212,6 +233,17 @@ class BatchRound:
                 )
         for step in steps:
             step.change.state = Testing([reason], step.record)
+
+    def _set_aside_what_cannot_be_pushed(self, steps: Sequence[Step]) -> None:
+        """As for LFS content that is missing. Raises Moved if there is one, so that the others get their batch."""
+        for step in steps:
+            push = Push(step.joined, whole_branch(self._base.name), None, step.onto, runs_hook=False)
+            try:
+                prepare_push(self._run.workspace, push)
+            except Refused as refusal:
+                step.change.set_aside(Held([refused(str(refusal))], step.files))
+        if any(step.change.is_set_aside for step in steps):
+            raise Moved
 
     def _choose_way(self) -> Way:
         from merge_gate.adapters.github.rules import allowed_methods, base_rules, rules_in_force

@@ -13,7 +13,6 @@ from merge_gate.landing.batches.outcomes import Hold, Outcome
 from merge_gate.landing.batches.pulls import outcome_of
 from merge_gate.landing.batches.tester import CiTester
 from merge_gate.landing.batches.verdicts import Result, Verdict
-from merge_gate.landing.change import Change
 from merge_gate.landing.ci.failure import checks_on, failing_on_base, failure_on, passed_on
 from merge_gate.model.clock import now
 from merge_gate.model.text import some_of
@@ -171,7 +170,7 @@ class Searcher:
             f"These checks fail on our pull requests whatever they hold: {some_of(self._failed_checks, 10)}. "
             "To allow batches, have them pass or skip `merge-gate/batch/*`, or name them in --ignore-check."
         )
-        self._give_up(self._batches.members_of(self._batch), why, tells_a_person=True)
+        self._batches.give_up(self._batches.members_of(self._batch), why, tells_a_person=True)
 
     def _blame_the_base(self) -> None:
         base = self._base
@@ -194,9 +193,4 @@ class Searcher:
         if not unanswered.members:  # of the base alone; the first member's own CI will show whose fault it is
             members = members[:1]
         why = f"Batch {unanswered.name} has no result. {verdict.why}"
-        self._give_up(members, why, tells_a_person=verdict.result is Result.TIMED_OUT)
-
-    def _give_up(self, alone: Sequence[Change], why: str, *, tells_a_person: bool) -> None:
-        self._batches.give_up(alone, why)
-        if tells_a_person and alone[0].pull:
-            self._run.stalled_batches.append((alone[0].pull, f"The members of its batch land one at a time. {why}"))
+        self._batches.give_up(members, why, tells_a_person=verdict.result is Result.TIMED_OUT)

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
+from itertools import takewhile
 from typing import TypeVar
 
 from merge_gate.landing.ci.jobs import Job, Role, is_our_name
@@ -86,7 +87,9 @@ def _standing(attempts: list[RunT]) -> RunT:
     """A status is replaced by the next one, but a run goes on beside its rerun. A skipped run changes nothing."""
     last = attempts[-1]
     if isinstance(last, CiResult) and last.is_status:
-        return last
+        # Saying "pending" once more does not start the wait anew.
+        waits = list(takewhile(lambda each: each.outcome == "pending", reversed(attempts)))
+        return replace(last, began_at=waits[-1].began_at) if waits else last
     unfinished = [each for each in attempts if each.outcome == "pending"]
     finished = [each for each in attempts if each.outcome != "skipped"]
     return (unfinished or finished or attempts)[-1]

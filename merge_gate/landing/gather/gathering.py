@@ -89,12 +89,15 @@ def _named_pull(run: Run, number: int) -> Change:
 def _open_pulls(run: Run) -> list[Change]:
     workspace = run.workspace
     require_token_for_pulls(workspace)
-    pulls = [pull for pull in workspace.github.open_pulls() if not run.has_landed(f"#{pull.number}")]
+    listed = workspace.github.open_pulls()
+    pulls = [pull for pull in listed if not run.has_landed(f"#{pull.number}")]
+    # Until GitHub shows these as merged, what is stacked on them cannot be told where to go.
+    about_to_close = [] if run.options.dry_run else [pull for pull in listed if run.has_landed(f"#{pull.number}")]
     _assess_those_closed_meanwhile(run, pulls)
-    parents = _parents_by_branch(workspace, pulls)
+    parents = _parents_by_branch(workspace, [*pulls, *about_to_close])
     pulls = [pull if pull.base in parents else _where_it_lands(run, pull) for pull in pulls]
     if any(pull.is_just_retargeted for pull in pulls):
-        parents = _parents_by_branch(workspace, pulls)
+        parents = _parents_by_branch(workspace, [*pulls, *about_to_close])
     if workspace.inputs.base:
         pulls = _leading_to(writable_base(workspace, workspace.inputs.base).name, pulls, parents)
     changes = list(map(as_change, pull_changes(workspace, pulls)))

@@ -6,6 +6,7 @@ from merge_gate.model.config import is_long_lived
 from merge_gate.model.facts import Base
 from merge_gate.model.github import Pull
 from merge_gate.repository.bases import branch_spellings, present_tip
+from merge_gate.repository.landed.progress import landed_commit
 from merge_gate.repository.workspace import Workspace
 
 
@@ -45,10 +46,12 @@ def _landed_pull_of(workspace: Workspace, branch: str) -> Pull | None:
     from merge_gate.adapters.github.landing import pulls_from
 
     pulls = pulls_from(workspace.github, branch)
-    merged = [pull for pull in pulls if pull.merged_sha]
-    if not merged or any(pull.is_open for pull in pulls):
+    if any(pull.is_open for pull in pulls):
         return None
-    parent = max(merged, key=lambda pull: pull.number)
+    latest_first = sorted(pulls, key=lambda pull: -pull.number)
+    parent = next((pull for pull in latest_first if landed_commit(workspace, pull)), None)
+    if not parent:
+        return None
     if present_tip(workspace, branch) not in (None, parent.head_sha):
         workspace.context.warn(
             f"{branch} has moved on since PR #{parent.number} landed it, so work that lands in it "

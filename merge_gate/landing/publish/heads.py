@@ -46,22 +46,35 @@ def push_new_head(run: Run, step: Step, tip: Base, method: Method, trailer: str 
 
 def have_github_update(workspace: Workspace, change: Change, pauses: Sequence[float]) -> Target | None:
     """None if GitHub took the request, but has not made the commit yet. Raises Moved or Refused."""
+    assert change.pull
+    failure = None
+    for place, pause in enumerate(pauses):
+        if place == 0 or failure:
+            failure = _ask_for_an_update(workspace, change)
+        time.sleep(pause)
+        head = present_head(workspace, change.pull)
+        if head and head != change.head:
+            return _with_head(change.target, head)
+    if failure:
+        raise Refused(f"{how_to_update(workspace, change)} {failure.message}")
+    return None
+
+
+def _ask_for_an_update(workspace: Workspace, change: Change) -> GitHubError | None:
+    """Gives a server's error, which may pass. Raises Moved or Refused."""
     from merge_gate.adapters.github.landing import update_branch
 
     assert change.pull
     try:
         update_branch(workspace.github, change.pull.number, change.head)
     except GitHubError as error:
+        if error.is_transient:
+            return error
         if error.status not in (403, 404, 405, 409, 422) or error.is_rate_limit:
             raise
         if present_head(workspace, change.pull) != change.head:
             raise Moved from None
         raise Refused(f"{how_to_update(workspace, change)} {error.message}") from None
-    for pause in pauses:
-        time.sleep(pause)
-        head = present_head(workspace, change.pull)
-        if head and head != change.head:
-            return _with_head(change.target, head)
     return None
 
 
