@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 
 from merge_gate.adapters.git.log import Commit
+from merge_gate.adapters.github.errors import GitHubError
 from merge_gate.landing.change import Change, Failed
 from merge_gate.landing.ci.failure import failing_on_base
 from merge_gate.landing.reasons import Cause, has_cause
@@ -53,7 +54,13 @@ def _failed_on_a_broken_base(run: Run, change: Change) -> bool:
     github, scratch, base = run.workspace.github, run.workspace.scratch, change.target.base
     if change.holds_base_tip or change.needs_resolving or not change.ancestors:
         return False
-    on_the_base = github.once(("failed runs", base.name), lambda: read_failed_runs(github, base.name))
+
+    def read() -> list[tuple[str, WorkflowRun]]:
+        try:
+            return read_failed_runs(github, base.name)
+        except GitHubError as error:
+            run.workspace.context.warn(f"Whether {base.name} had failed too is not known. {error.message}")
+            return []
 
     def explains(commit: str, theirs: WorkflowRun, own: WorkflowRun) -> bool:
         if theirs.workflow_id != own.workflow_id or not (theirs.created_at and own.created_at):
@@ -61,7 +68,7 @@ def _failed_on_a_broken_base(run: Run, change: Change) -> bool:
         may_have_seen_it = theirs.created_at <= own.created_at and commit != base.sha and scratch.has_commit(commit)
         return may_have_seen_it and scratch.is_ancestor(change.ancestors[0], commit)
 
-    failed = change.readiness.failed_runs
+    failed, on_the_base = change.readiness.failed_runs, github.once(("failed runs", base.name), read)
     return all(any(explains(commit, theirs, own) for commit, theirs in on_the_base) for own in failed)
 
 

@@ -122,3 +122,35 @@ def test_a_batch_is_not_retargeted_when_its_base_lands_and_is_deleted(day, cli, 
     cli("land", "--pr", 4, "--delete-branch")
     day.finish()
     assert (day.modules, day.leftovers) == ("abx", [])
+
+
+def empty_and_close(day, number):
+    """GitHub closes a pull request whose branch is reset to its base, and does not call it merged."""
+    day.github.notices_merges = False
+    day.project.author.git("switch", "-q", "-C", f"agent/{number}", "main")
+    day.project.publish(f"agent/{number}")
+    day.github.close(number)
+    day.github.notices_merges = True
+
+
+def test_one_that_was_emptied_and_closed_has_not_landed(day, cli):
+    day.ready(plain("a"))
+    empty_and_close(day, 1)
+    report = cli("land", "--pr", 1, "--delete-branch")
+    assert (report["status"], bool(day.github.tip("agent/1"))) == ("blocked", True)
+
+
+def test_the_work_of_an_emptied_parent_does_not_land_with_its_child(day):
+    day.ready(plain("a"), labels=[])
+    day.ready(plain("b"), base="agent/1")
+    empty_and_close(day, 1)
+    day.finish()
+    assert (day.github.pulls[2].base, day.modules) == ("agent/1", "")
+
+
+def test_a_closed_twin_has_not_landed(day, cli, github):
+    day.ready(plain("a"), plain("a"))
+    github.close(2)
+    day.finish()
+    report = cli("land", "--pr", 2, "--delete-branch")
+    assert (report["status"], bool(github.tip("agent/2"))) == ("blocked", True)

@@ -3,8 +3,9 @@
 import pytest
 
 from tests.support.batches import BatchDay
-from tests.support.days import bad, change, disputed, listed, plain
+from tests.support.days import START, bad, change, disputed, listed, plain
 from tests.support.github import BAD_GATEWAY
+from tests.support.repos import Executable, Submodule
 from tests.support.server import Reply
 
 FLAGS = ("--only-label", "ship", "--comment", "--dispatch-event", "fix", "--wake", "next", "--wake-timeout", "60")
@@ -13,6 +14,7 @@ FORK = {"head_repo": "visitor/shop"}
 RENOVATE = {"branch": "renovate/x", "author": "renovate[bot]"}
 SERVER_ERROR = Reply(500, {"message": "Server Error"})
 both_ways = pytest.mark.parametrize("way", [(), (BATCH,)], ids=["one at a time", "batches"])
+pytestmark = pytest.mark.slow
 
 
 class Day(BatchDay):
@@ -212,3 +214,121 @@ def test_one_that_conflicts_gets_its_agent_once_it_has_its_review(day, github):
     github.add_review(1, "ada", "APPROVED")
     day.go()
     assert day.woken == [1]
+
+
+def test_one_passing_error_does_not_drop_a_batch_that_has_passed(day, github):
+    day.ready(plain("a"), plain("b"))
+    day.push_to_main(plain("n"))
+    day.go(BATCH, minutes=180)  # as over a pause, or a hold on the batch
+    github.inject(r"GET .*/pulls/1$", BAD_GATEWAY, times=3)  # one call, with its two retries
+    day.go(BATCH, ci=False)
+    github.faults.clear()
+    day.go(BATCH, ci=False)
+    assert (day.modules, day.calls(1, 2)) == ("abn", [])
+
+
+@pytest.mark.parametrize("why", ["markers", "max"])
+def test_untested_ones_get_no_batch_of_their_own(day, github, why):
+    github.rules.clear()
+    run_ci = day._test
+
+    def with_a_filter_on_paths(pull, tree, run):
+        if day.origin.git("diff", "--name-only", "main", tree, "--", "src"):
+            run_ci(pull, tree, run)
+
+    day._test = with_a_filter_on_paths
+    day.open({"README.md": "x\n"}, {"NOTES.md": "x\n"})
+    day.ready({"src/a.txt": "<<<<<<< a\nx\n=======\ny\n>>>>>>> b\n"} if why == "markers" else plain("a"))
+    flags = ("--only-label", "ship", "--comment", BATCH, "--test", "true", *(("--max", 2) if why == "max" else ()))
+    for _ in range(5):
+        day.cli("land", "--all", *flags)
+        day.run_ci()
+        day.clock.advance(minutes=45)
+    assert (day.calls(1, 2), bool(github.pulls[1].merge_sha and github.pulls[2].merge_sha)) == ([], True)
+
+
+def test_an_error_in_reading_the_bases_failed_runs_holds_up_no_other(day, github):
+    day.open(bad("a"))
+    github.fail_twice(1, "test")
+    day.ready(plain("b"), plain("c"))
+    day.push_to_main(plain("n"))
+    serve = github.serve
+    github.serve = lambda request: SERVER_ERROR if request.query.get("status") == "failure" else serve(request)
+    report = day.go(BATCH, runs=4)
+    assert (report.code, day.modules, day.woken) == (1, "bcn", [1])
+
+
+def test_an_error_in_reading_a_forks_pushes_holds_up_no_other(day, github):
+    day.open(listed("a"), **FORK)
+    day.ready(plain("b"), plain("c"))
+    day.push_to_main(listed("n"))
+    github.label(1, "ship")
+    day.clock.advance(minutes=2)
+    github.add_event(1, "commented")
+    github.inject("visitor/shop/activity", SERVER_ERROR)
+    report = day.go(BATCH, runs=3)
+    assert day.modules == "bcn", report.stdout
+
+
+def test_a_batch_that_can_never_be_opened_does_not_stop_the_queue(day, github):
+    day.ready(plain("a"), plain("b"))
+    day.push_to_main(plain("n"))
+    github.inject(r"POST .*/pulls$", SERVER_ERROR)
+    day.go(BATCH, runs=6)
+    assert (day.modules, day.leftovers) == ("abn", [])
+
+
+@both_ways
+def test_a_submodule_that_the_token_cannot_read_holds_up_no_other(day, github, way):
+    modules = f'[submodule "lib"]\npath = lib\nurl = {github.url}/acme/private.git\n'
+    day.ready(plain("a"), plain("b"), {"lib": Submodule("1" * 40), ".gitmodules": modules})
+    day.project.author.git("switch", "-q", "main")
+    report = day.go(*way, runs=4)
+    assert day.modules == "ab", report.stdout
+
+
+def test_a_closed_parent_whose_ref_is_gone_holds_up_no_other(day, github):
+    day.ready(plain("a"))
+    day.ready(plain("b"), base="agent/1")
+    day.ready(plain("c"), plain("d"))
+    github.close(1)
+    day.origin.git("update-ref", "-d", "refs/pull/1/head")
+    report = day.go(BATCH, runs=3)
+    assert day.modules == "cd", report.stdout
+
+
+def test_our_own_update_does_not_void_the_label_of_a_fork(day, github, clock):
+    day.open(listed("a"), **FORK)
+    show_a_push_to_the_fork(github)
+    day.push_to_main(listed("n"))
+    github.label(1, "ship")
+    clock.advance(minutes=2)
+    github.add_event(1, "commented")
+    day.push_to_main({"CHANGELOG.md": START["CHANGELOG.md"]})  # the conflict is gone, and no CI has started
+    labelled, (earlier,) = github.pulls[1].head_sha, github.faults[0].effect.body
+    day.go(BATCH, runs=2, minutes=15, ci=False)
+    assert github.pulls[1].head_sha != labelled
+    github.faults.clear()
+    pushes = [{"after": github.pulls[1].head_sha, "timestamp": github.now()}, earlier]
+    github.inject("visitor/shop/activity", Reply(200, pushes))
+    day.go(BATCH, runs=4)
+    assert (day.modules, day.calls(1)) == ("an", [])
+
+
+REFUSES_WORKFLOWS = """#!/bin/sh
+while read old new ref; do
+  case $new in 0000000*) continue;; esac
+  git diff --quiet main $new -- .github/workflows && continue
+  echo 'refusing to allow a GitHub App to create or update workflow `x.yml` without `workflows` permission'
+  exit 1
+done
+"""
+
+
+def test_one_member_that_changes_a_workflow_does_not_turn_batches_off(day):
+    day.ready({".github/workflows/x.yml": "on: push\n"}, plain("a"), plain("b"), plain("c"))
+    day.push_to_main(plain("n"))
+    day.origin.write({"hooks/pre-receive": Executable(REFUSES_WORKFLOWS)})
+    day.go(BATCH, runs=2)
+    assert day.modules == "abcn"
+    assert "`workflows` permission" in day.calls(1)[0].replace("\\", "")

@@ -100,7 +100,7 @@ def read_pushes(github: GitHubClient, pull: Pull) -> list[Push]:
     try:
         _, listed = call(f"read the pushes to {pull.head_ref}", "contents: read", ask)
     except GitHubError as error:
-        if error.recoverable:
+        if error.is_rate_limit or (error.is_transient and not pull.is_fork):  # a fork's trouble must stop no run
             raise
         return []
     return [Push(each["after"], time_in(each, "timestamp"), value_at(each, "actor.login")) for each in listed]

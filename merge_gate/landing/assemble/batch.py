@@ -18,6 +18,7 @@ from merge_gate.landing.reasons import Cause, Need, Reason, after_parents, clash
 from merge_gate.landing.repairs import resolving_commits
 from merge_gate.landing.run import Run
 from merge_gate.model.conflict import ResolvedFile
+from merge_gate.model.errors import Code, GateError
 from merge_gate.model.facts import Clash
 from merge_gate.model.github import Method
 from merge_gate.model.record import read_record
@@ -219,6 +220,10 @@ class Assembler:
             return replace(step, commit=self._commit(step, earlier[-1].commit if earlier else self._base.sha))
         except Refused as refusal:
             return Held([refused(str(refusal))], step.files)
+        except GateError as error:  # a submodule's remote, which must not stop the others
+            if self._run.request.names_one or error.code is not Code.REMOTE_UNREACHABLE:
+                raise
+            return Held([Reason(Need.ACT, Cause.NOT_JUDGED, f"{error.message} {error.suggestion}")], step.files)
 
     def _merge(self, onto: str, change: Change) -> str | None:
         """None for a conflict."""

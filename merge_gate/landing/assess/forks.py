@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from datetime import datetime
+from itertools import takewhile
 
 from merge_gate.adapters.git.scratch import Scratch
 from merge_gate.landing.assess.reviews import approvals_among
@@ -33,18 +34,18 @@ def is_labelled(
         return True
     # A head that was checked, forced away and pushed again was not there in between.
     forced_at = last_time(each for each in events if each.kind == "head_ref_force_pushed")
-    for ci in map(ci_of, _heads_with_this_work(scratch, change)):
+    heads = list(_heads_with_this_work(scratch, change))
+    for ci in map(ci_of, heads):
         times = [run.created_at for run in ci.workflows if run.branch in (None, pull.head_ref)]
         times += [each.started_at for each in ci.results if not each.workflow]
         if any(time and (not forced_at or forced_at <= time) and time <= labelled_at for time in times):
             return True
-    if ci_of(change.head).workflows and not change.needs_resolving:
+    if heads == [change.head] and ci_of(change.head).workflows and not change.needs_resolving:
         return False
-    # One that conflicts gets no CI, so the fork itself is asked.
-    last = next(iter(read_pushes()), None)
-    if not (last and last.time and last.commit == change.head):
-        return False
-    return max(last.time, forced_at or last.time) <= labelled_at
+    # It gets no CI while it conflicts, so the fork itself is asked.
+    pushes = list(takewhile(lambda push: push.commit in heads, read_pushes()))
+    pushed_at = pushes[-1].time if pushes and pushes[0].commit == change.head else None
+    return bool(pushed_at and max(pushed_at, forced_at or pushed_at) <= labelled_at)
 
 
 def not_covered(label: str) -> Reason:

@@ -6,12 +6,13 @@ from merge_gate.adapters.git.worktrees import list_worktrees
 from merge_gate.landing.assess.local import is_a_worktree, uncommitted_files
 from merge_gate.landing.assess.policy import Demands
 from merge_gate.landing.assess.readiness import reasons_in_the_pull
+from merge_gate.landing.batches.landed import landed_commit
 from merge_gate.landing.change import Change, Held, Landed, State
 from merge_gate.landing.reasons import Cause, Need, Reason
 from merge_gate.model.github import Pull
 from merge_gate.model.text import some_of
 from merge_gate.repository.bases import is_on_base, present_tip
-from merge_gate.repository.landed.progress import Landing, find_reverts, landed_commit, never_had_commits
+from merge_gate.repository.landed.progress import Landing, find_reverts, never_had_commits
 from merge_gate.repository.workspace import Workspace
 
 

@@ -1,6 +1,7 @@
 """Once CI has answered for the open batches of a base, lands the longest that has passed, or goes on searching."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from datetime import timedelta
 
 from merge_gate.adapters.github.errors import GitHubError
@@ -10,10 +11,12 @@ from merge_gate.landing.batches.batch import Batch
 from merge_gate.landing.batches.open_batches import OpenBatches
 from merge_gate.landing.batches.outcomes import Outcome
 from merge_gate.landing.batches.publishing import BatchPublisher
+from merge_gate.landing.batches.pulls import outcome_of
 from merge_gate.landing.batches.searching import Searcher
-from merge_gate.landing.batches.verdicts import Result, Verdict, time_waited
+from merge_gate.landing.batches.verdicts import Result, Verdict
 from merge_gate.landing.batches.ways import Way, advice_after_a_refusal
 from merge_gate.landing.reasons import Cause, has_cause
+from merge_gate.model.clock import now
 from merge_gate.repository.pushing import Moved, Refused
 
 
@@ -23,7 +26,7 @@ def follow(batches: OpenBatches, choose_way: Callable[[], Way]) -> bool:
         return _take_a_step(batches, choose_way)
     except GitHubError as error:
         # A later run tries again, but one call that always fails must not stop the queue for good.
-        if not (error.is_transient and batches.all and _are_all_late(batches)):
+        if not (error.is_transient and batches.all and _has_failed_for_too_long(batches)):
             raise
         batch = batches.all[-1]
         why = f"Batch {batch.name} has run out of time, and GitHub still fails. {error.message}"
@@ -31,9 +34,18 @@ def follow(batches: OpenBatches, choose_way: Callable[[], Way]) -> bool:
         return False
 
 
-def _are_all_late(batches: OpenBatches) -> bool:
-    timeout = timedelta(minutes=batches.run.workspace.config(batches.base).land.check_timeout)
-    return all(time_waited(batch) >= timeout for batch in batches.all)
+def _has_failed_for_too_long(batches: OpenBatches) -> bool:
+    """The first time, it notes when. The description is read again, since the failed call may have changed it."""
+    workspace, batch = batches.run.workspace, batches.all[-1]
+    assert batch.pull
+    pull = workspace.github.pull(batch.pull.number)
+    if not pull.is_open:
+        return False
+    batch = replace(batch, pull=pull)
+    if since := outcome_of(batch).first_error_at:
+        return now() - since >= timedelta(minutes=workspace.config(batches.base).land.check_timeout)
+    batches.pulls.note(batch, Outcome(first_error_at=now()))
+    return False
 
 
 def _take_a_step(batches: OpenBatches, choose_way: Callable[[], Way]) -> bool:

@@ -57,7 +57,7 @@ class OpenBatches:
             elif self.pulls.was_closed(batch) or self.run.options.dry_run:
                 self.close(batch, Outcome(state="dropped"))
             else:
-                self.all[self.all.index(batch)] = self.pulls.open(batch)
+                self.all[self.all.index(batch)] = self.pulls.open(batch, is_a_second_try=True)
 
     def why_out_of_date(self, batch: Batch) -> str | None:
         base, scratch = self.base, self.run.workspace.scratch

@@ -48,6 +48,8 @@ class Outcome(Model):
     why: str = ""
     # When its failed jobs were started again.
     repeated_at: AwareDatetime | None = None
+    # When an error of GitHub's first kept a run from going on with it.
+    first_error_at: AwareDatetime | None = None
     # The last own commit of each member that is to land by itself.
     alone: Sequence[str] = ()
     # What a person is to be told on the first of them.

@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
-from merge_gate.adapters.git.log import read_commits
 from merge_gate.adapters.github.errors import GitHubError
 from merge_gate.landing.assemble.batch import Step
-from merge_gate.landing.batches.batch import Batch, member_named_in
+from merge_gate.landing.batches.batch import Batch
+from merge_gate.landing.batches.landed import commit_that_names
 from merge_gate.landing.batches.ways import Way
 from merge_gate.landing.change import Change, Landed
 from merge_gate.landing.publish import pulls as one_by_one
@@ -55,7 +55,9 @@ class BatchPublisher:
         """A run may have been stopped between moving the base and closing the members."""
         run = self.run
         for change in changes:
-            commit = self._commit_that_names(change) if change.has_nothing_to_land else None
+            if not (change.pull and change.has_nothing_to_land):
+                continue
+            commit = commit_that_names(run.workspace, self.base.sha, change.pull.number, change.head)
             if not commit:
                 continue
             if run.options.dry_run:
@@ -63,12 +65,6 @@ class BatchPublisher:
                 continue
             run.note_landed(change, Landed(commit=commit))
             self._finish_member(change, run.records.unrecorded(change.target), iter(()))
-
-    def _commit_that_names(self, change: Change) -> str | None:
-        """Anyone can type the trailer, so ask only about work that history shows to have landed."""
-        commits = read_commits(self.run.workspace.scratch, [self.base.sha, f"^{change.head}"])
-        member = (change.work.pull_number, change.head)
-        return next((sha for sha, commit in commits.items() if member_named_in(commit.body) == member), None)
 
     def _move_the_base(self, batch: Batch, way: Way) -> None:
         self._set_our_status(batch)

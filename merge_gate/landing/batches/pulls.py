@@ -40,7 +40,7 @@ class BatchPulls:
         push_commit(workspace, Push(commit, branch, None, base.sha, runs_hook=False))
         return self.open(read_batch(workspace, base, branch, commit, None))
 
-    def open(self, batch: Batch) -> Batch:
+    def open(self, batch: Batch, *, is_a_second_try: bool = False) -> Batch:
         """Raises Moved, or Refused once it has deleted the branch."""
         from merge_gate.adapters.github.batches import open_pull
 
@@ -56,7 +56,7 @@ class BatchPulls:
             # Another run has opened it, or the answer was lost.
             if any(each.is_open for each in self._pulls_from(batch)):
                 raise Moved from None
-            if error.recoverable:
+            if error.recoverable and not is_a_second_try:
                 raise
             if present_tip(self.run.workspace, batch.branch) != batch.head:
                 raise Moved from None

@@ -21,6 +21,7 @@ from merge_gate.landing.batches.ways import Way, choose_way, one_at_a_time
 from merge_gate.landing.change import Change, Failed, Held, Testing
 from merge_gate.landing.ci.results import FOR_CI_TO_START
 from merge_gate.landing.prove.evidence import failures_in
+from merge_gate.landing.publish.refusals import changes_a_workflow, lacks_workflows_permission
 from merge_gate.landing.reasons import Cause, Need, Reason, has_cause, not_its_turn, refused
 from merge_gate.landing.repairs import awaits_agent
 from merge_gate.landing.retries import has_no_turn
@@ -173,11 +174,14 @@ class BatchRound:
             for change in (each for each in self._queued if each not in ahead):
                 change.hold(not_its_turn(f"It waits for {ahead[0].id}, which lands by itself."))
             return False
-        steps = self._builder.build([change for change in self._queued if change not in alone])
-        if may_move_the_base and len(steps) == 1 and _has_passed_on_the_tip(steps[0].change):
-            return self._take_a_round([steps[0].change])  # its own CI has tested just what a batch would hold
-        if steps:
-            self._open(steps)
+        joining = sorted((change for change in self._queued if change not in alone), key=_starts_no_test)
+        steps = self._builder.build(joining)
+        members = [step.change for step in steps]
+        if may_move_the_base and len(members) == 1 and _has_passed_on_the_tip(members[0]):
+            return self._take_a_round(members)  # its own CI has tested just what a batch would hold
+        if all(map(_starts_no_test, members)):
+            return may_move_the_base and self._take_a_round(members)
+        self._open(steps)
         return False
 
     def _those_ahead(self, alone: Sequence[Change]) -> list[Change]:
@@ -208,8 +212,8 @@ class BatchRound:
         if any(each.hold and change.head in each.hold.heads for each in self._batches.standing_holds()):
             return True  # its own CI shows that it repairs the base
         # With no sign that the project's CI tests anything, a batch would wait for nothing.
-        has_tests = change.needs_resolving or any(each.readiness.tests_passed for each in self._queued)
-        return change.is_queued and not has_tests
+        is_ci_testing = any(each.readiness.tests_passed for each in self._queued)
+        return change.is_queued and _starts_no_test(change) and not is_ci_testing
 
     def _take_a_round(self, changes: Sequence[Change]) -> bool:
         if self._run.room == 0 or not any(change.is_queued or change.state.status == "blocked" for change in changes):
@@ -223,8 +227,8 @@ class BatchRound:
             commit = write_commits(run.workspace, self._base, steps, self._builder.method)
             try:
                 reason = _in_a_batch(self._pulls.push(whole_branch(self._base.name), commit).name)
-            except Refused:
-                self._set_aside_what_cannot_be_pushed(steps)
+            except Refused as refusal:
+                self._set_aside_what_cannot_be_pushed(steps, str(refusal))
                 raise
             if run.workspace.github.login == WORKFLOW_BOT:
                 run.workspace.context.warn(
@@ -234,7 +238,7 @@ class BatchRound:
         for step in steps:
             step.change.state = Testing([reason], step.record)
 
-    def _set_aside_what_cannot_be_pushed(self, steps: Sequence[Step]) -> None:
+    def _set_aside_what_cannot_be_pushed(self, steps: Sequence[Step], said: str) -> None:
         """As for LFS content that is missing. Raises Moved if there is one, so that the others get their batch."""
         for step in steps:
             push = Push(step.joined, whole_branch(self._base.name), None, step.onto, runs_hook=False)
@@ -242,6 +246,8 @@ class BatchRound:
                 prepare_push(self._run.workspace, push)
             except Refused as refusal:
                 step.change.set_aside(Held([refused(str(refusal))], step.files))
+            if "workflow" in said.lower() and changes_a_workflow(step.change):
+                step.change.set_aside(Held([lacks_workflows_permission(said)], step.files))
         if any(step.change.is_set_aside for step in steps):
             raise Moved
 
@@ -264,6 +270,11 @@ def _may_need_an_update(change: Change) -> bool:
     updated_at = change.pull.updated_at if change.pull else None
     is_quiet = not updated_at or now() - updated_at >= FOR_CI_TO_START
     return is_quiet and change.head == change.last_own_commit
+
+
+def _starts_no_test(change: Change) -> bool:
+    """As far as its own CI shows. One that conflicts has had none."""
+    return not (change.readiness.tests_passed or change.needs_resolving)
 
 
 def _has_passed_on_the_tip(change: Change) -> bool:

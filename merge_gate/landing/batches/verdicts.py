@@ -51,7 +51,7 @@ def read_verdict(run: Run, base: Base, batch: Batch, members: Sequence[Readiness
         return Verdict(Result.PENDING)
     minutes = workspace.config(base).land.check_timeout
     repeated_at = outcome_of(batch).repeated_at
-    waited = time_waited(batch)
+    waited = now() - (repeated_at or batch.pull.created_at or now())
     is_late = waited >= timedelta(minutes=minutes)
     seen = fleet_ci(workspace).runs.get(batch.head, CiRuns())
     if not is_late and has_cause(_readiness(run, base, batch, seen).reasons, Cause.CHECK_UNFINISHED):
@@ -70,12 +70,6 @@ def read_verdict(run: Run, base: Base, batch: Batch, members: Sequence[Readiness
     if is_late:
         return Verdict(Result.TIMED_OUT, f"It had no result after {minutes:g} minutes. {verdict.why}")
     return verdict
-
-
-def time_waited(batch: Batch) -> timedelta:
-    """Since its CI was last started."""
-    opened_at = batch.pull.created_at if batch.pull else None
-    return now() - (outcome_of(batch).repeated_at or opened_at or now())
 
 
 def why_on_hold(run: Run, base: Base, batch: Batch) -> str:

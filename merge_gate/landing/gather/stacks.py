@@ -2,11 +2,11 @@
 
 from dataclasses import replace
 
+from merge_gate.landing.batches.landed import landed_commit
 from merge_gate.model.config import is_long_lived
 from merge_gate.model.facts import Base
 from merge_gate.model.github import Pull
 from merge_gate.repository.bases import branch_spellings, present_tip
-from merge_gate.repository.landed.progress import landed_commit
 from merge_gate.repository.workspace import Workspace
 
 

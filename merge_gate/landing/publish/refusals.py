@@ -47,12 +47,20 @@ def explained(run: Run, change: Change, failure: GitHubError) -> MergeRefused | 
         return failure
     if "stacked" in said.lower():
         return MergeRefused(refused(f"{said} PR {change.id} is in one of GitHub's own stacks; merge it on GitHub."))
-    if "workflow" in said.lower() or any(each.path.startswith(".github/workflows/") for each in change.diff):
-        advice = "A change to a workflow also needs the `workflows` permission. Grant that, or merge it by hand."
-        return MergeRefused(Reason(Need.ACT, Cause.NOT_PERMITTED, f"{said} {advice}"))
+    if "workflow" in said.lower() or changes_a_workflow(change):
+        return MergeRefused(lacks_workflows_permission(said))
     if _may_merge_nothing(run, change):
         return failure
     return MergeRefused(Reason(Need.ACT, Cause.MERGE_REFUSED, f"{said} {failure.suggestion} Or merge it by hand."))
+
+
+def changes_a_workflow(change: Change) -> bool:
+    return any(each.path.startswith(".github/workflows/") for each in change.diff)
+
+
+def lacks_workflows_permission(said: str) -> Reason:
+    advice = "A change to a workflow also needs the `workflows` permission. Grant that, or merge it by hand."
+    return Reason(Need.ACT, Cause.NOT_PERMITTED, f"{said} {advice}")
 
 
 def _may_merge_nothing(run: Run, change: Change) -> bool:

@@ -7,9 +7,6 @@ from dataclasses import dataclass, replace
 from merge_gate.adapters.git.checkout import Checkout
 from merge_gate.adapters.git.scratch import Scratch
 from merge_gate.adapters.git.worktrees import read_reflogs
-from merge_gate.model.github import Pull
-from merge_gate.repository.ancestry import settle_history
-from merge_gate.repository.bases import present_tip
 from merge_gate.repository.landed.copies import Copies, Copy, with_landed
 from merge_gate.repository.landed.relatives import find_relatives
 from merge_gate.repository.landed.reverts import Reverted
@@ -85,18 +82,6 @@ def find_reverts(workspace: Workspace, base: str, merged_as: Mapping[str, str]) 
     progress = read_progress(workspace, base, lineages(scratch, base, set(asked.values())), merged_as=merged_as)
     landings = {head: progress[commit].landing for head, commit in asked.items()}
     return {head: landing.reverted_in for head, landing in landings.items() if landing and landing.reverted_in}
-
-
-def landed_commit(workspace: Workspace, pull: Pull) -> str | None:
-    """Of one that is closed. GitHub does not call it merged after a squash that was pushed, as in a batch."""
-    if pull.merged_sha or not workspace.remote:
-        return pull.merged_sha
-    tip, head = present_tip(workspace, pull.base), pull.head_sha
-    if not tip or workspace.remote.fetch([pull.git_ref]).get(pull.git_ref) != head:
-        return None
-    settle_history(workspace, [tip, head])
-    landing = read_progress(workspace, tip, lineages(workspace.scratch, tip, [head]))[head].landing
-    return landing.commit if landing else None
 
 
 def find_squashed_commit(scratch: Scratch, base: str, head: str, among: Collection[str]) -> Copy | None:
