@@ -151,9 +151,8 @@ def _end_the_wait(run: Run, reason: Reason) -> None:
 
 def _name_parents_that_stay_out(run: Run) -> None:
     """Such a parent is told nothing, so what waits for it must say who has to act."""
-    left_out = {
-        key for key, each in run.changes.items() if has_cause(each.state.reasons, Cause.NOT_OPTED_IN, Cause.POLICY)
-    }
+    causes = (Cause.NOT_OPTED_IN, Cause.LABEL_OUTDATED, Cause.POLICY)
+    left_out = {key for key, each in run.changes.items() if has_cause(each.state.reasons, *causes)}
     for change in run.changes.values():
         reasons = change.state.reasons
         parents = [name for reason in reasons if reason.cause is Cause.PARENT for name in reason.names]

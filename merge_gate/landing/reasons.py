@@ -48,12 +48,14 @@ class Cause(Enum):
     NOT_ITS_TURN = auto()
     # Of a pull request.
     NOT_OPTED_IN = auto()
+    # On a fork, the label covers only the head that it was put on.
+    LABEL_OUTDATED = auto()
     CLOSED = auto()
     DRAFT = auto()
     HOLD = auto()
     MERGE_QUEUE = auto()
     NATIVE_STACK = auto()
-    BASE_HAS_LANDED = auto()
+    BASE_HAS_ENDED = auto()
     CHECK_FAILED = auto()
     CHECK_UNFINISHED = auto()
     CHECK_MISSING = auto()
@@ -68,6 +70,7 @@ class Cause(Enum):
     # The project's CI is testing it together with others.
     IN_A_BATCH = auto()
     BATCH_ON_HOLD = auto()
+    PUSH_NOT_SHOWN = auto()
     # Bringing the head up to date with the base clears these two.
     BEHIND = auto()
     CHECKS_STALE = auto()
@@ -126,6 +129,7 @@ _STEPS: dict[Cause, NextStep] = {
     Cause.BASE_FAILS: NextStep("maintainer", "a repair of the base"),
     Cause.AGENT_FAILED: NextStep("maintainer", "an agent that works"),
     Cause.MAY_NOT_RUN: NextStep("maintainer", "a run that may test its code"),
+    Cause.LABEL_OUTDATED: NextStep("maintainer"),
     Cause.DRAFT: NextStep("author", "being marked ready"),
     Cause.HOLD: NextStep("maintainer", "the removal of the label {}"),
     Cause.CHECK_FAILED: NextStep("author", "a fix of {}"),
@@ -133,7 +137,8 @@ _STEPS: dict[Cause, NextStep] = {
     Cause.CHECK_MISSING: NextStep("nobody", "{} to start"),
     Cause.CHECK_TIMED_OUT: NextStep("maintainer", "{} to finish"),
     Cause.IN_A_BATCH: NextStep("nobody", "the checks of its batch, {}"),
-    Cause.BATCH_ON_HOLD: NextStep("maintainer", "the end of the hold on its batch, {}"),
+    Cause.BATCH_ON_HOLD: NextStep("maintainer", "the end of the hold on batch {}"),
+    Cause.PUSH_NOT_SHOWN: NextStep("nobody", "GitHub to show the last push to its branch"),
     Cause.CHANGES_REQUESTED: NextStep("author", "the changes that {} asked for"),
     Cause.APPROVALS_MISSING: NextStep("maintainer", "a review"),
     Cause.APPROVAL_OUTDATED: NextStep("maintainer", "an approval of the new head"),

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from merge_gate.adapters.git.log import Commit
 from merge_gate.adapters.github.errors import GitHubError
+from merge_gate.landing.batches.outcomes import holds_on
 from merge_gate.landing.change import Change, Failed
 from merge_gate.landing.ci.failure import failing_on_base
 from merge_gate.landing.reasons import Cause, has_cause
@@ -32,9 +33,9 @@ def awaits_retry(run: Run, change: Change) -> bool:
     if all(name.lower() == STATUS_CONTEXT for name, _ in readiness.failed):
         return False  # that is our own verdict
     was_updated = any(RETRY_TRAILER in commit.body for commit in _since_its_authors_push(change))
-    if was_updated or count_repairs(change):
+    if count_repairs(change):
         return False
-    if readiness.has_failed_twice and not _failed_on_a_broken_base(run, change):
+    if (was_updated or readiness.has_failed_twice) and not _failed_on_a_broken_base(run, change):
         return False
     has_a_way = readiness.failed_runs or not change.holds_base_tip
     # The try is kept for when the base has been mended.
@@ -52,7 +53,8 @@ def _failed_on_a_broken_base(run: Run, change: Change) -> bool:
     from merge_gate.adapters.github.ci import read_failed_runs
 
     github, scratch, base = run.workspace.github, run.workspace.scratch, change.target.base
-    if change.holds_base_tip or change.needs_resolving or not change.ancestors:
+    failed = change.readiness.failed_runs
+    if change.holds_base_tip or change.needs_resolving or not (change.ancestors and failed):
         return False
 
     def read() -> list[tuple[str, WorkflowRun]]:
@@ -62,13 +64,18 @@ def _failed_on_a_broken_base(run: Run, change: Change) -> bool:
             run.workspace.context.warn(f"Whether {base.name} had failed too is not known. {error.message}")
             return []
 
+    def may_have_seen(commit: str) -> bool:
+        return commit != base.sha and scratch.has_commit(commit) and scratch.is_ancestor(change.ancestors[0], commit)
+
     def explains(commit: str, theirs: WorkflowRun, own: WorkflowRun) -> bool:
         if theirs.workflow_id != own.workflow_id or not (theirs.created_at and own.created_at):
             return False
-        may_have_seen_it = theirs.created_at <= own.created_at and commit != base.sha and scratch.has_commit(commit)
-        return may_have_seen_it and scratch.is_ancestor(change.ancestors[0], commit)
+        return theirs.created_at <= own.created_at and may_have_seen(commit)
 
-    failed, on_the_base = change.readiness.failed_runs, github.once(("failed runs", base.name), read)
+    names = {name for name, _ in change.readiness.failed}
+    if any(names <= set(hold.failed) and may_have_seen(hold.tip) for hold in holds_on(github, base.name)):
+        return True
+    on_the_base = github.once(("failed runs", base.name), read)
     return all(any(explains(commit, theirs, own) for commit, theirs in on_the_base) for own in failed)
 
 

@@ -27,8 +27,8 @@ class Pull:
     is_in_native_stack: bool = False
     # True in the run that gives it a new base, which no check has seen yet.
     is_just_retargeted: bool = False
-    # Where its base's own pull request landed, if it could not be retargeted there.
-    base_landed_on: str | None = None
+    # Why what lands on its base would get no further, if that is the branch of a pull request that has ended.
+    why_base_has_ended: str | None = None
     author: str | None = None
     updated_at: datetime | None = None
     # GitHub's `mergeable_state`, which a listing lacks.

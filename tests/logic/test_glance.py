@@ -94,7 +94,7 @@ def test_a_forks_head_is_covered_by_the_label_or_by_a_maintainers_approval(day, 
     github.readers.add("rex")
     github.add_review(3, "ada", "APPROVED")
     github.add_review(4, "rex", "APPROVED")
-    out = [Cause.NOT_OPTED_IN]
+    out = [Cause.LABEL_OUTDATED]
     assert list(map(causes, readiness_of(read))) == [[], out, [], out, out]
     if read is glance_at:
         assert not [call for call in calls_about_one(github) if "/pulls/1" in call or "/pulls/3" in call]

@@ -88,7 +88,6 @@ def test_it_waits_for_a_code_owner_and_for_its_conversations(day, github):
         {"type": "pull_request", "parameters": OWNERS},
         {"type": "pull_request", "parameters": THREADS},
         {"type": "required_deployments"},
-        {"type": "required_signatures"},
     ],
 )
 def test_a_rule_that_we_cannot_judge_is_waited_for_only_if_github_would_not_enforce_it(day, github, rule):
@@ -110,6 +109,13 @@ def test_one_that_is_behind_is_updated_first(day, github):
     assert day.writes_of()[1] == ["agent/1"]
     day.pass_checks()
     assert "required_deployments" in change(day.land(), "#1")["reasons"][0]
+
+
+def test_an_unsigned_commit_is_refused_unless_github_shows_the_rule_as_met(day, github):
+    github.rules.append({"type": "required_signatures"})
+    assert causes(readiness()) == [Cause.REFUSED]
+    github.pulls[1].merge_state = "clean"
+    assert (causes(readiness()), bool(readiness().unjudged_rule)) == ([], True)
 
 
 def test_signed_commits_meet_the_rule(day, github):

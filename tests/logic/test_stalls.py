@@ -332,3 +332,91 @@ def test_one_member_that_changes_a_workflow_does_not_turn_batches_off(day):
     day.go(BATCH, runs=2)
     assert day.modules == "abcn"
     assert "`workflows` permission" in day.calls(1)[0].replace("\\", "")
+
+
+@pytest.mark.parametrize("branch", ["main", "agent/1"])
+def test_a_hold_on_the_batch_outlasts_a_push(day, github, branch):
+    day.ready(plain("a"), plain("b"))
+    day.go(BATCH)
+    github.label(3, "hold")
+    assert change(day.go(BATCH), "#2")["mustAct"] == "maintainer"
+    day.project.push(branch, {"README.md": "x\n"})
+    day.go(BATCH, runs=4)
+    assert day.modules == ""
+    github.pulls[3].labels.remove("hold")
+    day.go(BATCH, runs=4)
+    assert (day.modules, day.calls(1, 2)) == ("ab", [])
+
+
+def test_the_one_more_try_outlasts_a_first_fix_of_the_base_that_fails(day, github):
+    """The push of that fix starts a run, before the base's own CI has answered."""
+    day.push_to_main({"bad": "x\n"})
+    github.add_check(day.origin.sha("main"), "test", "failure", run=900, event="push")
+    day.open(plain("a"))
+    day.run_ci()
+    day.go(BATCH)
+    assert "fails in the same way" in day.comment(1)
+    day.push_to_main({"bad": "still\n"})
+    tip = day.origin.sha("main")
+    github.add_check(tip, "test", status="in_progress", run=901, event="push")
+    day.go(BATCH)
+    github.check_runs[tip].clear()
+    github.add_check(tip, "test", "failure", run=901, event="push")
+    day.go(BATCH)
+    day.push_to_main({"bad": None})
+    github.add_check(day.origin.sha("main"), "test", "success", run=902, event="push")
+    day.go(BATCH, runs=4)
+    assert (day.modules, day.woken) == ("a", [])
+
+
+def test_one_whose_ci_failed_while_a_batch_showed_the_base_broken_lands_once_that_is_mended(day, github):
+    """CI runs only for pull requests, so the base's own commits have no checks."""
+    day.ready(plain("a"), plain("b"))
+    day.push_to_main({"bad": "x\n"})
+    assert "already fails" in day.go(BATCH, runs=4, minutes=2)["message"]
+    day.open(plain("c"))
+    day.run_ci()
+    day.go(BATCH, runs=2, minutes=2)
+    day.push_to_main({"bad": None})
+    day.go(BATCH, runs=6)
+    assert (day.modules, day.woken) == ("abc", [])
+
+
+def test_the_report_says_who_must_act_on_a_fork_whose_label_does_not_cover_its_head(day, github):
+    day.ready(plain("a"), **FORK)
+    report = day.go(BATCH)
+    assert "A maintainer must act." in day.comment(1)
+    assert change(report, "#1")["mustAct"] == "maintainer"
+
+
+@both_ways
+def test_a_child_is_not_merged_into_the_branch_of_a_closed_parent(day, github, way):
+    day.ready(plain("a"))
+    day.ready(plain("b"), base="agent/1")
+    github.close(1)
+    child = change(day.go(*way, "--delete-branch", runs=3), "#2")
+    assert (child["status"], child["mustAct"], len(day.calls(2))) == ("blocked", "maintainer", 1)
+    assert "PR #1 was closed" in child["reasons"][0]
+    assert (github.pulls[2].state, bool(github.tip("agent/2"))) == ("open", True)
+
+
+@pytest.mark.parametrize("is_named", [True, False], ids=["named", "moved on"])
+def test_a_branch_that_is_still_in_use_takes_work_after_its_pull_request_was_closed(day, github, is_named):
+    day.ready(plain("a"))
+    day.ready(plain("b"), base="agent/1")
+    github.close(1)
+    if not is_named:
+        day.project.push("agent/1", plain("later"))
+    day.go(*(["--base", "agent/1"] if is_named else []), runs=3)
+    assert github.pulls[2].merge_sha
+
+
+def test_a_member_whose_pull_request_never_follows_its_branch_does_not_stop_the_queue(day, github):
+    """As when GitHub has lost the event of a push."""
+    day.ready(plain("a"), plain("b"))
+    day.go(BATCH)
+    day.project.on_push = lambda branch: branch == "agent/1" or github.follow_branch(branch)
+    day.project.push("agent/1", plain("later"))
+    day.go(BATCH, runs=5, minutes=130)
+    assert day.modules == "b"
+    assert "GitHub to show the last push" in day.comment(1)

@@ -51,7 +51,7 @@ def is_labelled(
 def not_covered(label: str) -> Reason:
     text = f"On a fork's pull request, {label} covers only the head that it was put on, and that may not be this one."
     advice = "Review it, then approve it, or take the label off and put it on again."
-    return Reason(Need.SKIP, Cause.NOT_OPTED_IN, f"{text} {advice}")
+    return Reason(Need.SKIP, Cause.LABEL_OUTDATED, f"{text} {advice}")
 
 
 def last_time(events: Iterable[PullEvent]) -> datetime | None:

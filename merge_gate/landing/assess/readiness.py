@@ -137,9 +137,8 @@ def reasons_in_the_pull(pull: Pull, demands: Demands) -> tuple[Reason, ...]:
     if pull.is_in_native_stack:
         text = f"{name} is in one of GitHub's own stacks, which cannot be merged this way; merge the stack on GitHub."
         reasons.append(Reason(Need.ACT, Cause.NATIVE_STACK, text))
-    elif pull.base_landed_on:
-        text = f"Its base {pull.base} has landed on {pull.base_landed_on}. Leave out --base, and it is retargeted."
-        reasons.append(Reason(Need.ACT, Cause.BASE_HAS_LANDED, text))
+    elif pull.why_base_has_ended:
+        reasons.append(Reason(Need.ACT, Cause.BASE_HAS_ENDED, pull.why_base_has_ended))
     return tuple(reasons)
 
 

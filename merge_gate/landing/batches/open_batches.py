@@ -8,10 +8,10 @@ from merge_gate.landing.batches.batch import Batch
 from merge_gate.landing.batches.building import Builder, Differs, why_no_member, work_of
 from merge_gate.landing.batches.outcomes import Outcome
 from merge_gate.landing.batches.pulls import BatchPulls
-from merge_gate.landing.batches.verdicts import Result, Verdict, read_verdict
+from merge_gate.landing.batches.verdicts import Result, Verdict, read_verdict, why_on_hold
 from merge_gate.landing.change import Change
 from merge_gate.landing.ci.failure import passed_on
-from merge_gate.landing.reasons import Cause
+from merge_gate.landing.reasons import Cause, Need, Reason
 from merge_gate.landing.run import Run
 
 
@@ -32,6 +32,11 @@ class OpenBatches:
     def whole(self) -> Batch | None:
         return next((batch for batch in self.all if batch.is_whole), None)
 
+    def reasons_to_pause(self) -> list[Reason]:
+        """A person's hold on any batch stops the queue. They all stay open, though they may be out of date."""
+        whys = {batch.name: why_on_hold(self.run, self.base, batch) for batch in self.all}
+        return [Reason(Need.WAIT, Cause.BATCH_ON_HOLD, why, (name,)) for name, why in whys.items() if why]
+
     def members_of(self, batch: Batch) -> list[Change]:
         return [self._changes[member.number] for member in batch.members]
 
@@ -48,6 +53,8 @@ class OpenBatches:
         for batch in self.all[::-1]:  # the parts go with the whole one
             if batch.has_landed:
                 self.close(batch, Outcome(state="landed"))
+            elif self.reasons_to_pause():
+                continue
             elif why := self.why_out_of_date(batch):
                 self.close(batch, Outcome(state="dropped", why=why))
             elif self._is_left_over(batch):

@@ -30,6 +30,8 @@ class Hold(Model):
 
     tip: str
     heads: Sequence[str]
+    # The checks that it fails.
+    failed: Sequence[str] = ()
     # The cause may be flaky, or a service that is down, and end with no new commit. So a hold ends after a while, or
     # once the tip has passed another check than these.
     until: AwareDatetime
@@ -124,4 +126,16 @@ def read_history(github: "GitHubClient", base: str) -> History:
     query = {"state": "closed", "head": whole_branch(base), "sort": "created", "direction": "desc"}
     closed = github.list_pulls(f"list the finished batches of {base}", REMEMBERED_BATCHES, **query)
     outcomes = {pull.number: read_outcome(pull) for pull in closed if pull.base == base}
-    return History({number: outcome for number, outcome in outcomes.items() if outcome})
+    history = History({number: outcome for number, outcome in outcomes.items() if outcome})
+    _as_last_read(github)[base] = history
+    return history
+
+
+def holds_on(github: "GitHubClient", base: str) -> list[Hold]:
+    """Those that have ended too. It makes no call, and so knows of none in a run that has not read the history."""
+    history = _as_last_read(github).get(base, History({}))
+    return [each.hold for each in history.outcomes.values() if each.hold]
+
+
+def _as_last_read(github: "GitHubClient") -> dict[str, History]:
+    return github.once("batch histories", dict)

@@ -16,7 +16,6 @@ from merge_gate.landing.batches.open_batches import OpenBatches
 from merge_gate.landing.batches.outcomes import read_history
 from merge_gate.landing.batches.publishing import BatchPublisher
 from merge_gate.landing.batches.pulls import BatchPulls
-from merge_gate.landing.batches.verdicts import why_on_hold
 from merge_gate.landing.batches.ways import Way, choose_way, one_at_a_time
 from merge_gate.landing.change import Change, Failed, Held, Testing
 from merge_gate.landing.ci.results import FOR_CI_TO_START
@@ -87,6 +86,7 @@ class BatchRound:
         if run.options.dry_run:
             run.remark(self._way().text)
         BatchPublisher(run, self._base).finish_what_has_landed(changes)
+        self._wait_for_pushes_to_show(branches)
         self._keep_out()
         if self._base.name in run.refused_batches:
             self._spare_the_agent()
@@ -94,6 +94,9 @@ class BatchRound:
             return self._take_a_round(changes)
         try:
             self._batches.read(branches)
+            if reasons := self._batches.reasons_to_pause():
+                self._pause(reasons)
+                return self._take_a_round([change for change in changes if not isinstance(change.state, Testing)])
             has_landed = follow(self._batches, self._way)
             self._note_the_calls()
             if has_landed:
@@ -110,6 +113,21 @@ class BatchRound:
         self._builder.leave_waiting(self._queued)
         # What is left to do is for those that have failed, and moves no base.
         return self._take_a_round([change for change in changes if not isinstance(change.state, Testing)])
+
+    def _wait_for_pushes_to_show(self, branches: Mapping[str, str]) -> None:
+        """A pull request follows its branch after a moment, or never if GitHub has lost the event."""
+        for change in self._survey.changes:
+            tip = branches.get(change.target.own_branch or "", change.head)
+            if tip != change.head and (change.is_queued or isinstance(change.state, Testing)):
+                text = f"Its branch is at {tip[:7]}, which GitHub does not yet show as its head."
+                change.hold(Reason(Need.WAIT, Cause.PUSH_NOT_SHOWN, text))
+
+    def _pause(self, reasons: Sequence[Reason]) -> None:
+        for batch in self._batches.all:
+            self._run.note_batch(batch, "testing")
+        for change in self._queued:
+            change.hold(*reasons)
+        self._spare_the_agent()
 
     def _note_the_calls(self) -> None:
         """Those of earlier runs too, whose comment may have failed."""
@@ -149,13 +167,11 @@ class BatchRound:
                 run.done_with_the_agent.add(change.head)
 
     def _mark_the_members(self) -> None:
-        """The whole batch comes last, and so is the one that they name. A hold on any batch stops them all."""
-        whys = {batch.name: why_on_hold(self._run, self._base, batch) for batch in self._batches.all}
-        holds = [Reason(Need.WAIT, Cause.BATCH_ON_HOLD, why, (name,)) for name, why in whys.items() if why]
+        """The whole batch comes last, and so is the one that they name."""
         for batch in self._batches.all:
             self._run.note_batch(batch, "testing")
             for change, member in zip(self._batches.members_of(batch), batch.members, strict=True):
-                change.state = Testing([*holds, _in_a_batch(batch.name)], read_record(member.commit.message))
+                change.state = Testing([_in_a_batch(batch.name)], read_record(member.commit.message))
 
     def _go_on(self) -> bool:
         """With no whole batch open. Whether something has landed."""

@@ -179,7 +179,8 @@ class Searcher:
         why = f"{base.name} fails by itself at {base.sha[:7]}, so no member is blamed."
         held = [member.head for member in self._batch.members]
         until = now() + _HOLD_ON_A_FAILING_BASE
-        hold = Hold(tip=base.sha, heads=held, until=until, passed=sorted(passed_on(self._run.workspace, base)))
+        passed = sorted(passed_on(self._run.workspace, base))
+        hold = Hold(tip=base.sha, heads=held, failed=sorted(self._failed_checks), until=until, passed=passed)
         self._batches.close_all(Outcome(state="failed", hold=hold, failure=failure, why=why))
 
     def _failure_of(self, batch: Batch, opening: str) -> BatchFailure:

@@ -47,8 +47,6 @@ def read_verdict(run: Run, base: Base, batch: Batch, members: Sequence[Readiness
 
     assert batch.pull
     workspace = run.workspace
-    if why_on_hold(run, base, batch):  # a person has stopped it, so it has no timeout
-        return Verdict(Result.PENDING)
     minutes = workspace.config(base).land.check_timeout
     repeated_at = outcome_of(batch).repeated_at
     waited = now() - (repeated_at or batch.pull.created_at or now())

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from merge_gate.adapters.github.errors import GitHubError
 from merge_gate.checks.outcomes import LOG_CHARACTERS
 from merge_gate.landing.assess.policy import demands_of
-from merge_gate.landing.batches.outcomes import read_history
+from merge_gate.landing.batches.outcomes import holds_on, read_history
 from merge_gate.landing.ci.jobs import workflow_jobs
 from merge_gate.landing.ci.results import CiState, ci_state, is_our_status, own_run
 from merge_gate.model.facts import Base
@@ -71,7 +71,7 @@ def failure_on(
 
 
 def failing_on_base(workspace: Workspace, base: Base) -> set[str]:
-    """The names of the checks that its tip has failed. It is read once a run, and is empty if it cannot be."""
+    """The names of the checks that its tip has failed, itself or in a batch. The former are read once a run."""
 
     def read() -> set[str]:
         try:
@@ -80,7 +80,9 @@ def failing_on_base(workspace: Workspace, base: Base) -> set[str]:
             workspace.context.warn(f"Whether {base.name} fails too is not known. {error.message}")
             return set()
 
-    return workspace.github.once(("failing", base.sha), read)
+    holds = [hold for hold in holds_on(workspace.github, base.name) if hold.tip == base.sha]
+    in_batches = {name for hold in holds if hold.stands(passed_on(workspace, base)) for name in hold.failed}
+    return workspace.github.once(("failing", base.sha), read) | in_batches
 
 
 def checks_on(workspace: Workspace, base: Base) -> set[str]:

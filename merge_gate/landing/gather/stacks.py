@@ -1,4 +1,4 @@
-"""Keeps a pull request from landing in the branch of a parent that has itself landed."""
+"""Keeps a pull request from landing in the branch of a parent that has itself landed, or was closed."""
 
 from dataclasses import replace
 
@@ -14,12 +14,17 @@ def follow_parent(workspace: Workspace, pull: Pull, *, is_dry_run: bool) -> Pull
     """The pull request, retargeted to where its parent landed. A dry run only judges it there."""
     if not pull.is_open or pull.is_in_native_stack:
         return pull
-    base = _living_base(workspace, pull)
+    base, closed = _living_base(workspace, pull)
+    named = workspace.inputs.base
+    is_named = bool(named and base in branch_spellings(named, workspace.inputs.remote))
+    if closed and not is_named:
+        why = f"It would land in {base}, whose PR #{closed.number} was closed and has not landed."
+        return replace(pull, why_base_has_ended=f"{why} Reopen that, or give this one another base.")
     if base == pull.base:
         return pull
-    named = workspace.inputs.base
-    if named and base not in branch_spellings(named, workspace.inputs.remote):
-        return replace(pull, base_landed_on=base)
+    if named and not is_named:
+        why = f"Its base {pull.base} has landed on {base}."
+        return replace(pull, why_base_has_ended=f"{why} Leave out --base, and it is retargeted.")
     if not is_dry_run:
         workspace.context.stop_if_cancelled()
         workspace.github.retarget(pull.number, base)
@@ -28,37 +33,36 @@ def follow_parent(workspace: Workspace, pull: Pull, *, is_dry_run: bool) -> Pull
     return replace(pull, base=base, is_just_retargeted=True)
 
 
-def _living_base(workspace: Workspace, pull: Pull) -> str:
-    """The parent may have landed in its own parent's branch, which has landed since."""
+def _living_base(workspace: Workspace, pull: Pull) -> tuple[str, Pull | None]:
+    """With its own pull request, if that was closed. A parent may have landed in a branch that has landed since."""
+    from merge_gate.adapters.github.landing import pulls_from
+
     passed = [pull.head_ref]
     branch = pull.base
     while branch != pull.default_branch and not is_long_lived(branch):
         passed.append(branch)
-        parent = _landed_pull_of(workspace, branch)
-        if not parent or parent.base in passed:
+        latest_first = sorted(pulls_from(workspace.github, branch), key=lambda each: -each.number)
+        if not latest_first or any(each.is_open for each in latest_first):
+            break
+        parent = next((each for each in latest_first if landed_commit(workspace, each)), None)
+        if not parent:
+            closed = latest_first[0]
+            is_in_use = _has_moved_on(workspace, closed) or is_from_a_base(workspace, closed)
+            return branch, None if is_in_use else closed
+        if _has_moved_on(workspace, parent):
+            workspace.context.warn(
+                f"{branch} has moved on since PR #{parent.number} landed it, so work that lands in it "
+                f"does not reach {parent.base} without another pull request."
+            )
+            break
+        if parent.base in passed or is_from_a_base(workspace, parent):
             break
         branch = parent.base
-    return branch
+    return branch, None
 
 
-def _landed_pull_of(workspace: Workspace, branch: str) -> Pull | None:
-    """None if the branch is still in use."""
-    from merge_gate.adapters.github.landing import pulls_from
-
-    pulls = pulls_from(workspace.github, branch)
-    if any(pull.is_open for pull in pulls):
-        return None
-    latest_first = sorted(pulls, key=lambda pull: -pull.number)
-    parent = next((pull for pull in latest_first if landed_commit(workspace, pull)), None)
-    if not parent:
-        return None
-    if present_tip(workspace, branch) not in (None, parent.head_sha):
-        workspace.context.warn(
-            f"{branch} has moved on since PR #{parent.number} landed it, so work that lands in it "
-            f"does not reach {parent.base} without another pull request."
-        )
-        return None
-    return None if is_from_a_base(workspace, parent) else parent
+def _has_moved_on(workspace: Workspace, closed: Pull) -> bool:
+    return present_tip(workspace, closed.head_ref) not in (None, closed.head_sha)
 
 
 def is_from_a_base(workspace: Workspace, pull: Pull) -> bool:
