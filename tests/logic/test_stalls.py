@@ -417,6 +417,5 @@ def test_a_member_whose_pull_request_never_follows_its_branch_does_not_stop_the_
     day.go(BATCH)
     day.project.on_push = lambda branch: branch == "agent/1" or github.follow_branch(branch)
     day.project.push("agent/1", plain("later"))
-    day.go(BATCH, runs=5, minutes=130)
-    assert day.modules == "b"
-    assert "GitHub to show the last push" in day.comment(1)
+    report = day.go(BATCH, runs=5, minutes=130)
+    assert (day.modules, change(report, "#1")["waitsFor"]) == ("b", "GitHub to show the last push to its branch")
