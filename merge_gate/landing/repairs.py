@@ -35,7 +35,7 @@ def awaits_retry(run: Run, change: Change) -> bool:
     was_updated = any(RETRY_TRAILER in commit.body for commit in _since_its_authors_push(change))
     if count_repairs(change):
         return False
-    if (was_updated or readiness.has_failed_twice) and not _failed_on_a_broken_base(run, change):
+    if (was_updated or readiness.has_failed_twice) and not failed_on_a_broken_base(run, change):
         return False
     has_a_way = readiness.failed_runs or not change.holds_base_tip
     # The try is kept for when the base has been mended.
@@ -48,7 +48,7 @@ def head_before_retry(change: Change) -> str | None:
     return commit.parents[0] if commit and commit.parents and RETRY_TRAILER in commit.body else None
 
 
-def _failed_on_a_broken_base(run: Run, change: Change) -> bool:
+def failed_on_a_broken_base(run: Run, change: Change) -> bool:
     """Whether each workflow that failed had also failed on a commit of the base that its own CI may have seen."""
     from merge_gate.adapters.github.ci import read_failed_runs
 
@@ -70,7 +70,8 @@ def _failed_on_a_broken_base(run: Run, change: Change) -> bool:
     def explains(commit: str, theirs: WorkflowRun, own: WorkflowRun) -> bool:
         if theirs.workflow_id != own.workflow_id or not (theirs.created_at and own.created_at):
             return False
-        return theirs.created_at <= own.created_at and may_have_seen(commit)
+        was_there = commit == change.ancestors[0] or theirs.created_at <= own.created_at
+        return was_there and may_have_seen(commit)
 
     names = {name for name, _ in change.readiness.failed}
     if any(names <= set(hold.failed) and may_have_seen(hold.tip) for hold in holds_on(github, base.name)):

@@ -12,7 +12,7 @@ from merge_gate.landing.assess.pulls import read_readiness
 from merge_gate.landing.change import Change, Held
 from merge_gate.landing.publish.pulls import PullPublisher
 from merge_gate.landing.reasons import Cause, Need, Reason, has_cause
-from merge_gate.landing.repairs import RETRY_TRAILER, awaits_retry, head_before_retry
+from merge_gate.landing.repairs import RETRY_TRAILER, awaits_retry, failed_on_a_broken_base, head_before_retry
 from merge_gate.landing.run import Run
 from merge_gate.model.record import read_record
 from merge_gate.model.text import some_of
@@ -46,9 +46,10 @@ class Retrier:
         if has_cause(change.state.reasons, Cause.CHANGES_REQUESTED):  # its author is at work
             return None
         # With no trailer, the next run could not tell this update from an ordinary one, and would make another.
-        if not _is_as_its_author_pushed_it(change) and (
+        may_be_another = not _is_as_its_author_pushed_it(change) and (
             is_updated_by_github(workspace, change, method) or is_rewritten(workspace, change, method)
-        ):
+        )
+        if may_be_another and not failed_on_a_broken_base(self.run, change):
             return None
         step = self.assembler.alone(change)
         return step if isinstance(step, Step) else None

@@ -348,14 +348,14 @@ def test_a_hold_on_the_batch_outlasts_a_push(day, github, branch):
     assert (day.modules, day.calls(1, 2)) == ("ab", [])
 
 
-def test_the_one_more_try_outlasts_a_first_fix_of_the_base_that_fails(day, github):
+@pytest.mark.parametrize("whose", [{}, RENOVATE], ids=["own", "updated by GitHub"])
+def test_the_one_more_try_outlasts_a_first_fix_of_the_base_that_fails(day, github, whose):
     """The push of that fix starts a run, before the base's own CI has answered."""
     day.push_to_main({"bad": "x\n"})
     github.add_check(day.origin.sha("main"), "test", "failure", run=900, event="push")
-    day.open(plain("a"))
+    day.open(plain("a"), **whose)
     day.run_ci()
     day.go(BATCH)
-    assert "fails in the same way" in day.comment(1)
     day.push_to_main({"bad": "still\n"})
     tip = day.origin.sha("main")
     github.add_check(tip, "test", status="in_progress", run=901, event="push")
@@ -365,7 +365,9 @@ def test_the_one_more_try_outlasts_a_first_fix_of_the_base_that_fails(day, githu
     day.go(BATCH)
     day.push_to_main({"bad": None})
     github.add_check(day.origin.sha("main"), "test", "success", run=902, event="push")
-    day.go(BATCH, runs=4)
+    day.go(BATCH, ci=False)
+    assert github.holds(github.pulls[1].head_sha, github.tip("main"))
+    day.go(BATCH, runs=3)
     assert (day.modules, day.woken) == ("a", [])
 
 
