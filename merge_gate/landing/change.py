@@ -151,6 +151,11 @@ class Change:
     def is_in_a_stack_with(self, other: "Change") -> bool:
         return self.head in other.own_commits or other.head in self.own_commits
 
+    def push_not_shown(self, branches: Mapping[str, str]) -> str | None:
+        """Its branch's tip, if that is not its head. A pull request follows a push only after a moment."""
+        tip = branches.get(self.target.own_branch or "")
+        return None if tip == self.head else tip
+
     @property
     def needs_resolving(self) -> bool:
         return self.conflicts or bool(self.clashes)

@@ -32,9 +32,9 @@ def awaits_retry(run: Run, change: Change) -> bool:
         return False
     if all(name.lower() == STATUS_CONTEXT for name, _ in readiness.failed):
         return False  # that is our own verdict
-    was_updated = any(RETRY_TRAILER in commit.body for commit in _since_its_authors_push(change))
     if count_repairs(change):
         return False
+    was_updated = any(RETRY_TRAILER in commit.body for commit in _since_its_authors_push(change))
     if (was_updated or readiness.has_failed_twice) and not failed_on_a_broken_base(run, change):
         return False
     has_a_way = readiness.failed_runs or not change.holds_base_tip

@@ -116,7 +116,6 @@ def _read_members_afresh(batches: OpenBatches, batch: Batch) -> None:
             raise Moved
         change.readiness = read_readiness(workspace, run.options, run.request.only_label, change, pull)
         change.state = state_of_pull(change)
-    # A pull request follows a push to its branch only after a moment.
     tips = workspace.require_remote("Landing a batch").branches()
-    if any(tips.get(change.target.own_branch or "", change.head) != change.head for change in members):
+    if any(change.push_not_shown(tips) for change in members):
         raise Moved

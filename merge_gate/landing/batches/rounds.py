@@ -96,15 +96,7 @@ class BatchRound:
             self._batches.read(branches)
             if reasons := self._batches.reasons_to_pause():
                 self._pause(reasons)
-                return self._take_a_round([change for change in changes if not isinstance(change.state, Testing)])
-            has_landed = follow(self._batches, self._way)
-            self._note_the_calls()
-            if has_landed:
-                return True
-            self._keep_out()
-            self._mark_the_members()
-            self._spare_the_agent()
-            if not self._batches.whole and self._go_on():
+            elif self._follow_and_go_on():
                 return True
         except Refused as refusal:
             run.refused_batches[self._base.name] = str(refusal)
@@ -114,11 +106,22 @@ class BatchRound:
         # What is left to do is for those that have failed, and moves no base.
         return self._take_a_round([change for change in changes if not isinstance(change.state, Testing)])
 
+    def _follow_and_go_on(self) -> bool:
+        """Whether something has landed. Raises Moved or Refused."""
+        has_landed = follow(self._batches, self._way)
+        self._note_the_calls()
+        if has_landed:
+            return True
+        self._keep_out()
+        self._mark_the_members()
+        self._spare_the_agent()
+        return not self._batches.whole and self._go_on()
+
     def _wait_for_pushes_to_show(self, branches: Mapping[str, str]) -> None:
-        """A pull request follows its branch after a moment, or never if GitHub has lost the event."""
+        """If GitHub has lost the event of a push, each batch with that member would pass and then not land."""
         for change in self._survey.changes:
-            tip = branches.get(change.target.own_branch or "", change.head)
-            if tip != change.head and (change.is_queued or isinstance(change.state, Testing)):
+            tip = change.push_not_shown(branches)
+            if tip and (change.is_queued or isinstance(change.state, Testing)):
                 text = f"Its branch is at {tip[:7]}, which GitHub does not yet show as its head."
                 change.hold(Reason(Need.WAIT, Cause.PUSH_NOT_SHOWN, text))
 
