@@ -50,7 +50,7 @@ def head_before_retry(change: Change) -> str | None:
 
 def failed_on_a_broken_base(run: Run, change: Change) -> bool:
     """Whether each workflow that failed had also failed on a commit of the base that its own CI may have seen."""
-    from merge_gate.adapters.github.ci import read_failed_runs
+    from merge_gate.adapters.github.ci_rest import read_failed_runs
 
     github, scratch, base = run.workspace.github, run.workspace.scratch, change.target.base
     failed = change.readiness.failed_runs

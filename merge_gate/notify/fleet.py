@@ -42,7 +42,8 @@ def read_fleet(
     pulls = [change for change in changes if change.pull and change.is_judged]
     if not pulls:
         return {}
-    from merge_gate.adapters.github.ci import HeadsCi, read_ci
+    from merge_gate.adapters.github.ci import read_ci
+    from merge_gate.adapters.github.ci_answers import HeadsCi
 
     workspace = notifier.workspace
     bases = {change.target.base.name for change in pulls}

@@ -85,7 +85,7 @@ def test_an_ignored_check_and_our_own_job_are_not_red_ci(action, project, github
 
 
 def test_the_query_shrinks_until_it_is_answered(action, project, github, monkeypatch):
-    monkeypatch.setattr("merge_gate.adapters.github.ci.PAGE_SIZES", (100, 30, 2))
+    monkeypatch.setattr("merge_gate.adapters.github.ci_query.PAGE_SIZES", (100, 30, 2))
     open_pulls(project, github, *({n: n} for n in "123"))
     github.add_status(3, "build", "error")
     github.largest_page = 2

@@ -21,7 +21,7 @@ from merge_gate.model.github import BaseRules, CiResult, CiRuns, Pull, Push, Rev
 from merge_gate.repository.workspace import Workspace
 
 if TYPE_CHECKING:
-    from merge_gate.adapters.github.ci import HeadsCi
+    from merge_gate.adapters.github.ci_answers import HeadsCi
 
 _BASE_CHANGES = ("base_ref_changed", "automatic_base_change_succeeded")
 _OWNERS_FILES = (".github/CODEOWNERS", "CODEOWNERS", "docs/CODEOWNERS")
@@ -175,7 +175,7 @@ def _state_in(fleet: "HeadsCi", pull: Pull, head: str) -> ReviewState:
 
 def _with_attempts(workspace: Workspace, ci: CiRuns) -> CiRuns:
     """An older server's query does not say whether a run that failed has been run again."""
-    from merge_gate.adapters.github.ci import read_attempts
+    from merge_gate.adapters.github.ci_rest import read_attempts
 
     def read() -> dict[int, int]:
         try:
