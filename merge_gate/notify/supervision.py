@@ -5,7 +5,8 @@ from collections.abc import Mapping, Sequence
 from merge_gate.model.github import Pull
 from merge_gate.notify.conversation import Conversation
 from merge_gate.notify.fixing import Fixing, fixing_of
-from merge_gate.notify.notification import deliver, is_awake, state_after
+from merge_gate.notify.news import is_awake, state_after
+from merge_gate.notify.notification import deliver
 from merge_gate.notify.notifier import Notifier
 from merge_gate.notify.turns import JudgedPull, take_turns
 
