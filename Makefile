@@ -60,7 +60,7 @@ test-install: wheel ## Install the wheel, and the last commit by its git URL, el
 	for source in "$(CURDIR)"/dist/*.whl "git+file://$(CURDIR)"; do \
 		$(PYTHON) -m venv --clear venv && venv/bin/pip install --quiet "$$source" && rm -rf demo && \
 		venv/bin/merge-gate demo --into demo --format text | grep "5 landed" && \
-		venv/bin/merge-gate init -C demo/shop --agents --uses acme/merge-gate@v1 --format text || exit 1; \
+		venv/bin/merge-gate init -C demo/shop --agents --uses acme/merge-gate@v2 --format text || exit 1; \
 	done
 
 lint: $(INSTALLED) ## Check style, types and import layers

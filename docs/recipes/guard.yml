@@ -13,7 +13,7 @@ jobs:
       contents: write # the revert
       pull-requests: write # the comment
     steps:
-      - uses: OWNER/merge-gate@v1
+      - uses: OWNER/merge-gate@v2
         with:
           mode: guard
           revert: true

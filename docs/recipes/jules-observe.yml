@@ -24,7 +24,7 @@ jobs:
           ref: jules
           persist-credentials: false
       - id: scan
-        uses: OWNER/merge-gate@v1
+        uses: OWNER/merge-gate@v2
         with:
           mode: scan
           exchange: .jules/exchange
@@ -32,7 +32,7 @@ jobs:
           label: none
           paused: ${{ vars.JULES_PAUSED }}
       - if: steps.scan.outputs.status != 'skipped'
-        uses: OWNER/merge-gate@v1
+        uses: OWNER/merge-gate@v2
         with:
           mode: tasks
           action: triage
@@ -45,7 +45,7 @@ jobs:
             echo "changed=true" >> "$GITHUB_OUTPUT"
           fi
       - if: steps.commit.outputs.changed
-        uses: OWNER/merge-gate@v1
+        uses: OWNER/merge-gate@v2
         with:
           mode: land
           head: ${{ env.BRANCH }}

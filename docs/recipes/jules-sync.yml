@@ -13,7 +13,7 @@ jobs:
     permissions:
       contents: write # landing on jules
     steps:
-      - uses: OWNER/merge-gate@v1
+      - uses: OWNER/merge-gate@v2
         with:
           mode: land
           head: main

@@ -22,7 +22,7 @@ jobs:
           ref: jules
           persist-credentials: false
       - id: take
-        uses: OWNER/merge-gate@v1
+        uses: OWNER/merge-gate@v2
         with:
           mode: tasks
           action: take
@@ -31,7 +31,7 @@ jobs:
           git switch -c "$BRANCH"
           git add .jules
           git -c user.name=merge-gate -c user.email=merge-gate@localhost commit -m "Take an issue"
-      - uses: OWNER/merge-gate@v1
+      - uses: OWNER/merge-gate@v2
         with:
           mode: land
           head: ${{ env.BRANCH }}

@@ -25,7 +25,7 @@ jobs:
           permission-checks: read # check runs
           permission-statuses: read # commit statuses
           permission-actions: read # workflows that are queued or failed to start
-      - uses: OWNER/merge-gate@v1
+      - uses: OWNER/merge-gate@v2
         with:
           mode: land
           github-token: ${{ steps.app.outputs.token }}

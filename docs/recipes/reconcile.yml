@@ -15,6 +15,6 @@ jobs:
       - uses: actions/checkout@v7
         with:
           persist-credentials: false
-      - uses: OWNER/merge-gate@v1
+      - uses: OWNER/merge-gate@v2
         with:
           mode: reconcile

@@ -19,6 +19,6 @@ jobs:
       checks: read # with the next one, whose CI has failed
       actions: read
     steps:
-      - uses: OWNER/merge-gate@v1
+      - uses: OWNER/merge-gate@v2
         with:
           commit-status: true

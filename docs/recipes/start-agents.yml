@@ -22,7 +22,7 @@ jobs:
       matrix: ${{ steps.gate.outputs.matrix }}
     steps:
       - id: gate
-        uses: OWNER/merge-gate@v1
+        uses: OWNER/merge-gate@v2
         with:
           mode: scan
           wake: next
@@ -50,7 +50,7 @@ jobs:
           permission-checks: read # with the next two, which job has failed, and its log
           permission-statuses: read
           permission-actions: read
-      - uses: OWNER/merge-gate/runner@v1 # give it your agent's key in `env`
+      - uses: OWNER/merge-gate/runner@v2 # give it your agent's key in `env`
         with:
           mode: resolve
           pr: ${{ matrix.pr }}

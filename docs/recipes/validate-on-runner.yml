@@ -15,7 +15,7 @@ jobs:
       pull-requests: read # to learn the base
     steps:
       # Set up here whatever your tests need.
-      - uses: OWNER/merge-gate/runner@v1
+      - uses: OWNER/merge-gate/runner@v2
         with:
           mode: validate
           pr: ${{ github.event.pull_request.number }}

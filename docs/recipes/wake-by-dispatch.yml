@@ -23,7 +23,7 @@ jobs:
           permission-workflows: write # a merge that brings in a changed workflow
           permission-pull-requests: read
           permission-actions: read # the log of a job that has failed
-      - run: pipx install git+https://github.com/OWNER/merge-gate@v1 # the task has the agent run this command
+      - run: pipx install git+https://github.com/OWNER/merge-gate@v2 # the task has the agent run this command
       - uses: actions/checkout@v7 # zizmor: ignore[artipacked] the agent pushes with this token
         with:
           ref: ${{ github.event.client_payload.headRef }}

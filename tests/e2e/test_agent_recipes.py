@@ -23,7 +23,7 @@ KEEP_BOTH = "sed -i -e '/^|||||||/,/^=======/d' -e '/^<<<<<<</d' -e '/^>>>>>>>/d
 def written(cli, project):
     def write(agent, *flags):
         clone = project.clone()
-        cli("init", "-C", clone, "--agent", agent, *flags, "--uses", "acme/merge-gate@v1")
+        cli("init", "-C", clone, "--agent", agent, *flags, "--uses", "acme/merge-gate@v2")
         return {path.name: YAML(typ="safe").load(path) for path in clone.path.glob(".github/workflows/*")}
 
     return write

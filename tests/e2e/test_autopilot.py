@@ -26,7 +26,7 @@ def test_the_workflow_follows_the_repositorys_own_checks(day):
 
 def test_with_an_agent_it_also_writes_the_workflow_that_answers(cli, tmp_path):
     Repo(tmp_path).git("init", "-q")
-    report = cli("init", "-C", tmp_path, "--autopilot", "--agent", "codex", "--uses", "acme/merge-gate@v1")
+    report = cli("init", "-C", tmp_path, "--autopilot", "--agent", "codex", "--uses", "acme/merge-gate@v2")
     assert [file["path"].rpartition("/")[2] for file in report["files"]] == [
         "merge-gate-autopilot.yml",
         "merge-gate-relay.yml",
@@ -39,7 +39,7 @@ def test_with_an_agent_it_also_writes_the_workflow_that_answers(cli, tmp_path):
 def test_a_workflow_with_a_malformed_trigger_is_passed_over(cli, tmp_path):
     Repo(tmp_path).git("init", "-q")
     Repo(tmp_path).write({".github/workflows/odd.yml": "on: true\n"})
-    report = cli("init", "-C", tmp_path, "--autopilot", "--uses", "acme/merge-gate@v1")
+    report = cli("init", "-C", tmp_path, "--autopilot", "--uses", "acme/merge-gate@v2")
     assert "No workflow that checks pull requests" in report["warnings"][0]
 
 

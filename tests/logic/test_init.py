@@ -8,7 +8,7 @@ from ruamel.yaml import YAML
 from merge_gate.commands.init.writing import template
 from tests.support.repos import Executable
 
-EVERYTHING = ("--hook", "--mcp", "--agents", "--uses", "acme/merge-gate@v1")
+EVERYTHING = ("--hook", "--mcp", "--agents", "--uses", "acme/merge-gate@v2")
 
 
 @pytest.fixture
@@ -83,7 +83,7 @@ def test_under_husky_the_hook_is_in_the_file_that_husky_keeps(cli, project, hook
 def test_a_second_run_changes_nothing(cli, clone):
     assert actions(cli("init", "-C", clone, *EVERYTHING)) == ["created"] * 5
     workflow = YAML(typ="safe").load(clone.read(".github/workflows/merge-gate.yml"))
-    assert workflow["jobs"]["gate"]["steps"][0]["uses"] == "acme/merge-gate@v1"
+    assert workflow["jobs"]["gate"]["steps"][0]["uses"] == "acme/merge-gate@v2"
     assert os.access(clone.path / ".git/hooks/pre-push", os.X_OK)
     before = clone.fingerprint()
     assert actions(cli("init", "-C", clone, *EVERYTHING)) == ["unchanged"] * 5

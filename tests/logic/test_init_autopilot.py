@@ -19,7 +19,7 @@ def repo(tmp_path):
 @pytest.fixture
 def init(cli, repo):
     def write():
-        report = cli("init", "-C", repo, "--autopilot", "--uses", "acme/merge-gate@v1")
+        report = cli("init", "-C", repo, "--autopilot", "--uses", "acme/merge-gate@v2")
         return {file["path"]: YAML(typ="safe").load(repo.read(file["path"])) for file in report["files"]}
 
     return write
@@ -67,7 +67,7 @@ def test_a_second_init_does_not_make_our_workflows_start_each_other(init):
 
 def test_an_earlier_autopilot_gets_no_timer_that_could_not_call_it(cli, repo):
     repo.write({AUTOPILOT: "on: [push, schedule]\n"})
-    (file,) = cli("init", "-C", repo, "--autopilot", "--uses", "acme/merge-gate@v1")["files"]
+    (file,) = cli("init", "-C", repo, "--autopilot", "--uses", "acme/merge-gate@v2")["files"]
     assert file["action"] == "kept"
     assert "delete it and run this again" in file["note"]
 
@@ -105,10 +105,10 @@ def test_a_name_that_looks_like_a_value_is_listed_as_written_and_as_parsed(init,
 @pytest.mark.parametrize(
     ("uses", "composite"),
     [
-        ("acme/merge-gate@v1", "acme/merge-gate/runner@v1"),
+        ("acme/merge-gate@v2", "acme/merge-gate/runner@v2"),
         ("acme/tools/merge-gate@release/1", "acme/tools/merge-gate/runner@release/1"),
-        ("acme/merge-gate/runner@v1", "acme/merge-gate/runner@v1"),
-        ("acme/runner@v1", "acme/runner/runner@v1"),
+        ("acme/merge-gate/runner@v2", "acme/merge-gate/runner@v2"),
+        ("acme/runner@v2", "acme/runner/runner@v2"),
     ],
 )
 def test_it_uses_the_composite_action_beside_the_one_that_is_named(cli, repo, uses, composite):

@@ -141,7 +141,7 @@ def repo(tmp_path):
 
 
 def init(cli, repo):
-    return cli("init", "-C", repo, "--autopilot", "--uses", "acme/merge-gate@v1")
+    return cli("init", "-C", repo, "--autopilot", "--uses", "acme/merge-gate@v2")
 
 
 def landing_inputs(repo):

@@ -49,7 +49,7 @@ def init(cli, tmp_path):
         repo.git("init", "-q")
         repo.git("add", ".")
         repo.write(untracked or {})
-        report = cli("init", "-C", repo, "--autopilot", "--agent", "claude", "--uses", "acme/merge-gate@v1")
+        report = cli("init", "-C", repo, "--autopilot", "--agent", "claude", "--uses", "acme/merge-gate@v2")
         warning = "".join(each for each in report["warnings"] if "set-up step" in each)
         return Written(repo, report["files"][0]["note"], warning)
 

@@ -100,7 +100,7 @@ def test_a_repository_that_cannot_have_rules(land, github, reply):
 
 
 def test_the_workflow_file_says_which_job_is_ours(land, project, github):
-    project.land({".github/workflows/1.yml": "jobs: {gate: {name: Gate, steps: [{uses: acme/merge-gate@v1}]}}"})
+    project.land({".github/workflows/1.yml": "jobs: {gate: {name: Gate, steps: [{uses: acme/merge-gate@v2}]}}"})
     github.add_check(7, "Gate", "success")
     assert "no check is green" in said(land())
     github.add_check(7, "Gate", "failure", run=2)

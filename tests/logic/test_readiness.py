@@ -192,11 +192,11 @@ def test_reviews(reviews, need):
 @pytest.mark.parametrize(
     ("steps", "role"),
     [
-        ("[{uses: actions/checkout@v7}, {uses: acme/merge-gate@v1}]", Role.JUDGES),
-        ("[{uses: acme/merge-gate@v1, with: {mode: validate}}]", Role.VALIDATES),
+        ("[{uses: actions/checkout@v7}, {uses: acme/merge-gate@v2}]", Role.JUDGES),
+        ("[{uses: acme/merge-gate@v2, with: {mode: validate}}]", Role.VALIDATES),
         ("[{run: pipx install merge-gate}, {run: 'merge-gate land --test \"a && b\"'}]", Role.JUDGES),
         ("[{run: make test && merge-gate land}]", Role.OTHER),
-        ("[{run: pytest}, {uses: acme/merge-gate@v1}]", Role.OTHER),
+        ("[{run: pytest}, {uses: acme/merge-gate@v2}]", Role.OTHER),
         ("[{uses: actions/checkout@v7}]", Role.OTHER),
         ("7", Role.OTHER),
     ],

@@ -76,7 +76,7 @@ def test_the_plan_knows_drafts_holds_and_red_ci(action, project, github, verify)
 
 
 def test_an_ignored_check_and_our_own_job_are_not_red_ci(action, project, github):
-    workflow = "jobs:\n  gate:\n    steps:\n      - uses: acme/merge-gate@v1\n"
+    workflow = "jobs:\n  gate:\n    steps:\n      - uses: acme/merge-gate@v2\n"
     base = {".merge-gate.toml": '[land]\nignore-checks = ["cov*"]\n', ".github/workflows/1.yml": workflow}
     open_pulls(project, github, {"a": "a"}, base=base)
     github.add_check(1, "coverage", "failure", run=2, workflow=2)

@@ -13,7 +13,7 @@ from tests.support.loopback_only import require_loopback_only
 
 TOOLS = ROOT / ".tools"
 STAND_INS = Path(__file__).with_name("stand_ins")
-USES = "acme/merge-gate@v1"
+USES = "acme/merge-gate@v2"
 SYSTEM_PATH = "/usr/bin:/bin"
 # What `make test-runner` has downloaded takes the place of an index.
 OFFLINE_PIP = {"PIP_NO_INDEX": "1", "PIP_FIND_LINKS": str(TOOLS / "wheels")}

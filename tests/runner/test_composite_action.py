@@ -35,12 +35,12 @@ jobs:
           echo "$OUTSIDE/toolchain" >> "$GITHUB_PATH"
       - run: env > "$OUTSIDE/before"
       - id: conflict
-        uses: acme/merge-gate/runner@v1
+        uses: acme/merge-gate/runner@v2
         with:
           pr: 7
           github-token: ${{ secrets.APP_PRIVATE_KEY }}
           fail-on-conflict: false
-      - uses: acme/merge-gate/runner@v1
+      - uses: acme/merge-gate/runner@v2
         env:
           PIP_FIND_LINKS: /nowhere # so that a second install would fail
         with:

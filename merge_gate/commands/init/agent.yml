@@ -42,7 +42,7 @@ jobs:
           permission-statuses: read
           permission-actions: read
           # permission-members: read # without it, naming a team in the autopilot's `escalate` notifies nobody
-      - uses: OWNER/merge-gate/runner@v1
+      - uses: OWNER/merge-gate/runner@v2
         env:
           AGENT_KEY_VARIABLE: ${{ secrets.AGENT_SECRET }}
         with:

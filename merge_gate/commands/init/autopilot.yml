@@ -40,7 +40,7 @@ jobs:
           permission-actions: write # also running a failed job again
           # permission-members: read # without it, naming a team in `escalate` notifies nobody
           # permission-administration: read # shows classic branch protection, which otherwise limits batches
-      - uses: OWNER/merge-gate/runner@v1
+      - uses: OWNER/merge-gate/runner@v2
         with:
           mode: land
           all: true

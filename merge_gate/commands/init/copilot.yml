@@ -14,7 +14,7 @@ jobs:
     runs-on: ubuntu-latest
     environment: landing # holds the token
     steps:
-      - uses: OWNER/merge-gate@v1
+      - uses: OWNER/merge-gate@v2
         with:
           github-token: ${{ secrets.COPILOT_MENTION_TOKEN }}
           mention: "@copilot"

@@ -9,7 +9,7 @@ from merge_gate.model.inputs import Directory
 from merge_gate.model.json_model import Model
 from merge_gate.model.spec import ALWAYS_POSSIBLE, Flag, Input, Report, Spec
 
-PLACEHOLDER = "OWNER/merge-gate@v1"
+PLACEHOLDER = "OWNER/merge-gate@v2"
 Agent = Literal["claude", "codex", "gemini", "copilot"]
 _IN_A_REPOSITORY = re.compile(r"[\w-]+(/[\w.-]+)+@.+")
 

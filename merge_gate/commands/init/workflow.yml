@@ -16,6 +16,6 @@ jobs:
       statuses: read
       actions: read
     steps:
-      - uses: OWNER/merge-gate@v1
+      - uses: OWNER/merge-gate@v2
         with:
           paused: ${{ vars.MERGE_GATE_PAUSED }} # set this variable to true to pause scheduled runs

@@ -25,7 +25,7 @@ from merge_gate.model.text import some_of
 WORKFLOWS = ".github/workflows"
 # In each template, the name and the triggers end where this begins.
 _AFTER_THE_TRIGGERS = "permissions: {}"
-_RUNNER_PLACEHOLDER = "OWNER/merge-gate/runner@v1"
+_RUNNER_PLACEHOLDER = "OWNER/merge-gate/runner@v2"
 _SET_UP_PLACE = "      # Set up here whatever else your tests and lock files need.\n"
 _READING_VERSIONS = "    permissions:\n      contents: read # the version files\n"
 _NO_WORKFLOW = "No workflow that checks pull requests was found. Name yours under `workflow_run`, in place of CI."

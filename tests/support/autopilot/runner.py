@@ -7,8 +7,8 @@ from unittest import mock
 from tests.support.action import ActionRun
 from tests.support.autopilot.workflows import evaluate, fill
 
-USES = "acme/merge-gate@v1"
-COMPOSITE = "acme/merge-gate/runner@v1"
+USES = "acme/merge-gate@v2"
+COMPOSITE = "acme/merge-gate/runner@v2"
 # What a job takes, with the wait for a runner. Its work takes effect at the end.
 JOB_MINUTES, AGENT_MINUTES = 0.5, 3
 
