@@ -23,6 +23,8 @@ class Heading:
 @dataclass(frozen=True)
 class Paragraph:
     text: Line
+    # On a terminal, paragraphs follow each other with no blank line unless this is set.
+    stands_apart: bool = False
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,8 @@ class Bullets:
 class Table:
     columns: Sequence[str]
     rows: Sequence[Sequence[Line]]
+    # The title of the column that says why, if there is one. The first column then names each row.
+    reasons: str = ""
 
 
 @dataclass(frozen=True)
@@ -62,3 +66,7 @@ def with_code(text: str) -> Line:
 
 def spans(line: Line) -> tuple[str, ...]:
     return (line,) if isinstance(line, str) else line
+
+
+def plain(line: Line) -> str:
+    return "".join(spans(line))

@@ -3,10 +3,12 @@
 import re
 import sys
 from collections.abc import Sequence
+from dataclasses import replace
 
 from merge_gate.model.text import count, one_line, shorten
 from merge_gate.render.document import Block, Bullets, CodeBlock, Details, Heading, Line, Mono, Paragraph, Table, spans
 from merge_gate.render.quoting import fenced, inline_code, printable_lines
+from merge_gate.render.tables import laid_out
 
 _ICONS = {"good": "✅ ", "bad": "❌ ", "warning": "⚠️ ", "plain": ""}
 # (rows or blocks, characters of code), tried in this order.
@@ -44,23 +46,27 @@ def _block(block: Block, items: int, characters: int) -> str:
         case Paragraph():
             return inline(block.text)
         case Bullets():
-            return "\n".join(f"- {inline(item)}" for item in block.items[:items])
+            listed = "\n".join(f"- {inline(item)}" for item in block.items[:items])
+            return listed + _left_out(len(block.items) - items, "more item")
         case CodeBlock():
             return fenced(printable_lines(shorten(block.text, characters)), block.language)
         case Table():
-            return _table(block, items)
+            table, below = laid_out(replace(block, rows=block.rows[:items]), width=sys.maxsize)
+            text = _table(table) + _left_out(len(block.rows) - items, "more row")
+            return "\n\n".join([text, *(_block(each, items, characters) for each in below)])
         case Details():
             body = "\n\n".join(_block(inner, items, characters) for inner in block.blocks[: items * 2])
             return collapsed(block.title, body, is_open=block.is_open)
 
 
-def _table(table: Table, most_rows: int) -> str:
+def _table(table: Table) -> str:
     rows = [table.columns, ["---"] * len(table.columns)]
-    rows += [[inline(cell).replace("|", "\\|") for cell in row] for row in table.rows[:most_rows]]
-    text = "\n".join(f"| {' | '.join(row)} |" for row in rows)
-    if len(table.rows) > most_rows:
-        text += f"\n\n…and {count(len(table.rows) - most_rows, 'more row')}."
-    return text
+    rows += [[inline(cell).replace("|", "\\|") for cell in row] for row in table.rows]
+    return "\n".join(f"| {' | '.join(row)} |" for row in rows)
+
+
+def _left_out(number: int, noun: str) -> str:
+    return f"\n\n…and {count(number, noun)}." if number > 0 else ""
 
 
 def collapsed(title: str, body: str, *, is_open: bool = False) -> str:

@@ -1,5 +1,6 @@
 """How a person sees the parts that reports share."""
 
+import re
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
@@ -8,6 +9,7 @@ from merge_gate.model.reports import FleetChange, MergeReport
 from merge_gate.model.text import count, shell_word, shorten, some_of
 from merge_gate.model.validation import Finding, Validation
 from merge_gate.render.document import Block, Bullets, CodeBlock, Details, Heading, Line, Mono, Paragraph, Table, spans
+from merge_gate.render.names import Names
 
 _CLASHES_SHOWN = 20
 _FILES_PREVIEWED = 10
@@ -93,10 +95,10 @@ def _caused_by(conflict: Conflict) -> Line:
     return (f"{newest.short_name} ", Mono(shorten(newest.title, 72)), by)
 
 
-def clashes_view(clashes: Sequence[ClashReport]) -> list[Block]:
+def clashes_view(clashes: Sequence[ClashReport], names: Names) -> list[Block]:
     if not clashes:
         return []
-    rows = [(clash.kind, Mono(clash.message)) for clash in clashes[:_CLASHES_SHOWN]]
+    rows = [(clash.kind, Mono(names.within(clash.message))) for clash in clashes[:_CLASHES_SHOWN]]
     blocks: list[Block] = [Table(("Clash", "What git does not see"), rows)]
     if len(clashes) > len(rows):
         blocks.append(Paragraph(f"And {len(clashes) - len(rows):,} more."))
@@ -106,25 +108,25 @@ def clashes_view(clashes: Sequence[ClashReport]) -> list[Block]:
 def findings_view(findings: Sequence[Finding]) -> list[Block]:
     if not findings:
         return []
-    rows = [(_place(finding), finding.level, finding.message) for finding in findings]
+    places_by_finding: dict[tuple[str, str], list[str]] = {}
+    for finding in findings:
+        places = places_by_finding.setdefault((finding.level, finding.message), [])
+        if finding.file_path:
+            places.append(f"{finding.file_path}:{finding.line}" if finding.line else finding.file_path)
+    rows = [(Mono(", ".join(places)), level, message) for (level, message), places in places_by_finding.items()]
     return [Table(("Where", "Level", "Finding"), rows)]
 
 
-def _place(finding: Finding) -> Line:
-    if not finding.file_path:
-        return ""
-    if finding.line:
-        return Mono(f"{finding.file_path}:{finding.line}")
-    return Mono(finding.file_path)
-
-
-def checks_view(validation: Validation | None) -> list[Block]:
+def checks_view(validation: Validation | None, *, said: Sequence[str] = ()) -> list[Block]:
+    """`said` are the reasons that the reader has just seen, so a check's message among them is not repeated."""
     if not validation:
         return []
     checks = validation.checks
-    blocks: list[Block] = [
-        Table(("Check", "Result", "Note"), [(each.name, each.status, each.message) for each in checks])
-    ]
+    rows = []
+    for check in checks:
+        is_said = any(check.message in reason for reason in said)
+        rows.append((check.name, check.status, "" if is_said else check.message))
+    blocks: list[Block] = [Table(("Check", "Result", "Note"), rows, reasons="Note")]
     blocks += findings_view([finding for check in checks if not check.command for finding in check.findings])
     for check in validation.failures:
         if check.command:
@@ -137,20 +139,22 @@ class FleetRow(NamedTuple):
     change: FleetChange
     name: Line
     state: str
+    reason: str
 
 
-def fleet_table(rows: Iterable[FleetRow]) -> Table:
-    """Those that someone must act on come first, since a long summary is cut."""
+def fleet_table(rows: Iterable[FleetRow], reasons: str) -> Table:
+    """Those that someone must act on come first, since a long summary is cut. `reasons` titles that column."""
     ordered = sorted(rows, key=lambda row: row.change.must_act == "nobody")
-    return Table(("Change", "Author", "State", "Waits for", "Attempts", "Must act"), [_cells(*row) for row in ordered])
+    columns = ("Change", "Author", "State", reasons, "Attempts", "Must act")
+    return Table(columns, list(map(_cells, ordered)), reasons)
 
 
-def _cells(change: FleetChange, name: Line, state: str) -> tuple[Line, ...]:
-    return (
-        name,
-        Mono(shorten(change.author, 40)) if change.author else "",
-        state,
-        shorten(change.waits_for, 200) if change.waits_for else "",
-        str(change.attempts) if change.attempts else "",
-        _ACTORS[change.must_act],
-    )
+def _cells(row: FleetRow) -> tuple[Line, ...]:
+    change = row.change
+    author = Mono(shorten(change.author or "", 40))
+    return row.name, author, row.state, row.reason, str(change.attempts or ""), _ACTORS[change.must_act]
+
+
+def change_name(name: str) -> str:
+    """A pull request's number stays prose, which GitHub links."""
+    return name if re.fullmatch(r"#\d+", name) else Mono(name)

@@ -174,7 +174,7 @@ def next_command_view(command: Command, given: Mapping[str, Any], report: Report
     if not following:
         return []
     line = " ".join(map(shell_word, _words(following, command, given)))
-    return [Paragraph(""), Paragraph(f"Next, {following.purpose}:"), CodeBlock(context.redact(line), "sh")]
+    return [Paragraph(f"Next, {following.purpose}:", stands_apart=True), CodeBlock(context.redact(line), "sh")]
 
 
 def _words(following: NextCommand, command: Command, given: Mapping[str, Any]) -> list[str]:

@@ -2,19 +2,22 @@ from merge_gate.commands.cleanup.spec import CleanupInput, CleanupReport
 from merge_gate.model.next_command import NextCommand
 from merge_gate.model.text import shell_word
 from merge_gate.render.document import Block, CodeBlock, Heading, Mono, Paragraph, Table
+from merge_gate.render.names import short_path
 
 
 def view(report: CleanupReport) -> list[Block]:
     rows = [
         (
             Mono(each.branch or each.head_sha[:12]),
-            Mono(each.worktree or ""),
+            Mono(short_path(each.worktree) if each.worktree else ""),
             "removed" if each.removed else each.verdict,
             each.reason,
         )
         for each in sorted(report.entries, key=lambda each: each.verdict == "keep")
     ]
-    blocks: list[Block] = [Heading(report.message), Table(("Branch", "Worktree", "Verdict", "Reason"), rows)]
+    blocks: list[Block] = [Heading(report.message)]
+    if rows:
+        blocks.append(Table(("Branch", "Worktree", "Verdict", "Reason"), rows, reasons="Reason"))
     if removed := [each for each in report.entries if each.removed]:
         commands = (f"git branch {shell_word(each.branch or 'restored')} {each.head_sha}" for each in removed)
         blocks += [Paragraph("To bring one back:"), CodeBlock("\n".join(commands), "sh")]

@@ -4,7 +4,8 @@ from merge_gate.render.document import Block, Mono, Table
 
 
 def view(report: InitReport) -> list[Block]:
-    return [Table(("File", "Action", "Note"), [(Mono(file.path), file.action, file.note) for file in report.files])]
+    rows = [(Mono(file.path), file.action, file.note) for file in report.files]
+    return [Table(("File", "Action", "Note"), rows, reasons="Note")]
 
 
 def next_command(inputs: InitInput, report: InitReport) -> NextCommand:

@@ -97,6 +97,7 @@ def _change(change: Change, fixing: Mapping[int, "Fixing"]) -> LandedChange:
         id=change.id,
         status=state.status,
         author=change.author,
+        branch=change.work.local_branch,
         pull_request_number=number,
         base=change.target.base.name,
         head_sha=change.work.head_sha or None,

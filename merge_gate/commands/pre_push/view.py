@@ -2,7 +2,8 @@ from merge_gate.commands.pre_push.spec import PrePushInput, PrePushReport
 from merge_gate.model.next_command import PRINT_THE_TASK, VALIDATE, NextCommand, resolve_it
 from merge_gate.model.text import count, some_of
 from merge_gate.render.document import Block, Heading, Mono, Paragraph, Table
-from merge_gate.render.views import clashes_view, directive_view, merge_view
+from merge_gate.render.names import Names
+from merge_gate.render.views import change_name, clashes_view, directive_view, merge_view
 
 _SETTLED_BY = {True: "the rules", False: "an agent"}
 
@@ -13,10 +14,14 @@ def view(report: PrePushReport) -> list[Block]:
         said = f"Both sides changed {count(len(report.overlaps), 'file')} that git merges by itself: "
         blocks.append(Paragraph((said, Mono(some_of(report.overlaps, 10)))))
     if report.collisions:
-        rows = [(Mono(each.id), Mono(some_of(each.files)), _SETTLED_BY[each.by_rule]) for each in report.collisions]
+        names = Names(dict.fromkeys(each.id for each in report.collisions))
+        rows = [
+            (change_name(names.of(each.id)), Mono(some_of(each.files)), _SETTLED_BY[each.by_rule])
+            for each in report.collisions
+        ]
         blocks.append(Heading(f"Would collide with {count(len(rows), 'other change')}", "warning"))
         blocks.append(Table(("Change", "Files", "Settled by"), rows))
-        blocks += clashes_view([clash for each in report.collisions for clash in each.clashes])
+        blocks += clashes_view([clash for each in report.collisions for clash in each.clashes], names)
     elif report.collisions is not None:
         blocks.append(Paragraph("No collision with other open work was found."))
     return blocks + directive_view(report.task_directive)

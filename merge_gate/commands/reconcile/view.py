@@ -8,7 +8,7 @@ def view(report: ReconcileReport) -> list[Block]:
     damaged = [(Mono(landing_id), "damaged", "Its record cannot be read.") for landing_id in report.damaged]
     if not (rows or damaged):
         return [Heading("There is no landing to reconcile", "good")]
-    return [Table(("Landing", "State", "Actions"), [*rows, *damaged])]
+    return [Table(("Landing", "State", "Actions"), [*rows, *damaged], reasons="Actions")]
 
 
 def next_command(inputs: ReconcileInput, report: ReconcileReport) -> NextCommand:

@@ -14,9 +14,10 @@ def view(report: ResolveReport) -> list[Block]:
     if rows:
         blocks.append(Table(("File", "Resolved"), rows))
     warnings = [finding for finding in report.findings if finding.level == "warning"]
-    blocks += findings_view(warnings) + checks_view(report.validation) + directive_view(report.task_directive)
+    blocks += findings_view(warnings) + checks_view(report.validation, said=report.reasons)
+    blocks += directive_view(report.task_directive)
     if report.show_command:
-        blocks += [Paragraph("To see the agent's edits:"), CodeBlock(report.show_command, "sh")]
+        blocks += [Paragraph("To see the agent's edits:", stands_apart=True), CodeBlock(report.show_command, "sh")]
     return blocks
 
 

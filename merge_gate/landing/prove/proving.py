@@ -18,10 +18,12 @@ from merge_gate.landing.reasons import not_its_turn
 from merge_gate.model.config import CONFIG_PATH
 from merge_gate.model.facts import Base
 from merge_gate.model.inputs import LandingInput
-from merge_gate.model.reports import short_name
-from merge_gate.model.text import count
 from merge_gate.model.validation import Check, CheckName, Validation, validation_of
+from merge_gate.render.names import name_of
 from merge_gate.repository.workspace import Workspace
+
+# Of the changes in a test run, in the line that says what is running.
+_MOST_NAMED = 5
 
 
 @dataclass(frozen=True)
@@ -64,7 +66,7 @@ class Prover:
             return Proof(search.answer, verdict_of([*content, *self._tester.validation(steps[-1].commit).checks]))
         culprit, earlier = steps[search.culprit], steps[: search.culprit]
         if earlier and self._only_mends_the_install(culprit, earlier[-1]):
-            text = f"It cannot be installed without {short_name(culprit.change.id)}. It is tested in a later run."
+            text = f"It cannot be installed without {_name_of(culprit.change)}. It is tested in a later run."
             for step in earlier:
                 step.change.set_aside(Held([not_its_turn(text)]))
             return Proof(search.answer, blamed=earlier)
@@ -77,7 +79,9 @@ class Prover:
         could_not_install, change = self._tester.builder.could_not_install, first_to_fail.change
         if not (change.merges and could_not_install(before.commit)) or could_not_install(first_to_fail.commit):
             return False
-        return self._tester.answer(self._alone(change).commit) is Answer.PASSED
+        alone = self._alone(change).commit
+        self._tester.labels[alone] = _name_of(change)
+        return self._tester.answer(alone) is Answer.PASSED
 
     @contextmanager
     def checking_ahead(self, changes: Sequence[Change]) -> Iterator[None]:
@@ -133,9 +137,16 @@ class Prover:
         return change.merges and self._needs.is_tested_here(change) and not edits_the_config
 
     def _label(self, steps: Sequence[Step]) -> None:
-        for place, step in enumerate(steps):
-            others = f" and {count(place, 'change')} before it" if place else ""
-            self._tester.labels[step.commit] = f"{short_name(step.change.id)}{others}"
+        """A step before the last is tested only to narrow a failure down."""
+        names = []
+        for step in steps:
+            names.append(_name_of(step.change))
+            label = ", ".join(names)
+            if len(names) > _MOST_NAMED:
+                label = f"{len(names)} changes, from {names[0]} to {names[-1]}"
+            if len(names) < len(steps):
+                label += f" (part of a batch of {len(steps)} that failed)"
+            self._tester.labels[step.commit] = label
 
     def _check_contents(self, steps: Sequence[Step], *, with_names: bool) -> list[list[Check]]:
         contents = []
@@ -175,6 +186,10 @@ class Prover:
 
     def _skipped(self, why: str) -> list[Check]:
         return [Check.skipped(name, why) for name in self._tester.builder.steps]
+
+
+def _name_of(change: Change) -> str:
+    return name_of(change.id, change.work.local_branch)
 
 
 def combined(contents: Sequence[Sequence[Check]]) -> list[Check]:
