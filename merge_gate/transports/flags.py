@@ -3,7 +3,7 @@
 import argparse
 from collections.abc import Mapping
 from itertools import pairwise, takewhile
-from typing import Any, NoReturn, get_origin
+from typing import TYPE_CHECKING, Any, NoReturn, get_origin
 
 from pydantic.fields import FieldInfo
 
@@ -11,16 +11,18 @@ from merge_gate.catalog import Command, find_command
 from merge_gate.model.context import Context
 from merge_gate.model.errors import did_you_mean, invalid_input
 from merge_gate.model.inputs import ChecksInput, DeliveryInput, RepositoryInput, SourceInput
-from merge_gate.model.next_command import NextCommand
 from merge_gate.model.spec import Flag, Input, Report, mark_of
 from merge_gate.model.text import shell_word
-from merge_gate.render.document import Block, CodeBlock, Paragraph
 from merge_gate.transports.printing import print_text
 
+if TYPE_CHECKING:
+    from merge_gate.model.next_command import NextCommand
+    from merge_gate.render.document import Block
+
 FORMATS = ("json", "text", "markdown", "task")
-_HELP_SECTIONS: dict[type[Input], str] = {
-    RepositoryInput: "repository",
+_SHARED_GROUPS: dict[type[Input], str] = {
     ChecksInput: "checks",
+    RepositoryInput: "repository",
     DeliveryInput: "telling GitHub",
 }
 # These mean the same to every command. Others do not: `method`, for one, says how to resolve or how to land.
@@ -61,42 +63,64 @@ def format_among(arguments: list[str]) -> str | None:
 
 
 def plain_parser(name: str, summary: str, example: str) -> Parser:
-    parser = Parser(
-        prog=f"merge-gate {name}",
-        usage="%(prog)s [options]",
-        description=summary,
-        epilog=f"example:\n  {example}",
-        formatter_class=argparse.RawDescriptionHelpFormatter,
-        allow_abbrev=False,
-    )
-    parser.add_argument(
-        "--debug", action="store_true", help="Log each git command and API call, with its time, to stderr."
-    )
+    parser = _parser(name, summary, example)
+    _add_help_and_debug(parser)
     return parser
 
 
 def command_parser(command: Command) -> Parser:
     spec = command.spec
     fields = spec.input.model_fields
-    parser = plain_parser(command.name, spec.summary, spec.example)
-    flags = [_flag_of(field) for field in fields.values()]
-    positionals = [f"[{flag.metavar}]" for flag in flags if flag.positional]
+    parser = _parser(command.name, spec.summary, spec.example)
+    positionals = [f"[{flag.metavar}]" for flag in map(_flag_of, fields.values()) if flag.positional]
     parser.usage = " ".join(["%(prog)s", *positionals, "[options]"])
-    groups: dict[str, Any] = {}
-    for model, title in _HELP_SECTIONS.items():
-        if issubclass(spec.input, model):
-            groups |= dict.fromkeys(model.model_fields, parser.add_argument_group(title))
-    for name, field in fields.items():
-        names, options = _argument(name, field)
-        groups.get(name, parser).add_argument(*names, **options)
-    parser.add_argument(
+    for title, names in _help_groups(spec.input).items():
+        group = parser.add_argument_group(title)
+        for name in names:
+            spellings, options = _argument(name, fields[name])
+            group.add_argument(*spellings, **options)
+    output = parser.add_argument_group("output")
+    output.add_argument(
         "--format",
         type=str.lower,
         choices=FORMATS,
         help="task prints only the directive, if there is one. Default: text on a terminal, else JSON.",
     )
-    parser.add_argument("--brief", action="store_true", help="Keep the report under 10,000 bytes, for an agent.")
+    output.add_argument("--brief", action="store_true", help="Keep the report under 10,000 bytes, for an agent.")
+    _add_help_and_debug(output)
     return parser
+
+
+def _parser(name: str, summary: str, example: str) -> Parser:
+    return Parser(
+        prog=f"merge-gate {name}",
+        usage="%(prog)s [options]",
+        description=summary,
+        epilog=f"example:\n  {example}",
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+        allow_abbrev=False,
+        add_help=False,
+    )
+
+
+def _add_help_and_debug(group: argparse._ActionsContainer) -> None:
+    group.add_argument(
+        "--debug", action="store_true", help="Log each git command and API call, with its time, to stderr."
+    )
+    group.add_argument("-h", "--help", action="help", help="Show this help.")
+
+
+def _help_groups(model: type[Input]) -> dict[str, list[str]]:
+    """The fields under each title of `--help`: the model's own `help_groups`, its other fields, the shared ones."""
+    groups = {title: list(names) for title, names in getattr(model, "help_groups", {}).items()}
+    placed = {name for names in groups.values() for name in names}
+    shared = {}
+    for parent, title in _SHARED_GROUPS.items():
+        if issubclass(model, parent):
+            shared[title] = [name for name in parent.model_fields if name not in placed]
+            placed.update(shared[title])
+    groups["options"] = [name for name in model.model_fields if name not in placed]
+    return groups | shared
 
 
 def _flag_of(field: FieldInfo) -> Flag:
@@ -169,7 +193,9 @@ def as_arguments(command: Command, given: dict[str, Any]) -> list[str]:
     return [*positionals, *options]
 
 
-def next_command_view(command: Command, given: Mapping[str, Any], report: Report, context: Context) -> list[Block]:
+def next_command_view(command: Command, given: Mapping[str, Any], report: Report, context: Context) -> list["Block"]:
+    from merge_gate.render.document import CodeBlock, Paragraph  # a report in JSON needs neither
+
     following = command.next_command(command.spec.input.model_validate(given), report)
     if not following:
         return []
@@ -177,7 +203,7 @@ def next_command_view(command: Command, given: Mapping[str, Any], report: Report
     return [Paragraph(f"Next, {following.purpose}:", stands_apart=True), CodeBlock(context.redact(line), "sh")]
 
 
-def _words(following: NextCommand, command: Command, given: Mapping[str, Any]) -> list[str]:
+def _words(following: "NextCommand", command: Command, given: Mapping[str, Any]) -> list[str]:
     inherited = given.keys() - set(following.without)
     if following.name:
         command = find_command(following.name)

@@ -4,7 +4,7 @@ import os
 import sys
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from merge_gate.adapters.signals import signals_deferred
 from merge_gate.catalog import Command
@@ -12,9 +12,11 @@ from merge_gate.model.context import Context
 from merge_gate.model.errors import GateError
 from merge_gate.model.result import Failure
 from merge_gate.model.spec import COULD_NOT_JUDGE, Report
-from merge_gate.render.document import Block
 from merge_gate.render.quoting import printable_lines, to_json_text
 from merge_gate.transports.streams import inert_on_runner, write_stderr, write_stdout
+
+if TYPE_CHECKING:
+    from merge_gate.render.document import Block
 
 _REST = "Run it without --brief for the rest."
 
@@ -28,7 +30,7 @@ def print_json(value: Any) -> None:
 
 
 def print_report(
-    command: Command, report: Report, style: str, *, is_brief: bool = False, ending: Sequence[Block] = ()
+    command: Command, report: Report, style: str, *, is_brief: bool = False, ending: Sequence["Block"] = ()
 ) -> None:
     if style == "json" and is_brief:
         from merge_gate.render.fitting import brief_json
@@ -51,7 +53,7 @@ def print_report(
         print_text(_render([*command.view(report), *ending], style))
 
 
-def _render(blocks: Sequence[Block], style: str) -> str:
+def _render(blocks: Sequence["Block"], style: str) -> str:
     if style == "markdown":
         from merge_gate.render.markdown import to_markdown
 

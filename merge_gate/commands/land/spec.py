@@ -1,4 +1,4 @@
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import Field, model_validator
 
@@ -24,6 +24,14 @@ from merge_gate.model.validation import Note, Validation
 
 
 class LandInput(LandingInput, DeliveryInput, RepositoryInput):
+    # `--help` begins with these.
+    help_groups: ClassVar = {
+        "what most people need": ("pr", "head", "all", "worktrees", "only_label", "test", "agent", "dry_run"),
+        "more ways to say what lands": ("refs", "auto", "max", "batch_pr"),
+        "how it lands": ("method", "attempts", "no_verify", "delete_branch", "label"),
+        "what lets it land": ("require_check", "ignore_check", "require_fresh", "allow_untested", "allow_undone"),
+    }
+
     pr: Pr = Field(default=None, description="Merge this pull request through the API, once its checks have passed.")
     head: Annotated[Revision | None, Flag("REF")] = Field(
         default=None, description="Merge this branch, commit or worktree, and push."
