@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import random
 import re
 import subprocess
 import sys
@@ -15,6 +16,7 @@ from pathlib import Path
 from typing import IO, Literal, NamedTuple
 
 MERGE_GATE = str(Path(sysconfig.get_path("scripts"), "merge-gate"))
+_MERGE_TREE = ("merge-tree", "--write-tree", "--no-messages")
 
 
 class Run(NamedTuple):
@@ -79,6 +81,16 @@ class Repository:
         """Every two-parent merge that any ref reaches, oldest first. The first parent is the base."""
         listed = self.git("rev-list", "--all", "--reverse", "--parents", "--min-parents=2", "--max-parents=2")
         return [Merge(*line.split()) for line in listed.splitlines()]
+
+    def conflicted_merges(self) -> Iterator[tuple[Merge, frozenset[str]]]:
+        """With the paths that `git merge` stops on. In a fixed random order, so any first few are a fair sample."""
+        merges = self.merges()
+        random.Random(0).shuffle(merges)
+        for merge in merges:
+            # Far quicker than a merge in the worktree, which then has the last word.
+            tried = self.run("git", "--git-dir=.git", "-c", "core.bare=true", *_MERGE_TREE, *merge[1:], ok=(0, 1, 128))
+            if tried.returncode == 1 and (real := self.really_merge(merge)).verdict == "conflict":
+                yield merge, real.paths
 
     def ancestors(self, merge: Merge) -> list[str]:
         return self.git("merge-base", "--all", merge.branch, merge.base, ok=(0, 1)).split()

@@ -7,7 +7,9 @@ import sys
 
 def main() -> int:
     # Imports make many objects and little garbage, so the default threshold only costs time.
-    gc.set_threshold(100_000)
+    gc.set_threshold(500_000)
+    # A thread whose git has answered would else wait 5 ms for its turn, which is longer than git took.
+    sys.setswitchinterval(0.0002)
     # Else pydantic reads every installed package's metadata. A project's own commands do not get this variable.
     os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")
     from merge_gate.transports import cli

@@ -1,19 +1,19 @@
 """The commands and where they live. Loading one imports no other."""
 
-from dataclasses import dataclass
 from importlib import import_module
-from typing import Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from merge_gate.model.context import Context
 from merge_gate.model.errors import did_you_mean, invalid_input
 from merge_gate.model.event import Occasion
-from merge_gate.model.next_command import NextCommand
 from merge_gate.model.spec import Input, Report, Spec
-from merge_gate.render.document import Block
+
+if TYPE_CHECKING:
+    from merge_gate.model.next_command import NextCommand
+    from merge_gate.render.document import Block
 
 
-@dataclass(frozen=True)
-class Command:
+class Command(NamedTuple):
     name: str
     # False for a command that serves a person at a terminal, and so is not in the Action.
     is_automated: bool = True
@@ -47,10 +47,10 @@ class Command:
         report: Report = self._load("handler", "handle")(inputs, context)
         return report
 
-    def view(self, report: Report) -> list[Block]:
+    def view(self, report: Report) -> list["Block"]:
         return list(self._load("view", "view")(report))
 
-    def next_command(self, inputs: Input, report: Report) -> NextCommand | None:
+    def next_command(self, inputs: Input, report: Report) -> "NextCommand | None":
         following: NextCommand | None = self._load("view", "next_command")(inputs, report)
         return following
 

@@ -1,7 +1,7 @@
 """Finds the conflicting lines of every conflict with one more merge, of just those files."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from itertools import pairwise
 from typing import AnyStr, Generic, Literal, NamedTuple
@@ -105,7 +105,8 @@ def with_hunks(scratch: Scratch, conflicts: Sequence[RawConflict], unread: Colle
         if disputed and ends_in_a_hunk:
             disputed[-1] = _exact_ending(scratch, disputed[-1], file.stages)
         hunks[file.path] = tuple(disputed)
-    return [replace(conflict, hunks=hunks.get(conflict.path, ())) for conflict in conflicts]
+    conflicts = [replace(conflict, hunks=hunks.get(conflict.path, ())) for conflict in conflicts]
+    return _with_marked_hunks(scratch, conflicts, dict(zip(hunks, merges, strict=True)))
 
 
 def _located_hunks(scratch: Scratch, files: Sequence[RawConflict], merges: Sequence[Pieces]) -> list[list[RawHunk]]:
@@ -163,7 +164,9 @@ def _exact_ending(scratch: Scratch, hunk: RawHunk, stages: Stages) -> RawHunk:
     return hunk._replace(branch=branch, remote=exact(hunk.remote, hunk.in_remote, stages.remote))
 
 
-def with_marked_hunks(scratch: Scratch, conflicts: Sequence[RawConflict]) -> list[RawConflict]:
+def _with_marked_hunks(
+    scratch: Scratch, conflicts: Sequence[RawConflict], with_ancestor: Mapping[str, Pieces]
+) -> list[RawConflict]:
     """Adds to `hunks` the same as `git merge` marks them, each with the ancestor's text, which git leaves out.
 
     In its default style git moves lines that both sides share out of a hunk, and joins hunks that lie close together.
@@ -171,10 +174,9 @@ def with_marked_hunks(scratch: Scratch, conflicts: Sequence[RawConflict]) -> lis
     shown = [conflict for conflict in conflicts if conflict.hunks][:_MOST_FILES]
     marked = {conflict.path: conflict.hunks for conflict in shown}
     reshaped = [conflict for conflict in shown if _git_may_reshape(conflict)]
-    files = [conflict.stages for conflict in reshaped]
-    merges = zip(reshaped, merge_texts(scratch, files), merge_texts(scratch, files, "merge"), strict=True)
-    for conflict, with_ancestor, by_default in merges:
-        marked[conflict.path] = _paired(conflict, with_ancestor, by_default)
+    merges = merge_texts(scratch, [conflict.stages for conflict in reshaped], "merge")
+    for conflict, by_default in zip(reshaped, merges, strict=True):
+        marked[conflict.path] = _paired(conflict, with_ancestor[conflict.path], by_default)
     return [replace(conflict, marked=marked.get(conflict.path, ())) for conflict in conflicts]
 
 

@@ -1,19 +1,24 @@
 """Reads the conflict of a checkout in which a merge, squash, rebase, cherry-pick or stash pop has stopped."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 from merge_gate.adapters.git.checkout import Checkout
 from merge_gate.conflicts.judge import Judgement, explain
 from merge_gate.conflicts.trial import Trial, find_conflicts, try_merge
 from merge_gate.model.errors import Code, GateError
 from merge_gate.model.facts import Base, Stages
-from merge_gate.model.github import Pull
 from merge_gate.repository.ancestry import find_ancestor
 from merge_gate.repository.bases import branch_spellings
 from merge_gate.repository.work import as_pull, branch_of, branches_at, folder_to_name, work_at
 from merge_gate.repository.workspace import Workspace
+
+if TYPE_CHECKING:
+    from merge_gate.model.github import Pull
 
 _MOST_STASHES = 50
 
@@ -111,7 +116,7 @@ def _ancestor(workspace: Workspace, branch: str, base: str) -> str:
 
 def _read_operation(workspace: Workspace, checkout: Checkout) -> Operation | None:
     state = checkout.state_file
-    head = checkout.commit_of("HEAD")
+    head, head_ref = checkout.head()
     if not head:
         return None
 
@@ -119,7 +124,7 @@ def _read_operation(workspace: Workspace, checkout: Checkout) -> Operation | Non
         name = branch_of(ref, workspace) or next(iter(branches_at(workspace, commit)), None)
         return OperationSide(commit, commit, name)
 
-    here = side_at(head, checkout.full_name("HEAD"))
+    here = side_at(head, head_ref)
     if merging := state("MERGE_HEAD"):
         return Operation("merge", here, side_at(merging.split()[-1]))
     for folder in ("rebase-merge", "rebase-apply"):
@@ -137,7 +142,7 @@ def _read_operation(workspace: Workspace, checkout: Checkout) -> Operation | Non
 def _judge_stash(workspace: Workspace, unmerged: Mapping[str, Stages], base_name: str | None) -> Judgement:
     """The stash is the work, and what is checked out is its base."""
     checkout = workspace.require_checkout()
-    head = checkout.commit_of("HEAD")
+    head, head_ref = checkout.head()
     stash = _applied_stash(workspace, unmerged)
     if not head or not stash:
         raise GateError(
@@ -146,7 +151,7 @@ def _judge_stash(workspace: Workspace, unmerged: Mapping[str, Stages], base_name
             "cherry-pick or stash, so there is no base to explain them by. A revert or a patch may have left them.",
             "Resolve them with `git status` as your guide, or abort that operation.",
         )
-    here = work_at(workspace, head, checkout.full_name("HEAD"))
+    here = work_at(workspace, head, head_ref)
     work = replace(here, commit=stash, source="stash", stopped_in="stash pop", branch=None)
     work = replace(work, worktree=folder_to_name(workspace, checkout.root))
     is_on_a_base = here.branch in _likely_base_names(workspace, base_name)

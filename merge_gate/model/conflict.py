@@ -1,6 +1,6 @@
 """The public shape of a conflict, and of how it was settled."""
 
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from pydantic import Field
 
@@ -20,6 +20,16 @@ Kind = Literal[
     "overlap",
 ]
 ClashKind = Literal["key", "definition", "number", "parent", "release", "name"]
+
+
+class Note(NamedTuple):
+    """A remark on a place in a file, for the Action to annotate."""
+
+    title: str
+    message: str
+    path: str
+    lines: tuple[int, int] | None = None
+    level: Literal["error", "warning"] = "error"
 
 
 class ClashReport(Model):

@@ -1,11 +1,14 @@
-"""The one error that our code raises."""
+"""The one error that our code raises, and the exit statuses."""
 
-import difflib
 import re
 from collections.abc import Iterable
 from enum import StrEnum
+from typing import TYPE_CHECKING
 
-from pydantic import ValidationError
+if TYPE_CHECKING:
+    from pydantic import ValidationError
+
+PASSED, BLOCKED, COULD_NOT_JUDGE = 0, 1, 2
 
 
 class Code(StrEnum):
@@ -52,10 +55,12 @@ def invalid_input(message: str, suggestion: str = "Correct the input and run it 
 
 def did_you_mean(name: str, known: Iterable[str]) -> str:
     """A sentence to append to an error about an unknown name, or nothing when no known name is near."""
-    return "".join(f" Did you mean '{near}'?" for near in difflib.get_close_matches(name.lower(), list(known), 1, 0.5))
+    from difflib import get_close_matches
+
+    return "".join(f" Did you mean '{near}'?" for near in get_close_matches(name.lower(), list(known), 1, 0.5))
 
 
-def explain_validation(error: ValidationError, names: dict[str, str]) -> str:
+def explain_validation(error: "ValidationError", names: dict[str, str]) -> str:
     """Says which fields are wrong, as `names` spells them, also where a message names one between backticks.
 
     Values are left out, since one may be a secret.

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal, NamedTuple
 
+from merge_gate.model.urls import pull_ref as pull_ref
+
 Method = Literal["merge", "squash", "rebase"]
 # In the order in which one is chosen.
 METHODS: tuple[Method, ...] = ("merge", "squash", "rebase")
@@ -49,10 +51,6 @@ class Pull:
     def is_a_batch(self) -> bool:
         """One that we opened, to have the project's CI test several others together."""
         return self.head_ref.startswith(BATCH_BRANCHES) and not self.is_fork
-
-
-def pull_ref(number: int) -> str:
-    return f"refs/pull/{number}/head"
 
 
 WORKFLOW_BOT = "github-actions[bot]"

@@ -8,13 +8,14 @@ from typing import Any, TypeVar
 from pydantic import ConfigDict, Field, model_validator
 from pydantic.fields import FieldInfo
 
-from merge_gate.model.conflict import Conflict
+from merge_gate.model.conflict import Conflict, Note
+from merge_gate.model.errors import BLOCKED as BLOCKED
+from merge_gate.model.errors import COULD_NOT_JUDGE as COULD_NOT_JUDGE
+from merge_gate.model.errors import PASSED as PASSED
 from merge_gate.model.errors import Code
 from merge_gate.model.event import FromEvent, Occasion, nothing_from_event
 from merge_gate.model.json_model import Model
-from merge_gate.model.validation import Note
 
-PASSED, BLOCKED, COULD_NOT_JUDGE = 0, 1, 2
 _BLOCKING_STATUSES = ("blocked", "conflict", "markers", "failed", "reverted", "unfinished")
 
 MarkT = TypeVar("MarkT")

@@ -34,6 +34,10 @@ def parse_repo(text: str) -> RepoName | None:
     return None
 
 
+def pull_ref(number: int) -> str:
+    return f"refs/pull/{number}/head"
+
+
 def without_credentials(text: str) -> str:
     """A web address loses its user too, since that may be a token."""
     text = re.sub(r'(?i)(https?://)[^/\s":?#]*(:[^/\s"]*)?@', r"\1", text)

@@ -1,12 +1,12 @@
 """What the checks have found in a merged tree."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from typing import Literal, Self
 
 from pydantic import Field, computed_field
 
 from merge_gate.model.conflict import ClashKind
+from merge_gate.model.conflict import Note as Note
 from merge_gate.model.json_model import Model
 from merge_gate.model.text import count
 
@@ -22,17 +22,6 @@ class Finding(Model):
     level: Literal["error", "warning"] = "error"
     fix: str | None = Field(default=None, description="A command that puts it right, where there is one.")
     clash: ClashKind | None = Field(default=None, description="Its kind, if it is a clash between the two sides.")
-
-
-@dataclass(frozen=True)
-class Note:
-    """A remark on a place in a file, for the Action to annotate."""
-
-    title: str
-    message: str
-    path: str
-    lines: tuple[int, int] | None = None
-    level: Literal["error", "warning"] = "error"
 
 
 def notes_of(title: str, findings: Iterable[Finding]) -> list[Note]:

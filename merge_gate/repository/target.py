@@ -3,19 +3,25 @@
 Every command asks here, so that one name never means two commits.
 """
 
+from __future__ import annotations
+
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from merge_gate.adapters.git.worktrees import list_worktrees
 from merge_gate.model.errors import Code, GateError, invalid_input
 from merge_gate.model.facts import Base, Work
-from merge_gate.model.github import Pull, pull_ref
 from merge_gate.model.inputs import SourceInput
+from merge_gate.model.urls import pull_ref
 from merge_gate.repository.ancestry import find_ancestor
 from merge_gate.repository.bases import resolve_base, writable_base
 from merge_gate.repository.revisions import find_head
 from merge_gate.repository.work import as_pull, branches_at, working_tree
 from merge_gate.repository.workspace import Workspace
+
+if TYPE_CHECKING:
+    from merge_gate.model.github import Pull
 
 
 @dataclass(frozen=True)

@@ -1,16 +1,22 @@
 """Turns a local ref or a working tree into one commit."""
 
+from __future__ import annotations
+
 from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from merge_gate.adapters.git.checkout import Checkout
 from merge_gate.adapters.git.scratch import Scratch
 from merge_gate.adapters.git.trees import edit_tree
+from merge_gate.adapters.threads import alongside
 from merge_gate.model.errors import Code, GateError, invalid_input
 from merge_gate.model.facts import Entry, Work
-from merge_gate.model.github import Pull
 from merge_gate.model.text import some_of
 from merge_gate.repository.workspace import Workspace
+
+if TYPE_CHECKING:
+    from merge_gate.model.github import Pull
 
 
 def work_at(workspace: Workspace, sha: str, ref: str | None) -> Work:
@@ -47,13 +53,14 @@ def branches_at(workspace: Workspace, commit: str) -> list[str]:
 
 def working_tree(workspace: Workspace, checkout: Checkout) -> Work:
     """What `git add -A && git commit` would make, a merge in progress included."""
-    head = checkout.commit_of("HEAD")
+    with alongside(checkout.unmerged) as listing:
+        head, ref = checkout.head()
     if not head:
         raise invalid_input("HEAD has no commit yet.", "Commit first, or name a branch with --head.")
-    committed = work_at(workspace, head, checkout.full_name("HEAD"))
+    committed = work_at(workspace, head, ref)
     if not checkout.root:
         return committed
-    if unmerged := checkout.unmerged():
+    if unmerged := listing.result():
         raise GateError(
             Code.UNFINISHED_MERGE,
             f"The checkout has unmerged paths: {some_of(unmerged)}.",

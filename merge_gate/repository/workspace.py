@@ -1,5 +1,7 @@
 """One run's view of a repository: the checkout to read, the remote to fetch from, and the scratch to merge in."""
 
+from __future__ import annotations
+
 import os
 import tempfile
 from collections.abc import Iterator, Sequence
@@ -10,30 +12,32 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from merge_gate.adapters.git.access import Settings, absolute_url, access_settings, trust_local_remotes, with_push_urls
-from merge_gate.adapters.git.authoring import Committer, Person
 from merge_gate.adapters.git.checkout import Checkout, not_a_repository, read_config, user_git
 from merge_gate.adapters.git.process import Git, config_variables, require_supported_git
 from merge_gate.adapters.git.remote import Remote, object_format_of
 from merge_gate.adapters.git.remote_address import remote_address
 from merge_gate.adapters.git.scratch import Scratch
-from merge_gate.adapters.git.sources import Source, remote_url
 from merge_gate.adapters.git.worktrees import list_worktrees
 from merge_gate.adapters.github import connect
+from merge_gate.adapters.threads import alongside
 from merge_gate.model.config import CONFIG_PATH, Config, parse_config
 from merge_gate.model.context import Context
 from merge_gate.model.errors import Code, GateError, did_you_mean, invalid_input
 from merge_gate.model.facts import Base
 from merge_gate.model.inputs import ChecksInput, RepositoryInput
 from merge_gate.model.urls import GITHUB_COM, Address, parse_repo, without_credentials
-from merge_gate.repository.identity import tokens_account
-from merge_gate.repository.store import Store
 
 if TYPE_CHECKING:
+    from merge_gate.adapters.git.authoring import Committer, Person
+    from merge_gate.adapters.git.sources import Source
     from merge_gate.adapters.github.client import GitHubClient
+    from merge_gate.repository.store import Store
 
 
 @dataclass
 class Workspace:
+    """What only a command that writes or tests needs is imported on first use, so that `pre-push` starts sooner."""
+
     inputs: RepositoryInput
     context: Context
     checkout: Checkout | None
@@ -70,6 +74,9 @@ class Workspace:
 
     @cached_property
     def committer(self) -> Committer:
+        from merge_gate.adapters.git.authoring import Committer
+        from merge_gate.repository.identity import tokens_account
+
         def find_account() -> Person | None:
             return tokens_account(self.github, self.context) if self.has_github else None
 
@@ -78,6 +85,8 @@ class Workspace:
     @cached_property
     def store(self) -> Store:
         """None is kept on a runner, where an earlier job may have run a fork's code in the same checkout."""
+        from merge_gate.repository.store import Store
+
         context = self.context
         is_on_a_runner = context.trusts_any_owner or context.event_name
         if not self.checkout or is_on_a_runner or not context.allows_effects:
@@ -86,7 +95,7 @@ class Workspace:
         return Store(self.checkout.common_dir / "merge-gate" / "cache", is_read=not works_afresh)
 
     @cached_property
-    def github(self) -> "GitHubClient":
+    def github(self) -> GitHubClient:
         return connect(self.context, self.repo)
 
     @cached_property
@@ -102,6 +111,8 @@ class Workspace:
         return set(self.remote.branches().values()) if self.remote else set()
 
     def source(self, worktrees: Sequence[Path] = (), *, may_fetch: bool = True) -> Source:
+        from merge_gate.adapters.git.sources import Source, remote_url
+
         url = remote_url(self.scratch)
         git_dirs = []
         if checkout := self.checkout:
@@ -135,9 +146,9 @@ class Workspace:
 @contextmanager
 def open_workspace(inputs: RepositoryInput, context: Context, *, for_pulls: bool = False) -> Iterator[Workspace]:
     """`for_pulls` says that pull requests will be fetched, which only the repository that has them can serve."""
-    require_supported_git()
     directory = Path(inputs.directory).absolute()
-    checkout = Checkout.find(directory, trusts_any_owner=context.trusts_any_owner)
+    with alongside(require_supported_git):
+        checkout = Checkout.find(directory, trusts_any_owner=context.trusts_any_owner)
     if checkout:
         inputs = _with_a_known_remote(inputs, checkout.remote_names())
     url, own_repo = _own_remote(checkout, inputs.remote) if checkout else (None, None)

@@ -89,6 +89,14 @@ class Checkout:
         found = self.git.run("rev-parse", "-q", "--verify", "--symbolic-full-name", revision, ok=None)
         return found.text if found.text.startswith("refs/") else None
 
+    def head(self) -> tuple[str | None, str | None]:
+        """Its commit, unless it has none yet, and the full name of its branch, unless it is detached."""
+        found = self.git.offline().run("rev-parse", "HEAD^{commit}", "--symbolic-full-name", "HEAD", "--", ok=None)
+        if found.status:
+            return None, None
+        commit, ref = found.lines[:2]
+        return commit, ref if ref.startswith("refs/") else None
+
     def stands_on(self, commit: str) -> bool:
         """False for a commit that is not here."""
         asked = self.git.offline().run("merge-base", "--is-ancestor", "--end-of-options", commit, "HEAD", ok=None)

@@ -110,6 +110,9 @@ class Git:
 
     def _execute(self, command: list[str], stdin: bytes, lock: int | None) -> Finished:
         running = self.start(command, lock)
+        # A git that has closed its pipes is about to end. A wait with a time limit would poll, and sleep first.
+        wait = running.proc.wait
+        running.proc.wait = lambda timeout=None: wait()
         try:
             stdout, stderr = running.proc.communicate(stdin, timeout=TIMEOUT_SECONDS)
         except subprocess.TimeoutExpired:

@@ -5,7 +5,6 @@ import re
 import shlex
 
 from merge_gate.adapters.git.checkout import Checkout
-from merge_gate.adapters.programs import run_program
 from merge_gate.model.urls import Address, parse_address
 
 _SSH_SECONDS = 5
@@ -29,6 +28,8 @@ def remote_address(checkout: Checkout, name: str) -> Address | None:
 
 def _host_behind_alias(checkout: Checkout, alias: str) -> str:
     """`ssh -G` prints what its config says of a host, and does not connect."""
+    from merge_gate.adapters.programs import run_program
+
     ssh = os.environ.get("GIT_SSH_COMMAND") or dict(checkout.config).get("core.sshcommand") or "ssh"
     command = ["sh", "-c", f"{ssh} -G {shlex.quote(alias)}"]
     ran = run_program(command, checkout.git.directory, os.environ, _SSH_SECONDS)

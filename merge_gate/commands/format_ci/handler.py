@@ -1,16 +1,20 @@
+from __future__ import annotations
+
 from collections.abc import Mapping
+from typing import TYPE_CHECKING
 
 from merge_gate.commands.format_ci.spec import FormatCiInput
 from merge_gate.conflicts.judge import Judgement, judge
-from merge_gate.conflicts.stopped import judge_stopped
 from merge_gate.model.context import Context
 from merge_gate.model.errors import Code, GateError
 from merge_gate.model.facts import Stages
-from merge_gate.model.github import Pull
 from merge_gate.model.reports import TaskReport
 from merge_gate.repository.bases import resolve_base
 from merge_gate.repository.target import failing_target, find_pull
 from merge_gate.repository.workspace import Workspace, open_workspace
+
+if TYPE_CHECKING:
+    from merge_gate.model.github import Pull
 
 
 def handle(inputs: FormatCiInput, context: Context) -> TaskReport:
@@ -38,6 +42,8 @@ def _judge(workspace: Workspace, inputs: FormatCiInput, pull: Pull | None, unmer
     if pull and not base_name:
         base_name = pull.base
     if unmerged:
+        from merge_gate.conflicts.stopped import judge_stopped
+
         return judge_stopped(workspace, unmerged, base_name, inputs.pr, pull, inputs.sha)
     if not base_name:
         raise GateError(
