@@ -3,8 +3,9 @@
 import os
 import re
 import threading
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
+from functools import lru_cache
 from io import BytesIO
 from typing import IO, Any, NamedTuple
 
@@ -55,6 +56,7 @@ class ObjectReader:
         self._offline = git.offline().with_environment(GIT_CONFIG_COUNT="0")
         self._lock = threading.RLock()
         self._running: Any = None
+        self._recent_folders = lru_cache(256)(self._read_folder)
 
     def close(self) -> None:
         with self._lock:
@@ -71,8 +73,11 @@ class ObjectReader:
             found = _read_answers(BytesIO(output), "info", names) or {}
         return {name: each.sha for name, each in found.items()}
 
-    def list_folder(self, tree: str) -> dict[str, Entry]:
-        """What is directly in a tree, or at the root of a commit."""
+    def list_folder(self, tree: str) -> Mapping[str, Entry]:
+        """What is directly in a tree, or at the root of a commit. Name it by id, since the answer is kept."""
+        return self._recent_folders(tree)
+
+    def _read_folder(self, tree: str) -> dict[str, Entry]:
         (folder,) = self.read([f"{tree}^{{tree}}"]).values()
         return parse_tree(folder)
 

@@ -6,7 +6,6 @@ import shutil
 import zlib
 from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
 from contextlib import ExitStack
-from functools import lru_cache
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -26,6 +25,7 @@ TRIAL_TIME = 4_000_000_000
 _SIGNATURE = f"merge-gate <merge-gate@invalid> {TRIAL_TIME} +0000"
 _OLDEST_SIGNATURE = "merge-gate <merge-gate@invalid> 0 +0000"
 _MOST_BYTES_KEPT = 16 << 20
+_FILES_IN_A_FOLDER = 64
 _CONFIG = f"""\
 [core]
 \tbare = true
@@ -142,13 +142,13 @@ class Scratch:
 
     def find_entries(self, names: Iterable[str]) -> dict[str, Entry]:
         """Those of `names` that exist, each a `TREE:PATH`. A folder on the way that cannot be read is an error."""
-        list_folder = lru_cache(256)(self.objects.list_folder)
         found = {}
         for name in names:
             tree, _, path = name.partition(":")
             entry: Entry | None = Entry(FOLDER_MODE, tree)
             for part in path.split("/"):
-                entry = list_folder(entry.sha).get(part) if entry and entry.mode == FOLDER_MODE else None
+                folder = self.objects.list_folder(entry.sha) if entry and entry.mode == FOLDER_MODE else {}
+                entry = folder.get(part)
             if entry:
                 found[name] = entry
         return found
@@ -239,7 +239,7 @@ class Scratch:
         trees = ({spread_name(index): pair[side] for index, pair in enumerate(differing.values())} for side in (0, 1))
         # Through a file, so that the changed lines, which can be many, are never all in memory.
         patch = self.new_path("patch")
-        self.git.run("diff-tree", "-r", *options, f"--output={patch}", *self.flat_commits(*trees))
+        self.git.run("diff-tree", "-r", *options, f"--output={patch}", *map(self._write_tree, trees))
         with patch.open("rb") as lines:
             edits = parse_edits(b"".join(line for line in lines if line.startswith((b"index ", b"@@ "))))
         patch.unlink()
@@ -253,4 +253,6 @@ class Scratch:
 
 def spread_name(index: int) -> str:
     """A name for the nth file of a flat commit. Git looks through a folder entry by entry, so folders stay small."""
-    return f"flat/{index // 64}/{index}"
+    if index < _FILES_IN_A_FOLDER:  # the usual case, which needs one tree and not three
+        return f"file-{index}"
+    return f"flat/{index // _FILES_IN_A_FOLDER}/{index}"
