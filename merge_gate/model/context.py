@@ -73,6 +73,7 @@ class Context:
     # Steps that must wait until the report is written. None where returning the report is all that delivers it.
     after_report: list[Callable[[], None]] | None = None
     warnings: list[str] = field(default_factory=list)
+    _withheld: list[str] = field(default_factory=list, repr=False)
 
     @classmethod
     def from_environment(cls, environment: Mapping[str, str]) -> Self:
@@ -121,13 +122,18 @@ class Context:
             raise invalid_input("The GitHub token holds a space, a line break or a non-ASCII character.")
         return token
 
+    def withhold_token(self) -> None:
+        """The run goes on as if there were none, and still keeps it from programs and from all that is printed."""
+        self._withheld = self._own_secrets
+        self.github_token = None
+
     @property
     def git_credential(self) -> str | None:
         return self.github_token and base64.b64encode(f"x-access-token:{self.github_token}".encode()).decode()
 
     @property
     def _own_secrets(self) -> list[str]:
-        own = (self.git_credential, self.github_token, self.jules_api_key)
+        own = (self.git_credential, self.github_token, self.jules_api_key, *self._withheld)
         return [secret for secret in own if secret and len(secret) >= SHORTEST_SECRET]
 
     @property

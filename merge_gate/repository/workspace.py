@@ -24,7 +24,7 @@ from merge_gate.model.config import CONFIG_PATH, Config, parse_config
 from merge_gate.model.context import Context
 from merge_gate.model.errors import Code, GateError, did_you_mean, invalid_input
 from merge_gate.model.facts import Base
-from merge_gate.model.inputs import ChecksInput, RepositoryInput
+from merge_gate.model.inputs import ChecksInput, DeliveryInput, RepositoryInput, SourceInput
 from merge_gate.model.urls import GITHUB_COM, Address, parse_repo, without_credentials
 
 if TYPE_CHECKING:
@@ -151,7 +151,7 @@ def open_workspace(inputs: RepositoryInput, context: Context, *, for_pulls: bool
         checkout = Checkout.find(directory, trusts_any_owner=context.trusts_any_owner)
     if checkout:
         inputs = _with_a_known_remote(inputs, checkout.remote_names())
-    url, own_repo = _own_remote(checkout, inputs.remote) if checkout else (None, None)
+    own_url, own_repo = _own_remote(checkout, inputs.remote) if checkout else (None, None)
     address = remote_address(checkout, inputs.remote) if checkout and not context.named_server else None
     context.remote_server = address.server if address else None
     _refuse_another_servers_url(inputs, context)
@@ -161,13 +161,17 @@ def open_workspace(inputs: RepositoryInput, context: Context, *, for_pulls: bool
         repo = own_repo
     is_elsewhere = repo and own_repo and repo.lower() != own_repo.lower() and (inputs.repo or for_pulls)
     uses_own_remote = bool(checkout and not is_elsewhere)
+    url = own_url
     if not uses_own_remote:
         if not repo or (inputs.no_fetch and not checkout):
             raise not_a_repository(inputs.directory)
         url = f"{context.server_url}/{repo}"
-    elif address and address.server and not address.cloud_host:
-        # That this host is a GitHub is only a guess, and the token must not displace what the clone was made with.
-        context.git_gets_token = False
+    if address and address.server and not address.cloud_host:
+        delivers = isinstance(inputs, DeliveryInput) and inputs.delivers
+        only_judges_local_work = isinstance(inputs, SourceInput) and not (for_pulls or delivers)
+        _keep_token_from_unknown_host(context, own_url or "", warns=not only_judges_local_work)
+        # The token must not displace what the clone was made with.
+        context.git_gets_token = not uses_own_remote
     user_config = checkout.config if checkout else read_config(user_git(directory))
     settings = access_settings(url, inputs.remote if uses_own_remote else None, user_config, context) if url else []
     if checkout and url and uses_own_remote:
@@ -187,6 +191,20 @@ def open_workspace(inputs: RepositoryInput, context: Context, *, for_pulls: bool
         workspace = Workspace(inputs, context, checkout, scratch, reachable, repo, user_config, uses_own_remote)
         with closing(scratch), workspace.at_the_end:
             yield workspace
+
+
+def _keep_token_from_unknown_host(context: Context, remote_url: str, *, warns: bool) -> None:
+    """Anyone can serve a repository, so a remote's URL alone must not decide who gets a token."""
+    token = context.github_token
+    host_has_it_already = token and f":{token}@" in remote_url
+    if not token or context.named_api or host_has_it_already:
+        return
+    context.withhold_token()
+    if warns:
+        context.warn(
+            "The GitHub token was not used, since only the remote names this host. "
+            f"If it is your GitHub Enterprise Server, set GITHUB_SERVER_URL to {context.server_url}."
+        )
 
 
 def _refuse_another_servers_url(inputs: RepositoryInput, context: Context) -> None:

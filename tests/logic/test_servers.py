@@ -112,3 +112,18 @@ def test_an_enterprise_clone_talks_to_its_own_server(cli, project, github, monke
     )
     assert cli("scan", "-C", clone, "--comment")["changes"][0]["status"] == "conflict"
     assert len(github.comments(7)) == 1
+
+
+@pytest.mark.parametrize("command", [("scan", "--comment"), ("pre-push", "--siblings", "--pr", "7", "--base", "main")])
+def test_a_host_that_only_the_remote_names_gets_no_token(cli, project, github, monkeypatch, command):
+    """It may be anyone's server, and the token one for github.com."""
+    project.conflict()
+    github.open_pull(7)
+    clone = project.clone("feature")
+    clone.git("remote", "set-url", "origin", f"{github.url}/{SLUG}.git")
+    clone.git("config", f"url.{project.origin.path}.insteadOf", f"{github.url}/{SLUG}.git")
+    for name in ("GITHUB_SERVER_URL", "GITHUB_API_URL", "GITHUB_GRAPHQL_URL", "GITHUB_REPOSITORY"):
+        monkeypatch.delenv(name)
+    outcome = cli(*command, "-C", clone)
+    assert not any(request.headers.get("Authorization") for request in github.requests)
+    assert f"set GITHUB_SERVER_URL to {github.url}" in outcome.stdout
