@@ -1,6 +1,7 @@
-"""The error codes, JSON keys and library names in docs/reference.md are the real ones, and none is missing."""
+"""The error codes, JSON keys and library names in the manual are the real ones, and none is missing."""
 
 import re
+from collections import defaultdict
 
 import pytest
 
@@ -10,7 +11,7 @@ from merge_gate.model.errors import Code
 from tests.support.action import ROOT
 
 REFERENCE = (ROOT / "docs/reference.md").read_text()
-# Objects that several reports hold. Each has a table of its own, under this heading.
+# Objects that several reports hold, each with its name under "Shared objects".
 SHARED = {"Validation": "A validation", "Check": "A check", "Finding": "A finding", "ResolvedFile": "A resolved file"}
 DESCRIBED_ELSEWHERE = {"ClashReport", "Conflict", "TaskReport", "ErrorInfo"}
 COMMON_KEYS = {"message", "warnings", "cut"}
@@ -18,18 +19,38 @@ COMMON_KEYS = {"message", "warnings", "cut"}
 WITHOUT_A_TABLE = {"pre-push", "format-ci", "demo"}
 
 
-def section(heading):
-    return re.search(rf"(?ms)^#+ {re.escape(heading)}\n(.*?)(?=^#|\Z)", REFERENCE)[1]
+def rows_under(heading):
+    """The cells of each row of a section's table, without its head."""
+    section = re.search(rf"(?ms)^#+ {re.escape(heading)}\n(.*?)(?=^#|\Z)", REFERENCE)[1]
+    rows = [line for line in section.splitlines() if line.startswith("|")]
+    return [[cell.strip() for cell in row.split("|")[1:-1]] for row in rows[2:]]
 
 
-def table(heading):
-    """Each name in the first column, with the rest of its row."""
-    rows = re.findall(r"(?m)^\| (`.*?) \| (.*) \|$", section(heading))
-    return {name: meaning for names, meaning in rows for name in re.findall("`(.+?)`", names)}
+def names_in(cell):
+    return re.findall("`(.+?)`", cell)
+
+
+def meanings_under(heading):
+    return {name: meaning for names, meaning in rows_under(heading) for name in names_in(names)}
+
+
+def documented_keys(heading):
+    """For each command or object, each key's path, such as `changes[].status`, with its meaning."""
+    general = meanings_under("JSON keys")
+    documented = defaultdict(dict)
+    for place, keys, meaning in rows_under(heading):
+        if holders := names_in(place):
+            prefixes = [f"{holder}." for holder in holders]
+        elif place:
+            owner, prefixes = documented[place.strip("*")], [""]
+        owner.update({holder.removesuffix("[]"): meaning for holder in holders})
+        for key in names_in(keys):
+            owner.update({prefix + key: general[key] if meaning == "As above" else meaning for prefix in prefixes})
+    return documented
 
 
 def real_keys(model, definitions, prefix=""):
-    """Each key's path, such as `changes[].status`, with the values that it is limited to."""
+    """Each key's path, with the values that it is limited to."""
     keys = {}
     for key, shape in model["properties"].items():
         (shape, *_) = shape.get("anyOf", [shape])
@@ -49,25 +70,25 @@ def assert_describes(rows, keys):
 
 
 def test_the_error_codes():
-    assert set(table("Error codes")) == set(Code)
+    assert set(meanings_under("Error codes")) == set(Code)
 
 
 @pytest.mark.parametrize("name", [name for name in COMMANDS if name not in WITHOUT_A_TABLE])
 def test_the_keys_of_a_report(name):
     report = COMMANDS[name].schema()["report"]
     keys = real_keys(report, report.get("$defs", {}))
-    assert_describes(table(f"The report of `{name}`"), {key: keys[key] for key in keys.keys() - COMMON_KEYS})
+    assert_describes(documented_keys("Reports")[name], {key: keys[key] for key in keys.keys() - COMMON_KEYS})
 
 
 @pytest.mark.parametrize("model", SHARED)
 def test_the_keys_of_a_shared_object(model):
     definitions = COMMANDS["resolve"].schema()["report"]["$defs"]
-    assert_describes(table(SHARED[model]), real_keys(definitions[model], definitions))
+    assert_describes(documented_keys("Shared objects")[SHARED[model]], real_keys(definitions[model], definitions))
 
 
 def test_the_librarys_names():
     expected = {"Code", "Failure", "Result", "Success"}
-    assert all(f"`{name}`" in section("The library") for name in expected)
+    assert all(f"`{name}`" in (ROOT / "docs/agents.md").read_text() for name in expected)
     for command in COMMANDS.values():
         if command.name != "hook":
             report_type = getattr(merge_gate, command.python_name).__orig_class__.__args__[1]

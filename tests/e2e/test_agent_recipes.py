@@ -176,14 +176,11 @@ def test_for_codex_a_runner_that_restricts_user_namespaces_allows_them(project, 
 
 
 def with_a_vendors_action(workflows):
-    """As the manual shows."""
-    example = re.search(r"(?s)```yaml\n(.*?)```", (ROOT / "docs/recipes.md").read_text())[1]
-    steps = workflows["merge-gate-agent.yml"]["jobs"]["resolve"]["steps"]
-    steps[-1:] = YAML(typ="safe").load(example.replace("OWNER", "acme"))
-    return workflows
+    recipe = (ROOT / "docs/recipes/agent-as-action.yml").read_text().replace("OWNER", "acme")
+    return workflows | {"merge-gate-agent.yml": YAML(typ="safe").load(recipe)}
 
 
-def test_the_manuals_steps_around_a_vendors_action(project, github, job, written):
+def test_the_recipe_for_a_vendors_action(project, github, job, written):
     project.conflict()
     passed, log = wake_and_resolve(job, github, with_a_vendors_action(written("claude")))
     assert passed, log
