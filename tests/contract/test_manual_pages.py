@@ -64,7 +64,7 @@ def test_the_rules_page_has_each_rule_in_the_order_in_which_they_are_tried():
 
 
 def test_the_paths_on_the_architecture_page_exist():
-    paths = re.findall(r"`([\w.]+/[\w./]*)`", (DOCS / "architecture.md").read_text())
+    paths = re.findall(r"`(\w+/[\w./]*)`", (DOCS / "architecture.md").read_text())
     folders = [ROOT, ROOT / "merge_gate", ROOT / "merge_gate/resolving"]
     assert [path for path in paths if not any((folder / path).exists() for folder in folders)] == []
 

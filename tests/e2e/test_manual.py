@@ -38,9 +38,10 @@ def without_commit_ids(text):
     return re.sub(r"\b[0-9a-f]{7,40}\b", "ID", text)
 
 
-def rows_of(report):
-    """In any order, since changes go by their commits' dates, and at any width, since paths differ in length."""
-    return sorted(" ".join(row.split()) for row in without_commit_ids(report).replace("─", "").splitlines())
+def paragraphs_of(report):
+    """Each one's lines in any order, since changes go by their commits' dates, and with columns of any width."""
+    paragraphs = without_commit_ids(report).split("\n\n")
+    return [sorted(re.sub("[ ─]+", " ", line) for line in paragraph.splitlines()) for paragraph in paragraphs]
 
 
 def part_of(real, shown):
@@ -57,7 +58,7 @@ def assert_shows(example, printed):
         shown = json.loads(example.output)
         assert part_of(json.loads(printed), shown) == shown
     elif example.output_language == "text" and "─" in printed:
-        assert rows_of(printed) == rows_of(example.output), printed
+        assert paragraphs_of(printed) == paragraphs_of(example.output), printed
     elif example.output_language == "text":
         assert without_commit_ids(printed) == without_commit_ids(example.output), printed
 
