@@ -1,9 +1,10 @@
 """The folder that an agent edits, and the answer that is read back from it."""
 
+import os
 import posixpath
 import re
 from codecs import BOM_UTF8
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 
 from merge_gate.adapters.git.plain_checkout import (
@@ -16,7 +17,9 @@ from merge_gate.adapters.git.plain_checkout import (
     write_plain_checkout,
 )
 from merge_gate.adapters.git.trees import edit_tree, list_files, readable_diff, write_files
+from merge_gate.checks.folders.caches import is_named_as_a_cache
 from merge_gate.checks.folders.copies import put_copies
+from merge_gate.checks.folders.isolation import Isolation, editable_installs, users_worktrees
 from merge_gate.checks.folders.listing import parents_of, with_parents
 from merge_gate.conflicts.generated import is_lock_file
 from merge_gate.directives.agent_task import BASE_DIFF, BRANCH_DIFF, CHOICES_FILE, DROPPED_FILE, OWN_FOLDER
@@ -29,10 +32,10 @@ from merge_gate.resolving.draft import Draft, ToDecide
 from merge_gate.resolving.merge import Merge
 from merge_gate.resolving.reasons import HOW_TO_GIVE_ONE, read_reasons
 
-# What an editor, a patch or a test run leaves, also where the project forgets to ignore it.
+# What an editor, a patch or an install leaves beside the usual caches, also where the project forgets to ignore it.
 _LEFTOVERS = (
-    *("__pycache__/", "*.pyc", ".*_cache/", "node_modules/", ".venv/", "*.egg-info/", ".coverage", ".DS_Store"),
-    *("*.orig", "*.rej", "*.bak", "*.swp", "*~", "*.tmp", "nohup.out", ".pnp.*", "**/.yarn/install-state.gz"),
+    *("*.orig", "*.rej", "*.bak", "*.swp", "*~", "*.tmp", "nohup.out"),
+    *(".*_cache/", ".pnp.*", "**/.yarn/install-state.gz"),
 )
 _GEMINI_IGNORE = ".geminiignore"
 # Whatever its name, a folder with one of these is a venv or a build's cache.
@@ -79,6 +82,23 @@ class AgentFolder:
         write_plain_checkout(self._scratch, self._tree_with(files), root)
         put_copies(root, self._copies)
 
+    def python_path(self, root: Path, test_commands: Sequence[str]) -> str | None:
+        """Where a test would import the user's checkout, a PYTHONPATH with which it imports this folder instead."""
+        workspace = self._merge.workspace
+        inherited = workspace.context.environment(self._merge.recipes.passed_variables)
+        given = inherited.get("PYTHONPATH", "")
+        sources = [target for _, target in editable_installs("\n".join(test_commands), inherited)]
+        sources += map(Path, filter(os.path.isabs, given.split(os.pathsep)))
+        worktrees = users_worktrees(workspace.checkout)
+        if not any(source.resolve().is_relative_to(worktree) for source in sources for worktree in worktrees):
+            return None
+        root = root.resolve()
+        (root / OWN_FOLDER).mkdir(exist_ok=True)
+        # A prepared folder may lie inside a worktree, and its own paths must then stay as they are.
+        isolation = Isolation(workspace.checkout, [root, *worktrees], root, root / OWN_FOLDER)
+        # No other variable is moved, or a branch could choose the agent's program or its settings.
+        return isolation.environment({"PYTHONPATH": given})["PYTHONPATH"]
+
     def _tree_with(self, files: Mapping[str, Entry]) -> str:
         edits: dict[str, Entry | None] = dict.fromkeys(self._in_draft.keys() - self._given.keys())
         edits |= {path: entry for path, entry in self._given.items() if entry != self._in_draft.get(path)}
@@ -122,6 +142,7 @@ class AgentFolder:
         scratch = self._scratch
         tracked = {path for path, entry in self._given.items() if entry.type_name != "submodule"}
         new = list_new_files(scratch, self._tree_with({}), root, [f"/{OWN_FOLDER}/", *_LEFTOVERS])
+        new = [path for path in new if not _is_in_a_cache(path)]
         if repositories := [path for path in new if path.endswith("/")]:
             self._merge.workspace.context.warn(f"A nested repository is not read back: {some_of(repositories)}.")
         new = self._without_what_a_test_run_leaves(root, new)
@@ -180,6 +201,11 @@ class AgentFolder:
 def read_own_file(root: Path, path: str) -> bytes:
     """Empty if it is gone, or has become a link."""
     return b"".join(found.content for found in read_files(root, [path]) if found.mode != LINK)
+
+
+def _is_in_a_cache(path: str) -> bool:
+    """A package may be named `venv`, so a real one is known by its mark."""
+    return any(is_named_as_a_cache(name) for name in path.split("/") if name != "venv")
 
 
 def _saved_like(given: bytes, content: bytes) -> bytes:

@@ -50,11 +50,15 @@ def run_agent(merge: Merge, draft: Draft, command: str, failed: Checked | None) 
         root = parent / "work"
         root.mkdir()
         folder.write(root, {})
+        environment = context.environment(_passed(merge))
+        if python_path := folder.python_path(root, task.test_commands):
+            environment["PYTHONPATH"] = python_path
         before = judged = AgentAnswer(draft.tree)
         for runs in range(1, attempts + 1):
             context.stop_if_cancelled()
             context.announce(f"Agent run {runs} of {attempts}: {merge.target.work.title}")
-            ran = _run(merge, command, root, task.text(checked.findings, checked.validation, checked.to_restore))
+            text = task.text(checked.findings, checked.validation, checked.to_restore)
+            ran = _run(merge, command, root, environment, text)
             answer = folder.read(root)
             is_new = answer != judged
             if is_new:
@@ -94,13 +98,12 @@ def _failed(merge: Merge, checked: Checked, runs: int, said: str) -> AgentWork:
     return AgentWork(checked, runs, [message], GateError(Code.AGENT_FAILED, message, suggestion, recoverable=True))
 
 
-def _run(merge: Merge, command: str, root: Path, task: str) -> Ran:
+def _run(merge: Merge, command: str, root: Path, environment: dict[str, str], task: str) -> Ran:
     task = merge.workspace.context.redact(task)
     task_file = root.parent / "task.md"
     task_file.unlink(missing_ok=True)  # the last run may have left a link here
     task_file.write_text(task, encoding="utf-8")
-    environment = merge.workspace.context.environment(_passed(merge))
-    environment |= {"MERGE_GATE_TASK_FILE": str(task_file), "PWD": str(root)}
+    environment = environment | {"MERGE_GATE_TASK_FILE": str(task_file), "PWD": str(root)}
     try:
         return run_leaving_nothing(["sh", "-c", command], root, environment, merge.recipes.timeout, task.encode())
     finally:

@@ -15,7 +15,7 @@ from merge_gate.model.conflict import ResolvedFile
 from merge_gate.model.errors import Code, GateError, invalid_input
 from merge_gate.model.facts import Base
 from merge_gate.model.json_model import Model
-from merge_gate.model.text import some_of
+from merge_gate.model.text import shell_word, some_of
 from merge_gate.repository.ancestry import find_ancestor
 from merge_gate.resolving.accept.accepting import accept
 from merge_gate.resolving.accept.edits import AgentAnswer
@@ -61,27 +61,34 @@ def require_empty_folder(folder: Path) -> None:
 
 def prepare(merge: Merge, folder: Path | None) -> Prepared | Blocked:
     """With no folder, as in a dry run, it only gives the task."""
+    context = merge.workspace.context
     draft = apply_rules(merge)
     # With nothing left to edit, a failed check is all that an agent could be told.
     checked = check_draft(merge, draft) if draft.is_finished else None
     if refusal := why_no_repair(merge, draft, checked):
         return blocked(merge, draft, checked, [refusal])
+    files = resolved_files(merge, draft)
+    validation = checked.validation if checked else None
     agents_folder = AgentFolder(merge, draft)
-    task = agent_task(merge, draft, agents_folder.other_names).text((), checked.validation if checked else None)
-    task = merge.workspace.context.redact(task)
-    if folder:
-        merge.workspace.context.stop_if_cancelled()
-        state = FolderState(
-            head_sha=merge.target.work.head_sha, base_sha=merge.target.base.sha, method=merge.options.method
-        )
-        try:
-            make_folder(folder)
-            agents_folder.write(folder, {TASK_FILE: task, _STATE_FILE: state.model_dump_json(by_alias=True)})
-            return_to_owner(folder)
-        except OSError as error:
-            message = f"Could not write {folder}: {error.strerror}."
-            raise GateError(Code.FILE_WRITE_FAILED, message, "Check the path and the disk.") from error
-    return Prepared(task, resolved_files(merge, draft))
+    task = agent_task(merge, draft, agents_folder.other_names)
+    if not folder:
+        return Prepared(context.redact(task.text((), validation)), files)
+    context.stop_if_cancelled()
+    state = FolderState(
+        head_sha=merge.target.work.head_sha, base_sha=merge.target.base.sha, method=merge.options.method
+    )
+    try:
+        make_folder(folder)
+        # We do not start this agent, so only its task can set the variable.
+        if task.test_commands and (python_path := agents_folder.python_path(folder, task.test_commands)):
+            task = replace(task, test_commands=[f"export PYTHONPATH={shell_word(python_path)}", *task.test_commands])
+        text = context.redact(task.text((), validation))
+        agents_folder.write(folder, {TASK_FILE: text, _STATE_FILE: state.model_dump_json(by_alias=True)})
+        return_to_owner(folder)
+    except OSError as error:
+        message = f"Could not write {folder}: {error.strerror}."
+        raise GateError(Code.FILE_WRITE_FAILED, message, "Check the path and the disk.") from error
+    return Prepared(text, files)
 
 
 def read_state(folder: Path) -> FolderState:
