@@ -1,14 +1,7 @@
-"""Data files: whether one parses, and which of its keys are doubled."""
+"""Which files hold data, and which of their keys are doubled."""
 
-import ast
-import configparser
-import json
 import posixpath
-import tomllib
-import warnings
-from collections import Counter, defaultdict
-from collections.abc import Callable
-from xml.parsers import expat
+from collections import defaultdict
 
 from merge_gate.syntax import keys
 
@@ -46,7 +39,7 @@ def doubled_keys(path: str, text: str) -> dict[str, list[int]] | None:
     try:
         for key in read(text.removeprefix("\ufeff").replace("\r\n", "\n")):
             lines[key.name, key.holder].append(key.line)
-    except keys.Unreadable:
+    except keys.NotInFormat:
         return None
     doubled: defaultdict[str, list[int]] = defaultdict(list)
     for (name, _), where in lines.items():
@@ -61,86 +54,3 @@ def _key_reader(path: str) -> keys.KeyReader | None:
     if not read and (name.startswith(".env.") or name.endswith(("env.example", "env.sample"))):
         return keys.assigned_keys
     return read
-
-
-def parses(suffix: str, content: bytes) -> bool:
-    return why_unparsable(suffix, content) is None
-
-
-def why_unparsable(suffix: str, content: bytes) -> str | None:
-    """By a strict parser, which also refuses a doubled key. None for a kind of file that we have no parser for."""
-    parse = _PARSERS.get(suffix)
-    if parse is None:
-        return None
-    try:
-        parse(content)
-    except (ValueError, SyntaxError, RecursionError, configparser.Error, expat.ExpatError) as error:
-        return " ".join(f"{error}.".replace("<unknown>, ", "").split())
-    return None
-
-
-def _refuse_doubles(keys: list[str]) -> None:
-    if len(set(keys)) < len(keys):
-        raise ValueError(f"the key {Counter(keys).most_common(1)[0][0]} stands twice")
-
-
-def _python(content: bytes) -> None:
-    """Its tree-sitter grammar also takes what Python refuses, such as a wrong indent."""
-    with warnings.catch_warnings(action="ignore"):
-        ast.parse(content)
-
-
-def _json(content: bytes) -> None:
-    json.loads(content, object_pairs_hook=lambda pairs: _refuse_doubles([key for key, _ in pairs]))
-
-
-def _toml(content: bytes) -> None:
-    tomllib.loads(content.decode("utf-8-sig"))
-
-
-def _ini(content: bytes) -> None:
-    configparser.RawConfigParser(allow_no_value=True).read_string(content.decode("utf-8-sig", errors="replace"))
-
-
-def _xml(content: bytes) -> None:
-    expat.ParserCreate().Parse(content, True)
-
-
-def _yaml(content: bytes) -> None:
-    # Imported here, since it is slow to load and the search for doubled keys does without it.
-    from ruamel.yaml import YAML
-    from ruamel.yaml.error import YAMLError
-    from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
-
-    try:
-        # Nodes, not values, so that a project's own tags need no constructor.
-        waiting: list[Node] = list(YAML(typ="safe", pure=True).compose_all(content))
-    except YAMLError as error:
-        raise ValueError(str(error)) from error
-    seen = set()
-    while waiting:
-        node = waiting.pop()
-        if id(node) in seen:
-            continue
-        seen.add(id(node))
-        if isinstance(node, SequenceNode):
-            waiting += node.value
-        if isinstance(node, MappingNode):
-            _refuse_doubles([key.value for key, _ in node.value if isinstance(key, ScalarNode)])
-            waiting += [value for _, value in node.value]
-
-
-_PARSERS: dict[str, Callable[[bytes], None]] = {
-    ".py": _python,
-    ".pyi": _python,
-    ".json": _json,
-    ".ipynb": _json,
-    ".toml": _toml,
-    ".ini": _ini,
-    ".cfg": _ini,
-    ".xml": _xml,
-    ".svg": _xml,
-    ".csproj": _xml,
-    ".yml": _yaml,
-    ".yaml": _yaml,
-}

@@ -5,7 +5,7 @@ lock. So these read no more than the keys. Each takes a text whose lines end wit
 """
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -18,36 +18,33 @@ class Key(NamedTuple):
     holder: int = 0
 
 
-class Unreadable(Exception):
+class NotInFormat(Exception):
     """The text is a template, or is not in the format."""
 
 
 KeyReader = Callable[[str], Iterator[Key]]
 
+# The patterns are compiled where they are used, since a run needs few of them.
 _STRING = r""""(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'"""
-_JSON_TOKEN = re.compile(rf"//.*|/\*(?s:.*?)\*/|(?P<key>{_STRING}|[\w$]+)(?=\s*:)|{_STRING}|\w+|[\[\]{{}}]")
+_JSON_TOKEN = rf"//.*|/\*(?s:.*?)\*/|(?P<key>{_STRING}|[\w$]+)(?=\s*:)|{_STRING}|\w+|[\[\]{{}}]"
 # JSON has no comments, so people write them under such keys.
-_JSON_COMMENT = re.compile(r"//.*|#|[_$]+comments?_*")
-_TEMPLATE_LINE = re.compile(r"(?m)^[ \t]*(\{%|<%|\{\{-?\s*(if|else|range|with)\b)")
-_YAML_LINE = re.compile(
-    r"""(?P<indent>\ *)(?P<dashes>(?:-(?:\ +|$))*)
+_JSON_COMMENT = r"//.*|#|[_$]+comments?_*"
+_TEMPLATE_LINE = r"(?m)^[ \t]*(\{%|<%|\{\{-?\s*(if|else|range|with)\b)"
+_YAML_LINE = r"""(?x)(?P<indent>\ *)(?P<dashes>(?:-(?:\ +|$))*)
         (?:(?P<key>"[^"]*"|'[^']*'|[^\s"'\#{\[|>?:](?:(?!\ \#).)*?|"[^"]*",\ .*?)\ *:(?:\s+|$))?
-        (?:[&!]\S*\s*)*(?P<value>.*)""",
-    re.VERBOSE,
-)
+        (?:[&!]\S*\s*)*(?P<value>.*)"""
 _TOML_NAME = r"""(?:[\w-]+|"[^"\n]*"|'[^'\n]*')"""
 _TOML_PATH = rf"{_TOML_NAME}(?:[ \t]*\.[ \t]*{_TOML_NAME})*"
-_TOML_START = re.compile(
-    rf"[ \t]*(?:(?P<brackets>\[\[?)[ \t]*(?P<table>{_TOML_PATH})[ \t]*\]\]?|(?P<key>{_TOML_PATH})[ \t]*=)"
+_TOML_START = rf"[ \t]*(?:(?P<brackets>\[\[?)[ \t]*(?P<table>{_TOML_PATH})[ \t]*\]\]?|(?P<key>{_TOML_PATH})[ \t]*=)"
+# All up to the next bracket or line end that is not in a string or a comment.
+_TOML_STRETCH = (
+    r"""(?:[^"'#\[\]{}\n]++|"{3}(?s:\\.|[^\\])*?"{3,5}|'{3}(?s:.*?)'{3,5}|"(?:[^"\\\n]++|\\.)*+"|'[^'\n]*'|#.*|["'])*+"""
+    r"([\[\]{}\n]|\Z)"
 )
-_TOML_TOKEN = re.compile(
-    r'''"""(?s:\\.|[^\\])*?"{3,5}|'{3}(?s:.*?)'{3,5}|"(?:[^"\\\n]|\\.)*"|'[^'\n]*'|#.*|[\[\]{}\n]'''
+_XML_TAG = (
+    r"""(?s)<!--.*?-->|<!\[CDATA\[.*?\]\]>|<(?P<end>/?)(?P<tag>[\w:.-]+)(?P<inside>(?:"[^"]*"|'[^']*'|[^<>"'])*+)>"""
 )
-_XML_TAG = re.compile(
-    r"""<!--.*?-->|<!\[CDATA\[.*?\]\]>|<(?P<end>/?)(?P<tag>[\w:.-]+)(?P<inside>(?:"[^"]*"|'[^']*'|[^<>"'])*+)>""",
-    re.DOTALL,
-)
-_XML_ATTRIBUTE = re.compile(r"""(?<![\w:.-])([\w:.-]+)\s*=\s*("[^"]*"|'[^']*')""")
+_XML_ATTRIBUTE = r"""(?<![\w:.-])([\w:.-]+)\s*=\s*("[^"]*"|'[^']*')"""
 # Android's resources and .NET's: each child of this root is a value, whose key is its `name`.
 _XML_RESOURCES = (["resources"], ["root"])
 
@@ -87,24 +84,24 @@ def _unquoted(name: str) -> str:
 
 def json_keys(text: str) -> Iterator[Key]:
     """Comments and unquoted keys are allowed."""
-    if _TEMPLATE_LINE.search(text):
-        raise Unreadable
+    if re.search(_TEMPLATE_LINE, text):
+        raise NotInFormat
     lines = _LineCounter(text)
     holders = [_Holder("", 0)]
-    for token in _JSON_TOKEN.finditer(text):
+    for token in re.finditer(_JSON_TOKEN, text):
         holder = holders[-1]
         if token["key"]:
             holder.last_key = _unquoted(token["key"])
-            if not _JSON_COMMENT.fullmatch(holder.last_key):
+            if not re.fullmatch(_JSON_COMMENT, holder.last_key):
                 yield Key(holder.scope + holder.last_key, lines.at(token.start()), holder.number)
         elif token[0] in ("{", "["):
             holders.append(_Holder(holder.inner_scope, token.end()))
         elif token[0] in ("}", "]"):
             holders.pop()
         if not holders:
-            raise Unreadable
+            raise NotInFormat
     if len(holders) > 1:
-        raise Unreadable
+        raise NotInFormat
 
 
 def yaml_keys(text: str) -> Iterator[Key]:
@@ -118,12 +115,12 @@ def yaml_keys(text: str) -> Iterator[Key]:
         if not content or content[0] == "#" or (value_indent is not None and indent > value_indent):
             continue
         value_indent = None
-        if _TEMPLATE_LINE.match(line):
-            raise Unreadable
+        if re.match(_TEMPLATE_LINE, line):
+            raise NotInFormat
         if line.startswith(("---", "...")):
             holders = []
             continue
-        found = _YAML_LINE.match(line)
+        found = re.match(_YAML_LINE, line)
         assert found
         while holders and holders[-1].indent > indent:
             holders.pop()
@@ -148,42 +145,43 @@ class _TomlStatement(NamedTuple):
     line: int
 
 
-def _toml_statements(text: str) -> Iterator[_TomlStatement]:
-    lines = _LineCounter(text)
-    position = 0
-    while position < len(text):
-        if _TEMPLATE_LINE.match(text, position):
-            raise Unreadable
-        start = _TOML_START.match(text, position)
-        value_start = start.end() if start else position
-        end = _end_of_toml_value(text, value_start)
-        if start:
-            path = tuple(map(_unquoted, re.findall(_TOML_NAME, start["table"] or start["key"])))
-            yield _TomlStatement(start["brackets"] or "", path, text[value_start:end].strip(), lines.at(position))
-        position = end
-
-
-def _end_of_toml_value(text: str, start: int) -> int:
-    depth = 0
-    for token in _TOML_TOKEN.finditer(text, start):
-        if token[0] == "\n" and not depth:
-            return token.end()
-        if token[0] in ("[", "{"):
+def split_toml(text: str) -> Iterator[str]:
+    """Each header, key with its value, comment or blank line."""
+    start = depth = 0
+    for stretch in re.finditer(_TOML_STRETCH, text):
+        if stretch[1] in ("[", "{"):
             depth += 1
-        elif token[0] in ("]", "}"):
+        elif stretch[1] in ("]", "}"):
             depth -= 1
+        elif not depth and start < stretch.end():
+            yield text[start : stretch.end()]
+            start = stretch.end()
     if depth:
-        raise Unreadable
-    return len(text)
+        raise NotInFormat
+
+
+def _toml_statements(text: str) -> Iterator[_TomlStatement]:
+    line = 1
+    for statement in split_toml(text):
+        if start := re.match(_TOML_START, statement):
+            path = tuple(map(_unquoted, re.findall(_TOML_NAME, start["table"] or start["key"])))
+            yield _TomlStatement(start["brackets"] or "", path, statement[start.end() :].strip(), line)
+        elif re.match(_TEMPLATE_LINE, statement):
+            raise NotInFormat
+        line += statement.count("\n")
 
 
 def toml_keys(text: str) -> Iterator[Key]:
+    return _keys_of(_toml_statements(text))
+
+
+def _keys_of(statements: Iterable[_TomlStatement]) -> Iterator[Key]:
     """A table is a key too, whether a header or a dotted key opens it."""
     table: tuple[str, ...] = ()
     # For each list of tables, the line of its latest item.
     items: dict[tuple[str, ...], int] = {}
     opened_by_dots: set[tuple[str, ...]] = set()
-    for brackets, path, _, line in _toml_statements(text):
+    for brackets, path, _, line in statements:
         if brackets:
             table = path
             opened_by_dots.clear()
@@ -202,10 +200,11 @@ def toml_keys(text: str) -> Iterator[Key]:
 
 def package_keys(text: str) -> Iterator[Key]:
     """Of a lock that lists `[[package]]` tables. Each package is a key, such as `serde 1.0.1`."""
-    yield from toml_keys(text)
+    statements = list(_toml_statements(text))
+    yield from _keys_of(statements)
     packages: dict[int, dict[str, str]] = {}
     fields: dict[str, str] = {}
-    for brackets, path, value, line in _toml_statements(text):
+    for brackets, path, value, line in statements:
         if brackets == "[[" and path == ("package",):
             fields = packages[line] = {}
         elif brackets and path != ("package", "source"):
@@ -261,7 +260,7 @@ def xml_keys(text: str) -> Iterator[Key]:
     """Each element's attributes, and the names in a file of resources."""
     lines = _LineCounter(text)
     open_tags: list[str] = []
-    for tag in _XML_TAG.finditer(text):
+    for tag in re.finditer(_XML_TAG, text):
         if not tag["tag"]:
             continue
         if tag["end"]:
@@ -269,7 +268,7 @@ def xml_keys(text: str) -> Iterator[Key]:
             continue
         line = lines.at(tag.start())
         attributes = {}
-        for attribute in _XML_ATTRIBUTE.finditer(text, *tag.span("inside")):
+        for attribute in re.compile(_XML_ATTRIBUTE).finditer(text, *tag.span("inside")):
             attributes[attribute[1]] = _unquoted(attribute[2])
             yield Key(f"{tag['tag']}.{attribute[1]}", lines.at(attribute.start()), tag.end())
         if open_tags in _XML_RESOURCES and "name" in attributes and not attributes.keys() & {"type", "product"}:

@@ -35,10 +35,14 @@ def indent_of(line: str) -> int:
 
 
 def without_common_ends(old: Sequence[str], new: Sequence[str], before: range, after: range) -> tuple[range, range]:
-    old, new = old[before.start : before.stop], new[after.start : after.stop]
-    head = shared_start(old, new)
-    tail = shared_start(old[head:][::-1], new[head:][::-1])
+    head, tail = shared_ends(old[before.start : before.stop], new[after.start : after.stop])
     return before[head : len(before) - tail], after[head : len(after) - tail]
+
+
+def shared_ends(first: Sequence[object], second: Sequence[object]) -> tuple[int, int]:
+    """How many items both start with, and how many of the rest both end with."""
+    head = shared_start(first, second)
+    return head, shared_start(first[head:][::-1], second[head:][::-1])
 
 
 def shared_start(first: Sequence[object], second: Sequence[object]) -> int:

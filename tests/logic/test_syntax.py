@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -72,3 +73,27 @@ for path in ("a.md", "a.go"):
 """
     printed = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout
     assert printed.splitlines() == ["", "tree_sitter tree_sitter_go"]
+
+
+@pytest.mark.parametrize(
+    ("path", "line", "wanted"),
+    [
+        ("a.go", "var {} = 1", {"rules.code", "tree_sitter"}),
+        ("a.toml", "{} = true", {"rules.data"}),
+        ("a.yml", "{}: true", {"rules.data", "ruamel"}),
+        ("a.rst", "- {}", {"rules.prose", "prose.outline"}),
+        ("a.md", "- {}", {"rules.prose", "prose.outline", "markdown_it"}),
+    ],
+)
+def test_the_rules_load_only_the_readers_that_a_file_needs(path, line, wanted):
+    old, base, branch = (line.format(name) + "\n" for name in ("old", "left", "right"))
+    script = f"""
+import sys
+from tests.support.three_versions import settled_text
+assert settled_text({path!r}, {old!r}, {old + base!r}, {old + branch!r}.replace("1", "2"))
+print(*sys.modules)
+"""
+    root = Path(__file__).parents[2]
+    loaded = subprocess.run([sys.executable, "-c", script], cwd=root, capture_output=True, text=True, check=True).stdout
+    readers = ("rules.code", "rules.data", "rules.prose", "prose.outline", "tree_sitter", "ruamel", "markdown_it")
+    assert {reader for reader in readers if reader in loaded} == wanted

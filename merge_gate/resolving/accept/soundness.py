@@ -13,9 +13,10 @@ from merge_gate.resolving.accept.dropped import MARKER
 from merge_gate.resolving.accept.edits import AgentAnswer, EditedFile, finding_in
 from merge_gate.resolving.draft import Draft
 from merge_gate.resolving.merge import BRANCH, Merge
-from merge_gate.syntax.data import doubled_keys, why_unparsable
+from merge_gate.syntax.data import doubled_keys
 from merge_gate.syntax.languages import family_of, read_code
 from merge_gate.syntax.lines import CODE_FILE, as_text, without_inert_text
+from merge_gate.syntax.parsing import why_unparsable
 
 _UNREADABLE = "\N{REPLACEMENT CHARACTER}".encode()
 _STANDS_FOR_THE_REST = re.compile(

@@ -5,11 +5,11 @@ If each added a command and made "2 commands" say 3, that line merges cleanly, a
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
+from functools import lru_cache
 from typing import NamedTuple
 
 from merge_gate.conflicts.hunks import Versions
-from merge_gate.syntax.lines import indent_of
 
 _UNITS = (
     "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen seventeen "
@@ -30,6 +30,7 @@ _VERSION = re.compile(
 )
 # Its number is that of the last migration.
 _SCHEMA = re.compile(r"(?i)schema|migration|database|(?<![a-z])db(?![a-z])")
+_ENTRY_START = re.compile(r"(?m)^([^\S\n]*)(#+ |def |fn |func |function |class |import |from |[^\w\s\])}]|\w)")
 # What a sentence changes along with its number.
 _GRAMMAR = re.compile(r"\b(?:is|are|all|has|have)\b|(?:ies|es|s|y|e)\b|\s")
 
@@ -72,6 +73,7 @@ def changed_alike(branch: str, ancestor: str, remote: str) -> set[Count]:
     return counts
 
 
+@lru_cache(maxsize=16)
 def _lines(text: str) -> Counter[str]:
     return Counter(line.strip().removesuffix(",") for line in text.split("\n") if line.strip())
 
@@ -110,22 +112,24 @@ def _may_count_own_lines(count: Count, branch: str, ancestor: str, remote: str) 
 
 def _lengthened_lists(branch: str, ancestor: str, remote: str) -> set[int]:
     """The old lengths of the lists that both sides changed. Only that ties a count in another file to this one."""
-    in_branch, in_ancestor, in_remote = (Counter(_list_lengths(text)) for text in (branch, ancestor, remote))
+    in_branch, in_ancestor, in_remote = map(_list_lengths, (branch, ancestor, remote))
     return set((in_ancestor - in_branch) & (in_ancestor - in_remote))
 
 
-def _list_lengths(text: str) -> Iterator[int]:
+@lru_cache(maxsize=16)
+def _list_lengths(text: str) -> Counter[int]:
     """In any language, a list's entries start alike, at one indent, with no shallower line or heading between them."""
+    lengths: Counter[int] = Counter()
     open_lists: Counter[tuple[int, str]] = Counter()
-    for line in [*text.split("\n"), "# end"]:
-        start = re.match(r"\s*(#+ |def |fn |func |function |class |import |from |[^\w\s\])}]|\w)", line)
-        if not start:
-            continue
-        indent = indent_of(line)
-        is_heading = line.startswith("#")
-        for depth, mark in list(open_lists):
-            if depth > indent or (is_heading and mark in "-*|"):
-                # A table's first two lines are no rows.
-                yield open_lists.pop((depth, mark)) - 2 * (mark == "|")
-        open_lists[indent, "word" if start[1].isalnum() else start[1]] += 1
-    yield from open_lists.values()
+    last_indent = 0
+    for margin, start in _ENTRY_START.findall(f"{text}\n# end"):
+        indent = len(margin.expandtabs())
+        is_heading = not margin and start.startswith("#")
+        if indent < last_indent or is_heading:
+            for depth, mark in list(open_lists):
+                if depth > indent or (is_heading and mark in "-*|"):
+                    # A table's first two lines are no rows.
+                    lengths[open_lists.pop((depth, mark)) - 2 * (mark == "|")] += 1
+        open_lists[indent, "word" if start.isalnum() else start] += 1
+        last_indent = indent
+    return lengths + Counter(open_lists.values())

@@ -5,17 +5,20 @@ from collections import Counter
 from collections.abc import Callable, Iterable
 
 from merge_gate.conflicts.hunks import Versions, hunks_of
-from merge_gate.resolving.rules.text import Merged, TextConflict, with_side
-from merge_gate.syntax.prose.outline import HEADINGS, Kind
-from merge_gate.syntax.prose.releases import is_open, title_with_date
+from merge_gate.resolving.rules.text import Merged, TextConflict, sides_of
 
 
-def keeps_lines(conflict: TextConflict, merged: Merged, *, joins_lines: bool) -> bool:
+def keeps_lines(
+    conflict: TextConflict,
+    merged: Merged,
+    *,
+    joins_lines: bool,
+    may_repeat: Callable[[TextConflict], set[str]] | None = None,
+) -> bool:
     """Each line stands as often as the sides' changes make it. Blank lines and a comma at a line's end do not count."""
-    too_few, too_many = _miscounted_in(conflict, merged, _count)
-    if too_many and conflict.prose.is_changelog:
-        # Entries that stay unreleased take a copy of their headings along.
-        too_many -= _heading_lines(conflict)
+    too_few, too_many = _miscounted_in(conflict, merged, count_lines)
+    if too_many and may_repeat:
+        too_many -= may_repeat(conflict)
     if not too_few and not too_many:
         return True
     if not joins_lines:
@@ -29,15 +32,18 @@ def _miscounted_in(
     conflict: TextConflict, merged: Merged, count: Callable[[str], Counter[str]]
 ) -> tuple[set[str], set[str]]:
     result = count(_settled_text(merged))
-    left = [count(with_side(hunks_of(merged), side)) for side in Versions._fields]
+    left = [count(text) for text in sides_of(hunks_of(merged))]
 
     def against(texts: Iterable[str]) -> tuple[set[str], set[str]]:
-        return miscounted(result, *(count(text) - in_hunks for text, in_hunks in zip(texts, left, strict=True)))
+        counts = [count(text) for text in texts]
+        if any(left):
+            counts = [whole - in_hunks for whole, in_hunks in zip(counts, left, strict=True)]
+        return miscounted(result, *counts)
 
     too_few, too_many = against(conflict.versions)
     if too_few or too_many:
         # Whole files do not show that both sides removed one copy of a line while one added another. Git's hunks do.
-        fewer, more = against(with_side(conflict.merged, side) for side in Versions._fields)
+        fewer, more = against(sides_of(conflict.merged))
         return too_few & fewer, too_many & more
     return too_few, too_many
 
@@ -51,7 +57,8 @@ def miscounted(
 ) -> tuple[set[str], set[str]]:
     """What stands too seldom in the result, and what too often."""
     too_few, too_many = set(), set()
-    for item in {*result, *branch, *remote}:
+    changed = {item for version in (result, branch, remote) for item, _ in version.items() ^ ancestor.items()}
+    for item in changed:
         by_branch, by_remote = branch[item] - ancestor[item], remote[item] - ancestor[item]
         allowed = [by_branch + by_remote]
         if by_branch * by_remote > 0:  # both may have added, or removed, the same one
@@ -62,13 +69,6 @@ def miscounted(
         if change > max(allowed):
             too_many.add(item)
     return too_few, too_many
-
-
-def _heading_lines(conflict: TextConflict) -> set[str]:
-    blocks = [*conflict.prose.outline(conflict.branch).walk(), *conflict.prose.outline(conflict.remote).walk()]
-    headings = "".join(block.text for block in blocks if block.kind in HEADINGS)
-    dates = "".join(title_with_date(block) for block in blocks if block.kind is Kind.RELEASE and is_open(block))
-    return set(_count(headings + dates))
 
 
 def _count_words(text: str) -> Counter[str]:
@@ -84,15 +84,15 @@ def may_hide_a_move(conflict: TextConflict) -> bool:
     hunks = hunks_of(conflict.merged)
     gone: list[str] = []
     for hunk in filter(_both_remove_a_line, hunks):
-        gone += _count(hunk.ancestor) - (_count(hunk.branch) & _count(hunk.remote))
+        gone += count_lines(hunk.ancestor) - (count_lines(hunk.branch) & count_lines(hunk.remote))
     if not gone:
         return False
     # A diff may take the lines between the old place and the new for the ones that moved, and the merge may not.
-    outside_hunks = _count(_settled_text(conflict.merged))
-    in_hunks = _count("".join(hunk.ancestor for hunk in hunks))
-    words = conflict.words_added() | _words(outside_hunks - (_count(conflict.ancestor) - in_hunks))
+    outside_hunks = count_lines(_settled_text(conflict.merged))
+    in_hunks = count_lines("".join(hunk.ancestor for hunk in hunks))
+    words = conflict.words_added() | _words(outside_hunks - (count_lines(conflict.ancestor) - in_hunks))
     for hunk in hunks:
-        words |= _words((_count(hunk.branch) | _count(hunk.remote)) - _count(hunk.ancestor))
+        words |= _words((count_lines(hunk.branch) | count_lines(hunk.remote)) - count_lines(hunk.ancestor))
     return any(_has_half_of(line, words) for line in gone)
 
 
@@ -103,7 +103,7 @@ def added_words(diff: bytes) -> set[str]:
 
 def _both_remove_a_line(hunk: Versions[str]) -> bool:
     """A line that both sides reworded is not removed."""
-    branch, ancestor, remote = map(_count, hunk)
+    branch, ancestor, remote = map(count_lines, hunk)
     if branch == remote and branch - ancestor:
         return False  # they put the same lines in its place
     written = [_words(side - ancestor) for side in (branch, remote)]
@@ -116,7 +116,7 @@ def _has_half_of(line: str, words: set[str]) -> bool:
     return bool(own) and 2 * len(own & words) >= len(own)
 
 
-def _count(text: str) -> Counter[str]:
+def count_lines(text: str) -> Counter[str]:
     lines = (line.rstrip().removesuffix(",") for line in text.split("\n"))
     return Counter(line for line in lines if line)
 

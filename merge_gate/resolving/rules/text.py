@@ -1,15 +1,13 @@
 """What a rule is given and what it returns."""
 
-import re
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from functools import cached_property
-from pathlib import PurePosixPath
-from typing import TypeVar
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 from merge_gate.conflicts.hunks import Versions
-from merge_gate.syntax.lines import split_lines
-from merge_gate.syntax.prose.reading import Reader, reader_for
+
+if TYPE_CHECKING:
+    from merge_gate.syntax.prose.outline import Block
+    from merge_gate.syntax.prose.reading import Reader
 
 T = TypeVar("T")
 
@@ -26,8 +24,7 @@ class Unreadable(Undecided):
 Merged = Sequence[str | Versions[str]]
 
 
-@dataclass(frozen=True)
-class TextConflict:
+class TextConflict(NamedTuple):
     """A conflicted file with no BOM, and with `\\n` after every line. Only a file of mixed line ends keeps its `\\r`.
 
     Bytes that are not UTF-8 stand as lone surrogates. `ancestor` is empty where both sides added the file.
@@ -48,35 +45,50 @@ class TextConflict:
     def versions(self) -> Versions[str]:
         return Versions(self.branch, self.ancestor, self.remote)
 
-    @cached_property
-    def prose(self) -> Reader:
+    @property
+    def prose(self) -> "Reader":
+        from merge_gate.syntax.prose.reading import reader_for  # code and data do without it
+
         return reader_for(self.path, *self.versions)
 
     @property
-    def name(self) -> str:
-        return PurePosixPath(self.path).name
-
-    @property
-    def suffix(self) -> str:
-        return PurePosixPath(self.path).suffix.lower()
+    def outlines(self) -> list["Block"]:
+        """Of a document's versions."""
+        return list(map(self.prose.outline, self.versions))
 
 
-def has_only(line: re.Pattern[str], hunk: Versions[str]) -> bool:
-    return all(line.fullmatch(each) for side in hunk for each in split_lines(side))
+# It is pure, and returns the whole file with the hunks that it leaves, or None. Earlier rules' work is in `merged`.
+Rule = Callable[[TextConflict], Merged | None]
 
 
-def settle_each_hunk(merged: Merged, settle_hunk: Callable[[Versions[str]], str | None]) -> Merged:
-    """A hunk for which `settle_hunk` gives None stays."""
-    pieces: list[str | Versions[str]] = []
-    for piece in merged:
-        settled = settle_hunk(piece) if isinstance(piece, Versions) else None
-        pieces.append(piece if settled is None else settled)
-    return pieces
+class FileKind(NamedTuple):
+    """What the rules know of code, of data or of prose."""
+
+    # By name.
+    rules: Mapping[str, Rule]
+    # A sentence, if each side's change is sound alone and the two are wrong together. It compares the whole sides, so
+    # it also sees what git merged.
+    why_rivals: Callable[[TextConflict], str | None]
+    # What any rule's result must pass, beside the checks for every file.
+    is_sound: Callable[[TextConflict, Merged], bool] = lambda conflict, merged: True
+    # The lines that a result may have more often than the sides gave them.
+    may_repeat: Callable[[TextConflict], set[str]] | None = None
 
 
 def with_side(merged: Merged, side: str) -> str:
     """The whole file, with `branch`, `ancestor` or `remote` taken in every hunk."""
     return "".join(getattr(piece, side) if isinstance(piece, Versions) else piece for piece in merged)
+
+
+def sides_of(merged: Merged) -> Versions[str]:
+    return Versions(*(with_side(merged, side) for side in Versions._fields))
+
+
+def text_between(above: str, below: str, text: str) -> str:
+    """What a hunk has become in `text`, a merge of it and its surroundings. Those must have stayed as they were."""
+    if not (text.startswith(above) and text[len(above) :].endswith(below)):
+        raise Undecided
+    return text[len(above) : len(text) - len(below)]
 
 
 def changed_value(branch: T, ancestor: T | None, remote: T) -> T:

@@ -3,8 +3,8 @@
 import re
 
 from merge_gate.conflicts.hunks import Versions
-from merge_gate.resolving.rules.text import Merged, TextConflict, settle_each_hunk
-from merge_gate.syntax.lines import indent_of, shared_start, split_lines
+from merge_gate.resolving.rules.text import Merged, TextConflict
+from merge_gate.syntax.lines import indent_of, shared_ends, shared_start, split_lines
 
 Lines = list[str]
 
@@ -14,16 +14,17 @@ _OPENS_SECTION = re.compile(r"#{2,} |\[.*\]\s*$|[-=~]{3,}|\s*```")
 
 def same_change(conflict: TextConflict) -> Merged | None:
     """One side's edit holds all of the other's."""
-    return settle_each_hunk(conflict.merged, _larger_edit)
+    return [_larger_edit(piece) if isinstance(piece, Versions) else piece for piece in conflict.merged]
 
 
-def _larger_edit(hunk: Versions[str]) -> str | None:
+def _larger_edit(hunk: Versions[str]) -> str | Versions[str]:
+    """The hunk itself, if neither edit is that."""
     if hunk.branch == hunk.remote:
         return hunk.branch
     branch, ancestor, remote = map(split_lines, hunk)
     branch_holds = _holds(branch, remote, ancestor)
     if branch_holds == _holds(remote, branch, ancestor):
-        return None
+        return hunk
     return hunk.branch if branch_holds else hunk.remote
 
 
@@ -47,8 +48,7 @@ def _holds_line_for_line(larger: Lines, smaller: Lines, ancestor: Lines) -> bool
 
 def _holds_in_one_piece(larger: Lines, smaller: Lines, ancestor: Lines) -> bool:
     """The smaller edit stands in `larger` unbroken, and the rest of `larger` is all above it or all below it."""
-    start = shared_start(smaller, ancestor)
-    end = shared_start(smaller[start:][::-1], ancestor[start:][::-1])
+    start, end = shared_ends(smaller, ancestor)
     removed = _written(ancestor[start : len(ancestor) - end])
     new = smaller[start : len(smaller) - end]
     if not _written(new):
@@ -86,13 +86,12 @@ def union(conflict: TextConflict) -> Merged | None:
     """The base's attributes say that both sides' lines are to be kept."""
     if not conflict.declares_union:
         return None
-    return settle_each_hunk(conflict.merged, _both_sides)
+    return [_both_sides(piece) if isinstance(piece, Versions) else piece for piece in conflict.merged]
 
 
 def _both_sides(hunk: Versions[str]) -> str:
     """The base's lines first. As in git's own union, lines that both sides start or end with stand once."""
     remote = split_lines(hunk.remote)
     branch = split_lines(hunk.branch)
-    start = shared_start(remote, branch)
-    end = shared_start(remote[start:][::-1], branch[start:][::-1])
+    start, end = shared_ends(remote, branch)
     return "".join(remote[: len(remote) - end] + branch[start:])

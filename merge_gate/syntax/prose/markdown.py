@@ -2,15 +2,14 @@
 
 import re
 from collections.abc import Sequence
-from functools import cache, lru_cache
-from typing import TYPE_CHECKING
+from functools import lru_cache
+
+from markdown_it import MarkdownIt
 
 from merge_gate.syntax.lines import split_lines
 from merge_gate.syntax.prose.outline import BODY, Kind, Start
 
-if TYPE_CHECKING:
-    from markdown_it import MarkdownIt
-
+_PARSER = MarkdownIt("commonmark", {"inline_definitions": True}).enable("table").disable("inline")
 _FRONT_MATTER = re.compile(r"\A(---|\+\+\+) *\n.*?\n\1 *\n", re.DOTALL)
 _COMPONENT = re.compile(r"<(?=/?[A-Z][a-z])")
 
@@ -33,14 +32,6 @@ def block_starts(lines: Sequence[str]) -> list[Start | None]:
     return starts + _section_starts(section)
 
 
-@cache
-def _parser() -> "MarkdownIt":
-    # Imported here, so that only a conflict in Markdown pays for it.
-    from markdown_it import MarkdownIt
-
-    return MarkdownIt("commonmark", {"inline_definitions": True}).enable("table").disable("inline")
-
-
 @lru_cache(maxsize=4096)
 def _section_starts(source: str) -> list[Start | None]:
     lines = split_lines(source)
@@ -51,7 +42,7 @@ def _section_starts(source: str) -> list[Start | None]:
     def mark(span: list[int], kind: Kind, level: int) -> None:
         starts[span[0] : span[1]] = [Start(kind, level)] + [None] * (span[1] - span[0] - 1)
 
-    for token in _parser().parse(source):
+    for token in _PARSER.parse(source):
         if token.type in ("tbody_open", "tbody_close"):
             in_table_body = token.type == "tbody_open"
         if token.type == "list_item_close":

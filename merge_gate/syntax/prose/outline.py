@@ -3,13 +3,13 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from enum import Enum, auto
-from functools import cached_property
+from enum import IntEnum, auto
+from functools import cached_property, lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
 
-class Kind(Enum):
+class Kind(IntEnum):
     RELEASE = auto()  # a changelog's heading for one version, or for what is unreleased
     HEADING = auto()
     BULLET = auto()
@@ -87,6 +87,17 @@ class Block:
         """Its text and its children's, without the blank lines between them."""
         return self.text + "".join(child.content for child in self.children)
 
+    @cached_property
+    def releases(self) -> list["Block"]:
+        """Those in it, at any depth. Only a heading holds one."""
+        own = [self] if self.kind is Kind.RELEASE else []
+        return own + [release for child in self.children if child.level < BODY for release in child.releases]
+
+    @cached_property
+    def texts(self) -> set[str]:
+        """Of it and of each block in it."""
+        return {block.text for block in self.walk()}
+
     def walk(self) -> Iterator["Block"]:
         waiting = [self]
         while waiting:
@@ -104,6 +115,7 @@ def heading_title(heading: str) -> str:
     return next((line.strip("#= \t\r") for line in lines if re.search(r"[^-=~^+*#\s]", line)), "")
 
 
+@lru_cache(maxsize=1 << 10)
 def release_key(heading: str) -> str:
     # The link of "Unreleased" often names the last version.
     title = re.sub(r"\]\([^)]*\)|<a [^>]*>", "", heading).lower()
@@ -142,10 +154,16 @@ def _flat_blocks(lines: Sequence[Line]) -> list[Block]:
             gaps.append("")
     kinds = [start.kind for start in starts] + [Kind.EDGE]
     blocks = [
-        Block(*start, "".join(texts[at]), (), Gap(gaps[at - 1], kinds[at - 1]), Gap(gaps[at], kinds[at + 1]))
+        _block(start, "".join(texts[at]), (gaps[at - 1], kinds[at - 1]), (gaps[at], kinds[at + 1]))
         for at, start in enumerate(starts)
     ]
     return [*blocks, Block(Kind.EDGE, FOOTER, "", above=Gap(gaps[-1], kinds[-2]))]
+
+
+@lru_cache(maxsize=1 << 14)
+def _block(start: Start, text: str, above: tuple[str, Kind], below: tuple[str, Kind]) -> Block:
+    """The versions of a document share most of their blocks, which are then made once, and compared by identity."""
+    return Block(*start, text, (), Gap(*above), Gap(*below))
 
 
 def write_outline(outline: Block) -> str:

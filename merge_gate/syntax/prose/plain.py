@@ -44,10 +44,12 @@ class _Reader:
         if not line.strip():
             return [None]
         depth = len(self.items)
-        self.items = [indent for indent in self.items if indent < indent_of(line)]
+        indent = indent_of(line)
+        while self.items and self.items[-1] >= indent:
+            self.items.pop()
         level = BODY + len(self.items)
         if _BULLET.match(line) or _NUMBERED.match(line):
-            self.items.append(indent_of(line))
+            self.items.append(indent)
             return [Start(Kind.BULLET if _BULLET.match(line) else Kind.TEXT, level)]
         if self.items:
             start = None if len(self.items) == depth else Start(Kind.TEXT, level)

@@ -1,4 +1,4 @@
-"""Which files are prose or changelogs, and what each of their lines starts."""
+"""Which documents are changelogs, and what each line of a document starts."""
 
 import re
 from functools import lru_cache
@@ -6,7 +6,7 @@ from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from merge_gate.syntax.lines import split_lines
-from merge_gate.syntax.prose import markdown, plain
+from merge_gate.syntax.prose.file_names import CHANGELOG, CHANGELOG_NAME, MARKDOWN, is_prose
 from merge_gate.syntax.prose.outline import (
     BODY,
     FOOTER,
@@ -20,18 +20,12 @@ from merge_gate.syntax.prose.outline import (
 )
 from merge_gate.syntax.prose.release_titles import is_bare_title, with_releases
 
-_MARKDOWN = (".md", ".markdown", ".mdx", ".mdown", ".mkd", ".mdc")
-_CHANGELOG = r"change[-_ ]?log|changes|history|news|release[-_ ]?notes|releases|what'?s[-_ ]?new"
-_PLAIN_NAME = re.compile(rf"(?i)({_CHANGELOG}|readme|authors|contributors|credits|thanks|todo)(\.txt|\.text)?")
-_CHANGELOG_NAME = re.compile(rf"(?i)(?<![a-z])({_CHANGELOG})(?![a-z])")
-# We know these only well enough to read a changelog. A number is the end of a name such as `ChangeLog-2.0`.
-_OTHER_MARKUP = re.compile(r"\.(te?xt|adoc|asciidoc|rdoc|org|textile|pod|(media)?wiki|\d+)")
 _MARK = r"(?:[#=*]+ *|<h\d>)"
-_CHANGELOG_TITLE = re.compile(
+_CHANGELOG_TITLE = (
     rf"(?im)^([#=]+ +\[?unreleased|[#=]+ .*\d.*\bunreleased\b|{_MARK}\[?unreleased\W*$"
-    rf"|# +({_CHANGELOG})\s*$|unreleased\s*\n[-=~]{{3}})"
+    rf"|# +({CHANGELOG})\s*$|unreleased\s*\n[-=~]{{3}})"
 )
-_CHANGELOG_SECTION = re.compile(rf"(?im)^{_MARK}?(version |release )?({_CHANGELOG})[^\w\n]*$")
+_CHANGELOG_SECTION = rf"(?im)^{_MARK}?(version |release )?({CHANGELOG})[^\w\n]*$"
 
 
 class Reader(NamedTuple):
@@ -47,26 +41,20 @@ class Reader(NamedTuple):
         return _outline(self, text)
 
 
-def is_prose(path: str) -> bool:
-    file = PurePosixPath(path)
-    if file.suffix.lower() in (*_MARKDOWN, ".rst", ".rest") or _PLAIN_NAME.fullmatch(file.name):
-        return True
-    return bool(_CHANGELOG_NAME.search(file.name) and _OTHER_MARKUP.fullmatch(file.suffix.lower()))
-
-
+@lru_cache(maxsize=8)
 def reader_for(path: str, *versions: str) -> Reader:
     file = PurePosixPath(path)
     # Some projects have a file for each version, as `releases/1.1.0.md`.
     name = f"{file.parent.name}/{file.name}" if VERSION.search(file.stem) else file.name
-    is_changelog = is_prose(path) and (bool(_CHANGELOG_NAME.search(name)) or any(map(_has_releases, versions)))
-    return Reader(file.suffix.lower() in _MARKDOWN, is_changelog)
+    is_changelog = is_prose(path) and (bool(re.search(CHANGELOG_NAME, name)) or any(map(_has_releases, versions)))
+    return Reader(file.suffix.lower() in MARKDOWN, is_changelog)
 
 
 def _has_releases(text: str) -> bool:
-    if _CHANGELOG_TITLE.search(text):
+    if re.search(_CHANGELOG_TITLE, text):
         return True
     # Most sections called "Changelog" only link to it.
-    section = _CHANGELOG_SECTION.search(text)
+    section = re.search(_CHANGELOG_SECTION, text)
     return section is not None and any(map(is_bare_title, split_lines(text[section.end() :])))
 
 
@@ -78,9 +66,12 @@ def _outline(reader: Reader, text: str) -> Block:
 
 @lru_cache(maxsize=32)
 def _lines(reader: Reader, text: str) -> list[Line]:
+    if reader.is_markdown:
+        from merge_gate.syntax.prose.markdown import block_starts
+    else:
+        from merge_gate.syntax.prose.plain import block_starts
     texts = split_lines(text)
-    starts = markdown.block_starts(texts) if reader.is_markdown else plain.block_starts(texts)
-    lines = [Line(*pair) for pair in zip(texts, starts, strict=True)]
+    lines = list(map(Line._make, zip(texts, block_starts(texts), strict=True)))
     if reader.is_changelog:
         return _with_footer(with_releases(lines))
     return _with_footer(_with_opened_headings(lines))

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 
 from merge_gate.syntax.prose.outline import BODY, DATE, LABEL, UNRELEASED, VERSION, YEAR, Kind, Line, Start
 
@@ -21,9 +22,11 @@ _NAMED_TITLE = re.compile(
 # An entry may start with a version too, so a bullet is a title only with no more than a date after it.
 _BULLET_TITLE = re.compile(rf"(?:{_LEAD} +)*{_SUBJECT}(?:\s*\([^)]*\)|[^a-zA-Z]|{_SUBJECT})*")
 _LABEL = re.compile(r"(\*\*[^*]{1,40}\*\*:?|[A-Z][A-Za-z ]{1,30}:)\s*$")
+_WORD = re.compile(r"\w")
 _TEXT = Start(Kind.TEXT, BODY)
 
 
+@lru_cache(maxsize=1 << 14)
 def title_of(line: str) -> str:
     """A heading's words, without its markup."""
     line = line.strip()
@@ -37,14 +40,16 @@ def is_bare_title(line: str) -> bool:
 
 
 def with_releases(lines: Sequence[Line]) -> list[Line]:
-    reader = _Reader()
+    reader = _ReleaseMarker()
     for at, line in enumerate(lines):
-        is_overline = not re.search(r"\w", line.text) and at + 1 < len(lines)
+        is_overline = line.start and at + 1 < len(lines) and not _WORD.search(line.text)
         reader.read(line, lines[at + 1].text if is_overline else line.text)
     return reader.lines
 
 
-class _Reader:
+class _ReleaseMarker:
+    """Goes through a changelog's lines, and marks those that head a release or a group of its entries."""
+
     def __init__(self) -> None:
         self.lines: list[Line] = []
         self.block = _TEXT  # the last start, as the file's own syntax has it

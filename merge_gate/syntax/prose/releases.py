@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from merge_gate.syntax.prose.outline import DATE, HEADINGS, VERSION, YEAR, Block, Kind
 from merge_gate.syntax.prose.reading import Reader, reader_for
@@ -17,7 +17,7 @@ _LONGEST_DATE_LINE = 100
 
 
 def releases_of(outline: Block) -> dict[str, Block]:
-    return {block.key: block for block in outline.walk() if block.kind is Kind.RELEASE}
+    return {release.key: release for release in outline.releases}
 
 
 def is_open(release: Block) -> bool:
@@ -38,7 +38,7 @@ def made_releases(ancestor: Block, side: Block) -> dict[str, Block]:
 
 
 def _was_made(before: Block | None, release: Block) -> bool:
-    if is_open(release):
+    if (before and title_with_date(before) == title_with_date(release)) or is_open(release):
         return False
     if before is None or is_open(before):
         return True
@@ -71,16 +71,13 @@ def has_newest_first(siblings: Sequence[Block]) -> bool:
     return not ranks or ranks[0] >= ranks[-1]
 
 
-Side = Literal["branch", "base"]
-
-
 class LateEntry(NamedTuple):
     """An entry inside a release that was made without it."""
 
     text: str  # its first line, as written
     line: int  # in the merged text, from 1
     release: str  # the heading's words, such as "1.1.0 - 2024-02-02"
-    released_by: Side
+    released_by: str  # "branch" or "base"
 
 
 def late_entries(path: str, branch: str, ancestor: str, base: str, merged: str) -> list[LateEntry]:
@@ -101,12 +98,12 @@ def _without_bom_and_cr(text: str) -> str:
     return text.removeprefix("\ufeff").replace("\r\n", "\n")
 
 
-def _late(reader: Reader, adder: str, ancestor: str, releaser: str, merged: str, side: Side) -> Iterator[LateEntry]:
+def _late(reader: Reader, adder: str, ancestor: str, releaser: str, merged: str, side: str) -> Iterator[LateEntry]:
     before = reader.outline(ancestor)
     made = made_releases(before, reader.outline(releaser))
     # Nearly always, each of those is still as its side made it.
     if not made or all(
-        each.content == made[each.key].content for each in reader.outline(merged).walk() if each.key in made
+        each.content == made[each.key].content for each in reader.outline(merged).releases if each.key in made
     ):
         return
     waiting = _unreleased_work(before, reader.outline(adder), made)

@@ -1,1 +1,1 @@
-"""Reads files as entries with keys, and merges them key by key, for `keyed-entries` and `new-definitions`."""
+"""Merges code or data key by key, once it has been read as entries."""

@@ -1,5 +1,6 @@
 """A file as a list of entries, each with its key and its exact text, and the three-way merge of such lists."""
 
+import re
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -261,3 +262,24 @@ def _blank_lines(lead: str) -> str:
 def _shared_lines(*texts: str) -> str:
     first, *others = map(split_lines, texts)
     return "".join(first[: min(shared_start(first, other) for other in others)])
+
+
+def is_filler(line: str, comment: str = "#") -> bool:
+    return line.isspace() or line.lstrip().startswith(comment)
+
+
+def comma_lines(lines: Sequence[str], item: str, comment: str, key_of: Callable[[str], str]) -> KeyedEntry | None:
+    """An entry whose children are these lines. None unless each holds one `item`, which is a pattern."""
+    pattern = re.compile(rf"([ \t]*({item}))(,?)([ \t\r]*(?:{comment}.*)?\n)")
+    pieces: list[KeyedEntry | str] = []
+    comma = ","
+    for line in lines:
+        if is_filler(line, comment):
+            pieces.append(line)
+            continue
+        found = pattern.fullmatch(line)
+        if not found or not comma:
+            return None
+        text, value, comma, end = found.groups()
+        pieces.append(KeyedEntry(key_of(value), text, end=end, order=key_of(value)))
+    return KeyedEntry(None, "", children=with_leads(pieces), commas="after" if comma else "between")

@@ -5,11 +5,21 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
+from typing import NamedTuple
 
 from merge_gate.conflicts.hunks import Versions, hunks_of
 from merge_gate.resolving.rules.kept_lines import miscounted
 from merge_gate.resolving.rules.keyed.entries import Join, KeyedEntry, merge_entries, text_of
-from merge_gate.resolving.rules.text import Merged, TextConflict, Undecided, Unreadable, changed_value, with_side
+from merge_gate.resolving.rules.text import (
+    Merged,
+    TextConflict,
+    Undecided,
+    Unreadable,
+    changed_value,
+    sides_of,
+    text_between,
+    with_side,
+)
 
 # Each hunk that is tried alone costs four readings of the file.
 _BYTES_FOR_SINGLE_HUNKS = 1 << 20
@@ -24,8 +34,7 @@ class Scalar:
     text: str
 
 
-@dataclass(frozen=True)
-class Format:
+class Format(NamedTuple):
     """Its functions raise `Undecided` for a text that they cannot merge, and `Unreadable` if it does not parse."""
 
     entries: Callable[[str], Sequence[KeyedEntry]]
@@ -42,59 +51,50 @@ class Format:
 
 def settle_as(form: Format, conflict: TextConflict) -> Merged | None:
     """All hunks at once, since git may have split one entry over several; failing that, each alone."""
-    data = cache(form.data)
+    form = form._replace(data=cache(form.data))
     merged = list(conflict.merged)
     if all(map(form.may_settle, hunks_of(merged))):
         try:
-            merged = [_merge_texts(form, data, *(with_side(merged, side) for side in Versions._fields))]
+            merged = [_merge_texts(form, sides_of(merged))]
         except Unreadable:
-            _require_readable_sides(data, conflict)
+            # One side's hunks amid git's merge of the rest need not parse. These raise if a side itself does not.
+            form.data(conflict.branch)
+            form.data(conflict.remote)
         except Undecided:
             pass
     if len(hunks_of(merged)) > 1:
-        positions = [
-            index for index, piece in enumerate(merged) if isinstance(piece, Versions) and form.may_settle(piece)
-        ]
-        for position in positions[: _BYTES_FOR_SINGLE_HUNKS // (len(conflict.remote) + 1)]:
+        places = [at for at, piece in enumerate(merged) if isinstance(piece, Versions) and form.may_settle(piece)]
+        for at in places[: _BYTES_FOR_SINGLE_HUNKS // (len(conflict.remote) + 1)]:
             with suppress(Undecided):
-                merged[position] = _merge_hunk(form, data, merged, position)
+                merged[at] = _merge_hunk(form, merged, at)
     if hunks_of(merged):
         return merged
     # Git's own part of the merge can be wrong too, as when the sides added one key in two places.
     try:
-        _prove(data, with_side(merged, "remote"), conflict.branch, conflict.ancestor, conflict.remote)
+        _prove(form, with_side(merged, "remote"), conflict.versions)
     except Undecided:
         return None
     return merged
 
 
-def _require_readable_sides(data: Callable[[str], object], conflict: TextConflict) -> None:
-    """Only these count: one side's hunks amid git's merge of the rest need not parse."""
-    data(conflict.branch)
-    data(conflict.remote)
+def _merge_hunk(form: Format, merged: Merged, at: int) -> str:
+    above = with_side(merged[:at], "remote")
+    below = with_side(merged[at + 1 :], "remote")
+    return text_between(above, below, _merge_texts(form, sides_of([above, merged[at], below])))
 
 
-def _merge_hunk(form: Format, data: Callable[[str], object], merged: Merged, position: int) -> str:
-    above = with_side(merged[:position], "remote")
-    below = with_side(merged[position + 1 :], "remote")
-    text = _merge_texts(form, data, *(above + with_side([merged[position]], side) + below for side in Versions._fields))
-    if not (text.startswith(above) and text[len(above) :].endswith(below)):
-        raise Undecided
-    return text[len(above) : len(text) - len(below)]
-
-
-def _merge_texts(form: Format, data: Callable[[str], object], branch: str, ancestor: str, remote: str) -> str:
-    texts = (branch, ancestor, remote)
-    versions = [form.entries(text) for text in texts]
+def _merge_texts(form: Format, texts: Versions[str]) -> str:
+    branch, ancestor, remote = versions = [form.entries(text) for text in texts]
     if tuple(map(text_of, versions)) != texts or not form.allows(*versions):
         raise Undecided
-    merged = merge_entries(versions[0], versions[1], versions[2], form.join)
-    _require_each_comment(merged, versions)
-    text = text_of(merged)
-    _prove(data, text, *texts)
-    if ancestor.strip() and not form.may_remove and _one_side_removes(*map(data, texts)):
+    merged = merge_entries(branch, ancestor, remote, form.join)
+    if any(miscounted(_comments(merged), *map(_comments, versions))):  # a comment is lost, doubled or brought back
         raise Undecided
-    return text
+    result = text_of(merged)
+    _prove(form, result, texts)
+    if texts.ancestor.strip() and not form.may_remove and _one_side_removes(*map(form.data, texts)):
+        raise Undecided
+    return result
 
 
 def _one_side_removes(branch: object, ancestor: object, remote: object) -> bool:
@@ -116,15 +116,9 @@ def _comments(entries: Sequence[KeyedEntry]) -> Counter[str]:
     return found
 
 
-def _require_each_comment(merged: Sequence[KeyedEntry], versions: Sequence[Sequence[KeyedEntry]]) -> None:
-    """No comment is lost, doubled or brought back. Both sides may have added or removed the same one."""
-    if any(miscounted(_comments(merged), *map(_comments, versions))):
-        raise Undecided
-
-
-def _prove(data: Callable[[str], object], result: str, branch: str, ancestor: str, remote: str) -> None:
-    before = data(ancestor) if ancestor.strip() else _ABSENT
-    if data(result) != _merge_data(data(branch), before, data(remote)):
+def _prove(form: Format, result: str, texts: Versions[str]) -> None:
+    before = form.data(texts.ancestor) if texts.ancestor.strip() else _ABSENT
+    if form.data(result) != _merge_data(form.data(texts.branch), before, form.data(texts.remote)):
         raise Undecided
 
 

@@ -1,1 +1,1 @@
-"""Merges outlines of prose."""
+"""The rule for documents and changelogs, which merges their outlines."""

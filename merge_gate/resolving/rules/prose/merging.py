@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from difflib import SequenceMatcher
 
-from merge_gate.resolving.rules.prose.rivals import have_rivals, rows_have_names
+from merge_gate.resolving.rules.prose.two_versions import are_two_versions, rows_have_names
 from merge_gate.resolving.rules.text import Undecided, changed_value
 from merge_gate.syntax.lines import shared_start
 from merge_gate.syntax.prose.outline import ENTRIES, HEADINGS, VERSION, Block, Kind, entries_of, heading_title
@@ -94,7 +94,7 @@ class OutlineMerge:
 
     def _both_added(self, branch: Blocks, remote: Blocks) -> list[Block]:
         shared = _matches(branch, remote)
-        self._refuse_rivals(
+        self._refuse_two_versions(
             [block for at, block in enumerate(branch) if at not in shared],
             [block for at, block in enumerate(remote) if at not in shared.values()],
         )
@@ -121,17 +121,17 @@ class OutlineMerge:
                 _require_free_order(every)
             elif len(kinds) > 1 or not kinds <= set(ENTRIES):
                 break
-            self._refuse_rivals([*above, *below], editor)
+            self._refuse_two_versions([*above, *below], editor)
             if adder is remote and len(editor) > len(ancestor) and below:
                 # The branch's own new entries, past those that it reworded, come after the base's.
                 return [*above, *editor[: len(ancestor)], *below, *editor[len(ancestor) :]]
             return every
         raise Undecided
 
-    def _refuse_rivals(self, first: Blocks, second: Blocks) -> None:
+    def _refuse_two_versions(self, first: Blocks, second: Blocks) -> None:
         if not self.rows_have_names:
             first = [block for block in first if block.kind is not Kind.ROW]
-        if have_rivals(first, second, in_changelog=self.in_changelog):
+        if are_two_versions(first, second, in_changelog=self.in_changelog):
             raise Undecided
 
     def _side_by_side(self, branch: Blocks, remote: Blocks) -> list[Block]:

@@ -1,139 +1,144 @@
-"""Whether two new entries are two versions of one entry, between which someone must choose."""
+"""Whether new rows, bullets, headings or footnotes of two sides claim one thing."""
 
 import re
 from collections import defaultdict
-from collections.abc import Hashable, Iterator, Sequence
-from difflib import SequenceMatcher
-from itertools import product
+from functools import partial
+from typing import NamedTuple
 
-from merge_gate.syntax.lines import shared_start
-from merge_gate.syntax.prose.outline import Block, Kind, entries_of, heading_title
+from merge_gate.resolving.rules.claims import CLAIM_ONE_THING, Claims, Slot, claim_one_thing
+from merge_gate.resolving.rules.text import TextConflict
+from merge_gate.syntax.prose.outline import Block, Kind, heading_title
 
-# What a list of definitions defines: "- `--force`: ...", or a link's target.
-_TERM = re.compile(r"\s*\S\s+(?:(?:\*\*)?(`[^`]+`)(?:\*\*)?\s*(?::|[-\u2013\u2014] )|\[[^]]+\]\(([^)]+)\))")
-_CHECKBOX = re.compile(r"\[[ xX]\]")
-# A version, or the number that something is set to. Other numbers name things: "example 2", "#41".
-_VALUE = re.compile(r"\d+(?:\.\d+)+|\b(?:is|are|now|to) \d+(?:\.\d+)*")
-_FILLERS = frozenset(("an", "the", "how", "to", "your", "for", "with"))
-_MOST_PAIRS = 10_000
-_SHORTEST_SENTENCE = 4
-_SHORTEST_REWORDED = 12
-_REWORDED = 0.75
+# A footnote, a link's name, a label or a substitution. Each holds for the whole document.
+# A label stands for the title below it.
+_DEFINITION = re.compile(r"(?m)^(\[[^]\n]+\]:|\.\. (?:\[[^]#*\n]+\]|_[^_:\n][^:\n]*:|\|[^|\n]+\|)|\([\w-]+\)=)\s*(.*)")
+_MARKUP = re.compile(r"(?<=\])\([^)]*\)|</?(?:kbd|code|b|a)\b[^>]*>|:\w+:(?=`)|`|\*\*|^\[|\](?=\(|$)")
+_CODE = re.compile(r"\b([A-Z]+)[-_]?(\d{2,})\b(?!\.\d)")
+# "Step 4", "port 8081" or "ADR-007".
+_NUMBERED = re.compile(r"\b([A-Za-z]+)[-_ :#`*]{0,3}(\d+)\b(?!\.\d)")
+_FIRST = re.compile(r"(?:[A-Z]{3,7} +(?=/))?\S+?(?: ?\+ ?\S+?)*(?=[.:,)]?(?:\s|$))")
 
-
-def have_rivals(first: Sequence[Block], second: Sequence[Block], *, in_changelog: bool) -> bool:
-    """Whether one of the first and one of the second are. It takes linear time, as a hunk may hold thousands."""
-    subjects = [
-        {subject for block in blocks for subject in _subjects(block, in_changelog)} for blocks in (first, second)
-    ]
-    if subjects[0] & subjects[1]:
-        return True
-    if not in_changelog and _have_one_topic(first, second):
-        return True
-    one, other = ([_words(block.text) for block in blocks if block.kind is Kind.BULLET] for blocks in (first, second))
-    return _one_is_reworded(one, other) or _one_is_reworded(other, one)
+# The keys of the headings and entries around a block.
+_Path = tuple[str, ...]
 
 
-def _subjects(block: Block, in_changelog: bool) -> Iterator[Hashable]:
-    """Two blocks that share one of these are about one thing."""
+class _Place(NamedTuple):
+    path: _Path
+    kind: Kind
+    header: str = ""  # a table's
+
+
+# Each list's blocks, by their keys.
+_Lists = dict[_Place, dict[str, Block]]
+
+
+def why_entries_are_rivals(conflict: TextConflict) -> str | None:
+    if _define_one_name(*conflict.versions):
+        return CLAIM_ONE_THING
+    branch, ancestor, remote = map(_lists, conflict.outlines)
+    if _head_one_section(_new_headings(branch, ancestor), _new_headings(remote, ancestor)):
+        return CLAIM_ONE_THING
+    for place in branch.keys() & remote.keys():
+        old = ancestor.get(place, {})
+        by_branch = [block for key, block in branch[place].items() if key not in old and key not in remote[place]]
+        by_remote = [block for key, block in remote[place].items() if key not in old and key not in branch[place]]
+        if not by_branch or not by_remote:
+            continue
+        kept = [block for key, block in branch[place].items() if key in remote[place]]
+        claims_of = partial(_claims, place.header, conflict.prose.is_changelog)
+        claims = [list(map(claims_of, blocks)) for blocks in (kept, by_branch, by_remote)]
+        if claim_one_thing(*claims):
+            return CLAIM_ONE_THING
+    return None
+
+
+def _define_one_name(branch: str, ancestor: str, remote: str) -> bool:
+    in_branch, in_ancestor, in_remote = (_names(text.lower()) for text in (branch, ancestor, remote))
+    by_both = in_branch.keys() & in_remote.keys() - in_ancestor.keys()
+    return any(in_branch[name].strip() != in_remote[name].strip() for name in by_both)
+
+
+def _names(text: str) -> dict[str, str]:
+    """What each stands for. A heading may give itself one, as in `## Usage {#usage}`."""
+    of_headings = {name: title for title, name in re.findall(r"(?m)^(#[^{\n]*)(\{#[\w-]+\})", text)}
+    return dict(_DEFINITION.findall(text)) | of_headings
+
+
+def _new_headings(side: _Lists, ancestor: _Lists) -> set[tuple[str, _Path]]:
+    """Each title, with the headings around it."""
+    headings = set()
+    for place, blocks in side.items():
+        for key in blocks.keys() - ancestor.get(place, {}).keys():
+            if place.kind is Kind.HEADING:
+                headings.add((heading_title(blocks[key].text).lower(), place.path))
+    return headings
+
+
+def _head_one_section(branch: set[tuple[str, _Path]], remote: set[tuple[str, _Path]]) -> bool:
+    """One side put it at a deeper level than the other."""
+    for deeper, other in ((branch - remote, remote - branch), (remote - branch, branch - remote)):
+        if any((title, path[:-1]) in other for title, path in deeper if path):
+            return True
+    return False
+
+
+def _lists(outline: Block) -> _Lists:
+    lists: defaultdict[_Place, dict[str, Block]] = defaultdict(dict)
+    waiting: list[tuple[_Path, Block]] = [((), outline)]
+    while waiting:
+        path, parent = waiting.pop()
+        header = ""
+        for block in parent.children:
+            if block.kind is Kind.TEXT and re.search(r"\w", block.text):
+                header = block.text
+            elif block.kind is Kind.ROW:
+                lists[_Place(path, block.kind, header)][block.key] = block
+            elif block.kind in (Kind.BULLET, Kind.HEADING):
+                lists[_Place(path, block.kind)][block.key] = block
+            if block.children:
+                waiting.append(((*path, block.key), block))
+    return lists
+
+
+def _claims(header: str, in_changelog: bool, block: Block) -> Claims:
     if block.kind is Kind.ROW:
-        yield "row", _first_cell(block)
-    if block.kind is Kind.BULLET:
-        yield "sentence", *_words(_VALUE.sub("0", block.text))
-        # A changelog may well have two things to say about one flag.
-        if not in_changelog and (term := _TERM.match(block.text)):
-            yield "term", *term.groups()
+        return _claims_of_row(block.text, header)
+    if block.kind is Kind.HEADING:
+        text = _plain(heading_title(block.text))
+    else:
+        text = _plain(re.sub(r"^[\s>]*[-*+•]\s+(\[[ xX]\] )?", "", block.text))
+    claims: defaultdict[Slot, tuple[str, ...]] = defaultdict(tuple)
+    # A changelog's entries tell of things, and two may well tell of one route or one Python 3.
+    for word, number in (_CODE if in_changelog else _NUMBERED).findall(text):
+        claims[word.lower(),] += (number,)
+    if in_changelog:
+        return claims
+    if first := _FIRST.match(text):
+        claims[()] = (first[0].rstrip("]"),)
+    if block.kind is Kind.HEADING and (label := _NUMBERED.match(text)):
+        claims[label[1].lower(), "number"] = (label[2],)
+    return claims
 
 
-def _have_one_topic(first: Sequence[Block], second: Sequence[Block]) -> bool:
-    """Whether two new sections may be two accounts of one thing."""
-    one, other = ([_topic(block) for block in blocks if block.kind is Kind.HEADING] for blocks in (first, second))
-    if len(one) * len(other) > _MOST_PAIRS:
-        return True
-    for (title, body), (other_title, other_body) in product(one, other):
-        if _name_one_topic(title, other_title) or (body == other_body and len(body) >= _SHORTEST_REWORDED):
-            return True
-    return False
+def _claims_of_row(row: str, header: str) -> Claims:
+    names = _cells(header)
+    cells = _cells(row)
+    claims: dict[Slot, str | tuple[str, ...]] = {}
+    methods = [cell for cell in cells if re.fullmatch("GET|POST|PUT|PATCH|DELETE|HEAD", cell)]
+    for column, cell in enumerate(cells):
+        name = names[column] if column < len(names) else ""
+        if methods and cell.startswith("/"):
+            cell = f"{methods[0]} {cell}"
+        claims[str(column), name] = cell
+        claims[str(column), name, "mentions"] = tuple(found[0] for found in _CODE.finditer(cell))
+    return claims
 
 
-def _topic(section: Block) -> tuple[list[str], list[str]]:
-    """The stems of its title, which are the same for "install" and "installation", and the words below it."""
-    words = [word for word in _words(heading_title(section.text)) if word not in _FILLERS]
-    stems = [re.sub(r"(?<=[a-z]{3})(ations?|ings?|u?ments?|es|e|s)$", "", word) for word in words]
-    return stems, _words(section.content.removeprefix(section.text))
+def _cells(row: str) -> list[str]:
+    line = row.strip().split("\n")[0]
+    separator = r"(?<!\\)\|" if "|" in line else r"\s{2,}"
+    return [_plain(cell) for cell in re.split(separator, line.strip("|"))]
 
 
-def _name_one_topic(title: list[str], other: list[str]) -> bool:
-    if set(title) <= set(other) or set(other) <= set(title):
-        return True
-    # Titles that follow one template, as "Export to CSV" and "Export to PDF" do, keep their words in one order.
-    shared = [word for word in title if word in other]
-    return len(shared) >= 3 and shared != [word for word in other if word in title]
-
-
-def _one_is_reworded(shorter: list[list[str]], longer: list[list[str]]) -> bool:
-    """Compares each sentence only with those that have its rarest word, or its start and a rare word."""
-    with_word = defaultdict(list)
-    with_start_and_word = defaultdict(list)
-    for words in longer:
-        for word in set(words):
-            with_word[word].append(words)
-            with_start_and_word[*words[:_SHORTEST_SENTENCE], word].append(words)
-    for words in shorter:
-        candidates = min((with_word.get(word, []) for word in words), key=len, default=[]).copy()
-        if len(words) >= _SHORTEST_REWORDED:
-            alike = [with_start_and_word.get((*words[:_SHORTEST_SENTENCE], word), []) for word in words]
-            may_be_missing = int(len(words) * (1 - _REWORDED))
-            for sentences in sorted(alike, key=len)[: may_be_missing + 1]:
-                candidates += sentences
-        if any(len(words) <= len(other) and _say_the_same(words, other) for other in candidates):
-            return True
-    return False
-
-
-def tell_one_change_twice(branch: Block, ancestor: Block, remote: Block) -> bool:
-    """Whether the sides of a changelog each describe one change in their own words, in whichever sections."""
-    in_branch, in_ancestor, in_remote = (_bullets(outline) for outline in (branch, ancestor, remote))
-    by_branch = [entry for key, entry in in_branch.items() if key not in in_ancestor and key not in in_remote]
-    by_remote = [entry for key, entry in in_remote.items() if key not in in_ancestor and key not in in_branch]
-    # An old entry that one side reworded keeps its old references.
-    old_references = _references(ancestor.content)
-    references = [_references("".join(entry.text for entry in side)) for side in (by_branch, by_remote)]
-    if references[0] & references[1] - old_references:
-        return True
-    return have_rivals(by_branch, by_remote, in_changelog=True)
-
-
-def _bullets(outline: Block) -> dict[str, Block]:
-    return {entry.key: entry for entry in entries_of(outline) if entry.kind is Kind.BULLET}
-
-
-def _references(text: str) -> set[str]:
-    return set(re.findall(r"(?:#|:pr:`|:issue:`)(\d+)\b", text))
-
-
-def rows_have_names(blocks: Sequence[Block]) -> bool:
-    """Whether the first column names each row, rather than sorting the rows into kinds."""
-    cells = [_first_cell(block) for block in blocks if block.kind is Kind.ROW]
-    return len(set(cells)) == len(cells)
-
-
-def _first_cell(row: Block) -> str:
-    return re.split(r"\||\s{2}", row.text.strip().removeprefix("|").strip())[0].strip()
-
-
-def _words(text: str) -> list[str]:
-    return re.findall(r"\w+[+#]*", _CHECKBOX.sub("", text).lower())
-
-
-def _say_the_same(shorter: list[str], longer: list[str]) -> bool:
-    if shorter == longer:
-        return True
-    rest = iter(longer)
-    if all(word in rest for word in shorter):
-        return len(shorter) >= _SHORTEST_SENTENCE
-    # Entries that follow one template share most words too, but name their subject early.
-    if len(shorter) < _SHORTEST_REWORDED or shared_start(shorter, longer) < _SHORTEST_SENTENCE:
-        return False
-    matcher = SequenceMatcher(None, shorter, longer, autojunk=False)
-    return sum(match.size for match in matcher.get_matching_blocks()) >= _REWORDED * len(shorter)
+def _plain(text: str) -> str:
+    return _MARKUP.sub("", text.strip()).removeprefix("[")

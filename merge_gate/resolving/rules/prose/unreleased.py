@@ -28,7 +28,7 @@ def _carry_over(adder: Block, ancestor: Block, releaser: Block, *, adder_is_bran
             continue
         if not _was_released(before, releases_of(releaser).get(key), made.values()):
             continue
-        if not _texts(before) <= _texts(section):
+        if not before.texts <= section.texts:
             # It reworded or removed something that has shipped since.
             raise Undecided
         shipped = {entry.content for release in (before, *made.values()) for entry in entries_of(release)}
@@ -48,19 +48,15 @@ def _was_released(before: Block, now: Block | None, made: Collection[Block]) -> 
     return is_open(before) and bool(gone)
 
 
-def _texts(section: Block) -> set[str]:
-    return {block.text for block in section.walk()}
-
-
 def _only_new(section: Block, before: Block, shipped: Collection[str]) -> Block:
     children = []
     for child in section.children:
         if child.kind is Kind.HEADING:
             smaller = _only_new(child, before, shipped)
             children += [smaller] if smaller.children else []
-        elif child.content in shipped or (child.kind not in ENTRIES and _texts(child) <= _texts(before)):
+        elif child.content in shipped or (child.kind not in ENTRIES and child.texts <= before.texts):
             continue
-        elif child.kind in ENTRIES and child.text not in _texts(before):
+        elif child.kind in ENTRIES and child.text not in before.texts:
             children.append(child)
         else:
             # A new paragraph, or a new detail of an entry that has shipped.

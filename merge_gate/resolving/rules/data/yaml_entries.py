@@ -1,24 +1,20 @@
 """YAML: the block mappings of one document. A sequence is one value, with all that is in it."""
 
 import re
-import warnings
 from collections.abc import Iterator, Sequence
-from functools import lru_cache
+from typing import Any
 
-from ruamel.yaml import YAML as Parser
-from ruamel.yaml.error import ReusedAnchorWarning, YAMLError
-from ruamel.yaml.nodes import MappingNode, Node, ScalarNode
-
-from merge_gate.resolving.rules.keyed.entries import KeyedEntry, with_leads
-from merge_gate.resolving.rules.keyed.line_entries import is_filler
+from merge_gate.resolving.rules.keyed.entries import KeyedEntry, is_filler, with_leads
 from merge_gate.resolving.rules.keyed.settling import Format, Scalar
 from merge_gate.resolving.rules.text import Undecided, Unreadable
 from merge_gate.syntax.lines import split_lines
+from merge_gate.syntax.parsing import read_yaml
 
 _KEY = re.compile(r""" *("(?:\\.|[^"\\])*"|'[^']*'|(?![-?] )[^\s#"'\[{][^#\n]*?) *:(?=\s)""")
 _NO_VALUE = re.compile(r"\s*(&\S+\s*)?(#.*)?\s*")
 # Aliases let a short file stand for a huge one.
 _MOST_NODES = 200_000
+_UNREADABLE = "It cannot be read as one YAML document."
 
 
 def _indent(line: str) -> int:
@@ -54,28 +50,25 @@ def _entry(lines: Sequence[str]) -> KeyedEntry:
     return KeyedEntry(key[1], "".join(lines), order=key[1])
 
 
-# The parser is slow, and the driver's guard reads the same versions.
-@lru_cache(maxsize=8)
 def _data(text: str) -> object:
     try:
-        with warnings.catch_warnings(action="ignore"):
-            warnings.simplefilter("error", ReusedAnchorWarning)
-            # Nodes, not values, so that a project's own tags need no constructor.
-            root = Parser(typ="safe", pure=True).compose(text)
-    except ReusedAnchorWarning:
-        raise Undecided from None
-    except (YAMLError, ValueError):
-        raise Unreadable("It cannot be read as one YAML document.") from None
-    return _comparable(root, iter(range(_MOST_NODES))) if root else {}
+        documents, reuses_an_anchor = read_yaml(text)
+    except ValueError:
+        raise Unreadable(_UNREADABLE) from None
+    if reuses_an_anchor:
+        raise Undecided
+    if len(documents) > 1:
+        raise Unreadable(_UNREADABLE)
+    return _comparable(documents[0], iter(range(_MOST_NODES))) if documents else {}
 
 
-def _comparable(node: Node, budget: Iterator[int]) -> object:
+def _comparable(node: Any, budget: Iterator[int]) -> object:
     if next(budget, None) is None:
         raise Undecided
-    if isinstance(node, ScalarNode):
+    if node.id == "scalar":
         is_empty = not node.value and str(node.tag).endswith(":null")
         return {} if is_empty else Scalar(str(node.tag), node.value)
-    if not isinstance(node, MappingNode):
+    if node.id == "sequence":
         return [_comparable(item, budget) for item in node.value]
     mapping = {str(key.value): _comparable(value, budget) for key, value in node.value}
     if len(mapping) < len(node.value):

@@ -3,6 +3,7 @@
 import json
 import re
 from dataclasses import replace
+from functools import lru_cache
 
 from merge_gate.resolving.rules.keyed.entries import KeyedEntry, closing
 from merge_gate.resolving.rules.keyed.settling import Format, Scalar
@@ -68,6 +69,7 @@ def _end_of_value(text: str, start: int) -> int:
     raise Undecided
 
 
+@lru_cache(maxsize=8)  # the rule and the search for rivals read the same versions
 def _data(text: str) -> object:
     plain = re.sub(rf"({_STRING})|{_COMMENT}", r"\1", text)
     plain = re.sub(rf"({_STRING})|,(?=\s*[]}}])", r"\1", plain)

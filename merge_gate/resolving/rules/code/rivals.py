@@ -4,15 +4,12 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import product
-from typing import TYPE_CHECKING
 
 from merge_gate.resolving.rules.claims import CLAIM_ONE_THING, Claims, Slot, claim_one_thing, words_of
 from merge_gate.resolving.rules.patterns import any_shadows
 from merge_gate.resolving.rules.text import TextConflict
+from merge_gate.syntax.code import Code, Statement
 from merge_gate.syntax.languages import read_code
-
-if TYPE_CHECKING:
-    from merge_gate.syntax.code import Code, Statement
 
 _METHODS = ("get", "post", "put", "patch", "delete", "head", "options")
 _FOR_ANY_METHOD = ("route", "api_route", "all", "websocket")
@@ -27,10 +24,10 @@ _LITERAL = r"""-?\d[\w.]*|"[^"\n]*"|'[^'\n]*'|1 << \d+"""
 _VALUE = re.compile(rf"(?:[\w.:]+\()?({_LITERAL})(?:\)| as \w+)?")
 _NUMBERED_NAME = re.compile(r"(?!_?test)(\D*)(\d+)_?\D.*", re.IGNORECASE)
 
-_ByScope = dict[str, list["Statement"]]
+_ByScope = dict[str, list[Statement]]
 
 
-def has_a_fixed_place(statement: "Statement") -> bool:
+def has_a_fixed_place(statement: Statement) -> bool:
     definition = statement.definition
     if not definition:
         return False
@@ -60,7 +57,7 @@ def why_definitions_are_rivals(conflict: TextConflict) -> str | None:
     return None
 
 
-def _by_scope(code: "Code", *unless_in: "Code") -> _ByScope:
+def _by_scope(code: Code, *unless_in: Code) -> _ByScope:
     found: _ByScope = defaultdict(list)
     for name, statements in code.definitions.items():
         if not any(name in other.definitions for other in unless_in):
@@ -68,12 +65,12 @@ def _by_scope(code: "Code", *unless_in: "Code") -> _ByScope:
     return dict(found)
 
 
-def _short_names(statements: Sequence["Statement"]) -> set[str]:
+def _short_names(statements: Sequence[Statement]) -> set[str]:
     """So that `fmt::Display` and `std::fmt::Display` are one trait."""
     return {re.sub(r"(?<= as )(\w+::)+", "", name) for statement in statements for name in statement.names}
 
 
-def _other_uses(name: str, code: "Code") -> int:
+def _other_uses(name: str, code: Code) -> int:
     """In a file that does not define it: as a built-in, or as a member that a method sets."""
     owner, _, word = name.rpartition(".")
     if owner:
@@ -81,7 +78,7 @@ def _other_uses(name: str, code: "Code") -> int:
     return sum(target == (None, (name,)) for _, target in code.references(name))
 
 
-def _claims(statement: "Statement") -> Claims:
+def _claims(statement: Statement) -> Claims:
     """Its own value, those of its members or of the keys in it, and the numbers in its name and its decorators."""
     claims: dict[Slot, str] = {}
     if numbered := _NUMBERED_NAME.fullmatch(statement.names[0].rpartition(".")[2]):
@@ -91,10 +88,8 @@ def _claims(statement: "Statement") -> Claims:
             claims[(mark.name, key) if key else (mark.name,)] = number
     for each in (statement, *statement.members):
         value = each.value_text
-        if (
-            each is not statement
-            and len(returned := re.findall(r"\breturn (.*?);?\s*}?$", each.text, re.MULTILINE)) == 1
-        ):
+        returned = re.findall(r"(?m)\breturn (.*?);?\s*}?$", each.text) if each is not statement else []
+        if len(returned) == 1:
             value = returned[0]
         name = each.names[0].rpartition(".")[2] if each.names else ""
         if literal := _VALUE.fullmatch(value):
@@ -105,7 +100,7 @@ def _claims(statement: "Statement") -> Claims:
     return claims
 
 
-def _marks(statements: Sequence["Statement"]) -> Iterator[tuple[str, str | None, str]]:
+def _marks(statements: Sequence[Statement]) -> Iterator[tuple[str, str | None, str]]:
     """The name and subject of each decorator that may register something, and the name of what it decorates."""
     for statement in statements:
         name = statement.names[0].rpartition(".")[2]
@@ -119,7 +114,7 @@ def _marks(statements: Sequence["Statement"]) -> Iterator[tuple[str, str | None,
             yield from [each for each in found if each[0].lower().rpartition(".")[2] in _ENTRY_POINTS] or found
 
 
-def _routes(statements: Sequence["Statement"]) -> dict[tuple[str, str], list[str]]:
+def _routes(statements: Sequence[Statement]) -> dict[tuple[str, str], list[str]]:
     """By their router and their method, which is empty for any."""
     found = defaultdict(list)
     for name, subject, _ in _marks(statements):
@@ -129,7 +124,7 @@ def _routes(statements: Sequence["Statement"]) -> dict[tuple[str, str], list[str
     return found
 
 
-def _share_a_route(branch: Sequence["Statement"], remote: Sequence["Statement"]) -> bool:
+def _share_a_route(branch: Sequence[Statement], remote: Sequence[Statement]) -> bool:
     for (ours, our_paths), (theirs, their_paths) in product(_routes(branch).items(), _routes(remote).items()):
         is_one_method = ours[1] == theirs[1] or "" in (ours[1], theirs[1])
         if ours[0] == theirs[0] and is_one_method and any_shadows(our_paths, their_paths):
@@ -137,14 +132,14 @@ def _share_a_route(branch: Sequence["Statement"], remote: Sequence["Statement"])
     return False
 
 
-def _share_a_subject(code: "Code", *sides: Sequence["Statement"]) -> bool:
+def _share_a_subject(code: Code, *sides: Sequence[Statement]) -> bool:
     """As two `@app.errorhandler(404)` do. Where an older definition has the same decorator, it may be shared."""
     modules = {each.name for each in code.imports if len(each.target.parts) < 2}
     old, branch, remote = (set(_subjects(statements, modules)) for statements in sides)
     return bool(branch & remote - old)
 
 
-def _subjects(statements: Sequence["Statement"], modules: set[str]) -> Iterator[tuple[str, str | None]]:
+def _subjects(statements: Sequence[Statement], modules: set[str]) -> Iterator[tuple[str, str | None]]:
     for name, subject, decorated in _marks(statements):
         if subject is not None:  # with no argument, `@cli.command()` takes the function's name
             yield name, (subject or decorated).replace("_", "-")

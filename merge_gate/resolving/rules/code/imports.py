@@ -5,20 +5,18 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from posixpath import basename
-from typing import TYPE_CHECKING
 
-from merge_gate.conflicts.hunks import hunks_of
-from merge_gate.resolving.rules.keyed.code_entries import bound_names, code_entries, code_of, statement_of
+from merge_gate.conflicts.hunks import Versions, hunks_of
+from merge_gate.resolving.rules.code.entries import code_format, code_of, statement_of
+from merge_gate.resolving.rules.code.import_names import join_imports
 from merge_gate.resolving.rules.keyed.entries import KeyedEntry, is_closing
-from merge_gate.resolving.rules.keyed.settling import Format, settle_as
-from merge_gate.resolving.rules.text import Merged, TextConflict, has_only, with_side
+from merge_gate.resolving.rules.keyed.settling import settle_as
+from merge_gate.resolving.rules.text import Merged, TextConflict, with_side
+from merge_gate.syntax.code import Code
+from merge_gate.syntax.language import Import
 from merge_gate.syntax.languages import read_code
 from merge_gate.syntax.lines import split_lines
 from merge_gate.syntax.sources import whole_word
-
-if TYPE_CHECKING:
-    from merge_gate.syntax.code import Code
-    from merge_gate.syntax.language import Import
 
 # It only saves parsing, so it may match too much.
 _IMPORT_LINE = re.compile(
@@ -28,19 +26,17 @@ _IMPORT_LINE = re.compile(
 
 
 def settle_imports(conflict: TextConflict) -> Merged | None:
-    path = conflict.path
-    if not any(has_only(_IMPORT_LINE, hunk) for hunk in hunks_of(conflict.merged)):
+    if not any(map(_may_be_imports, hunks_of(conflict.merged))):
         return None
-    form = Format(
-        partial(code_entries, path),
-        partial(bound_names, path, code_of(path, conflict.ancestor).definitions),
-        join=partial(_join, conflict),
-        may_settle=partial(has_only, _IMPORT_LINE),
-        allows=_differ_only_in_imports,
-        may_remove=True,
+    form = code_format(conflict)._replace(
+        join=partial(_join, conflict), may_settle=_may_be_imports, allows=_differ_only_in_imports, may_remove=True
     )
     merged = settle_as(form, conflict)
     return merged if merged and not _lacks_a_used_import(conflict, merged) else None
+
+
+def _may_be_imports(hunk: Versions[str]) -> bool:
+    return all(_IMPORT_LINE.fullmatch(line) for side in hunk for line in split_lines(side))
 
 
 def _differ_only_in_imports(*versions: Sequence[KeyedEntry]) -> bool:
@@ -59,10 +55,8 @@ def _other_than_imports(entries: Sequence[KeyedEntry]) -> Iterator[str]:
 
 
 def _join(conflict: TextConflict, branch: str, ancestor: str | None, remote: str) -> str:
-    from merge_gate.resolving.rules.keyed.import_names import NameLists  # it loads the parser
-
     language = code_of(conflict.path, conflict.remote).language
-    joined = NameLists(language.name_list, language.comment).join(branch, ancestor, remote)
+    joined = join_imports(language, branch, ancestor, remote)
     if ancestor or "," in branch + remote or not _imports_one_name_a_line(conflict):
         return joined
     return "".join(sorted((remote, branch), key=str.lower))
@@ -80,7 +74,7 @@ def _imports_one_name_a_line(conflict: TextConflict) -> bool:
     return _lead_of_single_names(filter(None, (read_code(*file) for file in nearby.items()))) > 0
 
 
-def _lead_of_single_names(files: Iterable["Code"]) -> int:
+def _lead_of_single_names(files: Iterable[Code]) -> int:
     """How many more imports repeat a module for one more name than list several names."""
     lead = 0
     for code in files:
@@ -110,18 +104,18 @@ def _lacks_a_used_import(conflict: TextConflict, merged: Merged) -> bool:
     return False
 
 
-def _identity(imported: "Import") -> object:
+def _identity(imported: Import) -> object:
     return imported.target if imported.name in ("", "*", "_") else imported.name
 
 
-def _new_code(conflict: TextConflict, side: "Code", text: str) -> str:
+def _new_code(conflict: TextConflict, side: Code, text: str) -> str:
     """The lines that this side added, other than imports."""
     imports = {row for statement in side.walk() if statement.imports for row in statement.rows}
     lines = Counter(line for row, line in enumerate(split_lines(text)) if row not in imports)
     return "".join(lines - Counter(split_lines(conflict.ancestor)))
 
 
-def _may_be_used(imported: "Import", conflict: TextConflict, ancestor: "Code", new_code: str) -> bool:
+def _may_be_used(imported: Import, conflict: TextConflict, ancestor: Code, new_code: str) -> bool:
     word = imported.name or "".join(imported.target.parts[1:][-1:])
     if word in ("", "*", "_") or re.search(whole_word(word), new_code):
         return True

@@ -6,32 +6,32 @@ from contextlib import suppress
 
 from merge_gate.conflicts.hunks import Versions, hunks_of
 from merge_gate.resolving.rules.prose.merging import OutlineMerge, changes_a_level, doubles_something
-from merge_gate.resolving.rules.prose.rivals import tell_one_change_twice
+from merge_gate.resolving.rules.prose.two_versions import tell_one_change_twice
 from merge_gate.resolving.rules.prose.unreleased import merge_changelogs
-from merge_gate.resolving.rules.text import Merged, TextConflict, Undecided, with_side
+from merge_gate.resolving.rules.text import Merged, TextConflict, Undecided, text_between, with_side
 from merge_gate.syntax.lines import split_lines
 from merge_gate.syntax.prose.outline import ENTRIES, HEADINGS, Kind, Line, read_outline, write_outline
-from merge_gate.syntax.prose.reading import is_prose
-from merge_gate.syntax.prose.releases import both_released
+from merge_gate.syntax.prose.releases import both_released, late_entries
 
 # Every entry and heading has a sign or an indent at the start of a line, or columns. It only saves parsing.
 _MAY_BE_LISTED = re.compile(r"(?m)^[^\w\n]|^\d|\||  ")
 
 
 def list_entries(conflict: TextConflict) -> Merged | None:
-    hunks = hunks_of(conflict.merged)
-    if not is_prose(conflict.path) or (hunks and not any(_MAY_BE_LISTED.search("".join(hunk)) for hunk in hunks)):
+    if hunks := hunks_of(conflict.merged):
+        is_wanted = any(_MAY_BE_LISTED.search("".join(hunk)) for hunk in hunks)
+    else:  # git merged the file, but may have put an entry into a release that was made without it
+        is_wanted = bool(late_entries(conflict.path, *conflict.versions, with_side(conflict.merged, "remote")))
+    if not is_wanted:
         return None
-    if conflict.prose.is_changelog:
-        outlines = [conflict.prose.outline(text) for text in (conflict.branch, conflict.ancestor, conflict.remote)]
-        if both_released(*outlines) or tell_one_change_twice(*outlines):
-            return None
+    if conflict.prose.is_changelog and (both_released(*conflict.outlines) or tell_one_change_twice(*conflict.outlines)):
+        return None
     for merged in _attempts(conflict):
         if merged == conflict.merged or _brings_back_an_entry(conflict, merged):
             continue
-        versions = (with_side(merged, "remote"), conflict.branch, conflict.remote)
-        outlines = [conflict.prose.outline(text) for text in versions]
-        if not doubles_something(*outlines) and not changes_a_level(*outlines):
+        result = conflict.prose.outline(with_side(merged, "remote"))
+        branch, remote = map(conflict.prose.outline, (conflict.branch, conflict.remote))
+        if not doubles_something(result, branch, remote) and not changes_a_level(result, branch, remote):
             return merged
     return None
 
@@ -41,7 +41,10 @@ def _brings_back_an_entry(conflict: TextConflict, merged: Merged) -> bool:
     before = set(split_lines(conflict.ancestor))
     for side, text in (("branch", conflict.branch), ("remote", conflict.remote)):
         removed = before - set(split_lines(text))
-        for line in conflict.prose.lines(with_side(merged, side)):
+        result = with_side(merged, side)
+        if removed.isdisjoint(split_lines(result)):  # it only saves parsing
+            continue
+        for line in conflict.prose.lines(result):
             if line.text in removed and line.start and line.start.kind in ENTRIES:
                 return True
     return False
@@ -51,8 +54,7 @@ def _attempts(conflict: TextConflict) -> Iterator[Merged]:
     # Git knows nothing of releases, so even what it merged cleanly may stand in the wrong one.
     if conflict.prose.is_changelog and _every_hunk_has_an_entry_or_heading(conflict):
         with suppress(Undecided):
-            versions = (conflict.branch, conflict.ancestor, conflict.remote)
-            yield [write_outline(merge_changelogs(*(conflict.prose.outline(text) for text in versions)))]
+            yield [write_outline(merge_changelogs(*conflict.outlines))]
     if hunks_of(conflict.merged):
         yield _hunk_by_hunk(conflict)
 
@@ -112,9 +114,7 @@ def _settle_hunk(conflict: TextConflict, sides: list[list[list[Line]]], at: int)
     text = write_outline(OutlineMerge(conflict.prose.is_changelog).block(branch, ancestor, remote))
     above = with_side(conflict.merged[first:at], "remote")
     below = with_side(conflict.merged[at + 1 : last + 1], "remote")
-    if not text.startswith(above) or not text[len(above) :].endswith(below):
-        raise Undecided
-    return text[len(above) : len(text) - len(below)]
+    return text_between(above, below, text)
 
 
 def _goes_on_below(pieces: list[list[Line]], at: int, last: int) -> bool:

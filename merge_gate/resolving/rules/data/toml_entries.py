@@ -2,18 +2,17 @@
 
 import re
 import tomllib
-from collections.abc import Iterator
 from dataclasses import replace
-from functools import partial
+from functools import lru_cache, partial
 
-from merge_gate.resolving.rules.keyed.entries import KeyedEntry, in_sections, with_leads
-from merge_gate.resolving.rules.keyed.line_entries import comma_lines, is_filler, requirement_key
+from merge_gate.resolving.rules.data.line_entries import requirement_key
+from merge_gate.resolving.rules.keyed.entries import KeyedEntry, comma_lines, in_sections, is_filler, with_leads
 from merge_gate.resolving.rules.keyed.settling import Format, Scalar, grouped
-from merge_gate.resolving.rules.text import Unreadable
+from merge_gate.resolving.rules.text import Undecided, Unreadable
+from merge_gate.syntax.keys import NotInFormat, split_toml
 from merge_gate.syntax.lines import split_lines
 
 _STRING = r""""(?:\\.|[^"\\\n])*"|'[^'\n]*'"""
-_TOKEN = re.compile(rf"""\"{{3}}(?s:\\.|.)*?"{{3,5}}|'{{3}}(?s:.)*?'{{3,5}}|{_STRING}|#[^\n]*|[][{{}}\n]""")
 _KEY = re.compile(rf"""(?:{_STRING}|[^=#\n"'])*""")
 _REQUIREMENTS = re.compile(
     r"project\.(dependencies|optional-dependencies\..+)|dependency-groups\..+|build-system\.requires"
@@ -21,17 +20,11 @@ _REQUIREMENTS = re.compile(
 )
 
 
-def _statements(text: str) -> Iterator[str]:
-    start = depth = 0
-    for token in _TOKEN.finditer(text):
-        depth += {"{": 1, "[": 1, "}": -1, "]": -1}.get(token[0], 0)
-        if token[0] == "\n" and not depth:
-            yield text[start : token.end()]
-            start = token.end()
-
-
 def _entries(text: str, *, is_pyproject: bool) -> list[KeyedEntry]:
-    tables = in_sections(with_leads(map(_entry, _statements(text))))
+    try:
+        tables = in_sections(with_leads(map(_entry, split_toml(text))))
+    except NotInFormat:
+        raise Undecided from None
     if not is_pyproject:
         return tables
     for index, table in enumerate(tables[:-1]):
@@ -60,6 +53,7 @@ def _with_requirements(table: str, entry: KeyedEntry) -> KeyedEntry:
     return replace(entry, text=lines[0], children=listed.children, commas=listed.commas, tail=lines[-1])
 
 
+@lru_cache(maxsize=8)  # the rule and the search for rivals read the same versions
 def _data(text: str, *, is_pyproject: bool) -> object:
     try:
         return _comparable(tomllib.loads(text), (), is_pyproject)

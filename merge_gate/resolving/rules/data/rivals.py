@@ -3,18 +3,22 @@
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
-from dataclasses import dataclass
 from itertools import product
+from posixpath import basename
+from typing import NamedTuple
 
 from merge_gate.resolving.rules.claims import CLAIM_ONE_THING, Claims, Slot, claim_one_thing, one_spelling, words_of
-from merge_gate.resolving.rules.keyed.data_formats import data_format_of, holds_translations
-from merge_gate.resolving.rules.keyed.settling import Scalar
+from merge_gate.resolving.rules.keyed.settling import Format, Scalar
 from merge_gate.resolving.rules.patterns import any_shadows
 from merge_gate.resolving.rules.text import TextConflict, Undecided
 
 _ORDER_DECIDES = "The sides added keys to a mapping in which their order decides."
 _EXCLUDE_EACH_OTHER = "The sides set keys that may exclude, or depend on, each other."
 
+_TRANSLATIONS = re.compile(
+    r"(?i)(^|[/_.-])(i18n|l10n|intl|lang(uage)?s?|locales?|translations?)[/_.-]|\.(ftl|strings|arb)$"
+    r"|(^|/)(en|de|fr|es|it|pt|nl|ru|ja|zh|ko)([-_][a-z]+)?(/[^/]+|\.\w+)$|(^|/)(messages|strings)[^/]*$"
+)
 # The keys of these are names that somebody chose, such as those of packages, so their words mean nothing.
 _OF_FREE_NAMES = re.compile(r"(?i).*dependencies|require(-dev)?|(dev-)?packages|overrides|resolutions|catalog|scripts")
 _IN_ORDER = re.compile(
@@ -29,24 +33,15 @@ _VERSION_RANGE = re.compile(r"[<>]=? ?\d")
 _NEGATES = {"ignore", "exclude", "except", "no", "not", "skip", "without", "disable", "disabled", "deny", "block"}
 _AFFIRMS = {"include", "only", "with", "enable", "enabled", "allow", "min", "max", "minimum", "maximum"}
 _FROM_ELSEWHERE = {"file", "from", "ref"}
-# Each is a choice between ways to say one thing, or a pair that must agree.
-_CHOICES = [
-    set(names.split())
-    for names in (
-        *("uses run", "uses steps", "uses runs-on", "rules only except", "script trigger", "command shell"),
-        *("git path registry workspace url", "branch tag rev", "workspace version", "image build"),
-        *("network_mode networks", "network_mode ports", "network_mode links", "container_name scale"),
-        *("oneOf anyOf allOf type", "enum const", "schema content", "example examples", "value externalValue"),
-        *(
-            "httpGet exec tcpSocket grpc",
-            "minAvailable maxUnavailable",
-            "outFile outDir",
-            "main exports",
-            "whitelist blacklist",
-        ),
-        *("allowlist denylist blocklist", "url sha256 checksum integrity", "version sha256 checksum integrity"),
-    )
-]
+# Between the commas: a choice between ways to say one thing, or a pair that must agree.
+_CHOICES = """
+    uses run, uses steps, uses runs-on, rules only except, script trigger, command shell,
+    git path registry workspace url, branch tag rev, workspace version, image build,
+    network_mode networks, network_mode ports, network_mode links, container_name scale,
+    oneOf anyOf allOf type, enum const, schema content, example examples, value externalValue,
+    httpGet exec tcpSocket grpc, minAvailable maxUnavailable, outFile outDir, main exports, whitelist blacklist,
+    allowlist denylist blocklist, url sha256 checksum integrity, version sha256 checksum integrity
+"""
 # They stand for all of their mapping, or bring in keys that the other side's would override.
 _REPLACES_SIBLINGS = {"$ref", "<<"}
 _REFERENCE = re.compile(r"(?:\$\{?|%\(|\{ *)([\w.-]+)")
@@ -55,24 +50,21 @@ _LABEL = re.compile(r"(?i)([a-z]{1,4}[-_]?)?(\d+)(?![^\W_])")
 Data = Mapping[str, object]
 
 
-def why_keys_are_rivals(conflict: TextConflict) -> str | None:
-    """It compares the whole sides, so it also sees keys that git merged, and holds for every rule."""
-    form = data_format_of(conflict.path)
-    if form is None:
-        return None
+def why_keys_are_rivals(form: Format, conflict: TextConflict) -> str | None:
     try:
         branch, remote = form.data(conflict.branch), form.data(conflict.remote)
         ancestor = form.data(conflict.ancestor) if conflict.ancestor.strip() else {}
     except Undecided:
         return None
     for mapping in _changed_by_both((), branch, ancestor, remote):
-        if reason := _why_rivals(mapping, conflict):
+        if reason := _why_rivals(mapping, conflict.path):
             return reason
     return None
 
 
-@dataclass(frozen=True)
-class _Mapping:
+class _Mapping(NamedTuple):
+    """The three versions of one mapping, which stands under the keys of `path`."""
+
     path: Slot
     branch: Data
     ancestor: Data
@@ -90,7 +82,7 @@ class _Mapping:
         return [key for key in side if key not in self.ancestor and key not in other]
 
     def changed(self, side: Data, other: Data) -> list[str]:
-        """Added ones too."""
+        """The keys to which only this side gave their value, new ones too."""
         return [key for key, value in side.items() if value not in (self.ancestor.get(key, ...), other.get(key, ...))]
 
 
@@ -104,14 +96,14 @@ def _changed_by_both(path: Slot, branch: object, ancestor: object, remote: objec
             yield from _changed_by_both((*path, key), value, before.get(key), remote[key])
 
 
-def _why_rivals(mapping: _Mapping, conflict: TextConflict) -> str | None:
+def _why_rivals(mapping: _Mapping, path: str) -> str | None:
     by_branch, by_remote = (mapping.added(*way) for way in mapping.each_way)
     if _OF_FREE_NAMES.fullmatch(mapping.name):
         return CLAIM_ONE_THING if _spell_one_key(by_branch, by_remote) else None
-    if holds_translations(conflict.path):
+    if _TRANSLATIONS.search(path):
         # Two messages may well have one text, and their keys may be any words.
         return CLAIM_ONE_THING if _values_claim_one_thing(mapping, only=r"[A-Z]*-?\d+") else None
-    if by_branch and by_remote and _order_decides(mapping, conflict, by_branch, by_remote):
+    if by_branch and by_remote and _order_decides(mapping, basename(path), by_branch, by_remote):
         return _ORDER_DECIDES
     if _spell_one_key(by_branch, by_remote) or _values_claim_one_thing(mapping):
         return CLAIM_ONE_THING
@@ -135,13 +127,13 @@ def _items(keys: Iterable[str]) -> set[str]:
     return {found[0] for key in keys if (found := re.match(r".+?(\[\d+\]|[._]\d+(?=[._]))", key))}
 
 
-def _order_decides(mapping: _Mapping, conflict: TextConflict, by_branch: list[str], by_remote: list[str]) -> bool:
+def _order_decides(mapping: _Mapping, file_name: str, by_branch: list[str], by_remote: list[str]) -> bool:
     added = by_branch + by_remote
-    if _IN_ORDER.fullmatch(mapping.name) and conflict.suffix != ".toml":  # TOML's tables have no order
+    if _IN_ORDER.fullmatch(mapping.name) and not file_name.lower().endswith(".toml"):  # TOML's tables have no order
         return True
     if _are_conditions(mapping.path, added) or any(map(_VERSION_RANGE.match, added)):
         return True
-    if _BY_PREFIX.fullmatch(mapping.name) or (not mapping.path and "proxy" in conflict.name):
+    if _BY_PREFIX.fullmatch(mapping.name) or (not mapping.path and "proxy" in file_name):
         return any_shadows([key + "*" for key in by_branch], [key + "*" for key in by_remote])
     return any(map(_PATTERN.search, added)) and any_shadows(by_branch, by_remote)
 
@@ -212,7 +204,8 @@ def _exclude_each_other(mapping: _Mapping) -> bool:
         return False
     if (by_branch | by_remote) & _REPLACES_SIBLINGS - mapping.ancestor.keys():
         return True
-    for choice in _CHOICES:
+    for names in _CHOICES.split(","):
+        choice = set(names.split())
         # Two old keys are known to stand together, unless one is the other's checksum.
         pairs = product(by_branch & choice, by_remote & choice)
         if any("checksum" in choice or not mapping.ancestor.keys() >= set(pair) for pair in pairs):

@@ -4,10 +4,10 @@ from collections.abc import Collection, Iterator, Sequence
 from functools import partial
 
 from merge_gate.conflicts.hunks import Versions, hunks_of
-from merge_gate.resolving.rules.keyed.code_entries import bound_names, code_entries, code_of, statement_of
+from merge_gate.resolving.rules.code.entries import code_entries, code_format, statement_of
+from merge_gate.resolving.rules.code.rivals import has_a_fixed_place
 from merge_gate.resolving.rules.keyed.entries import KeyedEntry, is_closing, text_of
-from merge_gate.resolving.rules.keyed.settling import Format, settle_as
-from merge_gate.resolving.rules.rival_definitions import has_a_fixed_place
+from merge_gate.resolving.rules.keyed.settling import settle_as
 from merge_gate.resolving.rules.text import Merged, TextConflict
 from merge_gate.syntax.languages import language_of
 
@@ -20,12 +20,7 @@ def new_definitions(conflict: TextConflict) -> Merged | None:
     if not language or not any(language.may_start_a_definition.search(hunk.branch + hunk.remote) for hunk in hunks):
         return None
     written = {text for side in (conflict.branch, conflict.remote) for text in _texts(code_entries(path, side))}
-    form = Format(
-        partial(code_entries, path),
-        partial(bound_names, path, code_of(path, conflict.ancestor).definitions),
-        may_settle=_one_side_only_adds,
-        allows=partial(_have_one_merge, written),
-    )
+    form = code_format(conflict)._replace(may_settle=_one_side_only_adds, allows=partial(_have_one_merge, written))
     return settle_as(form, conflict)
 
 

@@ -6,34 +6,13 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
 from merge_gate.conflicts.hunks import Versions
-from merge_gate.resolving.rules.keyed.entries import KeyedEntry, is_closing, with_leads
+from merge_gate.resolving.rules.keyed.entries import KeyedEntry, is_closing, is_filler, with_leads
 from merge_gate.resolving.rules.keyed.settling import Format, grouped
 from merge_gate.resolving.rules.text import Undecided
 from merge_gate.syntax.lines import split_lines
 
 _REQUIREMENT = re.compile(r"\s*([A-Za-z0-9][\w.-]*)\s*(?:$|[\[<>=!~;@(#\\,]|--)")
 _GO_DIRECTIVES_WITH_ONE_VALUE = ("module", "go", "toolchain")
-
-
-def is_filler(line: str, comment: str = "#") -> bool:
-    return line.isspace() or line.lstrip().startswith(comment)
-
-
-def comma_lines(lines: Sequence[str], item: str, comment: str, key_of: Callable[[str], str]) -> KeyedEntry | None:
-    """An entry whose children are these lines. None unless each holds one `item`, which is a pattern."""
-    pattern = re.compile(rf"([ \t]*({item}))(,?)([ \t\r]*(?:{comment}.*)?\n)")
-    pieces: list[KeyedEntry | str] = []
-    comma = ","
-    for line in lines:
-        if is_filler(line, comment):
-            pieces.append(line)
-            continue
-        found = pattern.fullmatch(line)
-        if not found or not comma:
-            return None
-        text, value, comma, end = found.groups()
-        pieces.append(KeyedEntry(key_of(value), text, end=end, order=key_of(value)))
-    return KeyedEntry(None, "", children=with_leads(pieces), commas="after" if comma else "between")
 
 
 def requirement_key(requirement: str) -> str:
@@ -115,4 +94,4 @@ def _format(entries: Callable[[str], Sequence[KeyedEntry]]) -> Format:
 
 REQUIREMENTS = _format(_requirements)
 GO_MOD = _format(lambda text: with_leads(_go_mod_pieces(iter(split_lines(text)))))
-IGNORE_FILE = replace(_format(_ignored), may_settle=_has_no_exception)
+IGNORE_FILE = _format(_ignored)._replace(may_settle=_has_no_exception)

@@ -4,42 +4,46 @@ import re
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING
+from functools import lru_cache, partial
 
 from merge_gate.resolving.rules.keyed.entries import KeyedEntry, with_leads
-from merge_gate.resolving.rules.keyed.settling import grouped
-from merge_gate.resolving.rules.text import Unreadable
+from merge_gate.resolving.rules.keyed.settling import Format, grouped
+from merge_gate.resolving.rules.text import TextConflict, Unreadable
+from merge_gate.syntax.code import Code, Statement
 from merge_gate.syntax.languages import read_code
 from merge_gate.syntax.lines import split_lines
-
-if TYPE_CHECKING:
-    from merge_gate.syntax.code import Code, Statement
 
 
 @dataclass(frozen=True)
 class CodeEntry(KeyedEntry):
-    statement: "Statement | None" = field(default=None, compare=False)
+    statement: Statement | None = field(default=None, compare=False)
 
 
-def statement_of(entry: KeyedEntry) -> "Statement | None":
+def statement_of(entry: KeyedEntry) -> Statement | None:
     """None for a fixed one, and for a list's closing."""
     return entry.statement if isinstance(entry, CodeEntry) else None
 
 
-def code_of(path: str, text: str) -> "Code":
+def code_of(path: str, text: str) -> Code:
     code = read_code(path, text)
     if not code:
         raise Unreadable("It has a syntax error, or syntax that our grammar of its language does not know.")
     return code
 
 
+def code_format(conflict: TextConflict) -> Format:
+    old_names = code_of(conflict.path, conflict.ancestor).definitions
+    return Format(partial(code_entries, conflict.path), partial(_bound_names, conflict.path, old_names))
+
+
+@lru_cache(maxsize=16)  # both rules read the same versions
 def code_entries(path: str, text: str) -> tuple[KeyedEntry, ...]:
     code, lines = code_of(path, text), split_lines(text)
     return with_leads(_pieces(code, code.statements, lines, range(len(lines))))
 
 
 def _pieces(
-    code: "Code", statements: Sequence["Statement"], lines: Sequence[str], rows: range
+    code: Code, statements: Sequence[Statement], lines: Sequence[str], rows: range
 ) -> Iterator[KeyedEntry | str]:
     """What stands between the statements can only be comments and blank lines."""
     position = rows.start
@@ -57,7 +61,7 @@ def _pieces(
     yield from lines[position : rows.stop]
 
 
-def _by_rows(statements: Sequence["Statement"]) -> list[tuple[range, list["Statement"]]]:
+def _by_rows(statements: Sequence[Statement]) -> list[tuple[range, list[Statement]]]:
     """Statements that share a line stay together."""
     found: list[tuple[range, list[Statement]]] = []
     for statement in statements:
@@ -71,7 +75,7 @@ def _by_rows(statements: Sequence["Statement"]) -> list[tuple[range, list["State
     return found
 
 
-def _entry(code: "Code", statement: "Statement", text: str, lines: Sequence[str]) -> KeyedEntry | None:
+def _entry(code: Code, statement: Statement, text: str, lines: Sequence[str]) -> KeyedEntry | None:
     if statement.imports:
         return _import_entry(code, statement, text)
     if not statement.definition:
@@ -96,7 +100,7 @@ def _entry(code: "Code", statement: "Statement", text: str, lines: Sequence[str]
     )
 
 
-def _import_entry(code: "Code", statement: "Statement", text: str) -> KeyedEntry | None:
+def _import_entry(code: Code, statement: Statement, text: str) -> KeyedEntry | None:
     """Two versions of one list of names have the same key."""
     order = code.language.import_order(statement.node, statement.marks)
     if order is None:
@@ -106,7 +110,7 @@ def _import_entry(code: "Code", statement: "Statement", text: str) -> KeyedEntry
     return CodeEntry((order, *words), text, order=f"{order} {statement.imports[0].name}", statement=statement)
 
 
-def bound_names(path: str, old_names: Collection[str], text: str) -> object:
+def _bound_names(path: str, old_names: Collection[str], text: str) -> object:
     """Each name with all that binds it. Older definitions' texts are not compared, since git may have merged them."""
     pairs: list[tuple[object, object]] = []
     for statement in code_of(path, text).walk():

@@ -13,9 +13,9 @@ _QUOTED = r'"(?:\\.|[^"\\])*+"'
 _JOINED_LINES = r"(?:\\(?s:.)\n?|[^\\\n])*+"  # a backslash joins the next line
 
 
-def _syntax(comment: str, *statements: str) -> re.Pattern[str]:
-    """Matches one blank line, comment or statement. A statement has a `section`, or a `key` and its `value`."""
-    return re.compile("|".join([rf"(?P<filler>{_BLANK}|[ \t]*(?:{comment}){_BLANK})", *statements]))
+def _syntax(comment: str, *statements: str) -> str:
+    """A pattern for a blank line, a comment or a statement, which has a `section`, or a `key` and its `value`."""
+    return "|".join([rf"(?P<filler>{_BLANK}|[ \t]*(?:{comment}){_BLANK})", *statements])
 
 
 _ENV = _syntax(
@@ -40,10 +40,11 @@ _STRINGS = _syntax(
 _INCLUDES = re.compile(r"(?i)[@.!]?(include|import|source|extends?)(_dir|_if_exists|optional)?")
 
 
-def _statements(syntax: re.Pattern[str], text: str) -> Iterator[re.Match[str]]:
+def _statements(syntax: str, text: str) -> Iterator[re.Match[str]]:
+    pattern = re.compile(syntax)
     position = 0
     while position < len(text):
-        found = syntax.match(text, position)
+        found = pattern.match(text, position)
         if not found:
             # Such a name is often given to a script, or to a program's own language.
             raise Undecided
@@ -55,7 +56,7 @@ def _key_of(statement: re.Match[str]) -> str:
     return statement["key"].strip('"').replace("\\", "")
 
 
-def _entries(syntax: re.Pattern[str], text: str) -> Sequence[KeyedEntry]:
+def _entries(syntax: str, text: str) -> Sequence[KeyedEntry]:
     return in_sections(with_leads(map(_entry, _statements(syntax, text))))
 
 
@@ -70,7 +71,7 @@ def _entry(statement: re.Match[str]) -> KeyedEntry | str:
     return KeyedEntry(key, statement[0], order=key, is_fixed=is_fixed)
 
 
-def _data(syntax: re.Pattern[str], section_key: Callable[[str], str], text: str) -> object:
+def _data(syntax: str, section_key: Callable[[str], str], text: str) -> object:
     """A key that repeats has the list of its values."""
     top: dict[str, object] = {}
     section = top
@@ -89,7 +90,7 @@ def _data(syntax: re.Pattern[str], section_key: Callable[[str], str], text: str)
     return top
 
 
-def _format(syntax: re.Pattern[str], section_key: Callable[[str], str] = str) -> Format:
+def _format(syntax: str, section_key: Callable[[str], str] = str) -> Format:
     return Format(partial(_entries, syntax), partial(_data, syntax, section_key))
 
 

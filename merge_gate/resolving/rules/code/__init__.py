@@ -1,0 +1,1 @@
+"""The rules for source code: imports, and new definitions."""

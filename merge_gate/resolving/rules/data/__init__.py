@@ -1,0 +1,1 @@
+"""The rule for files of keys and values, such as JSON, TOML, YAML and requirements."""
