@@ -38,7 +38,7 @@ jobs:
       - id: agent
         if: steps.task.outputs.status == 'prepared'
         continue-on-error: true
-        uses: VENDOR/agent-action@v1
+        uses: VENDOR/agent-action@v1 # zizmor: ignore[unpinned-uses] a placeholder: pin yours to a commit
         with:
           prompt: Do the task in work/.merge-gate-resolve/task.md. Its paths are relative to the folder work.
       - if: steps.agent.outcome == 'success'

@@ -1,6 +1,5 @@
 """The error codes, JSON keys and library names in the manual are the real ones, and none is missing."""
 
-import re
 from collections import defaultdict
 
 import pytest
@@ -9,8 +8,9 @@ import merge_gate
 from merge_gate.catalog import COMMANDS
 from merge_gate.model.errors import Code
 from tests.support.action import ROOT
+from tests.support.manual import code_in, table_rows
 
-REFERENCE = (ROOT / "docs/reference.md").read_text()
+REFERENCE = ROOT / "docs/reference.md"
 # Objects that several reports hold, each with its name under "Shared objects".
 SHARED = {"Validation": "A validation", "Check": "A check", "Finding": "A finding", "ResolvedFile": "A resolved file"}
 DESCRIBED_ELSEWHERE = {"ClashReport", "Conflict", "TaskReport", "ErrorInfo"}
@@ -19,32 +19,21 @@ COMMON_KEYS = {"message", "warnings", "cut"}
 WITHOUT_A_TABLE = {"pre-push", "format-ci", "demo"}
 
 
-def rows_under(heading):
-    """The cells of each row of a section's table, without its head."""
-    section = re.search(rf"(?ms)^#+ {re.escape(heading)}\n(.*?)(?=^#|\Z)", REFERENCE)[1]
-    rows = [line for line in section.splitlines() if line.startswith("|")]
-    return [[cell.strip() for cell in row.split("|")[1:-1]] for row in rows[2:]]
-
-
-def names_in(cell):
-    return re.findall("`(.+?)`", cell)
-
-
 def meanings_under(heading):
-    return {name: meaning for names, meaning in rows_under(heading) for name in names_in(names)}
+    return {name: meaning for names, meaning in table_rows(REFERENCE, heading) for name in code_in(names)}
 
 
 def documented_keys(heading):
     """For each command or object, each key's path, such as `changes[].status`, with its meaning."""
     general = meanings_under("JSON keys")
     documented = defaultdict(dict)
-    for place, keys, meaning in rows_under(heading):
-        if holders := names_in(place):
+    for place, keys, meaning in table_rows(REFERENCE, heading):
+        if holders := code_in(place):
             prefixes = [f"{holder}." for holder in holders]
         elif place:
             owner, prefixes = documented[place.strip("*")], [""]
         owner.update({holder.removesuffix("[]"): meaning for holder in holders})
-        for key in names_in(keys):
+        for key in code_in(keys):
             owner.update({prefix + key: general[key] if meaning == "As above" else meaning for prefix in prefixes})
     return documented
 

@@ -12,7 +12,7 @@ from merge_gate.commands.demo.shop import write_agent
 from merge_gate.model.conflict import Conflict
 from merge_gate.notify.comment_state import CommentState
 from tests.support.action import ROOT
-from tests.support.manual import PAGES, README, blocks, examples, run_line
+from tests.support.manual import PAGES, README, blocks, code_in, examples, run_line, table_rows
 from tests.support.repos import Repo
 from tests.support.situations import copy_of_the_shop
 
@@ -98,6 +98,29 @@ def test_the_changelog_example(cli, project):
     clone = project.clone()
     assert cli("resolve", "-C", clone, "--head", "feature", "--branch", "result").code == 0
     assert clone.git("show", "result:CHANGELOG.md").split() == result.split()
+
+
+@pytest.mark.parametrize("row", table_rows(ROOT / "docs/rules.md", "keyed-entries"), ids=lambda row: row[-1])
+def test_the_examples_of_keyed_entries(cli, project, row):
+    name, form = ("app.py", "{}\n") if "import" in row[0] else ("app.json", "{{\n{}\n}}\n")
+    ancestor, base, branch, result = (form.format(",\n".join(code_in(cell))) for cell in row)
+    project.diverge({name: ancestor}, {name: branch}, {name: base})
+    clone = project.clone()
+    outcome = cli("resolve", "-C", clone, "--head", "feature", "--branch", "result", "--checks", "markers")
+    if row[-1] == "Left to the agent":
+        assert outcome["status"] == "blocked"
+    else:
+        assert clone.git("show", f"result:{name}") == result.strip()
+
+
+@pytest.mark.parametrize("row", table_rows(ROOT / "docs/resolve.md", "Dropped lines"), ids=lambda row: row[0])
+def test_the_examples_of_an_agents_line(cli, project, row):
+    ancestor, branch, base = ("send(job)", "send(job, retries=3)", "send(job, timeout=9)")
+    project.diverge(*({"app.py": f"{line}\n"} for line in (ancestor, branch, base)))
+    (written,), verdict = code_in(row[0]), row[1]
+    agent = f"echo '{written}' > app.py"
+    outcome = cli("resolve", "-C", project.clone(), "--head", "feature", "--dry-run", "--agent", agent)
+    assert outcome["status"] == ("blocked" if "is dropped" in verdict else "resolved")
 
 
 def test_the_directives_page_names_every_key_of_the_reports_and_of_the_comments_state(cli, shop):

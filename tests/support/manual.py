@@ -36,6 +36,17 @@ def blocks(page, language):
     return [token.content for token in tokens(page) if token.info == language]
 
 
+def table_rows(page, heading):
+    """The cells of each row of the table under a heading, without the table's head."""
+    section = re.search(rf"(?ms)^#+ {re.escape(heading)}\n(.*?)(?=^#|\Z)", page.read_text())[1]
+    rows = [line for line in section.splitlines() if line.startswith("|")]
+    return [[cell.strip() for cell in row.split("|")[1:-1]] for row in rows[2:]]
+
+
+def code_in(cell):
+    return re.findall("`(.+?)`", cell)
+
+
 def examples(page):
     found = []
     for block, following in pairwise([*tokens(page), None]):
