@@ -6,9 +6,10 @@ from dataclasses import dataclass, field, replace
 from merge_gate.adapters.git.plain_checkout import EXECUTABLE, put_file
 from merge_gate.checks.edited_rules import bases_versions
 from merge_gate.checks.folders.copies import fingerprint_of
-from merge_gate.checks.outcomes import CommandResult, Outcome, StepResult, blame, needs_program
+from merge_gate.checks.outcomes import CommandResult, Outcome, StepResult, blame, needs_program, not_run
 from merge_gate.checks.recipes import SCRIPT, STEPS, Recipes, Step, StepCommand
 from merge_gate.checks.running import Runner
+from merge_gate.checks.untested import untested_projects
 from merge_gate.model.errors import Code, GateError
 from merge_gate.model.inputs import ChecksInput, LandingInput
 from merge_gate.model.text import some_of
@@ -169,6 +170,7 @@ class Builder:
             tree,
             self.steps,
             [(step, each.text, each.project, each.setup, self._confirmation(commit, each)) for step, each in commands],
+            [project.name for project in untested_projects(recipes, commit)],
             recipes.script,
             recipes.timeout,
             fingerprint_of(recipes.copies),
@@ -205,6 +207,8 @@ class Builder:
                 self._start(step, label)
             ran = [(command, runner.run(command)) for command in commands[step]]
             confirmed = [self._confirm(runner, commit, command, result) for command, result in ran]
+            if step == "test":
+                confirmed += map(not_run, untested_projects(recipes, commit))
             results.append(_step_result(step, confirmed, commands))
         return results
 

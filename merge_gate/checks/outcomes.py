@@ -6,8 +6,7 @@ from enum import Enum, auto
 from typing import Literal
 
 from merge_gate.adapters.programs import Ran
-from merge_gate.checks.recipes import Step, StepCommand
-from merge_gate.checks.toolchains import PYTEST_FOUND_NO_TESTS
+from merge_gate.checks.recipes import Project, Step, StepCommand
 from merge_gate.model.validation import Check, Finding
 
 LOG_CHARACTERS = 8000
@@ -91,6 +90,11 @@ def needs_program(command: StepCommand) -> CommandResult:
     return CommandResult(command.name, Outcome.COULD_NOT_RUN, message)
 
 
+def not_run(project: Project) -> CommandResult:
+    message = "It is edited, and no detected command runs its tests. Name a `test` command that does."
+    return CommandResult(project.name, Outcome.COULD_NOT_RUN, message)
+
+
 def result_of(command: StepCommand, shell_line: str, ran: Ran, timeout: float, kept_back: str) -> CommandResult:
     outcome, message = _outcome_of(command, ran, timeout)
     if outcome is Outcome.FAILED:
@@ -149,12 +153,14 @@ def _outcome_of(command: StepCommand, ran: Ran, timeout: float) -> tuple[Outcome
     status = ran.status
     if status is None:
         return Outcome.FAILED, f"It {ran.ending(timeout)}."
+    toolchain = command.project and command.project.toolchain
+    if toolchain and command.text != toolchain.build and toolchain.found_no_tests(status, ran.output):
+        runner = "pytest" if toolchain.kind == "python" else toolchain.kind
+        if command.may_find_no_tests:
+            return Outcome.NO_TESTS, f"{runner} found no tests."
+        return Outcome.COULD_NOT_RUN, f"{runner} found no tests, though the base has some."
     if status == 0:
         return Outcome.PASSED, ""
-    if status == PYTEST_FOUND_NO_TESTS and command.project and command.text.endswith("pytest"):
-        if command.may_find_no_tests:
-            return Outcome.NO_TESTS, "pytest found no tests."
-        return Outcome.COULD_NOT_RUN, "pytest found no tests, though the base has some."
     if status == NOT_FOUND:
         return Outcome.COULD_NOT_RUN, f"A program that it needs was not found (exit status {NOT_FOUND})."
     return Outcome.FAILED, f"It exited with status {status}."

@@ -4,7 +4,8 @@ import os
 import posixpath
 import re
 import shutil
-from collections.abc import Collection, Mapping
+from collections import defaultdict
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal
@@ -12,25 +13,27 @@ from typing import Literal
 from merge_gate.adapters.git.scratch import Scratch
 from merge_gate.adapters.git.trees import list_files
 from merge_gate.checks.folders.copies import Copies, find_copies
+from merge_gate.checks.folders.listing import with_parents
 from merge_gate.checks.toolchains import (
     LOCKS,
     MANIFESTS,
     NODE_LOCKS,
+    NOT_THE_PROJECTS,
     OPTIONAL_MANAGERS,
     REQUIREMENTS,
+    TEST_FILES,
     Files,
     Toolchain,
     detect_languages,
     detect_make,
-    words_of_make_test,
+    words_of_test,
 )
 from merge_gate.model.config import ValidateConfig
 from merge_gate.model.inputs import ChecksInput
 from merge_gate.repository.workspace import Workspace
 
 ROOT = "."
-_OTHER_PEOPLES = ("node_modules", "vendor", "third_party")
-_PYTHON_TEST = re.compile(r"(^|/)(test_[^/]*|[^/]*_test)\.py$")
+_MANIFEST = rf"(?s)(?:(?P<folder>.+)/)?(?P<name>{'|'.join(map(re.escape, MANIFESTS))})"
 # A Makefile whose test rule has one of these words only wraps that language's tests.
 _RUNNERS = {
     "node": {"npm", "npx", "pnpm", "yarn", "bun", "node", "jest", "vitest", "mocha"},
@@ -47,13 +50,14 @@ STEPS: tuple[Step, Step] = ("build", "test")
 @dataclass(frozen=True)
 class Folder:
     files: Files
-    has_python_tests: bool = False
+    # Of those in TEST_FILES.
+    kinds_with_tests: Collection[str] = ()
 
     def without_locks_of(self, managers: Collection[str]) -> "Folder":
         return replace(self, files={name: text for name, text in self.files.items() if LOCKS.get(name) not in managers})
 
 
-# The root and the folders just below it.
+# By path, the folders that have a manifest.
 Layout = Mapping[str, Folder]
 _EMPTY = Folder({})
 
@@ -68,24 +72,31 @@ class Project:
         return f"{self.toolchain.kind} in {self.folder}"
 
 
-def read_layout(scratch: Scratch, commit: str) -> Layout:
-    manifests: dict[tuple[str, str], str] = {}
-    with_python_tests = set()
-    for path, entry in list_files(scratch, commit).items():
-        folder, _, rest = path.partition("/")
-        if entry.type_name == "submodule" or folder.startswith(".") or folder in _OTHER_PEOPLES:
-            continue
-        if _PYTHON_TEST.search(path):
-            with_python_tests |= {ROOT, folder}
-        if path in MANIFESTS:
-            manifests[ROOT, path] = entry.sha
-        elif rest in MANIFESTS:
-            manifests[folder, rest] = entry.sha
+def read_layout(scratch: Scratch, commit: str, is_wanted: Callable[[str], bool]) -> Layout:
+    entries = {
+        path: entry
+        for path, entry in list_files(scratch, commit).items()
+        if entry.type_name != "submodule" and not path.startswith(".") and NOT_THE_PROJECTS.isdisjoint(path.split("/"))
+    }
+    manifests = {}
+    for path, entry in entries.items():
+        found = path.endswith(MANIFESTS) and re.fullmatch(_MANIFEST, path)
+        if found and is_wanted(folder := found["folder"] or ROOT):
+            manifests[folder, found["name"]] = entry.sha
     blobs = scratch.read_blobs(manifests.values())
-    files: dict[str, dict[str, bytes]] = {}
+    files: dict[str, dict[str, bytes]] = defaultdict(dict)
     for (folder, name), sha in manifests.items():
-        files.setdefault(folder, {})[name] = blobs[sha]
-    return {folder: Folder(found, folder in with_python_tests) for folder, found in files.items()}
+        files[folder][name] = blobs[sha]
+    kinds_with_tests = defaultdict(set)
+    for kind, pattern in TEST_FILES.items():
+        for path in with_parents(filter(re.compile(pattern).search, entries)):
+            kinds_with_tests[path or ROOT].add(kind)
+    return {folder: Folder(files[folder], kinds_with_tests[folder]) for folder in files}
+
+
+def _is_near_the_root(folder: str) -> bool:
+    """Commands are detected in the root and in the folders just below it."""
+    return "/" not in folder
 
 
 def choose_projects(layout: Layout, on_base: Layout) -> list[Project]:
@@ -107,7 +118,7 @@ def _projects_of(layout: Layout) -> list[Project]:
     if tested_by - {"make"}:
         return at_root
     # The root has no language, or only a manifest for tooling. A folder that its Makefile tests is not tested twice.
-    wrapped = words_of_make_test(layout.get(ROOT, _EMPTY).files)
+    wrapped = words_of_test("make", layout.get(ROOT, _EMPTY).files)
     folders = [folder for folder in sorted(layout) if folder != ROOT and folder.lower() not in wrapped]
     below = [project for folder in folders for project in _projects_in(layout, folder)]
     if tested_by:
@@ -122,7 +133,7 @@ def _projects_in(layout: Layout, folder: str) -> list[Project]:
         toolchains = [each for each in toolchains if each.kind != "python"]
     make = detect_make(files)
     if make and make.test:
-        words = words_of_make_test(files)
+        words = words_of_test("make", files)
         if not any(each.test and words & _RUNNERS[each.kind] for each in toolchains):
             toolchains.append(make)
     elif make and not toolchains and folder == ROOT:
@@ -134,7 +145,7 @@ def _python_is_only_tooling(layout: Layout, folder: str) -> bool:
     """Such as the requirements of the docs: a list of packages, with no test, beside something else."""
     here = layout.get(folder, _EMPTY)
     others = {name: text for name, text in here.files.items() if name not in REQUIREMENTS}
-    if here.has_python_tests or any(each.kind == "python" for each in detect_languages(others)):
+    if "python" in here.kinds_with_tests or any(each.kind == "python" for each in detect_languages(others)):
         return False
     return folder != ROOT or bool(others) or len(layout) > 1
 
@@ -163,7 +174,7 @@ class StepCommand:
     project: Project | None = None
     # Of a test that the base has too.
     text_on_base: str | None = None
-    # False where the base has Python tests, so that finding none means that the branch removed them.
+    # False where the base has tests, so that finding none means that the branch removed them.
     may_find_no_tests: bool = True
     # The config's, which takes the place of the project's own install.
     setup: str | None = None
@@ -230,7 +241,7 @@ class Recipes:
 
     @cached_property
     def _layout(self) -> Layout:
-        return read_layout(self.workspace.scratch, self.rules_from)
+        return read_layout(self.workspace.scratch, self.rules_from, _is_near_the_root)
 
     @property
     def config(self) -> ValidateConfig:
@@ -268,7 +279,9 @@ class Recipes:
         return commands
 
     def _detect(self, commit: str) -> Commands:
-        layout = self._layout if commit == self.rules_from else read_layout(self.workspace.scratch, commit)
+        layout = self._layout
+        if commit != self.rules_from:
+            layout = read_layout(self.workspace.scratch, commit, _is_near_the_root)
         setup = self.config.setup
         absent = [manager for manager in OPTIONAL_MANAGERS if not (setup or shutil.which(manager))]
         on_base = _without_locks(self._layout, absent)
@@ -283,7 +296,7 @@ class Recipes:
             if project.toolchain.build is not None:
                 commands["build"].append(StepCommand(project.toolchain.build, project, setup=setup))
             if test := project.toolchain.test:
-                had_tests = on_base.get(project.folder, _EMPTY).has_python_tests
+                had_tests = project.toolchain.kind in on_base.get(project.folder, _EMPTY).kinds_with_tests
                 commands["test"].append(
                     StepCommand(test, project, tests_on_base.get(project.name), not had_tests, setup)
                 )

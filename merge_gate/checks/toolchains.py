@@ -11,7 +11,6 @@ from typing import Any
 VENV = ".merge-gate-venv"
 _IN_OUR_VENV = f". {VENV}/bin/activate && python"
 _IN_THE_PROJECTS_VENV = 'PATH="$PWD/.venv/bin:$PWD/venv/bin:$PATH" python3'
-PYTEST_FOUND_NO_TESTS = 5
 REQUIREMENTS = (
     "requirements.txt",
     "requirements-dev.txt",
@@ -34,7 +33,19 @@ _PYTHON_LOCKS = {"uv.lock": "uv", "poetry.lock": "poetry"}
 LOCKS = NODE_LOCKS | _PYTHON_LOCKS
 # Where one of these is not installed, npm or pip takes its place.
 OPTIONAL_MANAGERS = ("uv", "poetry", "bun")
-MANIFESTS = ("package.json", "pom.xml", "mvnw", "Cargo.toml", "go.mod", *_PYTHON_FILES, *MAKEFILES, *LOCKS)
+_NODE_FILES = ("package.json", "pnpm-workspace.yaml")
+MANIFESTS = (*_NODE_FILES, "pom.xml", "mvnw", "Cargo.toml", "go.mod", *_PYTHON_FILES, *MAKEFILES, *LOCKS)
+# The manifests in these folders are other people's, or data for tests.
+NOT_THE_PROJECTS = {"node_modules", "vendor", "third_party", "testdata", "fixtures", "__fixtures__"}
+# For the kinds whose tests can be told by their paths.
+TEST_FILES = {"python": r"(^|/)(test_[^/]*|[^/]*_test)\.py$", "go": r"_test\.go$", "maven": r"(^|/)src/test/"}
+# These pass with no test at all. Each says the first of a part that has none, and the second of one that has some.
+_SAYS_OF_ITS_TESTS = {
+    "go": (r"\[no test files\]", r"(?m)^ok\s"),
+    "cargo": (r"running 0 tests", r"\b[1-9]\d* passed"),
+    "maven": (r"No tests to run", r"Tests run: [1-9]"),
+}
+_PYTEST_FOUND_NO_TESTS = 5
 _FOR_TESTS = ("test", "tests", "testing", "dev")
 
 # The manifests of one folder.
@@ -57,16 +68,52 @@ class Toolchain:
         test = self.test and self.test.replace(_IN_OUR_VENV, _IN_THE_PROJECTS_VENV)
         return replace(self, test=test, install=None, fetch=None)
 
+    def found_no_tests(self, status: int, output: str) -> bool:
+        if self.kind == "python":
+            return status == _PYTEST_FOUND_NO_TESTS
+        if status or self.kind not in _SAYS_OF_ITS_TESTS:
+            return False
+        none, some = _SAYS_OF_ITS_TESTS[self.kind]
+        return bool(re.search(none, output)) and not re.search(some, output)
+
 
 def detect_languages(files: Files) -> list[Toolchain]:
     return [read(files) for manifests, read in _LANGUAGES.items() if not files.keys().isdisjoint(manifests)]
 
 
-def _node(files: Files) -> Toolchain:
+def tests_all_below(kind: str, files: Files) -> bool:
+    """Whether its test command takes in the projects of its own kind in the folders below, as a workspace's does."""
+    if kind == "node":
+        return "pnpm-workspace.yaml" in files or b'"workspaces"' in files.get("package.json", b"")
+    if kind == "cargo":
+        return b"[workspace" in files.get("Cargo.toml", b"")
+    if kind == "maven":
+        return b"<module>" in files.get("pom.xml", b"")
+    return kind == "python" and not words_of_test(kind, files)
+
+
+def words_of_test(kind: str, files: Files) -> set[str]:
+    """In lower case, the words of its test rule, its test script or pytest's `testpaths`. They may name folders."""
+    text = ""
+    if kind == "make":
+        text = _make_test(files)
+    elif kind == "node":
+        text = str(_node_scripts(files).get("test", ""))
+    elif kind == "python":
+        settings = b"\n".join(files.get(name, b"") for name in _PYTHON_FILES).decode(errors="replace")
+        text = " ".join(re.findall(r"(?m)^\s*testpaths\s*=\s*(\[[^]]*|.*(?:\n[ \t].*)*)", settings))
+    return set(re.findall(r"\w[\w-]*", text.lower()))
+
+
+def _node_scripts(files: Files) -> dict[str, object]:
     try:
-        scripts = dict(json.loads(files["package.json"]).get("scripts") or {})
-    except (ValueError, AttributeError, TypeError):
-        scripts = {"build": "", "test": ""}  # the package manager will say what is wrong with it
+        return dict(json.loads(files["package.json"]).get("scripts") or {})
+    except (ValueError, LookupError, AttributeError, TypeError):
+        return {"build": "", "test": ""}  # the package manager will say what is wrong with it
+
+
+def _node(files: Files) -> Toolchain:
+    scripts = _node_scripts(files)
     lock = next((name for name in NODE_LOCKS if name in files), None)
     program = NODE_LOCKS[lock] if lock else "npm"
     install = _node_install(program, is_pinned=lock is not None and _pins_versions(files[lock]))
@@ -209,16 +256,15 @@ def detect_make(files: Files) -> Toolchain | None:
     return Toolchain("make", "make", first_of("build", "all"), first_of("test", "check"))
 
 
-def words_of_make_test(files: Files) -> set[str]:
-    """The words, in lower case, of the Makefile's test rule and of the rules that it names."""
+def _make_test(files: Files) -> str:
+    """The text of the Makefile's test rule, and of the rules that it names."""
     rules = _make_rules(files)
-    words: set[str] = set()
+    texts = []
     waiting = ["test" if "test" in rules else "check"]
     while waiting:
-        found = re.findall(r"\w[\w-]*", rules.pop(waiting.pop(), ""))
-        words.update(word.lower() for word in found)
-        waiting += found
-    return words
+        texts.append(rules.pop(waiting.pop(), ""))
+        waiting += re.findall(r"\w[\w-]*", texts[-1])
+    return "".join(texts)
 
 
 def _make_rules(files: Files) -> dict[str, str]:

@@ -120,6 +120,7 @@ def test_go_does_not_remember_a_pass_that_rested_on_a_script(project, sample_of)
 
 def test_a_go_module_whose_one_program_is_in_a_folder(project, sample_of):
     files = {"go.mod": f"module {GO_PREFIX}/shop\n\ngo 1.22\n", "server/main.go": "package main\n\nfunc main() {}\n"}
+    files["server/main_test.go"] = 'package main\n\nimport "testing"\n\nfunc TestIt(t *testing.T) {}\n'
     report = validate(project, sample_of("go"), files, {"notes.txt": "x"})
     assert [check(report, name)["status"] for name in ("build", "test")] == ["passed", "passed"]
 
@@ -181,3 +182,16 @@ def test_an_agent_can_run_its_tasks_commands_after_a_conflict_in_a_manifest(proj
     assert report["status"] == "resolved", report.stdout
     assert (answer.path / "passed").exists(), answer.read("log")
     assert {file["filePath"] for file in report["files"]} == {manifest, sample.lock}
+
+
+@pytest.mark.parametrize(
+    ("tool", "files"),
+    [
+        ("go", {"go.mod": f"module {GO_PREFIX}/shop\n\ngo 1.22\n", "shop.go": "package shop\n"}),
+        ("cargo", {"Cargo.toml": '[package]\nname = "shop"\nversion = "1.0.0"\n', "src/lib.rs": ""}),
+    ],
+)
+def test_a_project_with_no_tests_is_built_and_not_tested(project, sample_of, tool, files):
+    report = validate(project, sample_of(tool), files, {"notes.txt": "x"})
+    assert check(report, "build")["status"] == "passed"
+    assert check(report)["message"] == f"{tool} found no tests."

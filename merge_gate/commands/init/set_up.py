@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
 from merge_gate.adapters.git.checkout import Checkout
+from merge_gate.checks.toolchains import NOT_THE_PROJECTS
 from merge_gate.commands.init.tools import TOOL_VERSIONS, TOOLS, Tool, VersionFile
 from merge_gate.commands.init.writing import template
 from merge_gate.conflicts.generated import is_lock_file
@@ -13,7 +14,6 @@ from merge_gate.conflicts.generated import is_lock_file
 # In a folder of its own, so that merge-gate does not take this partial copy for the job's checkout.
 _CHECKOUT = "versions"
 _ROOT = PurePosixPath(".")
-_NOT_THE_PROJECTS = {"node_modules", "vendor", "third_party", "testdata", "fixtures", "__fixtures__"}
 # Each of these asks for a toolchain, so the user is told if no step reads it.
 _ASKS_FOR_A_TOOL = re.compile(
     r"\.nvmrc|\.(node|bun|python|go|ruby|java|php|swift)-version|rust-toolchain(\.toml)?"
@@ -80,7 +80,7 @@ def _telling_files(checkout: Checkout, root: Path) -> dict[PurePosixPath, str]:
     files = {}
     for path in map(PurePosixPath, checkout.git.run("ls-files", "-z").fields):
         is_telling = path.name in known or is_lock_file(path.name) or _ASKS_FOR_A_TOOL.fullmatch(path.name)
-        if not is_telling or not _NOT_THE_PROJECTS.isdisjoint(path.parts):
+        if not is_telling or not NOT_THE_PROJECTS.isdisjoint(path.parts):
             continue
         files[path] = ""
         if path.name in known and (root / path).is_file():

@@ -1,0 +1,112 @@
+"""The tests never count as passed where those of an edited project were not run, or where there are none."""
+
+import pytest
+
+NODE = '{"scripts": {"test": "jest"}}'
+WORKSPACE = '{"workspaces": ["packages/*"], "scripts": {"test": "turbo test"}}'
+
+
+def go_module(folder):
+    return {f"{folder}/go.mod": "", f"{folder}/a_test.go": ""}
+
+
+@pytest.fixture
+def check_of_tests(cli, project, programs):
+    programs(npm="true", go="true", cargo="true", mvn="true", uv="true")
+
+    def after_editing(path, files):
+        project.diverge(files, {path: "x"}, {})
+        return cli("validate", "-C", project.author, "--head", "feature")["checks"][-1]
+
+    return after_editing
+
+
+# Each is (the base's files, the edited folder).
+NOT_RUN = {
+    "two folders deep": ({"web/package.json": NODE, **go_module("services/api")}, "services/api"),
+    "go.work": ({"go.work": "", **go_module("cli"), **go_module("libs/tax")}, "libs/tax"),
+    "a module in a module": ({"go.mod": "", **go_module("api")}, "api"),
+    "another language than the root's": ({"go.mod": "", "web/package.json": NODE}, "web"),
+    "a workspace with no test script": (
+        {"package.json": '{"workspaces": ["packages/*"]}', "packages/ui/package.json": NODE, **go_module("api")},
+        "packages/ui",
+    ),
+    "a crate of no workspace": ({"Cargo.toml": "", "tax/Cargo.toml": ""}, "tax"),
+    "outside testpaths": (
+        {"pytest.ini": "testpaths = tests\n", "uv.lock": "x", "tax/setup.py": "", "tax/test_tax.py": ""},
+        "tax",
+    ),
+}
+RUN_OR_NOT_NEEDED = {
+    "not edited": ({"go.mod": "", "web/package.json": NODE}, "server"),
+    "run by itself": ({"web/package.json": NODE, **go_module("api")}, "api"),
+    "without tests": ({"go.mod": "", "tools/go.mod": ""}, "tools"),
+    "an example": ({"go.mod": "", **go_module("examples/shop")}, "examples/shop"),
+    "a fixture": ({"go.mod": "", **go_module("a/testdata/shop")}, "a/testdata/shop"),
+    "a Node workspace": ({"package.json": WORKSPACE, "packages/ui/package.json": NODE}, "packages/ui"),
+    "a Cargo workspace": ({"Cargo.toml": "[workspace]\n", "crates/tax/Cargo.toml": ""}, "crates/tax"),
+    "a Maven module": ({"pom.xml": "<module>tax</module>", "tax/pom.xml": "", "tax/src/test/A.java": ""}, "tax"),
+    "found by pytest": ({"pytest.ini": "", "uv.lock": "x", "tax/setup.py": "", "tax/test_tax.py": ""}, "tax"),
+    "named by the script": ({"package.json": NODE.replace("jest", "cd api; go test"), **go_module("api")}, "api"),
+    "named by the rule": ({"Makefile": "test:\n\tls services/*\n", **go_module("services/api")}, "services/api"),
+}
+
+
+@pytest.mark.parametrize("what", NOT_RUN)
+def test_one_projects_pass_does_not_stand_for_another_that_is_edited(check_of_tests, what):
+    files, folder = NOT_RUN[what]
+    test = check_of_tests(f"{folder}/src/code", files)
+    assert test["status"] == "skipped"
+    assert f" in {folder}: " in test["message"]
+
+
+@pytest.mark.parametrize("what", RUN_OR_NOT_NEEDED)
+def test_a_project_that_needs_no_run_of_its_own_is_no_obstacle(check_of_tests, what):
+    files, folder = RUN_OR_NOT_NEEDED[what]
+    assert check_of_tests(f"{folder}/src/code", files)["status"] == "passed"
+
+
+def test_a_failure_is_not_hidden_by_a_project_that_is_not_run(check_of_tests, programs):
+    programs(go='[ "$1" != test ] || [ ! -e web/bug ]')
+    test = check_of_tests("web/bug", {"go.mod": "", "web/package.json": NODE})
+    assert test["status"] == "failed"
+    assert test["baseFails"] is False
+
+
+def test_it_lands_once_the_test_is_named(cli, project, programs):
+    programs(go="true")
+    project.diverge({"go.mod": "", "web/package.json": NODE}, {"web/app.js": "x"}, {})
+    land = ("land", "-C", project.author, "--head", "feature")
+    held = cli(*land)
+    assert held["status"] == "blocked"
+    assert "node in web" in held["reasons"][0]
+    assert cli(*land, "--test", "true")["status"] == "landed"
+
+
+CARGO_RAN = "running {0} tests\n\ntest result: ok. {0} passed; 0 failed\n".format
+MAVEN_HAS_NONE = "[INFO] No tests to run.\n"
+GO_HAS_NONE = "?   \tshop\t[no test files]\n"
+
+
+@pytest.mark.parametrize(
+    ("manifest", "program", "output", "status"),
+    [
+        ("go.mod", "go", GO_HAS_NONE, "skipped"),
+        ("go.mod", "go", f"ok  \tshop/tax\t0.002s\n{GO_HAS_NONE}", "passed"),
+        ("Cargo.toml", "cargo", CARGO_RAN(0), "skipped"),
+        ("Cargo.toml", "cargo", CARGO_RAN(10) + CARGO_RAN(0), "passed"),
+        ("pom.xml", "mvn", MAVEN_HAS_NONE, "skipped"),
+        ("pom.xml", "mvn", f"[INFO] Tests run: 2, Failures: 0\n{MAVEN_HAS_NONE}", "passed"),
+    ],
+)
+def test_a_runner_that_found_no_tests_has_not_passed(check_of_tests, programs, manifest, program, output, status):
+    programs(**{program: f"[ \"$1\" = env ] || printf '{output}'"})
+    assert check_of_tests("code", {manifest: ""})["status"] == status
+
+
+def test_a_branch_that_removes_all_of_a_modules_tests_does_not_pass_by_anothers(cli, project, programs):
+    programs(npm="true", go=f"[ \"$1\" = env ] || printf '{GO_HAS_NONE}'")
+    project.diverge({"web/package.json": NODE, **go_module("api")}, {"api/a_test.go": None}, {})
+    test = cli("validate", "-C", project.author, "--head", "feature")["checks"][-1]
+    assert test["status"] == "skipped"
+    assert "though the base has some" in test["message"]
