@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 from merge_gate.adapters.git.plain_checkout import EXECUTABLE, put_file
 from merge_gate.checks.edited_rules import bases_versions
@@ -41,6 +42,14 @@ class Builds:
 def builds_of(workspace: Workspace) -> Builds:
     builds: Builds = workspace.scratch.known.setdefault(("builds",), Builds())
     return builds
+
+
+class _BasesRule(NamedTuple):
+    """What a test command runs on the base, where the branch has edited that."""
+
+    command: str
+    # The files to put into the branch's tree. One that is None is removed.
+    files: Mapping[str, bytes | None]
 
 
 @dataclass
@@ -169,7 +178,7 @@ class Builder:
         self._keys[self.rules_from, tree] = key = key_of(
             tree,
             self.steps,
-            [(step, each.text, each.project, each.setup, self._confirmation(commit, each)) for step, each in commands],
+            [(step, each.text, each.project, each.setup, self._bases_rule(commit, each)) for step, each in commands],
             [project.name for project in untested_projects(recipes, commit)],
             recipes.script,
             recipes.timeout,
@@ -177,13 +186,6 @@ class Builder:
             surroundings(texts, self.workspace.context.environment(passed), passed),
         )
         return key
-
-    def _confirmation(self, commit: str, command: StepCommand) -> object:
-        """What a second run, by the base's rules, goes by. None where there is none."""
-        versions = self._bases_versions(commit, command)
-        if versions or (self._is_confirmed(command) and command.text != command.text_on_base):
-            return command.text_on_base, versions
-        return None
 
     def _recipes_for(self, commit: str) -> Recipes:
         rules_from = self.rules_from or commit
@@ -194,10 +196,7 @@ class Builder:
         commands = recipes.commands(commit)
         if all(command.missing_program for step in self.steps for command in commands[step]):
             return [_step_result(step, list(map(needs_program, commands[step])), commands) for step in self.steps]
-        runnable = [command for step in self.steps for command in commands[step] if not command.missing_program]
-        runner = Runner(recipes, commit, [command.install for command in runnable if command.install])
-        if recipes.script:
-            put_file(runner.root, SCRIPT, recipes.script, EXECUTABLE)
+        runner = self._check_out(commit)
         results: list[StepResult] = []
         for step in self.steps:
             if results and results[-1].having(Outcome.FAILED):
@@ -205,30 +204,40 @@ class Builder:
                 continue
             if any(command.text and command.install not in runner.failed_installs for command in commands[step]):
                 self._start(step, label)
-            ran = [(command, runner.run(command)) for command in commands[step]]
-            confirmed = [self._confirm(runner, commit, command, result) for command, result in ran]
+            ran = [runner.run(command) for command in commands[step]]
             if step == "test":
-                confirmed += map(not_run, untested_projects(recipes, commit))
-            results.append(_step_result(step, confirmed, commands))
+                ran = [self._confirm(commit, *each) for each in zip(commands[step], ran, strict=True)]
+                ran += map(not_run, untested_projects(recipes, commit))
+            results.append(_step_result(step, ran, commands))
         return results
 
-    def _confirm(self, runner: Runner, commit: str, command: StepCommand, result: CommandResult) -> CommandResult:
+    def _check_out(self, commit: str) -> Runner:
+        """With its dependencies and the base's script, and with nothing that an earlier command wrote."""
+        recipes = self._recipes_for(commit)
+        commands = [each for step in self.steps for each in recipes.commands(commit)[step] if not each.missing_program]
+        runner = Runner(recipes, commit, [command.install for command in commands if command.install])
+        if recipes.script:
+            put_file(runner.root, SCRIPT, recipes.script, EXECUTABLE)
+        return runner
+
+    def _confirm(self, commit: str, command: StepCommand, result: CommandResult) -> CommandResult:
         """A test that passed by a rule which the branch has edited must pass by the base's version too.
 
-        That runs in the same checkout, where the branch's own rules have built its new files.
+        That starts from a new checkout, since make would take a file that the branch's rule wrote for work that is
+        done. The build is the branch's own, which knows its new files.
         """
-        if not self._is_confirmed(command) or result.outcome is not Outcome.PASSED:
+        rule = self._bases_rule(commit, command)
+        if not rule or result.outcome is not Outcome.PASSED:
             return result
-        versions = self._bases_versions(commit, command)
-        edited = some_of(versions)
-        if command.project and command.project.toolchain.kind == "make" and command.text != command.text_on_base:
-            edited = edited or "the makefile"  # a new `test` rule has taken the place of `check`
-        if not edited:
-            return result
-        for path, content in versions.items():
-            put_file(runner.root, path, content, EXECUTABLE)
+        edited = some_of(rule.files) or "the makefile"
         self._start("test", f"with the base's version of {edited}")
-        again = runner.run(replace(command, text=str(command.text_on_base)))
+        runner = self._check_out(commit)
+        if "build" in self.steps:
+            for build in self._recipes_for(commit).commands(commit)["build"]:
+                runner.run(build)
+        for path, content in rule.files.items():
+            put_file(runner.root, path, content, EXECUTABLE)
+        again = runner.run(replace(command, text=rule.command))
         if again.outcome is Outcome.PASSED:
             return result
         message = (
@@ -237,14 +246,15 @@ class Builder:
         )
         return replace(again, outcome=Outcome.FAILED, message=message)
 
-    def _is_confirmed(self, command: StepCommand) -> bool:
+    def _bases_rule(self, commit: str, command: StepCommand) -> _BasesRule | None:
+        """None where the command needs no second run."""
         is_waived = isinstance(self.options, LandingInput) and self.options.allow_untested
-        return bool(self.rules_from and command.text_on_base) and not is_waived
-
-    def _bases_versions(self, commit: str, command: StepCommand) -> dict[str, bytes | None]:
-        if not (self.rules_from and command.text_on_base and self._is_confirmed(command)):
-            return {}
-        return bases_versions(self.workspace.scratch, self.rules_from, commit, command.text_on_base)
+        if is_waived or not (self.rules_from and command.text_on_base):
+            return None
+        files = bases_versions(self.workspace.scratch, self.rules_from, commit, command.text_on_base)
+        # A new `test` rule takes the place of `check`, though it edits nothing.
+        is_replaced = command.text.startswith("make ") and command.text != command.text_on_base
+        return _BasesRule(command.text_on_base, files) if files or is_replaced else None
 
     def _start(self, step: Step, label: str) -> None:
         name = "Build"

@@ -30,6 +30,11 @@ DISARMED = {
     "shell": (None, {"Makefile": f"test:\n\t{CHECK}\n"}, {"Makefile": f"SHELL = true\ntest:\n\t{CHECK}\n"}),
     "makefile that hides it": (None, {"Makefile": f"test:\n\t{CHECK}\n"}, {"GNUmakefile": "test:\n\ttrue\n"}),
     "rule that hides it": (None, {"Makefile": f"check:\n\t{CHECK}\n"}, {"Makefile": f"check:\n\t{CHECK}\ntest:\n"}),
+    "stamp file": (
+        None,
+        {"Makefile": f"test: .ok\n.ok:\n\t{CHECK} && touch .ok\n"},
+        {"Makefile": "test: .ok\n.ok:\n\ttouch .ok\n"},
+    ),
     "first rule": ("make", {"Makefile": f"all:\n\t{CHECK}\n"}, {"Makefile": f"nothing:\nall:\n\t{CHECK}\n"}),
     "named script": ("sh tools/go.sh", {"tools/go.sh": CHECK}, {"tools/go.sh": "exit 0"}),
     "script of a rule": (
@@ -94,6 +99,14 @@ def test_an_edited_rule_passes_if_the_bases_does_too(run):
     report = run("validate", None, {"Makefile": MAKEFILE}, stricter)
     assert report["status"] == "passed"
     assert "Test run 2: with the base's version of Makefile" in report.stderr
+
+
+def test_the_bases_rule_gets_what_the_branchs_build_makes(run):
+    on_base = {"Makefile": "all:\ntest:\n\tsh uses\n", "uses": "true"}
+    on_branch = {"Makefile": "all:\n\ttouch built\ntest:\n\tsh -e uses\n", "uses": "test -f built"}
+    report = run("validate", None, on_base, on_branch, "--checks", "build,test")
+    assert report["status"] == "passed"
+    assert "with the base's version of Makefile" in report.stderr
 
 
 @pytest.mark.parametrize(("flags", "status"), [((), "blocked"), (("--allow-untested",), "landed")])
