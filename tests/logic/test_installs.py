@@ -146,6 +146,16 @@ def test_a_file_takes_the_place_of_a_folder_and_a_link_of_a_file(shop):
             id="setuptools lists the packages",
         ),
         pytest.param(
+            "mkdir .venv; ls -d */ > .venv/__editable___shop_finder.py; ln -s .venv/*.py out",
+            {"tax/rates.py": ""},
+            id="setuptools lists a package with no __init__.py",
+        ),
+        pytest.param(
+            "mkdir .venv; ls -d */ > .venv/__editable___shop_finder.py; ln -s .venv/*.py out",
+            {"src/app.txt": None},
+            id="setuptools has not listed one",
+        ),
+        pytest.param(
             "mkdir node_modules; ln src/app.txt node_modules; ln -s node_modules/app.txt out",
             {"src/app.txt": "newer\n"},
             id="it links a file without reading it",

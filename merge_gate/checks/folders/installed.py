@@ -53,14 +53,14 @@ class Installed:
     # False where it seems to have installed outside the folder, where the next install takes its place.
     is_in_the_folder: bool
 
-    def holds_for(self, changes: Iterable[FileChange]) -> bool:
-        """`changes` lead from its commit to another."""
-        return not any(map(self._depends_on, changes))
+    def holds_for(self, changes: Iterable[FileChange], folders: Collection[str]) -> bool:
+        """`changes` lead from its commit to another, which has these folders."""
+        return not any(self._depends_on(change, folders) for change in changes)
 
     def is_intact(self, listing: Listing) -> bool:
         return all(is_unchanged(status, listing.get(path)) for path, status in self.kept.items())
 
-    def _depends_on(self, change: FileChange) -> bool:
+    def _depends_on(self, change: FileChange, folders: Collection[str]) -> bool:
         name = posixpath.basename(change.path)
         if name in self.commanded or any(path in self.kept for path in (change.path, *parents_of(change.path))):
             return True
@@ -68,9 +68,13 @@ class Installed:
             return True
         if change.old and change.new:
             return False
-        folder = next(parent for parent in parents_of(change.path) if parent in self.folders)
+        for folder in parents_of(change.path):
+            if folder in self.watched_folders:
+                return True
+            if folder in self.folders and folder in folders:
+                break  # any other folder comes or goes with the file, and so changes the one above it
         # A first patch lies in a folder from which the install took nothing yet.
-        return folder in self.watched_folders or name in self.named or name.endswith(".patch")
+        return name in self.named or name.endswith(".patch")
 
 
 def mark_as_unread(root: Path, listing: Listing) -> None:
@@ -106,6 +110,7 @@ def observe(root: Path, commit: str, commands: Sequence[str], before: Listing, a
     named = _words_in(root, {path: after[path] for path in read})
     if any(map(_LIST_OF_PACKAGES.search, written)):
         named.add("__init__.py")
+        watched |= {posixpath.dirname(path) for path in read}  # a package needs no such file, nor does a lone module
     if "ls-files" in commanded | named:  # git lists folders from its index
         watched = folders
     return Installed(

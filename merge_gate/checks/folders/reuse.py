@@ -51,16 +51,16 @@ class Folder:
         listing, files = list_folder(self.root), list_files(scratch, commit)
         kept = find_compiled_crates(self.root, listing)
         self._cached_files = [path for path in kept if not is_folder(listing[path])]
+        folders = with_parents(map(posixpath.dirname, files))
         installed = self.installed
         if (
             installed
             and installed.is_intact(listing)
-            and installed.holds_for(scratch.changes(installed.commit, commit))
+            and installed.holds_for(scratch.changes(installed.commit, commit), folders)
         ):
             kept |= with_parents(installed.kept)
             kept |= find_bytecode(listing, lambda path: path in installed.kept or self._holds(path, files.get(path)))
             # uv builds the project again if `src` is a new folder.
-            folders = with_parents(map(posixpath.dirname, files))
             kept |= {path for path in folders if path in listing and is_folder(listing[path])}
         else:
             self.installed = None
