@@ -1,5 +1,6 @@
 """Whether each branch's work has landed: by GitHub's word where there is one, else by git's proof."""
 
+import os
 import re
 from collections.abc import Collection, Mapping, Sequence
 from itertools import pairwise
@@ -13,9 +14,10 @@ from merge_gate.cleaning.items import Item
 from merge_gate.model.errors import GateError
 from merge_gate.model.facts import Base
 from merge_gate.model.github import Pull
-from merge_gate.model.text import count
+from merge_gate.model.record import read_record
+from merge_gate.model.text import count, some_of
 from merge_gate.repository.ancestry import settle_history
-from merge_gate.repository.landed.progress import commits_made_in, find_reverts, read_progress
+from merge_gate.repository.landed.progress import Landing, commits_made_in, find_reverts, read_progress
 from merge_gate.repository.lineage import lineages
 from merge_gate.repository.workspace import Workspace
 
@@ -79,15 +81,32 @@ def _by_history(workspace: Workspace, base: Base, items: Sequence[Item]) -> dict
     found = {}
     for item in items:
         if landing := progress[item.head].landing:
-            reason = f"Its commits are in {base.name}."
-            if not landing.by_merge:
-                reason = f"Squashed or rebased: {base.name} has all of its changes as of {landing.commit[:7]}."
-            found[item] = _noting_a_revert(Evidence(True, reason, landing.commit), landing.reverted_in)
+            found[item] = _noting_a_revert(_landed(workspace.scratch, base, item, landing), landing.reverted_in)
         else:
             own = count(len(lines[item.head].own), "commit")
             reason = f"{base.name} lacks work from its {own}, or has it only as part of a larger change."
             found[item] = Evidence(False, reason)
     return found
+
+
+def _landed(scratch: Scratch, base: Base, item: Item, landing: Landing) -> Evidence:
+    if landing.by_merge:
+        return Evidence(True, f"Its commits are in {base.name}.")
+    commit = landing.commit
+    if dropped := _dropped_from(scratch, item.head, commit):
+        reason = f"It landed in {commit[:7]}, but an agent dropped lines of {some_of(dropped)}, which only it has."
+        return Evidence(False, reason)
+    return Evidence(True, f"Squashed or rebased: {base.name} has all of its changes as of {commit[:7]}.")
+
+
+def _dropped_from(scratch: Scratch, head: str, squash: str) -> list[str]:
+    """The files of which the squash says that it drops lines, where those were the head's and not the base's."""
+    message = os.fsdecode(scratch.objects.read([squash])[squash].content)
+    dropped = {file.file_path for file in read_record(message) if file.dropped}
+    if not dropped:
+        return []
+    merged = scratch.merge(squash, head)
+    return sorted(dropped & {*merged.unmerged, *(change.path for change in scratch.changes(squash, merged.tree))})
 
 
 def _noting_a_revert(evidence: Evidence, revert: str | None) -> Evidence:
