@@ -11,32 +11,11 @@ from pathlib import Path
 from merge_gate.checks.folders.listing import Listing, with_parents
 
 # What tools make again by themselves, and so is nobody's work.
-CACHES = frozenset(
-    [
-        *(
-            "node_modules",
-            "__pycache__",
-            ".venv",
-            "venv",
-            ".tox",
-            ".nox",
-            ".pytest_cache",
-            ".mypy_cache",
-            ".ruff_cache",
-        ),
-        *(
-            ".hypothesis",
-            ".gradle",
-            ".next",
-            ".nuxt",
-            ".turbo",
-            ".parcel-cache",
-            ".eslintcache",
-            ".coverage",
-            ".DS_Store",
-        ),
-    ]
-)
+CACHES = {
+    *("__pycache__", ".venv", "venv", ".tox", ".nox", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".hypothesis"),
+    *("node_modules", ".next", ".nuxt", ".turbo", ".parcel-cache", ".eslintcache"),
+    *(".coverage", ".gradle", ".DS_Store"),
+}
 _CACHE_ENDINGS = (".pyc", ".egg-info", ".tsbuildinfo")
 _BYTECODE = re.compile(r"(?P<folder>(.*/)?)__pycache__/(?P<module>[^/.]+)\.[^/]+\.pyc")
 # One compiled unit has the same hash in each of these folders of Cargo's.

@@ -5,6 +5,7 @@ import hashlib
 import os
 import shutil
 from collections.abc import Iterator, Mapping, Sequence
+from functools import cache
 from pathlib import Path
 
 from merge_gate.adapters.git.worktrees import list_ignored, list_worktrees
@@ -39,13 +40,19 @@ def ignored_files(workspace: Workspace) -> Copies:
 
 def fingerprint_of(copies: Copies) -> list[tuple[str, str]]:
     digests = []
-    for path in sorted(copies):
+    for path, source in sorted(copies.items()):
         try:
-            with copies[path].open("rb") as file:
-                digests.append((path, hashlib.file_digest(file, "sha256").hexdigest()))
+            digests.append((path, _digest(source, source.stat().st_ctime_ns)))
         except OSError as error:
-            raise _unreadable(copies[path], error) from error
+            raise _unreadable(source, error) from error
     return digests
+
+
+@cache
+def _digest(source: Path, changed_at: int) -> str:
+    """Each tree asks again, and a copy may be a large database. `changed_at` makes an edited file a new question."""
+    with source.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def put_copies(root: Path, copies: Copies) -> None:

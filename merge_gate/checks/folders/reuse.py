@@ -30,7 +30,7 @@ _SECOND = 10**9
 
 
 @dataclass
-class Folder:
+class CommandFolder:
     workspace: Workspace
     isolation: Isolation
     removal: ExitStack
@@ -87,10 +87,12 @@ class Folder:
         if not shows_reads(self.isolation.folder):
             run()
             return
-        skipped = {path for path in list_folder(self.root) if posixpath.basename(path) == ".git"}
+        listing = list_folder(self.root)
+        skipped = {path for path in listing if posixpath.basename(path) == ".git"}
         skipped.update(self._cached_files)
-        self._keep_git_from_reading(skipped)
-        before = list_folder(self.root, skipped)
+        paths = [path for path in listing if path not in skipped and ".git" not in path.split("/")]
+        self._keep_git_from_reading(paths)
+        before = {path: (self.root / path).lstat() for path in paths}
         mark_as_unread(self.root, before)
         if run():
             try:
@@ -99,24 +101,24 @@ class Folder:
             except OSError:
                 self.installed = None  # what cannot be read cannot be vouched for
 
-    def _keep_git_from_reading(self, skipped: Collection[str]) -> None:
+    def _keep_git_from_reading(self, paths: Collection[str]) -> None:
         """Many installs ask `git status` for a version, and git reads each file of the same second as its index."""
         # To a cache outside the folder, the files must still be newer than what the last tree built.
         next_second = (self.last_used // _SECOND + 1) * _SECOND
         time.sleep(max(0, next_second - time.time_ns()) / _SECOND)
         last_second = time.time_ns() // _SECOND * _SECOND - 1
-        for path in list_folder(self.root, skipped):
+        for path in paths:
             os.utime(self.root / path, ns=(last_second, last_second), follow_symlinks=False)
         refresh_index(self.workspace.scratch, self.root)
 
 
 @dataclass
-class Folders:
+class CommandFolders:
     workspace: Workspace
     # The one that was used last comes last.
-    _by_key: dict[str, Folder] = field(default_factory=dict)
+    _by_key: dict[str, CommandFolder] = field(default_factory=dict)
 
-    def holding(self, commit: str, copies: Copies, install: object = None) -> Folder:
+    def holding(self, commit: str, copies: Copies, install: object = None) -> CommandFolder:
         """A folder with this commit in it. `install` is all else that an install there goes by, if there is one."""
         key = key_of(install, sorted(copies), install and self._install_files(commit))
         last_used = time.time_ns() if self._by_key else 0
@@ -143,14 +145,14 @@ class Folders:
             if is_displaced or len(self._by_key) >= MOST_FOLDERS:
                 self._by_key.pop(key).removal.close()
 
-    def _new_folder(self) -> Folder:
+    def _new_folder(self) -> CommandFolder:
         workspace = self.workspace
         worktrees = users_worktrees(workspace.checkout)
         removal = workspace.at_the_end.enter_context(ExitStack())
         parent = removal.enter_context(temporary_folder_outside(worktrees))
-        return Folder(workspace, Isolation(workspace.checkout, worktrees, parent / "work", parent), removal)
+        return CommandFolder(workspace, Isolation(workspace.checkout, worktrees, parent / "work", parent), removal)
 
 
-def folders_of(workspace: Workspace) -> Folders:
-    folders: Folders = workspace.scratch.known.setdefault(("folders",), Folders(workspace))
+def folders_of(workspace: Workspace) -> CommandFolders:
+    folders: CommandFolders = workspace.scratch.known.setdefault(("folders",), CommandFolders(workspace))
     return folders
