@@ -67,6 +67,9 @@ class Builder:
     def steps(self) -> list[Step]:
         return [step for step in STEPS if step in self.options.checks]
 
+    def names_a_test(self, commit: str) -> bool:
+        return bool(self._recipes_for(commit).named_test)
+
     def finds_tests(self, commit: str) -> bool:
         """Whether the commit has a test command, given or detected, even one that cannot run here. It runs nothing.
 
@@ -115,7 +118,7 @@ class Builder:
         """What stops the base too is more often something that this machine lacks than a fault of the code."""
         if not (check.base_fails or (check.status == "skipped" and check.command)):
             return check
-        from merge_gate.checks.causes import likely_causes  # which a run that passes does not wait for
+        from merge_gate.checks.causes import likely_causes  # not at the top, since most runs pass
 
         recipes = self._recipes_for(commit)
         has_installed = any(command.install for commands in recipes.commands(commit).values() for command in commands)

@@ -53,9 +53,6 @@ class Folder:
     # Of those in TEST_FILES.
     kinds_with_tests: Collection[str] = ()
 
-    def without_locks_of(self, managers: Collection[str]) -> "Folder":
-        return replace(self, files={name: text for name, text in self.files.items() if LOCKS.get(name) not in managers})
-
 
 # By path, the folders that have a manifest.
 Layout = Mapping[str, Folder]
@@ -259,6 +256,14 @@ class Recipes:
     def copies(self) -> Copies:
         return find_copies(self.workspace, self.config.copied)
 
+    @property
+    def named_test(self) -> str | None:
+        if test := self.options.test or self.config.test:
+            return test
+        if not self.script:
+            return None
+        return SCRIPT if self.script.startswith(b"#!") else f"sh {SCRIPT}"
+
     def commands(self, commit: str) -> Commands:
         tree = self.workspace.scratch.tree_of(commit)
         if tree not in self._commands:
@@ -266,11 +271,8 @@ class Recipes:
         return self._commands[tree]
 
     def _choose(self, commit: str) -> Commands:
-        test = self.options.test or self.config.test
-        if not test and self.script:
-            test = SCRIPT if self.script.startswith(b"#!") else f"sh {SCRIPT}"
         commands: Commands = {"build": [], "test": []}
-        if test:
+        if test := self.named_test:
             commands["test"] = [StepCommand(test, text_on_base=test, setup=self.config.setup)]
         elif self.options.detects_commands:
             commands = self._detect(commit)
@@ -309,5 +311,9 @@ class Recipes:
         return [Project(project.folder, project.toolchain.after_setup()) for project in projects]
 
 
-def _without_locks(layout: Layout, managers: list[str]) -> Layout:
-    return {name: folder.without_locks_of(managers) for name, folder in layout.items()}
+def _without_locks(layout: Layout, managers: Collection[str]) -> Layout:
+    stripped = {}
+    for path, folder in layout.items():
+        files = {name: text for name, text in folder.files.items() if LOCKS.get(name) not in managers}
+        stripped[path] = replace(folder, files=files)
+    return stripped

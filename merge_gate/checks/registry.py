@@ -3,14 +3,13 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 from merge_gate.adapters.git.log import read_graph
 from merge_gate.adapters.git.output import FileChange
 from merge_gate.adapters.git.trees import list_files
-from merge_gate.checks.building import Builder
 from merge_gate.checks.markers.findings import marker_findings
 from merge_gate.checks.names import name_findings
-from merge_gate.checks.recipes import read_script
 from merge_gate.checks.undone.findings import RECENT_COMMITS, undone_findings
 from merge_gate.model.config import CONFIG_PATH, ValidateConfig, path_matcher
 from merge_gate.model.errors import Code, GateError
@@ -20,6 +19,9 @@ from merge_gate.model.validation import Check, Finding, Validation, validation_o
 from merge_gate.repository.landed.progress import read_progress
 from merge_gate.repository.lineage import lineages
 from merge_gate.repository.workspace import Workspace
+
+if TYPE_CHECKING:
+    from merge_gate.checks.building import Builder
 
 _TOO_SHALLOW = "The clone is too shallow to look for undone work. Allow fetching, or run `git fetch --unshallow`."
 
@@ -51,7 +53,9 @@ class Validator:
     compares_the_sides: bool = True
 
     @cached_property
-    def builder(self) -> Builder:
+    def builder(self) -> "Builder":
+        from merge_gate.checks.building import Builder  # not at the top, since the hook builds nothing
+
         return Builder(self.workspace, self.options, None if self.is_on_the_base else self.rules.sha)
 
     @cached_property
@@ -84,7 +88,7 @@ class Validator:
         """A landing has cleared these before it checks a change, and `guard` never reverts for one."""
         if self.is_on_the_base or not self.compares_the_sides:
             return []
-        from merge_gate.checks.clashes import findings_of_merge  # which the hook does not wait for
+        from merge_gate.checks.clashes import findings_of_merge  # not at the top, since the hook skips this
 
         return findings_of_merge(self.workspace, merged.head, merged.start, merged.commit, self.rules)
 
@@ -118,6 +122,8 @@ class Validator:
     def run_commands(self, commit: str, base: str | None) -> list[Check]:
         """The build and the tests. A failure is tried on `base` too."""
         self.workspace.config(self.rules)  # which warns if it is faulty
+        if not self.options.runs_commands:
+            return []
         if self.refusal:
             return [Check.skipped(step, self.refusal) for step in self.builder.steps]
         return self.builder.run(commit, base)
@@ -139,7 +145,7 @@ class Validator:
         # A caller that may only judge has been set up never to run the base's commands, and reads `tested`.
         if not self.workspace.context.allows_effects:
             return False
-        return bool(self._config.test or read_script(self.workspace.scratch, self.rules.sha))
+        return self.builder.names_a_test(self.rules.sha)
 
     def _runs(self, name: str) -> bool:
         return name in self.options.checks
