@@ -5,14 +5,12 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from merge_gate.adapters.files import return_to_owner
-from merge_gate.adapters.git.checkout import Checkout
 from merge_gate.adapters.git.worktrees import delete_branch, list_worktrees, remove_worktree
 from merge_gate.adapters.signals import signals_deferred
 from merge_gate.cleaning.evidence import Evidence, gather_evidence
 from merge_gate.cleaning.items import Item, list_items, named_items
 from merge_gate.cleaning.safety import Safety
 from merge_gate.model.config import Config, is_long_lived
-from merge_gate.model.context import Context
 from merge_gate.model.errors import Code, GateError, invalid_input
 from merge_gate.model.facts import Base
 from merge_gate.repository.bases import branch_spellings, local_base, resolve_base
@@ -28,9 +26,7 @@ class Decision:
     is_removed: bool = False
 
 
-def judge_items(
-    workspace: Workspace, names: Sequence[str], *, removes: bool, discard_ignored: bool
-) -> tuple[Base, list[Decision]]:
+def judge_items(workspace: Workspace, names: Sequence[str], *, removes: bool, discard_ignored: bool) -> "Cleaner":
     checkout = workspace.require_checkout()
     worktrees = list_worktrees(checkout)
     items = named_items(list_items(checkout, worktrees), names, Path(workspace.inputs.directory))
@@ -47,7 +43,7 @@ def judge_items(
     others = [item for item in items if item not in decisions]
     for item, evidence in gather_evidence(workspace, base, others).items():
         decisions[item] = _decision(item, evidence, safety)
-    return base, [decisions[item] for item in items]
+    return Cleaner(base, safety, [decisions[item] for item in items])
 
 
 def _decision(item: Item, evidence: Evidence, safety: Safety) -> Decision:
@@ -101,12 +97,10 @@ def _roles(workspace: Workspace, base: Base, served_default: str | None) -> dict
 
 @dataclass
 class Cleaner:
-    checkout: Checkout
-    context: Context
+    base: Base
+    safety: Safety
     # Kept up to date, so that they are true whenever the run stops.
     decisions: list[Decision]
-    discard_ignored: bool
-    copied: Sequence[str]
     was_interrupted: bool = False
 
     def run(self) -> None:
@@ -114,7 +108,7 @@ class Cleaner:
             try:
                 self._remove_all()
             finally:
-                return_to_owner(self.checkout.common_dir)
+                return_to_owner(self.safety.checkout.common_dir)
         except KeyboardInterrupt:
             self.was_interrupted = True
 
@@ -122,7 +116,7 @@ class Cleaner:
         for position, decision in enumerate(self.decisions):
             if not decision.may_go:
                 continue
-            if self.context.is_cancelled():
+            if self.safety.context.is_cancelled():
                 self.was_interrupted = True
                 return
             # Git that is stopped halfway leaves half a worktree, which then looks edited.
@@ -136,11 +130,11 @@ class Cleaner:
             if why:
                 return Decision(item, False, why)
             if item.worktree:
-                remove_worktree(self.checkout, item.worktree)
+                remove_worktree(self.safety.checkout, item.worktree)
             if item.branch:
-                delete_branch(self.checkout, item.branch, item.head)
+                delete_branch(self.safety.checkout, item.branch, item.head)
         except (GateError, OSError) as error:
-            self.context.warn(f"Could not remove {item.name}. {error}")
+            self.safety.context.warn(f"Could not remove {item.name}. {error}")
             if item.worktree and not item.worktree.path.exists():
                 return replace(decision, reason=f"Its worktree was removed, but not the branch. {decision.reason}")
             return decision
@@ -148,11 +142,11 @@ class Cleaner:
 
     def why_keep(self, item: Item) -> str | None:
         """Time has passed since the judging, so everything is looked at again."""
-        worktrees = list_worktrees(self.checkout)
+        worktrees = list_worktrees(self.safety.checkout)
         if item.worktree:
             has_changed = item.worktree not in worktrees
         else:
-            has_changed = self.checkout.commit_of(f"refs/heads/{item.branch}") != item.head
+            has_changed = self.safety.checkout.commit_of(f"refs/heads/{item.branch}") != item.head
         if has_changed:
             return "It has changed since it was judged."
-        return Safety(self.checkout, self.context, worktrees, self.discard_ignored, self.copied).why_keep(item)
+        return replace(self.safety, worktrees=worktrees).why_keep(item)

@@ -21,7 +21,7 @@ from merge_gate.repository.landed.progress import Landing, commits_made_in, find
 from merge_gate.repository.lineage import lineages
 from merge_gate.repository.workspace import Workspace
 
-RECENT_PULLS = 500
+_RECENT_PULLS = 500
 # The entries of a reflog that only add to the branch.
 _ADDING = ("commit:", "commit (merge):", "cherry-pick:", "revert:", "merge ", "am:")
 _MOST_REWRITES = 5
@@ -32,7 +32,6 @@ Reflog = list[tuple[str, str]]
 class Evidence(NamedTuple):
     has_landed: bool
     reason: str
-    landed_in: str | None = None
 
 
 def gather_evidence(workspace: Workspace, base: Base, items: Sequence[Item]) -> dict[Item, Evidence]:
@@ -51,8 +50,8 @@ def gather_evidence(workspace: Workspace, base: Base, items: Sequence[Item]) -> 
     for item, commit in _find_rewritten(workspace, base.sha, used, trunk).items():
         reason = f"It was rewritten, and no longer has all that landed in {commit[:7]}. {base.name} lacks that change."
         found[item] = Evidence(False, reason)
-    by_github = _by_pull_requests(workspace, [item for item in items if item not in found], pulls)
-    found |= _as_the_base_now_stands(workspace, base, by_github)
+    merged = _pulls_that_hold(workspace, [item for item in items if item not in found], pulls)
+    found |= _by_github(workspace, base, merged)
     return found | _by_history(workspace, base, [item for item in items if item not in found])
 
 
@@ -65,14 +64,22 @@ def _deepen(workspace: Workspace, base: Base, items: Sequence[Item]) -> None:
         workspace.context.warn(f"Some branches may be kept for lack of history. {error.message}")
 
 
-def _as_the_base_now_stands(workspace: Workspace, base: Base, found: Mapping[Item, Evidence]) -> dict[Item, Evidence]:
+def _by_github(workspace: Workspace, base: Base, pulls: Mapping[Item, Pull]) -> dict[Item, Evidence]:
     """GitHub calls a pull request merged for ever, even after a revert, or a forced push that dropped it."""
-    if not found:
+    if not pulls:
         return {}
     history = {node.sha for node in read_graph(workspace.scratch, [base.sha])}
-    merged = {item: each.landed_in for item, each in found.items() if each.landed_in and each.landed_in in history}
-    reverts = find_reverts(workspace, base.sha, {item.head: commit for item, commit in merged.items()})
-    return {item: _noting_a_revert(found[item], reverts.get(item.head)) for item in merged}
+    merged_as = {
+        item: pull.merged_sha for item, pull in pulls.items() if pull.merged_sha and pull.merged_sha in history
+    }
+    reverts = find_reverts(workspace, base.sha, {item.head: commit for item, commit in merged_as.items()})
+    found = {}
+    for item in merged_as:
+        reason = f"PR #{pulls[item].number} was merged, and holds this commit."
+        if pulls[item].head_sha == item.head:
+            reason = f"PR #{pulls[item].number} was merged at this commit."
+        found[item] = _noting_a_revert(Evidence(True, reason), reverts.get(item.head))
+    return found
 
 
 def _by_history(workspace: Workspace, base: Base, items: Sequence[Item]) -> dict[Item, Evidence]:
@@ -143,33 +150,27 @@ def _merged_pulls(workspace: Workspace, base: Base) -> list[Pull]:
     from merge_gate.adapters.github.landing import merged_pulls
 
     try:
-        return merged_pulls(workspace.github, base.name, RECENT_PULLS)
+        return merged_pulls(workspace.github, base.name, _RECENT_PULLS)
     except GateError as error:
         workspace.context.warn(f"Only git was asked. {error.message}")
         return []
 
 
-def _by_pull_requests(workspace: Workspace, items: Sequence[Item], pulls: Sequence[Pull]) -> dict[Item, Evidence]:
+def _pulls_that_hold(workspace: Workspace, items: Sequence[Item], pulls: Sequence[Pull]) -> dict[Item, Pull]:
+    """A pull request of a branch's name may have gone on from its head, or be other work."""
+    scratch = workspace.scratch
     by_head = {pull.head_sha: pull for pull in pulls}
     by_name = {pull.head_ref: pull for pull in reversed(pulls)}
-    found = {}
-    named = {}
-    for item in items:
-        if item.head in by_head:
-            pull = by_head[item.head]
-            found[item] = Evidence(True, f"PR #{pull.number} was merged at this commit.", pull.merged_sha)
-        elif item.branch and item.branch in by_name:
-            named[item] = by_name[item.branch]
+    found = {item: by_head[item.head] for item in items if item.head in by_head}
+    named = {item: by_name[item.branch] for item in items if item not in found and item.branch in by_name}
     try:
         if workspace.remote:
-            workspace.remote.fetch(
-                [pull.git_ref for pull in named.values() if not workspace.scratch.has_commit(pull.head_sha)]
-            )
+            workspace.remote.fetch([pull.git_ref for pull in named.values() if not scratch.has_commit(pull.head_sha)])
     except GateError as error:
         workspace.context.warn(error.message)
     for item, pull in named.items():
-        if workspace.scratch.has_commit(pull.head_sha) and workspace.scratch.is_ancestor(item.head, pull.head_sha):
-            found[item] = Evidence(True, f"PR #{pull.number} was merged, and holds this commit.", pull.merged_sha)
+        if scratch.has_commit(pull.head_sha) and scratch.is_ancestor(item.head, pull.head_sha):
+            found[item] = pull
     return found
 
 

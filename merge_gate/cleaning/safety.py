@@ -27,7 +27,7 @@ from merge_gate.model.context import Context
 from merge_gate.model.errors import GateError
 from merge_gate.model.text import some_of
 
-OPERATIONS = {
+_OPERATION_FILES = {
     "rebase-merge": "rebase",
     "rebase-apply": "rebase",
     "MERGE_HEAD": "merge",
@@ -41,7 +41,7 @@ _IGNORED = "ignored files"
 _STATUS_KINDS = {"??": "untracked files", "!!": _IGNORED}
 
 # The kind of thing that would be lost, and its name.
-OwnGitData = tuple[str, str]
+_Loss = tuple[str, str]
 
 
 @dataclass
@@ -140,10 +140,10 @@ def _named(process: Process) -> str:
 def _operation_in(checkout: Checkout, git_dir: Path) -> str | None:
     if refs := existing_refs(checkout, git_dir, list(_OPERATION_REFS)):
         return _OPERATION_REFS[refs[0]]
-    return next((name for file, name in OPERATIONS.items() if (git_dir / file).exists()), None)
+    return next((name for file, name in _OPERATION_FILES.items() if (git_dir / file).exists()), None)
 
 
-def _in_files(checkout: Checkout, root: Path, prefix: str) -> Iterator[OwnGitData]:
+def _in_files(checkout: Checkout, root: Path, prefix: str) -> Iterator[_Loss]:
     """`prefix` is a submodule's place in the worktree, with its slash."""
     index = list_index(checkout)
     tracked_folders = {root / folder for folder in with_parents(os.path.dirname(entry.path) for entry in index)}
@@ -172,7 +172,7 @@ def _is_marked_as_cache(path: Path) -> bool:
     return path.name in CACHES or (path / "CACHEDIR.TAG").is_file()
 
 
-def _in_submodule(parent: Checkout, folder: Path, shown: str) -> Iterator[OwnGitData]:
+def _in_submodule(parent: Checkout, folder: Path, shown: str) -> Iterator[_Loss]:
     if folder.is_symlink() or not folder.is_dir():  # the parent's status shows that
         return
     checkout = None
@@ -189,14 +189,14 @@ def _in_submodule(parent: Checkout, folder: Path, shown: str) -> Iterator[OwnGit
             yield from _in_repository(parent, git_dir, shown, parent.common_dir / "modules" / shown)
 
 
-def _in_submodule_repositories(checkout: Checkout) -> Iterator[OwnGitData]:
+def _in_submodule_repositories(checkout: Checkout) -> Iterator[_Loss]:
     """Each worktree has its own clones of the submodules, also of those that it no longer checks out."""
     for git_dir in submodule_git_dirs(checkout.git_dir):
         place = git_dir.relative_to(checkout.git_dir)
         yield from _in_repository(checkout, git_dir, str(place.relative_to("modules")), checkout.common_dir / place)
 
 
-def _in_repository(checkout: Checkout, git_dir: Path, shown: str, main_copy: Path) -> Iterator[OwnGitData]:
+def _in_repository(checkout: Checkout, git_dir: Path, shown: str, main_copy: Path) -> Iterator[_Loss]:
     """`main_copy` is where the main worktree would have its clone of the same submodule."""
     operation = _operation_in(checkout, git_dir)
     if operation:

@@ -7,16 +7,13 @@ from merge_gate.repository.workspace import open_workspace
 def handle(inputs: CleanupInput, context: Context) -> CleanupReport:
     removes = inputs.apply and not inputs.dry_run
     with open_workspace(inputs, context) as workspace:
-        checkout = workspace.require_checkout()
-        base, decisions = judge_items(workspace, inputs.names, removes=removes, discard_ignored=inputs.discard_ignored)
-        config, _ = workspace.read_config(base.sha)
-    cleaner = Cleaner(checkout, context, decisions, inputs.discard_ignored, config.validation.copied)
+        cleaner = judge_items(workspace, inputs.names, removes=removes, discard_ignored=inputs.discard_ignored)
     if removes:
         cleaner.run()
     return CleanupReport(
         message=_message(cleaner, removes=removes),
-        base=base.name,
-        base_sha=base.sha,
+        base=cleaner.base.name,
+        base_sha=cleaner.base.sha,
         entries=[_entry(decision) for decision in cleaner.decisions],
         interrupted=cleaner.was_interrupted,
     )
