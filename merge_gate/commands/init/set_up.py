@@ -69,18 +69,18 @@ class SetUp:
 
 
 def find_set_up(checkout: Checkout, root: Path) -> SetUp:
-    files = _telling_files(checkout, root)
+    files = _lock_and_version_files(checkout, root)
     choices = [choice for tool in TOOLS if (choice := _choose(tool, files))]
     return SetUp(choices, _left_out(files))
 
 
-def _telling_files(checkout: Checkout, root: Path) -> dict[PurePosixPath, str]:
+def _lock_and_version_files(checkout: Checkout, root: Path) -> dict[PurePosixPath, str]:
     """The text of each, the shallowest first. A job would not find a file that is not tracked."""
     known = {version_file.name for tool in TOOLS for version_file in tool.version_files}
     files = {}
     for path in map(PurePosixPath, checkout.git.run("ls-files", "-z").fields):
-        is_telling = path.name in known or is_lock_file(path.name) or _ASKS_FOR_A_TOOL.fullmatch(path.name)
-        if not is_telling or not NOT_THE_PROJECTS.isdisjoint(path.parts):
+        is_wanted = path.name in known or is_lock_file(path.name) or _ASKS_FOR_A_TOOL.fullmatch(path.name)
+        if not is_wanted or not NOT_THE_PROJECTS.isdisjoint(path.parts):
             continue
         files[path] = ""
         if path.name in known and (root / path).is_file():

@@ -45,10 +45,11 @@ def write_hook(checkout: Checkout, root: Path) -> WrittenFile:
         return WrittenFile(path=str(hook), action="kept", note=f"Other repositories share it. {_BY_HAND}")
     # This file may be committed, so the path of this machine's Python goes in the clone's config.
     written = create(root, hook, _script(f'"$(git config {_PYTHON_KEY} || echo python3)"'), _BY_HAND, 0o755)
-    if written.action != "kept":
-        checkout.git.run("config", "--local", _PYTHON_KEY, sys.executable)
-    if written.action != "kept" and not _configured_folder(checkout):
-        written = written.model_copy(update={"note": "It runs once husky is set up in this clone: npx husky"})
+    if written.action == "kept":
+        return written
+    checkout.git.run("config", "--local", _PYTHON_KEY, sys.executable)
+    if not _configured_folder(checkout):
+        return written.model_copy(update={"note": "It runs once husky is set up in this clone: npx husky"})
     return written
 
 
