@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from merge_gate.adapters.git.log import Commit
 from merge_gate.adapters.git.scratch import Scratch
-from merge_gate.checks.undone.lines import MOST, WORD, FileDiff, Lines, MergedResult, joined, telling_lines
+from merge_gate.checks.undone.lines import HALF, WORD, FileDiff, Lines, MergedResult, joined, worded_lines
 from merge_gate.model.line_counts import share_in
 from merge_gate.model.record import read_record
 from merge_gate.model.text import valid_unicode
@@ -24,7 +24,9 @@ class Intake(NamedTuple):
     before: str
 
 
-class Branch:
+class BranchEdits:
+    """`landed` is what the base's commits did to the files that the branch changes. `intakes` go by those commits."""
+
     def __init__(
         self, scratch: Scratch, result: MergedResult, landed: Sequence[FileDiff], intakes: Mapping[str, Intake]
     ) -> None:
@@ -35,7 +37,7 @@ class Branch:
         for each in landed:
             self._files_of[each.sha][each.path] = each
         self._written_by: dict[Intake, set[bytes]] = {}
-        self._lines_in = cache(lambda sha, path: telling_lines(*scratch.read_optional([f"{sha}:{path}"]).values()))
+        self._lines_in = cache(lambda sha, path: worded_lines(*scratch.read_optional([f"{sha}:{path}"]).values()))
 
     def lost_by_accident(self, suspects: Sequence[FileDiff], own: Sequence[FileDiff]) -> set[FileDiff]:
         """`own` is what the branch's commits did."""
@@ -75,7 +77,7 @@ class Branch:
         in_this_file = [each for each in own if each.path == landed.path]
         # A branch that goes on after its squash meets its own lines on the base, and may change them.
         written = Counter(line for each in in_this_file for line in each.added.elements())
-        if gone & written and max(share_in(gone, written), share_in(landed.added, written)) > MOST:
+        if gone & written and max(share_in(gone, written), share_in(landed.added, written)) > HALF:
             return True
         files = self._files_of[landed.sha]
         losing_commits = {each.sha for each in in_this_file if each.works_against(landed)}
@@ -84,7 +86,7 @@ class Branch:
         if landed.sha not in self._intakes:
             edits += [(done, self._result.files[path]) for path, done in files.items()]
             return any(self._keeps_some(done, edit) for done, edit in edits)
-        if any(telling_lines(hunk.removed) and telling_lines(hunk.added) for hunk in now.hunks_undoing(landed)):
+        if any(worded_lines(hunk.removed) and worded_lines(hunk.added) for hunk in now.hunks_undoing(landed)):
             return False  # the very text that the commit replaced is back
         if any(edit.works_against(done) and self._keeps_some(done, edit) for done, edit in edits):
             return True
@@ -132,8 +134,8 @@ class Branch:
     def _rewritten_by_the_merge(self, landed: FileDiff) -> Lines:
         """The commit's lines in whose place the merge wrote something that neither side had."""
         written = self._written_by_the_merge(landed)
-        hunks = [hunk for hunk in self._result.files[landed.path].hunks if written & telling_lines(hunk.added).keys()]
-        return self._result.gone(landed) & telling_lines(joined(hunks).removed)
+        hunks = [hunk for hunk in self._result.files[landed.path].hunks if written & worded_lines(hunk.added).keys()]
+        return self._result.gone(landed) & worded_lines(joined(hunks).removed)
 
     def _is_reworded(self, landed: FileDiff) -> bool:
         now = self._result.files[landed.path]
@@ -144,19 +146,19 @@ class Branch:
         gone = self._result.gone(landed) - self._result.moved - self._rewritten_by_the_merge(landed)
         lost = list(landed.removed & now.added)
         for line in gone.elements():
-            telling_words = _words(line) - old_words or _words(line)
-            if share_in(telling_words, new_words) <= MOST:
+            new_to_the_file = _words(line) - old_words or _words(line)
+            if share_in(new_to_the_file, new_words) <= HALF:
                 lost.append(line)
         # A line that the file has either way counts only in its exact place, or if most of the commit is gone.
-        if not gone or share_in(landed.added, gone) <= MOST:
+        if not gone or share_in(landed.added, gone) <= HALF:
             common = self._lines_in(landed.sha, landed.path) & self._lines_in(now.sha, now.path)
-            in_place = telling_lines(*joined(now.hunks_undoing(landed)))
+            in_place = worded_lines(*joined(now.hunks_undoing(landed)))
             lost = [line for line in lost if line in in_place or line not in common]
         if not lost:
             return True
         # Whoever merges a file by hand writes new lines for those that go, and keeps most of the commit.
         brought = sum(each.added.total() for each in self._files_of[landed.sha].values())
-        return bool(self._written_by_the_merge(landed)) and len(lost) < min(len(written) / MOST, brought * MOST)
+        return bool(self._written_by_the_merge(landed)) and len(lost) < min(len(written) / HALF, brought * HALF)
 
 
 def _words(*lines: bytes) -> Counter[bytes]:

@@ -28,17 +28,17 @@ _RELEASES = re.compile(r"(?i)\b(release|version|changelog)\b")
 
 def erased_additions(
     scratch: Scratch,
-    joints: Collection[str],
+    built_on: Collection[str],
     commits: Mapping[str, Commit],
     landed: Sequence[FileDiff],
     result: MergedResult,
     said: str,
 ) -> list[FileDiff]:
-    """`joints` are the base's commits that the branch stands on, and `said` is its title and messages."""
+    """`built_on` are the base's commits that the branch stands on, and `said` is its title and messages."""
     gone = [each for each in landed if _is_silently_gone(each, result, said)]
     if not gone:
         return []
-    erased = _erased_changes(scratch, joints, commits, result)
+    erased = _erased_changes(scratch, built_on, commits, result)
     paths = {change.path for changes in erased for change in changes if not change.old}
     gone = [each for each in gone if each.path in paths]
     if _RELEASES.search(said) and all(each.path.endswith((".md", ".rst", ".txt")) for each in gone):
@@ -60,11 +60,11 @@ def _is_silently_gone(landed: FileDiff, result: MergedResult, said: str) -> bool
 
 
 def _erased_changes(
-    scratch: Scratch, joints: Collection[str], commits: Mapping[str, Commit], result: MergedResult
+    scratch: Scratch, built_on: Collection[str], commits: Mapping[str, Commit], result: MergedResult
 ) -> list[list[FileChange]]:
     """The files of the newest commits that the branch has, by first parents, down to one of which something stands."""
     line = []
-    sha = next((sha for sha in commits if sha in joints), "")
+    sha = next((sha for sha in commits if sha in built_on), "")
     while sha in commits and commits[sha].parents:
         line.append((commits[sha].parents[0], sha))
         sha = commits[sha].parents[0]

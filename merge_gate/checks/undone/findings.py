@@ -9,7 +9,7 @@ from collections.abc import Mapping, Sequence
 from merge_gate.adapters.git.log import Commit, read_changes, read_commits, read_diffs, read_patch, reverts_among
 from merge_gate.adapters.git.output import FileChange, parse_hunk_texts
 from merge_gate.adapters.git.scratch import Scratch
-from merge_gate.checks.undone.edits import Branch, Intake
+from merge_gate.checks.undone.edits import BranchEdits, Intake
 from merge_gate.checks.undone.erased_files import erased_additions
 from merge_gate.checks.undone.lines import FileDiff, MergedResult, is_overwritten, is_restored
 from merge_gate.checks.undone.reverts import edits_removed_code, without_declared
@@ -33,28 +33,28 @@ def undone_findings(
 ) -> list[Finding]:
     """`changes` lead from the base to the merged result. `title` is the pull request's, if there is one."""
     listed = scratch.known.get(("own commits", head, base)) or read_commits(scratch, [head, f"^{base}"])
-    own, joints = walk_from(listed, head)
+    own, built_on = walk_from(listed, head)
     recent = read_commits(scratch, [base], f"--max-count={RECENT_COMMITS}")
     findings = []
-    if not joints <= recent.keys() or reverts_among(recent.values()):
+    if not built_on <= recent.keys() or reverts_among(recent.values()):
         findings += _reverted_on_the_base(scratch, head, base)
     by_path = {change.old_path: change for change in changes if change.old and change.old != change.new}
     added = {change.path: change for change in changes if not change.old}
     since = {}
-    if len(joints) > 1:  # the branch has merged the base
-        starts = scratch.merge_bases(*sorted(joints))
-        since = read_commits(scratch, [*sorted(joints), *(f"^{start}" for start in starts)])
+    if len(built_on) > 1:  # the branch has merged the base
+        starts = scratch.merge_bases(*sorted(built_on))
+        since = read_commits(scratch, [*sorted(built_on), *(f"^{start}" for start in starts)])
         by_path |= added  # which may be files that the base deleted
     commits = since | recent
-    landed = [each for each in _file_diffs(scratch, _stretch(base, commits), by_path) if each.sha in commits]
+    landed = [each for each in _file_diffs(scratch, _range_of(base, commits), by_path) if each.sha in commits]
     if not landed:
         return findings
     texts = parse_hunk_texts(read_diffs(scratch, [(base, merged)]))
     result = MergedResult({path: FileDiff(merged, change, texts) for path, change in (by_path | added).items()})
     intakes = _intakes(head, own, since)
     said = "\n".join([title, *(f"{commit.subject}\n{without_record(commit.body)}" for commit in own.values())])
-    branch = Branch(scratch, result, landed, intakes)
-    missing = erased_additions(scratch, joints, commits, landed, result, said)
+    branch = BranchEdits(scratch, result, landed, intakes)
+    missing = erased_additions(scratch, built_on, commits, landed, result, said)
     erased = {each for each in missing if not branch.has_carried(each)}
     undone = []
     for each in landed:
@@ -88,7 +88,7 @@ def _file_diffs(scratch: Scratch, revisions: Sequence[str], files: Mapping[str, 
     return [FileDiff(sha, each, texts) for sha, changes in reversed(history) for each in changes if each.path in files]
 
 
-def _stretch(base: str, commits: Mapping[str, Commit]) -> list[str]:
+def _range_of(base: str, commits: Mapping[str, Commit]) -> list[str]:
     """The revisions that walk these commits. One at a shallow edge is left out: it seems to add every file."""
     outside = {parent for commit in commits.values() for parent in commit.parents if parent not in commits}
     roots = {sha for sha, commit in commits.items() if not commit.parents}

@@ -9,14 +9,15 @@ from functools import cached_property
 from merge_gate.adapters.git.output import FileChange, HunkText
 from merge_gate.model.line_counts import line_counts, share_in, token_counts
 
-MOST = 0.5
+# A share above this counts as "most".
+HALF = 0.5
 WORD = re.compile(rb"[\w\x80-\xff]+")
 
 Lines = Counter[bytes]
 
 
-def telling_lines(*texts: bytes) -> Lines:
-    """A lone bracket says nothing about where it came from."""
+def worded_lines(*texts: bytes) -> Lines:
+    """The lines that hold a word. A lone bracket says nothing about where it came from."""
     return Counter({line: total for line, total in line_counts(b"".join(texts)).items() if WORD.search(line)})
 
 
@@ -32,7 +33,7 @@ class FileDiff:
         self.change = change
         self.path = change.path
         self.hunks = texts.get(change.blob_pair, [])
-        removed, added = map(telling_lines, joined(self.hunks))
+        removed, added = map(worded_lines, joined(self.hunks))
         self.removed = removed - added
         self.added = added - removed
 
@@ -66,7 +67,7 @@ class MergedResult:
         return path in self.files and not self.files[path].change.new
 
     def has_moved(self, lines: Lines) -> bool:
-        return bool(lines) and share_in(lines, self.moved) > MOST
+        return bool(lines) and share_in(lines, self.moved) > HALF
 
     def gone(self, landed: FileDiff) -> Lines:
         return landed.added & self.files[landed.path].removed
@@ -84,18 +85,18 @@ def is_restored(landed: FileDiff, result: MergedResult, *, is_taken_in: bool) ->
     if not is_taken_in:
         return bool(landed.added) and _is_taken_back(landed.removed, landed.added, now, result)
     return any(
-        _is_taken_back(telling_lines(removed) & landed.removed, telling_lines(added) & landed.added, now, result)
+        _is_taken_back(worded_lines(removed) & landed.removed, worded_lines(added) & landed.added, now, result)
         for removed, added in landed.hunks
     )
 
 
 def _is_taken_back(removed: Lines, added: Lines, now: FileDiff, result: MergedResult) -> bool:
     """Whether the lines that were removed are back, and those that were added are gone."""
-    if not removed or share_in(removed, now.added) <= MOST:
+    if not removed or share_in(removed, now.added) <= HALF:
         return False
     if _is_only_wrapped_again(removed, added, gone=added & now.removed):
         return False
-    return share_in(added, now.removed) > MOST and not result.has_moved(added or removed)
+    return share_in(added, now.removed) > HALF and not result.has_moved(added or removed)
 
 
 def _is_only_wrapped_again(removed: Lines, added: Lines, gone: Lines) -> bool:
@@ -108,15 +109,13 @@ def is_overwritten(landed: FileDiff, before: Lines, result: MergedResult) -> boo
     """Whether text that the branch had `before` stands in place of the commit's lines, without their words."""
     now = result.files[landed.path]
     for hunk in landed.hunks:
-        lines = telling_lines(hunk.added) & landed.added
+        lines = worded_lines(hunk.added) & landed.added
         gone = (lines & now.removed) - result.moved
         if not gone or result.has_moved(lines):
             continue
-        older = joined(
-            [each for each in now.hunks_removing(gone) if share_in(telling_lines(each.added), before) > MOST]
-        )
+        older = joined([each for each in now.hunks_removing(gone) if share_in(worded_lines(each.added), before) > HALF])
         # Cutting a few lines out of many is ordinary work.
-        if (share_in(lines, gone) > MOST or telling_lines(older.added)) and _loses_words(hunk, gone, older):
+        if (share_in(lines, gone) > HALF or worded_lines(older.added)) and _loses_words(hunk, gone, older):
             return True
     return False
 
@@ -129,7 +128,7 @@ def _loses_words(landed: HunkText, gone: Lines, in_their_place: HunkText) -> boo
     if not brought:
         return bool((before - after) & (new - old))
     words = Counter(filter(WORD.match, brought.elements()))
-    return share_in(words or brought, old - new) >= MOST
+    return share_in(words or brought, old - new) >= HALF
 
 
 def _tokens(text: bytes) -> Counter[bytes]:

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from merge_gate.adapters.git.batches import diff_all
 from merge_gate.adapters.git.log import Commit
 from merge_gate.adapters.git.scratch import Scratch
-from merge_gate.checks.undone.lines import FileDiff, MergedResult, joined, telling_lines
+from merge_gate.checks.undone.lines import FileDiff, MergedResult, joined, worded_lines
 from merge_gate.model.conflict import CausingCommit
 from merge_gate.repository.lineage import walk_from
 
@@ -127,7 +127,7 @@ def without_declared(
 
 def edits_removed_code(landed: FileDiff, result: MergedResult, said: str) -> bool:
     """Whether the commit edited code that the branch deletes outright, and says that it removes."""
-    edited = telling_lines(*(hunk.added for hunk in landed.hunks if hunk.removed))
+    edited = worded_lines(*(hunk.added for hunk in landed.hunks if hunk.removed))
     deleted, written = joined(result.files[landed.path].hunks_removing(edited & result.gone(landed)))
     named = words_of(" ".join(_REMOVAL.findall(said)))
     return not written and bool(named & words_of(deleted.decode(errors="replace")))
