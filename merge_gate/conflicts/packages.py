@@ -3,7 +3,6 @@
 import json
 import posixpath
 import re
-import tomllib
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -17,8 +16,8 @@ from merge_gate.model.text import some_of
 # A package's name, its version, and its whole entry, in which a git dependency has its commit.
 _Package = tuple[str, str, object]
 # Yarn 1 writes a tarball's checksum in the same form.
-_COMMIT = re.compile(r"(?<!\.tgz#)\b[0-9a-f]{40}\b")
-_FORMAT = re.compile(rb"""(?:# yarn lockfile v|__metadata:\s+version: |lockfileVersion"?: *['"]?)(\d+)""")
+_COMMIT = r"(?<!\.tgz#)\b[0-9a-f]{40}\b"
+_FORMAT = rb"""(?:# yarn lockfile v|__metadata:\s+version: |lockfileVersion"?: *['"]?)(\d+)"""
 # Composer before 2.9 and older Pipenvs upgrade everything, and Pipenv keeps a package that is no longer needed.
 _MAY_CHANGE_TOO_MUCH = ("composer.lock", "Pipfile.lock")
 
@@ -48,7 +47,7 @@ def moved_packages(path: str, before: bytes, after: bytes) -> tuple[str, ...]:
 
 def why_format_is_lost(locks: Sequence[bytes]) -> str | None:
     """Another version of a tool converts a lock unasked, to one that the project's own version may not read."""
-    _, branch, base, result = (_FORMAT.search(lock) for lock in locks)
+    _, branch, base, result = (re.search(_FORMAT, lock) for lock in locks)
     if not (branch and base and result) or result[1] in (branch[1], base[1]):
         return None
     return (
@@ -114,7 +113,7 @@ def _read(path: str, lock: bytes) -> defaultdict[str, set[str]] | None:
     try:
         reader = _READERS[posixpath.basename(path)]
         for name, version, entry in reader(lock.decode("utf-8-sig").replace("\r\n", "\n")):
-            commits = sorted(set(_COMMIT.findall(str(entry))))
+            commits = sorted(set(re.findall(_COMMIT, str(entry))))
             versions[name].add(" ".join([version, *(sha[:12] for sha in commits if sha not in version)]).strip())
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
         return None
@@ -134,6 +133,8 @@ def _npm(text: str) -> Iterator[_Package]:
 
 
 def _toml(text: str) -> Iterator[_Package]:
+    import tomllib  # not at the top, since most conflicts are in no lock
+
     for entry in tomllib.loads(text).get("package", []):
         yield entry["name"], entry.get("version", ""), entry
 
