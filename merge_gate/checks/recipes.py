@@ -26,6 +26,7 @@ from merge_gate.checks.toolchains import (
     Toolchain,
     detect_languages,
     detect_make,
+    is_workspace,
     words_of_test,
 )
 from merge_gate.model.config import ValidateConfig
@@ -50,7 +51,7 @@ STEPS: tuple[Step, Step] = ("build", "test")
 @dataclass(frozen=True)
 class Folder:
     files: Files
-    # Of those in TEST_FILES.
+    # The kinds of TEST_FILES that have a file in it, at any depth.
     kinds_with_tests: Collection[str] = ()
 
 
@@ -150,8 +151,7 @@ def _python_is_only_tooling(layout: Layout, folder: str) -> bool:
 def _files_of(layout: Layout, folder: str) -> Files:
     """A member of a pnpm, yarn or Bun workspace has its lock file at the root."""
     files, at_root = layout.get(folder, _EMPTY).files, layout.get(ROOT, _EMPTY).files
-    is_workspace = "pnpm-lock.yaml" in at_root or b'"workspaces"' in at_root.get("package.json", b"")
-    if not is_workspace or not files.keys().isdisjoint(NODE_LOCKS):
+    if not is_workspace("node", at_root) or not files.keys().isdisjoint(NODE_LOCKS):
         return files
     shared = {lock: at_root[lock] for lock, manager in NODE_LOCKS.items() if lock in at_root and manager != "npm"}
     return {**shared, **files}
@@ -169,11 +169,11 @@ class StepCommand:
     text: str
     # None for a command that was given, not detected.
     project: Project | None = None
-    # Of a test that the base has too.
+    # For a test that the base has too, its command there.
     text_on_base: str | None = None
     # False where the base has tests, so that finding none means that the branch removed them.
     may_find_no_tests: bool = True
-    # The config's, which takes the place of the project's own install.
+    # The config's `setup`, which takes the place of the project's own install.
     setup: str | None = None
 
     @property
@@ -195,7 +195,7 @@ class StepCommand:
 
     @property
     def missing_program(self) -> str | None:
-        """A `setup` may bring it."""
+        """None where there is a `setup`, which may install the program."""
         if self.project and not self.setup and not shutil.which(self.project.toolchain.program):
             return self.project.toolchain.program
         return None

@@ -81,8 +81,8 @@ def detect_languages(files: Files) -> list[Toolchain]:
     return [read(files) for manifests, read in _LANGUAGES.items() if not files.keys().isdisjoint(manifests)]
 
 
-def tests_all_below(kind: str, files: Files) -> bool:
-    """Whether its test command takes in the projects of its own kind in the folders below, as a workspace's does."""
+def is_workspace(kind: str, files: Files) -> bool:
+    """Whether it takes in the projects of its own kind below it. pytest does, unless `testpaths` limits it."""
     if kind == "node":
         return "pnpm-workspace.yaml" in files or b'"workspaces"' in files.get("package.json", b"")
     if kind == "cargo":
@@ -154,14 +154,14 @@ def _python(files: Files) -> Toolchain:
         extras = _for_tests(pyproject.get("project", {}).get("optional-dependencies", {}))
         tools = dict(pyproject.get("tool", {}))
         if "uv.lock" in files and "workspace" in tools.get("uv", {}):
-            return _uv(files["uv.lock"], *_of_the_members(files["uv.lock"], groups, extras), is_workspace=True)
+            return _uv(files["uv.lock"], *_of_the_members(files["uv.lock"], groups, extras), has_members=True)
         if "poetry.lock" in files:
             groups += _for_tests(tools.get("poetry", {}).get("group", {}))
             extras += _for_tests(tools.get("poetry", {}).get("extras", {}))
     except (ValueError, AttributeError, TypeError):
         pyproject, groups, extras = {"project": {}}, [], []  # the package manager will say what is wrong with it
     if "uv.lock" in files:
-        return _uv(files["uv.lock"], groups, extras, is_workspace=False)
+        return _uv(files["uv.lock"], groups, extras, has_members=False)
     if "poetry.lock" in files:
         return _poetry(files["poetry.lock"], groups, extras)
     is_package = "setup.py" in files or not pyproject.keys().isdisjoint({"project", "build-system"})
@@ -197,9 +197,9 @@ def _options(flag: str, names: list[str]) -> list[str]:
     return [f"{flag} {shlex.quote(name)}" for name in dict.fromkeys(names)]
 
 
-def _uv(lock: bytes, groups: list[str], extras: list[str], *, is_workspace: bool) -> Toolchain:
+def _uv(lock: bytes, groups: list[str], extras: list[str], *, has_members: bool) -> Toolchain:
     sync = ["uv sync --locked", *_options("--group", groups), *_options("--extra", extras)]
-    if is_workspace:
+    if has_members:
         sync.append("--all-packages")
     steps = [" ".join(sync), "uv pip install --quiet --python .venv pytest"]
     if not _pins_versions(lock):

@@ -8,14 +8,14 @@ from pathlib import PurePosixPath
 
 from merge_gate.checks.folders.listing import parents_of
 from merge_gate.checks.recipes import ROOT, Layout, Project, Recipes, read_layout
-from merge_gate.checks.toolchains import TEST_FILES, detect_languages, tests_all_below, words_of_test
+from merge_gate.checks.toolchains import TEST_FILES, detect_languages, is_workspace, words_of_test
 
-# A project inside one of these is shown or is tested with, and is no part of the product.
+# A project in one of these folders is an example or a test's input, and no part of the product.
 _SAMPLES = {"example", "examples", "sample", "samples", "template", "templates", "test", "tests", "__tests__", "fuzz"}
 
 
 def untested_projects(recipes: Recipes, commit: str) -> list[Project]:
-    """None where the test is named, which answers for the whole tree, or where nothing is tested at all."""
+    """Empty where the test is named, since that answers for the whole tree, and where nothing is tested at all."""
     tested = [command.project for command in recipes.commands(commit)["test"] if command.project]
     if not tested:
         return []
@@ -45,7 +45,7 @@ def _runs_tests_of(tested: Project, other: Project, layout: Layout) -> bool:
     if tested.folder not in layout or not path.is_relative_to(tested.folder):
         return False
     kind, files = tested.toolchain.kind, layout[tested.folder].files
-    if kind == other.toolchain.kind and tests_all_below(kind, files):
+    if kind == other.toolchain.kind and is_workspace(kind, files):
         return True
     folders_between = [name.lower() for name in path.relative_to(tested.folder).parts]
     return not words_of_test(kind, files).isdisjoint(folders_between)

@@ -38,6 +38,8 @@ def layout(files):
         ({"go.mod": "", "Makefile": "test:\n\t./c-tests\n"}, {}, ["go in .", "make in ."]),
         ({"Makefile": "test:\n\tcd a && go test\n", "a/go.mod": "", "b/go.mod": ""}, {}, ["make in .", "go in b"]),
         ({"package.json": NODE}, {"api/go.mod": ""}, ["npm in .", "go in api"]),
+        ({"pnpm-lock.yaml": "", "pnpm-workspace.yaml": "", "web/package.json": NODE}, {}, ["pnpm in web"]),
+        ({"pnpm-lock.yaml": "", "web/package.json": NODE}, {}, ["npm in web"]),
         ({"package.json": NODE, "bun.lockb": ""}, {}, ["bun in ."]),
         ({"pyproject.toml": "", "uv.lock": ""}, {}, ["uv in ."]),
         ({"pyproject.toml": "", "poetry.lock": ""}, {}, ["poetry in ."]),
