@@ -29,7 +29,7 @@ _FAILED = "failed"
 class Builds:
     """What one run has built and tested, whichever builder did it."""
 
-    # By key.
+    # By `Builder._key`, as are the next two.
     results: dict[str, list[StepResult]] = field(default_factory=dict)
     # The keys whose results came from the store.
     remembered: set[str] = field(default_factory=set)
@@ -60,7 +60,7 @@ class Builder:
     # is run by its own, as suits commits that are on the base already.
     rules_from: str | None
     _recipes: dict[str, Recipes] = field(default_factory=dict)
-    # By the commit whose rules hold, and the tree.
+    # The keys, by the commit whose rules hold and the tree. A tester moves `rules_from` when the base moves.
     _keys: dict[tuple[str | None, str], str] = field(default_factory=dict)
 
     @property
@@ -81,7 +81,7 @@ class Builder:
         return bool(self._recipes_for(commit).commands(commit)["test"])
 
     def has_failed_before(self, commit: str) -> bool:
-        """In an earlier run."""
+        """Whether an earlier run saw it fail, and this one has not tried it yet."""
         if not self.steps or self._key(commit) in builds_of(self.workspace).results:
             return False
         entry = self.workspace.store.recall(self._key(commit))
@@ -110,12 +110,12 @@ class Builder:
         return checks
 
     def could_not_install(self, commit: str) -> bool:
-        """In this run."""
+        """Whether this run has tried to install its dependencies, and failed."""
         results = builds_of(self.workspace).results.get(self._key(commit), [])
         return any(result.having(Outcome.NOT_INSTALLED) for result in results)
 
     def _explained(self, check: Check, commit: str) -> Check:
-        """What stops the base too is more often something that this machine lacks than a fault of the code."""
+        """Adds the likely causes where the base fails too, since this machine then often lacks something."""
         if not (check.base_fails or (check.status == "skipped" and check.command)):
             return check
         from merge_gate.checks.causes import likely_causes  # not at the top, since most runs pass
@@ -168,7 +168,7 @@ class Builder:
             store.forget(key)
 
     def _key(self, commit: str) -> str:
-        """All that `_run` goes by. It names no commit, since a dry run and the real one make different ones."""
+        """A hash of all that can change the result. It has no commit, which differs from a dry run to the real one."""
         tree = self.workspace.scratch.tree_of(commit)
         if (self.rules_from, tree) in self._keys:
             return self._keys[self.rules_from, tree]

@@ -19,7 +19,7 @@ def findings_of_merge(workspace: Workspace, head: str, start: str, merged: str, 
 
 
 def _findings(workspace: Workspace, clashes: Sequence[Clash], base: Base) -> list[Finding]:
-    """The clashes should have their commits."""
+    """A finding names the base's commit only if its clash does."""
     doubled = [clash.on_branch.path for clash in clashes if clash.is_a_double]
     commands = regenerate_commands(doubled, workspace.config(base).conflicts.regenerate)
     findings = []

@@ -14,7 +14,7 @@ NOT_FOUND = 127
 
 
 class Outcome(Enum):
-    """The first that any command has is its step's."""
+    """Worst first. A step has the worst outcome of its commands."""
 
     FAILED = auto()
     # It is the branch's failure, unless the base cannot be installed either.
@@ -24,7 +24,7 @@ class Outcome(Enum):
     NO_TESTS = auto()
 
 
-# Any other is "skipped".
+# Any other outcome gives the status "skipped".
 _STATUSES: dict[Outcome, Literal["passed", "failed"]] = {
     Outcome.FAILED: "failed",
     Outcome.NOT_INSTALLED: "failed",
@@ -58,7 +58,7 @@ class StepResult:
         return any(each.outcome in _FAILURES or each.exit_status == NOT_FOUND for each in self.commands)
 
     def check(self) -> Check:
-        """It shows the commands that decided it."""
+        """The check shows only the commands that have the step's outcome."""
         if not self.commands:
             return Check.skipped(self.step, self.why_none)
         outcome = next(each for each in Outcome if self.having(each))
@@ -112,7 +112,7 @@ def not_installed(command: StepCommand, shell_line: str, ran: Ran, timeout: floa
 
 
 def blame(mine: Sequence[StepResult], on_base: Sequence[StepResult], base_passes: str) -> list[Check]:
-    """Each has the same steps."""
+    """The branch's checks, in which each failure says whether the base shares it. Both lists have the same steps."""
     not_installed_on_base = {name for step in on_base for name in step.having(Outcome.NOT_INSTALLED)}
     checks = []
     for step, step_on_base in zip(mine, on_base, strict=True):

@@ -133,7 +133,7 @@ class Validator:
         return self._runs("test") and not validation.failures and not validation.tested
 
     def require_tests(self, validation: Validation, *, detected_in: str | None = None) -> None:
-        """Tests that were wanted and did not run leave no verdict. `detected_in` makes that commit's own count too."""
+        """Raises if tests were asked for and did not run. Those detected in `detected_in` count as asked for."""
         if not self.lacks_tests(validation):
             return
         if self._are_tests_asked_for() or (detected_in and self.builder.finds_tests(detected_in)):

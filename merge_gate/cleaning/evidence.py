@@ -134,7 +134,7 @@ def _is_unused(item: Item, reflog: Reflog, *, is_on_trunk: bool, is_a_pulls_head
 
 
 def _was_started_on_another_branch(item: Item, reflog: Reflog) -> bool:
-    """And has not moved since, so that whatever has landed is that other branch's work."""
+    """Only if it has not moved since, so that whatever has landed is that other branch's work."""
     if len(reflog) != 1:
         return False
     source = re.fullmatch("branch: Created from (.+)", reflog[0][1])

@@ -107,7 +107,7 @@ class Safety:
         return f"Its worktree holds {held}."
 
     def _is_only_a_copy(self, root: Path, name: str) -> bool:
-        """Of a file in a checkout that is never removed: the main one, or the one that we run in."""
+        """The original must be in a checkout that is never removed: the main one, or the one that we run in."""
         originals = [each.path for each in self.worktrees if each.is_main or each.path == self.checkout.root]
         return any(is_only_a_copy(root, name, original, self.copied) for original in originals)
 

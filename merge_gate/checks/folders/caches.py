@@ -31,7 +31,10 @@ def is_named_as_a_cache(name: str) -> bool:
 
 
 def find_bytecode(listing: Listing, stays: Callable[[str], bool]) -> set[str]:
-    """With its sources, for those that stay. Python takes another source of the same size and second for the same."""
+    """The bytecode of the sources that stay, with those sources.
+
+    Any other must go: Python tells a changed source only by its size and the second at which it was written.
+    """
     kept = set()
     for found in filter(None, map(_BYTECODE.fullmatch, listing)):
         source = f"{found['folder']}{found['module']}.py"

@@ -19,7 +19,7 @@ from merge_gate.checks.folders.listing import Listing, is_folder, is_unchanged, 
 from merge_gate.checks.toolchains import MAKEFILES, MANIFESTS
 from merge_gate.conflicts.generated import LOCK_FILES
 
-# These count wherever they are, and even by being absent.
+# An install depends on these wherever they are, and on their being absent.
 _SETTINGS = (
     *(".npmrc", ".yarnrc", ".yarnrc.yml", "pnpm-workspace.yaml", ".pnpmfile.cjs", "bunfig.toml", "binding.gyp"),
     *("uv.toml", "poetry.toml", "MANIFEST.in", ".python-version", ".tool-versions", ".gitattributes"),
@@ -44,7 +44,7 @@ class Installed:
     kept: Listing
     # The folders that it found there.
     folders: Collection[str]
-    # Those in which one file more or less could change what it does.
+    # The folders in which one file more or less could change what it does.
     watched_folders: Collection[str]
     # The file names in its commands. It may have used such a file without reading it.
     commanded: Collection[str]
@@ -110,7 +110,7 @@ def observe(root: Path, commit: str, commands: Sequence[str], before: Listing, a
     named = _words_in(root, {path: after[path] for path in read})
     if any(map(_LIST_OF_PACKAGES.search, written)):
         named.add("__init__.py")
-        watched |= {posixpath.dirname(path) for path in read}  # a package needs no such file, nor does a lone module
+        watched |= {posixpath.dirname(path) for path in read}  # where a package without one may appear
     if "ls-files" in commanded | named:  # git lists folders from its index
         watched = folders
     return Installed(

@@ -37,7 +37,7 @@ class CommandFolder:
     # When the commands of the run's last tree had ended, in nanoseconds.
     last_used: int = 0
     installed: Installed | None = None
-    # As the install left it, which may have named a git user or a folder of hooks.
+    # `.git/config` as the install left it, since an install may set a git user or a folder of hooks.
     _git_config: bytes = b""
     _cached_files: Collection[str] = ()
 
@@ -68,7 +68,7 @@ class CommandFolder:
         shutil.rmtree(self.isolation.temporary_files, ignore_errors=True)
 
     def _holds(self, path: str, entry: Entry | None) -> bool:
-        """Whether the file here is that one."""
+        """Whether the file in the folder is the same as the tree's entry."""
         found = read_files(self.root, [path])
         return any(Entry(each.mode, self.workspace.scratch.blob_id(each.content)) == entry for each in found)
 
@@ -119,7 +119,7 @@ class CommandFolders:
     _by_key: dict[str, CommandFolder] = field(default_factory=dict)
 
     def holding(self, commit: str, copies: Copies, install: object = None) -> CommandFolder:
-        """A folder with this commit in it. `install` is all else that an install there goes by, if there is one."""
+        """A folder with this commit in it. `install` has the install's commands and variables, if there is one."""
         key = key_of(install, sorted(copies), install and self._install_files(commit))
         last_used = time.time_ns() if self._by_key else 0
         folder = self._by_key.pop(key, None)

@@ -4,11 +4,13 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from merge_gate.checks.markers.reshaped import is_in_quoted_mail, might_be_reshaped, reshaped_lines
+from merge_gate.checks.markers.reshaped import is_in_quoted_mail, reshaped_lines
 from merge_gate.model.text import is_binary
 
 DEFAULT_SIZE = 7
 _LONGEST_TEXT = 88
+# As git writes them, and as formatters space or escape them.
+_PIECES_OF_MARKERS = (b"<<<", b">>>", b"|||", b"<< <", b">> >", b"< < <", b"> > >", b"\\<\\<", b"\\>")
 
 
 class Marker(NamedTuple):
@@ -18,7 +20,7 @@ class Marker(NamedTuple):
 
 def might_have_markers(content: bytes) -> bool:
     """A quick look that needs no marker size."""
-    return (b"|||" in content or might_be_reshaped(content)) and not is_binary(content)
+    return any(piece in content for piece in _PIECES_OF_MARKERS) and not is_binary(content)
 
 
 def find_markers(content: bytes, size: int = DEFAULT_SIZE, path: str | None = None) -> list[Marker]:

@@ -38,10 +38,6 @@ class _Candidate(NamedTuple):
     has_label: bool
 
 
-def might_be_reshaped(content: bytes) -> bool:
-    return any(signs in content for signs in (b"<<<", b">>>", b"<< <", b">> >", b"< < <", b"> > >", b"\\<\\<", b"\\>"))
-
-
 def is_in_quoted_mail(lines: Sequence[bytes], index: int) -> bool:
     """Seven levels of quotes have other deep levels around them. Three do not count: a doctest has those."""
     for line in lines[max(0, index - _NEARBY_LINES) : index + _NEARBY_LINES + 1]:

@@ -43,7 +43,7 @@ def erased_additions(
     gone = [each for each in gone if each.path in paths]
     if _RELEASES.search(said) and all(each.path.endswith((".md", ".rst", ".txt")) for each in gone):
         return []
-    # One erased commit takes one of these to explain, and several take both.
+    # A branch that only deletes, or that says it removes something, may erase one commit. With both, it may erase more.
     explanations = [not any(file.added for file in result.files.values()), _REMOVES.search(said)]
     if all(explanations) or (len(erased) == 1 and any(explanations)):
         return []

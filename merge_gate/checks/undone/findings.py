@@ -40,7 +40,7 @@ def undone_findings(
         findings += _reverted_on_the_base(scratch, head, base)
     by_path = {change.old_path: change for change in changes if change.old and change.old != change.new}
     added = {change.path: change for change in changes if not change.old}
-    since = {}
+    since = {}  # the base's commits that the branch has merged since it began
     if len(built_on) > 1:  # the branch has merged the base
         starts = scratch.merge_bases(*sorted(built_on))
         since = read_commits(scratch, [*sorted(built_on), *(f"^{start}" for start in starts)])

@@ -63,7 +63,7 @@ def write_instructions(root: Path, in_use: Collection[str]) -> list[WrittenFile]
 
 
 def _with_note_for(left_out: Collection[str], flag: str, files: list[WrittenFile]) -> list[WrittenFile]:
-    """On the first file, it says how the other agents get the same."""
+    """Adds a note to the first file, which says how the agents that were left out can get the same."""
     notes = [files[0].note]
     for agent in left_out:
         notes.append(f"For {AGENT_CLIS[agent].title} too, run `merge-gate init {flag} --agent {agent} --no-workflow`.")

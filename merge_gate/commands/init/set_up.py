@@ -11,7 +11,7 @@ from merge_gate.commands.init.tools import TOOL_VERSIONS, TOOLS, Tool, VersionFi
 from merge_gate.commands.init.writing import template
 from merge_gate.conflicts.generated import is_lock_file
 
-# In a folder of its own, so that merge-gate does not take this partial copy for the job's checkout.
+# The version files are checked out in a folder of their own, so that we do not take them for the job's checkout.
 _CHECKOUT = "versions"
 _ROOT = PurePosixPath(".")
 # Each of these asks for a toolchain, so the user is told if no step reads it.
@@ -19,7 +19,7 @@ _ASKS_FOR_A_TOOL = re.compile(
     r"\.nvmrc|\.(node|bun|python|go|ruby|java|php|swift)-version|rust-toolchain(\.toml)?"
     r"|\.?mise\.toml|\.sdkmanrc|pom\.xml"
 )
-# Any other could be read as an expression, as YAML or as a pattern.
+# Any other path could be read as an expression, as YAML or as a pattern.
 _PLAIN_PATH = re.compile(r"[\w.@][\w.@/ +-]*")
 
 

@@ -78,7 +78,7 @@ def _filled(text: str, values: dict[str, str]) -> str:
 
 
 def _composite_of(uses: str) -> str:
-    """It is in the folder `runner`, beside the Docker Action."""
+    """The composite Action's address. It is in the folder `runner`, beside the Docker Action."""
     place, _, ref = uses.partition("@")
     if place.endswith("/runner") and place.count("/") > 1:
         return uses
@@ -111,7 +111,7 @@ def _with_set_up(workflow: WorkflowFile, set_up: SetUp) -> WorkflowFile:
 
 
 def _with_steps(text: str, steps: str) -> str:
-    """They run before the App's token is made."""
+    """Puts the steps at the template's place for set-up, which comes before the App's token is made."""
     return text.replace(_SET_UP_PLACE, textwrap.indent(steps, " " * 6) + _SET_UP_PLACE, 1)
 
 
@@ -124,7 +124,7 @@ def _finding_conflicts(inputs: InitInput) -> list[WorkflowFile]:
 
 
 def _waking_workflow() -> str:
-    """The plain one, which also starts the agent's."""
+    """The workflow that finds conflicts, with the settings that make it start the agent's workflow."""
     about = "# Finds conflicts, and sends the event `fix-conflict` for each pull request whose fix can land next.\n"
     settings = ["dispatch-event: fix-conflict", "wake: next", "wake-timeout: 60", "fail-on-conflict: false"]
     text = template("workflow.yml").replace("contents: read", "contents: write # sending the event")
@@ -201,7 +201,7 @@ def _base_branch(checkout: Checkout) -> str:
 
 
 def _read_workflows(root: Path) -> dict[Path, dict[str, Any]]:
-    """The project's own."""
+    """The project's own workflows, and not ours."""
     workflows = {}
     for path in sorted((root / WORKFLOWS).glob("*.y*ml")):
         try:
