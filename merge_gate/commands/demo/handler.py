@@ -21,17 +21,19 @@ def handle(inputs: DemoInput, context: Context) -> DemoReport:
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise invalid_input(f"{folder} is not an empty folder.")
     folder.mkdir(parents=True, exist_ok=True)
+    context.announce("Finding the conflicts between five agents' branches")
     checkout = build_shop(folder)
     event = {"pull_request": {"number": BROKEN_PULL, "state": "open", "base": {"ref": "main"}}}
     task = _run_action(checkout, "pull_request_target", event)
     scan = _run_action(checkout, "schedule", {}, refs="*")
-    summary = str(folder / "summary.md")
+    context.announce("Resolving, testing and landing them")
+    landing = _land_a_copy(folder / "landed", folder / "agent.sh")
     return DemoReport(
         checkout=str(checkout),
-        summary_path=summary,
+        summary_path=str(folder / "summary.md"),
         task=TaskReport.model_validate(task),
         scan=scan,
-        landing=_land_a_copy(folder / "landed", folder / "agent.sh"),
+        landing=landing,
     )
 
 

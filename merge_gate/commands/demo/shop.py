@@ -2,6 +2,7 @@
 
 import os
 import shlex
+import time
 from pathlib import Path
 
 from merge_gate.adapters.git.process import Git
@@ -79,7 +80,9 @@ def build_shop(folder: Path) -> Path:
     outside = Git(folder, NO_GIT_CONFIG)
     outside.run("init", "-q", "--bare", "-b", "main", str(origin))
     outside.run("init", "-q", "-b", "main", str(checkout))
-    git = Git(checkout, outside.environment)
+    # Older changes land first. With one date for all, they land in the same order in every run.
+    date = f"{int(time.time())} +0000"
+    git = Git(checkout, {**outside.environment, "GIT_AUTHOR_DATE": date, "GIT_COMMITTER_DATE": date})
     git.run("remote", "add", "origin", str(origin))
 
     def commit(agent: str, subject: str, files: dict[str, str]) -> None:
