@@ -4,7 +4,7 @@ import os
 import posixpath
 import re
 from codecs import BOM_UTF8
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from merge_gate.adapters.git.plain_checkout import (
@@ -28,9 +28,15 @@ from merge_gate.model.facts import Entry
 from merge_gate.model.text import is_binary, one_line, some_of
 from merge_gate.resolving.accept.edits import AgentAnswer
 from merge_gate.resolving.agent_configuration import configuration_matcher, name_for_editing
-from merge_gate.resolving.draft import Draft, ToDecide
+from merge_gate.resolving.answer_files import (
+    HOW_TO_GIVE_A_REASON,
+    edits_for_choice,
+    read_choice,
+    read_own_file,
+    read_reasons,
+)
+from merge_gate.resolving.draft import Draft
 from merge_gate.resolving.merge import Merge
-from merge_gate.resolving.reasons import HOW_TO_GIVE_ONE, read_reasons
 
 # What an editor, a patch or an install leaves beside the usual caches, also where the project forgets to ignore it.
 _LEFTOVERS = (
@@ -50,18 +56,20 @@ class AgentFolder:
         self._in_draft = list_files(self._scratch, draft.tree)
         on_base = list_files(self._scratch, merge.validator.rules.sha)
         self._copies = merge.recipes.copies
+        self._warn = merge.workspace.context.warn
         self._is_configuration = configuration_matcher(self._scratch, on_base)
         # For each file of configuration that the agent must edit, the name under which it does.
         self.other_names = {
             path: name_for_editing(path) for path in draft.paths_to_edit if self._is_configuration(path)
         }
+        # The folder's files as the agent gets them: the draft's, but with the base's agent configuration.
         self._given = {path: entry for path, entry in self._in_draft.items() if not self._is_configuration(path)}
         self._given |= {path: entry for path, entry in on_base.items() if self._is_configuration(path)}
         self._given |= {name: self._in_draft[path] for path, name in self.other_names.items() if path in self._in_draft}
         self._let_gemini_read_our_files()
 
     def _let_gemini_read_our_files(self) -> None:
-        """It reads no file that a pattern ignores, tracked or not. The last lines of this file overrule all others."""
+        """Gemini reads no file that git ignores, even a tracked one, unless the end of `.geminiignore` says so."""
         given = self._given.get(_GEMINI_IGNORE)
         if given and not given.is_file:
             return
@@ -75,7 +83,7 @@ class AgentFolder:
             raise invalid_input(
                 f"{OWN_FOLDER} is tracked, but merge-gate needs that name.", "Remove it from the branch."
             )
-        own = {f"{OWN_FOLDER}/.gitignore": "!*\n", DROPPED_FILE: HOW_TO_GIVE_ONE, **self._diffs(), **more_files}
+        own = {f"{OWN_FOLDER}/.gitignore": "!*\n", DROPPED_FILE: HOW_TO_GIVE_A_REASON, **self._diffs(), **more_files}
         if choices := [f"? {one_line(each.conflict.path)}\n" for each in self._draft.decisions if each.needs_choice]:
             own[CHOICES_FILE] = "".join(choices)
         files = write_files(self._scratch, {path: (FILE, text.encode()) for path, text in own.items()})
@@ -123,13 +131,13 @@ class AgentFolder:
                 edits[path] = edits.pop(name)
         own = [path for path in edits if self._is_configuration(path) and path not in self.other_names]
         if own:
-            self._merge.workspace.context.warn(f"An agent's own files are not read back: {some_of(own, 10)}.")
+            self._warn(f"An agent's own files are not read back: {some_of(own, 10)}.")
         edits = {path: entry for path, entry in edits.items() if path not in own}
         chosen = {}
         choices = read_own_file(root, CHOICES_FILE)
         for decision in self._draft.decisions:
-            if choice := _read_choice(choices, decision):
-                edits |= _edits_for(choice, decision)
+            if choice := read_choice(choices, decision):
+                edits |= edits_for_choice(choice, decision)
                 chosen[decision.conflict.path] = choice
         tree = edit_tree(self._scratch, self._draft.tree, edits) if edits else self._draft.tree
         # A file that a side has deleted is in no folder, and may need a reason too.
@@ -144,7 +152,7 @@ class AgentFolder:
         new = list_new_files(scratch, self._tree_with({}), root, [f"/{OWN_FOLDER}/", *_LEFTOVERS])
         new = [path for path in new if not _is_in_a_cache(path)]
         if repositories := [path for path in new if path.endswith("/")]:
-            self._merge.workspace.context.warn(f"A nested repository is not read back: {some_of(repositories)}.")
+            self._warn(f"A nested repository is not read back: {some_of(repositories)}.")
         new = self._without_what_a_test_run_leaves(root, new)
         # A conflict's own name counts even if it is ignored.
         named = [path for decision in self._draft.decisions for path in decision.paths]
@@ -168,7 +176,7 @@ class AgentFolder:
         left = [path for path in new if not (path in self._copies or marked.intersection(parents_of(path)))]
         # Some tools write a lock where the project has none. But an agent may move one.
         if locks := [path for path in left if is_lock_file(path) and posixpath.basename(path) not in gone]:
-            self._merge.workspace.context.warn(f"A new lock file is not read back: {some_of(locks)}.")
+            self._warn(f"A new lock file is not read back: {some_of(locks)}.")
         return [path for path in left if path not in locks]
 
     def _mode(self, found: Found, given: Entry | None) -> str:
@@ -190,17 +198,13 @@ class AgentFolder:
 
     def restore_configuration(self, root: Path, answer: AgentAnswer) -> None:
         """A conflicted file that was saved under its own name goes back to the other, so that no run loads it."""
-        edited: Collection[str] = self._edits_in(root).keys() & self.other_names.keys() if self.other_names else ()
-        for path in edited:
+        if not self.other_names:
+            return
+        for path in self._edits_in(root).keys() & self.other_names.keys():
             content = self._scratch.read_optional([f"{answer.tree}:{path}"]).get(f"{answer.tree}:{path}")
             put_file(root, self.other_names[path], content, FILE)
             entry = self._given.get(path)
             put_file(root, path, self._scratch.read_file(entry) if entry else None, FILE)
-
-
-def read_own_file(root: Path, path: str) -> bytes:
-    """Empty if it is gone, or has become a link."""
-    return b"".join(found.content for found in read_files(root, [path]) if found.mode != LINK)
 
 
 def _is_in_a_cache(path: str) -> bool:
@@ -222,26 +226,3 @@ def _saved_like(given: bytes, content: bytes) -> bytes:
     if b"\r\n" not in given:
         return content.replace(b"\r\n", b"\n")
     return content
-
-
-def _read_choice(text: bytes, decision: ToDecide) -> str | None:
-    """`branch`, `base` or `keep`; None while there is none that fits this conflict."""
-    path = re.escape(one_line(decision.conflict.path))
-    found = re.search(rf"(?m)^\W*((?i:branch|base|keep))[^\w\n]*?[ \t]{path}\s*$", text.decode(errors="replace"))
-    if not (found and decision.needs_choice):
-        return None
-    choice = found[1].lower()
-    if decision.conflict.kind == "directory-rename" and choice != "keep":
-        return None
-    return choice
-
-
-def _edits_for(choice: str, decision: ToDecide) -> dict[str, Entry | None]:
-    conflict = decision.conflict
-    if choice == "keep":
-        return {}
-    if conflict.kind == "rename/rename":  # both names hold the merged content
-        unwanted = conflict.base_path if choice == "branch" else conflict.branch_path
-        return {unwanted: None} if unwanted else {}
-    chosen = decision.versions.branch if choice == "branch" else decision.versions.remote
-    return dict.fromkeys(decision.set_aside) | {conflict.path: chosen}

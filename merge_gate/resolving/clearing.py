@@ -1,13 +1,12 @@
-"""The clashes that need no agent: a changelog's entry is moved, and a generated file is made anew."""
+"""Which clashes and generated files need no agent. It runs no command, so `scan` asks it too."""
 
-from collections.abc import Mapping, Sequence
+import shutil
+from collections.abc import Iterable, Sequence
 
 from merge_gate.adapters.git.scratch import Scratch
-from merge_gate.adapters.git.trees import edit_tree, write_files
 from merge_gate.conflicts.clashes.sides import entry_at
-from merge_gate.conflicts.generated import with_regenerate_commands
-from merge_gate.conflicts.hunks import hunks_of, merge_texts, take_side
-from merge_gate.model.config import Config
+from merge_gate.conflicts.generated import has_source_among, is_lock_file, lock_program, with_regenerate_commands
+from merge_gate.model.config import Config, path_matcher
 from merge_gate.model.facts import Clash, RawConflict
 from merge_gate.resolving.draft import FileToSettle, run_rules
 from merge_gate.resolving.rules.driver import Settled
@@ -39,20 +38,20 @@ def moved_entries(scratch: Scratch, clashes: Sequence[Clash], config: Config) ->
     return {clash: result for clash, result in paired if isinstance(result, Settled)}
 
 
-def with_moved_entries(
-    scratch: Scratch, tree: str, moved: Mapping[Clash, Settled]
-) -> tuple[str, dict[str, tuple[str, ...]]]:
-    """The new tree, and for each path the rules that changed it."""
-    written = {}
-    rules = {}
-    for clash, settled in moved.items():
-        path = clash.on_branch.path
-        now = entry_at(scratch, tree, path)
-        assert now
-        # If the branch merged the base earlier, either side may have edited the file since.
-        (as_git_merged,) = merge_texts(scratch, [clash.versions])
-        (pieces,) = merge_texts(scratch, [(take_side(as_git_merged, "branch").text, now, settled.content)])
-        if not hunks_of(pieces):
-            written[path] = (now.mode, take_side(pieces, "branch").text)
-            rules[path] = settled.rules
-    return edit_tree(scratch, tree, write_files(scratch, written)) if written else tree, rules
+def why_never_regenerated(config: Config, path: str, touched: Iterable[str]) -> str | None:
+    """Why no machine would. `touched` are the paths that the branch changed."""
+    if path_matcher(config.resolve.never)(path):
+        return "The config's `never` names it."
+    if is_lock_file(path) and not has_source_among(path, touched):
+        return "The branch changed this lock and no manifest, so regenerating it would lose that change."
+    return None
+
+
+def why_not_regenerate(config: Config, path: str, touched: Iterable[str]) -> str | None:
+    """Why this machine would not, as far as that shows without running the generator."""
+    if why := why_never_regenerated(config, path, touched):
+        return why
+    is_configured = path_matcher(list(config.conflicts.regenerate))(path)
+    if not is_configured and not shutil.which(lock_program(path)):
+        return f"Regenerating it needs {lock_program(path)}, which is not installed here."
+    return None

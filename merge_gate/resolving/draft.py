@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache, partial
-from posixpath import commonpath, dirname, splitext
+from posixpath import commonpath, dirname, join, splitext
 from typing import NamedTuple
 
 from merge_gate.adapters.git.log import read_diffs
@@ -42,10 +42,11 @@ class ToDecide:
 
     @property
     def needs_choice(self) -> bool:
-        """Whether the files alone cannot show that nobody has decided yet."""
+        """Whether it has no markers, or more to decide than they show, so that the agent may answer with a word."""
         return not hunks_of(self.pieces) or self.conflict.kind == "rename/rename"
 
-    def names(self, path: str) -> bool:
+    def covers(self, path: str) -> bool:
+        """Whether the path is one of its own, or lies in a folder of the disputed name."""
         return path in self.paths or path.startswith(f"{self.conflict.path}/")
 
 
@@ -53,15 +54,15 @@ class ToDecide:
 class Draft:
     tree: str
     # For each settled path, the rules that settled it.
-    settled: Mapping[str, tuple[str, ...]]
+    settled: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     # The conflicts that are to be regenerated. Until then, the tree has the base's version of each.
-    generated: Sequence[RawConflict]
-    decisions: Sequence[ToDecide]
+    generated: Sequence[RawConflict] = ()
+    decisions: Sequence[ToDecide] = ()
     # The generated files that wait for a source which is left.
     waiting: Sequence[RawConflict] = ()
     # For each generated file that is left like any other, why.
     not_regenerated: Mapping[str, str] = field(default_factory=dict)
-    # Those that the tree still has.
+    # The clashes that the tree still has.
     clashes: Sequence[Clash] = ()
 
     @property
@@ -106,9 +107,10 @@ def make_draft(
             settled[conflict.path] = text.rules
             continue
         if text.pieces and is_edited:
-            written |= dict.fromkeys(
-                _marked_paths(conflict), (merged_mode(stages), with_markers(text.pieces, base_name))
-            )
+            marked = (merged_mode(stages), _with_markers(text.pieces, base_name))
+            written[conflict.path] = marked
+            if conflict.kind == "rename/rename" and conflict.base_path:
+                written[conflict.base_path] = marked
         decisions.append(ToDecide(conflict, stages, text.pieces, tuple(set_aside.get(conflict.path, ())), text.reason))
     edits |= write_files(scratch, written)
     tree = edit_tree(scratch, trial.merge.tree, edits) if edits else trial.merge.tree
@@ -125,9 +127,9 @@ class FileToSettle(NamedTuple):
 def run_rules(
     scratch: Scratch, files: Sequence[FileToSettle], config: ResolveConfig
 ) -> list[Callable[[], Settled | Left]]:
-    """It reads all the files at once, and leaves the rules' work on each to a call.
+    """For each file, a call that runs the rules on it. So all are read at once, and a caller may still skip some.
 
-    That gives the settled file, or else its pieces with the rules' work done. There are none with no lines to merge.
+    A file that has no lines to merge is left with no pieces.
     """
     versions = {place: file.versions for place, file in enumerate(files) if _has_lines_to_merge(file)}
     contents = read_within_limits(scratch, versions)
@@ -157,7 +159,7 @@ def run_rules(
 def _files_nearby(scratch: Scratch, base: str, path: str) -> dict[str, str]:
     """The settings in the folders above the path, and the nearest files with its suffix."""
     files = {name: entry for name, entry in list_files(scratch, base).items() if entry.is_file}
-    settings = [name for name in files if name.endswith(_SETTINGS) and path.startswith(dirname(name))]
+    settings = [name for name in files if name.endswith(_SETTINGS) and path.startswith(join(dirname(name), ""))]
     alike = [name for name in files if splitext(name)[1] == splitext(path)[1]]
     alike.sort(key=lambda name: -len(commonpath([name, path])))
     contents = read_within_limits(scratch, {name: [files[name]] for name in settings + alike[:_MOST_NEARBY]})
@@ -181,7 +183,7 @@ def _counts_changed_alike(
     return counts
 
 
-def with_markers(pieces: Pieces, base_name: str) -> bytes:
+def _with_markers(pieces: Pieces, base_name: str) -> bytes:
     parts = []
     for piece in pieces:
         if isinstance(piece, bytes):
@@ -194,13 +196,8 @@ def with_markers(pieces: Pieces, base_name: str) -> bytes:
 
 
 def _is_a_decision(conflict: RawConflict) -> bool:
+    """Of the three conflicts of a rename/rename, that of the branch's name stands for all."""
     return conflict.kind != "rename/rename" or conflict.path == conflict.branch_path
-
-
-def _marked_paths(conflict: RawConflict) -> list[str]:
-    if conflict.kind == "rename/rename" and conflict.base_path:
-        return [conflict.path, conflict.base_path]
-    return [conflict.path]
 
 
 def _has_lines_to_merge(file: FileToSettle) -> bool:

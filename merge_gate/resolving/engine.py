@@ -39,7 +39,7 @@ class Resolved:
     tree: str
     # In the scratch repository: the merge commit (branch, then base), or the last replayed commit.
     commit: str
-    # Each that conflicted, or that the agent changed.
+    # Each file that conflicted, or that the agent changed.
     files: list[ResolvedFile]
     validation: Validation
     findings: list[Finding]
@@ -61,13 +61,13 @@ class Blocked:
     validation: Validation | None = None
     agent_runs: int = 0
     findings: list[Finding] = field(default_factory=list)
-    # Those that rules and regeneration left.
+    # The clashes that rules and regeneration left.
     clashes: Sequence[Clash] = ()
     # AGENT_FAILED, where the agent ended badly and changed nothing. That says nothing about the change.
     error: GateError | None = None
 
     def directive(self) -> str:
-        """For only what is left. It reads history, so it is made on demand."""
+        """The task for what is left. It reads history, so it is made on demand."""
         workspace, work, base = self.merge.workspace, self.merge.target.work, self.merge.target.base
         faults = Faults(self.findings, self.validation)
         flags = self.merge.options.checks.as_flags()
@@ -85,44 +85,36 @@ class Blocked:
 
 def resolved_files(merge: Merge, draft: Draft, edited: Sequence[ResolvedFile] | None = None) -> list[ResolvedFile]:
     """`edited` are an agent's files, if they passed."""
-    notes = _notes(merge, draft)
+    notes = draft.why_left
+    for clash in draft.clashes:
+        notes.setdefault(clash.on_branch.path, describe_clash(clash, merge.target.base.name))
     left = {conflict.path for conflict in _left(merge, draft)} | {clash.on_branch.path for clash in draft.clashes}
     generated = {conflict.path: conflict for conflict in draft.generated}
     waiting = {conflict.path for conflict in draft.waiting}
     files = {}
-    for path in _conflicted_paths(merge, draft):
-        file = ResolvedFile(file_path=valid_unicode(path))
-        update: dict[str, str | None]
+    paths = {conflict.path for conflict in (*merge.conflicts, *merge.plain_conflicts)}
+    paths |= {clash.on_branch.path for clash in (*merge.clashes, *draft.clashes)}
+    for path in paths:
+        name = valid_unicode(path)
         if path in waiting:
-            update = {"note": "It is regenerated once its sources are resolved."}
+            file = ResolvedFile(file_path=name, note="It is regenerated once its sources are resolved.")
         elif path in generated:
-            update = {"resolved_by": "regenerate", "note": generated[path].regenerate}
+            file = ResolvedFile(file_path=name, resolved_by="regenerate", note=generated[path].regenerate)
         elif path in left:
-            update = {"resolved_by": None if edited is None else "agent", "note": notes.get(path)}
+            file = ResolvedFile(file_path=name, resolved_by=None if edited is None else "agent", note=notes.get(path))
         else:
-            update = {"resolved_by": "rule", "rule": ",".join(draft.settled.get(path, [LANDED_PARENT]))}
-        files[file.file_path] = file.model_copy(update=update)
+            rules = draft.settled.get(path, [LANDED_PARENT])
+            file = ResolvedFile(file_path=name, resolved_by="rule", rule=",".join(rules))
+        files[name] = file
     for file in edited or ():
         earlier = files.get(file.file_path, file)
         files[file.file_path] = file.model_copy(update={"rule": earlier.rule, "note": file.note or earlier.note})
     return [files[path] for path in sorted(files)]
 
 
-def _conflicted_paths(merge: Merge, draft: Draft) -> set[str]:
-    paths = {conflict.path for conflict in (*merge.conflicts, *merge.plain_conflicts)}
-    return paths | {clash.on_branch.path for clash in (*merge.clashes, *draft.clashes)}
-
-
 def _left(merge: Merge, draft: Draft) -> list[RawConflict]:
     regenerated = {conflict.path for conflict in draft.generated} - {conflict.path for conflict in draft.waiting}
     return [each for each in merge.conflicts if each.path not in draft.settled and each.path not in regenerated]
-
-
-def _notes(merge: Merge, draft: Draft) -> dict[str, str]:
-    notes = draft.why_left
-    for clash in draft.clashes:
-        notes.setdefault(clash.on_branch.path, describe_clash(clash, merge.target.base.name))
-    return notes
 
 
 def blocked(merge: Merge, draft: Draft, checked: Checked | None, more_reasons: Sequence[str]) -> Blocked:
@@ -169,7 +161,7 @@ def check_clean_merge(merge: Merge, *, may_repair: bool) -> Checked | None:
     tree = merge.trial.merge.tree
     if not (may_repair or name_findings(workspace, work.commit, base.sha, tree)):
         return None
-    checked = check_draft(merge, Draft(tree, {}, [], []))
+    checked = check_draft(merge, Draft(tree))
     if may_repair or (checked.validation and checked.validation.fails_for_a_removed_name):
         return checked
     return None
@@ -192,8 +184,8 @@ def needs_repair(merge: Merge, checked: Checked) -> bool:
 
 def why_no_repair(merge: Merge, draft: Draft, checked: Checked | None) -> str | None:
     failed_ci = merge.options.failed_ci
-    only_ci_fails = checked and checked.has_passed and needs_repair(merge, checked)
-    if (checked and is_the_bases_failure(merge, checked)) or (only_ci_fails and failed_ci and failed_ci.base_fails):
+    base_fails_in_ci = merge.has_only_failed_ci and failed_ci and failed_ci.base_fails
+    if checked and (is_the_bases_failure(merge, checked) or (checked.has_passed and base_fails_in_ci)):
         return f"No agent was started, since {merge.target.base.name} fails in the same way."
     return why_no_agent(merge, draft)
 

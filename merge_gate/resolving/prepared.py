@@ -19,8 +19,9 @@ from merge_gate.model.text import shell_word, some_of
 from merge_gate.repository.ancestry import find_ancestor
 from merge_gate.resolving.accept.accepting import accept
 from merge_gate.resolving.accept.edits import AgentAnswer
-from merge_gate.resolving.agent_folder import AgentFolder, read_own_file
+from merge_gate.resolving.agent_folder import AgentFolder
 from merge_gate.resolving.agent_runs import why_no_agent
+from merge_gate.resolving.answer_files import read_own_file
 from merge_gate.resolving.engine import (
     Blocked,
     Resolved,

@@ -1,9 +1,8 @@
 """Takes the branch's version of some paths as their resolution, checks the result, and makes its commit."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
-from merge_gate.adapters.git.scratch import Scratch
 from merge_gate.adapters.git.trees import edit_tree, list_files
 from merge_gate.checks.registry import Validator
 from merge_gate.conflicts.hunks import has_lines, has_two_files
@@ -12,55 +11,50 @@ from merge_gate.conflicts.trial import Trial
 from merge_gate.directives.agent_task import DROPPED_FILE
 from merge_gate.model.conflict import ResolvedFile
 from merge_gate.model.errors import did_you_mean, invalid_input
-from merge_gate.model.facts import Entry, RawConflict, Stages
+from merge_gate.model.facts import Entry, Stages
 from merge_gate.model.inputs import WritingInput
 from merge_gate.model.record import with_record
 from merge_gate.model.validation import Finding
 from merge_gate.repository.patches import from_the_root
 from merge_gate.repository.target import Target
 from merge_gate.repository.workspace import Workspace
-from merge_gate.resolving.accept.accepting import accept
+from merge_gate.resolving.accept.accepting import Checked, accept
 from merge_gate.resolving.accept.edits import AgentAnswer, finding_in
-from merge_gate.resolving.agent_folder import read_own_file
+from merge_gate.resolving.answer_files import read_own_file, read_reasons
 from merge_gate.resolving.draft import Draft, merged_mode
 from merge_gate.resolving.merge import Merge, Options
-from merge_gate.resolving.reasons import read_reasons
 
 
-@dataclass(frozen=True)
-class Rebaselined:
-    tree: str
-    # The named paths, from the repository's root.
-    paths: list[str]
-    findings: list[Finding]
-    files: Sequence[ResolvedFile]
-
-    @property
-    def errors(self) -> list[Finding]:
-        return [finding for finding in self.findings if finding.level == "error"]
-
-
-def rebaseline(workspace: Workspace, target: Target, named: Sequence[str], *, allow_undone: bool) -> Rebaselined:
-    """The agent began from the base's version of each named file, so those are the draft."""
+def rebaseline(
+    workspace: Workspace, target: Target, named: Sequence[str], *, allow_undone: bool
+) -> tuple[list[str], Checked]:
+    """The named paths, from the repository's root, and the result of taking them."""
     scratch = workspace.scratch
     merge = _start(workspace, target, allow_undone=allow_undone)
     trial, conflicts = merge.trial, merge.conflicts
     known = {*trial.branch.touched, *trial.base.touched, *(conflict.path for conflict in conflicts)}
     paths = [_known_name(workspace, path, known) for path in named]
-    resolving = _resolve(scratch, trial, conflicts, paths, target.base.name)
+    rewritten = dict(_rewritten_files(merge, paths))
+    if findings := list(_find_unresolved(merge, paths)):
+        return paths, Checked(trial.merge.tree, findings)
+    edits: dict[str, Entry | None] = dict.fromkeys(trial.merge.unmerged)
+    edits |= {
+        each.path: each.stages.branch or each.stages.remote for each in conflicts if each.kind == "directory-rename"
+    }
+    edits |= {path: _branchs_version(versions) for path, versions in rewritten.items()}
     # The reasons are no part of the work.
-    tree = edit_tree(scratch, trial.merge.tree, resolving.edits | {DROPPED_FILE: None})
-    draft = Draft(edit_tree(scratch, tree, resolving.on_base), {}, [], [])
-    if resolving.findings:
-        return Rebaselined(tree, paths, resolving.findings, [])
+    tree = edit_tree(scratch, trial.merge.tree, edits | {DROPPED_FILE: None})
+    # The agent began from the base's version of each named file, so those are the draft.
+    draft = Draft(edit_tree(scratch, tree, {path: versions.remote for path, versions in rewritten.items()}))
     # To name a conflict that has no lines to merge is to choose the branch's side of it.
-    chosen = {path: "branch" for each in conflicts if not _has_text(each) for path in each.all_paths}
+    without_lines = [each for each in conflicts if each.kind != "rename/rename" and not has_lines(each)]
+    chosen = {path: "branch" for each in without_lines for path in each.all_paths}
     reasons = read_reasons(_file_of_reasons(workspace, target), {path: path for path in (*paths, *known)})
     checked = accept(merge, draft, AgentAnswer(tree, reasons, chosen, is_a_rewrite=True))
     findings = list(checked.findings)
     for check in checked.validation.checks if checked.validation else ():
         findings += [_as_of_a_rewrite(each, check.name) for each in check.findings]
-    return Rebaselined(tree, paths, findings, checked.edited)
+    return paths, replace(checked, findings=findings)
 
 
 def _start(workspace: Workspace, target: Target, *, allow_undone: bool) -> Merge:
@@ -71,10 +65,6 @@ def _start(workspace: Workspace, target: Target, *, allow_undone: bool) -> Merge
     trial, conflicts = run_trial(workspace, target.work, target.base)
     config = workspace.config(target.base)
     return Merge(workspace, target, Options(checks), validator, config, trial, conflicts, trial, conflicts, None)
-
-
-def _has_text(conflict: RawConflict) -> bool:
-    return conflict.kind == "rename/rename" or has_lines(conflict)
 
 
 def _file_of_reasons(workspace: Workspace, target: Target) -> bytes:
@@ -98,6 +88,52 @@ def _known_name(workspace: Workspace, path: str, known: set[str]) -> str:
     return typed if typed in known else path
 
 
+def _find_unresolved(merge: Merge, named: Sequence[str]) -> Iterator[Finding]:
+    for conflict in merge.conflicts:
+        if set(conflict.all_paths).isdisjoint(named):
+            yield finding_in(conflict.path, f"This path conflicts ({conflict.kind}), and is not named in --resolved.")
+        elif conflict.kind == "file/directory" and conflict.stages.branch:
+            message = f"This file would replace a directory of {merge.target.base.name}. Give it another name."
+            yield finding_in(conflict.path, message)
+
+
+def _rewritten_files(merge: Merge, named: Sequence[str]) -> Iterator[tuple[str, Stages]]:
+    """Each file whose version on the branch is its resolution, by its path in the merge."""
+    trial = merge.trial
+    branch, base = trial.branch, trial.base
+    for conflict in merge.conflicts:
+        if conflict.kind == "rename/rename":
+            if conflict.path == conflict.branch_path and conflict.base_path:
+                yield conflict.path, trial.versions_of(conflict)
+        elif conflict.kind != "directory-rename":
+            yield conflict.path, conflict.stages
+    conflicted = {path for conflict in merge.conflicts for path in conflict.all_paths}
+    for path in named:
+        if path in conflicted:
+            continue
+        if path in branch.touched or path in base.touched:
+            yield _versions_of_unconflicted(trial, path)
+        elif path not in (known := list_files(merge.workspace.scratch, branch.commit)):
+            raise invalid_input(f"--resolved names {path}, which neither side has.{did_you_mean(path, known)}")
+
+
+def _versions_of_unconflicted(trial: Trial, path: str) -> tuple[str, Stages]:
+    branch, base = trial.branch, trial.base
+    old = trial.path_in_ancestor(path)
+    change = branch.touched.get(old) or base.touched[old]
+    on_branch = branch.entry(branch.renamed_to.get(old, old), base)
+    on_base = base.entry(base.renamed_to.get(old, old), branch)
+    merged_path = branch.renamed_to.get(old) or base.renamed_to.get(old) or path
+    return merged_path, Stages(change.old, on_branch, on_base)
+
+
+def _branchs_version(versions: Stages) -> Entry | None:
+    """A rewrite is about text, so a mode that only the base changed is still the base's work."""
+    if versions.branch and has_two_files(versions):
+        return versions.branch._replace(mode=merged_mode(versions))
+    return versions.branch
+
+
 def commit_resolution(workspace: Workspace, target: Target, tree: str, files: Sequence[ResolvedFile]) -> str:
     """A commit with this tree that the branch can fast-forward to, and that holds the base."""
     scratch, work, base = workspace.scratch, target.work, target.base
@@ -113,60 +149,3 @@ def commit_resolution(workspace: Workspace, target: Target, tree: str, files: Se
     if parents == [work.head_sha] and tree == scratch.tree_of(work.head_sha):
         return work.head_sha
     return workspace.committer.commit(tree, parents, with_record(message, files))
-
-
-@dataclass
-class _Resolving:
-    # What to change in the trial merge's tree; None removes a path.
-    edits: dict[str, Entry | None] = field(default_factory=dict)
-    on_base: dict[str, Entry | None] = field(default_factory=dict)
-    findings: list[Finding] = field(default_factory=list)
-
-    def take(self, path: str, versions: Stages) -> None:
-        taken = versions.branch
-        # A rewrite is about text, so a mode that only the base changed is still the base's work.
-        if taken and has_two_files(versions):
-            taken = taken._replace(mode=merged_mode(versions))
-        self.edits[path] = taken
-        self.on_base[path] = versions.remote
-
-
-def _resolve(
-    scratch: Scratch, trial: Trial, conflicts: Sequence[RawConflict], named: Sequence[str], base: str
-) -> _Resolving:
-    resolving = _Resolving(edits=dict.fromkeys(trial.merge.unmerged))
-    for conflict in conflicts:
-        if set(conflict.all_paths).isdisjoint(named):
-            message = f"This path conflicts ({conflict.kind}), and is not named in --resolved."
-            resolving.findings.append(finding_in(conflict.path, message))
-        elif conflict.kind == "file/directory" and conflict.stages.branch:
-            message = f"This file would replace a directory of {base}. Give it another name."
-            resolving.findings.append(finding_in(conflict.path, message))
-        elif conflict.kind == "directory-rename":
-            resolving.edits[conflict.path] = conflict.stages.branch or conflict.stages.remote
-        elif conflict.kind == "rename/rename":
-            if conflict.path == conflict.branch_path and conflict.base_path:
-                resolving.take(conflict.path, trial.versions_of(conflict))
-        else:
-            resolving.take(conflict.path, conflict.stages)
-    conflicted = {path for conflict in conflicts for path in conflict.all_paths}
-    for path in named:
-        if path not in conflicted:
-            _take_unconflicted(scratch, trial, resolving, path)
-    return resolving
-
-
-def _take_unconflicted(scratch: Scratch, trial: Trial, resolving: _Resolving, path: str) -> None:
-    branch = trial.branch
-    base = trial.base
-    if path not in branch.touched and path not in base.touched:
-        known = list_files(scratch, branch.commit)
-        if path not in known:
-            raise invalid_input(f"--resolved names {path}, which neither side has.{did_you_mean(path, known)}")
-        return
-    old = trial.path_in_ancestor(path)
-    change = branch.touched.get(old) or base.touched[old]
-    on_branch = branch.entry(branch.renamed_to.get(old, old), base)
-    on_base = base.entry(base.renamed_to.get(old, old), branch)
-    merged_path = branch.renamed_to.get(old) or base.renamed_to.get(old) or path
-    resolving.take(merged_path, Stages(change.old, on_branch, on_base))

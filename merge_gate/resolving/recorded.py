@@ -30,12 +30,12 @@ def _answer_in(merge: Merge, draft: Draft, commit: str, files: Sequence[Resolved
     edits = {
         change.path: change.new
         for change in scratch.changes(draft.tree, commit)
-        if change.path in paths or any(decision.names(change.path) for decision in draft.decisions)
+        if change.path in paths or any(decision.covers(change.path) for decision in draft.decisions)
     }
     said = {file.file_path: file.dropped for file in files if file.dropped}
     chosen = {}
     for decision in draft.decisions:
-        for path in filter(decision.names, said):
+        for path in filter(decision.covers, said):
             if choice := _CHOICE.fullmatch(said[path]):
                 chosen[decision.conflict.path] = choice[1]
             elif decision.needs_choice:  # the record has the reason in place of the word

@@ -3,7 +3,6 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
@@ -23,9 +22,8 @@ from merge_gate.syntax.language import (
 from merge_gate.syntax.sources import whole_word
 
 
-@dataclass(frozen=True)
-class Statement:
-    """Or a member of a type."""
+class Statement(NamedTuple):
+    """A statement of a file, or a member of a type."""
 
     node: Node
     # The attributes or decorators above it, where the grammar keeps them apart.
@@ -131,7 +129,7 @@ class Code:
             marks = []
 
     def walk(self) -> Iterator[Statement]:
-        """Members too, each after what holds it."""
+        """Every statement and member, each after what holds it."""
         pending = self.statements[::-1]
         while pending:
             statement = pending.pop()
@@ -148,7 +146,7 @@ class Code:
 
     @cached_property
     def _import_statements(self) -> dict[Node, list[Import]]:
-        """Those inside functions too."""
+        """At any depth, also inside functions."""
         found = QueryCursor(self.language.import_finder).captures(self.root)
         nodes = sorted(found.get("import", []), key=lambda node: node.start_byte)
         return {node: imports for node in nodes if (imports := self.language.imports(node))}
@@ -156,6 +154,10 @@ class Code:
     @cached_property
     def imports(self) -> list[Import]:
         return [each for imports in self._import_statements.values() for each in imports]
+
+    @cached_property
+    def _import_spans(self) -> list[range]:
+        return [range(*node.byte_range) for node in self._import_statements]
 
     def doubles(self) -> dict[str, list[int]]:
         """The lines of each name that is defined twice in one scope, and of each key twice in one literal."""
@@ -173,7 +175,7 @@ class Code:
         return dict(found)
 
     def _unique_names(self, statements: Sequence[Statement], holder: int) -> Iterator[tuple[str, object, int]]:
-        """Each with what else must agree in a double, and its line."""
+        """Each name that may stand only once, with what else two of it must share to be a double, and its line."""
         imported = set()
         for statement in statements:
             if definition := statement.definition:
@@ -198,15 +200,13 @@ class Code:
         group = self.language.shares_its_names(path, self)
         if group is None:
             return {}
-        unique = [each for each in self.statements if each.definition and not each.definition.may_repeat]
-        return {f"{group}.{name}": each.line for each in self._ungrouped(unique) for name in each.names}
-
-    def _ungrouped(self, statements: Sequence[Statement]) -> Iterator[Statement]:
-        for statement in statements:
-            if statement.names:
-                yield statement
-            else:
-                yield from (each for each in statement.members if each.definition and not each.definition.may_repeat)
+        lines: dict[str, int] = {}
+        for statement in self.statements:
+            # One with no name is a group, such as Go's `const (...)`.
+            for each in [statement] if statement.names else statement.members:
+                if each.definition and not each.definition.may_repeat:
+                    lines |= {f"{group}.{name}": each.line for name in each.names}
+        return lines
 
     def words(self, word: str) -> list[Word]:
         """Its places in the code, outside imports. A walk of the whole tree would take many times as long."""
@@ -215,11 +215,13 @@ class Code:
         return self._words[word]
 
     def _find(self, word: str) -> Iterator[Word]:
+        if word.encode() not in self.source:  # it spares compiling a pattern
+            return
         for found in re.finditer(whole_word(word).encode(), self.source):
             node = self.root.descendant_for_byte_range(*found.span())
             if not node or node.byte_range != found.span():
                 continue
-            if any(each in self._import_statements for each in ancestors(node)):
+            if any(found.start() in span for span in self._import_spans):
                 continue
             if role := self.language.role(node):
                 yield Word(node, role)

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from posixpath import basename, dirname, join, normpath
 
 from tree_sitter import Node
@@ -95,7 +94,7 @@ class JavaScript(Language):
     def define(self, node: Node, marks: Sequence[Node]) -> Definition | None:
         decorators = tuple(_mark(each) for each in (*marks, *node.children_by_field_name("decorator")))
         found = self._define(node)
-        return found and replace(found, marks=(*decorators, *found.marks))
+        return found and found._replace(marks=(*decorators, *found.marks))
 
     def _define(self, node: Node) -> Definition | None:
         name = (field_text(node, "name") or field_text(node, "property")).strip("'\"")
@@ -104,7 +103,7 @@ class JavaScript(Language):
         if node.type == "export_statement" and "default" in words:
             inner = node.child_by_field_name("declaration") or node.child_by_field_name("value")
             found = inner and self.define(inner, ())
-            return replace(found, has_fixed_place=True) if found else None
+            return found._replace(has_fixed_place=True) if found else None
         if node.type in ("export_statement", "ambient_declaration", "expression_statement"):
             return self.define(node.child_by_field_name("declaration") or node.named_children[0], ())
         if node.type in (*_FUNCTIONS, "function_signature"):
@@ -123,7 +122,7 @@ class JavaScript(Language):
         if node.type in (*_METHODS, *_FIELDS):
             variant = " ".join(word for word in words if word in ("static", "get", "set"))
             is_an_overload = node.type.endswith("method_signature")
-            return replace(_constant((name,), node), variant=variant, may_repeat=is_an_overload)
+            return _constant((name,), node)._replace(variant=variant, may_repeat=is_an_overload)
         if node.type == "lexical_declaration" and node.named_child_count == 1:
             name = field_text(node.named_children[0], "name")
             return _constant((name,), node.named_children[0]) if re.fullmatch(r"[\w$]+", name) else None
@@ -144,9 +143,8 @@ class JavaScript(Language):
     def import_order(self, node: Node, marks: Sequence[Node]) -> str | None:
         """An import for its effects alone, such as that of a style sheet, has a fixed place."""
         first = self.imports(node)[0]
-        return (
-            first.target.source if first.name and not re.search(r"\.(s?css|less)$", str(first.target.source)) else None
-        )
+        is_for_its_effects = not first.name or re.search(r"\.(s?css|less)$", str(first.target.source))
+        return None if is_for_its_effects else first.target.source
 
     def role(self, word: Node) -> Role | None:
         place = place_of(word)

@@ -3,7 +3,6 @@
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from enum import Enum, auto
 from functools import cached_property
 from pkgutil import resolve_name
@@ -35,7 +34,7 @@ class Import(NamedTuple):
     node: Node
     # Whether it is there for other files to import.
     is_exported: bool = False
-    # As a definition's.
+    # See `Definition.variant`.
     variant: str = ""
 
     @property
@@ -52,8 +51,7 @@ class Mark(NamedTuple):
     arguments: str = ""
 
 
-@dataclass(frozen=True)
-class Definition:
+class Definition(NamedTuple):
     names: tuple[str, ...]
     # The node that holds its members.
     body: Node | None = None
@@ -70,7 +68,7 @@ class Definition:
     # Two of one name are doubles only if they agree in this: a getter and its setter do not.
     variant: str = ""
     marks: tuple[Mark, ...] = ()
-    # Of a constant.
+    # What a constant is set to.
     value: Node | None = None
     # What a type inherits members from. None if it may have members that no file shows.
     bases: tuple[str, ...] | None = ()
@@ -161,7 +159,7 @@ class Language(ABC):
 
     @abstractmethod
     def role(self, word: Node) -> Role | None:
-        """Not asked inside an import."""
+        """None for a word that is no name. It is not asked of one inside an import."""
 
     @abstractmethod
     def owner_at(self, node: Node) -> str | None:
@@ -235,7 +233,7 @@ class Language(ABC):
         return path
 
     def shares_its_names(self, path: str, code: "Code") -> str | None:
-        """With the other files of its scope that give the same answer. None if with none."""
+        """The group of files in its scope, such as a Go package, of which only one may define a name. None if none."""
         return None
 
     def module_name(self, path: str) -> str | None:

@@ -43,7 +43,7 @@ def read_code(path: str, text: str) -> "Code | None":
     return _read(language, text) if language else None
 
 
-@lru_cache(maxsize=32)  # the rules and the checks read the same few versions of a file
+@lru_cache(maxsize=128)  # a scan reads the base's files again for each change
 def _read(language: "Language", text: str) -> "Code | None":
     from tree_sitter import Parser
 

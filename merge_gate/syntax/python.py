@@ -19,7 +19,6 @@ from merge_gate.syntax.language import (
     ancestors,
     enclosing,
     field_text,
-    nodes_of,
     outside,
     parent_of,
     place_of,
@@ -100,7 +99,7 @@ class Python(Language):
         if node.type == "import_statement":
             return f"0 {field_text(node, 'name')}"
         # `__future__` must come first, and a later `*` overrides an earlier one's names.
-        if node.type == "future_import_statement" or any(nodes_of(node, ["wildcard_import"])):
+        if node.type == "future_import_statement" or _has_a_star(node):
             return None
         return f"{2 if module.startswith('.') else 1} {module}"
 
@@ -220,11 +219,15 @@ def _bases(node: Node) -> tuple[str, ...] | None:
     return tuple(base for base in bases if base not in ("object", "ABC", "abc.ABC"))
 
 
+def _has_a_star(node: Node) -> bool:
+    return any(each.type == "wildcard_import" for each in node.named_children)
+
+
 def _imports(node: Node) -> Iterator[Import]:
     written = field_text(node, "module_name") or "__future__"
     path = written.lstrip(".")
     module = Target(written.removesuffix(path), tuple(filter(None, path.split("."))))
-    if any(nodes_of(node, ["wildcard_import"])):
+    if _has_a_star(node):
         yield Import("*", module, node)
     for each in node.children_by_field_name("name"):
         alias = field_text(each, "alias")

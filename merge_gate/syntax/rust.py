@@ -34,6 +34,8 @@ _PATTERNS = places("""
     tuple_pattern tuple_struct_pattern struct_pattern field_pattern.pattern field_pattern.name slice_pattern
     ref_pattern mut_pattern reference_pattern or_pattern captured_pattern match_pattern
 """)
+# Each file directly in one of these is the root of a crate of its own.
+_CRATE_FOLDERS = ("tests", "benches", "examples", "bin")
 _NOT_DECLARED = places("scoped_identifier.name scoped_type_identifier.name struct_expression.name type_binding.name")
 
 
@@ -120,10 +122,8 @@ class Rust(Language):
         if parent.type.startswith("token_"):
             return _role_in_a_macro(word)
         if place.endswith(".name") and place not in _NOT_DECLARED and parent.type != "field_pattern":
-            is_a_member = parent.type in _ORDERED[:2] or parent_of(parent_of(parent)).type in (
-                "impl_item",
-                "trait_item",
-            )
+            is_in_a_type = parent_of(parent_of(parent)).type in ("impl_item", "trait_item")
+            is_a_member = is_in_a_type or parent.type in ("field_declaration", "enum_variant")
             return Role.MEMBER if is_a_member else Role.BINDING
         if word.type == "field_identifier":
             return Role.USE if place == "field_expression.field" else None
@@ -154,8 +154,7 @@ class Rust(Language):
         return path
 
     def target_of(self, path: Sequence[Node]) -> Target:
-        parts = _from_the_file(tuple(map(text_of, path)), path[0])
-        return Target(None, parts)
+        return Target(None, _from_the_file(tuple(map(text_of, path)), path[0]))
 
     def may_need_unnamed(self, imported: str, code: Code) -> bool:
         """A trait's methods are called without its name."""
@@ -248,10 +247,6 @@ def _module_folder(path: str) -> str:
     """Where the files of its submodules are."""
     is_a_root = basename(path) in ("mod.rs", "lib.rs", "main.rs") or basename(dirname(path)) in _CRATE_FOLDERS
     return dirname(path) if is_a_root else path.removesuffix(".rs")
-
-
-# Each file directly in one of these is the root of a crate of its own.
-_CRATE_FOLDERS = ("tests", "benches", "examples", "bin")
 
 
 def _crate_folder(path: str, sources: Sources) -> str:

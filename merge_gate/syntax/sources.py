@@ -17,6 +17,10 @@ def whole_word(word: str) -> str:
     return rf"{re.escape(word)}(?<![\w$]{re.escape(word)})(?![\w$])"
 
 
+def _has_word(text: str, word: str) -> bool:
+    return word in text and bool(re.search(whole_word(word), text))
+
+
 @dataclass(frozen=True)
 class Sources:
     paths: frozenset[str]
@@ -27,8 +31,7 @@ class Sources:
 
     def mentioning(self, *words: str) -> list[str]:
         """The files of code that hold all of these."""
-        patterns = [re.compile(whole_word(word)) for word in words]
-        holding = (path for path, text in self.texts.items() if all(pattern.search(text) for pattern in patterns))
+        holding = (path for path, text in self.texts.items() if all(_has_word(text, word) for word in words))
         return [path for path in holding if family_of(path)]
 
     def named(self, name: str) -> Iterator[tuple[str, str]]:

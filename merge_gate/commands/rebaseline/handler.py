@@ -8,7 +8,8 @@ from merge_gate.model.errors import invalid_input
 from merge_gate.model.text import count
 from merge_gate.repository.target import Target, target_of_source
 from merge_gate.repository.workspace import Workspace, open_workspace
-from merge_gate.resolving.rebaselining import Rebaselined, commit_resolution, rebaseline
+from merge_gate.resolving.accept.accepting import Checked
+from merge_gate.resolving.rebaselining import commit_resolution, rebaseline
 from merge_gate.resolving.writing import NewBranch, require_new_branch
 
 
@@ -19,12 +20,12 @@ def handle(inputs: RebaselineInput, context: Context) -> RebaselineReport:
         if inputs.output_patch:
             _require_patch_or_new(Path(inputs.directory, inputs.output_patch))
         target = target_of_source(workspace, inputs)
-        result = rebaseline(workspace, target, inputs.resolved, allow_undone=inputs.allow_undone)
+        paths, result = rebaseline(workspace, target, inputs.resolved, allow_undone=inputs.allow_undone)
         report = RebaselineReport(
             status="blocked",
             message=f"Nothing was written: {count(len(result.errors), 'finding')} to fix.",
             base_sha=target.base.sha,
-            resolved_files=list(result.paths),
+            resolved_files=paths,
             findings=result.findings,
         )
         if result.errors:
@@ -35,13 +36,11 @@ def handle(inputs: RebaselineInput, context: Context) -> RebaselineReport:
         )
 
 
-def _write(
-    workspace: Workspace, inputs: RebaselineInput, target: Target, result: Rebaselined
-) -> tuple[str, str | None]:
+def _write(workspace: Workspace, inputs: RebaselineInput, target: Target, result: Checked) -> tuple[str, str | None]:
     """What was done, and the new branch's commit if there is one."""
     scratch, base, tree = workspace.scratch, target.base, result.tree
     if inputs.branch and not inputs.dry_run:
-        commit = commit_resolution(workspace, target, tree, result.files)
+        commit = commit_resolution(workspace, target, tree, result.edited)
         NewBranch(inputs.branch, "merge-gate rebaseline").write(workspace, commit)
         return f"The new branch {inputs.branch} holds the work and merges into {base.name}.", commit
     if inputs.output_patch and not inputs.dry_run:

@@ -26,7 +26,7 @@ from merge_gate.resolving.accept.rewording import Tokens, meaning_of_all
 from merge_gate.resolving.accept.soundness import find_broken, find_ignored_hunks, find_spoiled, find_undecided
 from merge_gate.resolving.draft import Draft
 from merge_gate.resolving.merge import BRANCH, Merge
-from merge_gate.resolving.rule_work import regenerate
+from merge_gate.resolving.regenerating import regenerate
 
 _MOST_LINES = 12
 

@@ -7,7 +7,8 @@ from merge_gate.resolving.accept.accepting import judge_files
 from merge_gate.resolving.accept.edits import AgentAnswer
 from merge_gate.resolving.draft import Draft
 from merge_gate.resolving.merge import Merge
-from merge_gate.resolving.rule_work import apply_rules, regenerate
+from merge_gate.resolving.regenerating import regenerate
+from merge_gate.resolving.rule_work import apply_rules
 
 
 def stays_inside_the_hunks(merge: Merge, tree: str) -> bool:

@@ -6,9 +6,9 @@ from typing import NamedTuple
 from merge_gate.adapters.git.trees import edit_tree
 from merge_gate.conflicts.generated import has_source_among, regenerate_commands
 from merge_gate.model.facts import Entry, RawConflict, Stages
+from merge_gate.resolving.clearing import why_not_regenerate
 from merge_gate.resolving.draft import Draft
 from merge_gate.resolving.merge import Merge
-from merge_gate.resolving.rule_work import why_not_regenerate
 
 
 class Generated(NamedTuple):

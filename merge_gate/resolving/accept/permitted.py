@@ -66,7 +66,7 @@ def why_not_permitted(merge: Merge, draft: Draft, files: Sequence[EditedFile]) -
 def _is_in_play(merge: Merge, draft: Draft, path: str) -> bool:
     if any(path in side.touched for _, side in merge.sides):
         return True
-    return any(path in clash.paths for clash in draft.clashes) or any(each.names(path) for each in draft.decisions)
+    return any(path in clash.paths for clash in draft.clashes) or any(each.covers(path) for each in draft.decisions)
 
 
 def _has_landed(clash: Clash, path: str) -> bool:

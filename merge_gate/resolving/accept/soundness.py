@@ -34,7 +34,7 @@ def find_undecided(merge: Merge, draft: Draft, answer: AgentAnswer) -> Iterator[
     gone = {change.path for change in changes if not change.new}
     for decision in draft.decisions:
         conflict = decision.conflict
-        is_untouched = changed.isdisjoint(decision.paths) and not any(map(decision.names, changed))
+        is_untouched = changed.isdisjoint(decision.paths) and not any(map(decision.covers, changed))
         if is_untouched and conflict.path not in answer.chosen:
             message = "This file was not edited, and still has its conflict markers."
             if decision.needs_choice:

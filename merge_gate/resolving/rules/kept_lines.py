@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable
+from functools import lru_cache
 
 from merge_gate.conflicts.hunks import Versions, hunks_of
 from merge_gate.resolving.rules.text import Merged, TextConflict, sides_of
@@ -116,6 +117,7 @@ def _has_half_of(line: str, words: set[str]) -> bool:
     return bool(own) and 2 * len(own & words) >= len(own)
 
 
+@lru_cache(maxsize=16)  # each rule's result is held against the same versions
 def count_lines(text: str) -> Counter[str]:
     lines = (line.rstrip().removesuffix(",") for line in text.split("\n"))
     return Counter(line for line in lines if line)

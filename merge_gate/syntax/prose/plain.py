@@ -2,10 +2,12 @@
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 
-from merge_gate.syntax.lines import indent_of
+from merge_gate.syntax.lines import indent_of, split_lines
 from merge_gate.syntax.prose.outline import BODY, Kind, Start
 
+_BEFORE_A_HEADING = re.compile(r"(?<=\n\n)(?=\w.*\n[-=~]{3})")
 _ADORNMENT = re.compile(r"([-=~^+*#\"'`_.])\1{2,}\s*")
 _MARKED_HEADING = re.compile(r"(#{1,6}|={1,6}) +[^\s=]")
 _BULLET = re.compile(r"\s*[-*+•]\s+\S")
@@ -19,10 +21,29 @@ _TEXT = Start(Kind.TEXT, BODY)
 
 
 def block_starts(lines: Sequence[str]) -> list[Start | None]:
-    reader = _Reader(lines)
-    while len(reader.starts) < len(lines):
-        reader.starts += reader.next_block(len(reader.starts))
-    return reader.starts
+    """Read a section at a time, as the versions of a long changelog share nearly all of their sections."""
+    starts: list[Start | None] = []
+    styles: tuple[str, ...] = ()
+    section = ""
+    for part in _BEFORE_A_HEADING.split("".join(lines))[:-1]:
+        section += part
+        (*found, following), styles_below = _section_starts(section + "# next\n", styles)
+        # Otherwise what looked like a heading is inside a code block.
+        if following == Start(Kind.HEADING, 1):
+            starts += found
+            styles = styles_below
+            section = ""
+    return starts + _section_starts("".join(lines[len(starts) :]), styles)[0]
+
+
+@lru_cache(maxsize=4096)
+def _section_starts(text: str, styles: tuple[str, ...]) -> tuple[list[Start | None], tuple[str, ...]]:
+    """`styles` are those of the headings above it. They come back with its own."""
+    reader = _Reader(split_lines(text), styles)
+    starts: list[Start | None] = []
+    while len(starts) < len(reader.lines):
+        starts += reader.next_block(len(starts))
+    return starts, tuple(reader.styles)
 
 
 def _block(start: Start | None, length: int) -> list[Start | None]:
@@ -30,10 +51,9 @@ def _block(start: Start | None, length: int) -> list[Start | None]:
 
 
 class _Reader:
-    def __init__(self, lines: Sequence[str]) -> None:
+    def __init__(self, lines: Sequence[str], styles: Sequence[str]) -> None:
         self.lines = lines
-        self.starts: list[Start | None] = []
-        self.styles: list[str] = []  # of headings, in order of first use, which gives their levels
+        self.styles = list(styles)  # of headings, in order of first use, which gives their levels
         self.items: list[int] = []  # the indent of each list item that is open
 
     def line(self, at: int) -> str:

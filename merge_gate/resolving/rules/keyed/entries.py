@@ -33,7 +33,7 @@ class KeyedEntry:
 
     @property
     def body(self) -> "KeyedEntry":
-        return replace(self, lead="")
+        return replace(self, lead="") if self.lead else self
 
 
 # Makes one text of an entry that both sides changed: from the branch's, the ancestor's if any, and the base's.
@@ -69,7 +69,7 @@ def with_leads(pieces: Iterable[KeyedEntry | str]) -> tuple[KeyedEntry, ...]:
         if isinstance(piece, str):
             lead += piece
         else:
-            entries.append(replace(piece, lead=lead + piece.lead))
+            entries.append(replace(piece, lead=lead + piece.lead) if lead else piece)
             lead = ""
     return (*entries, closing(lead))
 
