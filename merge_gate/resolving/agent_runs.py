@@ -83,7 +83,7 @@ def run_agent(merge: Merge, draft: Draft, command: str, failed: Checked | None) 
 
 
 def _with_the_failure(checked: Checked, failed: Checked | None) -> Checked:
-    """A repair that is refused before its tests run has still to mend what failed, and no run remembers that."""
+    """If a repair is refused before its tests run, the agent's next run must still be told what failed at first."""
     if checked.validation or not failed or failed.has_passed:
         return checked
     return replace(checked, validation=failed.validation)
@@ -127,7 +127,7 @@ def _passed(merge: Merge) -> list[str]:
 
 
 def is_the_bases_failure(merge: Merge, checked: Checked) -> bool:
-    """No edit can help then. But a branch may mend the base's failure, and have one of its own."""
+    """Whether each failure has all the complaints of the base's own, so that no edit of the branch can help."""
     if not (checked.validation and checked.validation.base_fails):
         return False
     on_base = {check.name: check for check in merge.validator.builder.run(merge.target.base.sha, None)}

@@ -156,7 +156,7 @@ def _why_refused(findings: Sequence[Finding], validation: Validation | None) -> 
 
 
 def check_clean_merge(merge: Merge, *, may_repair: bool) -> Checked | None:
-    """Of a merge with no conflict and no clash. With nobody to repair it, it is checked only for a removed name."""
+    """For a merge with no conflict and no clash. With nobody to repair it, only a removed name counts against it."""
     workspace, work, base = merge.workspace, merge.target.work, merge.target.base
     tree = merge.trial.merge.tree
     if not (may_repair or name_findings(workspace, work.commit, base.sha, tree)):

@@ -69,7 +69,7 @@ class Merge:
 
     @cached_property
     def clashes(self) -> list[Clash]:
-        """Outside the files that git stopped on."""
+        """Those of git's own merge, outside the files that it stopped on."""
         return self.clashes_in(self.trial.merge.tree, self.trial.merge.unmerged)
 
     def clashes_in(self, tree: str, unsearched: Collection[str] = ()) -> list[Clash]:
@@ -83,7 +83,7 @@ class Merge:
     @property
     def has_only_failed_ci(self) -> bool:
         """A new head gets a new run of CI, so the old one's failure counts only where nothing else would change."""
-        if isinstance(self.options.failed_ci, BatchFailure):  # which was on what the rules make of it
+        if isinstance(self.options.failed_ci, BatchFailure):  # that run was on the resolved tree already
             return True
         return bool(self.options.failed_ci) and not self.needs_resolving
 
@@ -111,7 +111,7 @@ class Merge:
 
     @cached_property
     def sides(self) -> list[tuple[str, Side]]:
-        """Each with its name. A branch that was brought up to date has two: with what that wrote, and without."""
+        """Each with its name. A branch that has merged the base in stands twice: before those merges, and after."""
         branch, base = self.sides_before_updates
         sides = [(BRANCH, branch), (self.target.base.name, base)]
         if branch.commit != self.trial.branch.commit:
@@ -123,7 +123,7 @@ class Merge:
         return Recipes(self.workspace, self.validator.rules.sha, self.options.checks)
 
     def test_commands(self, tree: str) -> list[StepCommand]:
-        """The build's, then the test's. Also where the caller tests later, as a batch does."""
+        """The build's commands, then the test's, even if the caller runs them later, as a batch does."""
         commands = self.recipes.commands(self.workspace.scratch.commit(tree))
         return [*commands["build"], *commands["test"]]
 

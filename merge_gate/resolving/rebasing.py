@@ -55,7 +55,7 @@ def _with_records(merge: Merge, message: str, files: Sequence[ResolvedFile]) -> 
 
 
 def _settle(merge: Merge, resolved: str, stop: Stop) -> str:
-    """By the rules, or else as the final resolution has it before the branch's later commits."""
+    """The tree for a commit that conflicts: by the rules, or else the final resolution without the later commits."""
     scratch = merge.workspace.scratch
     own = scratch.commit(scratch.tree_of(stop.commit.sha), stop.ancestor)
     trial, conflicts = run_trial(merge.workspace, Work(own, own), Base.at(stop.onto), stop.ancestor)

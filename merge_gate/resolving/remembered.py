@@ -23,7 +23,7 @@ _Edits: TypeAlias = dict[str, Sequence[str] | None]
 
 
 def recall_answer(merge: Merge, draft: Draft) -> AgentAnswer | None:
-    """It is to be judged again."""
+    """The caller must judge it again."""
     entry = merge.workspace.store.recall(_answer_key(merge))
     if not entry:
         return None
@@ -44,12 +44,13 @@ def forget_answer(merge: Merge) -> None:
 
 
 def _answer_key(merge: Merge) -> str:
-    """Of trees, since a dry run's base is another commit than the real one. The base's tree holds its config."""
+    """It goes by trees, since a dry run's base is another commit than the real one. The base's holds its config."""
     scratch, checks, failed_ci = merge.workspace.scratch, merge.options.checks, merge.options.failed_ci
     sides = (merge.target.work.commit, merge.target.base.sha)
     trees = [scratch.tree_of(commit) for commit in (*sides, merge.trial.ancestor)]
     commands = (sorted({"markers", *checks.checks}), checks.build, checks.test)
-    return key_of("answer", trees, commands, failed_ci and failed_ci.message, _the_agent(merge), _copied(merge))
+    copies = fingerprint_of(merge.recipes.copies)
+    return key_of("answer", trees, commands, failed_ci and failed_ci.message, _the_agent(merge), copies)
 
 
 def recall_generated(merge: Merge, tree: str, command: str, conflicts: Sequence[RawConflict]) -> str | None:
@@ -72,11 +73,8 @@ def remember_generated(merge: Merge, tree: str, command: str, conflicts: Sequenc
 
 def _generated_key(merge: Merge, tree: str, command: str, conflicts: Sequence[RawConflict]) -> str:
     files = [(conflict.path, conflict.stages) for conflict in conflicts]
-    return key_of("generated", tree, files, _as_run(merge, command, merge.recipes.passed_variables), _copied(merge))
-
-
-def _copied(merge: Merge) -> object:
-    return fingerprint_of(merge.recipes.copies)
+    generator = _as_run(merge, command, merge.recipes.passed_variables)
+    return key_of("generated", tree, files, generator, fingerprint_of(merge.recipes.copies))
 
 
 def _is_dry_run(merge: Merge) -> bool:

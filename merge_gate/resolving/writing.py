@@ -68,7 +68,7 @@ class RemoteBranch:
     is_signed_by_github: bool = False
 
     def try_signing(self, workspace: Workspace) -> None:
-        """Before an agent is paid. It is a write, though to no branch. Raises Refused."""
+        """Raises Refused before an agent works for nothing. It writes to GitHub, though to no branch."""
         if self.is_signed_by_github:
             try_signing(workspace, self.base.name, self.base.sha)
 

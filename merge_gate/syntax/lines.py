@@ -5,10 +5,8 @@ import re
 from collections.abc import Sequence
 from itertools import compress, count
 
-CODE_FILE = re.compile(
-    r"\.(py|[cm]?[jt]sx?|go|rs|rb|php|swift|java|kt|scala|cs|c|cc|cpp|h|exs|dart|lua|sh|bats|s?css)$"
-)
-_INERT = re.compile(
+_CODE_FILE = r"\.(py|[cm]?[jt]sx?|go|rs|rb|php|swift|java|kt|scala|cs|c|cc|cpp|h|exs|dart|lua|sh|bats|s?css)$"
+_INERT = (
     r"(?ms)\"\"\".*?\"\"\"|'''.*?'''|\br#\".*?\"#|(?P<quoted>`[^`\n]*`)|(?<![\"'])`[^`]*`"
     r"|^[ \t]*\{?/\*.*?\*/|^=begin\b.*?^=end\b|^[ \t]*(#(?!\[)|//).*?$"
 )
@@ -19,9 +17,14 @@ def as_text(content: bytes) -> str:
     return content.decode(errors="replace").replace("\ufeff", "").replace("\r\n", "\n")
 
 
+def is_code(path: str) -> bool:
+    """In any usual language, also one that we have no grammar for."""
+    return bool(re.search(_CODE_FILE, path))
+
+
 def without_inert_text(code: str) -> str:
     """Without lines of comment, and strings that may span lines. It knows no grammar, so compare two results of it."""
-    return _INERT.sub(r"\g<quoted>", code)
+    return re.sub(_INERT, r"\g<quoted>", code)
 
 
 def split_lines(text: str) -> list[str]:

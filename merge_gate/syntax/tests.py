@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
-from merge_gate.syntax.lines import CODE_FILE, indent_of, without_inert_text
+from merge_gate.syntax.lines import indent_of, is_code, without_inert_text
 
 # A runner finds a test by its file's name, or else by the mark above it.
 _TEST_FILE = re.compile(r"^(test|check|run_?tests?\b)|([._-](tests?|spec|cy)|Tests?|Spec)\.\w+$|\.bats$")
@@ -56,7 +56,7 @@ class Test(NamedTuple):
 
 
 def tests_in(path: str, text: str) -> list[Test]:
-    if not CODE_FILE.search(path):
+    if not is_code(path):
         return []
     name = posixpath.basename(path)
     is_named = _TEST_FILE.search(name) or (_TEST_FOLDER.search(path) and not name.endswith((".py", ".go")))

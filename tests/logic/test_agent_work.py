@@ -243,6 +243,7 @@ def with_judges(project):
         "echo '[pytest]' > pytest.ini",
         "printf '[tool.pytest.ini_options]\\naddopts = \"--co\"\\n' >> pyproject.toml",
         "sed -i 's/jest/jest || true/' package.json",
+        "mkdir old; mv package.json old",
         "mkdir web; printf '[tool.pytest.ini_options]\\naddopts = \"--co\"\\n' > web/pyproject.toml",
     ],
 )

@@ -278,3 +278,13 @@ def test_a_rebase_keeps_what_is_staged(cli, project):
     clone.write({"notes": "edited again\n"})
     assert cli("resolve", "-C", clone, "--method", "rebase")["status"] == "resolved"
     assert (clone.git("show", ":notes"), clone.read("notes")) == ("staged", "edited again\n")
+
+
+@pytest.mark.parametrize(("folder", "is_joined"), [("src", False), ("sr", True)])
+def test_only_the_settings_above_a_file_say_how_its_imports_are_written(resolve, project, folder, is_joined):
+    settings = {f"{folder}/setup.cfg": "[isort]\nforce_single_line = true\n"}
+    imports = ("", "from cart import add\n", "from cart import clear\n")
+    ancestor, branch, base = ({"src/shop.py": f"import os\n{each}"} for each in imports)
+    project.diverge(ancestor | settings, branch, base)
+    assert how(resolve("--checks", "markers")) == {"src/shop.py": "rule"}
+    assert ("," in resolve.read("src/shop.py")) is is_joined

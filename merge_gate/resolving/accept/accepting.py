@@ -18,7 +18,7 @@ from merge_gate.model.text import count, shorten, valid_unicode
 from merge_gate.model.validation import Finding, Validation
 from merge_gate.resolving.accept.dropped import Drop, find_drops
 from merge_gate.resolving.accept.edits import AgentAnswer, EditedFile, finding_in, read_edits
-from merge_gate.resolving.accept.generated import Generated, separate_generated
+from merge_gate.resolving.accept.generated import Separated, separate_generated
 from merge_gate.resolving.accept.lost_tests import find_lost_tests
 from merge_gate.resolving.accept.moved_code import find_removals_not_carried
 from merge_gate.resolving.accept.permitted import why_not_permitted
@@ -35,7 +35,7 @@ _MOST_LINES = 12
 class Checked:
     tree: str
     findings: list[Finding] = field(default_factory=list)
-    # None where a finding made it pointless.
+    # None where a finding stopped it before the checks ran.
     validation: Validation | None = None
     answer: AgentAnswer | None = None
     # What the answer wrote or decided, and what was regenerated after it.
@@ -59,7 +59,7 @@ def accept(merge: Merge, draft: Draft, answer: AgentAnswer | None = None) -> Che
     if answer.tree == draft.tree and merge.has_only_failed_ci:
         return Checked(draft.tree, [Finding(message="No file was changed, so CI would fail again.")], answer=answer)
     # A rewrite's generated files are the branch's own.
-    generated = Generated(answer.tree, [], {})
+    generated = Separated(answer.tree, [], {})
     if not answer.is_a_rewrite:
         generated = separate_generated(merge, draft, answer.tree)
     checked = judge_files(merge, draft, replace(answer, tree=generated.tree), generated.refused)
@@ -106,7 +106,7 @@ def _reason_for(answer: AgentAnswer, file: EditedFile) -> str | None:
     for name in file.names:
         if name in answer.reasons:
             return answer.reasons[name]
-    # A word cannot explain a hunk that it did not decide, such as one in a file with two new names.
+    # A word in the choices explains no hunk, such as one in a file that has two new names.
     if file.decision and file.decision.pieces:
         return None
     for path, word in answer.chosen.items():
@@ -133,17 +133,16 @@ def _only_explained(merge: Merge, answer: AgentAnswer, files: Sequence[EditedFil
 def _undeclared(
     merge: Merge, answer: AgentAnswer, files: Sequence[EditedFile], judged: Sequence[EditedFile]
 ) -> Iterator[Finding]:
-    """A line or a test may have moved to any of `files`."""
-    retired_beside = cache(partial(_retired_beside, merge))
-    drops = find_drops(files, retired_beside, is_a_rewrite=answer.is_a_rewrite)
-    lost_tests = find_lost_tests(files, retired_beside, is_a_rewrite=answer.is_a_rewrite)
+    """What the `judged` files drop without a reason. A line or a test may have moved to any of `files`."""
+    removed_by_other = cache(partial(_removed_by_other, merge))
+    drops = find_drops(files, removed_by_other, is_a_rewrite=answer.is_a_rewrite)
+    lost_tests = find_lost_tests(files, removed_by_other, is_a_rewrite=answer.is_a_rewrite)
     for file in judged:
-        has_reason = _reason_for(answer, file)
         tests = lost_tests.get(file.path, [])
         if tests and not _may_lose_tests(merge):
             advice = "Keep every test of both sides running. Only a person can allow less, with --allow-undone."
             yield file.finding(_described(advice, tests))
-        elif has_reason:
+        elif _reason_for(answer, file):
             continue
         elif found := [*drops.get(file.path, []), *find_removals_not_carried(merge, answer, file), *tests]:
             path = file.own_name or file.path
@@ -151,7 +150,7 @@ def _undeclared(
             yield file.finding(_described(advice, found), line=found[0].line)
 
 
-def _retired_beside(merge: Merge, name: str) -> Tokens:
+def _removed_by_other(merge: Merge, name: str) -> Tokens:
     """The words that the other side removed more often than it added them."""
     branch, base = merge.sides_before_updates
     other = base if name == BRANCH else branch

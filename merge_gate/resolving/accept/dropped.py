@@ -18,7 +18,7 @@ from merge_gate.model.line_counts import share_in
 from merge_gate.resolving.accept.edits import EditedFile, SideEdit
 from merge_gate.resolving.accept.rewording import OtherSide, Rewordings, Tokens, Written, meaning_of, meaning_of_all
 from merge_gate.syntax.languages import family_of
-from merge_gate.syntax.lines import CODE_FILE, as_text, without_inert_text
+from merge_gate.syntax.lines import as_text, is_code, without_inert_text
 from merge_gate.syntax.prose.reading import is_unreleased_heading
 
 MARKER = re.compile(rb"(?m)^(?:<{7} |\|{7} |={7}\r?$|>{7} )")
@@ -42,9 +42,9 @@ class Drop(NamedTuple):
 
 
 def find_drops(
-    files: Sequence[EditedFile], retired_beside: Callable[[str], Tokens], *, is_a_rewrite: bool
+    files: Sequence[EditedFile], removed_by_other: Callable[[str], Tokens], *, is_a_rewrite: bool
 ) -> dict[str, list[Drop]]:
-    """By each file's path in the answer. `retired_beside` gives, for a side, the words that the other took out."""
+    """By each file's path in the answer. `removed_by_other` gives, for a side, the words that the other took out."""
     kept = {file.result.sha for file in files if file.result}
     drops = {file.path: list(_whole_files(file, kept)) for file in files if not file.has_lines}
     texts = [_Text(file) for file in files if file.has_lines]
@@ -52,8 +52,8 @@ def find_drops(
     for text in texts:
         by_kind[_language(text.file), bool(text.file.result)].append(text)
     for alike in by_kind.values():
-        homes = [text for text in texts if _may_hold_lines_of(alike[0].file, text.file)]
-        whole = _AllTexts(homes, retired_beside, is_a_rewrite)
+        destinations = [text for text in texts if _may_hold_lines_of(alike[0].file, text.file)]
+        whole = _AllTexts(destinations, removed_by_other, is_a_rewrite)
         drops |= {text.file.path: list(text.drops(whole)) for text in alike}
     return {path: found for path, found in drops.items() if found}
 
@@ -67,14 +67,14 @@ def _may_hold_lines_of(file: EditedFile, other: EditedFile) -> bool:
     if _language(file) == _language(other):
         return True
     may_replace_it = bool(other.given) and not file.result
-    return may_replace_it and bool(CODE_FILE.search(file.path)) == bool(CODE_FILE.search(other.path))
+    return may_replace_it and is_code(file.path) == is_code(other.path)
 
 
 class _AllTexts:
     """The answer's files to which some file's lines may have moved."""
 
-    def __init__(self, texts: Sequence["_Text"], retired_beside: Callable[[str], Tokens], is_a_rewrite: bool) -> None:
-        self.retired_beside = retired_beside
+    def __init__(self, texts: Sequence["_Text"], removed_by_other: Callable[[str], Tokens], is_a_rewrite: bool) -> None:
+        self.removed_by_other = removed_by_other
         self.is_a_rewrite = is_a_rewrite
         self.gained = Counter(line for text in texts for line in text.written.elements())
         self.written = Written([run for text in texts for run in text.written_runs()])
@@ -106,7 +106,7 @@ def _counted(text: bytes) -> Lines:
 
 
 def _merged(hunk: Versions[bytes]) -> Lines:
-    """With both sides' edits. A line that both added counts twice, and its places say whether once is enough."""
+    """The hunk's lines with both sides' edits. One that both added counts twice, until `_out_of_place` excuses it."""
     branch, ancestor, remote = map(_counted, hunk)
     added = (branch - ancestor) + (remote - ancestor)
     removed = (ancestor - branch) | (ancestor - remote)
@@ -143,6 +143,8 @@ def _without_layout(line: bytes) -> bytes:
 
 
 class _SideLines:
+    """The lines that one side has in a file, and those that it added and removed."""
+
     def __init__(self, edit: SideEdit, hunks: Sequence[tuple[bytes, bytes]]) -> None:
         """`hunks` are the ancestor's and this side's text of each. A line may have moved into one, or out of it."""
         self.name = edit.name
@@ -172,6 +174,8 @@ class _SideLines:
 
 
 class _Text:
+    """One file of the answer, held against the lines that a merge of both sides would have."""
+
     def __init__(self, file: EditedFile) -> None:
         self.file = file
         hunks = hunks_of(file.pieces)
@@ -221,7 +225,7 @@ class _Text:
         for name, lines in back.items():
             if lines:
                 yield Drop(f"brings back what {name} removed", list(dict.fromkeys(lines)), self._numbers.get(lines[0]))
-        if never := [line for line in self.written if _NEVER_TRUE.match(line) and CODE_FILE.search(self.file.path)]:
+        if never := [line for line in self.written if _NEVER_TRUE.match(line) and is_code(self.file.path)]:
             yield Drop("keeps code from running", never, self._numbers.get(never[0]))
         if not whole.is_a_rewrite and (cut := self._cut(whole.gained)):
             yield Drop("has lost much text that was not in conflict", cut)
@@ -234,7 +238,7 @@ class _Text:
         others = [each for each in self.sides if each.name != side.name]
         removed = [line for each in others for line in each.removed]
         added = [line for each in others for line in each.added]
-        other = None if whole.is_a_rewrite else OtherSide(removed, added, partial(whole.retired_beside, side.name))
+        other = None if whole.is_a_rewrite else OtherSide(removed, added, partial(whole.removed_by_other, side.name))
         rewordings = Rewordings(whole.written, self.written, side.removed, side.added, other)
         return [line for line in lines if not rewordings.has(line, is_in_a_hunk=line in self._in_hunks)]
 
@@ -249,14 +253,14 @@ class _Text:
 
     def _made_inert(self, side: _SideLines) -> list[bytes]:
         """Its lines of code that now stand in a comment or a string of several lines."""
-        if not (CODE_FILE.search(self.file.path) and any(map(_OPENS_INERT_TEXT.search, self.written))):
+        if not (is_code(self.file.path) and any(map(_OPENS_INERT_TEXT.search, self.written))):
             return []
         before, now = (_counted(without_inert_text(as_text(text)).encode()) for text in (side.text, self.file.text))
         return [line for line in side.added if before[line] and self._lines[line] and not now[line]]
 
     @cached_property
     def _numbers(self) -> dict[bytes, int]:
-        """Of the answer's lines that stand only once."""
+        """The number of each line that the answer has only once."""
         lines = enumerate(map(bytes.rstrip, self.file.text.split(b"\n")), 1)
         return {line: number for number, line in lines if self._lines[line] == 1}
 
@@ -277,7 +281,7 @@ class _Text:
         return _places(self.file.text)
 
     def _out_of_place(self, side: _SideLines, lines: Sequence[bytes]) -> list[bytes]:
-        """Of a line that stood twice, the side's may be the one that is left, or both sides may have added it."""
+        """Of lacking lines, those that are really lost. Another copy may still stand where the side put its own."""
         doubtful = {line for line in lines if self._lines[line]}
         if not doubtful:
             return list(lines)
@@ -294,7 +298,8 @@ class _Text:
         return [line for line in lines if line in lost or line not in doubtful]
 
     def _back(self, side: _SideLines) -> list[bytes]:
-        """A common line is back only in the place that it had. A changelog needs its heading again after a release."""
+        """The lines that the side removed and the answer has gained. One that the side has elsewhere too is back only
+        in its old place. A changelog needs its "Unreleased" heading again after a release."""
         lines = [line for line in side.removed if self._gained[line] and meaning_of(line)]
         lines = [line for line in lines if not is_unreleased_heading(as_text(line))]
         if not any(side.lines[line] for line in lines):
@@ -303,7 +308,7 @@ class _Text:
         return [line for line in lines if line in restored or not side.lines[line]]
 
     def _back_in_another_form(self, side: _SideLines) -> list[bytes]:
-        """With another indent, spacing or quotes, whether from the answer or from the other side's part of a hunk."""
+        """The side's removed lines that are back with another indent, spacing or quotes."""
         removed = set(map(_bare, side.removed))
         lines = [line for line in self._lines if line in self._gained or line in self._in_hunks]
         lines = [line for line in lines if _bare(line) in removed and meaning_of(line) and line not in side.removed]

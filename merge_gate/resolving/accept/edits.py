@@ -43,9 +43,9 @@ class SideEdit(NamedTuple):
 class Double(NamedTuple):
     """A definition that one side gave this file, and the other side another file of its package."""
 
-    # This file's, as it was given. If the answer deletes the file, all of it, with its package and imports.
+    # This file's definition, as it was given. If the answer deletes the file, the whole file.
     half: bytes
-    # As the answer has it.
+    # The other file's text in the answer.
     other_file: bytes
 
 
@@ -57,33 +57,38 @@ class EditedFile:
     given: Entry | None
     result: Entry | None
     decision: ToDecide | None
-    # Of the sides that changed it.
+    # Only the sides that changed it.
     sides: Sequence[SideEdit]
     # The draft's text, and the answer's. Both are empty for what has no lines.
     pieces: Pieces
     text: bytes
     is_too_large: bool
-    # Of a file that the draft has set aside under a temporary name.
+    # Its real name, if the draft has set it aside under a temporary one.
     own_name: str | None = None
     doubles: Sequence[Double] = ()
 
     @property
     def names(self) -> list[str]:
-        """All that it goes by."""
+        """Every path by which a reason or a finding may name it."""
         others = self.decision.paths if self.decision else []
         return list(dict.fromkeys([self.path, self.old_path, *self.recorded_names, *others]))
 
     @property
     def recorded_names(self) -> list[str]:
+        """The paths under which the commit's record lists it."""
         if self.own_name and self.path == self.old_path:
             return [self.own_name]
-        renames = self.decision and self.decision.conflict.kind == "rename/rename"
-        others = self.decision.paths if self.decision and renames else []
+        others = self.decision.paths if self.decision and self.decision.conflict.kind == "rename/rename" else []
         return list(dict.fromkeys([self.own_name or self.old_path, self.path, *others]))
 
     @property
     def has_lines(self) -> bool:
         return bool(self.pieces) and not is_binary(self.text)
+
+    @property
+    def given_texts(self) -> list[bytes]:
+        """What the draft has outside its hunks, and each version of each hunk."""
+        return [text for piece in self.pieces for text in (piece if isinstance(piece, Versions) else [piece])]
 
     @cached_property
     def is_outside_hunks(self) -> bool:
@@ -123,6 +128,8 @@ def keeps_the_text_around(pieces: Pieces, result: bytes) -> bool:
 
 
 class _File(NamedTuple):
+    """The first fields of an `EditedFile`, which are known before any content is read."""
+
     old_path: str
     path: str
     given: Entry | None

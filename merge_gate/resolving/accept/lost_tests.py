@@ -18,9 +18,9 @@ _COMMON = re.compile(rb"(?i)\W|assert|expect|to|be|eq|equals?|self|t")
 
 
 def find_lost_tests(
-    files: Sequence[EditedFile], retired_beside: Callable[[str], Tokens], *, is_a_rewrite: bool
+    files: Sequence[EditedFile], removed_by_other: Callable[[str], Tokens], *, is_a_rewrite: bool
 ) -> dict[str, list[Drop]]:
-    """By each file's path in the answer. `retired_beside` gives, for a side, the words that the other took out."""
+    """By each file's path in the answer. `removed_by_other` gives, for a side, the words that the other took out."""
     tested = [_TestsOf(file, is_a_rewrite=is_a_rewrite) for file in files if file.has_lines]
     lacking = _lines(test for file in tested for test in file.owed)
     lacking -= _lines(test for file in tested for test in file.kept)
@@ -33,7 +33,7 @@ def find_lost_tests(
     lost = {}
     for file in tested:
         drops = []
-        if names := [shorten(test.name, 100).encode() for test in file.removed(new, lacking, retired_beside)]:
+        if names := [shorten(test.name, 100).encode() for test in file.removed(new, lacking, removed_by_other)]:
             drops.append(Drop("removes these tests, or all that they assert", names))
         if lines := [line.encode() for way, line in file.switches if more[way] > 0 and file.is_new(way, line)]:
             drops.append(Drop("switches tests off", lines))
@@ -92,7 +92,7 @@ class _TestsOf:
         return line.strip() not in self._given_lines or self._given_lines.issuperset(lines)
 
     def removed(
-        self, new: Sequence[Test], lacking: Counter[str], retired_beside: Callable[[str], Tokens]
+        self, new: Sequence[Test], lacking: Counter[str], removed_by_other: Callable[[str], Tokens]
     ) -> Iterator[Test]:
         """`new` are the tests, in any file, that may stand for another. `lacking` are all lines that are gone."""
         for test in self.owed:
@@ -100,17 +100,17 @@ class _TestsOf:
             if namesake and self._names[self._key(test)] == 1:
                 is_kept = bool(namesake.assertions) or self._key(test) in self._may_assert_nothing
             else:
-                is_kept = _is_folded(test, lacking) or self._has_a_successor(test, new, retired_beside)
+                is_kept = _is_folded(test, lacking) or self._has_a_successor(test, new, removed_by_other)
             if not is_kept:
                 yield test
 
-    def _has_a_successor(self, test: Test, new: Sequence[Test], retired_beside: Callable[[str], Tokens]) -> bool:
+    def _has_a_successor(self, test: Test, new: Sequence[Test], removed_by_other: Callable[[str], Tokens]) -> bool:
         doubles = [other for other in self._doubles if other.name == test.name]
         if any(_checks_the_same(test, other) for other in (*new, *doubles)):
             return True
         if any(_is_a_new_case(test, old, self._kept_by_key.get(self._key(old))) for old in self.owed):
             return True
-        return any(_follows_a_rename(test, other, retired_beside(side)) for other in new for side in self._side_names)
+        return any(_follows_a_rename(test, other, removed_by_other(side)) for other in new for side in self._side_names)
 
 
 def _whole_text(tests: Sequence[Test]) -> list[str]:
@@ -139,9 +139,9 @@ def _is_a_new_case(test: Test, old: Test, new: Test | None) -> bool:
     return bool(lacked) and lacked <= _telling_words(_whole_text([new])) and _checks_the_same(test, new)
 
 
-def _follows_a_rename(test: Test, new: Test, retired: Tokens) -> bool:
+def _follows_a_rename(test: Test, new: Test, removed_words: Tokens) -> bool:
     """Whether it has as many assertions, and lacks only words that the other side took out."""
-    words = _telling_words(test.lines).keys() - retired.keys()
+    words = _telling_words(test.lines).keys() - removed_words.keys()
     return bool(words) and words <= _telling_words(new.lines).keys() and len(new.assertions) >= len(test.assertions) > 0
 
 

@@ -49,21 +49,26 @@ def why_not_permitted(merge: Merge, draft: Draft, files: Sequence[EditedFile]) -
     outside = [file for file in files if file.is_outside_hunks]
     scripts = _test_scripts(merge, draft) if outside else set()
     for file in outside:
-        if file.given and not _is_in_play(merge, draft, file.old_path):
-            done = "edited" if file.result and file.path == file.old_path else "moved" if file.result else "deleted"
-            refused[file.old_path] = f"Neither side changed this file, so it may not be {done}."
+        if file.given and not _is_part_of_the_merge(merge, draft, file.old_path):
+            refused[file.old_path] = f"Neither side changed this file, so it may not be {_what_was_done(file)}."
         elif file.path != file.old_path and any(_has_landed(clash, file.old_path) for clash in draft.clashes):
             refused[file.old_path] = "This file has landed, so it keeps its name. Renumber the branch's."
-        elif what := _judging_part(file, scripts, draft.clashes):
+        elif what := _judging_part(file, scripts, draft):
             where = "added" if not file.given else "edited outside a hunk"
             refused[file.path] = f"{what} decides whether your work passes, so it may not be {where}."
     for file in files:
-        if file.result and file.result.mode == LINK and file.result not in _links(file):
+        if file.result and file.result.mode == LINK and not _may_be_a_link(file):
             refused[file.path] = "This is now a symbolic link, which is never followed. Put the file's content here."
     return refused
 
 
-def _is_in_play(merge: Merge, draft: Draft, path: str) -> bool:
+def _what_was_done(file: EditedFile) -> str:
+    if not file.result:
+        return "deleted"
+    return "edited" if file.path == file.old_path else "moved"
+
+
+def _is_part_of_the_merge(merge: Merge, draft: Draft, path: str) -> bool:
     if any(path in side.touched for _, side in merge.sides):
         return True
     return any(path in clash.paths for clash in draft.clashes) or any(each.covers(path) for each in draft.decisions)
@@ -73,12 +78,10 @@ def _has_landed(clash: Clash, path: str) -> bool:
     return clash.kind in ("number", "parent") and clash.on_base.path == path
 
 
-def _links(file: EditedFile) -> list[object]:
-    """A conflict between two links may be decided by a third."""
+def _may_be_a_link(file: EditedFile) -> bool:
+    """It may be a link that was given, or that a side has. A conflict over a link may be decided by a new one."""
     entries = [file.given, *(side.entry for side in file.sides)]
-    if file.decision and any(entry and entry.mode == LINK for entry in entries):
-        return [file.result]
-    return [*entries]
+    return file.result in entries or bool(file.decision and any(entry and entry.mode == LINK for entry in entries))
 
 
 def _test_scripts(merge: Merge, draft: Draft) -> set[str]:
@@ -88,13 +91,18 @@ def _test_scripts(merge: Merge, draft: Draft) -> set[str]:
     return {CONFIG_PATH, SCRIPT, *scripts_run_by(merge.workspace.scratch, commit, command)}
 
 
-def _judging_part(file: EditedFile, scripts: Collection[str], clashes: Sequence[Clash]) -> str | None:
-    """What it changes of that, as the subject of a sentence."""
+def _judging_part(file: EditedFile, scripts: Collection[str], draft: Draft) -> str | None:
+    """What the edit changes of all that judges the agent, as the subject of a sentence."""
     for path in dict.fromkeys((file.old_path, file.path)):
         name = posixpath.basename(path)
         if name in _JUDGING_KEYS and file.has_lines:
-            return next((f"`{key}`" for key in _changed_keys(file, name)), None)
-        if (path in scripts or _JUDGES.search(path)) and not _only_clears_doubles(file, clashes):
+            # To move a manifest is to take its keys from where they count, unless its place is the conflict.
+            is_gone = not file.result or (path != file.path and not any(each.covers(path) for each in draft.decisions))
+            if key := next(_changed_keys(file, name, is_gone=is_gone), None):
+                return f"`{key}`"
+            continue
+        is_a_judge = name in _JUDGING_KEYS or path in scripts or _JUDGES.search(path)
+        if is_a_judge and not _only_clears_doubles(file, draft.clashes):
             return "This file"
     return None
 
@@ -115,13 +123,13 @@ def _only_clears_doubles(file: EditedFile, clashes: Sequence[Clash]) -> bool:
     return bool(pieces) and keeps_the_text_around([*pieces, b"".join(lines[position:])], file.text)
 
 
-def _changed_keys(file: EditedFile, name: str) -> Iterator[str]:
-    """Those that judge, and have neither their merged value nor a conflict to excuse that."""
+def _changed_keys(file: EditedFile, name: str, *, is_gone: bool) -> Iterator[str]:
+    """The manifest's judging keys that lack their merged value, though the sides did not dispute it."""
     if not file.given and name in ("package.json", "deno.json"):
         return  # a new package has scripts of its own
-    result = _settings(name, file.text)
+    result = {} if is_gone else _settings(name, file.text)
     edits = [(_settings(name, side.before), _settings(name, side.after)) for side in file.sides] or [({}, {})]
-    if not result and file.result:
+    if not result and not is_gone:
         return  # it no longer parses, which is said in its own words
     for key in sorted({*result, *(key for edit in edits for settings in edit for key in settings)}):
         values = [after.get(key) for before, after in edits if before.get(key) != after.get(key)]

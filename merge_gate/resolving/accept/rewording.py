@@ -76,15 +76,15 @@ class Written:
 
 
 class OtherSide(NamedTuple):
-    # In this file.
+    # Its lines in this file.
     removed: Collection[bytes]
     added: Collection[bytes]
     # The words that it took out of all its files, as by renaming. Any line rightly loses those.
-    retired: Callable[[], Tokens]
+    removed_words: Callable[[], Tokens]
 
 
 class Rewordings:
-    """For the lines that one side added to one file."""
+    """Tells which of the lines that one side added to one file stand in the answer in other words."""
 
     def __init__(
         self,
@@ -100,22 +100,20 @@ class Rewordings:
         self._other = other
         self._replaced = Texts(removed)
         self._added = Texts(added)
-        self._rivals = Texts(other.added if other else ())
+        self._others = Texts(other.added if other else ())
         self._others_lines = set(map(_without_spaces, other.added if other else ()))
         self._others_old_lines = set(map(bytes.strip, other.removed if other else ()))
         self._used: Counter[bytes] = Counter()
 
     def has(self, line: bytes, *, is_in_a_hunk: bool) -> bool:
-        if self._written.stripped[line.strip()]:
-            return True
-        if self._was_replaced_again(line):
+        if self._written.stripped[line.strip()] or self._was_replaced_again(line):
             return True
         old = self._replaced.closest(line)
         return self._is_carried(line, old) or self._is_adapted(line, old, is_in_a_hunk=is_in_a_hunk)
 
     def _was_replaced_again(self, line: bytes) -> bool:
         """The other side replaced a line just like it, and the answer has one more of what took its place."""
-        successor = self._rivals.closest(line) if line.strip() in self._others_old_lines else b""
+        successor = self._others.closest(line) if line.strip() in self._others_old_lines else b""
         return bool(self._written.stripped[successor.strip()])
 
     def _candidates(self, line: bytes, texts: Iterable[bytes]) -> Iterator[tuple[bytes, bytes]]:
@@ -144,12 +142,12 @@ class Rewordings:
             return False
         brought = meaning_of(line) - meaning_of(old)
         for text, new in self._candidates(line, self._written.lines.like(line)):
-            rival = self._rivals.closest(new)
+            of_the_other = self._others.closest(new)
             is_used = self._used[text] >= self._written.stripped[text.strip()]
-            if is_used or any(_follows(new, other, line) for other in (rival, old)):
+            if is_used or any(_follows(new, other, line) for other in (of_the_other, old)):
                 continue
-            lacking = brought - meaning_of(new) - self._other.retired()
-            own = meaning_of(new) - meaning_of(line) - meaning_of(rival)
+            lacking = brought - meaning_of(new) - self._other.removed_words()
+            own = meaning_of(new) - meaning_of(line) - meaning_of(of_the_other)
             # Brackets alone make any two calls alike, and in another file even a shared word may be chance.
             shared = meaning_of(new) & (meaning_of(line) if text in self._here else brought)
             is_related = shared or (text in self._here and _without_numbers(new) == _without_numbers(line))

@@ -15,7 +15,7 @@ from merge_gate.resolving.draft import Draft
 from merge_gate.resolving.merge import BRANCH, Merge
 from merge_gate.syntax.data import doubled_keys
 from merge_gate.syntax.languages import family_of, read_code
-from merge_gate.syntax.lines import CODE_FILE, as_text, without_inert_text
+from merge_gate.syntax.lines import as_text, is_code, without_inert_text
 from merge_gate.syntax.parsing import why_unparsable
 
 _UNREADABLE = "\N{REPLACEMENT CHARACTER}".encode()
@@ -28,7 +28,7 @@ _BLOCKS_OF_A_SCRIPT = ((rb"(?m)^\s*if\s", rb"(?m)(^|;)\s*fi\b"), (rb"(?m)(^|;)\s
 
 
 def find_undecided(merge: Merge, draft: Draft, answer: AgentAnswer) -> Iterator[Finding]:
-    """Doing nothing decides nothing."""
+    """The conflicts whose files are untouched, or still have a temporary name."""
     changes = merge.workspace.scratch.changes(draft.tree, answer.tree)
     changed = {change.path for change in changes}
     gone = {change.path for change in changes if not change.new}
@@ -51,7 +51,7 @@ def find_spoiled(files: Sequence[EditedFile]) -> dict[str, str]:
     """For each file that has lost text which the agent can no longer see, a sentence."""
     spoiled = {}
     for file in files:
-        given = b"".join(text for piece in file.pieces for text in ([piece] if isinstance(piece, bytes) else piece))
+        given = b"".join(file.given_texts)
         if not given:
             continue
         if is_binary(file.text) or file.text.count(_UNREADABLE) > given.count(_UNREADABLE):
@@ -76,8 +76,7 @@ def _line_of_a_marker(file: EditedFile) -> int | None:
     markers = list(MARKER.finditer(file.text))
     if not (markers and hunks_of(file.pieces)):
         return None
-    texts = [text for piece in file.pieces for text in ([piece] if isinstance(piece, bytes) else piece)]
-    if len(markers) <= sum(len(MARKER.findall(text)) for text in texts):
+    if len(markers) <= sum(len(MARKER.findall(text)) for text in file.given_texts):
         return None
     return file.text.count(b"\n", 0, markers[0].start()) + 1
 
@@ -107,7 +106,7 @@ def _why_no_keys(path: str, content: bytes) -> str | None:
 
 def _why_unbalanced(path: str, content: bytes) -> str | None:
     """For code that we have no grammar for."""
-    if family_of(path) or not CODE_FILE.search(path):
+    if family_of(path) or not is_code(path):
         return None
     blocks = _BLOCKS + _BLOCKS_OF_A_SCRIPT if path.endswith(".sh") else _BLOCKS
     code = without_inert_text(as_text(content)).encode()
