@@ -8,17 +8,8 @@ from typing import NamedTuple
 
 from tree_sitter import Node, QueryCursor
 
-from merge_gate.syntax.language import (
-    Definition,
-    Import,
-    Language,
-    Role,
-    Target,
-    ancestors,
-    parent_of,
-    place_of,
-    text_of,
-)
+from merge_gate.syntax.language import Definition, Import, Language, Role, Target
+from merge_gate.syntax.nodes import ancestors, parent_of, place_of, text_of
 from merge_gate.syntax.sources import whole_word
 
 

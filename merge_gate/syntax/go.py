@@ -7,21 +7,8 @@ from posixpath import basename, dirname
 from tree_sitter import Node
 
 from merge_gate.syntax.code import Code
-from merge_gate.syntax.language import (
-    Definition,
-    Import,
-    Language,
-    Role,
-    Target,
-    enclosing,
-    field_text,
-    nodes_of,
-    outside,
-    parent_of,
-    place_of,
-    places,
-    text_of,
-)
+from merge_gate.syntax.language import Definition, Import, Language, Role, Target
+from merge_gate.syntax.nodes import enclosing, field_text, nodes_of, outside, parent_of, place_of, places, text_of
 from merge_gate.syntax.sources import Sources
 
 _GROUPS = ("import_declaration", "const_declaration", "var_declaration", "type_declaration")

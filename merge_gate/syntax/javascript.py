@@ -7,13 +7,8 @@ from posixpath import basename, dirname, join, normpath
 from tree_sitter import Node
 
 from merge_gate.syntax.code import Code
-from merge_gate.syntax.language import (
-    Definition,
-    Import,
-    Language,
-    Mark,
-    Role,
-    Target,
+from merge_gate.syntax.language import Definition, Import, Language, Mark, Role, Target
+from merge_gate.syntax.nodes import (
     ancestors,
     enclosing,
     field_text,

@@ -2,7 +2,7 @@
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from enum import Enum, auto
 from functools import cached_property
 from pkgutil import resolve_name
@@ -10,6 +10,9 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import tree_sitter
 from tree_sitter import Node
+
+from merge_gate.syntax.nodes import parent_of
+from merge_gate.syntax.nodes import text_of as text_of
 
 if TYPE_CHECKING:
     from merge_gate.syntax.code import Code
@@ -101,8 +104,6 @@ class NameList(NamedTuple):
 class Language(ABC):
     comment = "//"
     name_list = NameList()
-    # What the language or its runtimes provide, so that a definition of it may go while its uses stay.
-    provided: re.Pattern[str]
     # Its groups hold every name that a line may define. It only saves parsing, so it may match too much.
     may_define: re.Pattern[str]
     # Finds a line that may start a definition with no fixed place. It too only saves parsing.
@@ -144,6 +145,11 @@ class Language(ABC):
     @cached_property
     def key_finder(self) -> tree_sitter.Query:
         return tree_sitter.Query(self.grammar, self.key_query)
+
+    @property
+    @abstractmethod
+    def provided(self) -> re.Pattern[str]:
+        """The names that the language or its runtimes provide, so that a definition may go while its uses stay."""
 
     @abstractmethod
     def define(self, node: Node, marks: Sequence[Node]) -> Definition | None:
@@ -251,57 +257,3 @@ class Language(ABC):
     def has_submodule(self, path: str, name: str, sources: "Sources") -> bool:
         """Whether an import of that name from the file would find another file."""
         return False
-
-
-def text_of(node: Node | None) -> str:
-    return (node.text or b"").decode(errors="replace") if node else ""
-
-
-def field_text(node: Node, field: str) -> str:
-    return text_of(node.child_by_field_name(field))
-
-
-def parent_of(node: Node) -> Node:
-    """The root is its own parent."""
-    return node.parent or node
-
-
-def ancestors(node: Node) -> Iterator[Node]:
-    """The nearest first."""
-    parent = node.parent
-    while parent:
-        yield parent
-        parent = parent.parent
-
-
-def enclosing(node: Node, *types: str) -> Node | None:
-    return next((each for each in ancestors(node) if each.type in types), None)
-
-
-def place_of(node: Node) -> str:
-    """Such as `assignment.left`, or `parameters` for a child that has no field."""
-    parent = parent_of(node)
-    field = parent.field_name_for_child(parent.children.index(node)) if parent != node else None
-    return f"{parent.type}.{field}" if field else parent.type
-
-
-def outside(node: Node, places: frozenset[str]) -> Node:
-    """The outermost node that holds this one through nothing but these places."""
-    while place_of(node) in places:
-        node = parent_of(node)
-    return node
-
-
-def nodes_of(node: Node, types: Sequence[str], *, not_inside: Sequence[str] = ()) -> Iterator[Node]:
-    """Those of these types in it, at any depth."""
-    pending = [node]
-    while pending:
-        each = pending.pop()
-        if each.type in types:
-            yield each
-        if each.type not in not_inside:
-            pending += each.named_children
-
-
-def places(text: str) -> frozenset[str]:
-    return frozenset(text.split())

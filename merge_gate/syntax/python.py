@@ -4,27 +4,13 @@ import builtins
 import re
 import sys
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 
 from tree_sitter import Node
 
 from merge_gate.syntax.code import Code
-from merge_gate.syntax.language import (
-    Definition,
-    Import,
-    Language,
-    Mark,
-    NameList,
-    Role,
-    Target,
-    ancestors,
-    enclosing,
-    field_text,
-    outside,
-    parent_of,
-    place_of,
-    places,
-    text_of,
-)
+from merge_gate.syntax.language import Definition, Import, Language, Mark, NameList, Role, Target
+from merge_gate.syntax.nodes import ancestors, enclosing, field_text, outside, parent_of, place_of, places, text_of
 from merge_gate.syntax.sources import Sources
 
 _PATTERNS = places("""
@@ -56,8 +42,6 @@ class Python(Language):
         indent="    ",
         setting_for_one_name=r"(?i)force.single.line\W+true|reorder.python.imports|profile\W+google",
     )
-    # With the built-ins of newer Pythons and of Windows.
-    provided = re.compile("|".join([*dir(builtins), r"__\w+__", "_", "WindowsError", "PythonFinalizationError"]))
     # A variable that is indented further is nearly always a local one.
     may_define = re.compile(
         r"(?m)^[ \t]*(?:async +)?(?:def|class|type) +(\w+)|\bimport +(.*)|^[ \t]*self\.(\w+) *[:=,]"
@@ -75,6 +59,11 @@ class Python(Language):
     accesses = {"attribute": ("object", "attribute")}
     wrappers = {"call": "function", "type": None}
     own_words = ("self", "cls")
+
+    @cached_property
+    def provided(self) -> re.Pattern[str]:
+        """With the built-ins of newer Pythons and of Windows. It is slow to compile, and few runs need it."""
+        return re.compile("|".join([*dir(builtins), r"__\w+__", "_", "WindowsError", "PythonFinalizationError"]))
 
     def define(self, node: Node, marks: Sequence[Node]) -> Definition | None:
         if node.type == "if_statement" and _is_for_type_checking(node):

@@ -7,23 +7,8 @@ from posixpath import basename, dirname, join, normpath
 from tree_sitter import Node
 
 from merge_gate.syntax.code import Code
-from merge_gate.syntax.language import (
-    Definition,
-    Import,
-    Language,
-    Mark,
-    NameList,
-    Role,
-    Target,
-    ancestors,
-    enclosing,
-    field_text,
-    outside,
-    parent_of,
-    place_of,
-    places,
-    text_of,
-)
+from merge_gate.syntax.language import Definition, Import, Language, Mark, NameList, Role, Target
+from merge_gate.syntax.nodes import ancestors, enclosing, field_text, outside, parent_of, place_of, places, text_of
 from merge_gate.syntax.sources import Sources
 
 _VALUES = ("function_item", "function_signature_item", "const_item", "static_item")

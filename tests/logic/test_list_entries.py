@@ -249,3 +249,14 @@ def test_every_new_entry_stands_once_under_its_heading(by_remote, by_branch, rel
                 assert above.rpartition("### ")[2].startswith(heading)
                 assert (CUT in above) == (released and "branch" not in entry)
     assert set(text.split("\n")) <= set((file.branch + file.remote).decode().split("\n"))
+
+
+def test_a_heading_in_a_code_block_of_plain_text_does_not_end_that_block():
+    page = "Usage\n=====\n\n```\nlisting\n\nTitle\n-----\n\n- a\n{}```\n\nMore\n====\n\n- a\n{}".format
+    assert settled_text("a.rst", page("", ""), page("- b\n", ""), page("- c\n", "")) is None
+    assert settled_text("a.rst", page("", ""), page("", "- b\n"), page("", "- c\n")) == page("", "- b\n- c\n")
+
+
+def test_requirements_that_are_named_like_a_changelog_are_still_merged_by_key():
+    merged = settled_text("requirements/changelog.txt", "towncrier\n", "towncrier\nclick\n", "towncrier\njinja2\n")
+    assert merged == "towncrier\nclick\njinja2\n"

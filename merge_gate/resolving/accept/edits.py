@@ -1,7 +1,7 @@
 """Each file that an answer changes or must decide: what the two sides did to it, what was given, and what came back."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import permutations
 from typing import Literal, NamedTuple
@@ -58,11 +58,11 @@ class EditedFile:
     result: Entry | None
     decision: ToDecide | None
     # Only the sides that changed it.
-    sides: Sequence[SideEdit]
+    sides: Sequence[SideEdit] = ()
     # The draft's text, and the answer's. Both are empty for what has no lines.
-    pieces: Pieces
-    text: bytes
-    is_too_large: bool
+    pieces: Pieces = field(default_factory=list)
+    text: bytes = b""
+    is_too_large: bool = False
     # Its real name, if the draft has set it aside under a temporary one.
     own_name: str | None = None
     doubles: Sequence[Double] = ()
@@ -127,16 +127,6 @@ def keeps_the_text_around(pieces: Pieces, result: bytes) -> bool:
     return last == b"\n" or text[position:].endswith(last)
 
 
-class _File(NamedTuple):
-    """The first fields of an `EditedFile`, which are known before any content is read."""
-
-    old_path: str
-    path: str
-    given: Entry | None
-    result: Entry | None
-    decision: ToDecide | None
-
-
 def read_edits(merge: Merge, draft: Draft, answer: AgentAnswer) -> list[EditedFile]:
     files = list(_files(merge, draft, answer))
     sides = [_sides_of(merge, draft, file) for file in files]
@@ -156,15 +146,15 @@ def read_edits(merge: Merge, draft: Draft, answer: AgentAnswer) -> list[EditedFi
             for (name, _, entry), before, after in zip(sides[place], texts[::2], texts[1::2], strict=True)
         ]
         is_text = all(entry.is_file for entry in versions[place] if entry) and not any(map(is_binary, [given, *texts]))
-        pieces = _pieces(file, given, edits) if is_text and place in contents else []
-        text = result if pieces else b""
-        doubles = list(_doubles(merge, draft, answer, file, given)) if pieces else []
-        own_name = own_names.get(file.old_path)
-        edited.append(EditedFile(*file, edits, pieces, text, place not in contents, own_name, doubles))
+        file = replace(file, sides=edits, is_too_large=place not in contents, own_name=own_names.get(file.old_path))
+        if is_text and not file.is_too_large:
+            doubles = list(_doubles(merge, draft, answer, file, given))
+            file = replace(file, pieces=_pieces(file, given), text=result, doubles=doubles)
+        edited.append(file)
     return edited
 
 
-def _doubles(merge: Merge, draft: Draft, answer: AgentAnswer, file: _File, given: bytes) -> Iterator[Double]:
+def _doubles(merge: Merge, draft: Draft, answer: AgentAnswer, file: EditedFile, given: bytes) -> Iterator[Double]:
     for clash in draft.clashes:
         for own, other in permutations((clash.on_branch, clash.on_base)):
             if clash.is_a_double and own.line and own.path == file.old_path != other.path:
@@ -175,7 +165,8 @@ def _doubles(merge: Merge, draft: Draft, answer: AgentAnswer, file: _File, given
                 yield Double(half, b"".join(other_file.values()))
 
 
-def _files(merge: Merge, draft: Draft, answer: AgentAnswer) -> Iterator[_File]:
+def _files(merge: Merge, draft: Draft, answer: AgentAnswer) -> Iterator[EditedFile]:
+    """With no content read yet."""
     scratch = merge.workspace.scratch
     changes = {change.old_path: change for change in scratch.changes(draft.tree, answer.tree, renames=True)}
     for decision in draft.decisions:
@@ -187,19 +178,19 @@ def _files(merge: Merge, draft: Draft, answer: AgentAnswer) -> Iterator[_File]:
         for path in paths:
             entry = given.get(f"{draft.tree}:{path}")
             if change := changes.pop(path, None):
-                files.append(_File(path, change.path, change.old, change.new, decision))
+                files.append(EditedFile(path, change.path, change.old, change.new, decision))
             elif entry:
-                files.append(_File(path, path, entry, entry, decision))
+                files.append(EditedFile(path, path, entry, entry, decision))
         for path in decision.set_aside:
             if (change := changes.pop(path, None)) and change.new:
-                files.append(_File(path, change.path, change.old, change.new, None))
+                files.append(EditedFile(path, change.path, change.old, change.new, None))
         # Of the two names in a rename, one may go.
         yield from [file for file in files if file.result] or files[:1]
     for change in changes.values():
-        yield _File(change.old_path, change.path, change.old, change.new, None)
+        yield EditedFile(change.old_path, change.path, change.old, change.new, None)
 
 
-def _sides_of(merge: Merge, draft: Draft, file: _File) -> list[tuple[str, Entry | None, Entry | None]]:
+def _sides_of(merge: Merge, draft: Draft, file: EditedFile) -> list[tuple[str, Entry | None, Entry | None]]:
     """The name of each side that changed the file, with its version before and after."""
     names = (BRANCH, merge.target.base.name)
     if file.decision:
@@ -226,9 +217,9 @@ def _disputed_versions(merge: Merge, decision: ToDecide) -> Stages:
     return decision.versions
 
 
-def _pieces(file: _File, given: bytes, sides: Sequence[SideEdit]) -> Pieces:
+def _pieces(file: EditedFile, given: bytes) -> Pieces:
     if not file.decision:
         return [given]
-    branch, base = sides
+    branch, base = file.sides
     # A file that one side deleted is one hunk.
     return file.decision.pieces or [b"", Versions(branch.after, branch.before, base.after), b""]

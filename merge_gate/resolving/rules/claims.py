@@ -6,8 +6,8 @@ Each side is sound alone, and their names differ, so nothing else would notice t
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from enum import Enum, auto
 from functools import lru_cache
+from typing import Literal
 
 from merge_gate.resolving.rules.patterns import any_shadows
 
@@ -41,28 +41,19 @@ _VERSION = re.compile(r"[\^~<>=v ]*\d+(\.(\d+|[x*])){1,2}([-+,a-z ].*)?|[\^~<>=]
 _ONE_REPEAT_IN = 10  # an alias or two do not show that values may be shared
 
 
-class _Kind(Enum):
-    NUMBER = auto()
-    CODE = auto()
-    ADDRESS = auto()
-    KEYS = auto()
-    LETTER = auto()
-    ROUTE = auto()
-    WORD = auto()
-    TEXT = auto()
-
-
-_KINDS = {
-    _Kind.NUMBER: re.compile(r"-?\d[\d_]*|0[xXbBoO][\da-fA-F_]+|1 ?<< ?\d+"),
-    _Kind.CODE: re.compile(r"[A-Z][A-Z_-]*\d{2,}|[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}"),
-    _Kind.ADDRESS: re.compile(r"(\w+://)?[\w.-]*:\d{2,5}(/\w*)?|\d+(\.\d+){3}(/\d+)?"),
-    _Kind.KEYS: re.compile(
+_Kind = Literal["number", "code", "address", "keys", "letter", "route", "word", "text"]
+# A value is of the first kind that fits it, or else text.
+_KINDS: dict[_Kind, str] = {
+    "number": r"-?\d[\d_]*|0[xXbBoO][\da-fA-F_]+|1 ?<< ?\d+",
+    "code": r"[A-Z][A-Z_-]*\d{2,}|[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}",
+    "address": r"(\w+://)?[\w.-]*:\d{2,5}(/\w*)?|\d+(\.\d+){3}(/\d+)?",
+    "keys": (
         r"(?i)((ctrl|control|cmd|command|alt|option|shift|meta|super|mod|cmdorctrl)[-+] ?)+\S+( \S+)?"
         r"|<?[cma]-\w>?|<leader>\S+|f\d\d?"
     ),
-    _Kind.LETTER: re.compile(r"-?[a-zA-Z]"),
-    _Kind.ROUTE: re.compile(r"([A-Z]+ +)?/\S*"),
-    _Kind.WORD: re.compile(r"[a-z_][\w.:/-]*|[A-Z][A-Z\d_]{2,}"),
+    "letter": r"-?[a-zA-Z]",
+    "route": r"([A-Z]+ +)?/\S*",
+    "word": r"[a-z_][\w.:/-]*|[A-Z][A-Z\d_]{2,}",
 }
 
 
@@ -97,12 +88,12 @@ def _claimed_part(slot: Slot, value: str) -> str:
 def one_spelling(value: str) -> str:
     """Of a number or a key binding. Any other value stays as it is."""
     kind = _kind_of(value)
-    if kind is _Kind.KEYS:
+    if kind == "keys":
         *held, key = re.split(r" ?[-+] ?(?=.)", value.lower())
         return "+".join([*sorted(held), key])
-    if kind is _Kind.NUMBER and re.fullmatch(r"0[xX][\da-fA-F]{1,16}", value):
+    if kind == "number" and re.fullmatch(r"0[xX][\da-fA-F]{1,16}", value):
         return str(int(value, 16))
-    if kind is _Kind.NUMBER:
+    if kind == "number":
         return value.replace("_", "").lstrip("0") or "0"
     return value
 
@@ -110,15 +101,15 @@ def one_spelling(value: str) -> str:
 @lru_cache(maxsize=1 << 14)
 def _kind_of(value: str) -> _Kind:
     for kind, pattern in _KINDS.items():
-        if pattern.fullmatch(value):
+        if re.fullmatch(pattern, value):
             return kind
-    return _Kind.TEXT
+    return "text"
 
 
 def _claim_one_value(slot: Slot, old: list[str], branch: list[str], base: list[str]) -> bool:
     contested = {value for value in set(branch) & set(base) if not _VERSION.fullmatch(value)}
-    if any_shadows(_of_kind(_Kind.ROUTE, branch), _of_kind(_Kind.ROUTE, base)):
-        contested.update(_of_kind(_Kind.ROUTE, branch))
+    if any_shadows(_of_kind("route", branch), _of_kind("route", base)):
+        contested.update(_of_kind("route", branch))
     if not contested:
         return False
     words = words_of(" ".join(slot))
@@ -134,7 +125,7 @@ def _claim_one_value(slot: Slot, old: list[str], branch: list[str], base: list[s
             continue
         if _continues_a_series(values, alike):
             return True
-        is_shared = _says(_MEASURES, words) or (kind is _Kind.WORD and _says(_GROUPS, words[-1:]))
+        is_shared = _says(_MEASURES, words) or (kind == "word" and _says(_GROUPS, words[-1:]))
         if not is_shared and _tells_apart(kind, values, alike, len(old)):
             return True
     return False
@@ -155,22 +146,22 @@ def _numbered(value: str) -> tuple[str, int] | None:
 
 
 def _of_kind(kind: _Kind, values: Iterable[str]) -> list[str]:
-    return [value for value in values if _kind_of(value) is kind]
+    return [value for value in values if _kind_of(value) == kind]
 
 
 def _tells_apart(kind: _Kind, contested: list[str], alike: list[str], siblings: int) -> bool:
     """Whether enough old values are `alike` in kind to show that each entry is meant to have its own."""
     match kind:
-        case _Kind.CODE | _Kind.KEYS:
+        case "code" | "keys":
             return True
-        case _Kind.ROUTE:
+        case "route":
             # With no method or parameter, it may be a folder.
             return bool(alike) or any(re.search(r"/[:{<*]|^[A-Z]", value) for value in contested)
-        case _Kind.ADDRESS | _Kind.LETTER:
+        case "address" | "letter":
             return bool(alike)
-        case _Kind.WORD:
+        case "word":
             return len(alike) == siblings >= 2
-        case _Kind.NUMBER:
+        case "number":
             if len(alike) == siblings == 1:
                 # One old number is little to go by.
                 return any(len(value) == len(alike[0]) for value in contested)
@@ -179,7 +170,7 @@ def _tells_apart(kind: _Kind, contested: list[str], alike: list[str], siblings: 
             # Among settings of all kinds, only numbers of one size are a series. 0 and 1 are switches.
             sizes = Counter(map(len, alike))
             return any(sizes[len(value)] >= 2 and value not in ("0", "1") for value in contested)
-        case _Kind.TEXT:
+        case "text":
             return False
 
 
