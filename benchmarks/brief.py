@@ -1,17 +1,31 @@
 """Sizes of `pre-push --brief` and of the directive, on every conflicted merge of a clone.
 
-The targets are a median under 4,096 bytes, and never over 10,000.
+The targets are a median under 2,000 bytes for the directive and under 3,500 for the report, and never over 10,000.
 """
 
 import statistics
+import subprocess
 
-from benchmarks.harness import borrowed_clone, clone_parser, finish, print_table
+from benchmarks.harness import Merge, Repository, borrowed_clone, clone_parser, finish, print_table
 from merge_gate.catalog import COMMANDS
 from merge_gate.model.context import Context
 from merge_gate.model.result import Failure
-from merge_gate.render.brief import brief_json
+from merge_gate.render.fitting import brief_json
 from merge_gate.render.quoting import to_json_text
 from merge_gate.transports.call import call
+
+MEDIAN_TARGETS = {"--brief": 3_500, "--format task": 2_000}
+LARGEST = 10_000
+
+
+def conflicted_merges(repository: Repository) -> list[Merge]:
+    """One git process tries them all. Each answer starts with 0 for a conflict, and ends in an empty field."""
+    merges = repository.merges()
+    command = ["git", "merge-tree", "--stdin", "--allow-unrelated-histories", "--name-only", "--no-messages"]
+    pairs = "".join(f"{merge.branch} {merge.base}\n" for merge in merges)
+    done = subprocess.run(command, cwd=repository.path, input=pairs.encode(), stdout=subprocess.PIPE, check=True)
+    answers = done.stdout.split(b"\0\0")[:-1]
+    return [merge for merge, answer in zip(merges, answers, strict=True) if answer.startswith(b"0")]
 
 
 def main() -> None:
@@ -19,7 +33,7 @@ def main() -> None:
     sizes = {"default JSON": [], "--brief": [], "--format task": []}
     whole_directives = 0
     with borrowed_clone(arguments.clone) as repository:
-        for merge in repository.merges():
+        for merge in conflicted_merges(repository):
             given = {"directory": str(repository.path), "head": merge.branch, "base": merge.base, "no_fetch": True}
             result = call(COMMANDS["pre-push"], given, Context())
             if isinstance(result, Failure) or not result.data.task_directive:
@@ -37,10 +51,11 @@ def main() -> None:
     rows = [(name, round(statistics.median(measured)), max(measured)) for name, measured in sizes.items()]
     print_table(("bytes", "median", "largest"), *rows)
     misses = []
-    if statistics.median(brief_sizes) >= 4096:
-        misses.append("the median brief report is not under 4 KB")
-    if max(*brief_sizes, *sizes["--format task"]) > 10_000:
-        misses.append("a brief form is over 10,000 bytes")
+    for name, target in MEDIAN_TARGETS.items():
+        if statistics.median(sizes[name]) >= target:
+            misses.append(f"the median of {name} is not under {target:,} bytes")
+        if max(sizes[name]) > LARGEST:
+            misses.append(f"the largest of {name} is over {LARGEST:,} bytes")
     finish(misses)
 
 
