@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 from merge_gate.adapters.git.scratch import Scratch
 from merge_gate.adapters.git.trees import edit_tree, list_files, write_files
+from merge_gate.directives.advice import as_one_command
 from merge_gate.model.config import path_matcher
 from merge_gate.model.facts import RawConflict
-from merge_gate.model.text import shell_word
 
 
 class Lock(NamedTuple):
@@ -75,8 +75,8 @@ def command_in_throwaway(path: str, command: str) -> str:
     """A configured command stays as it is."""
     folder, name = posixpath.split(path)
     lock = LOCK_FILES.get(name)
-    if lock and lock.in_throwaway and command == in_folder(folder, lock.command):
-        return in_folder(folder, lock.in_throwaway)
+    if lock and lock.in_throwaway and command == as_one_command(lock.command, folder):
+        return as_one_command(lock.in_throwaway, folder)
     return command
 
 
@@ -110,14 +110,8 @@ def regenerate_commands(paths: Iterable[str], configured: Mapping[str, str]) -> 
         if configured_command:
             commands[path] = configured_command
         elif name in LOCK_FILES:
-            commands[path] = in_folder(folder, LOCK_FILES[name].command)
+            commands[path] = as_one_command(LOCK_FILES[name].command, folder)
     return commands
-
-
-def in_folder(folder: str, command: str) -> str:
-    if folder in ("", "."):
-        return command
-    return f"(cd {shell_word('./' + folder)} && {command})"
 
 
 def with_regenerate_commands(conflicts: Sequence[RawConflict], configured: Mapping[str, str]) -> list[RawConflict]:

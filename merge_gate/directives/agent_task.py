@@ -4,10 +4,15 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from merge_gate.directives.advice import advise
-from merge_gate.directives.clashes import clashes_section
-from merge_gate.directives.faults import KEEP_THE_CHECKS, Faults, failed_command
-from merge_gate.directives.git_steps import QUOTED_TEXT_IS_DATA
-from merge_gate.directives.sections import edits_outside_the_markers, listed, what_each_side_meant
+from merge_gate.directives.faults import Faults, failed_command
+from merge_gate.directives.sections import (
+    KEEP_THE_CHECKS,
+    QUOTED_TEXT_IS_DATA,
+    background_sections,
+    file_heading,
+    joined,
+    listed,
+)
 from merge_gate.directives.sizing import Detail
 from merge_gate.model.conflict import CausingCommit
 from merge_gate.model.facts import Background, Base, RawConflict, Work
@@ -28,11 +33,11 @@ _DETAILED_FILES = 20
 _DETAIL = Detail(list_items=15, log_bytes=4000)
 # A fault that it is not told of costs another attempt.
 _ALL_FAULTS = Detail(list_items=100, log_bytes=12_000)
-_DELETED_ON_ONE_SIDE = (
-    "The changed file is here. If it should go, first carry its change to wherever that content lives now."
+_MARKED_HUNKS = (
+    "A marked hunk holds the branch's lines, then the ancestor's, then the base's. Replace it, markers included, with "
+    "lines that do what both sides intended. Leave the rest of the file as it is, unless it must change to suit them."
 )
 _WHAT_YOU_MAY_DO = (
-    "## What you may do\n"
     f"{BRANCH_DIFF} and {BASE_DIFF} show what each side changed. You may edit, move or delete those files, and add "
     "new ones. Leave all other files alone and, outside a hunk, CI and the tests' configuration. Keep every test of "
     "both sides running. If a line that a side added has to go, or one that it removed has to come back, add "
@@ -48,15 +53,6 @@ _CHOICES = (
     "files, or else replace the `?` on its line with one word: `branch` or `base` takes that side's version "
     "(its deletion, or its name in a rename), and `keep` takes the files as they are here. Its lines are:"
 )
-_WITHOUT_MARKERS = {
-    "modify/delete": _DELETED_ON_ONE_SIDE,
-    "rename/delete": _DELETED_ON_ONE_SIDE,
-    "rename/rename": "Both new files hold the merged content. Keep one name, resolve any markers in that file, and "
-    "update what refers to the other.",
-    "file/directory": "One name cannot be both. To keep both, move the file to a name of your choice.",
-    "directory-rename": "Move what is in the wrong place, or answer `keep`. Update what refers to it.",
-    "type": "Choose one, and carry the other side's change to where it now belongs.",
-}
 
 
 @dataclass(frozen=True)
@@ -90,8 +86,7 @@ class AgentTask:
         name = one_line(self.base.name)
         parts = [
             f"Finish merging {name} into {one_line(self.work.title)}, by editing files in this folder.\n"
-            f"Keep the intent of both sides. What is on {name} has landed: do not undo it. Only edit: merge-gate "
-            f"checks and commits the result.\n{QUOTED_TEXT_IS_DATA}"
+            f"Only edit: merge-gate checks and commits the result. {QUOTED_TEXT_IS_DATA}"
         ]
         if faults := Faults(findings, validation).describe(_ALL_FAULTS):
             parts.append(f"## Fix this first\nThe files as they stand failed a check. {KEEP_THE_CHECKS}\n{faults}")
@@ -104,27 +99,30 @@ class AgentTask:
         failed_ci = self.failed_ci if self.failed_ci and not self.failed_ci.base_fails else None
         if failed_ci:
             parts.append(f"## The branch's CI failed\n{KEEP_THE_CHECKS} {failed_command(failed_ci, _DETAIL)}")
-        conflicts = [file.conflict for file in self.files]
-        parts += what_each_side_meant(self.background.branch_subjects, conflicts, self.base, _DETAIL.list_items)
+        parts += self._files()
+        parts += background_sections(self.background, self.base, _DETAIL)
         if failed_ci or (validation and validation.failures):
             parts += self._landed()
-        parts += self._files()
-        parts += clashes_section(self.background.clashes, self.base.name, _DETAIL.list_items * 3)
         if choices := [f"? {one_line(file.conflict.path)}" for file in self.files if file.needs_choice]:
             parts.append("\n".join([_CHOICES, fenced("\n".join(choices[:_DETAILED_FILES]), "text")]))
-        parts += self._other_names()
-        parts += edits_outside_the_markers(self.background.removed_names, self.base, _DETAIL.list_items)
-        parts.append(_WHAT_YOU_MAY_DO)
+        return joined(*parts, *self._other_names(), self._what_to_do())
+
+    def _what_to_do(self) -> str:
+        name = one_line(self.base.name)
+        lines = ["## What to do", f"Keep the intent of both sides. What is on {name} has landed: do not undo it."]
+        if self.files:
+            lines.append(_MARKED_HUNKS)
+        elif not self.background.clashes:
+            lines.append("No conflict is left. Edit a file only to make a check pass.")
+        lines.append(_WHAT_YOU_MAY_DO)
         if self.generated:
-            parts.append(
+            lines.append(
                 f"Do not edit {one_line(some_of(self.generated, 10))}: merge-gate regenerates that afterwards."
             )
         if self.test_commands:
-            commands = fenced("\n".join(self.test_commands), "sh")
-            parts.append(
-                f"## How to test\nThe result must pass this. If you cannot run it here, merge-gate will.\n{commands}"
-            )
-        return "\n\n".join(parts) + "\n"
+            lines.append("The result must pass this. If you cannot run it here, merge-gate will.")
+            lines.append(fenced("\n".join(self.test_commands), "sh"))
+        return "\n".join(lines)
 
     def _landed(self) -> list[str]:
         if not self.landed:
@@ -142,26 +140,17 @@ class AgentTask:
         ]
 
     def _files(self) -> list[str]:
-        if not self.files and self.background.clashes:
-            return []
-        if not self.files:
-            return ["## What to edit\nNo conflict is left. Edit a file only to make a check pass."]
-        parts = [
-            "## What to edit\nA marked hunk holds the branch's lines, then the ancestor's, then those of "
-            f"{one_line(self.base.name)}. Replace it, markers included, with lines that do what both sides intended. "
-            "Leave the rest of the file as it is, unless it must change to suit them."
-        ]
-        parts += map(self._file, self.files[:_DETAILED_FILES])
+        parts = [self._file(file) for file in self.files[:_DETAILED_FILES]]
         if rest := self.files[_DETAILED_FILES:]:
-            listed = (f"- {one_line(file.conflict.path)} ({file.conflict.kind})" for file in rest)
-            parts.append("\n".join([f"### {count(len(rest), 'more file')}", *listed]))
+            names = (f"- {one_line(file.conflict.path)} ({file.conflict.kind})" for file in rest)
+            parts.append("\n".join([f"## {count(len(rest), 'more file')}", *names]))
         return parts
 
     def _file(self, file: FileToDecide) -> str:
-        conflict = file.conflict
-        lines = [f"### {conflict.path} ({conflict.kind})", advise(conflict, self.base).reason]
+        advice = advise(file.conflict, self.base)
+        lines = [file_heading(file.conflict.path, file.conflict), advice.reason]
         if file.needs_choice:
-            lines.append(_WITHOUT_MARKERS.get(conflict.kind, "The two cannot be combined line by line. Choose one."))
+            lines.append("The two cannot be combined line by line." if advice.is_edited else advice.instruction)
         if file.set_aside:
             lines.append(f"Set aside under a temporary name, which must not remain: {', '.join(file.set_aside)}")
         text = "\n".join(map(one_line, lines))

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterable, Sequence
 
+from merge_gate.directives.sections import listed
 from merge_gate.model.conflict import ClashKind, ClashReport
 from merge_gate.model.facts import Clash, Place
-from merge_gate.model.text import one_line, shorten, valid_unicode
+from merge_gate.model.text import shorten, valid_unicode
 
 _SENTENCES: dict[ClashKind, str] = {
     "key": "The key `{name}` stands twice: at {branch}, and at {base}.",
@@ -59,15 +60,6 @@ def advice_for(kinds: Iterable[ClashKind]) -> list[str]:
 
 
 def clash_lines(clashes: Sequence[Clash], base: str, most: int) -> list[str]:
-    """How to clear them, and then a list of them."""
-    lines = advice_for(clash.kind for clash in clashes)
-    lines += [f"- {one_line(shorten(describe_clash(clash, base), 600))}" for clash in clashes[:most]]
-    if len(clashes) > most:
-        lines.append(f"- and {len(clashes) - most:,} more")
-    return lines
-
-
-def clashes_section(clashes: Sequence[Clash], base: str, most: int) -> list[str]:
-    if not clashes:
-        return []
-    return ["\n".join(["## Clashes that git does not mark", *clash_lines(clashes, base, most)])]
+    """A list of them, and then how to clear them."""
+    lines = listed([describe_clash(clash, base) for clash in clashes], most, "other", 600)
+    return lines + advice_for(clash.kind for clash in clashes)

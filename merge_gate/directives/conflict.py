@@ -1,48 +1,28 @@
-"""The task directives for a conflict: all that an agent with a clone needs to finish it."""
+"""The task directives for a conflict: what clashes and why, and then two ways to finish it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from typing import TYPE_CHECKING, NamedTuple
 
-from merge_gate.directives.advice import EDIT_THE_HUNKS, advise, stage
-from merge_gate.directives.clashes import clashes_section
-from merge_gate.directives.faults import KEEP_THE_CHECKS, Faults
-from merge_gate.directives.git_steps import (
-    MERGE_HAS_STOPPED,
-    QUOTED_TEXT_IS_DATA,
-    fetch_base,
-    gate_command,
-    get_on_branch,
-    inline_command,
-    on_the_work,
-    patch_flags,
-    proof_of_merge,
-    push,
-    ready_to_change,
-    replay_and_push,
-    shell_block,
-    steps_section,
-    with_steps,
-)
+from merge_gate.directives import git_steps as git
+from merge_gate.directives.advice import advise
+from merge_gate.directives.git_steps import NO_UNSAVED_EDITS, ON_THE_WORK, Step
 from merge_gate.directives.sections import (
-    STAGE_ALL_UNMERGED,
-    UNMERGED_PATHS,
-    edits_outside_the_markers,
+    KEEP_THE_CHECKS,
+    QUOTED_TEXT_IS_DATA,
+    background_sections,
     file_sections,
+    joined,
     name_files,
-    split_by_room,
-    what_each_side_meant,
 )
 from merge_gate.directives.sizing import Detail, fitted
 from merge_gate.model.facts import Background, Base, RawConflict, Squashed, Work
 from merge_gate.model.fingerprint import fingerprint
 from merge_gate.model.text import count, one_line, shell_word
 
-_WITHOUT_MARKERS = (
-    "For a file without markers, `git checkout --theirs -- FILE` takes the stash's version, `--ours` takes that of "
-    "HEAD, and deleting the file deletes it."
-)
-_IS_STILL_STOPPED = f"{UNMERGED_PATHS} | grep ."
-_NO_MARKERS = "! git diff --no-color HEAD | grep -E '^[+](<{7,} Updated upstream|>{7,} Stashed changes)'"
+if TYPE_CHECKING:
+    from merge_gate.directives.faults import Faults
+
+_UNMERGED_PATHS = "git diff --name-only --diff-filter=U"
 
 
 def directive_id(conflicts: Sequence[RawConflict]) -> str:
@@ -56,8 +36,7 @@ def _disputed(conflict: RawConflict) -> object:
     return [entry and entry.sha for entry in conflict.stages]
 
 
-@dataclass(frozen=True)
-class ConflictDirective:
+class ConflictDirective(NamedTuple):
     conflicts: Sequence[RawConflict]
     work: Work
     base: Base
@@ -65,189 +44,144 @@ class ConflictDirective:
     squashed: Squashed | None = None
     # If `resolve` has run: how many other files it settled, and why it refused a resolution of these.
     settled: int | None = None
-    refusal: Faults | None = None
+    refusal: "Faults | None" = None
     # Those that repeat the caller's checks.
     flags: str = ""
 
     def text(self) -> str:
-        return fitted(self._text)
+        steps = git.replay_steps(self.work, self.base, self.squashed) if self.squashed else self._merge_steps()
+        what_to_do = git.what_to_do(self._ways(), self.work, self.base, steps)
+        return fitted(lambda detail: joined(*self._facts(detail), what_to_do))
 
-    def _text(self, detail: Detail) -> str:
-        if self.squashed:
-            opening = self._why_replay(self.squashed, detail)
-            steps = self._replaying(self.squashed)
+    def _facts(self, detail: Detail) -> list[str]:
+        parts = [_header(self.work, self.base, len(self.conflicts))]
+        if squashed := self.squashed:
+            parts.append(
+                f"This branch is stacked on work that {one_line(self.base.name)} took in by a squash or a rebase. Its "
+                f"commits up to {squashed.commit[:7]} are there as of {squashed.landed_in[:7]}, under other ids, and "
+                f"so conflict with themselves in {name_files(self.conflicts, detail)}."
+            )
         else:
-            opening = self._why_merge()
-            steps = self._merging(detail)
-        parts = [
-            _header(self.work, self.base, len(self.conflicts)),
-            f"{opening} {QUOTED_TEXT_IS_DATA}",
-            _offer_resolve(self.work, self.base, self.settled, self.flags),
-            *what_each_side_meant(self.background.branch_subjects, self.conflicts, self.base, detail.list_items),
-            *edits_outside_the_markers(self.background.removed_names, self.base, detail.list_items),
-            *clashes_section(self.background.clashes, self.base.name, detail.list_items),
-        ]
+            parts += file_sections(self.conflicts, self.work, self.base, detail)
+        if self.settled or not self.conflicts:
+            files = count(self.settled, "other file") if self.settled else "every conflicted file"
+            parts.append(f"`resolve` settles {files} by itself, which plain git does not.")
+        parts += background_sections(self.background, self.base, detail)
         if self.refusal:
-            parts.append(f"## Why an earlier resolution was refused\n{self.refusal.describe(detail)}")
-        return "\n\n".join([*parts, steps_section(steps)]) + "\n"
+            parts.append(
+                f"## Why an earlier resolution was refused\n{self.refusal.describe(detail)}\n{KEEP_THE_CHECKS}"
+            )
+        return parts
 
-    def _why_merge(self) -> str:
-        name = one_line(self.base.name)
-        guards = [] if self.work.source == "patch" else on_the_work(self.work)
-        rebaseline = inline_command(self.work, *guards, self._rebaseline())
-        return (
-            f"Merge {name} into this work, keeping the intent of both sides. Undo nothing on {name}. Rewriting a file "
-            f"to include both edits does not clear the conflict; if you cannot merge, rewrite and run {rebaseline}."
-        )
+    def _ways(self) -> str:
+        lines = [f"Merge {one_line(self.base.name)}, keeping both sides' intent. Only a merge clears this."]
+        if self.squashed:
+            lines = ["Do not resolve that by hand. Only the branch's own commits are to be kept."]
+        if operation := self.work.stopped_in:
+            # A squash leaves no merge to abort.
+            abort = "git reset --merge" if operation == "merge --squash" else f"git {operation} --abort"
+            lines.append(f"Where `git {operation}` has stopped, first run `{abort}`, which drops what was resolved.")
+        if self.work.source == "patch" and not self.squashed:
+            lines.append(f"If you cannot merge, rewrite the files to suit the base, and run {self._rebaseline()}.")
+        return "\n".join([*lines, self._by_resolve(), "Or in plain git:"])
+
+    def _by_resolve(self) -> str:
+        work, base = self.work, self.base
+        subject, result, publish = _subject_and_result(work, base)
+        flags = f"../{work.own_name('resolve')}{subject}{self.flags}"
+        prepare = git.inline_command(work, git.gate_command(f"resolve --prepare {flags}", base))
+        go_on = git.inline_command(work, git.gate_command(f"resolve --continue {flags}{result}", base), *publish)
+        first = "Run"
+        if work.source != "commit":
+            first = "Commit the work, run"
+        elif not subject:
+            first = "Check the work out, run"
+        last = " Then push as below." if not subject and git.push_target(work, base) else ""
+        return f"{first} {prepare}, edit in that folder, and run {go_on}.{last}"
 
     def _rebaseline(self) -> str:
-        name = self.work.own_name("rebaselined")
-        flags = f"--branch {name}"
-        if self.work.source == "patch":
-            flags = f"{patch_flags(self.work)} --output-patch ../{name}.patch"
-        return gate_command(f"rebaseline {flags}", self.base) + f" --resolved {self._resolved_arguments()}"
-
-    def _resolved_arguments(self) -> str:
         # A leading dash would be read as an option.
         paths = [f"./{each.path}" if each.path.startswith("-") else each.path for each in self.conflicts]
-        arguments = " ".join(map(shell_word, paths))
-        return arguments if len(arguments) <= 100 else "EACH_CONFLICTED_PATH"
+        resolved = " ".join(map(shell_word, paths))
+        if len(resolved) > 200:
+            resolved = "EACH_CONFLICTED_PATH"
+        flags = f"{git.patch_flags(self.work)} --output-patch ../{self.work.own_name('rebaselined')}.patch"
+        command = git.gate_command(f"rebaseline {flags}", self.base)
+        return git.inline_command(self.work, f"{command} --resolved {resolved}")
 
-    def _why_replay(self, squashed: Squashed, detail: Detail) -> str:
-        return (
-            f"This branch is stacked on work that {one_line(self.base.name)} has taken in by a squash or a rebase: its "
-            f"commits up to {squashed.commit[:7]} are there as of {squashed.landed_in[:7]}, under other ids, and so "
-            f"conflict with themselves. Do not resolve that by hand.\nThe files: {name_files(self.conflicts, detail)}."
-        )
-
-    def _replaying(self, squashed: Squashed) -> list[str]:
-        replay, publish = replay_and_push(self.work, self.base, squashed)
+    def _merge_steps(self) -> list[Step]:
+        work, base = self.work, self.base
+        ref = shell_word(git.base_ref(base))
+        said = "Edit, test and git add. Then:"
+        if any(advise(conflict, base).options for conflict in self.conflicts):
+            said = "Edit, run one command of each list above, test and git add. Then:"
+        is_merging = f"git merge-base --is-ancestor MERGE_HEAD {ref}"
+        commit = [ON_THE_WORK, is_merging, *git.ready_to_commit("MERGE_HEAD"), "git commit --no-edit"]
         return [
-            get_on_branch(self.work, self.base),
-            "Replay only the branch's own commits. If git stops on one, edit each marked hunk so that it does what "
-            "both sides intended, `git add` the file, and run `git rebase --continue`.\n"
-            + shell_block(self.work, *ready_to_change(self.work), *fetch_base(self.base), *replay),
-            f"{self._run_the_tests()} {publish}",
+            *git.first_steps(work, base, *git.fetch_to_merge(base), f"git merge --no-ff --no-commit {ref}"),
+            Step(said, [*commit, *git.push(work, base)]),
         ]
-
-    def _merging(self, detail: Detail) -> list[str]:
-        work = self.work
-        merge = f"git merge --no-ff --no-commit {shell_word(self.base.ref)}"
-        resolve = EDIT_THE_HUNKS
-        if any(len(advise(conflict, self.base).options) > 1 for conflict in self.conflicts):
-            resolve += " Where a file has several blocks, run one."
-        if self.settled:
-            resolve += f" Without `resolve`, git marks {count(self.settled, 'other file')} too."
-        commit = [MERGE_HAS_STOPPED, *on_the_work(work), *self._staging(detail), "git commit --no-edit"]
-        return [
-            self._abort_first() + get_on_branch(work, self.base),
-            "Merge. Git is expected to stop on conflicts.\n"
-            + shell_block(work, *ready_to_change(work), *fetch_base(self.base), merge),
-            f"{resolve}\n\n{file_sections(self.conflicts, work, self.base, detail)}",
-            f"`git add` any other file that you edited, and commit.\n{shell_block(work, *commit)}",
-            f"{self._run_the_tests()} {push(work, self.base, *proof_of_merge(work, self.base))}",
-        ]
-
-    def _staging(self, detail: Detail) -> list[str]:
-        """By name where there is room, since git then refuses to commit while another file is undecided."""
-        explained, only_named = split_by_room(self.conflicts, detail)
-        if only_named or self.settled:
-            return [STAGE_ALL_UNMERGED]
-        edited = [each.path for each in explained if advise(each, self.base).is_edited]
-        return [stage(*edited)] if edited else []
-
-    def _run_the_tests(self) -> str:
-        validate = gate_command(f"validate --head HEAD{self.flags}", self.base)
-        return f"Run the tests, or {inline_command(self.work, validate)}."
-
-    def _abort_first(self) -> str:
-        operation = self.work.stopped_in
-        if not operation:
-            return ""
-        abort = f"git {operation} --abort"
-        if operation == "merge --squash":  # it leaves no merge to abort
-            abort = "git reset --merge"
-        return (
-            f"This conflict was read from a checkout where `git {operation}` stopped. There, first run `{abort}`, "
-            "which drops what has been resolved so far.\n"
-        )
 
 
 def _header(work: Work, base: Base, files: int) -> str:
     failing = work.failing_commit or work.head_sha
     if work.source != "commit":
         failing += f" plus the {work.source}"
+    where = base.name if base.is_a_commit else f"{one_line(base.name)} at {base.sha}"
     return (
-        f"MERGE CONFLICT RESOLUTION REQUIRED for {one_line(work.title)}.\n"
-        f"Failing commit: {failing}\n"
-        f"Conflicted files: {files}\n"
-        f"Base: {one_line(base.name)} at {base.sha}"
+        f"MERGE CONFLICT RESOLUTION REQUIRED for {one_line(work.title)}.\nFailing commit: {failing}\n"
+        f"Conflicted files: {files}\nBase: {where}\n{QUOTED_TEXT_IS_DATA}"
     )
 
 
-def _offer_resolve(work: Work, base: Base, settled: int | None, flags: str) -> str:
-    """`settled` counts the files that `resolve` has settled by itself, if it has run."""
-    if settled is None:
-        command = inline_command(work, gate_command("resolve", base))
-        return f"After step 1, first try {command}. If it says resolved, only the last step remains."
-    prepare, go_on = (inline_command(work, command) for command in _prepare_and_continue(work, base, flags))
-    text = "Only what needs a decision is listed here. "
-    if settled:
-        text += f"`resolve` settles {count(settled, 'other file')} by itself. "
-    return (
-        f"{text}After step 1, run {prepare}, edit the files in that folder as its task says, and run {go_on}. Then "
-        "only the last step remains."
-    )
+def _subject_and_result(work: Work, base: Base) -> tuple[str, str, list[str]]:
+    """For `resolve`: the flag that names the work, the one that says where the result goes, and what pushes it.
+
+    All are empty for work that has no branch of its own, which `resolve` must then find checked out.
+    """
+    if not work.branch or work.fork or work.task_branch or work.source == "patch":
+        return "", "", []
+    if work.local_branch:  # it may have commits that were never pushed
+        return f" --head {shell_word(work.local_branch)}", "", git.push(work, base, work.local_branch)
+    if work.source != "commit" or not base.remote:
+        return "", "", []
+    if work.pull_number:
+        return f" --pr {work.pull_number}", " --push", []
+    return f" --head {shell_word(f'{base.remote}/{work.branch}')}", " --push", []
 
 
-def unsound_directive(work: Work, base: Base, faults: Faults, flags: str) -> str:
-    """For a resolution that failed a check."""
-    prepare, go_on = _prepare_and_continue(work, base, flags)
-
-    def write(detail: Detail) -> str:
-        steps = [
-            get_on_branch(work, base),
-            f"Get the merged files in a folder of their own.\n{shell_block(work, *ready_to_change(work), prepare)}",
-            f"Fix this there, by editing only. {KEEP_THE_CHECKS}\n{faults.describe(detail)}",
-            f"Check and commit the result. This must exit 0.\n{shell_block(work, *ready_to_change(work), go_on)}",
-            push(work, base),
-        ]
-        said = "Rules settle every conflicted file, but the result was not accepted."
-        return with_steps(f"{_header(work, base, 0)}\n\n{said}", steps)
-
-    return fitted(write)
-
-
-def _prepare_and_continue(work: Work, base: Base, flags: str) -> tuple[str, str]:
-    folder = f"../{work.own_name('resolve')}"
-    prepare = gate_command(f"resolve --prepare {folder}{flags}", base)
-    return prepare, gate_command(f"resolve --continue {folder}{flags}", base)
+def unsound_directive(work: Work, base: Base, faults: "Faults", flags: str) -> str:
+    """For a resolution that rules made, and that failed a check."""
+    return ConflictDirective([], work, base, Background(), refusal=faults, flags=flags).text()
 
 
 def stash_directive(conflicts: Sequence[RawConflict], work: Work, base: Base, background: Background) -> str:
     """For a `git stash pop` that has stopped. The work is only in that checkout, so it is mended there."""
-
-    resolve = EDIT_THE_HUNKS
+    opening = "`git stash pop` has stopped here. The branch below is the stash, which git marks second."
+    said = (
+        "Edit the files, keeping what both sides meant. Git keeps the stash. Drop it last, and check first that it is "
+        f"{work.commit[:7]}, since all worktrees share one list."
+    )
     if not all(advise(conflict, base).is_edited for conflict in conflicts):
-        resolve += f" {_WITHOUT_MARKERS}"
+        said += (
+            " For a file without markers, `git checkout --theirs -- FILE` takes the stash's version, `--ours` takes "
+            "that of HEAD, and deleting the file deletes it."
+        )
+    commands = [
+        ON_THE_WORK,
+        f"{_UNMERGED_PATHS} | grep .",
+        "! git diff --no-color HEAD | grep -E '^[+](<{7,} Updated upstream|>{7,} Stashed changes)'",
+        f"{_UNMERGED_PATHS} -z | xargs -0r git --literal-pathspecs add -u --sparse --",
+        "git commit -m 'Apply the stashed work'",
+        NO_UNSAVED_EDITS,
+        *git.push(work, base),
+    ]
+    what_to_do = git.what_to_do(
+        said, work, base, [Step("Edit and test. If you edit any other file, git add that one. Then:", commands)]
+    )
 
     def write(detail: Detail) -> str:
-        commit = [*on_the_work(work), _IS_STILL_STOPPED, _NO_MARKERS, STAGE_ALL_UNMERGED]
-        steps = [
-            f"{resolve}\n\n{file_sections(conflicts, work, base, detail)}",
-            "`git add` any other file that belongs to the work, and commit.\n"
-            + shell_block(work, *commit, "git commit -m 'Apply the stashed work'"),
-            f"Run the tests. {push(work, base)}",
-        ]
-        parts = [
-            _header(work, base, len(conflicts)),
-            "`git stash pop` has stopped in this checkout. Below, the branch is the stash, which git marks second, as "
-            "`Stashed changes`. Git keeps the stash; drop it only after the last step, and check first that it is "
-            f"{work.commit[:7]}, since all worktrees share one list. {QUOTED_TEXT_IS_DATA}",
-            *what_each_side_meant(background.branch_subjects, conflicts, base, detail.list_items),
-            *edits_outside_the_markers(background.removed_names, base, detail.list_items),
-            steps_section(steps),
-        ]
-        return "\n\n".join(parts) + "\n"
+        facts = [*file_sections(conflicts, work, base, detail), *background_sections(background, base, detail)]
+        return joined(_header(work, base, len(conflicts)), opening, *facts, what_to_do)
 
     return fitted(write)

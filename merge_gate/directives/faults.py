@@ -9,8 +9,6 @@ from merge_gate.model.text import count, one_line, shorten
 from merge_gate.model.validation import Check, Finding, Validation
 from merge_gate.render.quoting import fenced, printable_lines
 
-KEEP_THE_CHECKS = "Do not weaken a test or a check to pass."
-
 
 @dataclass(frozen=True)
 class Faults:
@@ -43,9 +41,9 @@ def finding_lines(findings: Sequence[Finding], detail: Detail) -> list[str]:
 
 
 def _finding_line(finding: Finding, detail: Detail) -> str:
-    message = finding.message.removesuffix(f" Restore it with: {finding.fix}")  # the fixes follow in one block
+    message = finding.message.removesuffix(f" Restore it with: {finding.fix}")  # the fixes have a step of their own
     message = one_line(shorten(message, max(600 if finding.clash else 300, detail.log_bytes // 3)))
-    if not finding.file_path:
+    if not finding.file_path or finding.clash:  # a clash names its places
         return f"- {message}"
     line = f":{finding.line}" if finding.line else ""
     return f"- {one_line(shorten(finding.file_path, 200))}{line}: {message}"

@@ -1,15 +1,14 @@
 """Keeps a directive within what an agent's tool shows whole. Paths are the last thing to be cut."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 # In bytes. The first leaves room for the rest of a brief report, and is passed only to name more paths.
 ROOM_FOR_DETAIL = 5_500
 DIRECTIVE_LIMIT = 9_600
 
 
-@dataclass(frozen=True)
-class Detail:
+class Detail(NamedTuple):
     """How much a directive says."""
 
     # Of each list of commits, findings or uses.
@@ -35,21 +34,21 @@ def fitted(write: Callable[[Detail], str]) -> str:
 def _ever_shorter() -> Iterator[tuple[Detail, int]]:
     detail = Detail()
     yield detail, ROOM_FOR_DETAIL
-    detail = replace(detail, hunks_per_file=2, side_bytes=300, log_bytes=1500)
+    detail = detail._replace(hunks_per_file=2, side_bytes=300, log_bytes=1500)
     yield detail, ROOM_FOR_DETAIL
-    detail = replace(detail, hunks_per_file=1, side_bytes=200, log_bytes=1000)
+    detail = detail._replace(hunks_per_file=1, side_bytes=200, log_bytes=1000)
     for files in (6, 3, 1):
-        detail = replace(detail, files_with_hunks=files)
+        detail = detail._replace(files_with_hunks=files)
         yield detail, ROOM_FOR_DETAIL
     for files in (20, 10):
-        detail = replace(detail, files_explained=files)
+        detail = detail._replace(files_explained=files)
         yield detail, ROOM_FOR_DETAIL
     yield detail, DIRECTIVE_LIMIT
-    detail = replace(detail, list_items=2, files_with_hunks=0, log_bytes=300)
+    detail = detail._replace(list_items=2, files_with_hunks=0, log_bytes=300)
     for files in (10, 5, 2, 0):
-        detail = replace(detail, files_explained=files)
+        detail = detail._replace(files_explained=files)
         yield detail, DIRECTIVE_LIMIT
-    detail = replace(detail, list_items=1)
+    detail = detail._replace(list_items=1)
     while detail.files_named:
-        detail = replace(detail, files_named=detail.files_named * 9 // 10)
+        detail = detail._replace(files_named=detail.files_named * 9 // 10)
         yield detail, DIRECTIVE_LIMIT

@@ -220,7 +220,7 @@ class _Cutter:
         if self._limits.keeps_repeats or key not in _REPEATED_TEXT:
             return False
         if key == "instruction":
-            if text in self._instructions:
+            if directive or text in self._instructions:  # a directive says what to do in its own words
                 return True
             self._instructions.add(text)
         return bool(directive) and text.strip()[-200:] in directive

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.agent import command_blocks, shell
+from tests.support.agent import follow
 from tests.support.cli import run_cli
 from tests.support.repos import SLUG, Project, Repo, Submodule, lines
 
@@ -321,10 +321,11 @@ def test_a_directive_never_takes_a_submodule_back(cli, project, behind, command,
     clone, _, _ = behind
     clone.write(files)
     options = ["--test", "! grep -q x bad"] if command == "validate" else []
-    for _, said, script in command_blocks(cli(command, "-C", clone, *options)["taskDirective"]):
-        if said.startswith("`git add` any"):
-            clone.write(dict.fromkeys(files, "good\n"))
-        shell(clone, script)
+
+    def edit(clone):
+        clone.write(dict.fromkeys(files, "good\n"))
+
+    follow(cli(command, "-C", clone, *options)["taskDirective"], clone, edit=edit)
     assert project.origin.sha("feature:lib") == project.origin.sha("main:lib")
 
 

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from tests.support.agent import command_blocks, shell
+from tests.support.agent import follow, run
 from tests.support.clashes import (
     DEFINITION,
     KEY,
@@ -68,10 +68,7 @@ def test_validate_names_both_sides_and_its_directive_leads_to_a_pass(cli, projec
     )
     assert "rename the branch's file" in report["taskDirective"]
     clone = project.clone()
-    for _, said, script in command_blocks(report["taskDirective"]):
-        if "commit the fix" in said:
-            shell(clone, RENUMBER.replace("mv", "git mv"))
-        assert shell(clone, script).returncode == 0, script
+    follow(report["taskDirective"], clone, edit=lambda clone: run(clone, RENUMBER.replace("mv", "git mv")))
     assert cli("validate", "-C", clone).code == 0
 
 

@@ -41,7 +41,7 @@ def test_a_content_conflict_in_full(cli, project):
         {
             "filePath": "app.txt",
             "kind": "content",
-            "conflictReason": f"main changed these lines in {base[:7]} (#41) after this branch started.",
+            "conflictReason": f'main changed these lines in {base[:7]} (#41) "Change the base".',
             "instruction": "Edit each marked hunk so that it does what both sides intended, and remove the markers.",
             "baseCommitSha": ancestor,
             "gitConflictMarkers": "<<<<<<< branch\nbranch\n=======\nbase\n>>>>>>> main\n",
@@ -75,7 +75,7 @@ def test_each_kind(cli, project, name):
     ("name", "said", "shadow"),
     [
         ("the base deletes", "main deleted the file in", ""),
-        ("the branch deletes", "This branch deleted the file, and main changed it", lines(l5="base")),
+        ("the branch deletes", "This branch deleted the file in", lines(l5="base")),
         ("the branch renames and edits", "This branch renamed the file from f to g", lines(l5="base")),
         ("the base has the file", "main has a file here", "file\n"),
     ],
@@ -199,14 +199,14 @@ def test_the_id_ignores_unrelated_commits_and_follows_the_conflict(cli, project)
 def test_a_rewrite_that_holds_both_edits_still_conflicts(cli, project):
     project.conflict()
     project.push("feature", {"app.txt": lines(l5="base and branch")})
-    assert "Rewriting a file to include both edits does not clear" in judge(cli, project)["taskDirective"]
+    assert "Only a merge clears this" in judge(cli, project)["taskDirective"]
 
 
 def test_union_is_a_conflict_that_a_local_merge_clears(cli, project):
     project.diverge({".gitattributes": "log merge=union\n", "log": "a\n"}, {"log": "a\nb\n"}, {"log": "a\nc\n"})
     report = judge(cli, project)
     assert report["status"] == "conflict"
-    assert "A local merge keeps the lines of both sides" in report["taskDirective"]
+    assert "A local merge keeps both sides' lines" in report["taskDirective"]
 
 
 @pytest.mark.parametrize("attribute", ["-merge", "binary", "merge=binary"])

@@ -4,7 +4,17 @@ import os
 
 import pytest
 
-from tests.support.agent import command_blocks, count_choices, follow, inline_command, shell
+from tests.support.agent import (
+    choices,
+    count_choices,
+    follow,
+    git_block,
+    inline_command,
+    keep_both_sides,
+    run,
+    shell,
+    steps,
+)
 from tests.support.cli import run_cli
 from tests.support.kinds import KINDS
 from tests.support.repos import Executable, Repo, lines
@@ -47,7 +57,7 @@ def test_from_a_pull_request_in_a_shallow_clone(cli, project, github):
         f"Failing commit: {head}",
         "Conflicted files: 1",
     ]
-    assert "(#41): Change the base" in directive
+    assert '(#41) "Change the base"' in directive
     follow(directive, project.clone("main", "--depth=1"))
     assert project.origin.git("show", "feature:app.txt") == lines(l5="branch\nbase").strip()
 
@@ -98,16 +108,25 @@ def test_what_tidying_changes_in_go_mod_is_committed_with_go_sum(cli, project, t
     ancestor = {"api/go.mod": "module shop\n", "api/go.sum": "old\n"}
     project.diverge(ancestor, {"api/go.sum": "branch\n"}, {"api/go.sum": "base\n"})
     Repo(tmp_path).write({"bin/go": Executable("#!/bin/sh\necho tidied | tee -a go.mod >> go.sum\n")})
-    follow(cli("pre-push", "-C", project.author, "--head", "feature")["taskDirective"], project.clone())
+    directive, clone = cli("pre-push", "-C", project.author, "--head", "feature")["taskDirective"], project.clone()
+    (_, merge), (_, commit) = steps(directive)
+    shell(clone, merge)
+    run(clone, choices(directive)[0][0])
+    assert b"api/go.mod" in shell(clone, commit).stdout
+    assert project.origin.git("show", "feature:api/go.sum") == "branch"
+    clone.git("add", "api/go.mod")
+    run(clone, commit)
     assert project.origin.git("show", "feature:api/go.sum") == "base\ntidied"
     assert project.origin.git("show", "feature:api/go.mod") == "module shop\ntidied"
 
 
-def test_the_proof_fails_when_markers_are_left(cli, project):
-    project.conflict()
-    directive = cli("pre-push", "-C", project.author, "--head", "feature")["taskDirective"]
-    with pytest.raises(AssertionError, match="grep"):
-        follow(directive, project.clone(), edit=lambda clone: None)
+@pytest.mark.parametrize("left", ["<<<<<<< HEAD", ">>>>>>> origin/main"])
+def test_a_marker_that_is_left_is_never_committed(cli, project, left):
+    _, head, _ = project.conflict()
+    directive, clone = cli("pre-push", "-C", project.author, "--head", "feature")["taskDirective"], project.clone()
+    with pytest.raises(AssertionError, match=f"[+][+]{left}"):
+        follow(directive, clone, edit=lambda clone: clone.write({"app.txt": lines(l5=f"{left}\nboth")}))
+    assert clone.sha() == project.origin.sha("feature") == head
 
 
 def test_a_long_directive_keeps_an_example_of_each_kind(cli, project):
@@ -116,7 +135,7 @@ def test_a_long_directive_keeps_an_example_of_each_kind(cli, project):
     directive = cli("pre-push", "-C", project.author, "--head", "feature")["taskDirective"]
     assert len(directive.encode()) < 10_000
     assert all(path in directive for path in sides[0])
-    assert "### z.png (binary)" in directive
+    assert "## z.png (binary)" in directive
     assert "more files\nCut for length." in directive
 
 
@@ -188,8 +207,7 @@ def test_a_replay_that_goes_on_after_a_failed_step_loses_nothing(cli, project, s
         project.land({"pushed": "the base's\n"})
     directive = cli("pre-push", "-C", project.author, "--head", "feature")["taskDirective"]
     assert "force-with-lease" in directive
-    for _, _, script in command_blocks(directive):
-        shell(clone, f"set +e\n{script}")
+    shell(clone, f"set +e\n{git_block(directive)}")
     assert project.origin.sha("feature") == head
 
 
@@ -216,12 +234,66 @@ def test_the_fix_goes_to_the_remote_that_git_would_push_to(cli, project, tmp_pat
     assert (fork.sha("feature^"), project.origin.sha("feature")) == (head, head)
 
 
-def test_the_way_without_a_merge_refuses_to_run_on_other_work(cli, project):
+@pytest.mark.parametrize("source", ["a local branch", "a remote branch", "a pull request"])
+def test_resolve_commands_finish_the_work_and_no_other(cli, project, github, source):
+    _, head, base = project.conflict()
+    clone = project.clone()
+    if source == "a local branch":
+        clone.git("branch", "feature", "origin/feature")
+    if source == "a pull request":
+        github.open_pull(7)
+    subject = ["--pr", "7"] if source == "a pull request" else ["--head", "feature"]
+    directive = cli("pre-push", "-C", clone, *subject)["taskDirective"]
+    clone.git("switch", "-q", "-c", "other", "origin/feature")
+    run(clone, inline_command(directive, "resolve --prepare"))
+    (folder,) = clone.path.parent.glob("resolve-*")
+    Repo(folder).write({"app.txt": lines(l5="branch\nbase")})
+    run(clone, inline_command(directive, "resolve --continue"))
+    assert project.origin.git("log", "-1", "--format=%P", "feature").split() == [head, base]
+    assert clone.sha("other") == head
+
+
+def test_a_full_clone_that_has_both_sides_needs_no_remote_until_the_push(cli, project):
     project.conflict()
-    directive = cli("pre-push", "-C", project.author, "--head", "feature")["taskDirective"]
-    script, clone = inline_command(directive, "rebaseline"), project.clone()
-    assert shell(clone, script).returncode == 1
-    clone.git("switch", "-q", "feature")
-    clone.write({"app.txt": lines(l5="branch\nbase")})
-    assert shell(clone, script).returncode == 0
-    assert len(clone.git("branch", "--list", "rebaselined-*").split()) == 1
+    directive, clone = cli("pre-push", "-C", project.author, "--head", "feature")["taskDirective"], project.clone()
+    clone.git("config", "remote.origin.pushurl", project.origin)
+    clone.git("remote", "set-url", "origin", project.folder / "unreachable")
+    follow(directive, clone)
+    assert project.origin.sha("feature^2") == project.origin.sha("main")
+
+
+def test_a_clone_that_is_behind_fetches_both_sides(cli, project):
+    project.start({"f": lines()})
+    clone = project.clone()
+    project.push("feature", {"f": lines(l5="branch")})
+    base = project.land({"f": lines(l5="base")})
+    follow(cli("pre-push", "-C", project.author, "--head", "feature")["taskDirective"], clone)
+    assert project.origin.sha("feature^2") == base
+
+
+@pytest.mark.parametrize(("depth", "stays_shallow"), [(1, False), (2, True)])
+def test_a_shallow_clone_is_deepened_only_if_it_lacks_the_ancestor(cli, project, depth, stays_shallow):
+    project.start({"f": lines()})
+    project.land({"older": "x\n"})
+    project.push("feature", {"f": lines(l5="branch")})
+    project.land({"f": lines(l5="base")})
+    clone = project.clone("main", f"--depth={depth}", "--no-single-branch")
+    follow(cli("pre-push", "-C", project.author, "--head", "feature")["taskDirective"], clone)
+    assert project.origin.git("show", "feature:f") == lines(l5="branch\nbase").strip()
+    assert (clone.path / ".git/shallow").exists() == stays_shallow
+
+
+def test_the_whole_block_can_be_pasted_before_the_edits_and_again_after_them(cli, project):
+    project.start({"f": lines()})
+    clone = project.clone()
+    clone.git("switch", "-q", "-c", "feature")
+    clone.write({"f": lines(l5="branch")})
+    project.land({"f": lines(l5="base")})
+    block = "set +e\n" + git_block(cli("pre-push", "-C", clone)["taskDirective"])
+    for _ in range(2):
+        assert shell(clone, block).returncode == 1
+        assert clone.git("show", "HEAD:f") == lines(l5="branch").strip()
+    keep_both_sides(clone)
+    clone.git("add", "f")
+    run(clone, block)
+    assert project.origin.git("show", "feature:f") == lines(l5="branch\nbase").strip()

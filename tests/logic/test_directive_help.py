@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from tests.support.agent import command_blocks
+from tests.support.agent import git_block
 from tests.support.kinds import KINDS
 from tests.support.lock_files import lock
 from tests.support.repos import lines
@@ -22,8 +22,9 @@ def test_what_each_side_meant(cli, project):
     project.start({"f": lines()})
     project.push("feature", {"f": lines(l5="branch")}, "Cache the token")
     project.land({"f": lines(l5="base")}, "Drop the cache (#3)")
-    meant = r"The branch:\n- Cache the token\nmain:\n- \w{7} \(#3\): Drop the cache\n"
-    assert re.search(meant, directive_of(cli, project))
+    directive = directive_of(cli, project)
+    assert re.search(r'## f\nmain changed these lines in \w{7} \(#3\) "Drop the cache"\.\n', directive)
+    assert "## The branch's commits\n- Cache the token\n" in directive
 
 
 @pytest.mark.parametrize(
@@ -45,7 +46,7 @@ def test_hunks_are_as_git_marks_them_with_the_ancestor(cli, project, branch, bas
     shown = sides_of_hunks(directive)
     assert [(mine, theirs) for mine, _, theirs in shown] == [(mine, theirs) for mine, _, theirs in by_git]
     assert [ancestor for _, ancestor, _ in shown] == ancestors
-    numbers = [int(number) for number in re.findall(r"Line (\d+):", directive)]
+    numbers = [int(number) for number in re.findall(r"<{7} branch, line (\d+)", directive)]
     assert [branch.split("\n")[number - 1] for number in numbers] == [mine.split("\n")[0] for mine, _, _ in shown]
 
 
@@ -73,28 +74,39 @@ def test_a_deleted_file_names_one_commit_and_where_its_code_went(cli, project):
     project.land({"old.py": "# Tidy\n" + "".join(parts)}, "Tidy")
     deleting = project.land({"old.py": None, "a.py": parts[0], "b.py": "b = 1\n" * 40 + parts[1]}, "Split")
     project.land({"copy.py": parts[2] + "x = 1\n"}, "Unrelated")
-    said = f"main deleted the file in {deleting[:7]}, and this branch changed it. Its code is now in a.py, b.py."
+    said = (
+        f'main deleted the file in {deleting[:7]} "Split", and this branch changed it. Its code is now in a.py, b.py.'
+    )
     assert said in directive_of(cli, project)
 
 
 def test_a_moved_file_names_the_commit_that_moved_it(cli, project):
     project.start({"old": lines()})
     project.push("feature", {"old": lines(l5="branch")})
-    moving = project.land({"old": None, "new": lines()})
+    moving = project.land({"old": None, "new": lines()}, "Move")
     project.land({"new": lines(l5="base")})
-    assert f"main renamed the file from old to new in {moving[:7]}." in directive_of(cli, project)
+    assert f'main renamed the file from old to new in {moving[:7]} "Move".' in directive_of(cli, project)
 
 
 def test_a_lock_files_directive_names_only_the_branchs_packages(cli, project):
     sides = [lock("Cargo.lock", **versions) for versions in ({"a": "1"}, {"a": "2"}, {"a": "3", "b": "1"})]
     project.diverge(*({"Cargo.lock": side} for side in sides))
-    assert "what the branch moved: a 2)" in directive_of(cli, project)
+    assert "what the branch moved: a 2." in directive_of(cli, project)
 
 
 @pytest.mark.parametrize("name", KINDS)
-def test_resolve_comes_first_and_the_push_last(cli, project, name):
+def test_the_facts_come_first_then_resolve_and_then_one_block_of_git(cli, project, name):
     project.diverge(*KINDS[name][:3])
     directive = directive_of(cli, project)
-    assert directive.index("merge-gate resolve") < directive.index("git merge --no-ff")
-    assert command_blocks(directive)[-1][2].endswith("git push origin HEAD:refs/heads/feature\n")
-    assert directive.endswith("```\n")
+    facts, _, ways = directive.partition("\n## What to do\n")
+    assert f"\n## {KINDS[name][3][0]}" in facts
+    assert ways.index("resolve --prepare") < ways.index("resolve --continue") < ways.index("```sh")
+    assert git_block(directive).count("--show-current") == 1
+    assert directive.endswith("git push origin HEAD:refs/heads/feature\n```\n")
+
+
+def test_an_instruction_that_files_share_is_given_once(cli, project):
+    files = {"a": lines(), "b": lines(prefix="b")}
+    project.diverge(files | {"c": ""}, {name: f"{text}more\n" for name, text in files.items()}, dict.fromkeys(files))
+    directive = directive_of(cli, project)
+    assert (directive.count("Carry the change"), directive.count("- Delete it: ")) == (1, 2)

@@ -1,16 +1,19 @@
 """A directive's commands harm nothing, wherever they are run, and even if the agent goes on after a failure."""
 
 import re
+from itertools import chain
 
 import pytest
 
-from tests.support.agent import command_blocks, follow, keep_both_sides, shell
+from tests.support.agent import choices, follow, git_block, run, shell, steps
 from tests.support.cli import run_cli
+from tests.support.kinds import KINDS
 from tests.support.repos import Repo, lines
 
 
 def run_whatever_fails(directive, repo):
-    for _, _, script in command_blocks(directive):
+    """The whole block, and then each step and each file's commands in a shell of their own."""
+    for script in (git_block(directive), *(script for _, script in steps(directive)), *chain(*choices(directive))):
         shell(repo, f"set +e\n{script}")
 
 
@@ -34,7 +37,7 @@ def test_they_go_to_the_worktree_of_the_work(cli, project, has_unsaved_edits):
     if has_unsaved_edits:
         mine.write({"new": "mine\n"})
     before = state_of(other)
-    follow(cli("pre-push", "-C", mine)["taskDirective"], other, edit=lambda _: keep_both_sides(mine))
+    follow(cli("pre-push", "-C", mine)["taskDirective"], other, work_in=mine)
     assert state_of(other) == before
     assert project.origin.sha("feature") == mine.sha()
     assert project.origin.sha("feature^2") == project.origin.sha("main")
@@ -74,16 +77,53 @@ def test_they_stop_once_the_worktree_is_on_another_branch(cli, project, has_unsa
     assert project.origin.sha("feature") == head
 
 
-def test_a_repair_stops_on_unsaved_edits_of_other_work(cli, project):
+@pytest.mark.parametrize("branch", ["feature", "main"])
+def test_a_repair_stops_on_unsaved_edits(cli, project, branch):
     marked = "<<<<<<< HEAD\na\n=======\nb\n>>>>>>> main\n"
     _, head, _ = project.diverge({"f": "old\n", "g": "old\n"}, {"f": marked}, {"h": "base\n"})
     directive = cli("validate", "-C", project.author, "--head", "feature", "--checks", "markers")["taskDirective"]
-    clone = project.clone()
+    clone = project.clone(branch)
     clone.write({"g": "unsaved\n"})
     before = state_of(clone)
     run_whatever_fails(directive, clone)
     assert state_of(clone) == before
     assert project.origin.sha("feature") == head
+
+
+@pytest.mark.parametrize("name", KINDS)
+def test_a_files_own_commands_lose_no_edit_outside_the_merge(cli, project, name):
+    project.diverge(*KINDS[name][:3])
+    directive = cli("pre-push", "-C", project.author, "--head", "feature")["taskDirective"]
+    clone = project.clone("feature")
+    files = [clone.path / path for path in clone.git("ls-files").split()]
+    files = [file for file in files if file.is_file() and not file.is_symlink()]
+    for file in files:
+        file.write_text("unsaved\n")
+    run_whatever_fails(directive, clone)
+    assert [file for file in files if file.read_text() != "unsaved\n"] == []
+
+
+@pytest.mark.parametrize(("branch", "merged"), [("other", "origin/main"), ("feature", "origin/third")])
+def test_another_merge_that_has_stopped_is_not_committed(cli, project, branch, merged):
+    _, head, _ = project.conflict()
+    project.push("third", {"third": "x\n"})
+    directive = cli("pre-push", "-C", project.author, "--head", "feature")["taskDirective"]
+    clone = project.clone()
+    clone.git("switch", "-q", "-c", branch, "origin/feature")
+    clone.git("merge", "--no-commit", "-Xours", merged)
+    clone.write({"new": "x\n"})
+    clone.git("add", "new")
+    run_whatever_fails(directive, clone)
+    assert clone.sha() == project.origin.sha("feature") == head
+
+
+def test_a_push_never_replaces_what_someone_else_has_pushed(cli, project):
+    project.conflict()
+    directive, clone = cli("pre-push", "-C", project.author, "--head", "feature")["taskDirective"], project.clone()
+    theirs = project.push("feature", {"theirs": "x\n"})
+    with pytest.raises(AssertionError, match="rejected"):
+        follow(directive, clone)
+    assert project.origin.sha("feature") == theirs
 
 
 @pytest.mark.parametrize("choice", [0, 1])
@@ -127,7 +167,7 @@ def test_two_agents_share_no_file_or_branch(project):
         clone.write({"app.txt": lines(l5=agent)})
         report = run_cli("pre-push", "-C", clone, "--patch", "-", "--patch-base", start, input=clone.run("diff").stdout)
         names.append(set(re.findall(r"\.\./[\w.-]*\w", report["taskDirective"])))
-    assert len(names[0]) == 2
+    assert len(names[0]) == 3
     assert names[0].isdisjoint(names[1])
 
 
@@ -157,10 +197,10 @@ def test_a_stopped_stash_pop_gets_a_directive(cli, project, stopped_stash):
     (hunk,) = report["affectedFiles"][0]["hunks"]
     assert (hunk["branch"], hunk["remote"]) == ("stashed\n", "committed\n")
     assert "Try another way" in report["taskDirective"]
-    with pytest.raises(AssertionError, match="Stashed changes"):
-        follow(report["taskDirective"], stopped_stash)
+    with pytest.raises(AssertionError, match=r"[+]>{7} Stashed changes"):
+        run(stopped_stash, git_block(report["taskDirective"]))
     stopped_stash.write({"f": lines(l5="both")})
-    follow(report["taskDirective"], stopped_stash)
+    run(stopped_stash, git_block(report["taskDirective"]))
     assert project.origin.git("show", "feature:f") == lines(l5="both").strip()
     assert len(stopped_stash.git("stash", "list").splitlines()) == 2
 

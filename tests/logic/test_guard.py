@@ -88,7 +88,7 @@ def test_the_culprits_pull_request_gets_a_directive_that_reverts_the_revert(acti
     run = action("push", event, mode="guard", revert="true", test=TEST, dispatch_event="fix")
     assert (run.code, run.status, run.report["pullRequestNumber"], len(github.dispatches)) == (1, "reverted", 7, 1)
     directive, clone = embedded_report(github.bodies(7)[0])["taskDirective"], project.clone()
-    follow(directive.replace("git commit --all", "rm bad; git commit --all"), clone)
+    follow(directive, clone, edit=lambda clone: clone.write({"bad": None}))
     assert clone.git("ls-files").split() == ["f", "work"]
     assert action("push", event | {"before": "0" * 40}, mode="guard").status == "skipped"
 

@@ -194,7 +194,7 @@ def test_a_folder_is_never_overwritten_and_only_a_prepared_one_is_read(resolve, 
 def test_the_directive_repeats_the_callers_checks(resolve, dispute):
     directive = resolve("--test", "test -f app.txt")["taskDirective"]
     commands = re.findall(r"merge-gate (?:resolve|validate) [^`\n]*", directive)
-    assert ["--test 'test -f app.txt'" in command for command in commands] == [True, True, True]
+    assert ["--test 'test -f app.txt'" in command for command in commands] == [True, True]
 
 
 FILE_AND_FOLDER = ({"other": "x\n"}, {"p": "a file\n"}, {"p/one": lines(), "p/two": lines(prefix="two")})

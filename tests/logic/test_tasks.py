@@ -158,7 +158,7 @@ def test_a_planners_work_survives_an_update(project, queue):
     )
     assert (issue["requires_deep_analysis"], "modify/delete" in issue["deep_analysis_reason"]) == (True, True)
     assert all(comment in path.read_text() for comment in ("# Looked at by the planner", "# and mind that"))
-    path.write_text(path.read_text().replace("  ## Steps", "  Ask the cart's owner first.\n  ## Steps"))
+    path.write_text(path.read_text().replace("  ## What to do", "  Ask the cart's owner first.\n  ## What to do"))
     project.land({"app.txt": lines(l5="back again")})
     queue("triage")
     assert all(
