@@ -22,6 +22,7 @@ from merge_gate.model.text import count, one_line, shell_word
 if TYPE_CHECKING:
     from merge_gate.directives.faults import Faults
 
+_LONGEST_PATH_LIST = 200  # characters, in a command
 _UNMERGED_PATHS = "git diff --name-only --diff-filter=U"
 
 
@@ -68,9 +69,8 @@ class ConflictDirective(NamedTuple):
             parts.append(f"`resolve` settles {files} by itself, which plain git does not.")
         parts += background_sections(self.background, self.base, detail)
         if self.refusal:
-            parts.append(
-                f"## Why an earlier resolution was refused\n{self.refusal.describe(detail)}\n{KEEP_THE_CHECKS}"
-            )
+            faults = self.refusal.describe(detail)
+            parts.append(f"## Why an earlier resolution was refused\n{faults}\n{KEEP_THE_CHECKS}")
         return parts
 
     def _ways(self) -> str:
@@ -103,7 +103,7 @@ class ConflictDirective(NamedTuple):
         # A leading dash would be read as an option.
         paths = [f"./{each.path}" if each.path.startswith("-") else each.path for each in self.conflicts]
         resolved = " ".join(map(shell_word, paths))
-        if len(resolved) > 200:
+        if len(resolved) > _LONGEST_PATH_LIST:
             resolved = "EACH_CONFLICTED_PATH"
         flags = f"{git.patch_flags(self.work)} --output-patch ../{self.work.own_name('rebaselined')}.patch"
         command = git.gate_command(f"rebaseline {flags}", self.base)
@@ -176,9 +176,8 @@ def stash_directive(conflicts: Sequence[RawConflict], work: Work, base: Base, ba
         NO_UNSAVED_EDITS,
         *git.push(work, base),
     ]
-    what_to_do = git.what_to_do(
-        said, work, base, [Step("Edit and test. If you edit any other file, git add that one. Then:", commands)]
-    )
+    step = Step("Edit and test. If you edit any other file, git add that one. Then:", commands)
+    what_to_do = git.what_to_do(said, work, base, [step])
 
     def write(detail: Detail) -> str:
         facts = [*file_sections(conflicts, work, base, detail), *background_sections(background, base, detail)]

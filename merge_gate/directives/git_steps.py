@@ -96,7 +96,7 @@ def _make_the_work(work: Work, base: Base) -> Step | None:
         return Step("Start a new branch.", [NO_UNSAVED_EDITS, *_fetch_head(work, base), switch])
     if work.source == "working tree":
         # Only on the head that was judged. Run again during the merge, it would commit the markers.
-        is_unsaved = f"git rev-parse HEAD | grep ^{short_id(work.head_sha)}"
+        is_unsaved = f"git rev-parse HEAD | grep '^{short_id(work.head_sha)}'"
         save = [ON_THE_WORK, is_unsaved, *_stage_all(work), "git commit -m 'Save work before merging'"]
         return Step("Commit your edits. First remove any file that must not be committed.", save)
     if work.source != "patch":
