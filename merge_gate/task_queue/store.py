@@ -4,7 +4,8 @@ import os
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +18,7 @@ from merge_gate.model.context import Context
 from merge_gate.model.errors import explain_validation, invalid_input
 from merge_gate.render.quoting import printable_lines
 from merge_gate.task_queue.problems import Priority, Problem
-from merge_gate.task_queue.yaml_files import dump_yaml, load_yaml
+from merge_gate.task_queue.yaml_files import dump_yaml, load_yaml, read_text
 
 VERSION = 1
 OBSERVER = "merge-gate"
@@ -63,10 +64,16 @@ def locate_exchange(root: Path, given: str) -> Path:
 class Exchange:
     folder: Path
     context: Context
+    # The text of each file as we last read or wrote it, and its data. Parsing takes far longer than reading.
+    _seen: dict[Path, tuple[str, Any]] = field(default_factory=dict)
 
     @property
     def feedbacks(self) -> Path:
         return self.folder.parent / "roles" / "observers" / OBSERVER / "feedbacks"
+
+    @cached_property
+    def _real_parent(self) -> Path:
+        return self.folder.parent.resolve()
 
     @contextmanager
     def lock(self) -> Iterator[None]:
@@ -110,9 +117,13 @@ class Exchange:
         return None
 
     def _parse(self, path: Path) -> Record:
-        if path.is_symlink() or not path.resolve().is_relative_to(self.folder.parent.resolve()):
+        if path.is_symlink() or not path.resolve().is_relative_to(self._real_parent):
             raise ValueError("it is a link")
-        data = load_yaml(path)
+        text = read_text(path)
+        seen_text, data = self._seen.get(path, (None, None))
+        if text != seen_text:
+            data = load_yaml(text)
+            self._seen[path] = text, data
         if not isinstance(data, Mapping):
             raise ValueError("it holds no keys")
         if data.get("observer") != OBSERVER:
@@ -122,7 +133,10 @@ class Exchange:
         return Record(path, data, Problem.model_validate(data.get("problem")))
 
     def write(self, path: Path, data: Any) -> None:
-        write_atomically(self.checked(path), dump_yaml(self.context.redact(data)).encode())
+        data = self.context.redact(data)
+        text = dump_yaml(data)
+        write_atomically(self.checked(path), text.encode())
+        self._seen[path] = text, data
 
     def move(self, source: Path, target: Path) -> None:
         """In one step. A source that is gone is no error."""

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from ruamel.yaml import YAML
 from ruamel.yaml.composer import Composer
+from ruamel.yaml.emitter import RoundTripEmitter
 from ruamel.yaml.nodes import MappingNode, Node, ScalarNode
 
 MOST_BYTES = 4_000_000
@@ -16,17 +17,19 @@ _TOO_DEEP = f"it is nested more than {MOST_LEVELS} levels deep"
 _TOO_LARGE = f"it is too large: over {MOST_VALUES:,} values or {MOST_BYTES:,} characters, with its aliases written out"
 
 
-def load_yaml(path: Path) -> Any:
-    """Keeps comments and quotes, so that they are written back. Raises ValueError for a file over a limit."""
+def read_text(path: Path) -> str:
+    """Raises ValueError for a file over the limit."""
     if path.stat().st_size > MOST_BYTES:
         raise ValueError(f"it is larger than {MOST_BYTES:,} bytes")
-    text = path.read_text(encoding="utf-8-sig")
+    return path.read_text(encoding="utf-8-sig")
+
+
+def load_yaml(text: str) -> Any:
+    """Keeps comments and quotes, so that they are written back. Raises ValueError for a text over a limit."""
     # The parser reads ahead through comments and through a line's values before the composer can count them.
     if text.count("\n") + text.count(",") > MOST_VALUES:
         raise ValueError(_TOO_LARGE)
-    yaml = _new_yaml()
-    yaml.Composer = _BoundedComposer
-    return yaml.load(text)
+    return _new_yaml().load(text)
 
 
 def dump_yaml(data: Any) -> str:
@@ -38,9 +41,20 @@ def dump_yaml(data: Any) -> str:
 def _new_yaml() -> YAML:
     """One for each file, since a parser that has failed keeps that file's anchors."""
     yaml = YAML()
+    yaml.Composer = _BoundedComposer
+    yaml.Emitter = _Emitter
     yaml.preserve_quotes = True
     yaml.width = 1 << 20  # never fold a line
     return yaml
+
+
+class _Emitter(RoundTripEmitter):
+    def analyze_scalar(self, scalar: Any) -> Any:
+        """It looks at each character for what needs quotes. A block, such as a directive, is never quoted."""
+        is_a_block = self.event.style == "|"
+        analysis = super().analyze_scalar("\n" if is_a_block else scalar)
+        analysis.scalar = scalar
+        return analysis
 
 
 class _Size(NamedTuple):
