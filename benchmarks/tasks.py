@@ -1,17 +1,24 @@
-"""Times the triage of a queue, and of one ten times as long. Each event is a conflict that becomes its own issue."""
+"""Times the triage of a queue, beside 1.1.0's and beside a queue a tenth as long. Each event is a conflict."""
 
 import argparse
+import io
 import json
 import shutil
-from collections import defaultdict
+import sys
+import tarfile
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
 from statistics import median
 
-from benchmarks.harness import MERGE_GATE, Repository, finish, print_table, scratch_home
+from benchmarks.harness import MERGE_GATE, Repository, Run, finish, print_table, scratch_home
 from merge_gate.model.context import Context
 from merge_gate.task_queue.problems import Problem, Subject
 from merge_gate.task_queue.store import Exchange, ours
 
-MOST_TIMES = 11  # ten, and a tenth for noise
+RELEASE = "21d31947e883801b22ffe97b1f074de6ca6c17f1"  # 1.1.0
+TIMES_THE_RELEASE = 5
+MOST_GROWTH = 11  # ten, and a tenth for noise
 FILES = 20
 
 
@@ -28,7 +35,7 @@ def module(value: str) -> str:
 
 def observed_checkout(scratch: Repository, events: int) -> Repository:
     """With its events in `observed`. They are written directly, since a scan would take as long as the triage."""
-    checkout = Repository(scratch.path / str(events), scratch.home)
+    checkout = Repository(Path(tempfile.mkdtemp(dir=scratch.path)), scratch.home)
     paths = [f"module_{number}.py" for number in range(FILES)]
     history = [commit("start", dict.fromkeys(paths, module("None")), None)]
     history += [commit("main", dict.fromkeys(paths, module("'base'")))]
@@ -49,34 +56,63 @@ def observed_checkout(scratch: Repository, events: int) -> Repository:
     return checkout
 
 
+def unpack_release(scratch: Repository) -> tuple[str, ...]:
+    """The command that runs 1.1.0, from this repository's own history."""
+    source = Repository(Path(__file__).parent.parent, scratch.home)
+    folder = scratch.path / "release"
+    archive = source.run("git", "-c", "safe.directory=*", "archive", RELEASE, "merge_gate").stdout
+    with tarfile.open(fileobj=io.BytesIO(archive)) as files:
+        files.extractall(folder, filter="data")
+    return "env", f"PYTHONPATH={folder}", sys.executable, "-P", "-m", "merge_gate"
+
+
+def triage(checkout: Repository, command: Sequence[str], events: int) -> Run:
+    """Of a fresh copy of the events, each of which must become an issue."""
+    exchange = checkout.path / "exchange"
+    shutil.rmtree(exchange, ignore_errors=True)
+    shutil.copytree(checkout.path / "observed", exchange)
+    run = checkout.measure(*command, "tasks", "triage", "--no-fetch", "--exchange", exchange.name)
+    left, issues = (len(list(exchange.glob(f"{folder}/*/*.yml"))) for folder in ("events", "issues"))
+    if left or issues != events or len(json.loads(run.stdout)["created"]) != events:
+        finish([f"{events} events became {issues} issues, and {left} were left"])
+    return run
+
+
+def times_as_long(runs: Sequence[Run], others: Sequence[Run]) -> float:
+    return median(run.seconds / other.seconds for run, other in zip(runs, others, strict=True))
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=1, help="how often to triage each queue (default: 1)")
-    parser.add_argument("--events", type=int, default=100, help="the length of the shorter queue (default: 100)")
+    parser.add_argument("--events", type=int, default=1000, help="the length of the longer queue (default: 1000)")
     options = parser.parse_args()
-    sizes = (options.events, 10 * options.events)
-    runs, misses = defaultdict(list), set()
+    many, few = options.events, options.events // 10
+    of_few, of_many, of_release = [], [], []
     with scratch_home() as scratch:
-        checkouts = {size: observed_checkout(scratch, size) for size in sizes}
-        checkouts[sizes[0]].run(MERGE_GATE, "tasks", "list")  # compiles the bytecode
-        for turn in range(options.rounds):
-            for size, checkout in checkouts.items():
-                exchange = shutil.copytree(checkout.path / "observed", checkout.path / f"exchange-{turn}")
-                run = checkout.measure(MERGE_GATE, "tasks", "triage", "--no-fetch", "--exchange", exchange.name)
-                runs[size].append(run)
-                left, issues = (len(list(exchange.glob(f"{folder}/*/*.yml"))) for folder in ("events", "issues"))
-                if (left, issues, len(json.loads(run.stdout)["created"])) != (0, size, size):
-                    misses.add(f"{size} events became {issues} issues, and {left} were left")
+        release = unpack_release(scratch)
+        short, long = observed_checkout(scratch, few), observed_checkout(scratch, many)
+        tiny = observed_checkout(scratch, 1)
+        for command in ([MERGE_GATE], release):
+            triage(tiny, command, 1)  # compiles the bytecode
+        for _ in range(options.rounds):
+            of_few.append(triage(short, [MERGE_GATE], few))
+            of_many.append(triage(long, [MERGE_GATE], many))
+            of_release.append(triage(long, release, many))
 
     rows = []
-    for size, timed in runs.items():
-        ratio = median(run.seconds / small.seconds for run, small in zip(timed, runs[sizes[0]], strict=True))
-        seconds, peak = median(run.seconds for run in timed), max(run.peak_mib for run in timed)
-        rows.append((size, f"{seconds:.1f}", f"{ratio:.1f}", f"{peak:.0f}"))
-        if ratio > MOST_TIMES:
-            misses.add(f"{size} events take {ratio:.1f} times what {sizes[0]} do; the target is {MOST_TIMES}")
-    print_table(("events", "seconds", "times the first", "peak MiB"), *rows)
-    finish(sorted(misses))
+    for version, events, runs in (("ours", few, of_few), ("ours", many, of_many), ("1.1.0", many, of_release)):
+        seconds, peak = median(run.seconds for run in runs), max(run.peak_mib for run in runs)
+        rows.append((version, events, f"{seconds:.1f}", f"{peak:.0f}"))
+    print_table(("", "events", "seconds", "peak MiB"), *rows)
+    growth, gain = times_as_long(of_many, of_few), times_as_long(of_release, of_many)
+    print(f"Ten times the events take {growth:.1f} times as long. 1.1.0 takes {gain:.1f} times as long as ours.")
+    misses = []
+    if growth > MOST_GROWTH:
+        misses.append(f"ten times the events take more than {MOST_GROWTH} times as long")
+    if gain < TIMES_THE_RELEASE:
+        misses.append(f"less than {TIMES_THE_RELEASE} times as fast as 1.1.0")
+    finish(misses)
 
 
 if __name__ == "__main__":
