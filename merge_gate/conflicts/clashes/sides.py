@@ -3,7 +3,6 @@
 import re
 from collections.abc import Callable, Collection, Hashable, Iterable, Mapping
 from dataclasses import dataclass
-from functools import lru_cache
 from typing import NamedTuple, TypeVar
 
 from merge_gate.adapters.git.objects import FOLDER_MODE
@@ -31,11 +30,10 @@ def remembered(scratch: Scratch, key: tuple[Hashable, ...], work_out: Callable[[
 
 def list_folder(scratch: Scratch, tree: str, folder: str) -> Mapping[str, Entry]:
     """Empty if the tree, or the commit, has no such folder."""
-    read = remembered(scratch, ("folder reader",), lambda: lru_cache(256)(scratch.objects.list_folder))
-    entries = read(tree)
+    entries = scratch.objects.list_folder(tree)
     for name in filter(None, folder.split("/")):
         entry = entries.get(name)
-        entries = read(entry.sha) if entry and entry.mode == FOLDER_MODE else {}
+        entries = scratch.objects.list_folder(entry.sha) if entry and entry.mode == FOLDER_MODE else {}
     return entries
 
 

@@ -1,6 +1,7 @@
 """Finds the uses of a name that certainly find no definition, in any language."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import replace
 from posixpath import dirname
 
 from merge_gate.conflicts.names.edits import Suspect
@@ -15,7 +16,7 @@ def broken_uses(suspect: Suspect, sources: Sources, unchanged: Collection[str] =
     """`unchanged` are the files that can hold no new use."""
     language = language_of(suspect.path)
     assert language
-    paths = [path for path in _possible_users(suspect, language, sources) if path not in unchanged]
+    paths = _possible_users(suspect, language, _only(sources, lambda path: path not in unchanged))
     if not paths or _is_still_there(suspect, language, sources):
         return set()
     try:
@@ -38,7 +39,13 @@ def _possible_users(suspect: Suspect, language: Language, sources: Sources) -> l
 
 def _in_its_scope(suspect: Suspect, word: str, language: Language, sources: Sources) -> list[Code | None]:
     scope = language.scope_of(suspect.path)
-    return [sources.code(path) for path in sources.mentioning(word) if language.scope_of(path) == scope]
+    in_scope = _only(sources, lambda path: language.scope_of(path) == scope)
+    return [sources.code(path) for path in in_scope.mentioning(word)]
+
+
+def _only(sources: Sources, is_wanted: Callable[[str], bool]) -> Sources:
+    """So that a search need not read the other texts."""
+    return replace(sources, texts={path: text for path, text in sources.texts.items() if is_wanted(path)})
 
 
 def _is_still_there(suspect: Suspect, language: Language, sources: Sources) -> bool:

@@ -5,13 +5,14 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from merge_gate.adapters.git.checkout import Checkout
+from merge_gate.adapters.git.log import read_commits
 from merge_gate.adapters.git.scratch import Scratch
 from merge_gate.adapters.git.worktrees import read_reflogs
 from merge_gate.repository.landed.copies import Copies, Copy, with_landed
 from merge_gate.repository.landed.relatives import find_relatives
 from merge_gate.repository.landed.reverts import Reverted
 from merge_gate.repository.landed.stretch import Stretch
-from merge_gate.repository.lineage import Lineage, lineages
+from merge_gate.repository.lineage import Lineage, lineages, walk_from
 from merge_gate.repository.workspace import Workspace
 
 
@@ -86,7 +87,9 @@ def find_reverts(workspace: Workspace, base: str, merged_as: Mapping[str, str]) 
 
 def find_squashed_commit(scratch: Scratch, base: str, head: str, among: Collection[str]) -> Copy | None:
     """The last of these commits of the head that the base has, alone or as part of a larger commit."""
-    stretch = Stretch(scratch, base, lineages(scratch, base, [head]))
+    ancestors = scratch.last_merge_bases(head, base)
+    own, _ = walk_from(read_commits(scratch, [head, f"^{base}"]), head)
+    stretch = Stretch(scratch, base, {head: Lineage(own, ancestors)})
     copies = Copies(stretch, Reverted(stretch), [head], {})
     standing = [copy for copy in copies.related_to(head) if not copy.reverted_in]
     held = copies.inside_a_larger_commit(head, copies.counting_for(head, standing), needs_a_new_file=False)
@@ -144,7 +147,8 @@ def _copied(stretch: Stretch, copies: Copies, head: str) -> Progress:
         if would_lack_it or _would_restore_it(stretch, head, copy, standing):
             return Progress(reverted=landing)
     own_on_the_base = {sha for copy in related for sha in (copy.landed_in, copy.reverted_in) if sha}
-    return Progress(None, earlier, None, _brought_back(stretch, copies, head, standing), own_on_the_base)
+    brought_back = _brought_back(stretch, copies, head, standing)
+    return Progress(earlier=earlier, brought_back=brought_back, own_on_the_base=own_on_the_base)
 
 
 def _would_lack_it(stretch: Stretch, head: str, landing: Landing, *, is_counted: bool) -> bool:
