@@ -6,13 +6,7 @@ from collections.abc import Collection, Iterator, Sequence
 
 from merge_gate.adapters.git.output import FileChange
 from merge_gate.adapters.git.scratch import Scratch
-from merge_gate.conflicts.clashes.edits import (
-    added_lines,
-    below_decorators,
-    keys_in_data,
-    names_in_code,
-    new_names,
-)
+from merge_gate.conflicts.clashes.edits import added_lines, below_decorators, keys_in_data, names_in_code, new_names
 from merge_gate.conflicts.clashes.sides import (
     ANYTHING,
     Finder,
@@ -133,16 +127,15 @@ def _declared_in_go(line: str) -> set[str]:
 
 def _find_in_package(sides: MergedSides, folder: str) -> Iterator[Clash]:
     commits = sides.commits
-    ancestor = sides.folder(commits.ancestor, folder)
-    trees = [sides.folder(tree, folder) for tree in (sides.merged, commits.branch, commits.base)]
-    names = [name for name in trees[0] if family_of(name) == "go"]
-    changed = sorted(name for name in names if trees[0][name] != ancestor.get(name))
-    merged = _definers(sides, folder, {name: trees[0][name] for name in changed})
+    before = sides.folder(commits.ancestor, folder)
+    after = sides.folder(sides.merged, folder)
+    changed = sorted(name for name in after if family_of(name) == "go" and after[name] != before.get(name))
+    merged = _definers(sides, sides.merged, folder, changed)
     doubled = {name: places for name, places in merged.items() if len(places) > 1}
     if not doubled:
         return
-    on_branch = _definers(sides, folder, {name: trees[1][name] for name in changed if name in trees[1]})
-    on_base = _definers(sides, folder, {name: trees[2][name] for name in changed if name in trees[2]})
+    on_branch = _definers(sides, commits.branch, folder, changed)
+    on_base = _definers(sides, commits.base, folder, changed)
     for name, places in doubled.items():
         if len(on_branch.get(name, ())) != 1 or len(on_base.get(name, ())) != 1:
             continue
@@ -150,12 +143,15 @@ def _find_in_package(sides: MergedSides, folder: str) -> Iterator[Clash]:
         yield Clash("definition", name, places[-1], places[0], commits)
 
 
-def _definers(sides: MergedSides, folder: str, files: dict[str, Entry]) -> dict[str, list[Place]]:
+def _definers(sides: MergedSides, tree: str, folder: str, file_names: Sequence[str]) -> dict[str, list[Place]]:
     """For each name of a package, its places in these files."""
     definers: dict[str, list[Place]] = {}
-    for file_name, entry in files.items():
+    entries = sides.folder(tree, folder)
+    for file_name in file_names:
+        if file_name not in entries:
+            continue
         path = f"{folder}{file_name}".removeprefix("/")
-        for name, place in _shared_names(sides, path, entry).items():
+        for name, place in _shared_names(sides, path, entries[file_name]).items():
             definers.setdefault(name, []).append(place)
     return definers
 

@@ -95,9 +95,8 @@ def keys_in_data(line: str) -> set[str]:
     if header := re.match(r"\[([^\]]+)\]", content):
         return {header[1].split(".")[-1].strip("\"' ")}
     if content.startswith("<") or re.match(r'[\w:.-]+=".*=', content):
-        return set(re.findall(r'\bname="([^"]*)"', content)) | set(re.findall(r"(?<![\w-])([\w-]+)=", content)) - {
-            "name"
-        }
+        attributes = set(re.findall(r"(?<![\w-])([\w-]+)=", content)) - {"name"}
+        return attributes.union(re.findall(r'\bname="([^"]*)"', content))
     keys = re.findall(r"""(?:^|[{,]\s*)["']?\[?([^\s"':=,#{}\[\]]+)""", content)
     return {key.lstrip(".").split(".")[0] if "=" in content else key for key in keys}
 

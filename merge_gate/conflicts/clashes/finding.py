@@ -7,6 +7,7 @@ added lines. Only where two sides share a claim is anything parsed, so a merge w
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from itertools import combinations
+from typing import NamedTuple
 
 from merge_gate.adapters.git.log import Commit, read_commits
 from merge_gate.adapters.git.output import FileChange
@@ -24,8 +25,16 @@ _MOST_EARLIER_MERGES = 20
 _FILES_AT_ONCE = 20
 
 Warn = Callable[[str], None]
-# A finder, and one of its files or folders.
-_Area = tuple[Finder, str]
+
+
+class _Area(NamedTuple):
+    finder: Finder
+    # One of its files or folders.
+    path: str
+
+    @property
+    def is_folder(self) -> bool:
+        return self.path.endswith("/")
 
 
 def find_clashes(
@@ -41,12 +50,11 @@ def find_clashes(
     on_branch = _by_area(changes)
     on_base = {area: _changes_in(scratch, commits.ancestor, commits.base, area) for area in on_branch}
     shared = [area for area in on_branch if on_base[area]]
-    files = [area for area in shared if not area[1].endswith("/")]
+    files = [area for area in shared if not area.is_folder]
     _work_out_claims(scratch, ((area, change) for area in files for change in (*on_branch[area], *on_base[area])))
     for area in shared:
         if _may_clash(scratch, area, on_branch[area], on_base[area]):
-            finder, path = area
-            clashes += finder.find(sides, path)
+            clashes += area.finder.find(sides, area.path)
     return clashes
 
 
@@ -101,9 +109,8 @@ def pairs_that_may_clash(scratch: Scratch, effects: Sequence[Sequence[FileChange
             editors[area][position] = changes
     pairs: dict[tuple[int, int], set[str]] = defaultdict(set)
     shared = {area: by_position for area, by_position in editors.items() if len(by_position) > 1}
-    _work_out_claims(
-        scratch, ((area, each) for area in shared for changes in shared[area].values() for each in changes)
-    )
+    edits = [(area, change) for area in shared for changes in shared[area].values() for change in changes]
+    _work_out_claims(scratch, edits)
     for area, by_position in shared.items():
         claimants = defaultdict(list)
         for position, changes in by_position.items():
@@ -113,7 +120,7 @@ def pairs_that_may_clash(scratch: Scratch, effects: Sequence[Sequence[FileChange
         groups.update((one, other) for one in claimants[ANYTHING] for other in by_position if one != other)
         for positions in groups:
             for pair in combinations(sorted(positions), 2):
-                pairs[pair].add(area[1])
+                pairs[pair].add(area.path)
     return pairs
 
 
@@ -122,7 +129,7 @@ def _by_area(changes: Iterable[FileChange]) -> dict[_Area, list[FileChange]]:
     for change in _without_renames(changes):
         for finder in _FINDERS:
             for path in finder.areas(change.path):
-                areas[finder, path].append(change)
+                areas[_Area(finder, path)].append(change)
     return areas
 
 
@@ -138,7 +145,7 @@ def _without_renames(changes: Iterable[FileChange]) -> Iterator[FileChange]:
 def _changes_in(scratch: Scratch, old: str, new: str, area: _Area) -> list[FileChange]:
     """Read from the trees themselves, since a diff of all that the base did could be long, and takes a process."""
     finder, path = area
-    if not path.endswith("/"):
+    if not area.is_folder:
         change = FileChange(path, path, entry_at(scratch, old, path), entry_at(scratch, new, path))
         return [change] if change.old != change.new else []
     before, after = list_folder(scratch, old, path), list_folder(scratch, new, path)
@@ -152,7 +159,7 @@ def _changes_in(scratch: Scratch, old: str, new: str, area: _Area) -> list[FileC
 
 def _may_clash(scratch: Scratch, area: _Area, on_branch: Sequence[FileChange], on_base: Sequence[FileChange]) -> bool:
     of_the_branch = _claims(scratch, area, on_branch)
-    if not of_the_branch and area[1].endswith("/"):  # which spares reading all that the base changed in a folder
+    if not of_the_branch and area.is_folder:  # which spares reading all that the base changed in a folder
         return False
     of_the_base = _claims(scratch, area, on_base)
     return ANYTHING in of_the_branch | of_the_base or not of_the_branch.isdisjoint(of_the_base)
@@ -168,7 +175,7 @@ def _work_out_claims(scratch: Scratch, edits: Iterable[tuple[_Area, FileChange]]
     unknown = [(area, change) for area, change in edits if ("claims", area, change) not in scratch.known]
     for start in range(0, len(unknown), _FILES_AT_ONCE):
         batch = unknown[start : start + _FILES_AT_ONCE]
-        to_read = [change for (finder, _), change in batch if finder.reads(change.path)]
+        to_read = [change for area, change in batch if area.finder.reads(change.path)]
         read_ahead(scratch, (entry for change in to_read for entry in (change.old, change.new)))
-        for (finder, path), change in batch:
-            scratch.known["claims", (finder, path), change] = finder.claims(scratch, path, change)
+        for area, change in batch:
+            scratch.known["claims", area, change] = area.finder.claims(scratch, area.path, change)

@@ -79,14 +79,13 @@ def _find(sides: MergedSides, folder: str) -> Iterator[Clash]:
             continue
         if ancestor[key] and titles.keys().isdisjoint(ancestor[key]):  # each side renamed it, which git stops on
             continue
-        base_name, *_, branch_name = (
-            titles[each] for each in sorted(titles, key=lambda each: each not in on_base[key])
-        )
+        the_bases_first = sorted(titles, key=lambda title: title not in on_base[key])
+        base_name = titles[the_bases_first[0]]
+        branch_name = titles[the_bases_first[-1]]
         if _has_repeats(on_base) or not _is_a_sequence(prefix + base_name, key, merged):
             continue
-        if base_name.endswith(".py") and read_migrations(sides, sides.merged, folder).are_joined(
-            branch_name, base_name
-        ):
+        is_python = base_name.endswith(".py")
+        if is_python and read_migrations(sides, sides.merged, folder).are_joined(branch_name, base_name):
             continue
         numbered = read_number(branch_name)
         assert numbered

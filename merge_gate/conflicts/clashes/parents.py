@@ -114,10 +114,15 @@ def _own_parents(migration: Migration, folder: str, names: Collection[str]) -> t
     if f"{migration.revision}.py" not in names or not all("." in parent for parent in migration.parents):
         return migration.parents
     app = posixpath.basename(posixpath.dirname(folder.rstrip("/")))
-    here = [parent.partition(".") for parent in migration.parents if f"{parent.partition('.')[2]}.py" in names]
-    here = [parent for parent in here if parent[2] != migration.revision]
-    labelled = [name for label, _, name in here if label == app]
-    return tuple(labelled or [name for _, _, name in here]) or (_FIRST,)
+    in_this_folder = []
+    of_this_app = []
+    for parent in migration.parents:
+        label, _, name = parent.partition(".")
+        if f"{name}.py" in names and name != migration.revision:
+            in_this_folder.append(name)
+            if label == app:
+                of_this_app.append(name)
+    return tuple(of_this_app or in_this_folder or [_FIRST])
 
 
 def _folders(path: str) -> list[str]:

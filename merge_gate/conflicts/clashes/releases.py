@@ -40,10 +40,8 @@ def _find(sides: MergedSides, path: str) -> Iterator[Clash]:
     for entry in late_entries(file.path, branch, ancestor, base, merged):
         # A release that the branch makes is not out yet, and ships what lands before it.
         if entry.released_by == "base":
-            on_branch, on_base = (
-                Place(file.path, entry.line, entry.text),
-                _heading(file.path, lines[: entry.line], entry.release),
-            )
+            on_branch = Place(file.path, entry.line, entry.text)
+            on_base = _heading(file.path, lines[: entry.line], entry.release)
             yield Clash("release", entry.release, on_branch, on_base, sides.commits, file.versions)
 
 

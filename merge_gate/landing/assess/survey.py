@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from merge_gate.adapters.git.batches import diff_all, merge_all
-from merge_gate.adapters.git.output import FileChange
+from merge_gate.adapters.git.output import FileChange, TreeMerge
 from merge_gate.adapters.git.scratch import Scratch
 from merge_gate.adapters.git.trees import list_files
 from merge_gate.conflicts.clashes.finding import clashes_of_branch
@@ -16,7 +16,7 @@ from merge_gate.repository.ancestry import settle_history, unrelated
 from merge_gate.repository.attributes import MergeRules, merge_rules
 from merge_gate.repository.landed.copies import with_landed
 from merge_gate.repository.landed.progress import read_progress
-from merge_gate.repository.lineage import lineages, without_updates
+from merge_gate.repository.lineage import Lineage, lineages, without_updates
 from merge_gate.repository.workspace import Workspace
 
 
@@ -65,12 +65,17 @@ def _in_batches(step: Callable[[Sequence[Change]], None], changes: Sequence[Chan
     return [change for change in changes if change.is_judged]
 
 
+def read_lineages(workspace: Workspace, base: str, heads: Sequence[str]) -> dict[str, Lineage]:
+    """A shallow clone is first deepened, as far as the heads' ancestors."""
+    distinct = list(dict.fromkeys(heads))
+    if workspace.scratch.shallow_commits():
+        settle_history(workspace, [base, *distinct])
+    return lineages(workspace.scratch, base, distinct)
+
+
 def _read_histories(workspace: Workspace, base: Base, merged_as: Mapping[str, str], changes: Sequence[Change]) -> None:
     scratch = workspace.scratch
-    heads = list(dict.fromkeys(change.head for change in changes))
-    if scratch.shallow_commits():
-        settle_history(workspace, [base.sha, *heads])
-    lines = lineages(scratch, base.sha, heads)
+    lines = read_lineages(workspace, base.sha, [change.head for change in changes])
     for change in changes:
         if not lines[change.head].ancestors:
             change.could_not_judge(unrelated(change.head, base.sha))
@@ -95,17 +100,21 @@ def _merge(scratch: Scratch, base: Base, rules: MergeRules, changes: Sequence[Ch
     base_tree = scratch.tree_of(base.sha)
     plain_merges = merge_all(scratch, [(base.sha, change.head) for change in changes], rules.options)
     for change, plain in zip(changes, plain_merges, strict=True):
-        merged = plain
-        if change.progress.earlier:
-            merged = scratch.merge(with_landed(scratch, base.sha, change.progress.earlier), change.head, *rules.options)
-        if change.progress.earlier and merged.is_clean:
-            # A plan merges it as it would be once it is up to date, and so needs to know of no squash.
-            change.planned_commit = scratch.commit(merged.tree, base.sha, change.head)
-            change.ancestors = [base.sha]
-            (change.diff,) = diff_all(scratch, [(base.sha, change.planned_commit)], "-t")
+        merged = _merge_what_is_new(scratch, base, rules, change) if change.progress.earlier else plain
         change.merge = merged
         change.adds_nothing = merged.is_clean and merged.tree == base_tree
         change.conflicts = not (merged.is_clean and plain.is_clean)
+
+
+def _merge_what_is_new(scratch: Scratch, base: Base, rules: MergeRules, change: Change) -> TreeMerge:
+    """For a change whose earlier work has landed under other ids."""
+    merged = scratch.merge(with_landed(scratch, base.sha, change.progress.earlier), change.head, *rules.options)
+    if merged.is_clean:
+        # A plan merges it as it would be once it is up to date, and so needs to know of no squash.
+        change.planned_commit = scratch.commit(merged.tree, base.sha, change.head)
+        change.ancestors = [base.sha]
+        (change.diff,) = diff_all(scratch, [(base.sha, change.planned_commit)], "-t")
+    return merged
 
 
 def _find_clashes(workspace: Workspace, base: Base, changes: Sequence[Change]) -> None:

@@ -47,9 +47,10 @@ class ExpectedResults:
     def first_to_number(self, clashes: Sequence[Clash], others: Sequence[str]) -> str | None:
         """The first that adds to a folder in which these clashes need a new number. Two fixes would take the same."""
         folders = _renumbered_folders(clashes)
-        return next(
-            (other for other in others if any(_is_numbered_in(path, folders) for path in self._paths[other])), None
-        )
+        for other in others:
+            if any(_is_numbered_in(path, folders) for path in self._paths[other]):
+                return other
+        return None
 
 
 def _without_conflicts(scratch: Scratch, base: str, head: str, merged: TreeMerge) -> str:

@@ -18,6 +18,9 @@ from merge_gate.model.facts import Clash
 from merge_gate.repository.attributes import MergeRules, merge_rules
 from merge_gate.repository.workspace import Workspace
 
+# Each pair once, the older change first: the one that is the branch, the newer if it can be, and its clashes.
+Clashing = dict[tuple[int, int], tuple[int, list[Clash]]]
+
 
 @dataclass(frozen=True)
 class CleanChanges:
@@ -73,9 +76,8 @@ class Pairs:
     def collide(self, one: int, other: int) -> bool:
         return (one, other) in self.conflicts or (other, one) in self.conflicts
 
-    def clashing(self) -> dict[tuple[int, int], tuple[int, list[Clash]]]:
-        """Each pair once, the older change first. With the one that is the branch, the newer if it can be."""
-        by_pair: dict[tuple[int, int], tuple[int, list[Clash]]] = {}
+    def clashing(self) -> Clashing:
+        by_pair: Clashing = {}
         for (first, second), clashes in sorted(joined(self.clashes, self.removed_names()).items()):
             by_pair.setdefault((min(first, second), max(first, second)), (second, clashes))
         return by_pair
@@ -94,20 +96,9 @@ def find_pairs(workspace: Workspace, clean: CleanChanges) -> Pairs:
     scratch, survey, changes = clean.scratch, clean.survey, clean.changes
     tips = [clean.land(survey.base.sha, position, change.merged_tree) for position, change in enumerate(changes)]
     effects = diff_all(scratch, [(survey.base.sha, tip) for tip in tips], "-t")
-    blockers = possible_blockers(scratch, survey, changes, effects)
-    by_options: dict[Sequence[str], list[tuple[int, int]]] = defaultdict(list)
-    with_own_rules = 0
-    for first, tip in enumerate(tips):
-        rules = clean.rules_at(tip)
-        if rules.unmergeable != survey.rules.unmergeable:
-            with_own_rules |= 1 << first
-            by_options[rules.options] += [(first, second) for second in range(len(changes)) if second != first]
-    for second, firsts in enumerate(blockers):
-        by_options[survey.rules.options] += [(first, second) for first in members(firsts & ~with_own_rules)]
-
     conflicts = {}
     stopped = {}
-    for options, ordered in by_options.items():
+    for options, ordered in _pairs_to_merge(clean, tips, effects).items():
         commits = [(tips[first], changes[second].planned_commit) for first, second in ordered]
         progress = partial(workspace.context.progress, "Merging pairs")
         merges = merge_each(scratch, commits, options, keep=False, progress=progress)
@@ -125,3 +116,20 @@ def find_pairs(workspace: Workspace, clean: CleanChanges) -> Pairs:
         conflicts[pair] = sorted({*conflicts.get(pair, ()), *(path for clash in found for path in clash.paths)})
     names = cache(partial(removed_names_between, workspace, survey, changes, lambda pair: pair not in stopped))
     return Pairs(conflicts, stopped, effects, clashes, names)
+
+
+def _pairs_to_merge(
+    clean: CleanChanges, tips: Sequence[str], effects: Sequence[Sequence[FileChange]]
+) -> dict[Sequence[str], list[tuple[int, int]]]:
+    """The ordered pairs that could conflict, by git's options for their merge."""
+    survey, changes = clean.survey, clean.changes
+    by_options: dict[Sequence[str], list[tuple[int, int]]] = defaultdict(list)
+    with_own_rules = 0
+    for first, tip in enumerate(tips):
+        rules = clean.rules_at(tip)
+        if rules.unmergeable != survey.rules.unmergeable:
+            with_own_rules |= 1 << first
+            by_options[rules.options] += [(first, second) for second in range(len(changes)) if second != first]
+    for second, firsts in enumerate(possible_blockers(clean.scratch, survey, changes, effects)):
+        by_options[survey.rules.options] += [(first, second) for first in members(firsts & ~with_own_rules)]
+    return by_options

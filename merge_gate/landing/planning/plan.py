@@ -164,9 +164,8 @@ class Planner:
         return batch
 
     def _merge(self, plan: Plan, positions: Sequence[int]) -> None:
-        pairs = [
-            (self._short_tip(plan, position), self._clean.changes[position].planned_commit) for position in positions
-        ]
+        changes = self._clean.changes
+        pairs = [(self._short_tip(plan, position), changes[position].planned_commit) for position in positions]
         merges = merge_batch(self._clean.scratch, pairs, self._clean.rules_at(plan.tip).options)
         for position, (onto, _), merged in zip(positions, pairs, merges, strict=True):
             self._merges[plan.tip, position] = _Attempt(onto, merged)

@@ -1,6 +1,6 @@
 """Finds the other open work that one piece of work would collide with, before either has landed."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from merge_gate.adapters.git.batches import diff_all, merge_each
@@ -52,7 +52,10 @@ def _collisions(workspace: Workspace, changes: CleanChanges) -> list[SiblingColl
     base = changes.survey.base.sha
     own, *siblings = changes.changes
     head = own.planned_commit if own.merges else changes.land(base, 0, own.merged_tree)
-    tips = {change.id: changes.land(base, position, change.merged_tree) for position, change in _others(own, siblings)}
+    tips = {}
+    for position, sibling in enumerate(siblings, 1):
+        if not sibling.is_in_a_stack_with(own):  # which would be no rival
+            tips[sibling.id] = changes.land(base, position, sibling.merged_tree)
     pairs = [(tip, head) for tip in tips.values()]
     merges = merge_each(changes.scratch, pairs, changes.survey.rules.options, keep=False)
     stopped = [(*each, merged) for each, merged in zip(tips.items(), merges, strict=True) if not merged.is_clean]
@@ -93,11 +96,6 @@ def _clashes(
         known = {clash.identity for clash in as_branch}
         if others := [clash for clash in found.get((0, position), []) if clash.identity not in known]:
             yield sibling, sibling, others
-
-
-def _others(own: Change, siblings: Sequence[Change]) -> list[tuple[int, Change]]:
-    """With their positions. Work that one is stacked on, or that is stacked on one's own, is no rival."""
-    return [(position, change) for position, change in enumerate(siblings, 1) if not change.is_in_a_stack_with(own)]
 
 
 def _siblings(workspace: Workspace, target: Target, *, is_checked_out: bool) -> list[OpenChange | UnknownChange]:

@@ -90,9 +90,8 @@ class Copies:
         twins = []
         for landing in sorted(tries, key=stretch.place):
             commits = sorted(tries[landing], key=lambda sha: (len(stretch.work_of(sha)), sha))
-            found = [
-                Copy(sha, landing, self._reverted.commit(landing)) for sha in commits if self._proves(sha, landing)
-            ]
+            revert = self._reverted.commit(landing)
+            found = [Copy(sha, landing, revert) for sha in commits if self._proves(sha, landing)]
             for copy in found:
                 # It has the same result as a commit below it. What lies between the two may yet land by itself.
                 if any(self._is_below(other.commit, copy.commit) for other in found):

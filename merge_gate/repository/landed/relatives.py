@@ -58,9 +58,7 @@ def _fetch_squashed_heads(workspace: Workspace, stretch: Stretch, lower: Collect
             refs[sha] = pull_ref(int(number[1]))
     if not refs:
         return set()
-    pairs = [
-        (parent, sha) for sha in lower for parent in stretch.own[sha].parents if len(stretch.own[sha].parents) == 1
-    ]
+    pairs = [(stretch.own[sha].parents[0], sha) for sha in lower if len(stretch.own[sha].parents) == 1]
     paths = {change.path for changes in diff_all(scratch, pairs) for change in changes}
     touching = read_changes(scratch, stretch.revisions, paths, "--no-merges") if paths else []
     wanted = [refs[sha] for sha, _ in touching if sha in refs][:_MOST_FETCHED]
