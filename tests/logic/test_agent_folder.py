@@ -43,3 +43,24 @@ def test_no_cache_lands_but_a_package_that_is_named_venv_does(resolve):
     caches = ".hypothesis/examples/a .tox/log/1.log web/.next/trace .gradle/a.bin .eslintcache tsconfig.tsbuildinfo"
     leave = f"for f in {caches} src/venv/make.py; do mkdir -p $(dirname $f); echo 'x = 1' > $f; done"
     assert how(resolve("--agent", f"{KEEP_BOTH}; {leave}")) == {"app.txt": "agent", "src/venv/make.py": "agent"}
+
+
+KEYS = ["sk-ant-api03-" + "aB3_" * 20, "sk-proj-" + "aB3-" * 20, "sk-" + "aB3c" * 12, "AIza" + "aB3_x" * 7]
+
+
+@pytest.mark.parametrize(
+    ("key", "path"), [*((key, "notes.txt") for key in KEYS), (KEYS[0], ".merge-gate-resolve/dropped.txt")]
+)
+def test_a_models_key_does_not_land_from_a_job_that_never_had_it(resolve, tmp_path, key, path):
+    resolve("--prepare", tmp_path / "fix")
+    subprocess.run(f"{KEEP_BOTH}; echo 'app.txt: {key}' > {path}", shell=True, cwd=tmp_path / "fix", check=True)
+    report = resolve("--continue", tmp_path / "fix")
+    assert report["status"] == "blocked"
+    assert "secret" in " ".join(report["reasons"])
+    assert key not in report.stdout
+
+
+def test_a_key_that_a_side_has_committed_may_stay_and_so_may_a_long_name(cli, project, tmp_path):
+    project.diverge(*together(DISPUTE, ({}, {"sample.txt": f"{KEYS[0]}\n"}, {})))
+    write = f"cp sample.txt copy.txt; echo task-ant-{'long-name-' * 9} > names.txt"
+    assert Resolver(cli, project)("--agent", f"{KEEP_BOTH}; {write}")["status"] == "resolved"

@@ -1,24 +1,22 @@
 """The one judge of a resolution. An answer must decide every conflict, keep to its files, and say what it drops."""
 
-import os
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, partial
 
 from merge_gate.adapters.git.log import read_diffs
 from merge_gate.adapters.git.output import parse_hunk_texts
-from merge_gate.adapters.git.trees import files_with_words
 from merge_gate.checks.registry import Merged
 from merge_gate.directives.agent_task import DROPPED_FILE
 from merge_gate.model.conflict import ResolvedFile
 from merge_gate.model.inputs import WritingInput
 from merge_gate.model.record import with_record
-from merge_gate.model.secrets import secrets_in
 from merge_gate.model.text import count, shorten, valid_unicode
 from merge_gate.model.validation import Finding, Validation
 from merge_gate.resolving.accept.dropped import Drop, find_drops
 from merge_gate.resolving.accept.edits import AgentAnswer, EditedFile, finding_in, read_edits
 from merge_gate.resolving.accept.generated import Separated, separate_generated
+from merge_gate.resolving.accept.leaks import find_new_secrets, find_secrets_in_reasons
 from merge_gate.resolving.accept.lost_tests import find_lost_tests
 from merge_gate.resolving.accept.moved_code import find_removals_not_carried
 from merge_gate.resolving.accept.permitted import why_not_permitted
@@ -90,7 +88,7 @@ def judge_files(merge: Merge, draft: Draft, answer: AgentAnswer, refused: Mappin
     findings += find_broken(_without_findings(files, findings))
     findings += _undeclared(merge, answer, files, _without_findings(files, findings))
     findings += find_ignored_hunks(_without_findings(files, findings), merge.target.base.name)
-    findings += _secrets_in_reasons(merge, answer)
+    findings += find_secrets_in_reasons(merge, answer)
     to_restore = [name for file in files if refused.keys() & file.names for name in (file.old_path, file.path)]
     edited = [_as_resolved(answer, file, path) for file in files for path in file.recorded_names]
     edited += _only_explained(merge, answer, files)
@@ -177,30 +175,9 @@ def _described(advice: str, drops: Sequence[Drop]) -> str:
 
 def _validate(merge: Merge, checked: Checked) -> Checked:
     work, base = merge.target.work, merge.target.base
-    if leaks := list(_new_secrets(merge, checked.tree)):
+    if leaks := list(find_new_secrets(merge, checked.tree, checked.answer)):
         return replace(checked, findings=[*checked.findings, *leaks])
     record = with_record("Trial", checked.edited)
     commit = merge.workspace.scratch.commit(checked.tree, work.commit, base.sha, message=record)
     merged = Merged(commit, work.commit, base.sha, merge.target.title, is_edited=bool(checked.answer))
     return replace(checked, validation=merge.validator.validate(merged))
-
-
-def _secrets_in_reasons(merge: Merge, answer: AgentAnswer) -> Iterator[Finding]:
-    if secrets_in("\n".join(answer.reasons.values()), merge.workspace.context.distinctive_secrets):
-        yield finding_in(DROPPED_FILE, "A reason holds the value of a secret variable. Take it out.")
-
-
-def _new_secrets(merge: Merge, tree: str) -> Iterator[Finding]:
-    """A value that either side has committed is not the resolution's to keep out."""
-    scratch = merge.workspace.scratch
-    secrets = merge.workspace.context.distinctive_secrets
-    if not secrets:
-        return
-    changes = scratch.changes(merge.trial.merge.tree, tree)
-    written = {each.path: each.new.sha for each in changes if each.new and each.new.type_name != "submodule"}
-    blobs = scratch.read_blobs(written.values())
-    sides = [merge.target.work.commit, merge.target.base.sha]
-    for path, sha in written.items():
-        held = secrets_in(f"{path}\n{os.fsdecode(blobs[sha])}", secrets)
-        if any(not any(files_with_words(scratch, sides, [secret], []).values()) for secret in held):
-            yield finding_in(path, "This file holds the value of a secret variable. Take it out.")
