@@ -32,8 +32,8 @@ class Runner:
         self.failed_installs: dict[Install, Ran] = {}
         # A report shows each install once, before the first command that needs it.
         self._shown: set[Install] = set()
-        goes_by = (self._installs, recipes.passed_variables) if self._installs else None
-        self._folder = folders_of(recipes.workspace).holding(commit, recipes.copies, goes_by)
+        installed_by = (self._installs, recipes.passed_variables) if self._installs else None
+        self._folder = folders_of(recipes.workspace).holding(commit, recipes.copies, installed_by)
         if self._installs and not self._folder.installed:
             self._folder.install(commit, [install.text for install in self._installs], self._install)
 
@@ -46,8 +46,7 @@ class Runner:
             return needs_program(command)
         install, timeout = command.install, self._recipes.timeout
         kept_back = self._context.kept_back(self._recipes.passed_variables)
-        if install in self.failed_installs:
-            assert install
+        if install and install in self.failed_installs:
             line = _in_folder(install.folder, install.text)
             return not_installed(command, line, self.failed_installs[install], timeout, kept_back)
         ran = Ran(0, "")
@@ -132,7 +131,7 @@ def _with_install(command: StepCommand) -> str:
 
 
 def as_one_step(folder: str, text: str) -> str:
-    """To stand before another command in one shell. We run each in a shell of its own."""
+    """In brackets if it needs them to stand before `&&`, as we run each command in a shell of its own."""
     line = _in_folder(folder, text)
     if line.startswith("(") and line.endswith(")") and line.count("(") == 1:
         return line

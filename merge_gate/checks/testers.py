@@ -47,13 +47,11 @@ def first_failing(tester: Tester, start: str | None, commits: Sequence[str]) -> 
     Each commit builds on the one before it, and the first on `start`. A start of None is taken to pass.
     """
     while (answer := tester.answer(commits[-1])) is Answer.FAILED:
-        known = list(map(tester.known, commits))
-        good = max((place for place, each in enumerate(known) if each is Answer.PASSED), default=-1)
-        if good < 0 and start and (answer := confirmed(tester, start)) is not Answer.PASSED:
-            return Search(answer)
-        bad = next(
-            (place for place in range(good + 1, len(commits)) if known[place] is Answer.FAILED), len(commits) - 1
-        )
+        good, bad = _known_bounds(tester, commits)
+        if good < 0 and start:
+            on_start = confirmed(tester, start)
+            if on_start is not Answer.PASSED:
+                return Search(on_start)
         while bad - good > 1:
             answers = {place: tester.answer(commits[place]) for place in _between(good, bad, tester.at_once)}
             if Answer.PENDING in answers.values():
@@ -61,9 +59,21 @@ def first_failing(tester: Tester, start: str | None, commits: Sequence[str]) -> 
                 return Search(Answer.PENDING)
             good = max((place for place in answers if answers[place] is Answer.PASSED), default=good)
             bad = min((place for place in answers if place > good), default=bad)
-        if (answer := tester.repeat(commits[bad])) is not Answer.PASSED:
-            return Search(answer, bad if answer is Answer.FAILED else None)
+        repeated = tester.repeat(commits[bad])
+        if repeated is Answer.FAILED:
+            return Search(repeated, culprit=bad)
+        if repeated is Answer.PENDING:
+            return Search(repeated)
+        # That failure was flaky, so the search goes on after it.
     return Search(answer)
+
+
+def _known_bounds(tester: Tester, commits: Sequence[str]) -> tuple[int, int]:
+    """From memory, the place of the last commit that passes, or -1, and of the first after it that fails."""
+    known = [tester.known(commit) for commit in commits]
+    good = max((place for place, answer in enumerate(known) if answer is Answer.PASSED), default=-1)
+    failing = [place for place, answer in enumerate(known) if answer is Answer.FAILED and place > good]
+    return good, min(failing, default=len(commits) - 1)
 
 
 def _between(good: int, bad: int, most: int) -> list[int]:
@@ -84,13 +94,13 @@ class LocalTester:
     """Builds and tests on this machine, each tree once."""
 
     builder: Builder
-    # The commit that a failure is tried on too.
+    # A failure is tried on this commit too, to say whose it is.
     base: str
-    # The checks that run no command, where they are not made apart.
+    # The checks that only read files, if the caller wants them in each answer.
     check_content: Callable[[str], list[Check]] = lambda commit: []
     # What progress calls each commit.
     labels: dict[str, str] = field(default_factory=dict)
-    # By tree.
+    # The trees that have passed.
     passed: set[str] = field(default_factory=set)
     at_once: int = 1
 
@@ -109,8 +119,8 @@ class LocalTester:
         return first_failing(self, start, commits)
 
     def validation(self, commit: str) -> Validation:
-        label = self.labels.get(commit, commit[:7])
-        return verdict_of([*self.check_content(commit), *self.builder.run(commit, self.base, label=label)])
+        content = self.check_content(commit)
+        return verdict_of([*content, *self.builder.run(commit, self.base, label=self._label_of(commit))])
 
     def answer(self, commit: str) -> Answer:
         if self.validation(commit).failures:
@@ -121,7 +131,7 @@ class LocalTester:
     def repeat(self, commit: str) -> Answer:
         is_only_commands = all(check.command for check in self.validation(commit).failures)
         if is_only_commands:
-            self.builder.run(commit, None, again=True, label=f"{self.labels.get(commit, commit[:7])}, again")
+            self.builder.run(commit, None, again=True, label=f"{self._label_of(commit)}, again")
         answer = self.answer(commit)
         if answer is Answer.PASSED:
             self.builder.workspace.context.warn(
@@ -131,6 +141,9 @@ class LocalTester:
 
     def known(self, commit: str) -> Answer | None:
         return Answer.PASSED if self._tree_of(commit) in self.passed else None
+
+    def _label_of(self, commit: str) -> str:
+        return self.labels.get(commit, commit[:7])
 
     def _tree_of(self, commit: str) -> str:
         return self.builder.workspace.scratch.tree_of(commit)
@@ -152,7 +165,7 @@ class LocalTesters:
         return builds_of(self._workspace).test_runs
 
     def on(self, base: Base) -> LocalTester:
-        """It serves this base until the next call."""
+        """Bases with the same test rules share a tester, which serves the one that was last asked for."""
         workspace = self._workspace
         rules = (repr(workspace.config(base).validation), read_script(workspace.scratch, base.sha))
         if rules not in self._testers:

@@ -13,6 +13,8 @@ from merge_gate.render.names import Names
 
 _CLASHES_SHOWN = 20
 _FILES_PREVIEWED = 10
+_INSTRUCTIONS_SHOWN = 20
+_LOG_LINES_SHOWN = 40
 _ACTORS = {"nobody": "", "agent": "an agent", "author": "its author", "maintainer": "a maintainer"}
 
 
@@ -21,17 +23,17 @@ def merge_view(report: MergeReport) -> list[Block]:
     if not conflicts:
         return [Heading(report.message.removesuffix("."), "good")]
     title = "Conflicts with "
-    resolve = f"merge-gate resolve --base {shell_word(report.base)}"
+    first_try = ("On that branch, first try ", Mono(f"merge-gate resolve --base {shell_word(report.base)}"))
     if report.pull_request_number:
         title = f"PR #{report.pull_request_number} conflicts with "
-        resolve = f"merge-gate resolve --pr {report.pull_request_number} --push"
+        first_try = ("First try ", Mono(f"merge-gate resolve --pr {report.pull_request_number} --push"))
     rows = [(Mono(conflict.file_path), _kind_and_lines(conflict), _caused_by(conflict)) for conflict in conflicts]
     return [
         Heading((title, Mono(report.base), f" in {count(len(conflicts), 'file')}"), "bad"),
         Table(("File", "Conflict", "Caused by"), rows),
         *_conflicting_lines(conflicts),
         Heading("What to do"),
-        Paragraph(("First try ", Mono(resolve), ", which settles what has one right answer. By hand:")),
+        Paragraph((*first_try, ", which settles what has one right answer. By hand:")),
         CodeBlock("\n".join(report.next_commands), "sh"),
         _instructions(conflicts),
         Paragraph(("Then commit and push, or give an agent the ", Mono("taskDirective"), " from the JSON report.")),
@@ -54,7 +56,7 @@ def _instructions(conflicts: Sequence[Conflict]) -> Bullets:
     for conflict in conflicts:
         paths_by_step.setdefault(_what_to_do(conflict), []).append(conflict.file_path)
     lines = [(Mono(some_of(paths)), ": ", *spans(step)) for step, paths in paths_by_step.items()]
-    return Bullets(lines[:20])
+    return Bullets(lines[:_INSTRUCTIONS_SHOWN])
 
 
 def _what_to_do(conflict: Conflict) -> Line:
@@ -130,7 +132,7 @@ def checks_view(validation: Validation | None, *, said: Sequence[str] = ()) -> l
     blocks += findings_view([finding for check in checks if not check.command for finding in check.findings])
     for check in validation.failures:
         if check.command:
-            last_lines = "\n".join(check.log.rstrip().split("\n")[-40:])
+            last_lines = "\n".join(check.log.rstrip().split("\n")[-_LOG_LINES_SHOWN:])
             blocks += [Heading(f"The {check.name} log"), CodeBlock(f"$ {check.command}\n{last_lines}")]
     return blocks
 

@@ -16,14 +16,14 @@ if TYPE_CHECKING:
 
 def handle(inputs: LandInput, context: Context) -> LandReport:
     request = Request(
-        inputs.pr,
-        inputs.head,
-        inputs.refs,
-        inputs.worktrees,
-        inputs.only_label,
-        inputs.agent,
-        inputs.max,
-        inputs.batch_pr,
+        pr=inputs.pr,
+        head=inputs.head,
+        refs=inputs.refs,
+        worktrees=inputs.worktrees,
+        only_label=inputs.only_label,
+        agent=inputs.agent,
+        most=inputs.max,
+        in_batches=inputs.batch_pr,
     )
     supervises = inputs.all and request.takes_pulls
     if not supervises and (inputs.mention or inputs.dispatch_event or inputs.escalate or inputs.commit_status):

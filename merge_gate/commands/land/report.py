@@ -116,9 +116,11 @@ def _is_resolved(state: State) -> bool:
 
 
 def _agent_diff(run: Run) -> str | None:
-    """A dry run keeps no commit that could show it."""
+    """Only for a dry run, which keeps no commit that could show it."""
+    if not run.options.dry_run:
+        return None
     diffs = []
-    for _, resolved in run.agent_work.values() if run.options.dry_run else ():
+    for _, resolved in run.agent_work.values():
         if not isinstance(resolved, State) and resolved.given:
             diffs.append(shorten(readable_diff(run.workspace.scratch, resolved.given, resolved.tree), _LONGEST_DIFF))
     return "".join(diffs) or None
@@ -141,16 +143,18 @@ def _run_reasons(run: Run) -> list[str]:
 
 
 def _base_directive(run: Run) -> str | None:
-    return next((directive_for_base(run, broken) for broken in run.broken_bases.values()), None)
+    broken = list(run.broken_bases.values())
+    return directive_for_base(run, broken[0]) if broken else None
 
 
 def _message_of_one(change: Change, validation: Validation | None) -> str:
     subject, base, state = change.work.capital_title, change.target.base.name, change.state
     if not isinstance(state, Landed):
         return f"{subject} was not landed on {base}."
-    untested = " No test ran." if validation and not validation.tested else ""
-    if untested and change.readiness.green:
-        untested = f" No test ran here; it rests on {some_of(change.readiness.green, 10)}."
+    untested = ""
+    if validation and not validation.tested:
+        green = change.readiness.green
+        untested = f" No test ran here; it rests on {some_of(green, 10)}." if green else " No test ran."
     if not state.commit:
         return f"{subject} is ready to land on {base}.{untested}"
     verb = "landed on" if state.is_new else "was already on"

@@ -134,7 +134,7 @@ class BatchOfPulls(Model):
 
 
 class LandAllReport(LandReport):
-    """One change's report has no changes. With `all`, the other keys are about the base."""
+    """With `all`, `changes` has each change, and the other keys are about the base."""
 
     changes: list[LandedChange] = Field(default=[], description="Only with `all`. What it landed is first, in order.")
     batches: list[BatchOfPulls] = Field(default=[], description="With `batchPr`, those that are open or just ended.")

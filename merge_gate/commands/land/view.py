@@ -37,7 +37,7 @@ def _view_of_all(report: LandAllReport) -> list[Block]:
         members = ", ".join(f"#{number}" for number in batch.members) or "the base alone"
         blocks.append(Paragraph(f"Batch #{batch.pull_request_number} ({batch.state}): {members}"))
     blocks += _failed_checks(report, names)
-    if any(change.task_directive for change in report.changes):
+    if any(change.task_directive and change.must_act != "maintainer" for change in report.changes):
         where = ("The JSON report has each task for an agent, as ", Mono("changes[].taskDirective"), ".")
         blocks.append(Paragraph(where, stands_apart=True))
     files = [file for change in report.changes for file in change.files]
@@ -106,7 +106,7 @@ def _resolution(change: LandedChange) -> str:
 
 
 def next_command(inputs: LandInput, report: LandReport) -> NextCommand | None:
-    if report.show_command:  # which comes next, and ends the report already
+    if report.show_command:  # the report already ends with that command
         return None
     if report.status == "ready":
         return FOR_REAL
