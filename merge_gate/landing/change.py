@@ -16,6 +16,7 @@ from merge_gate.model.facts import Base, Clash, Work
 from merge_gate.model.github import Pull
 from merge_gate.model.validation import Validation
 from merge_gate.repository.landed.progress import Progress
+from merge_gate.repository.lineage import walk_from
 from merge_gate.repository.open_changes import OpenChange, UnknownChange
 from merge_gate.repository.target import Target
 
@@ -221,6 +222,12 @@ class Change:
         if self.is_queued:
             need = Need.SKIP if error.code is Code.UNFINISHED_MERGE else Need.ACT
             self.hold(Reason(need, Cause.NOT_JUDGED, f"{error.message} {error.suggestion}"))
+
+
+def commits_after(commits: Mapping[str, Commit], landed: Iterable[str]) -> dict[str, Commit]:
+    """Those that none of `landed` holds, in the same order."""
+    held = {sha for tip in landed for sha in walk_from(commits, tip)[0]}
+    return {sha: commit for sha, commit in commits.items() if sha not in held}
 
 
 def as_change(found: OpenChange | UnknownChange) -> Change:

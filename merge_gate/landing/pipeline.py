@@ -12,7 +12,8 @@ from functools import partial
 from merge_gate.checks.registry import Validator
 from merge_gate.checks.testers import LocalTesters
 from merge_gate.landing.assess.assessing import assess
-from merge_gate.landing.assess.pulls import fleet_ci, glance_at, read_readiness
+from merge_gate.landing.assess.pulls import glance_at, read_readiness
+from merge_gate.landing.assess.reading import fleet_ci
 from merge_gate.landing.assess.survey import Survey, survey
 from merge_gate.landing.change import Change, Landed, by_base
 from merge_gate.landing.gather.gathering import gather_to_land, other_changes

@@ -1,12 +1,11 @@
 """Which changes that have failed get another try or go to the agent, and what a branch has had of either."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator
 
 from merge_gate.adapters.git.log import Commit
 from merge_gate.adapters.github.errors import GitHubError
-from merge_gate.landing.batches.outcomes import holds_on
 from merge_gate.landing.change import Change, Failed
-from merge_gate.landing.ci.failure import failing_on_base
+from merge_gate.landing.ci.failure import failing_on_base, holds_on
 from merge_gate.landing.reasons import Cause, has_cause
 from merge_gate.landing.run import Run
 from merge_gate.model.github import STATUS_CONTEXT, WorkflowRun
@@ -74,7 +73,7 @@ def failed_on_a_broken_base(run: Run, change: Change) -> bool:
         return was_there and may_have_seen(commit)
 
     names = {name for name, _ in change.readiness.failed}
-    if any(names <= set(hold.failed) and may_have_seen(hold.tip) for hold in holds_on(github, base.name)):
+    if any(names <= set(hold.failed) and may_have_seen(hold.tip) for hold in holds_on(run.workspace, base)):
         return True
     on_the_base = github.once(("failed runs", base.name), read)
     return all(any(explains(commit, theirs, own) for commit, theirs in on_the_base) for own in failed)
@@ -110,13 +109,3 @@ def _since_its_authors_push(change: Change) -> Iterator[Commit]:
         if head == change.last_own_commit or not commit.parents:
             break
         head = commit.parents[0]
-
-
-def resolving_commits(change: Change, landed: Iterable[str]) -> Sequence[Commit]:
-    """Those of its commits that have a record, oldest first, without what lands with the commits in `landed`."""
-    own = dict(change.commits)
-    waiting = list(landed)
-    while waiting:
-        if commit := own.pop(waiting.pop(), None):
-            waiting += commit.parents
-    return [commit for commit in reversed(own.values()) if read_record(commit.body)]

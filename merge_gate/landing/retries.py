@@ -36,7 +36,7 @@ class Retrier:
         elif self.run.options.dry_run:
             name = self.publisher.base.name
             _wait(change, f"It would be brought up to date with {name}." if step else "They would be run again.")
-        elif (step or self._may_run_again()) and self._is_still_due(change) and not (step and self._update(step)):
+        elif (step or self.run.may_run_again) and self._is_still_due(change) and not (step and self._update(step)):
             self._run_again(change)
 
     def _update_for(self, change: Change) -> Step | None:
@@ -75,14 +75,11 @@ class Retrier:
             _wait(change, f"It was brought up to date with {name} as {change.head[:7]}, to be checked again.")
         return has_arrived
 
-    def _may_run_again(self) -> bool:
-        return self.run.workspace.github.once("may run again", lambda: True)
-
     def _run_again(self, change: Change) -> None:
         from merge_gate.adapters.github.landing import run_failed_jobs_again
 
         github, runs = self.run.workspace.github, change.readiness.failed_runs
-        if not (_can_run_again(change) and self._may_run_again()):
+        if not (_can_run_again(change) and self.run.may_run_again):
             return
         for each in runs:
             try:
@@ -93,7 +90,7 @@ class Retrier:
                     raise
                 self.run.workspace.context.warn(f"{change.id} was not run again. {error.message} {error.suggestion}")
                 if "not accessible" in error.message:  # which is about the token, and so holds for every run
-                    github.once("may run again", lambda: False, afresh=True)
+                    self.run.may_run_again = False
                 return
         if runs:
             _wait(change, "They are being run again.")

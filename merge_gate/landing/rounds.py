@@ -6,6 +6,7 @@ Rules come first. An agent gets a conflict or a failure only once nothing else c
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from merge_gate.adapters.github.rules import base_rules
 from merge_gate.checks.registry import why_untested
 from merge_gate.checks.testers import Answer, confirmed
 from merge_gate.checks.trust import why_not_run
@@ -13,20 +14,21 @@ from merge_gate.landing.assemble.batch import AgentJob, Assembler, Step, in_plan
 from merge_gate.landing.assemble.commits import landing_method
 from merge_gate.landing.assess.assessing import confirm
 from merge_gate.landing.assess.parents import all_parents
+from merge_gate.landing.assess.policy import demands_of
 from merge_gate.landing.assess.survey import Survey
 from merge_gate.landing.change import Change, Failed, Held, Landed, NeedsResolution, Queued, State, Testing
 from merge_gate.landing.ci.failure import failed_ci
-from merge_gate.landing.prove.evidence import failures_in, has_failed_in_ci
+from merge_gate.landing.prove.evidence import Requirements, failures_in, has_failed_in_ci, has_tried_a_test
 from merge_gate.landing.prove.proving import Proof, Prover
-from merge_gate.landing.prove.requirements import read_requirements
 from merge_gate.landing.publish.branches import hold_what_changes_the_hook, push_batch
 from merge_gate.landing.publish.pulls import PullPublisher
 from merge_gate.landing.reasons import Cause, Need, Reason, has_cause, not_its_turn
 from merge_gate.landing.repairs import awaits_agent, awaits_repair, awaits_retry, count_repairs, fails_like_the_base
 from merge_gate.landing.retries import Retrier, has_no_turn
 from merge_gate.landing.run import BrokenBase, Run
+from merge_gate.model.facts import Base
 from merge_gate.model.text import count, some_of
-from merge_gate.model.validation import Validation
+from merge_gate.model.validation import Validation, validation_of
 
 
 class Round:
@@ -43,7 +45,7 @@ class Round:
             change.refusal = why_not_run(workspace, change.work, change.pull, is_named=is_named, found_as=found_as)
         method = landing_method(workspace, run.options, base, is_pull=run.request.takes_pulls)
         self._tester = run.testers.on(base)
-        self._needs = read_requirements(run, base, self._order.tip)
+        self._needs = _read_requirements(run, base, self._order.tip)
         self._assembler = Assembler(run, surveyed, method, self._needs, self._order)
         self._prover = Prover(workspace, run.options, base, self._tester, self._needs)
         self._publisher = PullPublisher(run, base, method, self._needs)
@@ -123,7 +125,7 @@ class Round:
             return proof
         if not steps[0].change.refusal and self._prover.learns_of_no_tests(proof.validation):
             # The batch was put together for tests that turn out not to run here.
-            run.testers.untestable[self._base.name] = why_untested(proof.validation)
+            run.untested[self._base.name] = proof.validation
             self._is_over = True
             return None
         for step in steps:
@@ -271,3 +273,25 @@ class Round:
         for change in changes:
             if change.is_queued:
                 change.state = Failed([*reasons, Reason(Need.ACT, Cause.BASE_FAILS, text)], validation=failed)
+
+
+def _read_requirements(run: Run, base: Base, planned_tip: str) -> Requirements:
+    """Tests are looked for in `planned_tip`, since a change may bring the first of them."""
+    demands = demands_of(run.options, run.workspace.config(base).land)
+    needs = Requirements(allows_untested=run.options.allow_untested, requires_fresh=demands.require_fresh)
+    if "test" not in run.options.checks:
+        needs = replace(needs, why_no_tests=why_untested(validation_of([])))
+    elif tried := run.untested.get(base.name):
+        needs = replace(needs, why_no_tests=why_untested(tried), has_tried_a_test=has_tried_a_test(tried))
+    elif not run.testers.on(base).builder.finds_tests(planned_tip):
+        needs = replace(needs, why_no_tests="No test command is set, and none was detected.")
+    if not run.request.takes_pulls:
+        return needs
+    rules = base_rules(run.workspace.github, base.name)
+    is_strict = base.name in run.strict_bases
+    return replace(
+        needs,
+        requires_checks=rules.requires_checks or bool(demands.required) or is_strict,
+        requires_up_to_date=rules.requires_up_to_date or is_strict,
+        requires_approvals=rules.approvals_needed > 0,
+    )

@@ -101,6 +101,12 @@ class Run:
     # By name: where a dry run would have moved each base, and the bases that fail.
     imagined_bases: dict[str, Base] = field(default_factory=dict)
     broken_bases: dict[str, BrokenBase] = field(default_factory=dict)
+    # By the base's name, a validation in which the tests that seemed to be there did not run.
+    untested: dict[str, Validation] = field(default_factory=dict)
+    # The bases that have shown only by refusing a merge that a branch must be up to date, as classic protection does.
+    strict_bases: set[str] = field(default_factory=set)
+    # False once GitHub has said that this token may run no failed job again.
+    may_run_again: bool = True
     # By their pull request's number.
     batches: dict[int, SeenBatch] = field(default_factory=dict)
     # By head, an agent's work in the batches that this run has seen.

@@ -4,8 +4,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cache
 
-from merge_gate.landing.assess.pulls import fleet_ci, readiness_at_a_glance, why_approved_again
+from merge_gate.landing.assess.pulls import readiness_at_a_glance, why_approved_again
 from merge_gate.landing.assess.readiness import Readiness
+from merge_gate.landing.assess.reading import fleet_ci
 from merge_gate.landing.batches.outcomes import members_of_open_batches
 from merge_gate.landing.change import Change
 from merge_gate.landing.ci.jobs import workflow_jobs

@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 from tests.support.batches import BatchDay
-from tests.support.days import change, listed, plain
+from tests.support.days import LoggedAgent, change, listed, plain
 
 
 @pytest.fixture
@@ -154,3 +154,25 @@ def test_a_closed_twin_has_not_landed(day, cli, github):
     day.finish()
     report = cli("land", "--pr", 2, "--delete-branch")
     assert (report["status"], bool(github.tip("agent/2"))) == ("blocked", True)
+
+
+def test_resolve_starts_no_agent_for_a_check_that_a_batch_has_shown_the_base_to_fail(day, cli, github, tmp_path):
+    day.ready(plain("a"), plain("b"))
+    day.push_to_main({"bad": "x"})
+    day.finish()
+    day.open(plain("c"))
+    day.run_ci()
+    agent = LoggedAgent(tmp_path, "echo mended > src/c.txt")
+    report = cli("resolve", "--pr", max(github.pulls), "--push", *agent.flags)
+    assert agent.starts == 0
+    assert "base was already failing" in report.stdout
+
+
+def test_the_members_of_a_batch_that_a_person_squashed_do_not_land_twice(day, github):
+    day.ready(listed("a"), listed("b"))
+    day.land()
+    day.run_ci()
+    github.merge(day.batches[0].number, "squash")
+    tip = day.origin.sha("main")
+    day.finish()
+    assert (day.origin.sha("main"), day.modules, day.leftovers) == (tip, "ab", [])

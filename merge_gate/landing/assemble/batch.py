@@ -10,12 +10,11 @@ from merge_gate.landing.assemble.commits import landing_commit
 from merge_gate.landing.assemble.new_heads import NewHeads
 from merge_gate.landing.assess.parents import all_parents
 from merge_gate.landing.assess.survey import Survey, clashes_onto
-from merge_gate.landing.change import AgentEdits, Change, Held, NeedsResolution, Queued, State
+from merge_gate.landing.change import AgentEdits, Change, Held, NeedsResolution, Queued, State, commits_after
 from merge_gate.landing.planning.pairs import CleanChanges, find_pairs
 from merge_gate.landing.planning.plan import Planner
 from merge_gate.landing.prove.evidence import Requirements
 from merge_gate.landing.reasons import Cause, Need, Reason, after_parents, clashes_with, conflicts_with, refused
-from merge_gate.landing.repairs import resolving_commits
 from merge_gate.landing.run import Run
 from merge_gate.model.conflict import ResolvedFile
 from merge_gate.model.errors import Code, GateError
@@ -84,7 +83,9 @@ class Step:
 
     @cached_property
     def _resolving_commits(self) -> Sequence[Commit]:
-        return resolving_commits(self.change, self.below)
+        """Those of its own commits that have a record, oldest first."""
+        own = commits_after(self.change.commits, self.below)
+        return [commit for commit in reversed(own.values()) if read_record(commit.body)]
 
     @property
     def trailer(self) -> str:

@@ -37,6 +37,8 @@ def assess(
             change.state = state_by_history(workspace, change)
         elif unwanted:
             change.hold(*unwanted)
+        elif not options.allow_undone and (outdated := checkout.why_outdated(change)):
+            change.hold(outdated)
         elif change.is_queued and change.pull:
             change.readiness = readiness_of(change)
             change.state = state_of_pull(change)

@@ -1,24 +1,28 @@
 """What the user's checkout shows of branches and worktrees: which are left alone, and what a landing leaves behind."""
 
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from functools import cached_property
+from itertools import pairwise
 from pathlib import Path
 
 from merge_gate.adapters.git.checkout import Checkout
 from merge_gate.adapters.git.log import read_graph
-from merge_gate.adapters.git.worktrees import Worktree, list_refs, list_unsaved, list_worktrees
+from merge_gate.adapters.git.worktrees import Worktree, list_refs, list_unsaved, list_worktrees, read_reflogs
 from merge_gate.landing.assess.survey import Survey
-from merge_gate.landing.change import Change
+from merge_gate.landing.change import Change, commits_after
 from merge_gate.landing.reasons import Cause, Need, Reason
 from merge_gate.landing.run import Request
 from merge_gate.model.config import is_long_lived
 from merge_gate.model.facts import Work
 from merge_gate.model.text import count, shell_word, some_of
 from merge_gate.repository.bases import branch_spellings
+from merge_gate.repository.landed.progress import commits_made_in
 from merge_gate.repository.workspace import Workspace
 
 _WIP = re.compile(r"\bwip\b", re.IGNORECASE)
+# What a reflog says of an amend and of a rebase.
+_REWRITE = re.compile(r"commit \(amend\)|(pull .*|rebase.*) \(finish\)")
 
 
 class LocalWork:
@@ -36,6 +40,25 @@ class LocalWork:
         if is_a_worktree(change) and not self._request.head and (text := self._why_unfinished(change)):
             return (Reason(Need.SKIP, Cause.UNFINISHED, text),)
         return ()
+
+    def why_outdated(self, change: Change) -> Reason | None:
+        """If it would bring back what another branch has amended away. Only that one's reflog ties the two together."""
+        if change.pull or len(change.own_commits) < 2:
+            return None
+        made_here = commits_made_in(self._reflogs.get(change.work.branch or "", ()))
+        borrowed = [sha for sha in commits_after(change.commits, change.progress.earlier) if sha not in made_here]
+        for branch, reflog in self._reflogs.items():
+            made_there = commits_made_in(reflog) | {sha for sha, said in reflog if _REWRITE.match(said)}
+            shared = next((sha for sha in borrowed if sha in made_there), None)
+            if shared and branch != change.work.branch and self._was_rewritten(shared, reflog):
+                name = change.work.branch or change.head
+                rebase = " ".join(map(shell_word, ["git", "rebase", "--onto", branch, shared[:12], name]))
+                text = (
+                    f"It holds {shared[:7]}, which {branch} has since replaced with other content. "
+                    f"Run `{rebase}` or, to land it as it is, give --allow-undone."
+                )
+                return Reason(Need.ACT, Cause.REVERTED, text)
+        return None
 
     def warn_of_what_is_left_out(self) -> None:
         workspace, checkout = self._workspace, self._workspace.checkout
@@ -64,6 +87,14 @@ class LocalWork:
         return list_refs(workspace.checkout, "refs/heads/", f"refs/remotes/{workspace.inputs.remote}/")
 
     @cached_property
+    def _reflogs(self) -> dict[str, list[tuple[str, str]]]:
+        """By local branch, the newest entry first."""
+        checkout = self._workspace.checkout
+        if not checkout:
+            return {}
+        return read_reflogs(checkout, (ref.removeprefix("refs/heads/") for ref in list_refs(checkout, "refs/heads/")))
+
+    @cached_property
     def _remote_branches(self) -> Collection[str]:
         return self._workspace.require_remote("Looking at a branch").branches()
 
@@ -73,6 +104,18 @@ class LocalWork:
         if self._refs.get(f"refs/heads/{branch}") != change.work.head_sha:
             return None
         return self._refs.get(f"refs/remotes/{self._workspace.inputs.remote}/{branch}")
+
+    def _was_rewritten(self, commit: str, reflog: Sequence[tuple[str, str]]) -> bool:
+        """Whether its branch has lost it to an amend or a rebase, and some of its content with it."""
+        scratch = self._workspace.scratch
+        rewrites = [(new, old) for (new, said), (old, _) in pairwise(reflog) if _REWRITE.match(said)]
+        if not rewrites or scratch.is_ancestor(commit, reflog[0][0]):
+            return False
+        for new, old in rewrites:
+            if scratch.is_ancestor(commit, old) and not scratch.is_ancestor(commit, new):
+                merged = scratch.merge(new, old)
+                return not merged.is_clean or merged.tree != scratch.tree_of(new)
+        return False
 
     def _why_long_lived(self, change: Change) -> str | None:
         branch, remote = change.work.branch, self._workspace.inputs.remote

@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from merge_gate.landing.assess.approvals import outdated_approvals
+from merge_gate.landing.assess.facts import PullFacts
 from merge_gate.landing.assess.forks import not_covered
 from merge_gate.landing.assess.policy import Demands, demands_of
-from merge_gate.landing.assess.readiness import PullFacts, Readiness, judge_readiness, reasons_in_the_pull
+from merge_gate.landing.assess.readiness import Readiness, judge_readiness, reasons_in_the_pull
 from merge_gate.landing.assess.reading import facts_at_a_glance, facts_in_full, fleet_ci, pushes_of, read_reviews
 from merge_gate.landing.assess.reviews import approval_reasons, approvals_among
 from merge_gate.landing.change import Change

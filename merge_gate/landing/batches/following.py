@@ -6,7 +6,8 @@ from datetime import timedelta
 
 from merge_gate.adapters.github.errors import GitHubError
 from merge_gate.landing.assess.assessing import state_of_pull
-from merge_gate.landing.assess.pulls import fleet_ci, read_readiness
+from merge_gate.landing.assess.pulls import read_readiness
+from merge_gate.landing.assess.reading import fleet_ci
 from merge_gate.landing.batches.batch import Batch
 from merge_gate.landing.batches.open_batches import OpenBatches
 from merge_gate.landing.batches.outcomes import Outcome

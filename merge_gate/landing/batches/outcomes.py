@@ -121,21 +121,13 @@ def members_of_open_batches(github: "GitHubClient") -> set[int]:
     return {number for outcome in outcomes for number in outcome.members}
 
 
-def read_history(github: "GitHubClient", base: str) -> History:
-    """Every whole batch has had the same branch, so one call lists them."""
-    query = {"state": "closed", "head": whole_branch(base), "sort": "created", "direction": "desc"}
-    closed = github.list_pulls(f"list the finished batches of {base}", REMEMBERED_BATCHES, **query)
-    outcomes = {pull.number: read_outcome(pull) for pull in closed if pull.base == base}
-    history = History({number: outcome for number, outcome in outcomes.items() if outcome})
-    _as_last_read(github)[base] = history
-    return history
+def read_history(github: "GitHubClient", base: str, *, afresh: bool = False) -> History:
+    """Every whole batch has had the same branch, so one call lists them. It is made once a run."""
 
+    def read() -> History:
+        query = {"state": "closed", "head": whole_branch(base), "sort": "created", "direction": "desc"}
+        closed = github.list_pulls(f"list the finished batches of {base}", REMEMBERED_BATCHES, **query)
+        outcomes = {pull.number: read_outcome(pull) for pull in closed if pull.base == base}
+        return History({number: outcome for number, outcome in outcomes.items() if outcome})
 
-def holds_on(github: "GitHubClient", base: str) -> list[Hold]:
-    """Those that have ended too. It makes no call, and so knows of none in a run that has not read the history."""
-    history = _as_last_read(github).get(base, History({}))
-    return [each.hold for each in history.outcomes.values() if each.hold]
-
-
-def _as_last_read(github: "GitHubClient") -> dict[str, History]:
-    return github.once("batch histories", dict)
+    return github.once(("batches", base), read, afresh=afresh)

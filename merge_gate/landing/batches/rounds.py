@@ -71,7 +71,7 @@ class BatchRound:
         self._run = run
         self._survey = surveyed
         self._base = surveyed.base
-        self._history = read_history(run.workspace.github, surveyed.base.name)
+        self._history = read_history(run.workspace.github, surveyed.base.name, afresh=True)
         self._pulls = BatchPulls(run, surveyed.base, self._history)
         self._builder = Builder(run, surveyed)
         self._way = cache(self._choose_way)

@@ -5,9 +5,10 @@ from dataclasses import dataclass, replace
 from datetime import timedelta
 from enum import Enum, auto
 
+from merge_gate.landing.assess.facts import PullFacts
 from merge_gate.landing.assess.policy import Demands, demands_of
-from merge_gate.landing.assess.pulls import fleet_ci
-from merge_gate.landing.assess.readiness import PullFacts, Readiness, judge_readiness, reasons_in_the_pull
+from merge_gate.landing.assess.readiness import Readiness, judge_readiness, reasons_in_the_pull
+from merge_gate.landing.assess.reading import fleet_ci
 from merge_gate.landing.batches.batch import Batch
 from merge_gate.landing.batches.pulls import outcome_of
 from merge_gate.landing.ci.jobs import workflow_jobs

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from merge_gate.adapters.github.errors import GitHubError
 from merge_gate.checks.outcomes import LOG_CHARACTERS
 from merge_gate.landing.assess.policy import demands_of
-from merge_gate.landing.batches.outcomes import holds_on, read_history
+from merge_gate.landing.batches.outcomes import Hold, read_history
 from merge_gate.landing.ci.jobs import workflow_jobs
 from merge_gate.landing.ci.results import CiState, ci_state, is_our_status, own_run
 from merge_gate.model.facts import Base
@@ -80,9 +80,18 @@ def failing_on_base(workspace: Workspace, base: Base) -> set[str]:
             workspace.context.warn(f"Whether {base.name} fails too is not known. {error.message}")
             return set()
 
-    holds = [hold for hold in holds_on(workspace.github, base.name) if hold.tip == base.sha]
+    holds = [hold for hold in holds_on(workspace, base) if hold.tip == base.sha]
     in_batches = {name for hold in holds if hold.stands(passed_on(workspace, base)) for name in hold.failed}
     return workspace.github.once(("failing", base.sha), read) | in_batches
+
+
+def holds_on(workspace: Workspace, base: Base) -> list[Hold]:
+    """Each time that a batch has found the base failing, however long ago."""
+    try:
+        return [each.hold for each in read_history(workspace.github, base.name).outcomes.values() if each.hold]
+    except GitHubError as error:
+        workspace.context.warn(f"Whether {base.name} has failed in a batch is not known. {error.message}")
+        return []
 
 
 def checks_on(workspace: Workspace, base: Base) -> set[str]:

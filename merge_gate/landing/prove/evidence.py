@@ -24,6 +24,8 @@ class Requirements:
 
     # Why no test runs here, if none does.
     why_no_tests: str | None = None
+    # True if one was started and could not run, as after a failed `setup`. To name another would not help.
+    has_tried_a_test: bool = False
     allows_untested: bool = False
     requires_fresh: bool = True
     # By the base's rules, or by --require-check.
@@ -65,7 +67,7 @@ class Requirements:
         if was_updated and not (readiness.stale or readiness.passed):
             text = "No test runs here, and no check has passed on it since it was brought up to date."
             return Testing([Reason(Need.WAIT, Cause.CHECK_MISSING, text, ("its checks",))])
-        return Held([_untested(self.why_untested(change), readiness)])
+        return Held([_untested(self.why_untested(change), readiness, was_tried=self.has_tried_a_test)])
 
     def what_is_lacking(self, change: Change, validation: Validation) -> list[Reason]:
         """For a result that failed nothing. A build that could not run, or no test, needs a green check beside it."""
@@ -74,11 +76,17 @@ class Requirements:
         reasons = []
         build = validation.check("build")
         if build and build.exit_status:
-            text = f"The build could not run. {build.message} Correct its command, or give --allow-untested."
+            text = f"The build could not run. {build.message} Correct that, or give --allow-untested."
             reasons.append(Reason(Need.ACT, Cause.UNTESTED, text))
         if not validation.tested:
-            reasons.append(_untested(why_untested(validation), change.readiness))
+            reasons.append(
+                _untested(why_untested(validation), change.readiness, was_tried=has_tried_a_test(validation))
+            )
         return reasons
+
+
+def has_tried_a_test(validation: Validation) -> bool:
+    return any(check.status == "skipped" and check.exit_status for check in validation.checks)
 
 
 def has_failed_in_ci(change: Change) -> bool:
@@ -99,15 +107,18 @@ def failures_in(validation: Validation, *, allows_undone: bool) -> list[Reason]:
     return [Reason(Need.ACT, Cause.FAILED, text) for text in texts]
 
 
-def _untested(why: str, readiness: Readiness) -> Reason:
+def _untested(why: str, readiness: Readiness, *, was_tried: bool) -> Reason:
     if readiness.stale:
         return readiness.stale
-    text = f"It is untested: no test ran, and no check is green. {why} Give --test, or --allow-untested."
     if readiness.passed:
         text = (
             f"It is untested: no test ran, and no check that passed is named for testing: {some_of(readiness.passed)}. "
-            f"{why} If one of those does test it, name it with --require-check. Otherwise give --test."
+            f"{why} If one of those does test it, name it with --require-check. "
+            f"Otherwise {'have the test run here' if was_tried else 'give --test'}."
         )
+    else:
+        advice = "Correct that, or give --allow-untested." if was_tried else "Give --test, or --allow-untested."
+        text = f"It is untested: no test ran, and no check is green. {why} {advice}"
     return Reason(Need.ACT, Cause.UNTESTED, text)
 
 

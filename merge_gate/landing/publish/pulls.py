@@ -15,7 +15,6 @@ from merge_gate.landing.assess.pulls import lacks_label, read_readiness, why_app
 from merge_gate.landing.assess.readiness import reasons_in_the_pull
 from merge_gate.landing.change import Change, Held, Landed, Testing
 from merge_gate.landing.prove.evidence import Requirements
-from merge_gate.landing.prove.requirements import note_that_it_wants_the_tip
 from merge_gate.landing.publish.follow_ups import finish
 from merge_gate.landing.publish.heads import have_github_update, present_head, push_new_head
 from merge_gate.landing.publish.refusals import MergeRefused, explained, may_pass, wants_the_tip
@@ -209,7 +208,7 @@ class PullPublisher:
         workspace = self.run.workspace
         if self.needs.requires_up_to_date or workspace.scratch.is_ancestor(target.base.sha, target.work.head_sha):
             return False
-        note_that_it_wants_the_tip(workspace, self.base)
+        self.run.strict_bases.add(self.base.name)
         return True
 
     def _check_the_tip(self, merged: Sequence[Step], steps: Sequence[Step], last: Base) -> None:
