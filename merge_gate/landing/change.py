@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal, NamedTuple
 
 from merge_gate.adapters.git.log import Commit
@@ -180,6 +180,27 @@ class Change:
     def pull(self) -> Pull | None:
         return self.target.pull
 
+    def require_pull(self) -> Pull:
+        """For code that only pull requests reach."""
+        assert self.pull
+        return self.pull
+
+    @property
+    def was_updated(self) -> bool:
+        """Whether the base has been merged into it since its last own commit."""
+        return self.head != self.last_own_commit
+
+    @property
+    def since_its_authors_push(self) -> list[Commit]:
+        """The merges of the base on top of its last own commit, the newest first, and then that commit."""
+        found = []
+        commit = self.commits.get(self.head)
+        while commit:
+            found.append(commit)
+            is_the_last = commit.sha == self.last_own_commit or not commit.parents
+            commit = None if is_the_last else self.commits.get(commit.parents[0])
+        return found
+
     @property
     def author(self) -> str | None:
         """Who opened the pull request, or else wrote the last commit."""
@@ -215,6 +236,11 @@ class Change:
     def set_aside(self, state: State) -> None:
         self.state = state
         self.is_set_aside = True
+
+    def note_actions(self, actions: Sequence[str]) -> None:
+        """What was done after it landed."""
+        assert isinstance(self.state, Landed)
+        self.state = replace(self.state, actions=[*self.state.actions, *actions])
 
     def could_not_judge(self, error: GateError) -> None:
         self.error = error

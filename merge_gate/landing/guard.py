@@ -42,7 +42,7 @@ class Guarded:
 
 
 def guard_base(
-    workspace: Workspace, options: ChecksInput, since: str, *, reverts: bool, is_dry_run: bool, runs_hook: bool = True
+    workspace: Workspace, options: ChecksInput, since: str, *, reverts: bool, is_dry_run: bool, runs_hook: bool
 ) -> Guarded:
     find_base = writable_base if reverts else resolve_base
     for _ in range(ATTEMPTS):
@@ -144,14 +144,12 @@ def _revert(
 def culprits_pull(workspace: Workspace, guarded: Guarded) -> Pull | None:
     if not (guarded.culprit and workspace.context.github_token):
         return None
-    from merge_gate.adapters.github.landing import pull_that_brought
-
     try:
         # GitHub would name the batch. But a member's commit may also have been picked for another base.
         member = member_named_in(guarded.culprit.body)
         if member and (pull := workspace.github.pull(member[0])).base == guarded.base.name:
             return pull
-        return pull_that_brought(workspace.github, guarded.culprit.sha, guarded.base.name)
+        return workspace.github.pull_that_brought(guarded.culprit.sha, guarded.base.name)
     except GateError as error:
         workspace.context.warn(f"{error.message} {error.suggestion}")
         return None

@@ -12,8 +12,7 @@ from functools import partial
 from merge_gate.checks.registry import Validator
 from merge_gate.checks.testers import LocalTesters
 from merge_gate.landing.assess.assessing import assess
-from merge_gate.landing.assess.pulls import glance_at, read_readiness
-from merge_gate.landing.assess.reading import fleet_ci
+from merge_gate.landing.assess.pulls import ReadinessReader
 from merge_gate.landing.assess.survey import Survey, survey
 from merge_gate.landing.change import Change, Landed, by_base
 from merge_gate.landing.gather.gathering import gather_to_land, other_changes
@@ -22,8 +21,7 @@ from merge_gate.landing.publish.follow_ups import finish
 from merge_gate.landing.publish.records import RunRecords
 from merge_gate.landing.publish.reverts import revert_what_broke
 from merge_gate.landing.reasons import Cause, Need, Reason, has_cause, not_its_turn
-from merge_gate.landing.repairs import awaits_repair
-from merge_gate.landing.rounds import Round
+from merge_gate.landing.rounds import take_a_round
 from merge_gate.landing.run import Request, Run
 from merge_gate.landing.tell import tell
 from merge_gate.model.errors import Code, GateError
@@ -39,7 +37,9 @@ MOST_MOVES = 10
 
 def land(workspace: Workspace, options: LandingInput, request: Request) -> Run:
     with ExitStack() as stack:
-        run = Run(workspace, options, request, RunRecords(workspace, options, stack), LocalTesters(workspace, options))
+        records, testers = RunRecords(workspace, options, stack), LocalTesters(workspace, options)
+        readiness = ReadinessReader(workspace, options, request.only_label)
+        run = Run(workspace, options, request, records, testers, readiness)
         if options.delete_branch and workspace.has_no_remote:
             workspace.context.warn("There is no remote branch to delete. `merge-gate cleanup` removes the local one.")
         try:
@@ -63,7 +63,7 @@ def _take_rounds(run: Run) -> None:
     while moves < MOST_MOVES:
         landed_before = len(run.landed_now)
         try:
-            if not (_take_a_round(run) or _revert_what_broke(run)):
+            if not (_look_and_land(run) or _revert_what_broke(run)):
                 return
         except Moved:
             moves += 1
@@ -78,11 +78,11 @@ def _take_rounds(run: Run) -> None:
     )
 
 
-def _take_a_round(run: Run) -> bool:
+def _look_and_land(run: Run) -> bool:
     """Whether something has changed, so that all must be looked at again."""
     changes = gather_to_land(run)
-    if run.request.takes_all_pulls and changes:
-        fleet_ci(run.workspace, afresh=True)
+    if run.request.takes_all_pulls:
+        run.workspace.github.ci.forget_fleet()
     were_open = {change.id for change in run.changes.values() if not change.has_landed}
     for change in changes:
         _take_over(run, change)
@@ -98,8 +98,7 @@ def _take_a_round(run: Run) -> bool:
         return take_batch_rounds(run, surveys)
     has_changed = False
     for surveyed in surveys:
-        if run.room != 0 and any(change.is_queued or awaits_repair(run, change) for change in surveyed.changes):
-            has_changed |= Round(run, surveyed).take()
+        has_changed |= take_a_round(run, surveyed, surveyed.changes)
     return has_changed
 
 
@@ -121,8 +120,8 @@ def _assess(run: Run, base: Base, group: Sequence[Change], gathered: Sequence[Ch
     states = [(change.head, change.state) for change in run.changes.values()]
     merged_as = {head: state.commit for head, state in states if isinstance(state, Landed) and state.commit}
     surveyed = survey(workspace, base, group, merged_as)
-    read = glance_at if request.takes_all_pulls else read_readiness
-    assess(workspace, options, request, surveyed, partial(read, workspace, options, request.only_label), others)
+    read = run.readiness.at_a_glance if request.takes_all_pulls else run.readiness.in_full
+    assess(workspace, options, request, surveyed, read, others)
     return surveyed
 
 
@@ -180,7 +179,7 @@ def _finish(run: Run) -> None:
             if run.request.names_one:
                 run.records.begin(change.id, change.target, merged_sha=state.commit)
             record = run.records.open.get(change.id) or run.records.unrecorded(change.target)
-            change.state = replace(state, actions=finish(workspace, record, state.commit))
+            change.note_actions(finish(workspace, record, state.commit))
     for change_id in _recorded(run):
         reasons = run.changes[change_id].state.reasons
         run.records.close(change_id, " ".join(each.text for each in reasons), may_have_published=bool(run.error))

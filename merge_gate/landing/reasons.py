@@ -76,6 +76,20 @@ class Cause(Enum):
     CHECKS_STALE = auto()
 
 
+# These are about a change's code, and a verdict tells of them. Their texts may quote a log or the agent's command.
+FAULTS = frozenset(
+    {
+        Cause.CONFLICT,
+        Cause.FAILED,
+        Cause.CHECK_FAILED,
+        Cause.BASE_FAILS,
+        Cause.AGENT_FAILED,
+        Cause.NOT_REPAIRED,
+        Cause.REPAIRS_USED_UP,
+    }
+)
+
+
 @dataclass(frozen=True)
 class Reason:
     need: Need
@@ -91,6 +105,14 @@ def deciding(reasons: Sequence[Reason]) -> Reason:
 
 def has_cause(reasons: Iterable[Reason], *causes: Cause) -> bool:
     return any(reason.cause in causes for reason in reasons)
+
+
+def listing(need: Need, cause: Cause, opening: str, names: Iterable[str], advice: str = "") -> list[Reason]:
+    """One reason that lists the names, or none if there are none."""
+    listed = tuple(dict.fromkeys(names))
+    if not listed:
+        return []
+    return [Reason(need, cause, f"{opening}: {some_of(listed, 10)}. {advice}".strip(), listed)]
 
 
 def after_parents(ids: Sequence[str]) -> Reason:
@@ -118,7 +140,7 @@ class NextStep(NamedTuple):
     waits_for: str | None = None
 
 
-# The braces stand for the reason's names. With no words, the reason's own text is used.
+# The braces stand for the reason's names.
 _STEPS: dict[Cause, NextStep] = {
     Cause.NOT_JUDGED: NextStep("maintainer", "a run that can judge it"),
     Cause.REVERTED: NextStep("author"),
@@ -149,14 +171,20 @@ _STEPS: dict[Cause, NextStep] = {
 }
 
 
+def step_for(reason: Reason, *, has_opted_in: bool = False) -> NextStep:
+    """Its `waits_for` is None where only the reason's own text says that."""
+    if step := _STEPS.get(reason.cause):
+        names = map(short_name, reason.names) if reason.cause is Cause.PARENT else reason.names
+        return NextStep(step.must_act, step.waits_for and step.waits_for.format(some_of(names, 6)))
+    # One that has opted in, and is skipped all the same, does not come back by itself.
+    is_stuck = reason.need is Need.ACT or (reason.need is Need.SKIP and has_opted_in)
+    return NextStep("maintainer" if is_stuck else "nobody")
+
+
 def next_step(reasons: Sequence[Reason]) -> NextStep:
-    if not reasons:
+    """For a report."""
+    if not reasons or deciding(reasons).cause is Cause.NOTHING_NEW:
         return NextStep()
     reason = deciding(reasons)
-    if reason.cause is Cause.NOTHING_NEW:
-        return NextStep()
-    step = _STEPS.get(reason.cause) or NextStep("maintainer" if reason.need is Need.ACT else "nobody")
-    if not step.waits_for:
-        return NextStep(step.must_act, reason.text)
-    names = map(short_name, reason.names) if reason.cause is Cause.PARENT else reason.names
-    return NextStep(step.must_act, step.waits_for.format(some_of(names, 6)))
+    must_act, waits_for = step_for(reason)
+    return NextStep(must_act, waits_for or reason.text)

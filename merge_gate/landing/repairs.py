@@ -1,8 +1,5 @@
 """Which changes that have failed get another try or go to the agent, and what a branch has had of either."""
 
-from collections.abc import Iterator
-
-from merge_gate.adapters.git.log import Commit
 from merge_gate.adapters.github.errors import GitHubError
 from merge_gate.landing.change import Change, Failed
 from merge_gate.landing.ci.failure import failing_on_base, holds_on
@@ -33,7 +30,7 @@ def awaits_retry(run: Run, change: Change) -> bool:
         return False  # that is our own verdict
     if count_repairs(change):
         return False
-    was_updated = any(RETRY_TRAILER in commit.body for commit in _since_its_authors_push(change))
+    was_updated = any(RETRY_TRAILER in commit.body for commit in change.since_its_authors_push)
     if (was_updated or readiness.has_failed_twice) and not failed_on_a_broken_base(run, change):
         return False
     has_a_way = readiness.failed_runs or not change.holds_base_tip
@@ -49,8 +46,6 @@ def head_before_retry(change: Change) -> str | None:
 
 def failed_on_a_broken_base(run: Run, change: Change) -> bool:
     """Whether each workflow that failed had also failed on a commit of the base that its own CI may have seen."""
-    from merge_gate.adapters.github.ci_rest import read_failed_runs
-
     github, scratch, base = run.workspace.github, run.workspace.scratch, change.target.base
     failed = change.readiness.failed_runs
     if change.holds_base_tip or change.needs_resolving or not (change.ancestors and failed):
@@ -58,7 +53,7 @@ def failed_on_a_broken_base(run: Run, change: Change) -> bool:
 
     def read() -> list[tuple[str, WorkflowRun]]:
         try:
-            return read_failed_runs(github, base.name)
+            return github.ci.failed_runs_on(base.name)
         except GitHubError as error:
             run.workspace.context.warn(f"Whether {base.name} had failed too is not known. {error.message}")
             return []
@@ -97,15 +92,5 @@ def awaits_agent(run: Run, change: Change) -> bool:
 def count_repairs(change: Change) -> int:
     """Since its author last pushed. Git holds this, so no run goes on repairing what an earlier one repaired."""
     # On a base that allows only rebasing, each repair adds its record to the same commit.
-    paragraphs = [text for commit in _since_its_authors_push(change) for text in commit.body.split("\n\n")]
+    paragraphs = [text for commit in change.since_its_authors_push for text in commit.body.split("\n\n")]
     return sum(any(file.outside_hunks for file in read_record(text)) for text in paragraphs)
-
-
-def _since_its_authors_push(change: Change) -> Iterator[Commit]:
-    """The merges of the base on top of its last own commit, and that commit."""
-    head = change.head
-    while commit := change.commits.get(head):
-        yield commit
-        if head == change.last_own_commit or not commit.parents:
-            break
-        head = commit.parents[0]

@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from merge_gate.adapters.github.errors import GitHubError
 from merge_gate.landing.assemble.batch import Assembler, Step
 from merge_gate.landing.assemble.new_heads import is_rewritten, is_updated_by_github
-from merge_gate.landing.assess.pulls import read_readiness
 from merge_gate.landing.change import Change, Held
 from merge_gate.landing.publish.pulls import PullPublisher
 from merge_gate.landing.reasons import Cause, Need, Reason, has_cause
@@ -36,8 +35,10 @@ class Retrier:
         elif self.run.options.dry_run:
             name = self.publisher.base.name
             _wait(change, f"It would be brought up to date with {name}." if step else "They would be run again.")
-        elif (step or self.run.may_run_again) and self._is_still_due(change) and not (step and self._update(step)):
-            self._run_again(change)
+        elif (step or self.run.may_run_again) and self._is_still_due(change):
+            was_updated = step and self._update(step)
+            if not was_updated:
+                self._run_again(change)
 
     def _update_for(self, change: Change) -> Step | None:
         workspace, method = self.run.workspace, self.publisher.method
@@ -56,13 +57,7 @@ class Retrier:
 
     def _is_still_due(self, change: Change) -> bool:
         """What was read may be only a glance, or from before a batch was tested."""
-        assert change.pull
-        run = self.run
-        now = run.workspace.github.pull(change.pull.number)
-        if (now.head_sha, now.base) != (change.head, change.target.base.name):
-            return False
-        change.readiness = read_readiness(run.workspace, run.options, run.request.only_label, change, now)
-        return awaits_retry(run, change)
+        return self.run.readiness.refresh(change) and awaits_retry(self.run, change)
 
     def _update(self, step: Step) -> bool:
         change, name = step.change, self.publisher.base.name
@@ -76,15 +71,13 @@ class Retrier:
         return has_arrived
 
     def _run_again(self, change: Change) -> None:
-        from merge_gate.adapters.github.landing import run_failed_jobs_again
-
         github, runs = self.run.workspace.github, change.readiness.failed_runs
         if not (_can_run_again(change) and self.run.may_run_again):
             return
         for each in runs:
             try:
                 if each.outcome != "pending":
-                    run_failed_jobs_again(github, each.id)
+                    github.ci.run_failed_jobs_again(each.id)
             except GitHubError as error:
                 if error.is_rate_limit:
                     raise
@@ -98,14 +91,11 @@ class Retrier:
 
 def has_no_turn(run: Run, change: Change) -> bool:
     """Whether the checks that it waits for are a second try, for which no pull request that is ready should wait."""
-    from merge_gate.adapters.github.ci import read_ci
-
     if not change.pull or change.is_set_aside:
         return False
     if head_before_retry(change):
         return True
-    github = run.workspace.github
-    ci = github.once(("runs", change.head), lambda: read_ci(github, [change.head], in_full=True).runs[change.head])
+    ci = run.workspace.github.ci.of(change.head, afresh=False)
     return any(each.outcome == "pending" and (each.attempt or 1) > 1 for each in ci.workflows)
 
 
@@ -116,18 +106,16 @@ def _can_run_again(change: Change) -> bool:
 
 def _could_hide_a_failure(workspace: Workspace, change: Change) -> bool:
     """Another App's check may be slow to start on a new head, or never start. Only a required one is waited for."""
-    from merge_gate.adapters.github.rules import base_rules
-
     failed = change.readiness.failed
     if len(failed) == 1 and not change.readiness.passed:
         return False  # with no other check, nothing would let it land
-    required = {each.name for each in base_rules(workspace.github, change.target.base.name).required_checks}
+    required = {each.name for each in workspace.github.rules.of(change.target.base.name).required_checks}
     of_actions = {each.name for each in change.readiness.failed_runs}
     return any(name not in required | of_actions and "/actions/runs/" not in (link or "") for name, link in failed)
 
 
 def _is_as_its_author_pushed_it(change: Change) -> bool:
-    return change.head == change.last_own_commit and not (change.last_commit and read_record(change.last_commit.body))
+    return not change.was_updated and not (change.last_commit and read_record(change.last_commit.body))
 
 
 def _wait(change: Change, text: str) -> None:

@@ -6,7 +6,6 @@ Rules come first. An agent gets a conflict or a failure only once nothing else c
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from merge_gate.adapters.github.rules import base_rules
 from merge_gate.checks.registry import why_untested
 from merge_gate.checks.testers import Answer, confirmed
 from merge_gate.checks.trust import why_not_run
@@ -16,7 +15,7 @@ from merge_gate.landing.assess.assessing import confirm
 from merge_gate.landing.assess.parents import all_parents
 from merge_gate.landing.assess.policy import demands_of
 from merge_gate.landing.assess.survey import Survey
-from merge_gate.landing.change import Change, Failed, Held, Landed, NeedsResolution, Queued, State, Testing
+from merge_gate.landing.change import Change, Failed, Held, NeedsResolution, Queued, State, Testing
 from merge_gate.landing.ci.failure import failed_ci
 from merge_gate.landing.prove.evidence import Requirements, failures_in, has_failed_in_ci, has_tried_a_test
 from merge_gate.landing.prove.proving import Proof, Prover
@@ -31,7 +30,14 @@ from merge_gate.model.text import count, some_of
 from merge_gate.model.validation import Validation, validation_of
 
 
-class Round:
+def take_a_round(run: Run, surveyed: Survey, changes: Sequence[Change]) -> bool:
+    """For these of its changes. Whether something has changed, so that all must be looked at again. Raises Moved."""
+    if run.room == 0 or not any(change.is_queued or awaits_repair(run, change) for change in changes):
+        return False
+    return _Round(run, replace(surveyed, changes=list(changes))).take()
+
+
+class _Round:
     def __init__(self, run: Run, surveyed: Survey) -> None:
         workspace, base = run.workspace, surveyed.base
         self._run = run
@@ -54,7 +60,6 @@ class Round:
         self._is_over = False
 
     def take(self) -> bool:
-        """Whether something has changed, so that all must be looked at again. Raises Moved."""
         for change in self._order.changes:
             if not (self._is_read_at_its_turn(change) or confirm(self._run, change)):
                 continue
@@ -135,22 +140,19 @@ class Round:
         return None if any(step.change.is_set_aside for step in steps) else proof
 
     def _publish(self, steps: Sequence[Step], validation: Validation) -> None:
-        run, name = self._run, self._base.name
+        run = self._run
         self._is_over = True
         run.validation = validation
         if not validation.tested:
             self._say_what_it_rests_on(steps)
         if run.options.dry_run:
-            for step in steps:
-                run.note_landed(step.change, Landed(files=step.record))
-            # Later batches are tested, and so must not hold a fork's code that has not really landed.
-            if not steps[0].change.refusal:
-                run.imagined_bases[name] = replace(self._base, sha=steps[-1].commit)
+            run.imagine_landing(steps, replace(self._base, sha=steps[-1].commit))
         elif run.request.takes_pulls:
             self._publisher.merge_batch(steps)
             # One that was blamed may have failed only beside one that GitHub has now refused.
-            for change in () if steps[-1].change.has_landed else self._order.changes:
-                change.is_set_aside &= not isinstance(change.state, Failed)
+            for change in self._order.changes:
+                if isinstance(change.state, Failed) and not steps[-1].change.has_landed:
+                    change.is_set_aside = False
         else:
             push_batch(run, self._base, steps, validation)
 
@@ -263,16 +265,14 @@ class Round:
             change.state = Held([Reason(Need.WAIT, Cause.APPROVAL_OUTDATED, text)], step.files)
 
     def _blame_the_base(self, changes: Sequence[Change], failed: Validation | None) -> None:
-        base = self._base
-        text = f"The base, {base.name}, already fails at {base.sha[:7]}, so no change was blamed."
-        validation = self._tester.validation(base.sha)
-        broken = self._run.broken_bases.get(base.name)
-        if not broken or broken.revert or not broken.merged:
-            self._run.broken_bases[base.name] = BrokenBase(base, validation, text)
-        reasons = [replace(each, cause=Cause.BASE_FAILS) for each in failures_in(validation, allows_undone=True)]
+        found = BrokenBase.as_found(self._base, self._tester.validation(self._base.sha))
+        known = self._run.broken_bases.get(self._base.name)
+        if not known or known.revert or not known.merged:  # or else this run has broken it, and may yet revert that
+            self._run.broken_bases[self._base.name] = found
+        reasons = [replace(each, cause=Cause.BASE_FAILS) for each in failures_in(found.validation, allows_undone=True)]
         for change in changes:
             if change.is_queued:
-                change.state = Failed([*reasons, Reason(Need.ACT, Cause.BASE_FAILS, text)], validation=failed)
+                change.state = Failed([*reasons, found.reason], validation=failed)
 
 
 def _read_requirements(run: Run, base: Base, planned_tip: str) -> Requirements:
@@ -287,7 +287,7 @@ def _read_requirements(run: Run, base: Base, planned_tip: str) -> Requirements:
         needs = replace(needs, why_no_tests="No test command is set, and none was detected.")
     if not run.request.takes_pulls:
         return needs
-    rules = base_rules(run.workspace.github, base.name)
+    rules = run.workspace.github.rules.of(base.name)
     is_strict = base.name in run.strict_bases
     return replace(
         needs,

@@ -2,12 +2,14 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, Self
 
 from merge_gate.checks.testers import LocalTesters
+from merge_gate.landing.assess.pulls import ReadinessReader
 from merge_gate.landing.batches.batch import Batch, BatchState
 from merge_gate.landing.change import Change, Landed, State
 from merge_gate.landing.publish.records import RunRecords
+from merge_gate.landing.reasons import Cause, Need, Reason
 from merge_gate.model.errors import GateError
 from merge_gate.model.facts import Base
 from merge_gate.model.github import Pull
@@ -17,7 +19,7 @@ from merge_gate.repository.target import Target
 from merge_gate.repository.workspace import Workspace
 
 if TYPE_CHECKING:
-    from merge_gate.landing.assemble.batch import RecordedWork
+    from merge_gate.landing.assemble.batch import RecordedWork, Step
     from merge_gate.resolving.engine import Resolved
 
 
@@ -68,6 +70,16 @@ class BrokenBase:
     was_tried: bool = False
     revert: str | None = None
 
+    @classmethod
+    def as_found(cls, base: Base, validation: Validation) -> Self:
+        """One that was failing before this run."""
+        text = f"The base, {base.name}, already fails at {base.sha[:7]}, so no change was blamed."
+        return cls(base, validation, text)
+
+    @property
+    def reason(self) -> Reason:
+        return Reason(Need.ACT, Cause.BASE_FAILS, self.text)
+
 
 class SeenBatch(NamedTuple):
     head: str
@@ -82,6 +94,7 @@ class Run:
     request: Request
     records: RunRecords
     testers: LocalTesters
+    readiness: ReadinessReader
     # By id. Those that this run has landed stand in the order in which they did.
     changes: dict[str, Change] = field(default_factory=dict)
     # By head, the commit that an agent resolved it against, and what came of that.
@@ -113,8 +126,6 @@ class Run:
     work_in_batches: dict[str, "RecordedWork"] = field(default_factory=dict)
     # By the base's name, why a batch could not be opened or removed.
     refused_batches: dict[str, str] = field(default_factory=dict)
-    # By the number of each batch that needs a person: one of its members, and what is to be said there.
-    stalled_batches: dict[int, tuple[Pull, str]] = field(default_factory=dict)
     # Of the last tip that was published.
     validation: Validation | None = None
     # An error that ended the run after something had landed.
@@ -155,3 +166,20 @@ class Run:
     def note_landed(self, change: Change, state: Landed) -> None:
         change.state = state
         self.changes[change.id] = self.changes.pop(change.id)
+
+    def note_pushed(self, steps: Sequence["Step"], commits: Sequence[str], old_tip: str) -> None:
+        """The base has moved to the last of `commits`, of which each step has one."""
+        for before, step, commit in zip([old_tip, *commits], steps, commits, strict=False):
+            parents = self.workspace.scratch.stored_parents(commit)
+            edits = step.agent_edits(commit, squashed_head=None if len(parents) > 1 else step.change.head)
+            rebased_onto = None if before in parents else before
+            landed = Landed(files=step.record, commit=commit, rebased_onto=rebased_onto, agent_edits=edits)
+            self.note_landed(step.change, landed)
+
+    def imagine_landing(self, steps: Sequence["Step"], moved: Base) -> None:
+        """For a dry run."""
+        for step in steps:
+            self.note_landed(step.change, Landed(files=step.record))
+        # Later batches are tested, and so must not hold a fork's code that has not really landed.
+        if not any(step.change.refusal for step in steps):
+            self.imagined_bases[moved.name] = moved

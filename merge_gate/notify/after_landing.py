@@ -7,24 +7,23 @@ from functools import partial
 from merge_gate.conflicts.judge import Judgement
 from merge_gate.landing.assess.assessing import against_the_policy
 from merge_gate.landing.assess.readiness import Readiness
+from merge_gate.landing.batches.outcomes import read_history
 from merge_gate.landing.change import Change
 from merge_gate.landing.reasons import Cause, has_cause
 from merge_gate.landing.run import BrokenBase, Run
 from merge_gate.model.fingerprint import fingerprint
-from merge_gate.model.github import Pull
 from merge_gate.model.inputs import DeliveryInput
 from merge_gate.model.validation import BatchFailure
-from merge_gate.notify.conversation import names_to_tell
+from merge_gate.notify.comment_notes import Wait
 from merge_gate.notify.fixing import Fixing
 from merge_gate.notify.fleet import read_fleet, verdict_of
 from merge_gate.notify.notifier import Notifier
 from merge_gate.notify.settled import settled_at_their_turn
 from merge_gate.notify.supervision import read_recent_comments, supervise
 from merge_gate.notify.turns import JudgedPull, Lack, lack_of
-from merge_gate.notify.unjudged import end_waits, tell_of_wait
 from merge_gate.notify.verdict import conflict_verdict, fleet_validation_verdict, settled_verdict
-from merge_gate.notify.waits import Wait, wait_of
-from merge_gate.notify.wording import broken_base_body, failing_base_call, stalled_batch_call
+from merge_gate.notify.waits import end_waits, tell_of_wait, wait_of
+from merge_gate.notify.wording import broken_base_call, failing_base_call, stalled_batch_call
 
 
 def supervise_landing(run: Run, options: DeliveryInput) -> dict[int, Fixing]:
@@ -40,12 +39,13 @@ def supervise_landing(run: Run, options: DeliveryInput) -> dict[int, Fixing]:
     unjudged = {change.pull: wait for change, wait in waits.items() if change.pull and not change.judgement}
     told = [*(each.pull for each in judged), *unjudged]
     read_recent_comments(notifier, told)
-    _tell_of_bases(notifier, run)
+    for broken in run.broken_bases.values():
+        _tell_of_a_broken_base(notifier, run, broken)
     fixing = supervise(notifier, judged, applies_rules=True)
     if not options.comment:
         return fixing
-    for batch, (pull, text) in run.stalled_batches.items():
-        notifier.attempt(partial(_tell_of_a_stalled_batch, notifier, batch, pull, text))
+    if run.request.in_batches:
+        notifier.attempt(partial(_tell_of_stalled_batches, notifier, run))
     for pull, wait in unjudged.items():
         notifier.attempt(partial(tell_of_wait, notifier, pull, wait))
     if not run.error:
@@ -83,8 +83,7 @@ def _has_opted_in(run: Run, change: Change) -> bool:
 
 
 def _landed(change: Change) -> JudgedPull:
-    judgement = Judgement(change.work, change.target.base)
-    verdict = conflict_verdict(judgement, judgement.as_task())
+    verdict = conflict_verdict(Judgement(change.work, change.target.base))
     return JudgedPull(change, replace(verdict, has_landed=True, is_ci_green=True))
 
 
@@ -101,50 +100,28 @@ def _left(run: Run, change: Change, readiness: Readiness, wait: Wait | None, *, 
     else:
         verdict = verdict_of(change, validation, readiness, run.options.as_flags(), tells_of_ci=is_blocked)
     # A check that has not started on an author's own push may never start.
-    may_never_start = has_cause(state.reasons, Cause.CHECK_MISSING) and change.last_own_commit == change.head
+    may_never_start = has_cause(state.reasons, Cause.CHECK_MISSING) and not change.was_updated
     is_on_its_way = state.status == "waiting" and lack_of(change) is Lack.NOTHING and not may_never_start
     needs_a_fix = is_blocked and not (run.error or base.name in run.broken_bases)
     return JudgedPull(change, replace(verdict, wait=wait), is_on_its_way and not verdict.directive, needs_a_fix)
 
 
-def _tell_of_a_stalled_batch(notifier: Notifier, batch: int, pull: Pull, text: str) -> None:
-    call = stalled_batch_call(batch, notifier.workspace.context.redact(text))
-    notifier.read_conversation(pull).call_a_person(call, notifier.audience, pull)
+def _tell_of_stalled_batches(notifier: Notifier, run: Run) -> None:
+    """Those of earlier runs too, whose comment may have failed."""
+    for change in run.changes.values():
+        if change.pull and change.last_own_commit:
+            history = read_history(run.workspace.github, change.target.base.name)
+            for batch, text in history.calls_on(change.last_own_commit).items():
+                notifier.call_a_person(change.pull, stalled_batch_call(batch, run.workspace.context.redact(text)))
 
 
-def _tell_of_bases(notifier: Notifier, run: Run) -> None:
-    for broken in run.broken_bases.values():
-        if broken.merged:
-            _tell_a_person(notifier, run, broken)
-        elif notifier.options.comment:
-            notifier.attempt(partial(_tell_of_a_failing_base, notifier, run, broken))
-
-
-def _tell_of_a_failing_base(notifier: Notifier, run: Run, broken: BrokenBase) -> None:
-    """Once, on the oldest pull request that it holds up."""
-    base = broken.base
+def _tell_of_a_broken_base(notifier: Notifier, run: Run, broken: BrokenBase) -> None:
+    """On each pull request that was, or has to be, taken back. With none, on the oldest that the base holds up."""
+    for change in broken.merged:
+        notifier.call_a_person(change.require_pull(), broken_base_call(broken.base, broken.text, broken.revert))
     held = [each.pull for each in run.changes.values() if has_cause(each.state.reasons, Cause.BASE_FAILS)]
-    pulls = [pull for pull in held if pull and pull.base == base.name]
-    if not pulls:
-        return
-    pull = min(pulls, key=lambda pull: pull.number)
-    # Only CI's message is sure to name checks alone. Another may quote a command.
-    said = [check.message for check in broken.validation.failures if isinstance(check, BatchFailure)]
-    conversation, call = notifier.read_conversation(pull), failing_base_call(base, " ".join(said))
-    if not conversation.has_told(call):
-        names = names_to_tell(run.workspace.github, notifier.audience, pull)
-        conversation.say(f"{names} {call.text}\n\n{call.marker}".strip(), call.marker)
-
-
-def _tell_a_person(notifier: Notifier, run: Run, broken: BrokenBase) -> None:
-    """A batch has left the base failing. That is said on each pull request that was, or has to be, taken back."""
-    github = run.workspace.github
-
-    def say(pull: Pull) -> None:
-        names = names_to_tell(github, notifier.audience, pull)
-        github.create_comment(pull.number, broken_base_body(names, broken.base.name, broken.text, broken.revert))
-
-    if notifier.options.comment:
-        for change in broken.merged:
-            if change.pull:
-                notifier.attempt(partial(say, change.pull))
+    pulls = [pull for pull in held if pull and pull.base == broken.base.name]
+    if pulls and not broken.merged:
+        # Only CI's message is sure to name checks alone. Another may quote a command.
+        said = " ".join(check.message for check in broken.validation.failures if isinstance(check, BatchFailure))
+        notifier.call_a_person(min(pulls, key=lambda pull: pull.number), failing_base_call(broken.base, said))

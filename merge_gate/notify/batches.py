@@ -9,8 +9,7 @@ from merge_gate.repository.workspace import Workspace
 
 
 def tell_of_landing(workspace: Workspace, label: str | None, pull: Pull, commit: str) -> None:
-    github = workspace.github
-    conversation = Conversation(github, pull.number, label, github.comments(pull.number))
+    conversation = Conversation.read(workspace.github, pull.number, label)
     marker = f"{LANDED_MARKER_START}{commit} -->"
     if not conversation.has_said(marker):
         said = f"This landed on {inline(Mono(pull.base))} as {commit}, in a batch that passed CI, and so is closed."

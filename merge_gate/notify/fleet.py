@@ -4,18 +4,22 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cache
 
-from merge_gate.landing.assess.pulls import readiness_at_a_glance, why_approved_again
-from merge_gate.landing.assess.readiness import Readiness
-from merge_gate.landing.assess.reading import fleet_ci
+from merge_gate.adapters.github.ci_answers import HeadsCi
+from merge_gate.landing.assess.approvals import why_approved_again
+from merge_gate.landing.assess.facts import PullFacts
+from merge_gate.landing.assess.policy import demands_of
+from merge_gate.landing.assess.readiness import Readiness, judge_readiness
 from merge_gate.landing.batches.outcomes import members_of_open_batches
 from merge_gate.landing.change import Change
-from merge_gate.landing.ci.jobs import workflow_jobs
+from merge_gate.landing.ci.jobs import Job, workflow_jobs
+from merge_gate.landing.ci.results import is_our_status, own_run
 from merge_gate.landing.reasons import Cause, Need, Reason, has_cause
 from merge_gate.landing.repairs import head_before_retry
 from merge_gate.landing.scan import BaseScan
-from merge_gate.model.github import STATUS_CONTEXT, CiRuns, PostedStatus, Pull
+from merge_gate.model.github import STATUS_CONTEXT, CiRuns, PostedStatus, Pull, Review
+from merge_gate.model.inputs import LandingInput
 from merge_gate.model.validation import Validation
-from merge_gate.notify.comment_notes import WAITING
+from merge_gate.notify.comment_notes import WAITING, is_by_a_landing
 from merge_gate.notify.commit_status import read_status
 from merge_gate.notify.fixing import Fixing
 from merge_gate.notify.notifier import Notifier
@@ -29,32 +33,26 @@ from merge_gate.notify.verdict import (
     name_failures,
     settled_verdict,
 )
-from merge_gate.notify.waits import is_by_a_landing, wait_of
+from merge_gate.notify.waits import wait_of
+from merge_gate.repository.workspace import Workspace
 
 
 def read_fleet(
-    notifier: Notifier,
-    changes: Sequence[Change],
-    *,
-    validates: bool,
-    is_a_scan: bool = False,
+    notifier: Notifier, changes: Sequence[Change], *, validates: bool, is_a_scan: bool = False
 ) -> dict[str, Readiness]:
     """By id, for each pull request. A run that `validates` does not go by what an earlier validation found."""
     pulls = [change for change in changes if change.pull and change.is_judged]
     if not pulls:
         return {}
-    from merge_gate.adapters.github.ci import read_ci
-    from merge_gate.adapters.github.ci_answers import HeadsCi
-
     workspace = notifier.workspace
     bases = {change.target.base.name for change in pulls}
     ci = HeadsCi()
     if not workspace.context.github_token:
         notifier.warn("CI was not read, since there is no token. The plan may hold changes whose checks have failed.")
-    elif not is_a_scan and fleet_ci(workspace).runs:  # a landing has just read it
-        ci = fleet_ci(workspace)
+    elif not is_a_scan and workspace.github.ci.fleet.runs:  # a landing has just read it
+        ci = workspace.github.ci.fleet
     else:
-        ci = read_ci(workspace.github, [change.head for change in pulls], bases.pop() if len(bases) == 1 else None)
+        ci = workspace.github.ci.of_pulls([change.head for change in pulls], bases.pop() if len(bases) == 1 else None)
     if ci.error:
         notifier.warn(f"{ci.error.message} {ci.error.suggestion} The plan may hold changes whose checks have failed.")
         notifier.is_closed |= ci.error.is_rate_limit
@@ -64,7 +62,7 @@ def read_fleet(
     for change in pulls:
         runs = ci.runs.get(change.head, CiRuns())
         jobs = jobs_on(change.target.base.sha) if runs.results else ()
-        found[change.id] = readiness_at_a_glance(workspace, change, runs, jobs, ci.reviews.get(change.head, ()))
+        found[change.id] = _readiness_by(workspace, change, runs, jobs, ci.reviews.get(change.head, ()))
         if not validates and (posted := ci.own_statuses.get(change.head)):
             found[change.id] = _with_our_failures(found[change.id], posted)
         if is_a_scan and change.head in ci.runs:  # a landing has judged the approvals itself
@@ -74,6 +72,24 @@ def read_fleet(
                 )
                 found[change.id] = replace(found[change.id], reasons=(*lacking, *found[change.id].reasons))
     return found
+
+
+def _readiness_by(
+    workspace: Workspace, change: Change, ci: CiRuns, jobs: Sequence[Job], reviews: Sequence[Review]
+) -> Readiness:
+    """As far as these can tell, with no API call, and so without the base's rules."""
+    pull = change.require_pull()
+    facts = PullFacts(
+        replace(pull, is_in_native_stack=False, merge_state=None),  # only `land` is stopped by these
+        # Our own status may speak of a conflict that is gone, and is about to be brought up to date.
+        ci=replace(ci, results=tuple(each for each in ci.results if not is_our_status(each))),
+        reviews=reviews,
+        jobs=jobs,
+        own_run=own_run(workspace.context),
+        pushed_at=pull.updated_at,  # its head was pushed no later than that
+        needs_resolving=change.needs_resolving,
+    )
+    return judge_readiness(facts, demands_of(LandingInput(), workspace.config(change.target.base).land))
 
 
 def supervise_scan(
@@ -94,9 +110,8 @@ def supervise_scan(
             if change.pull.number in members and change.needs_resolving:
                 continue
             validation = None
-            if has_cause(change.state.reasons, Cause.FAILED) or (
-                change.clashes and not scan.needs_nobody(change)
-            ):  # failing only after another change is no fault
+            # One that fails only after another change has another cause, and is not at fault.
+            if has_cause(change.state.reasons, Cause.FAILED) or (change.clashes and not scan.needs_nobody(change)):
                 validation = change.state.validation
             elif change in landing and scan.validation and not scan.validation.failures:
                 validation = scan.validation
@@ -129,7 +144,7 @@ def verdict_of(
     elif readiness.failed and tells_of_ci and not judgement.conflicts:
         verdict = failed_ci_verdict(readiness.failed, judgement.work, judgement.base)
     else:
-        verdict = conflict_verdict(judgement, judgement.as_task())
+        verdict = conflict_verdict(judgement)
     texts = {reason.cause: reason.text for reason in change.state.reasons}
     used_up = texts.get(Cause.REPAIRS_USED_UP)
     return replace(verdict, is_ci_green=readiness.is_ci_green, used_up=used_up, retried_head=head_before_retry(change))

@@ -9,13 +9,8 @@ from merge_gate.model.errors import Code, GateError
 from merge_gate.model.inputs import DeliveryInput
 from merge_gate.notify.comment_notes import TRIED, new_note
 from merge_gate.notify.comment_state import Audience, CommentState
-from merge_gate.notify.resolutions import (
-    read_conversation,
-    standing_failure,
-    tell_of_no_push,
-    tell_of_push,
-    warning_only,
-)
+from merge_gate.notify.conversation import Conversation
+from merge_gate.notify.resolutions import failure_in, standing_failure, tell_of_no_push, tell_of_push, warning_only
 from merge_gate.render.document import Paragraph
 from merge_gate.repository.target import Target
 from merge_gate.repository.workspace import Workspace
@@ -45,10 +40,15 @@ def tell_of_resolutions(run: Run, options: DeliveryInput) -> None:
 
 def agent_has_tried(workspace: Workspace, label: str | None, target: Target) -> bool:
     """Whether it has had its attempts on this head. A runner keeps no store, so only the comment remembers that."""
-    assert target.pull
-    conversation = read_conversation(workspace, target.pull, label)
-    note = conversation.note(TRIED)
+    note = _as_this_run_found_it(workspace, label, target).note(TRIED)
     return bool(note and note.commit == target.work.head_sha)
+
+
+def _as_this_run_found_it(workspace: Workspace, label: str | None, target: Target) -> Conversation:
+    """Each round asks, and nothing is written before the last has ended."""
+    assert target.pull
+    github, number = workspace.github, target.pull.number
+    return github.once(("conversation", number), lambda: Conversation.read(github, number, label))
 
 
 def _note_used_attempts(workspace: Workspace, label: str | None, target: Target) -> None:
@@ -57,13 +57,15 @@ def _note_used_attempts(workspace: Workspace, label: str | None, target: Target)
     head = target.work.head_sha
     text = "The agent has had its attempts on this head, and is not started for it again."
     with warning_only(workspace):
-        conversation = read_conversation(workspace, target.pull, label)
+        conversation = Conversation.read(workspace.github, target.pull.number, label)
         conversation.put_note(new_note(TRIED, head, [Paragraph(text)]), conversation.state or CommentState())
 
 
 def agent_failure_in_comment(workspace: Workspace, label: str | None, target: Target) -> GateError | None:
     """A runner keeps no store, so there only the comment remembers it."""
-    pause = standing_failure(workspace, target, label)
+    pause = None
+    with warning_only(workspace):
+        pause = failure_in(_as_this_run_found_it(workspace, label, target), target)
     if not pause:
         return None
     message = "The agent has failed on this head. Its last words are on the pull request."

@@ -12,15 +12,16 @@ from merge_gate.notify.comment_notes import (
     UNPUSHED,
     WAITING,
     CommentNote,
+    Wait,
+    is_by_a_landing,
     new_note,
     with_notes,
 )
 from merge_gate.notify.comment_state import CommentState, after_pause, after_timeout, next_state, restarted
-from merge_gate.notify.conversation import Conversation
+from merge_gate.notify.conversation import Conversation, body_without_verdict
 from merge_gate.notify.fixing import fixing_of
 from merge_gate.notify.notifier import Notifier
 from merge_gate.notify.verdict import Verdict
-from merge_gate.notify.waits import Wait, is_by_a_landing
 from merge_gate.notify.wording import (
     Call,
     comment_body,
@@ -43,11 +44,6 @@ def state_after(notifier: Notifier, present: CommentState | None, verdict: Verdi
     return after_timeout(state, notifier.options.wake_timeout, notifier.time)
 
 
-def is_awake(conversation: Conversation, state: CommentState) -> bool:
-    """Whether an agent has been woken for this attempt."""
-    return state.has_woken or conversation.has_said(wake_marker(state))
-
-
 class Wake(NamedTuple):
     """What is still to be done to wake an agent."""
 
@@ -66,9 +62,7 @@ class News:
         self.is_unannounced = False
 
     def has_news(self, conversation: Conversation) -> bool:
-        if conversation.duplicates() or self.changed_body(conversation):
-            return True
-        if self.due_call(conversation):
+        if conversation.duplicates() or self.changed_body(conversation) or self.due_call(conversation):
             return True
         return bool(self._verdict.directive) and any(self.due_wake(conversation))
 
@@ -94,7 +88,7 @@ class News:
         if not has_new_notes:
             return None
         if not (conversation.comment and state) or _shows_an_outdated_failure(state, verdict):
-            return with_notes(f"{(state or CommentState()).as_line()}\n", notes)
+            return body_without_verdict(state, notes)
         return with_notes(conversation.comment.body, notes)
 
     def _needs_a_fix(self) -> bool:
@@ -129,7 +123,7 @@ class News:
             notes[WAITING] = present
         if verdict.has_landed:
             notes.clear()
-        return [*notes.values(), *(note for note in conversation.notes if note.kind == RECORD)]
+        return [*notes.values(), *conversation.records]
 
     def due_call(self, conversation: Conversation) -> Call | None:
         """What a person has still to be told."""

@@ -3,15 +3,18 @@
 Each is written only if it is news, and an older verdict is never written over a newer one.
 """
 
+from merge_gate.conflicts.judge import judge, run_trial
+from merge_gate.model.errors import GateError
+from merge_gate.model.facts import Base, Work
 from merge_gate.model.github import WORKFLOW_BOT, Pull
 from merge_gate.model.inputs import DeliveryInput
 from merge_gate.notify.comment_state import Audience, CommentState
 from merge_gate.notify.conversation import Conversation
-from merge_gate.notify.moved_on import MovedOn, judge_again, require_current
 from merge_gate.notify.news import News
 from merge_gate.notify.notifier import Notifier
-from merge_gate.notify.verdict import Verdict
+from merge_gate.notify.verdict import Verdict, conflict_verdict
 from merge_gate.notify.wording import dispatch_payload, mention_body, wake_marker
+from merge_gate.repository.work import as_pull
 from merge_gate.repository.workspace import Workspace
 
 _MOST_JUDGEMENTS = 3
@@ -34,12 +37,12 @@ def deliver(notifier: Notifier, verdict: Verdict, pull: Pull | None, *, may_have
         try:
             _Notification(notifier, verdict, pull).send(may_have_comment=may_have_comment)
             return
-        except MovedOn as moved:
+        except _MovedOn as moved:
             newer = None
             notifier.seen_statuses = {}  # we may have written one since
             notifier.seen_conversations.pop(pull.number, None)
             with notifier.warning_only():
-                newer = judge_again(notifier.workspace, verdict, pull, moved)
+                newer = _judge_again(notifier.workspace, verdict, pull, moved)
             if not newer:
                 break
             verdict = newer
@@ -78,7 +81,7 @@ class _Notification:
 
     def _before_writing(self) -> None:
         if not self._has_written:
-            require_current(self._notifier.workspace, self._verdict, self._pull)
+            _require_current(self._notifier.workspace, self._verdict, self._pull)
         self._has_written = True
 
     def _comment_and_wake(self) -> None:
@@ -87,7 +90,7 @@ class _Notification:
         self._notifier.states[self._pull.number] = state or CommentState()
         is_ours_to_wake = not self._options.comment or self._comment(conversation)
         if self._has_written:  # a newer run may have written between our look and our write
-            require_current(self._notifier.workspace, self._verdict, self._pull)
+            _require_current(self._notifier.workspace, self._verdict, self._pull)
         if is_ours_to_wake:
             self._escalate(conversation)
         if is_ours_to_wake and self._verdict.directive:
@@ -163,3 +166,65 @@ class _Notification:
         self._notifier.workspace.github.dispatch(event_type, dispatch_payload(self._verdict, self._pull))
         if not self._options.comment:
             self._notifier.warn("With `comment` off nothing remembers a dispatch, so every run sends it again.")
+
+
+class _MovedOn(Exception):
+    """The pull request is no longer what was judged. `base` is None when git could not be asked."""
+
+    def __init__(self, head_sha: str, base: Base | None) -> None:
+        self.head_sha = head_sha
+        self.base = base
+
+
+def _require_current(workspace: Workspace, verdict: Verdict, pull: Pull) -> None:
+    """Raises _MovedOn."""
+    if verdict.has_landed:
+        return
+    head, base = _present_tips(workspace, pull)
+    if head != verdict.head_sha:
+        raise _MovedOn(head, base)
+    if base and base.sha != verdict.base.sha and _is_outdated(workspace, verdict, base):
+        raise _MovedOn(head, base)
+
+
+def _is_outdated(workspace: Workspace, verdict: Verdict, base: Base) -> bool:
+    """A validation is too costly to repeat for every landing. Only its claim of a clean merge is checked again."""
+    if verdict.topic == "conflict":
+        return True
+    claims_a_merge = verdict.topic == "ci" or (verdict.has_tried_the_merge and not verdict.directive)
+    return claims_a_merge and bool(run_trial(workspace, Work(verdict.head_sha, verdict.head_sha), base)[1])
+
+
+def _judge_again(workspace: Workspace, verdict: Verdict, pull: Pull, moved: _MovedOn) -> Verdict | None:
+    if not moved.base or (verdict.topic == "validation" and moved.head_sha != verdict.head_sha):
+        return None
+    if verdict.wait and verdict.wait.opt_in and not verdict.directive:
+        return None  # only a landing knows whether a new conflict needs anyone, and the push starts one
+    judgement = judge(workspace, as_pull(Work(moved.head_sha, moved.head_sha), pull, workspace), moved.base)
+    return conflict_verdict(judgement)
+
+
+def _present_tips(workspace: Workspace, pull: Pull) -> tuple[str, Base | None]:
+    """The pull request's head and its base, as the remote has them at this moment."""
+    remote = workspace.remote
+    if not remote:
+        return pull.head_sha, None
+    base_ref = f"refs/heads/{pull.base}"
+    own_ref = f"refs/heads/{pull.head_ref}"
+    refs = [base_ref, pull.git_ref]
+    if not pull.is_fork:
+        refs.append(own_ref)
+    try:
+        tips = remote.look_again(refs)
+    except GateError as error:
+        workspace.context.warn(f"Could not look at PR #{pull.number} again before writing. {error.message}")
+        return pull.head_sha, None
+    head = tips.get(pull.git_ref, pull.head_sha)
+    # The pull request's ref follows a push to its branch only after a moment.
+    if not pull.is_fork and tips.get(own_ref, head) != head:
+        is_branch_behind = pull.git_ref in tips and workspace.scratch.is_ancestor(tips[own_ref], head)
+        if not is_branch_behind:
+            head = tips[own_ref]
+    if base_ref not in tips:
+        return head, None
+    return head, Base(pull.base, tips[base_ref], remote.name)

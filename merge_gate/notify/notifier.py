@@ -1,11 +1,10 @@
-"""What one run's deliveries share: the options, the wake-ups spent, and whether writing must stop."""
+"""What one run's deliveries share: the options, whose agent may be woken, and whether writing must stop."""
 
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 
 from merge_gate.adapters.github.errors import GitHubError
-from merge_gate.landing.assess.policy import demands_of
-from merge_gate.landing.assess.readiness import reasons_in_the_pull
+from merge_gate.landing.assess.policy import demands_of, reasons_in_the_pull
 from merge_gate.landing.reasons import Need
 from merge_gate.model.clock import now
 from merge_gate.model.errors import GateError
@@ -15,8 +14,10 @@ from merge_gate.model.inputs import DeliveryInput, LandingInput
 from merge_gate.notify.comment_state import Audience, CommentState
 from merge_gate.notify.commit_status import CommitStatus, next_status, read_status
 from merge_gate.notify.conversation import Conversation
-from merge_gate.notify.refusals import is_the_bases_failure, why_wake_no_agent
 from merge_gate.notify.verdict import Verdict
+from merge_gate.notify.wording import Call
+from merge_gate.repository.attributes import merge_rules
+from merge_gate.repository.dependency_bots import bot_of_head
 from merge_gate.repository.workspace import Workspace
 
 
@@ -66,8 +67,17 @@ class Notifier:
         return False
 
     def read_conversation(self, pull: Pull) -> Conversation:
-        github = self.workspace.github
-        return Conversation(github, pull.number, self.options.label, github.comments(pull.number))
+        return Conversation.read(self.workspace.github, pull.number, self.options.label)
+
+    def keep_conversation(self, pull: Pull) -> None:
+        self.seen_conversations[pull.number] = self.read_conversation(pull)
+
+    def conversation_of(self, number: int, comments: list[Comment]) -> Conversation:
+        return Conversation(self.workspace.github, number, self.options.label, comments)
+
+    def call_a_person(self, pull: Pull, call: Call) -> None:
+        if self.options.comment:
+            self.attempt(lambda: self.read_conversation(pull).call_a_person(call, self.audience, pull))
 
     @property
     def wakes_agents(self) -> bool:
@@ -92,14 +102,14 @@ class Notifier:
             return None
         key = (pull.number, verdict.head_sha, verdict.directive_id)
         if key not in self._refusals:
-            self._refusals[key] = why_wake_no_agent(
+            self._refusals[key] = _why_wake_no_agent(
                 self.workspace, verdict, pull, allows_forks=self.options.allow_forks
             )
         return self._refusals[key]
 
     def is_told_on_an_older_pull(self, pull: Pull, verdict: Verdict) -> bool:
         """One mention is enough for a base that fails. The broken pull requests are told oldest first."""
-        if not is_the_bases_failure(self.workspace, verdict):
+        if not _is_the_bases_failure(self.workspace, verdict):
             return False
         return self._told_of_base.setdefault(verdict.base.sha, pull.number) != pull.number
 
@@ -139,13 +149,13 @@ class Notifier:
         if not _changed_status(self.seen_statuses.get(verdict.head_sha), verdict):
             return
         github = self.workspace.github
-        wanted = _changed_status(github.own_status(verdict.head_sha), verdict)
+        wanted = _changed_status(github.ci.own_status(verdict.head_sha), verdict)
         if not wanted:
             return
         before_writing()
         context = self.workspace.context
         link = wanted.link(context.run_url, f"{context.server_url}/{github.slug}/commit/{verdict.head_sha}")
-        github.set_status(verdict.head_sha, wanted.state, wanted.description, link)
+        github.ci.set_status(verdict.head_sha, wanted.state, wanted.description, link)
 
 
 def _changed_status(posted: PostedStatus | None, verdict: Verdict) -> CommitStatus | None:
@@ -154,3 +164,39 @@ def _changed_status(posted: PostedStatus | None, verdict: Verdict) -> CommitStat
     if wanted == present:
         return None
     return wanted
+
+
+def _why_wake_no_agent(workspace: Workspace, verdict: Verdict, pull: Pull, *, allows_forks: bool) -> str | None:
+    """It would be refused a start, or has had its tries."""
+    if pull.is_fork and not allows_forks:
+        return "It comes from a fork, whose text could steer an agent, and to which merge-gate never pushes."
+    if bot := bot_of_head(workspace.scratch, verdict.head_sha, pull.head_ref, pull.author):
+        return f"It is {bot.capitalize()}'s, which stops updating a branch that another has pushed to."
+    if _is_the_bases_failure(workspace, verdict):
+        return f"{verdict.base.name} fails in the same way, and needs a repair first."
+    return verdict.used_up or _why_not_regenerated(workspace, verdict)
+
+
+def _is_the_bases_failure(workspace: Workspace, verdict: Verdict) -> bool:
+    if verdict.base_fails:
+        return True
+    if not verdict.red_checks:
+        return False
+    from merge_gate.landing.ci.failure import failing_on_base  # a run on one pull request need not load the landing
+
+    return failing_on_base(workspace, verdict.base).issuperset(verdict.red_checks)
+
+
+def _why_not_regenerated(workspace: Workspace, verdict: Verdict) -> str | None:
+    """A tool that is missing here is no reason, since the agent's job may have it."""
+    if not (verdict.generated_paths and verdict.ancestor):
+        return None
+    from merge_gate.resolving.rule_work import why_never_regenerated  # the rules are slow to load
+
+    touched = [change.path for change in workspace.scratch.changes(verdict.ancestor, verdict.head_sha)]
+    settled = merge_rules(workspace.scratch, verdict.base.sha, verdict.generated_paths).union_paths
+    for path in verdict.generated_paths:
+        why = why_never_regenerated(workspace.config(verdict.base), path, touched)
+        if why and path not in settled:
+            return f"{path} is generated, and no agent may merge it by hand. {why}"
+    return None

@@ -10,7 +10,7 @@ from merge_gate.model.errors import GateError
 from merge_gate.model.github import CONFLICT_LABEL, Pull
 from merge_gate.model.record import how_resolved
 from merge_gate.model.text import shorten
-from merge_gate.notify.comment_notes import RECORD, UNPUSHED, new_note, with_notes
+from merge_gate.notify.comment_notes import RECORD, UNPUSHED, new_note
 from merge_gate.notify.comment_state import Audience, CommentState, Pause, PauseKind, paused
 from merge_gate.notify.conversation import Conversation
 from merge_gate.notify.wording import pause_call
@@ -29,13 +29,10 @@ _REASON_CHARACTERS = 3_500
 def tell_of_push(
     workspace: Workspace, pull: Pull, commit: str, resolved: "Resolved", label: str | None = CONFLICT_LABEL
 ) -> None:
-    """The verdict that the comment showed was about the head before, so it goes. Its state counts on."""
+    """The verdict that the comment showed was about the head before, so it goes."""
     with warning_only(workspace):
         record = new_note(RECORD, commit, _record_view(workspace, commit, resolved), f"See commit {commit}.")
-        conversation = read_conversation(workspace, pull, label)
-        conversation.ensure(with_notes(_only_the_state(CommentState()), [record]))
-        earlier = [note for note in conversation.notes if note.kind == RECORD and note.commit != commit]
-        conversation.edit(with_notes(_only_the_state(conversation.state or CommentState()), [record, *earlier]))
+        Conversation.read(workspace.github, pull.number, label).replace_verdict(record)
 
 
 def tell_of_no_push(
@@ -46,12 +43,12 @@ def tell_of_no_push(
     audience: Audience | None = None,
     label: str | None = CONFLICT_LABEL,
 ) -> None:
-    """With a `kind`, the head gets no agent for a while, and a person is told. The run that woke us said whom."""
+    """With a `kind`, the head gets no agent for a while, and a person is told: by default, the state's audience."""
     assert target.pull
     with warning_only(workspace):
         if kind and not target.pull.is_fork and present_tip(workspace, target.pull.head_ref) != target.work.head_sha:
             kind = None  # a newer push has made all of this moot
-        conversation = read_conversation(workspace, target.pull, label)
+        conversation = Conversation.read(workspace.github, target.pull.number, label)
         _note(workspace, conversation, target, reasons, kind)
         state = conversation.state
         audience = audience or (state.audience if state else None)
@@ -65,7 +62,7 @@ def tell_of_nothing_to_repair(workspace: Workspace, target: Target, message: str
     """Only where our comment speaks of a failure. A rerun may have cleared it, so only the next verdict can tell."""
     assert target.pull
     with warning_only(workspace):
-        conversation = read_conversation(workspace, target.pull, CONFLICT_LABEL)
+        conversation = Conversation.read(workspace.github, target.pull.number, CONFLICT_LABEL)
         state = conversation.state
         if state and state.directive_id and state.head_sha == target.work.head_sha:
             _note(workspace, conversation, target, [message], "refused" if had_an_agent else None)
@@ -75,10 +72,14 @@ def standing_failure(workspace: Workspace, target: Target, label: str | None) ->
     """That of an agent on this head, for as long as it is not to be tried again."""
     assert target.pull
     with warning_only(workspace):
-        state = read_conversation(workspace, target.pull, label).state
-        pause = state.pause if state else None
-        if pause and pause.kind == "agent_failed" and pause.holds(target.work.head_sha, target.base.sha, now()):
-            return pause
+        return failure_in(Conversation.read(workspace.github, target.pull.number, label), target)
+    return None
+
+
+def failure_in(conversation: Conversation, target: Target) -> Pause | None:
+    pause = conversation.state.pause if conversation.state else None
+    if pause and pause.kind == "agent_failed" and pause.holds(target.work.head_sha, target.base.sha, now()):
+        return pause
     return None
 
 
@@ -91,21 +92,13 @@ def warning_only(workspace: Workspace) -> Iterator[None]:
         workspace.context.warn(f"{error.message} {error.suggestion}")
 
 
-def read_conversation(workspace: Workspace, pull: Pull, label: str | None) -> Conversation:
-    return Conversation(workspace.github, pull.number, label, workspace.github.comments(pull.number))
-
-
-def _only_the_state(state: CommentState) -> str:
-    return f"{state.as_line()}\n"
-
-
 def _note(
     workspace: Workspace, conversation: Conversation, target: Target, reasons: Sequence[str], kind: PauseKind | None
 ) -> None:
     head = target.work.head_sha
     said = shorten(_fit_to_publish(workspace, "\n".join(reasons)), _REASON_CHARACTERS)
     note = new_note(UNPUSHED, head, [Heading(("Nothing was pushed on top of ", Mono(head[:7]))), CodeBlock(said)])
-    conversation.ensure(with_notes(_only_the_state(CommentState()), [note]))
+    conversation.ensure(note)
     state = conversation.state or CommentState()
     if kind:
         problem = state.directive_id if state.head_sha == head else None

@@ -7,10 +7,9 @@ from itertools import compress
 from merge_gate.adapters.git.output import TreeMerge
 from merge_gate.landing.assess.survey import Survey
 from merge_gate.landing.change import Change, by_base
-from merge_gate.landing.reasons import Cause, has_cause
+from merge_gate.landing.reasons import FAULTS, Cause, has_cause
 from merge_gate.landing.run import Run
 from merge_gate.model.facts import Base
-from merge_gate.notify.waits import FAULTS
 from merge_gate.repository.attributes import merge_rules
 from merge_gate.repository.dependency_bots import bot_of_head
 from merge_gate.repository.workspace import Workspace
@@ -38,8 +37,7 @@ def collide_only_by_rule(workspace: Workspace, change: Change, other: str, paths
 
 def _will_get_the_rules(run: Run, change: Change) -> bool:
     """One that has failed gets no turn as it is, and no CI while it conflicts. Only a batch takes another's branch."""
-    pull = change.pull
-    assert pull
+    pull = change.require_pull()
     if change.has_failed_a_batch:  # that failure is what it must hear of
         return True
     if has_cause(change.state.reasons, Cause.REFUSED, Cause.POLICY, *(FAULTS - {Cause.BASE_FAILS})):

@@ -1,14 +1,15 @@
 """Tells every pull request of a fleet, with no call for one that has nothing to hear, and says who must act."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
+from functools import partial
 
 from merge_gate.model.github import Pull
-from merge_gate.notify.conversation import Conversation
 from merge_gate.notify.fixing import Fixing, fixing_of
-from merge_gate.notify.news import is_awake, state_after
+from merge_gate.notify.news import state_after
 from merge_gate.notify.notification import deliver
 from merge_gate.notify.notifier import Notifier
 from merge_gate.notify.turns import JudgedPull, take_turns
+from merge_gate.notify.wording import wake_marker
 
 _RECENT_COMMENTS = 300
 
@@ -21,7 +22,9 @@ def supervise(notifier: Notifier, judged: Sequence[JudgedPull], *, applies_rules
     sound = [each for each in judged if not each.verdict.directive]
     _read_older_comments(notifier, judged)
     if notifier.options.wake == "next":
-        notifier.turns = _turns(notifier, judged, broken, applies_rules=applies_rules)
+        wakeable, at_work = _agents_to_wake(notifier, broken)
+        with notifier.warning_only():
+            notifier.turns = take_turns(notifier.workspace, judged, wakeable, at_work, applies_rules=applies_rules)
     for each in (*broken, *sound):  # the broken ones first, in case the rate limit runs out
         deliver(notifier, each.verdict, each.pull, may_have_comment=_may_have_comment(notifier, each))
     return {
@@ -36,10 +39,9 @@ def read_recent_comments(notifier: Notifier, pulls: Sequence[Pull]) -> None:
     if notifier.is_closed or not notifier.options.comment:
         return
     with notifier.warning_only():
-        github = notifier.workspace.github
-        recent = notifier.recent_comments = github.recent_comments(_RECENT_COMMENTS)
+        notifier.recent_comments = notifier.workspace.github.comments.recent(_RECENT_COMMENTS)
         for pull in pulls:
-            conversation = Conversation(github, pull.number, notifier.options.label, recent.get(pull.number, []))
+            conversation = notifier.conversation_of(pull.number, notifier.recent_comments.get(pull.number, []))
             if _are_all_recent(notifier) or conversation.comment:
                 notifier.seen_conversations[pull.number] = conversation
 
@@ -60,11 +62,8 @@ def _read_older_comments(notifier: Notifier, judged: Sequence[JudgedPull]) -> No
             numbers.append(each.pull.number)
     if len(numbers) < 2:
         return
-    from merge_gate.adapters.github.comments import comments_of
-
-    github = notifier.workspace.github
-    for number, comments in comments_of(github, numbers).items():
-        notifier.seen_conversations[number] = Conversation(github, number, notifier.options.label, comments)
+    for number, comments in notifier.workspace.github.comments.on_each(numbers).items():
+        notifier.seen_conversations[number] = notifier.conversation_of(number, comments)
 
 
 def _may_have_comment(notifier: Notifier, judged: JudgedPull) -> bool:
@@ -77,29 +76,22 @@ def _may_have_comment(notifier: Notifier, judged: JudgedPull) -> bool:
     return judged.verdict.has_landed or not label
 
 
-def _turns(
-    notifier: Notifier, judged: Sequence[JudgedPull], broken: Sequence[JudgedPull], *, applies_rules: bool
-) -> Mapping[int, int | None]:
+def _agents_to_wake(notifier: Notifier, broken: Sequence[JudgedPull]) -> tuple[set[int], set[int]]:
+    """The numbers of those that an agent may fix, and of those among them whose agent is at work."""
     wakeable, at_work = set(), set()
     for each in broken:
-        if not each.needs_a_fix or notifier.is_left_to_its_author(each.pull, each.verdict.base):
+        pull, verdict = each.pull, each.verdict
+        if not each.needs_a_fix or notifier.is_left_to_its_author(pull, verdict.base):
             continue
-        if notifier.why_no_agent(each.pull, each.verdict):
+        if notifier.why_no_agent(pull, verdict):
             continue
-        conversation = _conversation(notifier, each.pull)
-        state = state_after(notifier, conversation.state, each.verdict, each.pull) if conversation else None
+        if notifier.options.posts_directives and pull.number not in notifier.seen_conversations:
+            notifier.attempt(partial(notifier.keep_conversation, pull))
+        conversation = notifier.seen_conversations.get(pull.number)
+        state = state_after(notifier, conversation.state, verdict, pull) if conversation else None
         if state and (state.needs_a_person or state.pause):
             continue
-        wakeable.add(each.pull.number)
-        if conversation and state and is_awake(conversation, state):
-            at_work.add(each.pull.number)
-    with notifier.warning_only():
-        return take_turns(notifier.workspace, judged, wakeable, at_work, applies_rules=applies_rules)
-    return {}
-
-
-def _conversation(notifier: Notifier, pull: Pull) -> Conversation | None:
-    if notifier.options.posts_directives and not notifier.is_closed and pull.number not in notifier.seen_conversations:
-        with notifier.warning_only():
-            notifier.seen_conversations[pull.number] = notifier.read_conversation(pull)
-    return notifier.seen_conversations.get(pull.number)
+        wakeable.add(pull.number)
+        if conversation and state and (state.has_woken or conversation.has_said(wake_marker(state))):
+            at_work.add(pull.number)
+    return wakeable, at_work

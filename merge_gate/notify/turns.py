@@ -8,12 +8,11 @@ from functools import partial
 
 from merge_gate.landing.change import Change
 from merge_gate.landing.planning.fixes import ExpectedResults
-from merge_gate.landing.reasons import Cause, Reason, has_cause
+from merge_gate.landing.reasons import FAULTS, Cause, Reason, has_cause, step_for
 from merge_gate.model.config import is_long_lived
 from merge_gate.model.github import Pull
 from merge_gate.notify.settled import collide_only_by_rule
 from merge_gate.notify.verdict import Verdict
-from merge_gate.notify.waits import FAULTS, step_for
 from merge_gate.repository.workspace import Workspace
 
 
@@ -36,8 +35,7 @@ class JudgedPull:
 
     @property
     def pull(self) -> Pull:
-        assert self.change.pull
-        return self.change.pull
+        return self.change.require_pull()
 
 
 def lack_of(change: Change) -> Lack:
@@ -51,7 +49,7 @@ def lack_of(change: Change) -> Lack:
 def _needs_a_person(reason: Reason) -> bool:
     """The new head that a fix makes clears the others."""
     goes_with_the_head = reason.cause in FAULTS or reason.cause in (Cause.BEHIND, Cause.CHECKS_STALE)
-    return not goes_with_the_head and step_for(reason).must_act != "nobody"
+    return not goes_with_the_head and step_for(reason, has_opted_in=True).must_act != "nobody"
 
 
 def take_turns(

@@ -11,7 +11,7 @@ from merge_gate.model.fingerprint import fingerprint
 from merge_gate.model.reports import MergeReport
 from merge_gate.model.text import count, some_of
 from merge_gate.model.validation import Validation
-from merge_gate.notify.waits import Wait
+from merge_gate.notify.comment_notes import Wait
 from merge_gate.render.document import Block, Heading, Mono, Paragraph
 from merge_gate.render.views import checks_view, directive_view, merge_view
 
@@ -66,7 +66,8 @@ class Verdict:
         return self.topic == "conflict" and bool(self.directive)
 
 
-def conflict_verdict(judgement: Judgement, report: MergeReport) -> Verdict:
+def conflict_verdict(judgement: Judgement, report: MergeReport | None = None) -> Verdict:
+    report = report or judgement.as_task()
     conflicts = judgement.conflicts
     return Verdict(
         topic="conflict",
@@ -85,10 +86,9 @@ def conflict_verdict(judgement: Judgement, report: MergeReport) -> Verdict:
 
 def settled_verdict(work: Work, base: Base) -> Verdict:
     """Nobody is sent to its conflict, so it is told as one that has none."""
-    judgement = Judgement(work, base)
     summary = "Its conflicts are settled when it lands"
     report = {"status": "waiting", **_task_fields(work, base, None, None)}
-    return replace(conflict_verdict(judgement, judgement.as_task()), summary=summary, report=report, is_settled=True)
+    return replace(conflict_verdict(Judgement(work, base)), summary=summary, report=report, is_settled=True)
 
 
 def validation_verdict(

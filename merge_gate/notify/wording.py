@@ -7,10 +7,17 @@ from typing import Any, NamedTuple
 from merge_gate.model.facts import Base
 from merge_gate.model.github import Pull
 from merge_gate.model.text import count, shorten
-from merge_gate.notify.comment_notes import NO_AGENT, REPORT_TITLE, UNPUSHED, CommentNote, inert_markdown, with_notes
+from merge_gate.notify.comment_notes import (
+    NO_AGENT,
+    REPORT_TITLE,
+    UNPUSHED,
+    CommentNote,
+    Wait,
+    inert_markdown,
+    with_notes,
+)
 from merge_gate.notify.comment_state import MOST_ATTEMPTS, CommentState, Pause
 from merge_gate.notify.verdict import Verdict, name_failures
-from merge_gate.notify.waits import Wait
 from merge_gate.render.document import Block, Heading, Mono, Paragraph, with_code
 from merge_gate.render.fitting import BRIEF_LIMIT, brief_json, fit_json
 from merge_gate.render.markdown import inline, json_block
@@ -120,6 +127,8 @@ class Call(NamedTuple):
     text: str
     # The kind of the note in our comment that says why.
     note: str | None = UNPUSHED
+    # True where it is the base that needs the person, and not this pull request.
+    is_about_the_base: bool = False
 
     @property
     def marker(self) -> str:
@@ -156,7 +165,24 @@ def stalled_batch_call(batch: int, text: str) -> Call:
     return Call(f"batch-{batch}", inline(with_code(text)), None)
 
 
+def failing_base_call(base: Base, failure: str) -> Call:
+    text = f"{inline(Mono(base.name))} fails its checks at {base.sha}, so nothing lands. It needs a repair."
+    if failure:
+        text += f" {inline(Mono(shorten(failure, 300)))}"
+    return Call(base.sha, text, is_about_the_base=True)
+
+
+def broken_base_call(base: Base, what_happened: str, revert: str | None) -> Call:
+    advice = "It needs a repair, or a revert of this pull request."
+    if revert:
+        advice = "This work is no longer on it, and needs a new pull request."
+    text = inline(("A batch left ", Mono(base.name), " failing. ", Mono(what_happened), f" {advice}"))
+    return Call(f"{base.sha}-left", text, is_about_the_base=True)
+
+
 def call_body(names: str, call: Call, notes: Sequence[CommentNote], comment_url: str | None) -> str:
+    if call.is_about_the_base:
+        return f"{names} {call.text}\n\n{call.marker}".strip()
     opening = f"{names} this" if names else "This"
     link = f" See {comment_url}" if comment_url else ""
     why = "".join(f"{note.markdown}\n" for note in notes if note.kind == call.note)
@@ -174,16 +200,3 @@ def dispatch_payload(verdict: Verdict, pull: Pull) -> dict[str, Any]:
     }
     # Measured as PyGithub sends it, with every non-ASCII character escaped.
     return dict(json.loads(fit_json(payload, _DISPATCH_LIMIT, "The pull request's comment has more.", json.dumps)))
-
-
-def failing_base_call(base: Base, failure: str) -> Call:
-    text = f"{inline(Mono(base.name))} fails its checks at {base.sha}, so nothing lands. It needs a repair."
-    return Call(base.sha, f"{text} {inline(Mono(shorten(failure, 300)))}" if failure else text)
-
-
-def broken_base_body(names: str, base: str, what_happened: str, revert: str | None) -> str:
-    advice = "It needs a repair, or a revert of this pull request."
-    if revert:
-        advice = "This work is no longer on it, and needs a new pull request."
-    said = inline(("A batch left ", Mono(base), " failing. ", Mono(what_happened), f" {advice}"))
-    return f"{names} {said}".strip()

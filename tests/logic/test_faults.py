@@ -54,7 +54,7 @@ def test_a_fault_at_each_call(action, project, github, monkeypatch, name):
         if fault == "stalled" and not (IS_THOROUGH or is_api[position]):
             continue
         with monkeypatch.context() as patch:
-            patch.setattr("merge_gate.adapters.github.client.TIMEOUT_SECONDS", 1 if fault == "stalled" else 15)
+            patch.setattr("merge_gate.adapters.github.connection.TIMEOUT_SECONDS", 1 if fault == "stalled" else 15)
             github.inject("", FAULTS[fault], times=1, skip=position, goes_through=fault in ("502", "dropped"))
             run = run_afresh()  # which also checks that the token is in no output
         case = f"{fault} at call {position}: {run.log}"

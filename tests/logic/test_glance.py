@@ -2,7 +2,7 @@
 
 import pytest
 
-from merge_gate.landing.assess.pulls import glance_at, read_readiness
+from merge_gate.landing.assess.pulls import ReadinessReader
 from merge_gate.landing.reasons import Cause
 from tests.support.days import PullDay, plain
 from tests.support.github import NOT_FOUND
@@ -54,34 +54,37 @@ def calls_about_one(github):
 @pytest.mark.parametrize("unknown_fields", [[], ["runAttempt", "resourcePath"]])
 def test_it_agrees_with_a_full_read_and_makes_no_call_for_any_one(mixed, github, unknown_fields):
     github.unknown_fields = unknown_fields
-    seen = readiness_of(glance_at)
+    seen = readiness_of(ReadinessReader.at_a_glance)
     assert list(map(causes, seen)) == MIXED
     assert [run.attempt for run in seen[3].failed_runs] == [2]
     assert calls_about_one(github) == []
     assert len(github.api_calls) <= (6 if unknown_fields else 4)
-    assert list(map(causes, readiness_of(read_readiness))) == MIXED
+    assert list(map(causes, readiness_of(ReadinessReader.in_full))) == MIXED
 
 
 def test_what_the_query_leaves_out_neither_holds_one_nor_hides_a_timeout(mixed, github):
     review = ["number", "reviewDecision", "latestOpinionatedReviews", "reviewThreads"]
     github.omitted_fields = [*review, "createdAt", "updatedAt", "startedAt", "checkSuites", "timelineItems"]
-    assert list(map(causes, readiness_of(glance_at))) == [*MIXED[:6], [], [], [], []]
+    assert list(map(causes, readiness_of(ReadinessReader.at_a_glance))) == [*MIXED[:6], [], [], [], []]
 
 
 def test_without_graphql_each_is_read_in_full(mixed, github):
     github.inject("graphql", NOT_FOUND)
-    assert list(map(causes, readiness_of(glance_at))) == [*MIXED[:7], [Cause.RULE_UNMET], *MIXED[8:]]
+    assert list(map(causes, readiness_of(ReadinessReader.at_a_glance))) == [*MIXED[:7], [Cause.RULE_UNMET], *MIXED[8:]]
 
 
 def test_what_a_full_read_has_shown_stands_for_the_rest_of_the_run(day):
     def glance_around_a_full_read(*arguments):
-        return [causes(read(*arguments)) for read in (glance_at, read_readiness, glance_at)]
+        return [
+            causes(read(*arguments))
+            for read in (ReadinessReader.at_a_glance, ReadinessReader.in_full, ReadinessReader.at_a_glance)
+        ]
 
     day.open(plain("a"), merge_state="blocked")
     assert readiness_of(glance_around_a_full_read) == [[[], [Cause.RULE_UNMET], [Cause.RULE_UNMET]]]
 
 
-@pytest.mark.parametrize("read", [glance_at, read_readiness])
+@pytest.mark.parametrize("read", [ReadinessReader.at_a_glance, ReadinessReader.in_full])
 def test_a_forks_head_is_covered_by_the_label_or_by_a_maintainers_approval(day, github, read):
     day.open(*map(plain, "abcde"), head_repo="visitor/shop")
     day.pass_checks(1)
@@ -96,7 +99,7 @@ def test_a_forks_head_is_covered_by_the_label_or_by_a_maintainers_approval(day, 
     github.add_review(4, "rex", "APPROVED")
     out = [Cause.LABEL_OUTDATED]
     assert list(map(causes, readiness_of(read))) == [[], out, [], out, out]
-    if read is glance_at:
+    if read is ReadinessReader.at_a_glance:
         assert not [call for call in calls_about_one(github) if "/pulls/1" in call or "/pulls/3" in call]
     may_join = [not each.unjudged_rule for each in readiness_of(read, label=None)]
     assert may_join == [False, False, True, False, False]

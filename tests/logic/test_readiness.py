@@ -5,8 +5,9 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from merge_gate.landing.assess.facts import PullFacts
 from merge_gate.landing.assess.policy import demands_of
-from merge_gate.landing.assess.readiness import PullFacts, judge_readiness
+from merge_gate.landing.assess.readiness import judge_readiness
 from merge_gate.landing.ci.jobs import Role, parse_jobs
 from merge_gate.landing.ci.results import OwnRun
 from merge_gate.landing.reasons import Cause, Need, deciding

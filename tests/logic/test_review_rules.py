@@ -2,7 +2,7 @@
 
 import pytest
 
-from merge_gate.landing.assess.pulls import read_readiness
+from merge_gate.landing.assess.pulls import ReadinessReader
 from merge_gate.landing.reasons import Cause
 from tests.support.days import PullDay, change, listed, plain, statuses
 from tests.support.readiness import causes, readiness_of
@@ -22,7 +22,7 @@ def day(cli, project, github, tmp_path):
 
 
 def readiness():
-    return readiness_of(read_readiness)[0]
+    return readiness_of(ReadinessReader.in_full)[0]
 
 
 @pytest.mark.parametrize("rule", [STALE, LAST_PUSH])

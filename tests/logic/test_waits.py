@@ -208,15 +208,6 @@ def test_the_steps_for_an_earlier_head_go_while_the_new_one_is_checked(shop, git
     assert "It waits for its checks" in shop.shown(1)
 
 
-def test_an_earlier_releases_note_on_an_approval_is_replaced(shop, github):
-    shop.propose(1, ci="running")
-    note = f"<!-- merge-gate-note approval {github.pulls[1].head_sha} -->\nOld words\n<!-- merge-gate-note end -->\n"
-    github.add_comment(1, f'<!-- merge-gate {{"version": 1, "directiveId": null}} -->\n{note}')
-    shop.land()
-    assert "Old words" not in shop.shown(1)
-    assert "It waits for its checks" in shop.shown(1)
-
-
 @pytest.mark.parametrize(
     ("flags", "by", "author", "opening"),
     [

@@ -2,6 +2,7 @@
 
 import os
 
+from merge_gate.landing.assess.pulls import ReadinessReader
 from merge_gate.landing.assess.survey import survey
 from merge_gate.landing.change import as_change
 from merge_gate.model.context import Context
@@ -15,7 +16,8 @@ def readiness_of(read, label="ship"):
     with open_workspace(RepositoryInput(), Context.from_environment(os.environ), for_pulls=True) as workspace:
         changes = list(map(as_change, open_pulls(workspace, None)))
         surveyed = survey(workspace, changes[0].target.base, changes)
-        return [read(workspace, LandingInput(), label, change) for change in surveyed.changes]
+        reader = ReadinessReader(workspace, LandingInput(), label)
+        return [read(reader, change) for change in surveyed.changes]
 
 
 def causes(readiness):

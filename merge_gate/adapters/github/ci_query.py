@@ -3,7 +3,7 @@
 from typing import Any
 
 from merge_gate.adapters.github.ci_answers import HeadsCi, outcome_of
-from merge_gate.adapters.github.client import GitHubClient, time_in
+from merge_gate.adapters.github.connection import Connection, time_in
 from merge_gate.adapters.github.errors import GitHubError
 from merge_gate.adapters.github.reviews import REVIEW_FRAGMENT, review_state_in
 from merge_gate.model.event import value_at
@@ -49,7 +49,7 @@ fragment suite on CheckSuite {
 _NEWER_FIELDS = ("runAttempt", "resourcePath")
 
 
-def read_by_query(github: GitHubClient, base: str | None) -> HeadsCi:
+def read_by_query(github: Connection, base: str | None) -> HeadsCi:
     found = HeadsCi()
     sizes = list(PAGE_SIZES)
     cursor = None
@@ -70,12 +70,10 @@ def read_by_query(github: GitHubClient, base: str | None) -> HeadsCi:
 
 
 def _read_page(
-    github: GitHubClient, base: str | None, size: int, cursor: str | None
+    github: Connection, base: str | None, size: int, cursor: str | None
 ) -> tuple[dict[str, Any], dict[int, set[str]]]:
     """The page and, by position in it, the fields of a commit that the token may not read."""
-    owner, _, name = github.slug.partition("/")
-    variables = {"owner": owner, "name": name, "base": base, "context": STATUS_CONTEXT, "size": size, "after": cursor}
-    answer = _ask(github, variables)
+    answer = _ask(github, {"base": base, "context": STATUS_CONTEXT, "size": size, "after": cursor})
     page = value_at(answer, "data.repository.pullRequests")
     refused: dict[int, set[str]] = {}
     for error in value_at(answer, "errors") or ():
@@ -92,13 +90,13 @@ def _read_page(
     return page, refused
 
 
-def _ask(github: GitHubClient, variables: dict[str, Any]) -> Any:
+def _ask(github: Connection, variables: dict[str, Any]) -> Any:
     lacking: set[str] = github.once("fields that the server lacks", set)
     while True:
         query = QUERY
         for name in lacking:
             query = query.replace(f" {name}", "")
-        answer = github.graphql_answer(_ACTION, query, variables, repeatable=False)
+        answer = github.query(_ACTION, query, repeatable=False, **variables)
         said = " ".join(str(error.get("message")) for error in value_at(answer, "errors") or ())
         refused = {name for name in _NEWER_FIELDS if f"'{name}'" in said}
         if refused <= lacking:

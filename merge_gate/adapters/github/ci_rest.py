@@ -1,45 +1,26 @@
-"""Reads by REST the CI of one commit, with every attempt, and the workflow runs that have failed."""
+"""Reads by REST the CI of one commit, with every attempt."""
 
 from typing import Any
-from urllib.parse import urlencode
 
-from merge_gate.adapters.github.ci_answers import OUTCOMES, HeadsCi, outcome_of
-from merge_gate.adapters.github.client import PAGE_SIZE, GitHubClient, time_in
+from merge_gate.adapters.github.ci_answers import OUTCOMES, outcome_of
+from merge_gate.adapters.github.connection import Connection, time_in
 from merge_gate.adapters.github.errors import GitHubError
 from merge_gate.model.event import value_at
 from merge_gate.model.github import STATUS_CONTEXT, CiOutcome, CiResult, CiRuns, PostedStatus, WorkflowRun
 
 
-def read_attempts(github: GitHubClient) -> dict[int, int]:
-    """By id, of the last hundred workflow runs that failed. One call serves a fleet whose query could not ask."""
-    listed = _list_failed_runs(github, "list the workflow runs that failed")
-    return {run["id"]: run.get("run_attempt") or 1 for run in listed}
-
-
-def read_failed_runs(github: GitHubClient, branch: str) -> list[tuple[str, WorkflowRun]]:
-    """The last hundred that failed for a push to it, each with its commit."""
-    listed = _list_failed_runs(github, f"list the workflow runs that failed on {branch}", event="push", branch=branch)
-    runs = [(run["head_sha"], _rest_workflow_run(run)) for run in listed]
-    return [(commit, run) for commit, run in runs if (run.outcome, run.event) == ("failed", "push")]
-
-
-def _list_failed_runs(github: GitHubClient, action: str, **filters: str) -> list[dict[str, Any]]:
-    path = "actions/runs?" + urlencode({"status": "failure", **filters, "per_page": PAGE_SIZE})
-    return github.read_if_served(action, "actions: read", path).get("workflow_runs") or []
-
-
-def add_by_rest(found: HeadsCi, github: GitHubClient, sha: str) -> None:
+def read_by_rest(github: Connection, sha: str) -> tuple[CiRuns, PostedStatus | None]:
+    """With our own status, if it has one."""
     statuses = github.listing(f"read the statuses of {sha[:7]}", "statuses: read", f"commits/{sha}/statuses")
     action = f"read the workflow runs of {sha[:7]}"
     listed = github.listing_if_served(action, "actions: read", "actions/runs", key="workflow_runs", head_sha=sha)
-    workflows = [_rest_workflow_run(run) for run in listed if run.get("head_sha", sha) == sha]
-    checks = _check_runs(github, sha, workflows)
+    workflows = [rest_workflow_run(run) for run in listed if run.get("head_sha", sha) == sha]
+    runs = CiRuns((*map(_rest_status, statuses), *_check_runs(github, sha, workflows)), tuple(workflows))
     ours = [each for each in statuses if each["context"].lower() == STATUS_CONTEXT]
-    found.own_statuses[sha] = _posted(max(ours, key=lambda each: each["id"])) if ours else None
-    found.runs[sha] = CiRuns((*map(_rest_status, statuses), *checks), tuple(workflows))
+    return runs, _posted(max(ours, key=lambda each: each["id"])) if ours else None
 
 
-def _check_runs(github: GitHubClient, sha: str, workflows: list[WorkflowRun]) -> list[CiResult]:
+def _check_runs(github: Connection, sha: str, workflows: list[WorkflowRun]) -> list[CiResult]:
     action, path = f"read the checks of {sha[:7]}", f"commits/{sha}/check-runs"
     by_suite = {run.suite_id: run for run in workflows if run.suite_id}
     try:
@@ -89,7 +70,7 @@ def _rest_check_run(run: dict[str, Any], workflow: WorkflowRun | None) -> CiResu
     )
 
 
-def _rest_workflow_run(run: dict[str, Any]) -> WorkflowRun:
+def rest_workflow_run(run: dict[str, Any]) -> WorkflowRun:
     return WorkflowRun(
         id=run["id"],
         workflow_id=run.get("workflow_id"),

@@ -3,8 +3,7 @@
 from functools import partial
 from typing import Any
 
-from merge_gate.adapters.github.calls import call
-from merge_gate.adapters.github.client import PAGE_SIZE, READ_PULLS, GitHubClient, time_in
+from merge_gate.adapters.github.connection import PAGE_SIZE, READ_PULLS, Connection, time_in
 from merge_gate.adapters.github.errors import GitHubError
 from merge_gate.model.event import value_at
 from merge_gate.model.github import Pull, Push, Review, ReviewState
@@ -33,10 +32,52 @@ _MAINTAINERS = ("OWNER", "MEMBER", "COLLABORATOR")
 _MOST_COMMITS = 250
 
 
-def list_reviews(github: GitHubClient, number: int) -> list[Review]:
-    """Oldest first."""
-    action = f"read the reviews of PR #{number}"
-    return list(map(_rest_review, github.listing_if_served(action, READ_PULLS, f"pulls/{number}/reviews")))
+class Reviews:
+    def __init__(self, github: Connection) -> None:
+        self._github = github
+
+    def of(self, number: int, *, afresh: bool = False) -> list[Review]:
+        """Oldest first. They are read once a run."""
+        action, path = f"read the reviews of PR #{number}", f"pulls/{number}/reviews"
+        read = partial(self._github.listing_if_served, action, READ_PULLS, path)
+        return list(map(_rest_review, self._github.once(("reviews", number), read, afresh=afresh)))
+
+    def state_of(self, number: int) -> ReviewState | None:
+        """None if the server does not answer the query."""
+        try:
+            answer = self._github.query(f"read the review of PR #{number}", QUERY, number=number)
+        except GitHubError as error:
+            if error.recoverable:
+                raise
+            return None
+        if value_at(answer, "errors"):  # a field that was refused is null, which must not be read as "none"
+            return ReviewState()
+        node = value_at(answer, "data.repository.pullRequest")
+        return review_state_in(node) if node else None
+
+    def pushes_to(self, pull: Pull) -> list[Push]:
+        """The latest to its branch, newest first. Empty where they cannot be read, as a private fork's may not be."""
+        if not pull.head_repo:
+            return []
+        url = f"/repos/{pull.head_repo}/activity"
+        query = {"ref": f"refs/heads/{pull.head_ref}", "per_page": PAGE_SIZE}
+        try:
+            _, listed = self._github.get(f"read the pushes to {pull.head_ref}", "contents: read", url, query)
+        except GitHubError as error:
+            if error.is_rate_limit or (error.is_transient and not pull.is_fork):  # a fork's trouble must stop no run
+                raise
+            return []
+        return [Push(each["after"], time_in(each, "timestamp"), value_at(each, "actor.login")) for each in listed]
+
+    def is_signed(self, number: int) -> bool | None:
+        """Whether GitHub shows every one of its commits as verified. None if it does not show them all."""
+        commits = self._github.listing_if_served(
+            f"read the commits of PR #{number}", READ_PULLS, f"pulls/{number}/commits"
+        )
+        verified = {value_at(each, "commit.verification.verified") for each in commits}
+        if False in verified:
+            return False
+        return True if verified == {True} and len(commits) < _MOST_COMMITS else None
 
 
 def _rest_review(review: dict[str, Any]) -> Review:
@@ -49,22 +90,6 @@ def _rest_review(review: dict[str, Any]) -> Review:
         commit=review.get("commit_id"),
         is_by_a_maintainer=association in _MAINTAINERS,
     )
-
-
-def read_review_state(github: GitHubClient, number: int) -> ReviewState | None:
-    """None if the server does not answer the query."""
-    owner, _, name = github.slug.partition("/")
-    variables = {"owner": owner, "name": name, "number": number}
-    try:
-        answer = github.graphql_answer(f"read the review of PR #{number}", QUERY, variables)
-    except GitHubError as error:
-        if error.recoverable:
-            raise
-        return None
-    if value_at(answer, "errors"):  # a field that was refused is null, which must not be read as "none"
-        return ReviewState()
-    node = value_at(answer, "data.repository.pullRequest")
-    return review_state_in(node) if node else None
 
 
 def review_state_in(node: dict[str, Any]) -> ReviewState:
@@ -88,28 +113,3 @@ def _review(node: dict[str, Any]) -> Review:
     if value_at(node, "author.__typename") == "Bot":  # REST has the suffix, and an App is no collaborator
         login, can_push = f"{login}[bot]", None
     return Review(login, node["state"], can_push is False, value_at(node, "commit.oid"), can_push is True)
-
-
-def read_pushes(github: GitHubClient, pull: Pull) -> list[Push]:
-    """The latest to its branch, newest first. Empty where they cannot be read, as a private fork's may not be."""
-    if not pull.head_repo:
-        return []
-    url = f"/repos/{pull.head_repo}/activity"
-    query = {"ref": f"refs/heads/{pull.head_ref}", "per_page": PAGE_SIZE}
-    ask = partial(github.repo.requester.requestJsonAndCheck, "GET", url, query)
-    try:
-        _, listed = call(f"read the pushes to {pull.head_ref}", "contents: read", ask)
-    except GitHubError as error:
-        if error.is_rate_limit or (error.is_transient and not pull.is_fork):  # a fork's trouble must stop no run
-            raise
-        return []
-    return [Push(each["after"], time_in(each, "timestamp"), value_at(each, "actor.login")) for each in listed]
-
-
-def is_signed(github: GitHubClient, number: int) -> bool | None:
-    """Whether GitHub shows every one of its commits as verified. None if it does not show them all."""
-    commits = github.listing_if_served(f"read the commits of PR #{number}", READ_PULLS, f"pulls/{number}/commits")
-    verified = {value_at(each, "commit.verification.verified") for each in commits}
-    if False in verified:
-        return False
-    return True if verified == {True} and len(commits) < _MOST_COMMITS else None

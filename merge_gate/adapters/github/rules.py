@@ -1,13 +1,16 @@
 """What a repository and its branches demand of a landing. Each is read once a run, for any number of pull requests."""
 
 from functools import reduce
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from urllib.parse import quote
 
-from merge_gate.adapters.github.client import GitHubClient
+from merge_gate.adapters.github.connection import Connection
 from merge_gate.adapters.github.errors import GitHubError
 from merge_gate.model.event import value_at
 from merge_gate.model.github import METHODS, BaseRules, RequiredCheck, RulesInForce
+
+if TYPE_CHECKING:
+    from merge_gate.adapters.github.client import GitHubClient
 
 _METHOD_SETTINGS = {"merge": "allow_merge_commit", "squash": "allow_squash_merge", "rebase": "allow_rebase_merge"}
 _LINEAR = frozenset(METHODS) - {"merge"}
@@ -17,39 +20,97 @@ _MAY_PUSH, _MAY_MERGE, _UNKNOWN = ("always", "exempt"), "pull_requests_only", "u
 _NOT_ABOUT_THE_WORK = ("creation", "update", "deletion", "non_fast_forward", "copilot_code_review")
 
 
-def base_rules(github: GitHubClient, branch: str) -> BaseRules:
-    """Rulesets and branch protection together."""
-    rules = [_from_protection(_protection(github, branch)), *map(_from_rule, _ruleset_rules(github, branch))]
-    return reduce(BaseRules.combined_with, rules)
+class Rules:
+    def __init__(self, github: Connection) -> None:
+        self._github = github
 
+    def of(self, branch: str) -> BaseRules:
+        """Rulesets and branch protection together."""
+        rules = [_from_protection(self._protection(branch)), *map(_from_rule, self._ruleset_rules(branch))]
+        return reduce(BaseRules.combined_with, rules)
 
-def rules_in_force(github: GitHubClient, branch: str) -> RulesInForce:
-    """It costs a call for each ruleset."""
-    protection = _protection(github, branch)
-    found = [(_from_protection(protection), _bypass_of_protection(protection))]
-    found += [(_from_rule(rule), _bypass_of_ruleset(github, rule)) for rule in _ruleset_rules(github, branch)]
+    def in_force(self, branch: str) -> RulesInForce:
+        """It costs a call for each ruleset."""
+        protection = self._protection(branch)
+        found = [(_from_protection(protection), _bypass_of_protection(protection))]
+        found += [(_from_rule(rule), self._bypass_of_ruleset(rule)) for rule in self._ruleset_rules(branch)]
 
-    def unless(*modes: str) -> BaseRules:
-        return reduce(BaseRules.combined_with, (rules for rules, mode in found if mode not in modes), BaseRules())
+        def unless(*modes: str) -> BaseRules:
+            return reduce(BaseRules.combined_with, (rules for rules, mode in found if mode not in modes), BaseRules())
 
-    return RulesInForce(
-        on_a_push=unless(*_MAY_PUSH), on_a_merge=unless(*_MAY_PUSH, _MAY_MERGE), bypassed=unless("never")
-    )
+        return RulesInForce(
+            on_a_push=unless(*_MAY_PUSH), on_a_merge=unless(*_MAY_PUSH, _MAY_MERGE), bypassed=unless("never")
+        )
 
+    def allowed_methods(self) -> frozenset[str]:
+        """By the repository's settings. A token that cannot write sees none, so an absent one forbids nothing."""
 
-def _bypass_of_ruleset(github: GitHubClient, rule: dict[str, Any]) -> str:
-    number = rule.get("ruleset_id")
+        def read() -> frozenset[str]:
+            settings = self._github.read_if_served(f"read the settings of {self._github.slug}", "metadata: read", "")
+            return frozenset(method for method, key in _METHOD_SETTINGS.items() if settings.get(key) is not False)
 
-    def read() -> str:
-        try:
-            ruleset = github.read_if_served(f"read the ruleset {number}", "metadata: read", f"rulesets/{number}")
-        except GitHubError as error:
-            if error.recoverable:
+        return self._github.once("settings", read)
+
+    def is_protected(self, branch: str) -> bool:
+        return bool(self._branch(branch).get("protected"))
+
+    def _branch(self, branch: str) -> dict[str, Any]:
+        return self._github.read_if_served(
+            f"read the branch {branch}", "contents: read", f"branches/{quote(branch, safe='')}"
+        )
+
+    def _protection(self, branch: str) -> dict[str, Any]:
+        """Anyone sees the required checks. The rest needs `administration: read`, and is else marked as hidden."""
+
+        def read() -> dict[str, Any]:
+            found = self._branch(branch)
+            summary: dict[str, Any] = found.get("protection") or {}
+            if not found.get("protected") or summary.get("enabled") is False:
+                return {}
+            path = f"branches/{quote(branch, safe='')}/protection"
+            try:
+                whole = self._github.read_if_served(f"read the protection of {branch}", "administration: read", path)
+            except GitHubError as error:
+                if error.status != 403 or error.is_rate_limit:
+                    raise
+                return summary | {"hidden": True}
+            return summary | (whole or {"hidden": bool(summary.get("enabled"))})
+
+        return self._github.once(("protection", branch), read)
+
+    def _ruleset_rules(self, branch: str) -> list[dict[str, Any]]:
+        def read() -> list[dict[str, Any]]:
+            path = f"rules/branches/{quote(branch, safe='')}"
+            try:
+                return self._github.listing_if_served(f"read the rules of {branch}", "metadata: read", path)
+            except GitHubError as error:
+                if (
+                    error.status == 403 and "upgrade" in error.message.lower()
+                ):  # a free plan's private repository has none
+                    return []
                 raise
-            return _UNKNOWN
-        return str(ruleset.get("current_user_can_bypass") or _UNKNOWN)
 
-    return github.once(("bypass", number), read) if number else _UNKNOWN
+        return self._github.once(("rules", branch), read)
+
+    def _bypass_of_ruleset(self, rule: dict[str, Any]) -> str:
+        number = rule.get("ruleset_id")
+
+        def read() -> str:
+            try:
+                ruleset = self._github.read_if_served(
+                    f"read the ruleset {number}", "metadata: read", f"rulesets/{number}"
+                )
+            except GitHubError as error:
+                if error.recoverable:
+                    raise
+                return _UNKNOWN
+            return str(ruleset.get("current_user_can_bypass") or _UNKNOWN)
+
+        return self._github.once(("bypass", number), read) if number else _UNKNOWN
+
+
+def base_rules(github: "GitHubClient", branch: str) -> BaseRules:
+    return github.rules.of(branch)
 
 
 def _bypass_of_protection(protection: dict[str, Any]) -> str:
@@ -58,57 +119,6 @@ def _bypass_of_protection(protection: dict[str, Any]) -> str:
     if any(allowances.values()) or value_at(protection, "enforce_admins.enabled") is False:
         return "always"
     return "never" if value_at(protection, "enforce_admins.enabled") else _UNKNOWN
-
-
-def allowed_methods(github: GitHubClient) -> frozenset[str]:
-    """By the repository's settings. A token that cannot write sees none of them, so an absent one forbids nothing."""
-
-    def read() -> frozenset[str]:
-        settings = github.read_if_served(f"read the settings of {github.slug}", "metadata: read", "")
-        return frozenset(method for method, key in _METHOD_SETTINGS.items() if settings.get(key) is not False)
-
-    return github.once("settings", read)
-
-
-def is_protected(github: GitHubClient, branch: str) -> bool:
-    return bool(_branch(github, branch).get("protected"))
-
-
-def _branch(github: GitHubClient, branch: str) -> dict[str, Any]:
-    return github.read_if_served(f"read the branch {branch}", "contents: read", f"branches/{quote(branch, safe='')}")
-
-
-def _ruleset_rules(github: GitHubClient, branch: str) -> list[dict[str, Any]]:
-    def read() -> list[dict[str, Any]]:
-        path = f"rules/branches/{quote(branch, safe='')}"
-        try:
-            return github.listing_if_served(f"read the rules of {branch}", "metadata: read", path)
-        except GitHubError as error:
-            if error.status == 403 and "upgrade" in error.message.lower():  # a free plan's private repository has none
-                return []
-            raise
-
-    return github.once(("rules", branch), read)
-
-
-def _protection(github: GitHubClient, branch: str) -> dict[str, Any]:
-    """Anyone sees the required checks. The rest needs `administration: read`, and is else marked as hidden."""
-
-    def read() -> dict[str, Any]:
-        found = _branch(github, branch)
-        summary: dict[str, Any] = found.get("protection") or {}
-        if not found.get("protected") or summary.get("enabled") is False:
-            return {}
-        path = f"branches/{quote(branch, safe='')}/protection"
-        try:
-            whole = github.read_if_served(f"read the protection of {branch}", "administration: read", path)
-        except GitHubError as error:
-            if error.status != 403 or error.is_rate_limit:
-                raise
-            return summary | {"hidden": True}
-        return summary | (whole or {"hidden": bool(summary.get("enabled"))})
-
-    return github.once(("protection", branch), read)
 
 
 def _from_protection(protection: dict[str, Any]) -> BaseRules:

@@ -33,7 +33,7 @@ def handle(inputs: ReconcileInput, context: Context) -> ReconcileReport:
             context.warn(f"{error.message} {error.suggestion}")
             damaged.append(landing_id)
             continue
-        outcome = _reconcile(inputs, context, records, landing_id, landing)
+        outcome = _reconcile(inputs, context, records, landing)
         is_stuck = is_stuck or outcome.is_stuck
         if outcome.actions or landing_id in shown_when_finished:
             now = outcome.landing
@@ -49,19 +49,17 @@ class _Outcome(NamedTuple):
     is_stuck: bool = False
 
 
-def _reconcile(
-    inputs: ReconcileInput, context: Context, records: Records, landing_id: str, landing: LandingRecord
-) -> _Outcome:
+def _reconcile(inputs: ReconcileInput, context: Context, records: Records, landing: LandingRecord) -> _Outcome:
     if landing.is_finished:
         return _Outcome(landing, [])
-    with records.hold(landing_id) as lock:
-        record = OpenRecord(records.load(landing_id), records)  # its holder may have finished it meanwhile
+    with records.hold(landing.id) as lock:
+        record = OpenRecord(records.load(landing.id), records)  # its holder may have finished it meanwhile
         if lock is None:
             return _Outcome(record.landing, ["It is still running, and was left alone."])
         try:
             actions = _settle(inputs, context, record)
         except GateError as error:
-            context.warn(f"Could not reconcile {landing_id}. {error.message} {error.suggestion}")
+            context.warn(f"Could not reconcile {landing.id}. {error.message} {error.suggestion}")
             left = "What happened could not be learned or recorded, so it was left as it is."
             return _Outcome(record.landing, [left], is_stuck=True)
     return _Outcome(record.landing, actions, is_stuck=not (record.landing.is_finished or inputs.dry_run))

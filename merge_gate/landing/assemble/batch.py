@@ -75,6 +75,10 @@ class Step:
             files[file.file_path] = _both(files[file.file_path], file) if file.file_path in files else file
         return list(files.values())
 
+    def refuse(self, why: Refused | str) -> None:
+        """Sets its change aside."""
+        self.change.set_aside(Held([refused(str(why))], self.files))
+
     def agent_edits(self, commit: str, squashed_head: str | None = None) -> list[AgentEdits]:
         """`commit` holds this step's resolution."""
         edits = [AgentEdits(each.sha, by_the_agent(read_record(each.body))) for each in self._resolving_commits]
@@ -248,13 +252,10 @@ class Assembler:
         # GitHub makes the real one. But in a dry run, a later conflict's directive names this commit.
         if step.change.pull and not is_dry_run:
             return self._scratch.commit(step.tree, under, step.change.head)
-        target = replace(step.change.target, base=replace(self._base, sha=under))
         # A resolution exists only for the end result, and GitHub itself rebases a pull request.
         if method == "rebase" and (step.resolved or step.change.pull):
             method = "squash"
-        return landing_commit(
-            workspace, method, target, step.tree, step.below, step.record, step.trailer, may_sign=not is_dry_run
-        )
+        return landing_commit(workspace, method, step, replace(self._base, sha=under), may_sign=not is_dry_run)
 
 
 def _next_to_place(waiting: Mapping[str, Change], placed: set[str]) -> str | None:

@@ -2,7 +2,9 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import TYPE_CHECKING
 
 from merge_gate.adapters.git.authoring import Authored, Person, read_authored
 from merge_gate.model.conflict import ResolvedFile
@@ -11,12 +13,14 @@ from merge_gate.model.facts import Base
 from merge_gate.model.github import METHODS, Method
 from merge_gate.model.inputs import LandingInput
 from merge_gate.model.record import with_record, without_record
-from merge_gate.model.text import some_of
+from merge_gate.model.text import one_line, some_of
 from merge_gate.repository.landed.copies import with_landed
 from merge_gate.repository.pushing import Refused
 from merge_gate.repository.replaying import Stop, replay_commits
-from merge_gate.repository.target import Target
 from merge_gate.repository.workspace import Workspace
+
+if TYPE_CHECKING:
+    from merge_gate.landing.assemble.batch import Step
 
 _SKIP_CI = re.compile(
     r"(?im)[ \t]*(\[(skip[ -]ci|ci[ -]skip|no[ -]ci|skip[ -]actions|actions[ -]skip)\]|^skip-checks: *true\b)"
@@ -36,10 +40,8 @@ def landing_method(workspace: Workspace, options: LandingInput, base: Base, *, i
         return chosen
     if not (workspace.repo and workspace.context.github_token and base.remote):
         return "merge"
-    from merge_gate.adapters.github.rules import allowed_methods, base_rules
-
     try:
-        allowed = allowed_methods(workspace.github) & base_rules(workspace.github, base.name).methods
+        allowed = workspace.github.rules.allowed_methods() & workspace.github.rules.of(base.name).methods
     except GateError as error:
         if is_pull:
             raise
@@ -49,39 +51,49 @@ def landing_method(workspace: Workspace, options: LandingInput, base: Base, *, i
     return next((method for method in METHODS if method in allowed), "merge")
 
 
-def landing_commit(
-    workspace: Workspace,
-    method: str,
-    target: Target,
-    tree: str,
-    below: Sequence[str],
-    files: Sequence[ResolvedFile],
-    trailer: str,
-    *,
-    may_sign: bool,
-) -> str:
-    """`tree` is the work merged into the base. The commits up to those in `below` have landed. Raises Refused."""
-    scratch, work, base = workspace.scratch, target.work, target.base
+def landing_commit(workspace: Workspace, method: Method, step: "Step", base: Base, *, may_sign: bool) -> str:
+    """`base` is at the commit that the step lands on. Raises Refused."""
+    work, commit = step.change.work, partial(workspace.committer.commit, step.tree, may_sign=may_sign)
     if method == "rebase":
-        return _rebased(workspace, target, tree, below, may_sign=may_sign)
+        return _rebased(workspace, step, base, may_sign=may_sign)
     if method == "merge":
-        message = with_record(f"Merge {work.title} into {base.name}", files) + f"\n\n{trailer}"
-        return workspace.committer.commit(tree, [base.sha, work.commit], message, may_sign=may_sign)
-    commits = read_authored(scratch, [work.commit, *(f"^{sha}" for sha in (base.sha, *below))])
-    squash = squash_message(commits, f"Squash {work.title}", trailer=trailer, files=files)
-    return workspace.committer.commit(tree, [base.sha], squash.message, author=squash.author, may_sign=may_sign)
+        message = with_record(f"Merge {work.title} into {base.name}", step.record)
+        return commit([base.sha, work.commit], f"{message}\n\n{step.trailer}")
+    commits = _to_squash(workspace, step, work.commit, base)
+    squash = squash_message(commits, f"Squash {work.title}", trailer=step.trailer, files=step.record)
+    return commit([base.sha], squash.message, author=squash.author)
 
 
-def _rebased(workspace: Workspace, target: Target, tree: str, below: Sequence[str], *, may_sign: bool) -> str:
-    base = target.base
-    after = with_landed(workspace.scratch, base.sha, below)
-    replayed = replay_commits(workspace, target.work.commit, base.sha, after=after, may_sign=may_sign)
+def merge_message_of_pull(step: "Step") -> str:
+    pull = step.change.require_pull()
+    message = f"Merge pull request #{pull.number} from {pull.head_ref}\n\n{_without_ci_markers(one_line(pull.title))}"
+    # A title such as "fix: the cart" looks like a trailer, before which the record would be put.
+    return f"{message.strip()}\n\n{with_record('', step.record)}".strip()
+
+
+def squash_of_pull(
+    workspace: Workspace, step: "Step", head: str, base: Base, trailers: str, closes: Sequence[str] = ()
+) -> "Squash":
+    """Its number ends the subject. GitHub's own message would inherit a commit's `[skip ci]`."""
+    pull, commits = step.change.require_pull(), _to_squash(workspace, step, head, base)
+    squash = squash_message(commits, f"Squash {pull.head_ref}", one_line(pull.title), trailers, step.record, closes)
+    ending = f" (#{pull.number})"
+    return replace(squash, subject=squash.subject.removesuffix(ending) + ending)
+
+
+def _to_squash(workspace: Workspace, step: "Step", head: str, base: Base) -> list[Authored]:
+    return read_authored(workspace.scratch, [head, *(f"^{sha}" for sha in (base.sha, *step.below))])
+
+
+def _rebased(workspace: Workspace, step: "Step", base: Base, *, may_sign: bool) -> str:
+    after = with_landed(workspace.scratch, base.sha, step.below)
+    replayed = replay_commits(workspace, step.change.head, base.sha, after=after, may_sign=may_sign)
     advice = f"Rebase it onto {base.name} yourself, or give --method merge or squash."
     if isinstance(replayed, Stop):
         paths = some_of(replayed.merge.unmerged)
         raise Refused(f"It merges, but its commit {replayed.commit.sha[:7]} alone conflicts in {paths}. {advice}")
     # A rebase drops merge commits, and with them whatever was edited in one.
-    if differing := [change.path for change in workspace.scratch.changes(tree, replayed)]:
+    if differing := [change.path for change in workspace.scratch.changes(step.tree, replayed)]:
         raise Refused(f"A rebase would not give what a merge gives: {some_of(differing)} would differ. {advice}")
     return replayed
 
@@ -96,11 +108,6 @@ class Squash:
     @property
     def message(self) -> str:
         return f"{self.subject}\n\n{self.body}".strip()
-
-    def numbered(self, number: int) -> str:
-        """The message for a pull request, whose number ends the subject."""
-        ending = f" (#{number})"
-        return f"{self.subject.removesuffix(ending)}{ending}\n\n{self.body}"
 
 
 def squash_message(
@@ -130,13 +137,13 @@ def squash_message(
     return Squash(subject or fallback, body, author)
 
 
-def without_ci_markers(message: str) -> str:
+def _without_ci_markers(message: str) -> str:
     """A marker that skipped CI for one commit would skip it for the base."""
     return _SKIP_CI.sub("", message).strip()
 
 
 def _cleaned(message: str) -> str:
-    return without_ci_markers(_CO_AUTHOR.sub("", message.replace("\r\n", "\n")))
+    return _without_ci_markers(_CO_AUTHOR.sub("", message.replace("\r\n", "\n")))
 
 
 def _subject(message: str) -> str:

@@ -58,7 +58,7 @@ class NewHeads:
             except Refused as refusal:
                 if conflict:
                     return [replace(conflict, cause=Cause.REFUSED), refused(str(refusal))]
-                if change.needs_resolving or not is_anothers_branch(workspace, change):
+                if change.needs_resolving or not _is_anothers_branch(workspace, change):
                     return [refused(f"It needs to be brought up to date with {name}."), refused(str(refusal))]
                 return [refused(how_to_update(workspace, change, rewrites=rewrites))]
         if conflict and change.refusal:
@@ -70,7 +70,7 @@ def is_updated_by_github(workspace: Workspace, change: Change, method: Method) -
     """It can write to a fork, and signs what it commits. But it makes only a plain merge."""
     if change.needs_resolving or change.progress.earlier or change.holds_base_tip:
         return False
-    may_not_push = is_anothers_branch(workspace, change) or requires_signatures(workspace, change.target)
+    may_not_push = _is_anothers_branch(workspace, change) or requires_signatures(workspace, change.target)
     return may_not_push and not is_rewritten(workspace, change, method)
 
 
@@ -86,21 +86,21 @@ def is_rewritten(workspace: Workspace, change: Change, method: Method, *, is_res
     return not isinstance(replayed, str) or workspace.scratch.tree_of(replayed) != change.merged_tree
 
 
-def bot_of(workspace: Workspace, change: Change) -> str | None:
-    assert change.pull
-    return bot_of_head(workspace.scratch, change.last_own_commit, change.pull.head_ref, change.pull.author)
+def _bot_of(workspace: Workspace, change: Change) -> str | None:
+    pull = change.require_pull()
+    return bot_of_head(workspace.scratch, change.last_own_commit, pull.head_ref, pull.author)
 
 
-def is_anothers_branch(workspace: Workspace, change: Change) -> bool:
+def _is_anothers_branch(workspace: Workspace, change: Change) -> bool:
     """A fork's or a dependency bot's, to which we never push."""
-    return bool(change.pull and (change.pull.is_fork or bot_of(workspace, change)))
+    return bool(change.pull and (change.pull.is_fork or _bot_of(workspace, change)))
 
 
 def how_to_update(workspace: Workspace, change: Change, *, rewrites: bool = False) -> str:
     """For one with no conflict, to which `resolve` would do nothing."""
     name = change.target.base.name
     opening = f"It needs to be brought up to date with {name}."
-    if bot := bot_of(workspace, change):
+    if bot := _bot_of(workspace, change):
         return f"{opening} {how_to_ask(workspace.scratch, bot, change.head)}"
     source = f"{shell_word(f'{workspace.context.server_url}/{workspace.repo}')} {shell_word(name)}"
     if rewrites:

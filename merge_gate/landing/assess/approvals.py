@@ -7,7 +7,8 @@ from functools import partial
 from merge_gate.adapters.git.log import Commit, read_commits
 from merge_gate.adapters.git.scratch import Scratch
 from merge_gate.conflicts.generated import regenerate_commands
-from merge_gate.landing.assess.reviews import approvals_among
+from merge_gate.landing.assess.reviews import approval_reasons, approvals_among
+from merge_gate.landing.reasons import Reason
 from merge_gate.model.errors import Code, GateError
 from merge_gate.model.facts import Base
 from merge_gate.model.github import BaseRules, Review
@@ -111,3 +112,19 @@ def _is_only_a_merge_of_the_base(
     if not may_regenerate and regenerate_commands(paths, merge.config.conflicts.regenerate):
         return True  # a landing has the last word
     return stays_inside_the_hunks(merge, workspace.scratch.tree_of(after))
+
+
+def why_approved_again(
+    workspace: Workspace, target: Target, reviews: Sequence[Review] | None = None, *, may_regenerate: bool = True
+) -> list[Reason]:
+    """Why this head needs an approval, though an earlier one had it. Without `reviews`, they are read if need be."""
+    pull = target.pull
+    assert pull
+    if reviews is not None and all(each.commit == target.work.head_sha for each in approvals_among(reviews)):
+        return []
+    rules = workspace.github.rules.of(pull.base)
+    if not rules.approvals_needed:
+        return []
+    reviews = reviews or workspace.github.reviews.of(pull.number)
+    outdated = outdated_approvals(workspace, target, reviews, rules, may_regenerate=may_regenerate)
+    return approval_reasons(pull, reviews, outdated, rules) if outdated else []

@@ -5,9 +5,8 @@ from collections.abc import Callable, Sequence
 from merge_gate.landing.assess.landed import state_by_history
 from merge_gate.landing.assess.local import LocalWork
 from merge_gate.landing.assess.parents import all_parents, find_parents
-from merge_gate.landing.assess.policy import demands_of, why_not_unattended
-from merge_gate.landing.assess.pulls import read_readiness
-from merge_gate.landing.assess.readiness import Readiness, reasons_in_the_pull
+from merge_gate.landing.assess.policy import demands_of, reasons_in_the_pull, why_not_unattended
+from merge_gate.landing.assess.readiness import Readiness
 from merge_gate.landing.assess.survey import Survey
 from merge_gate.landing.change import Change, Held, Queued, State, Testing
 from merge_gate.landing.reasons import Cause, Need, Reason, after_parents
@@ -74,8 +73,7 @@ def state_of_pull(change: Change) -> State:
     reasons = readiness.in_the_way(conflicts=change.needs_resolving)
     if not reasons:
         return Queued()
-    was_updated = change.last_own_commit != change.head
-    is_next = readiness.waits_only_for_checks(holds_base_tip=change.holds_base_tip, was_updated=was_updated)
+    is_next = readiness.waits_only_for_checks(holds_base_tip=change.holds_base_tip, was_updated=change.was_updated)
     if is_next and not change.needs_resolving:
         return Testing(reasons)
     return Held(reasons)
@@ -85,7 +83,7 @@ def confirm(run: Run, change: Change) -> bool:
     """Reads in full what may have been only glanced at. If it is not ready after all, its state says why."""
     if not run.request.takes_all_pulls:
         return True
-    change.readiness = read_readiness(run.workspace, run.options, run.request.only_label, change)
+    change.readiness = run.readiness.in_full(change)
     state = state_of_pull(change)
     if not isinstance(state, Queued):
         change.state = state

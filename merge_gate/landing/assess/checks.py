@@ -4,10 +4,10 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime, timedelta
 
-from merge_gate.landing.assess.facts import PullFacts, listing
+from merge_gate.landing.assess.facts import PullFacts
 from merge_gate.landing.assess.policy import Demands, matches_check
 from merge_gate.landing.ci.results import CiState, began_at, is_our_status
-from merge_gate.landing.reasons import Cause, Need, Reason
+from merge_gate.landing.reasons import Cause, Need, Reason, listing
 from merge_gate.model.github import CiResult, CiRuns, RequiredCheck, WorkflowRun
 
 _WAY_OUT = "or leave a check out with --ignore-check or `[land] ignore-checks`."

@@ -1,21 +1,13 @@
 """The facts from which a pull request's readiness is judged."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 
 from merge_gate.landing.ci.jobs import Job
 from merge_gate.landing.ci.results import OwnRun
-from merge_gate.landing.reasons import Cause, Need, Reason
 from merge_gate.model import clock
 from merge_gate.model.github import BaseRules, CiResult, CiRuns, Pull, Review, ReviewState, RulesInForce
-from merge_gate.model.text import some_of
-
-_MOST_NAMES = 10
-
-
-def _now() -> datetime:
-    return clock.now()
 
 
 @dataclass(frozen=True)
@@ -32,7 +24,7 @@ class PullFacts:
     base_changed_at: datetime | None = None
     jobs: Sequence[Job] = ()
     own_run: OwnRun = field(default_factory=OwnRun)
-    now: datetime = field(default_factory=_now)
+    now: datetime = field(default_factory=clock.now)
     # When the head arrived. It counts only while no check on it has a time.
     pushed_at: datetime | None = None
     # Whether its head merges the base into its last own commit, and whether it conflicts or clashes with the base.
@@ -50,11 +42,3 @@ class PullFacts:
     @property
     def is_behind(self) -> bool:
         return (self.rules.requires_up_to_date or self.pull.merge_state == "behind") and not self.holds_base_tip
-
-
-def listing(need: Need, cause: Cause, opening: str, names: Iterable[str], advice: str = "") -> list[Reason]:
-    """One reason that lists the names, or none if there are none."""
-    listed = tuple(dict.fromkeys(names))
-    if not listed:
-        return []
-    return [Reason(need, cause, f"{opening}: {some_of(listed, _MOST_NAMES)}. {advice}".strip(), listed)]

@@ -25,8 +25,7 @@ def is_labelled(
     read_pushes: Callable[[], Sequence[Push]],
 ) -> bool:
     """A pull request does not say when its head was pushed. But it was there once the server had started a check."""
-    pull = change.pull
-    assert pull
+    pull = change.require_pull()
     labelled_at = last_time(each for each in events if each.kind == "labeled" and each.label == label.lower())
     if not labelled_at:
         return False

@@ -4,8 +4,7 @@ from dataclasses import replace
 
 from merge_gate.adapters.git.worktrees import list_worktrees
 from merge_gate.landing.assess.local import is_a_worktree, uncommitted_files
-from merge_gate.landing.assess.policy import Demands
-from merge_gate.landing.assess.readiness import reasons_in_the_pull
+from merge_gate.landing.assess.policy import Demands, reasons_in_the_pull
 from merge_gate.landing.batches.landed import landed_commit
 from merge_gate.landing.change import Change, Held, Landed, State
 from merge_gate.landing.reasons import Cause, Need, Reason

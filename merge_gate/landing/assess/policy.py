@@ -1,4 +1,4 @@
-"""What the flags and the base's config demand of a landing, and which branches may land unattended."""
+"""What the flags and the base's config demand of a landing, and which changes are meant to land at all."""
 
 import re
 from collections.abc import Collection, Iterable, Sequence
@@ -6,7 +6,9 @@ from dataclasses import dataclass, replace
 from datetime import timedelta
 from fnmatch import fnmatchcase
 
+from merge_gate.landing.reasons import Cause, Need, Reason, listing
 from merge_gate.model.config import CONFIG_PATH, LandConfig, LandRule, path_matcher
+from merge_gate.model.github import Pull
 from merge_gate.model.inputs import LandingInput
 from merge_gate.model.text import some_of
 
@@ -46,6 +48,37 @@ def demands_of(options: LandingInput, config: LandConfig) -> Demands:
         hold_labels=tuple(config.hold_labels),
         check_timeout=timedelta(minutes=config.check_timeout),
     )
+
+
+def lacks_label(pull: Pull, label: str | None) -> tuple[Reason, ...]:
+    if not label or label.lower() in pull.labels:
+        return ()
+    return (Reason(Need.SKIP, Cause.NOT_OPTED_IN, f"It lacks the label {label}."),)
+
+
+def reasons_in_the_pull(pull: Pull, demands: Demands) -> tuple[Reason, ...]:
+    """These need no other fact, and make every other one moot."""
+    name = f"PR #{pull.number}"
+    if not pull.is_open:
+        return (Reason(Need.SKIP, Cause.CLOSED, f"{name} is closed."),)
+    reasons = []
+    if pull.is_draft:
+        reasons.append(Reason(Need.SKIP, Cause.DRAFT, f"{name} is a draft."))
+    if holds := sorted(label for label in pull.labels if _is_hold(label, demands.hold_labels)):
+        reasons += listing(Need.SKIP, Cause.HOLD, f"{name} is on hold by its label", holds)
+    if pull.is_in_native_stack:
+        text = f"{name} is in one of GitHub's own stacks, which cannot be merged this way; merge the stack on GitHub."
+        reasons.append(Reason(Need.ACT, Cause.NATIVE_STACK, text))
+    elif pull.why_base_has_ended:
+        reasons.append(Reason(Need.ACT, Cause.BASE_HAS_ENDED, pull.why_base_has_ended))
+    return tuple(reasons)
+
+
+def _is_hold(label: str, hold_labels: Iterable[str]) -> bool:
+    def plain(name: str) -> str:
+        return re.sub(r"[\s_-]", "", name.casefold()) + "/"
+
+    return any(plain(label).startswith(plain(hold)) for hold in hold_labels)
 
 
 def matches_check(spellings: Sequence[str], globs: Iterable[str]) -> bool:

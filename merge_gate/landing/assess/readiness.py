@@ -1,6 +1,5 @@
-"""Is a pull request ready to land? One pure decision, from the facts that pulls.py reads."""
+"""Is a pull request ready to land? One pure decision, from the facts that reading.py reads."""
 
-import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
@@ -11,15 +10,14 @@ from merge_gate.landing.assess.checks import (
     has_failed_twice,
     nothing_started,
 )
-from merge_gate.landing.assess.facts import PullFacts, listing
-from merge_gate.landing.assess.policy import Demands, matches_check
-from merge_gate.landing.assess.reviews import review_reasons
-from merge_gate.landing.assess.unjudged import unjudged_rule, wait_for_github
+from merge_gate.landing.assess.facts import PullFacts
+from merge_gate.landing.assess.policy import Demands, matches_check, reasons_in_the_pull
+from merge_gate.landing.assess.reviews import review_reasons, unjudged_rule, wait_for_github
 from merge_gate.landing.ci.results import ci_state, is_named_for_testing
 from merge_gate.landing.reasons import Cause, Need, Reason, has_cause, refused
 from merge_gate.model.github import STATUS_CONTEXT, CiResult, Pull, WorkflowRun
 
-__all__ = ["PullFacts", "Readiness", "judge_readiness", "reasons_in_the_pull"]
+__all__ = ["Readiness", "judge_readiness", "reasons_in_the_pull"]
 
 
 @dataclass(frozen=True)
@@ -122,31 +120,6 @@ def _unmet_rule(pull: Pull) -> tuple[Reason, ...]:
         return ()
     text = f"GitHub shows that a rule of {pull.base} is not met, such as a code owner's review or an open conversation."
     return (Reason(Need.WAIT, Cause.RULE_UNMET, text),)
-
-
-def reasons_in_the_pull(pull: Pull, demands: Demands) -> tuple[Reason, ...]:
-    """These need no other fact, and make every other one moot."""
-    name = f"PR #{pull.number}"
-    if not pull.is_open:
-        return (Reason(Need.SKIP, Cause.CLOSED, f"{name} is closed."),)
-    reasons = []
-    if pull.is_draft:
-        reasons.append(Reason(Need.SKIP, Cause.DRAFT, f"{name} is a draft."))
-    if holds := sorted(label for label in pull.labels if _is_hold(label, demands.hold_labels)):
-        reasons += listing(Need.SKIP, Cause.HOLD, f"{name} is on hold by its label", holds)
-    if pull.is_in_native_stack:
-        text = f"{name} is in one of GitHub's own stacks, which cannot be merged this way; merge the stack on GitHub."
-        reasons.append(Reason(Need.ACT, Cause.NATIVE_STACK, text))
-    elif pull.why_base_has_ended:
-        reasons.append(Reason(Need.ACT, Cause.BASE_HAS_ENDED, pull.why_base_has_ended))
-    return tuple(reasons)
-
-
-def _is_hold(label: str, hold_labels: Iterable[str]) -> bool:
-    def plain(name: str) -> str:
-        return re.sub(r"[\s_-]", "", name.casefold()) + "/"
-
-    return any(plain(label).startswith(plain(hold)) for hold in hold_labels)
 
 
 def _names(checks: Iterable[CiResult]) -> tuple[str, ...]:

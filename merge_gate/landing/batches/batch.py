@@ -50,6 +50,11 @@ class Batch:
     def name(self) -> str:
         return f"#{self.pull.number}" if self.pull else self.branch
 
+    def require_pull(self) -> Pull:
+        """Each batch that stays open has one."""
+        assert self.pull
+        return self.pull
+
 
 def whole_branch(base: str) -> str:
     """A base has one whole batch at a time, so pushing this branch is the lock between two runs."""

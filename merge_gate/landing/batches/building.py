@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import replace
 from functools import cached_property
 
 from merge_gate.checks.testers import Answer
@@ -17,7 +16,7 @@ from merge_gate.landing.change import Change, Held, NeedsResolution, Queued, Sta
 from merge_gate.landing.prove.evidence import Requirements
 from merge_gate.landing.prove.proving import Prover
 from merge_gate.landing.reasons import Cause, Reason, after_parents, not_its_turn
-from merge_gate.landing.rounds import Round
+from merge_gate.landing.rounds import take_a_round
 from merge_gate.landing.run import Run
 from merge_gate.model.conflict import ResolvedFile
 from merge_gate.model.github import Method
@@ -37,10 +36,8 @@ class Differs(Exception):
         self.change = change
 
 
-class Builder:
+class BatchBuilder:
     def __init__(self, run: Run, surveyed: Survey) -> None:
-        from merge_gate.adapters.github.rules import base_rules
-
         workspace, base = run.workspace, surveyed.base
         self._run = run
         self._survey = surveyed
@@ -49,7 +46,7 @@ class Builder:
             change.refusal = why_not_run(workspace, change.work, change.pull, found_as=change.id)
         self._size = run.request.most or DEFAULT_SIZE
         # The batch's own checks are the tests, so a member needs no more evidence here.
-        self._needs = Requirements(requires_approvals=base_rules(workspace.github, base.name).approvals_needed > 0)
+        self._needs = Requirements(requires_approvals=workspace.github.rules.of(base.name).approvals_needed > 0)
         self._prover = Prover(workspace, run.options, base, run.testers.on(base), self._needs)
         self._assembler = Assembler(run, surveyed, "merge", self._needs, Order([], base.sha, {}), for_ci=True)
 
@@ -173,7 +170,7 @@ class Builder:
             return
         assert own.resolved
         run.agent_work[change.head] = (self._base.sha, own.resolved)
-        Round(run, replace(self._survey, changes=[change])).take()
+        take_a_round(run, self._survey, [change])
 
 
 def why_no_member(change: Change) -> str | None:
@@ -201,9 +198,8 @@ def _by_the_agent(files: Sequence[ResolvedFile]) -> list[ResolvedFile]:
 
 
 def _is_for_a_later_batch(change: Change) -> bool:
-    state = change.state
-    adds_nothing_to_it = change.resolves_to_nothing
-    return not change.is_set_aside and (isinstance(state, Queued | NeedsResolution) or adds_nothing_to_it)
+    is_left_out = isinstance(change.state, Queued | NeedsResolution) or change.resolves_to_nothing
+    return is_left_out and not change.is_set_aside
 
 
 def _parents_ahead(change: Change, members: Sequence[Change]) -> set[str]:

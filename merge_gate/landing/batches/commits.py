@@ -6,12 +6,10 @@ from typing import NamedTuple
 
 from merge_gate.adapters.git.authoring import Person, read_authored
 from merge_gate.landing.assemble.batch import Step
-from merge_gate.landing.assemble.commits import squash_message, without_ci_markers
+from merge_gate.landing.assemble.commits import merge_message_of_pull, squash_of_pull
 from merge_gate.landing.batches.batch import Member, member_trailer
 from merge_gate.model.facts import Base
 from merge_gate.model.github import Method
-from merge_gate.model.record import with_record
-from merge_gate.model.text import one_line
 from merge_gate.repository.workspace import Workspace
 
 # GitHub reads no keyword in these.
@@ -72,20 +70,10 @@ def closing_keywords(description: str) -> list[str]:
 
 
 def _wanted(workspace: Workspace, base: Base, step: Step, method: Method) -> _Wanted:
-    change, pull = step.change, step.change.pull
-    assert pull
-    trailers = f"{step.trailer}\n{member_trailer(pull.number, change.head)}"
-    title = one_line(pull.title)
+    head, pull = step.change.head, step.change.require_pull()
+    trailers = f"{step.trailer}\n{member_trailer(pull.number, head)}"
     if method == "merge":
-        message = f"Merge pull request #{pull.number} from {pull.head_ref}\n\n{without_ci_markers(title)}"
-        return _Wanted([change.head], f"{message.strip()}\n\n{_record(step)}{trailers}")
-    commits = read_authored(workspace.scratch, [change.head, *(f"^{sha}" for sha in (base.sha, *step.below))])
+        return _Wanted([head], f"{merge_message_of_pull(step)}\n\n{trailers}")
     # GitHub acts on a description's keywords only when it shows that pull request as merged.
-    closes = closing_keywords(pull.body)
-    squash = squash_message(commits, f"Squash {pull.head_ref}", title, trailers, step.record, closes)
-    return _Wanted([], squash.numbered(pull.number), squash.author)
-
-
-def _record(step: Step) -> str:
-    record = with_record("", step.record)
-    return f"{record}\n\n" if record else ""
+    squash = squash_of_pull(workspace, step, head, base, trailers, closing_keywords(pull.body))
+    return _Wanted([], squash.message, squash.author)

@@ -6,16 +6,13 @@ from datetime import timedelta
 
 from merge_gate.adapters.github.errors import GitHubError
 from merge_gate.landing.assess.assessing import state_of_pull
-from merge_gate.landing.assess.pulls import read_readiness
-from merge_gate.landing.assess.reading import fleet_ci
 from merge_gate.landing.batches.batch import Batch
 from merge_gate.landing.batches.open_batches import OpenBatches
-from merge_gate.landing.batches.outcomes import Outcome
+from merge_gate.landing.batches.outcomes import BatchOutcome, outcome_of
 from merge_gate.landing.batches.publishing import BatchPublisher
-from merge_gate.landing.batches.pulls import outcome_of
 from merge_gate.landing.batches.searching import Searcher
-from merge_gate.landing.batches.verdicts import Result, Verdict
-from merge_gate.landing.batches.ways import Way, advice_after_a_refusal
+from merge_gate.landing.batches.verdicts import CiVerdict, Result
+from merge_gate.landing.batches.ways import AFTER_A_REFUSAL, Way
 from merge_gate.landing.reasons import Cause, has_cause
 from merge_gate.model.clock import now
 from merge_gate.repository.pushing import Moved, Refused
@@ -38,14 +35,13 @@ def follow(batches: OpenBatches, choose_way: Callable[[], Way]) -> bool:
 def _has_failed_for_too_long(batches: OpenBatches) -> bool:
     """The first time, it notes when. The description is read again, since the failed call may have changed it."""
     workspace, batch = batches.run.workspace, batches.all[-1]
-    assert batch.pull
-    pull = workspace.github.pull(batch.pull.number)
+    pull = workspace.github.pull(batch.require_pull().number)
     if not pull.is_open:
         return False
     batch = replace(batch, pull=pull)
     if since := outcome_of(batch).first_error_at:
         return now() - since >= timedelta(minutes=workspace.config(batches.base).land.check_timeout)
-    batches.pulls.note(batch, Outcome(first_error_at=now()))
+    batches.pulls.note(batch, BatchOutcome(first_error_at=now()))
     return False
 
 
@@ -67,7 +63,7 @@ def _take_a_step(batches: OpenBatches, choose_way: Callable[[], Way]) -> bool:
     return False
 
 
-def _read_verdicts(batches: OpenBatches) -> dict[Batch, Verdict]:
+def _read_verdicts(batches: OpenBatches) -> dict[Batch, CiVerdict]:
     """Empty while one is pending that matters. Once a batch has passed, the shorter ones of its kind do not."""
     verdicts = {}
     for batch in sorted(batches.all, key=lambda each: (batches.is_part_of_the_whole(each), -len(each.members))):
@@ -79,10 +75,10 @@ def _read_verdicts(batches: OpenBatches) -> dict[Batch, Verdict]:
     return verdicts
 
 
-def _land(batches: OpenBatches, batch: Batch, verdict: Verdict, way: Way) -> bool:
+def _land(batches: OpenBatches, batch: Batch, verdict: CiVerdict, way: Way) -> bool:
     base, members = batches.base, batches.members_of(batch)
     if batch.start != base.sha:
-        batches.close_all(Outcome(state="dropped", why=f"{base.name} has moved."))
+        batches.close_all(BatchOutcome(state="dropped", why=f"{base.name} has moved."))
         return False
     if not way.is_open:
         batches.give_up(members, f"Batch {batch.name} passed, and cannot land. {way.text}")
@@ -94,28 +90,26 @@ def _land(batches: OpenBatches, batch: Batch, verdict: Verdict, way: Way) -> boo
     if any(has_cause(change.state.reasons, Cause.CHECK_UNFINISHED) for change in members):
         return False
     if why := batches.why_out_of_date(batch):
-        batches.close_all(Outcome(state="dropped", why=why))
+        batches.close_all(BatchOutcome(state="dropped", why=why))
         return False
     try:
         BatchPublisher(batches.run, base).publish(batch, steps, way)
     except Refused as refusal:
-        batches.give_up(members, f"Batch {batch.name} passed, and could not land. {refusal} {advice_after_a_refusal()}")
+        batches.give_up(members, f"Batch {batch.name} passed, and could not land. {refusal} {AFTER_A_REFUSAL}")
         return False
     batches.run.remark(f"Batch {batch.name} has passed. {verdict.why}")
-    batches.close(batch, Outcome(state="landed", why=verdict.why))
+    batches.close(batch, BatchOutcome(state="landed", why=verdict.why))
     return not batches.run.options.dry_run or base.name in batches.run.imagined_bases
 
 
 def _read_members_afresh(batches: OpenBatches, batch: Batch) -> None:
     """Raises Moved."""
     run, workspace = batches.run, batches.run.workspace
-    fleet_ci(workspace, afresh=True)
+    workspace.github.ci.forget_fleet()
     members = batches.members_of(batch)
-    for change, member in zip(members, batch.members, strict=True):
-        pull = workspace.github.pull(member.number)
-        if (pull.head_sha, pull.base) != (change.head, batches.base.name):
+    for change in members:
+        if not run.readiness.refresh(change):
             raise Moved
-        change.readiness = read_readiness(workspace, run.options, run.request.only_label, change, pull)
         change.state = state_of_pull(change)
     tips = workspace.require_remote("Landing a batch").branches()
     if any(change.push_not_shown(tips) for change in members):

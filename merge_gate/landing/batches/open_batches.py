@@ -5,10 +5,10 @@ from collections.abc import Mapping, Sequence
 from merge_gate.landing.assemble.batch import Step
 from merge_gate.landing.assess.survey import Survey
 from merge_gate.landing.batches.batch import Batch
-from merge_gate.landing.batches.building import Builder, Differs, why_no_member, work_of
-from merge_gate.landing.batches.outcomes import Outcome
+from merge_gate.landing.batches.building import BatchBuilder, Differs, why_no_member, work_of
+from merge_gate.landing.batches.outcomes import BatchOutcome
 from merge_gate.landing.batches.pulls import BatchPulls
-from merge_gate.landing.batches.verdicts import Result, Verdict, read_verdict, why_on_hold
+from merge_gate.landing.batches.verdicts import CiVerdict, Result, read_verdict, why_on_hold
 from merge_gate.landing.change import Change
 from merge_gate.landing.ci.failure import passed_on
 from merge_gate.landing.reasons import Cause, Need, Reason
@@ -18,7 +18,7 @@ from merge_gate.landing.run import Run
 class OpenBatches:
     """They are a whole batch with its parts, and perhaps that of a suspect, whose failure has still to repeat."""
 
-    def __init__(self, run: Run, surveyed: Survey, pulls: BatchPulls, builder: Builder) -> None:
+    def __init__(self, run: Run, surveyed: Survey, pulls: BatchPulls, builder: BatchBuilder) -> None:
         self.run = run
         self.base = surveyed.base
         self.base_tree = run.workspace.scratch.tree_of(surveyed.base.sha)
@@ -52,17 +52,17 @@ class OpenBatches:
             self.run.work_in_batches |= {each.head: work for each in batch.members if (work := work_of(each))}
         for batch in self.all[::-1]:  # the parts go with the whole one
             if batch.has_landed:
-                self.close(batch, Outcome(state="landed"))
+                self.close(batch, BatchOutcome(state="landed"))
             elif self.reasons_to_pause():
                 continue
             elif why := self.why_out_of_date(batch):
-                self.close(batch, Outcome(state="dropped", why=why))
+                self.close(batch, BatchOutcome(state="dropped", why=why))
             elif self._is_left_over(batch):
-                self.close(batch, Outcome(state="dropped", why="The batch that it was part of has ended."))
+                self.close(batch, BatchOutcome(state="dropped", why="The batch that it was part of has ended."))
             elif batch.pull:
                 continue
             elif self.pulls.was_closed(batch) or self.run.options.dry_run:
-                self.close(batch, Outcome(state="dropped"))
+                self.close(batch, BatchOutcome(state="dropped"))
             else:
                 self.all[self.all.index(batch)] = self.pulls.open(batch, is_a_second_try=True)
 
@@ -84,12 +84,12 @@ class OpenBatches:
                 return f"#{member.number} is no longer ready. {why}"
         return None
 
-    def standing_holds(self) -> list[Outcome]:
+    def standing_holds(self) -> list[BatchOutcome]:
         """Of the batches that found this tip failing."""
         found = self.pulls.history.on_failing_base(self.base.sha)
         return [each for each in found if each.hold and each.hold.stands(passed_on(self.run.workspace, self.base))]
 
-    def verdict_on(self, batch: Batch) -> Verdict:
+    def verdict_on(self, batch: Batch) -> CiVerdict:
         return read_verdict(self.run, self.base, batch, [change.readiness for change in self.members_of(batch)])
 
     def _is_left_over(self, batch: Batch) -> bool:
@@ -109,11 +109,11 @@ class OpenBatches:
                 self.give_up([differs.change], f"{differs} That one lands by itself.")
             else:
                 self.run.remark(str(differs))
-                self.close_all(Outcome(state="dropped", why=str(differs), differed_at=differs.change.head))
+                self.close_all(BatchOutcome(state="dropped", why=str(differs), differed_at=differs.change.head))
             return []
         if self._builder.passes_here(steps):
             return steps
-        self.close_all(Outcome(state="dropped", why="A member fails one of merge-gate's own checks."))
+        self.close_all(BatchOutcome(state="dropped", why="A member fails one of merge-gate's own checks."))
         return []
 
     def give_up(self, alone: Sequence[Change], why: str, *, tells_a_person: bool = False) -> None:
@@ -123,13 +123,13 @@ class OpenBatches:
         call = f"The members of its batch land one at a time. {why}" if tells_a_person else None
         # Only what a whole batch says is found again.
         if not self.whole and (number := self.pulls.history.that_suspects(alone[0].head)):
-            self.pulls.amend(number, Outcome(alone=commits, call=call, suspect=None))
-        self.close_all(Outcome(state="dropped", why=why, alone=commits, call=call))
+            self.pulls.amend(number, BatchOutcome(alone=commits, call=call, suspect=None))
+        self.close_all(BatchOutcome(state="dropped", why=why, alone=commits, call=call))
 
-    def close_all(self, outcome: Outcome) -> None:
+    def close_all(self, outcome: BatchOutcome) -> None:
         for batch in self.all[::-1]:
-            self.close(batch, outcome if batch.is_whole else Outcome(state=outcome.state, why=outcome.why))
+            self.close(batch, outcome if batch.is_whole else BatchOutcome(state=outcome.state, why=outcome.why))
 
-    def close(self, batch: Batch, outcome: Outcome) -> None:
+    def close(self, batch: Batch, outcome: BatchOutcome) -> None:
         self.pulls.close(batch, outcome)
         self.all.remove(batch)

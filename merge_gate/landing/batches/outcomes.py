@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Literal
 
 from pydantic import AwareDatetime, ValidationError
 
-from merge_gate.landing.batches.batch import BatchState, whole_branch
+from merge_gate.landing.batches.batch import Batch, BatchState, whole_branch
 from merge_gate.model.clock import now
 from merge_gate.model.github import Pull
 from merge_gate.model.json_model import Model
@@ -41,7 +41,7 @@ class Hold(Model):
         return now() < self.until and passed_now <= set(self.passed)
 
 
-class Outcome(Model):
+class BatchOutcome(Model):
     version: Literal[1] = 1
     state: BatchState = "testing"
     # The pull requests' numbers.
@@ -65,7 +65,7 @@ class Outcome(Model):
     # The culprit's or the base's, with the job's log.
     failure: BatchFailure | None = None
 
-    def updated_by(self, news: "Outcome") -> "Outcome":
+    def updated_by(self, news: "BatchOutcome") -> "BatchOutcome":
         """By the fields that were given for it."""
         return self.model_copy(update={name: getattr(news, name) for name in news.model_fields_set})
 
@@ -77,12 +77,12 @@ class Outcome(Model):
         return f"<!-- merge-gate-batch {stored} -->\n{_OPENING}\n\n{listed}\n{to_markdown(blocks, 5000, '')}"
 
 
-def read_outcome(pull: Pull) -> Outcome | None:
+def read_outcome(pull: Pull) -> BatchOutcome | None:
     found = _STORED.match(pull.body)
     if not found or pull.is_fork:
         return None
     try:
-        return Outcome.model_validate_json(found[1])
+        return BatchOutcome.model_validate_json(found[1])
     except ValidationError:
         return None
 
@@ -91,7 +91,7 @@ def read_outcome(pull: Pull) -> Outcome | None:
 class History:
     """Of one base's finished batches, by the pull request's number."""
 
-    outcomes: dict[int, Outcome]
+    outcomes: dict[int, BatchOutcome]
 
     def lands_alone(self, last_own_commit: str) -> bool:
         return any(last_own_commit in each.alone for each in self.outcomes.values())
@@ -111,7 +111,7 @@ class History:
     def that_suspects(self, head: str) -> int | None:
         return next((number for number, each in self.outcomes.items() if each.suspect == head), None)
 
-    def on_failing_base(self, tip: str) -> list[Outcome]:
+    def on_failing_base(self, tip: str) -> list[BatchOutcome]:
         return [each for each in self.outcomes.values() if each.hold and each.hold.tip == tip and each.failure]
 
 
@@ -131,3 +131,8 @@ def read_history(github: "GitHubClient", base: str, *, afresh: bool = False) -> 
         return History({number: outcome for number, outcome in outcomes.items() if outcome})
 
     return github.once(("batches", base), read, afresh=afresh)
+
+
+def outcome_of(batch: Batch) -> BatchOutcome:
+    stored = read_outcome(batch.pull) if batch.pull else None
+    return stored or BatchOutcome(members=[member.number for member in batch.members])

@@ -30,26 +30,18 @@ class BatchPublisher:
 
     def publish(self, batch: Batch, steps: Sequence[Step], way: Way) -> None:
         """Raises Moved or Refused."""
-        run = self.run
+        run, commits = self.run, [member.commit.sha for member in batch.members]
         if run.options.dry_run:
-            # Generators and tests would run on a fork's code that has not really landed.
-            if not steps[-1].change.refusal:
-                run.imagined_bases[self.base.name] = replace(self.base, sha=batch.head)
-            for step in steps:
-                run.note_landed(step.change, Landed(files=step.record))
+            run.imagine_landing(steps, replace(self.base, sha=batch.head))
             return
         run.workspace.context.stop_if_cancelled()
-        for step, member in zip(steps, batch.members, strict=True):
-            run.records.begin(step.change.id, step.change.target, candidate_sha=member.commit.sha)
+        for step, commit in zip(steps, commits, strict=True):
+            run.records.begin(step.change.id, step.change.target, candidate_sha=commit)
         self._move_the_base(batch, way)
-        for step, member in zip(steps, batch.members, strict=True):
-            commit = member.commit
-            edits = step.agent_edits(commit.sha, None if commit.parents[1:] else member.head)
-            run.note_landed(step.change, Landed(files=step.record, commit=commit.sha, agent_edits=edits))
-        pauses = iter(one_by_one.PAUSE_SECONDS)
-        for step, member in zip(steps, batch.members, strict=True):
-            wait = pauses if member.commit.parents[1:] else iter(())
-            self._finish_member(step.change, run.records.of(step.change.id), wait)
+        run.note_pushed(steps, commits, self.base.sha)
+        pauses = iter(one_by_one.PAUSE_SECONDS)  # for all of them together
+        for step, commit in zip(steps, commits, strict=True):
+            self._finish_member(step.change, commit, run.records.of(step.change.id), pauses)
 
     def finish_what_has_landed(self, changes: Sequence[Change]) -> None:
         """A run may have been stopped between moving the base and closing the members."""
@@ -64,42 +56,33 @@ class BatchPublisher:
                 change.state = Landed(commit=commit, is_new=False)
                 continue
             run.note_landed(change, Landed(commit=commit))
-            self._finish_member(change, run.records.unrecorded(change.target), iter(()))
+            self._finish_member(change, commit, run.records.unrecorded(change.target), iter(()))
 
     def _move_the_base(self, batch: Batch, way: Way) -> None:
         self._set_our_status(batch)
         refusals = []
-        if way.may_push:
+        for is_allowed, move in ((way.may_push, self._push), (way.may_merge, self._merge)):
             try:
-                publish_to_base(self.run.workspace, batch.head, self.base, runs_hook=False, lock=self.run.records.lock)
-                return
-            except Refused as refusal:
-                refusals.append(str(refusal))
-        if way.may_merge:
-            try:
-                self._merge(batch)
-                return
+                if is_allowed:
+                    return move(batch)
             except Refused as refusal:
                 refusals.append(str(refusal))
         raise Refused(" ".join(refusals))
 
+    def _push(self, batch: Batch) -> None:
+        publish_to_base(self.run.workspace, batch.head, self.base, runs_hook=False, lock=self.run.records.lock)
+
     def _set_our_status(self, batch: Batch) -> None:
         """Where the base requires it. No scan looks at a batch, so nothing else would."""
-        from merge_gate.adapters.github.rules import base_rules
-
         github = self.run.workspace.github
-        if any(check.name.lower() == STATUS_CONTEXT for check in base_rules(github, self.base.name).required_checks):
+        if any(check.name.lower() == STATUS_CONTEXT for check in github.rules.of(self.base.name).required_checks):
             with suppress(GitHubError):  # the base's rules then say what is missing
-                github.set_status(batch.head, "success", "Merges cleanly", None)
+                github.ci.set_status(batch.head, "success", "Merges cleanly", None)
 
     def _merge(self, batch: Batch) -> None:
         """The API pins the head and not the base, so that is looked at just before, and again after."""
-        from merge_gate.adapters.github.landing import merge_pull
-        from merge_gate.adapters.github.rules import base_rules
-
-        assert batch.pull
-        workspace, number = self.run.workspace, batch.pull.number
-        is_hidden = base_rules(workspace.github, self.base.name).is_hidden
+        workspace, number = self.run.workspace, batch.require_pull().number
+        is_hidden = workspace.github.rules.of(self.base.name).is_hidden
         refusal = ""
         for pause in (0, *one_by_one.PAUSE_SECONDS):
             time.sleep(pause)
@@ -113,7 +96,7 @@ class BatchPublisher:
                 refusal = f"GitHub does not show that PR #{number} meets the rules of {self.base.name}."
                 continue
             try:
-                if merged := merge_pull(workspace.github, number, batch.head, "merge", None):
+                if merged := workspace.github.merge_pull(number, batch.head, "merge", None):
                     self._check_the_tip(batch, merged)
                     return
             except GitHubError as error:
@@ -131,28 +114,24 @@ class BatchPublisher:
             workspace.context.warn(text)
             self.run.remark(text)
 
-    def _finish_member(self, change: Change, record: OpenRecord, pauses: Iterator[float]) -> None:
+    def _finish_member(self, change: Change, commit: str, record: OpenRecord, pauses: Iterator[float]) -> None:
         """Closing comes last, since an open pull request is what makes a later run go on."""
-        from merge_gate.adapters.github.batches import edit_pull
-
-        workspace, state = self.run.workspace, change.state
-        assert change.pull and isinstance(state, Landed) and state.commit
+        workspace = self.run.workspace
         try:
-            pull = self._once_merged(change.pull, pauses)
-            is_a_merge = change.head in workspace.scratch.stored_parents(state.commit)
+            is_a_merge = change.head in workspace.scratch.stored_parents(commit)
+            pull = self._once_merged(change.require_pull(), pauses if is_a_merge else iter(()))
             if pull.is_open and is_a_merge and pull.base == pull.default_branch:
                 # GitHub is sure to see it there. To close it now, or delete its branch, would show it as not merged.
-                record.move_to("needs_reconcile", merged_sha=state.commit, reason="GitHub did not yet show it merged.")
+                record.move_to("needs_reconcile", merged_sha=commit, reason="GitHub did not yet show it merged.")
                 return
             is_ours_to_close = pull.is_open and self._is_unchanged(change, pull)
             if is_ours_to_close:
-                self.run.request.tell_of_landing(pull, state.commit)
-            actions = retarget_children(workspace, change.target) if is_ours_to_close else []
-            actions += finish(workspace, record, state.commit)
-            change.state = replace(state, actions=actions)
+                self.run.request.tell_of_landing(pull, commit)
+                change.note_actions(retarget_children(workspace, change))
+            change.note_actions(finish(workspace, record, commit))
             if is_ours_to_close:
-                edit_pull(workspace.github, pull.number, None, closes=True)
-                change.state = replace(state, actions=[*actions, f"Closed PR #{pull.number}."])
+                workspace.github.edit_pull(pull.number, None, closes=True)
+                change.note_actions([f"Closed PR #{pull.number}."])
         except GateError as error:
             if error.code is Code.INTERRUPTED:
                 raise

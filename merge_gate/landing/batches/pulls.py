@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from merge_gate.adapters.github.errors import GitHubError
 from merge_gate.landing.batches.batch import Batch, base_of, read_batch
-from merge_gate.landing.batches.outcomes import History, Outcome, read_outcome
+from merge_gate.landing.batches.outcomes import REMEMBERED_BATCHES, BatchOutcome, History, outcome_of
 from merge_gate.landing.run import Run
 from merge_gate.model.errors import Code, GateError
 from merge_gate.model.facts import Base
@@ -42,14 +42,12 @@ class BatchPulls:
 
     def open(self, batch: Batch, *, is_a_second_try: bool = False) -> Batch:
         """Raises Moved, or Refused once it has deleted the branch."""
-        from merge_gate.adapters.github.batches import open_pull
-
         github, base = self.run.workspace.github, self.base.name
-        outcome = Outcome(members=[member.number for member in batch.members])
+        outcome = BatchOutcome(members=[member.number for member in batch.members])
         # In the form that the usual checks of a title accept.
         title = f"chore: test a batch of {count(len(batch.members), 'pull request')} for {base}"
         try:
-            pull = open_pull(github, batch.branch, base, title, outcome.as_description())
+            pull = github.open_pull(batch.branch, base, title, outcome.as_description())
         except GitHubError as error:
             if error.is_rate_limit:
                 raise
@@ -73,16 +71,15 @@ class BatchPulls:
             raise Moved
         return any(each.head_sha == batch.head for each in pulls)
 
-    def note(self, batch: Batch, news: Outcome) -> None:
-        assert batch.pull
-        self._describe(batch.pull.number, outcome_of(batch).updated_by(news))
+    def note(self, batch: Batch, news: BatchOutcome) -> None:
+        self._describe(batch.require_pull().number, outcome_of(batch).updated_by(news))
 
-    def amend(self, number: int, news: Outcome) -> None:
+    def amend(self, number: int, news: BatchOutcome) -> None:
         """Adds to what a finished batch says."""
         self.history.outcomes[number] = self.history.outcomes[number].updated_by(news)
         self._describe(number, self.history.outcomes[number])
 
-    def close(self, batch: Batch, news: Outcome) -> None:
+    def close(self, batch: Batch, news: BatchOutcome) -> None:
         """The outcome is written first, so that a run that is stopped loses nothing. Raises Moved or Refused."""
         outcome = outcome_of(batch).updated_by(news)
         if outcome.state != "landed" and not self.run.options.dry_run:
@@ -96,12 +93,10 @@ class BatchPulls:
             self.run.note_batch(batch, outcome.state, outcome.members)
         self._delete_branch(batch)
 
-    def _describe(self, number: int, outcome: Outcome, *, closes: bool = False) -> None:
-        from merge_gate.adapters.github.batches import edit_pull
-
+    def _describe(self, number: int, outcome: BatchOutcome, *, closes: bool = False) -> None:
         workspace = self.run.workspace
         if not self.run.options.dry_run:
-            edit_pull(workspace.github, number, workspace.context.redact(outcome).as_description(), closes=closes)
+            workspace.github.edit_pull(number, workspace.context.redact(outcome).as_description(), closes=closes)
 
     def _delete_branch(self, batch: Batch) -> None:
         workspace = self.run.workspace
@@ -117,15 +112,8 @@ class BatchPulls:
                 raise Refused(f"The branch {batch.branch} could not be deleted. {error.message}") from None
 
     def _pulls_from(self, batch: Batch) -> list[Pull]:
-        from merge_gate.adapters.github.batches import latest_pulls_from
-
-        return latest_pulls_from(self.run.workspace.github, batch.branch)
+        return self.run.workspace.github.pulls_from(batch.branch, REMEMBERED_BATCHES)
 
     def _require_the_same_base(self) -> None:
         if present_tip(self.run.workspace, self.base.name) != self.base.sha:
             raise Moved
-
-
-def outcome_of(batch: Batch) -> Outcome:
-    stored = read_outcome(batch.pull) if batch.pull else None
-    return stored or Outcome(members=[member.number for member in batch.members])

@@ -2,18 +2,17 @@
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import replace
 from functools import cache
 
 from merge_gate.landing.assemble.batch import Step
 from merge_gate.landing.assess.assessing import confirm
 from merge_gate.landing.assess.survey import Survey, survey
 from merge_gate.landing.batches.batch import base_of, whole_branch
-from merge_gate.landing.batches.building import Builder, checks_it_lacks
+from merge_gate.landing.batches.building import BatchBuilder, checks_it_lacks
 from merge_gate.landing.batches.commits import write_commits
 from merge_gate.landing.batches.following import follow
 from merge_gate.landing.batches.open_batches import OpenBatches
-from merge_gate.landing.batches.outcomes import read_history
+from merge_gate.landing.batches.outcomes import REMEMBERED_BATCHES, read_history
 from merge_gate.landing.batches.publishing import BatchPublisher
 from merge_gate.landing.batches.pulls import BatchPulls
 from merge_gate.landing.batches.ways import Way, choose_way, one_at_a_time
@@ -21,10 +20,10 @@ from merge_gate.landing.change import Change, Failed, Held, Testing
 from merge_gate.landing.ci.results import FOR_CI_TO_START
 from merge_gate.landing.prove.evidence import failures_in
 from merge_gate.landing.publish.refusals import changes_a_workflow, lacks_workflows_permission
-from merge_gate.landing.reasons import Cause, Need, Reason, has_cause, not_its_turn, refused
+from merge_gate.landing.reasons import Cause, Need, Reason, has_cause, not_its_turn
 from merge_gate.landing.repairs import awaits_agent
 from merge_gate.landing.retries import has_no_turn
-from merge_gate.landing.rounds import Round
+from merge_gate.landing.rounds import take_a_round
 from merge_gate.landing.run import BrokenBase, Run
 from merge_gate.model.clock import now
 from merge_gate.model.errors import GateError
@@ -61,9 +60,10 @@ def take_batch_rounds(run: Run, surveys: Sequence[Survey]) -> bool:
 
 def _has_lost_its_base(run: Run, branch: str, head: str) -> bool:
     """GitHub has then closed its pull request, which keeps the commit. Any other branch of this name is left alone."""
-    from merge_gate.adapters.github.batches import latest_pulls_from
-
-    return any(not pull.is_open and pull.head_sha == head for pull in latest_pulls_from(run.workspace.github, branch))
+    return any(
+        not pull.is_open and pull.head_sha == head
+        for pull in run.workspace.github.pulls_from(branch, REMEMBERED_BATCHES)
+    )
 
 
 class BatchRound:
@@ -73,7 +73,7 @@ class BatchRound:
         self._base = surveyed.base
         self._history = read_history(run.workspace.github, surveyed.base.name, afresh=True)
         self._pulls = BatchPulls(run, surveyed.base, self._history)
-        self._builder = Builder(run, surveyed)
+        self._builder = BatchBuilder(run, surveyed)
         self._way = cache(self._choose_way)
         self._batches = OpenBatches(run, surveyed, self._pulls, self._builder)
 
@@ -108,9 +108,7 @@ class BatchRound:
 
     def _follow_and_go_on(self) -> bool:
         """Whether something has landed. Raises Moved or Refused."""
-        has_landed = follow(self._batches, self._way)
-        self._note_the_calls()
-        if has_landed:
+        if follow(self._batches, self._way):
             return True
         self._keep_out()
         self._mark_the_members()
@@ -132,13 +130,6 @@ class BatchRound:
             change.hold(*reasons)
         self._spare_the_agent()
 
-    def _note_the_calls(self) -> None:
-        """Those of earlier runs too, whose comment may have failed."""
-        for change in self._survey.changes:
-            assert change.pull
-            for number, text in self._history.calls_on(change.last_own_commit).items():
-                self._run.stalled_batches[number] = (change.pull, text)
-
     def _keep_out(self) -> None:
         """Those for which another batch would fail in the same way, and those whose own checks are about to start."""
         run, base = self._run, self._base
@@ -147,12 +138,11 @@ class BatchRound:
                 change.hold(*missing)
         for outcome in self._batches.standing_holds():
             assert outcome.failure and outcome.hold
-            validation = validation_of([outcome.failure])
-            text = f"The base, {base.name}, already fails at {base.sha[:7]}, so no change was blamed."
+            broken = BrokenBase.as_found(base, validation_of([outcome.failure]))
             for change in self._queued:
                 if change.head in outcome.hold.heads and not _has_passed_on_the_tip(change):
-                    change.state = Failed([Reason(Need.ACT, Cause.BASE_FAILS, text)], validation=validation)
-                    run.broken_bases[base.name] = BrokenBase(base, validation, text)
+                    change.state = Failed([broken.reason], validation=broken.validation)
+                    run.broken_bases[base.name] = broken
         for change in self._queued:
             if failure := self._history.failure_of(change.head):
                 validation = validation_of([failure])
@@ -235,9 +225,7 @@ class BatchRound:
         return change.is_queued and _starts_no_test(change) and not is_ci_testing
 
     def _take_a_round(self, changes: Sequence[Change]) -> bool:
-        if self._run.room == 0 or not any(change.is_queued or change.state.status == "blocked" for change in changes):
-            return False
-        return Round(self._run, replace(self._survey, changes=list(changes))).take()
+        return take_a_round(self._run, self._survey, changes)
 
     def _open(self, steps: Sequence[Step]) -> None:
         run = self._run
@@ -264,20 +252,18 @@ class BatchRound:
             try:
                 prepare_push(self._run.workspace, push)
             except Refused as refusal:
-                step.change.set_aside(Held([refused(str(refusal))], step.files))
+                step.refuse(refusal)
             if "workflow" in said.lower() and changes_a_workflow(step.change):
                 step.change.set_aside(Held([lacks_workflows_permission(said)], step.files))
         if any(step.change.is_set_aside for step in steps):
             raise Moved
 
     def _choose_way(self) -> Way:
-        from merge_gate.adapters.github.rules import allowed_methods, base_rules, rules_in_force
-
         github, name = self._run.workspace.github, self._base.name
         if refusal := self._run.refused_batches.get(name):
             return one_at_a_time(f"no batch can be made. {refusal}")
-        rules, in_force = base_rules(github, name), rules_in_force(github, name)
-        return choose_way(name, rules, in_force, self._builder.method, allowed_methods(github))
+        rules, in_force = github.rules.of(name), github.rules.in_force(name)
+        return choose_way(name, rules, in_force, self._builder.method, github.rules.allowed_methods())
 
 
 def _in_a_batch(name: str) -> Reason:
@@ -288,7 +274,7 @@ def _may_need_an_update(change: Change) -> bool:
     """To start its checks, as where it conflicted when it was pushed. After one update they time out instead."""
     updated_at = change.pull.updated_at if change.pull else None
     is_quiet = not updated_at or now() - updated_at >= FOR_CI_TO_START
-    return is_quiet and change.head == change.last_own_commit
+    return is_quiet and not change.was_updated
 
 
 def _starts_no_test(change: Change) -> bool:
@@ -303,4 +289,4 @@ def _has_passed_on_the_tip(change: Change) -> bool:
 def _awaits_its_checks(change: Change) -> bool:
     """It was brought up to date, and waits for its checks."""
     is_a_member = has_cause(change.state.reasons, Cause.IN_A_BATCH)
-    return isinstance(change.state, Testing) and change.head != change.last_own_commit and not is_a_member
+    return isinstance(change.state, Testing) and change.was_updated and not is_a_member

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from datetime import timedelta
 
 from merge_gate.adapters.github.errors import GitHubError
@@ -9,10 +10,8 @@ from merge_gate.checks.testers import Answer, first_failing
 from merge_gate.landing.batches.batch import Batch, landings_lacking_in, part_branch
 from merge_gate.landing.batches.commits import first_members_on
 from merge_gate.landing.batches.open_batches import OpenBatches
-from merge_gate.landing.batches.outcomes import Hold, Outcome
-from merge_gate.landing.batches.pulls import outcome_of
-from merge_gate.landing.batches.tester import CiTester
-from merge_gate.landing.batches.verdicts import Result, Verdict
+from merge_gate.landing.batches.outcomes import BatchOutcome, Hold, outcome_of
+from merge_gate.landing.batches.verdicts import CiVerdict, Result
 from merge_gate.landing.ci.failure import checks_on, failing_on_base, failure_on, passed_on
 from merge_gate.model.clock import now
 from merge_gate.model.text import some_of
@@ -27,7 +26,7 @@ _HOLD_ON_A_FAILING_BASE = timedelta(hours=1)
 class Searcher:
     """`verdicts` are of the batch and its parts. None with a member has passed, since that would have landed."""
 
-    def __init__(self, batches: OpenBatches, batch: Batch, verdicts: Mapping[Batch, Verdict]) -> None:
+    def __init__(self, batches: OpenBatches, batch: Batch, verdicts: Mapping[Batch, CiVerdict]) -> None:
         self._batches = batches
         self._batch = batch
         self._verdicts = verdicts
@@ -91,26 +90,24 @@ class Searcher:
         """They need not wait for the suspect's failure to repeat."""
         batches, suspect = self._batches, self._batch.members[0]
         why = f"It fails from #{suspect.number} on. That one is run again, and the others go on without it."
-        batches.close(self._batch, Outcome(state="failed", suspect=suspect.head, why=why))
+        batches.close(self._batch, BatchOutcome(state="failed", suspect=suspect.head, why=why))
         for each in [each for each in batches.all if each.tree != suspect.tree]:
-            batches.close(each, Outcome(state="failed" if each.members else "dropped", why=why))
+            batches.close(each, BatchOutcome(state="failed" if each.members else "dropped", why=why))
 
     def _run_again(self, batch: Batch) -> bool:
         """False where GitHub cannot, as for an outside check. A copy of the batch then starts CI afresh."""
-        from merge_gate.adapters.github.landing import run_failed_jobs_again
-
         runs = self._verdicts[batch].runs
         if not runs:
             return False
         try:
             for run in runs:
                 if (run.attempt or 1) == 1:
-                    run_failed_jobs_again(self._run.workspace.github, run.id)
+                    self._run.workspace.github.ci.run_failed_jobs_again(run.id)
         except GitHubError as error:
             if error.recoverable:
                 raise
             return False
-        self._batches.pulls.note(batch, Outcome(repeated_at=now()))
+        self._batches.pulls.note(batch, BatchOutcome(repeated_at=now()))
         return True
 
     def _open_part(self, tree: str, *, is_a_repeat: bool) -> None:
@@ -139,7 +136,7 @@ class Searcher:
                 f"{failure.message} It fails on top of what has landed since it branched, the latest first: {landed}."
             )
             failure = failure.model_copy(update={"message": message, "findings": [Finding(message=message)]})
-        outcome = Outcome(state="failed", culprit=member.head, suspect=None, failure=failure, why=why)
+        outcome = BatchOutcome(state="failed", culprit=member.head, suspect=None, failure=failure, why=why)
         if self._batch.is_whole:
             batches.close_all(outcome)
             return
@@ -147,7 +144,7 @@ class Searcher:
         assert number
         batches.pulls.amend(number, outcome)
         for each in self._verdicts:
-            batches.close(each, Outcome(state="failed", why=why))
+            batches.close(each, BatchOutcome(state="failed", why=why))
 
     def _name_what_it_lacks(self, head: str) -> str:
         """GitHub does not say which base a check saw, so these are all that its own CI may have missed."""
@@ -181,7 +178,7 @@ class Searcher:
         until = now() + _HOLD_ON_A_FAILING_BASE
         passed = sorted(passed_on(self._run.workspace, base))
         hold = Hold(tip=base.sha, heads=held, failed=sorted(self._failed_checks), until=until, passed=passed)
-        self._batches.close_all(Outcome(state="failed", hold=hold, failure=failure, why=why))
+        self._batches.close_all(BatchOutcome(state="failed", hold=hold, failure=failure, why=why))
 
     def _failure_of(self, batch: Batch, opening: str) -> BatchFailure:
         failure = failure_on(self._run.workspace, batch.head, self._base, self._run.options, opening)
@@ -189,9 +186,50 @@ class Searcher:
             return BatchFailure(name="test", status="failed", message=f"{opening}.", command="(in CI)")
         return BatchFailure(**dict(failure))
 
-    def _give_up_on(self, unanswered: Batch, verdict: Verdict) -> None:
+    def _give_up_on(self, unanswered: Batch, verdict: CiVerdict) -> None:
         members = self._batches.members_of(self._batch)
         if not unanswered.members:  # of the base alone; the first member's own CI will show whose fault it is
             members = members[:1]
         why = f"Batch {unanswered.name} has no result. {verdict.why}"
         self._batches.give_up(members, why, tells_a_person=verdict.result is Result.TIMED_OUT)
+
+
+@dataclass
+class CiTester:
+    """It goes by trees, since a batch that was put on a new tip has new commits. No verdict may be pending."""
+
+    verdicts: Mapping[Batch, CiVerdict]
+    # The trees that have failed somewhere else: as the base's tip, or in a finished batch.
+    failed_elsewhere: Sequence[str] = ()
+    at_once: int = 3
+    # What it was asked and could not answer.
+    to_test: list[str] = field(default_factory=list)
+    to_repeat: list[str] = field(default_factory=list)
+
+    def known(self, commit: str) -> Answer | None:
+        if any(verdict.result is Result.PASSED for verdict in self._verdicts_on(commit)):
+            return Answer.PASSED
+        return Answer.FAILED if self._failures(commit) else None
+
+    def answer(self, commit: str) -> Answer:
+        if known := self.known(commit):
+            return known
+        self.to_test.append(commit)
+        return Answer.PENDING
+
+    def repeat(self, commit: str) -> Answer:
+        if self._failures(commit) > 1:
+            return Answer.FAILED
+        if commit not in self.to_repeat:
+            self.to_repeat.append(commit)
+        return Answer.PENDING
+
+    def batch_of(self, tree: str) -> Batch | None:
+        return next((batch for batch in self.verdicts if batch.tree == tree), None)
+
+    def _verdicts_on(self, tree: str) -> list[CiVerdict]:
+        return [verdict for batch, verdict in self.verdicts.items() if batch.tree == tree]
+
+    def _failures(self, tree: str) -> int:
+        failed = [verdict for verdict in self._verdicts_on(tree) if verdict.result is Result.FAILED]
+        return sum(1 + verdict.has_repeated for verdict in failed) + self.failed_elsewhere.count(tree)

@@ -7,6 +7,7 @@ from merge_gate.model.github import BaseRules, Method, RulesInForce
 from merge_gate.model.text import some_of
 
 _BYPASS = "put this token's App on the bypass list of the base's rules, set to `Always`"
+AFTER_A_REFUSAL = f"To allow batches, {_BYPASS}, or allow merge commits."
 
 
 class Way(NamedTuple):
@@ -42,10 +43,6 @@ def choose_way(base: str, rules: BaseRules, in_force: RulesInForce, method: Meth
 
 def one_at_a_time(why: str) -> Way:
     return Way(False, False, f"Pull requests land one at a time: {why}")
-
-
-def advice_after_a_refusal() -> str:
-    return f"To allow batches, {_BYPASS}, or allow merge commits."
 
 
 def _why_never(base: str, rules: BaseRules, in_force: RulesInForce, method: Method, allowed: Collection[str]) -> str:

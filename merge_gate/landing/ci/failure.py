@@ -112,17 +112,14 @@ def failed_checks(workspace: Workspace, commit: str, base: Base) -> list[CiResul
 
 
 def _read(workspace: Workspace, commit: str, base: Base) -> CiState:
-    from merge_gate.adapters.github.ci import read_ci
-
-    runs = read_ci(workspace.github, [commit], in_full=True).runs[commit]
+    runs = workspace.github.ci.of(commit)
     jobs = workflow_jobs(workspace.scratch, [commit, base.sha]) if runs.results else ()
     return ci_state(runs, jobs, own_run(workspace.context))
 
 
 def _failed(ci: CiState) -> list[CiResult]:
     """Our own status is left out, since the merge's checks find again whatever it stands for."""
-    failed = [each for each in ci.checks if each.outcome == "failed"]
-    return [each for each in failed if not is_our_status(each)]
+    return [each for each in ci.checks if each.outcome == "failed" and not is_our_status(each)]
 
 
 def _logs(workspace: Workspace, failed: Sequence[CiResult]) -> str:
@@ -133,12 +130,10 @@ def _logs(workspace: Workspace, failed: Sequence[CiResult]) -> str:
 
 
 def _log(workspace: Workspace, result: CiResult) -> str:
-    from merge_gate.adapters.github.logs import job_log
-
     text = ""
     if result.is_a_job and not result.is_status:
         try:
-            text = _telling_part(job_log(workspace.github, result.sequence))
+            text = _telling_part(workspace.github.ci.job_log(result.sequence))
         except GitHubError as error:
             workspace.context.warn(f"{error.message} {error.suggestion}")
     if not text:

@@ -63,7 +63,7 @@ class Requirements:
         is_outdated = change.needs_resolving or readiness.is_behind or (readiness.stale and not change.holds_base_tip)
         if change.pull and is_outdated:
             return None
-        was_updated = change.pull and change.holds_base_tip and change.last_own_commit != change.head
+        was_updated = change.pull and change.holds_base_tip and change.was_updated
         if was_updated and not (readiness.stale or readiness.passed):
             text = "No test runs here, and no check has passed on it since it was brought up to date."
             return Testing([Reason(Need.WAIT, Cause.CHECK_MISSING, text, ("its checks",))])

@@ -1,10 +1,9 @@
 """Publishes to the base by a push: a whole batch of refs and worktrees, or a revert."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 from merge_gate.landing.assemble.batch import Step
-from merge_gate.landing.change import Held, Landed
+from merge_gate.landing.change import Held
 from merge_gate.landing.gather.gathering import gather_to_land
 from merge_gate.landing.publish.follow_ups import finish
 from merge_gate.landing.reasons import refused
@@ -35,19 +34,9 @@ def push_batch(run: Run, base: Base, steps: Sequence[Step], validation: Validati
         for step in steps:
             step.change.set_aside(Held([refused(str(refusal))], step.files, validation))
         return
-    for before, step in zip([base.sha, *(step.commit for step in steps)], steps, strict=False):
-        run.note_landed(step.change, _landed(workspace, step, before))
+    run.note_pushed(steps, [step.commit for step in steps], base.sha)
     for step in steps:
-        actions = finish(workspace, run.records.of(step.change.id), step.commit)
-        assert isinstance(step.change.state, Landed)
-        step.change.state = replace(step.change.state, actions=actions)
-
-
-def _landed(workspace: Workspace, step: Step, before: str) -> Landed:
-    parents = workspace.scratch.stored_parents(step.commit)
-    edits = step.agent_edits(step.commit, squashed_head=None if len(parents) > 1 else step.change.head)
-    rebased_onto = None if before in parents else before
-    return Landed(files=step.record, commit=step.commit, rebased_onto=rebased_onto, agent_edits=edits)
+        step.change.note_actions(finish(workspace, run.records.of(step.change.id), step.commit))
 
 
 def publish_to_base(workspace: Workspace, commit: str, base: Base, *, runs_hook: bool, lock: int | None = None) -> None:
@@ -72,7 +61,7 @@ def hold_what_changes_the_hook(run: Run, base: Base, steps: Sequence[Step]) -> b
         return False
     for step in steps:
         if text := why_hook_may_not_run(workspace, step.onto, step.joined):
-            step.change.set_aside(Held([refused(text)], step.files))
+            step.refuse(text)
     return any(step.change.is_set_aside for step in steps)
 
 

@@ -1,5 +1,6 @@
 """What is left to do once work is on the base. Each step is safe to repeat."""
 
+from merge_gate.landing.change import Change
 from merge_gate.landing.gather.stacks import is_from_a_base
 from merge_gate.landing.publish.records import LandingRecord, OpenRecord, RecordState
 from merge_gate.model.config import is_long_lived
@@ -7,7 +8,6 @@ from merge_gate.model.errors import GateError
 from merge_gate.model.facts import Base
 from merge_gate.model.github import Pull
 from merge_gate.repository.bases import is_on_base, present_tip
-from merge_gate.repository.target import Target
 from merge_gate.repository.workspace import Workspace
 
 
@@ -33,7 +33,7 @@ def finish(workspace: Workspace, record: OpenRecord, merged_sha: str) -> list[st
     """Does the follow-ups, records the outcome, and says what it did. The work has landed, so nothing here raises."""
     actions, faults = [], []
     landing = record.landing
-    for step in [_delete_branch] * landing.delete_branch + [_clear_label] * bool(landing.label):
+    for step in (_delete_branch, _clear_label):
         try:
             actions += step(workspace, landing)
         except GateError as error:
@@ -49,11 +49,10 @@ def finish(workspace: Workspace, record: OpenRecord, merged_sha: str) -> list[st
     return actions
 
 
-def retarget_children(workspace: Workspace, landed: Target) -> list[str]:
+def retarget_children(workspace: Workspace, landed: Change) -> list[str]:
     """For a pull request that GitHub will not show as merged, so that nothing else would move those stacked on it."""
-    assert landed.pull
-    branch, base = landed.own_branch, landed.base.name
-    if not branch or is_from_a_base(workspace, landed.pull):
+    branch, base = landed.target.own_branch, landed.target.base.name
+    if not branch or is_from_a_base(workspace, landed.require_pull()):
         return []
     children = [pull for pull in workspace.github.open_pulls(base=branch) if not pull.is_in_native_stack]
     return _retarget(workspace, children, base)
@@ -75,6 +74,8 @@ def _clear_label(workspace: Workspace, landing: LandingRecord) -> list[str]:
 
 
 def _delete_branch(workspace: Workspace, landing: LandingRecord) -> list[str]:
+    if not landing.delete_branch:
+        return []
     branch, remote = landing.branch, workspace.require_remote("Deleting a branch")
     if not (branch and landing.base):
         return ["Kept the branch: it is a fork's, or the head was named by its commit."]
@@ -85,7 +86,7 @@ def _delete_branch(workspace: Workspace, landing: LandingRecord) -> list[str]:
         return [f"Kept the branch {branch}: it has moved on since it landed."]
     if reason := _why_keep(workspace, landing, branch, landing.base):
         return [f"Kept the branch {branch}: {reason}."]
-    pulls = _other_pulls_using(workspace, landing, branch)
+    pulls = _other_pulls_using(workspace, branch, landing.base)
     if reason := _why_still_needed(pulls, branch, landing.base):
         return [f"Kept the branch {branch}: {reason}."]
     actions = _retarget(workspace, pulls, landing.base)  # GitHub would close them with their base
@@ -104,21 +105,13 @@ def _why_keep(workspace: Workspace, landing: LandingRecord, branch: str, base: s
         return None
     if not workspace.context.github_token:
         return "without a token we cannot see whether a pull request builds on it"
-    from merge_gate.adapters.github.rules import is_protected
-
-    return "it is protected" if is_protected(workspace.github, branch) else None
+    return "it is protected" if workspace.github.rules.is_protected(branch) else None
 
 
-def _other_pulls_using(workspace: Workspace, landing: LandingRecord, branch: str) -> list[Pull]:
-    if not workspace.repo:
-        return []
-    from merge_gate.adapters.github.landing import open_pulls_using
-
-    def has_just_landed(pull: Pull) -> bool:
-        """GitHub may still list it as open, and does so for good after a squash that we pushed."""
-        return pull.base == landing.base and pull.head_ref == branch
-
-    return [pull for pull in open_pulls_using(workspace.github, branch) if not has_just_landed(pull)]
+def _other_pulls_using(workspace: Workspace, branch: str, base: str) -> list[Pull]:
+    """GitHub may still list the one that has landed as open, and does so for good after a squash that we pushed."""
+    pulls = workspace.github.open_pulls_using(branch) if workspace.repo else []
+    return [pull for pull in pulls if (pull.head_ref, pull.base) != (branch, base)]
 
 
 def _why_still_needed(pulls: list[Pull], branch: str, base: str) -> str | None:

@@ -10,7 +10,7 @@ from merge_gate.landing.assemble.new_heads import how_to_update, is_rewritten
 from merge_gate.landing.change import Change
 from merge_gate.landing.run import Run
 from merge_gate.model.facts import Base
-from merge_gate.model.github import Method, Pull
+from merge_gate.model.github import Method
 from merge_gate.model.inputs import ChecksInput
 from merge_gate.model.record import with_record
 from merge_gate.repository.bases import present_tip
@@ -46,13 +46,12 @@ def push_new_head(run: Run, step: Step, tip: Base, method: Method, trailer: str 
 
 def have_github_update(workspace: Workspace, change: Change, pauses: Sequence[float]) -> Target | None:
     """None if GitHub took the request, but has not made the commit yet. Raises Moved or Refused."""
-    assert change.pull
     failure = None
     for place, pause in enumerate(pauses):
         if place == 0 or failure:
             failure = _ask_for_an_update(workspace, change)
         time.sleep(pause)
-        head = present_head(workspace, change.pull)
+        head = present_head(workspace, change)
         if head and head != change.head:
             return _with_head(change.target, head)
     if failure:
@@ -62,25 +61,23 @@ def have_github_update(workspace: Workspace, change: Change, pauses: Sequence[fl
 
 def _ask_for_an_update(workspace: Workspace, change: Change) -> GitHubError | None:
     """Gives a server's error, which may pass. Raises Moved or Refused."""
-    from merge_gate.adapters.github.landing import update_branch
-
-    assert change.pull
     try:
-        update_branch(workspace.github, change.pull.number, change.head)
+        workspace.github.update_branch(change.require_pull().number, change.head)
     except GitHubError as error:
         if error.is_transient:
             return error
         if error.status not in (403, 404, 405, 409, 422) or error.is_rate_limit:
             raise
-        if present_head(workspace, change.pull) != change.head:
+        if present_head(workspace, change) != change.head:
             raise Moved from None
         raise Refused(f"{how_to_update(workspace, change)} {error.message}") from None
     return None
 
 
-def present_head(workspace: Workspace, pull: Pull) -> str | None:
+def present_head(workspace: Workspace, change: Change) -> str | None:
     """The API can lag behind git."""
-    return workspace.require_remote("Landing a pull request").look_again([pull.git_ref]).get(pull.git_ref)
+    ref = change.require_pull().git_ref
+    return workspace.require_remote("Landing a pull request").look_again([ref]).get(ref)
 
 
 def _rebased(workspace: Workspace, step: Step, target: Target) -> str:

@@ -4,15 +4,12 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from merge_gate.adapters.git.authoring import read_authored
 from merge_gate.adapters.github.errors import GitHubError
 from merge_gate.checks.testers import Answer, confirmed
 from merge_gate.landing.assemble.batch import Step
-from merge_gate.landing.assemble.commits import squash_message
+from merge_gate.landing.assemble.commits import merge_message_of_pull, squash_of_pull
 from merge_gate.landing.assemble.new_heads import how_to_update, is_updated_by_github
-from merge_gate.landing.assess.policy import demands_of
-from merge_gate.landing.assess.pulls import lacks_label, read_readiness, why_approved_again
-from merge_gate.landing.assess.readiness import reasons_in_the_pull
+from merge_gate.landing.assess.approvals import why_approved_again
 from merge_gate.landing.change import Change, Held, Landed, Testing
 from merge_gate.landing.prove.evidence import Requirements
 from merge_gate.landing.publish.follow_ups import finish
@@ -24,12 +21,10 @@ from merge_gate.landing.run import BrokenBase, Run
 from merge_gate.model.errors import Code, GateError
 from merge_gate.model.facts import Base
 from merge_gate.model.github import Method, Pull
-from merge_gate.model.record import with_record
 from merge_gate.model.text import count
 from merge_gate.repository.bases import present_tip
 from merge_gate.repository.pushing import Moved, Refused
 from merge_gate.repository.target import Target
-from merge_gate.repository.workspace import Workspace
 from merge_gate.resolving.writing import remote_branch
 
 PAUSE_SECONDS = (0.5, 1.0, 2.0, 4.0, 8.0)
@@ -68,11 +63,11 @@ class PullPublisher:
     def bring_up_to_date(self, step: Step) -> None:
         """Gives it the new head that must pass its checks first. Raises Moved."""
         change = step.change
-        self._require_still_ready(step, self.run.workspace.github.pull(_pull_of(change).number))
+        self._require_still_ready(step, self.run.workspace.github.pull(change.require_pull().number))
         try:
             has_arrived = self.give_new_head(step)
         except Refused as refusal:
-            change.set_aside(Held([refused(str(refusal))], step.files))
+            step.refuse(refusal)
             return
         if has_arrived:
             text = f"It was brought up to date as {change.head[:7]}, and lands once its checks have passed."
@@ -110,7 +105,7 @@ class PullPublisher:
     def _land(self, step: Step, tip: Base) -> str | None:
         """The commit that landed, or None if it was refused and set aside."""
         run, change = self.run, step.change
-        self._require_still_ready(step, run.workspace.github.pull(_pull_of(change).number))
+        self._require_still_ready(step, run.workspace.github.pull(change.require_pull().number))
         target = replace(change.target, base=tip)
         try:
             if step.needs_push:
@@ -123,7 +118,7 @@ class PullPublisher:
             run.records.begin(change.id, target)
             commit = self._merge(step, target)
         except Refused as refusal:
-            change.set_aside(Held([refused(str(refusal))], step.files))
+            step.refuse(refusal)
             return None
         except MergeRefused as refusal:
             reasons = [refusal.reason]
@@ -144,10 +139,10 @@ class PullPublisher:
     def _require_still_ready(self, step: Step, now: Pull) -> None:
         """Tests take a while. Meanwhile it may have been put on hold, or a check may have failed. Raises Moved."""
         run, change = self.run, step.change
-        has_another_head = now.head_sha != change.head and present_head(run.workspace, now) != change.head
+        has_another_head = now.head_sha != change.head and present_head(run.workspace, change) != change.head
         if now.base != self.base.name or has_another_head:
             raise Moved
-        readiness = read_readiness(run.workspace, run.options, run.request.only_label, change, now)
+        readiness = run.readiness.in_full(change, now)
         in_the_way = readiness.in_the_way(conflicts=change.needs_resolving)
         if change.has_failed_ci:  # which the step repairs
             in_the_way = [reason for reason in in_the_way if reason.cause not in OF_THE_HEAD]
@@ -157,26 +152,26 @@ class PullPublisher:
         if not step.needs_push and (lacks_evidence or readiness.is_behind):
             raise Moved
 
-    def _require_still_wanted(self, target: Target, now: Pull) -> None:
+    def _require_still_wanted(self, change: Change, pushed: str, now: Pull) -> None:
         """After our own push, which GitHub takes a moment to see. The checks that it starts are not waited for."""
-        workspace, options = self.run.workspace, self.run.options
-        if now.base != self.base.name or present_tip(workspace, now.head_ref) != target.work.head_sha:
+        if now.base != self.base.name or present_tip(self.run.workspace, now.head_ref) != pushed:
             raise Moved
-        demands = demands_of(options, workspace.config(self.base).land)
-        if lacks_label(now, self.run.request.only_label) or reasons_in_the_pull(now, demands):
+        if self.run.readiness.why_not_meant_to_land(change, now):
             raise Moved
 
     def _merge(self, step: Step, target: Target) -> str:
         """With the head pinned, so that branch protection holds and no later push slips in. Returns what landed."""
-        from merge_gate.adapters.github.landing import merge_pull
-
-        workspace, number, head = self.run.workspace, _pull_of(step.change).number, target.work.head_sha
-        message = _squash_message(workspace, step, target) if self.method == "squash" else _merge_message(step)
+        workspace, number, head = self.run.workspace, step.change.require_pull().number, target.work.head_sha
+        message = None  # GitHub's own will do, where nothing was resolved
+        if self.method == "squash":
+            message = squash_of_pull(workspace, step, head, target.base, step.trailer).message
+        elif step.record:
+            message = merge_message_of_pull(step)
         pauses = iter(PAUSE_SECONDS)
         while True:
             workspace.context.stop_if_cancelled()
             try:
-                if merged := merge_pull(workspace.github, number, head, self.method, message):
+                if merged := workspace.github.merge_pull(number, head, self.method, message):
                     return merged
                 failure = GitHubError(
                     0, f"GitHub took the merge of PR #{number}, but does not show it.", "Run it again."
@@ -198,7 +193,7 @@ class PullPublisher:
             if present_tip(workspace, target.base.name) != target.base.sha:
                 raise Moved
             if step.needs_push:
-                self._require_still_wanted(target, now)
+                self._require_still_wanted(step.change, head, now)
             else:
                 self._require_still_ready(step, now)
             if pause is None:
@@ -234,32 +229,10 @@ class PullPublisher:
         earlier = run.broken_bases.pop(name, None)
         if answer is Answer.PASSED:
             verdict = "was tested and passes" if run.validation.tested else "is untested, since no test ran"
-            run.remarks.append(f"{why} The tip that was left, {tip[:7]}, {verdict}.")
+            run.remark(f"{why} The tip that was left, {tip[:7]}, {verdict}.")
             return
         text = f"{why} The tip that was left, {tip[:7]}, was tested and fails."
         broken = BrokenBase(left, run.validation, text, [step.change for step in merged], self.base.sha)
         if earlier and earlier.merged:
             broken = replace(broken, merged=[*earlier.merged, *broken.merged], start=earlier.start)
         run.broken_bases[name] = broken
-
-
-def _pull_of(change: Change) -> Pull:
-    assert change.pull
-    return change.pull
-
-
-def _squash_message(workspace: Workspace, step: Step, target: Target) -> str:
-    """GitHub's own would inherit a commit's `[skip ci]`."""
-    pull = _pull_of(step.change)
-    landed = (f"^{sha}" for sha in (target.base.sha, *step.below))
-    commits = read_authored(workspace.scratch, [target.work.commit, *landed])
-    squash = squash_message(commits, f"Squash {pull.head_ref}", pull.title, step.trailer, step.record)
-    return squash.numbered(pull.number)
-
-
-def _merge_message(step: Step) -> str | None:
-    """None leaves it to GitHub, where nothing was resolved."""
-    pull = _pull_of(step.change)
-    if not step.record:
-        return None
-    return with_record(f"Merge pull request #{pull.number} from {pull.head_ref}\n\n{pull.title}", step.record)

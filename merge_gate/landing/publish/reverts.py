@@ -55,7 +55,7 @@ def revert_what_broke(run: Run, broken: BrokenBase) -> None:
         tester = run.testers.on(replace(base, sha=broken.start))
         landings = [_landing_of(workspace, change) for change in merged]
         if confirmed(tester, base.sha) is Answer.PASSED:
-            run.remarks.append(f"{broken.text} It has been repaired since.")
+            run.remark(f"{broken.text} It has been repaired since.")
             del run.broken_bases[base.name]
             return
         culprit = first_failing(tester, broken.start, [landing.sha for landing in landings]).culprit
