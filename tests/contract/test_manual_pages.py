@@ -6,7 +6,7 @@ import pytest
 
 from merge_gate.catalog import COMMANDS
 from merge_gate.model.config import LONG_LIVED, Config, parse_config
-from merge_gate.resolving.rules.driver import RULES
+from merge_gate.resolving.rules.driver import RULE_NAMES
 from merge_gate.transports.flags import command_parser
 from merge_gate.transports.mcp.tools import Toolbox
 from tests.support.action import ACTION, ROOT
@@ -59,8 +59,7 @@ def test_the_agents_page_names_every_tool():
 
 
 def test_the_rules_page_has_each_rule_in_the_order_in_which_they_are_tried():
-    names = [rule.name for rule in RULES]
-    assert [anchor for anchor in anchors(DOCS / "rules.md") if anchor in names] == names
+    assert [anchor for anchor in anchors(DOCS / "rules.md") if anchor in RULE_NAMES] == list(RULE_NAMES)
 
 
 def test_the_paths_on_the_architecture_page_exist():
