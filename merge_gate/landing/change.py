@@ -22,6 +22,8 @@ from merge_gate.repository.target import Target
 
 Status = Literal["landed", "ready", "waiting", "skipped", "blocked"]
 _STATUS_OF: dict[Need, Status] = {Need.SKIP: "skipped", Need.ACT: "blocked", Need.WAIT: "waiting"}
+# On our update of a head whose CI had failed, which it names.
+RETRY_TRAILER = "Merge-gate-retry:"
 
 
 @dataclass(frozen=True)
@@ -153,7 +155,7 @@ class Change:
         return self.head in other.own_commits or other.head in self.own_commits
 
     def push_not_shown(self, branches: Mapping[str, str]) -> str | None:
-        """Its branch's tip, if that is not its head. A pull request follows a push only after a moment."""
+        """Its branch's tip, if GitHub does not yet show that as its head. `branches` are the remote's tips."""
         tip = branches.get(self.target.own_branch or "")
         return None if tip == self.head else tip
 
@@ -163,7 +165,7 @@ class Change:
 
     @property
     def has_only_a_clash(self) -> bool:
-        """Once a landing has told it: git merges it, and its state's validation says what is wrong all the same."""
+        """Git merges it, and its state's validation names a clash. That is known only after `tell`."""
         has_one = self.clashes or isinstance(self.state, NeedsResolution)
         is_its_own = not has_cause(self.state.reasons, Cause.BASE_FAILS)
         return bool(has_one and is_its_own and self.state.validation) and not self.conflicts
@@ -189,6 +191,12 @@ class Change:
     def was_updated(self) -> bool:
         """Whether the base has been merged into it since its last own commit."""
         return self.head != self.last_own_commit
+
+    @property
+    def head_before_retry(self) -> str | None:
+        """If its head is our update of one whose CI had failed."""
+        commit = self.commits.get(self.head)
+        return commit.parents[0] if commit and commit.parents and RETRY_TRAILER in commit.body else None
 
     @property
     def since_its_authors_push(self) -> list[Commit]:

@@ -73,7 +73,7 @@ def _take_rounds(run: Run) -> None:
         is_done = all(change.has_landed for change in run.changes.values()) and not run.request.in_batches
         if is_done and not _revert_what_broke(run):
             return
-    _end_the_wait(
+    _hold_the_rest(
         run, not_its_turn(f"The base or a head moved during each of {MOST_MOVES} tries; a later run goes on.")
     )
 
@@ -85,7 +85,7 @@ def _look_and_land(run: Run) -> bool:
         run.workspace.github.ci.forget_fleet()
     were_open = {change.id for change in run.changes.values() if not change.has_landed}
     for change in changes:
-        _take_over(run, change)
+        _replace_known(run, change)
     surveys = [_assess(run, base, group, changes) for base, group in by_base(changes).items()]
     for change in changes:
         if run.options.dry_run and change.has_landed and change.id in were_open:
@@ -102,8 +102,8 @@ def _look_and_land(run: Run) -> bool:
     return has_changed
 
 
-def _take_over(run: Run, change: Change) -> None:
-    """It replaces what the last round knew, unless this very head was set aside."""
+def _replace_known(run: Run, change: Change) -> None:
+    """Replaces what the last round knew of this change. A head that was set aside stays so."""
     before = run.changes.get(change.id)
     if before and before.is_set_aside and before.head == change.head:
         change.set_aside(before.state)
@@ -126,7 +126,7 @@ def _assess(run: Run, base: Base, group: Sequence[Change], gathered: Sequence[Ch
 
 
 def _revert_what_broke(run: Run) -> bool:
-    """Only once nothing more can land, since the rest of a batch may yet repair the base. Whether it was reverted."""
+    """Whether a base was reverted. This comes last, since the rest of a batch may yet repair the base."""
     untried = [broken for broken in run.broken_bases.values() if broken.merged and not broken.was_tried]
     for broken in untried:
         broken.was_tried = True
@@ -137,12 +137,12 @@ def _revert_what_broke(run: Run) -> bool:
 def _stop_early(run: Run, error: GateError) -> None:
     """What has landed must still be reported."""
     run.error = error
-    _end_the_wait(run, Reason(Need.ACT, Cause.NOT_JUDGED, f"The run stopped early. {error.message}"))
+    _hold_the_rest(run, Reason(Need.ACT, Cause.NOT_JUDGED, f"The run stopped early. {error.message}"))
     _revert_what_broke(run)
 
 
-def _end_the_wait(run: Run, reason: Reason) -> None:
-    """The base that the changes were judged against is no longer the tip."""
+def _hold_the_rest(run: Run, reason: Reason) -> None:
+    """Holds those that are still queued. None counts as judged, since the base has moved since it was."""
     for change in run.changes.values():
         change.is_judged = False
         if change.is_queued:
@@ -150,7 +150,7 @@ def _end_the_wait(run: Run, reason: Reason) -> None:
 
 
 def _name_parents_that_stay_out(run: Run) -> None:
-    """Such a parent is told nothing, so what waits for it must say who has to act."""
+    """A parent that has not opted in gets no comment, so its child's must say that a maintainer has to act."""
     causes = (Cause.NOT_OPTED_IN, Cause.LABEL_OUTDATED, Cause.POLICY)
     left_out = {key for key, each in run.changes.items() if has_cause(each.state.reasons, *causes)}
     for change in run.changes.values():

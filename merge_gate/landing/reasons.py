@@ -88,6 +88,8 @@ FAULTS = frozenset(
         Cause.REPAIRS_USED_UP,
     }
 )
+# The new head that a repair makes clears these.
+OF_THE_HEAD = {Cause.CHECK_FAILED, Cause.CHECK_UNFINISHED, Cause.CHECK_MISSING, Cause.BEHIND}
 
 
 @dataclass(frozen=True)

@@ -22,8 +22,15 @@ from merge_gate.landing.prove.proving import Proof, Prover
 from merge_gate.landing.publish.branches import hold_what_changes_the_hook, push_batch
 from merge_gate.landing.publish.pulls import PullPublisher
 from merge_gate.landing.reasons import Cause, Need, Reason, has_cause, not_its_turn
-from merge_gate.landing.repairs import awaits_agent, awaits_repair, awaits_retry, count_repairs, fails_like_the_base
-from merge_gate.landing.retries import Retrier, has_no_turn
+from merge_gate.landing.repairs import (
+    Retrier,
+    awaits_agent,
+    awaits_repair,
+    awaits_retry,
+    count_repairs,
+    fails_like_the_base,
+    has_no_turn,
+)
 from merge_gate.landing.run import BrokenBase, Run
 from merge_gate.model.facts import Base
 from merge_gate.model.text import count, some_of
@@ -195,7 +202,7 @@ class _Round:
             change.state = left
 
     def _repair(self, change: Change) -> None:
-        """What the agent tried is not kept, so a change that stays broken keeps its own failure."""
+        """Has the agent repair it. If that comes to nothing, the change keeps the failure that it had."""
         run, failed = self._run, change.state
         is_from_ci = has_failed_in_ci(change)
         if not is_from_ci and self._needs.state_without_evidence(change):
@@ -219,7 +226,7 @@ class _Round:
             change.state = replace(failed, reasons=reasons)
 
     def _give_to_the_agent(self, change: Change, job: AgentJob) -> State | None:
-        """Why the agent's work cannot be used, if it cannot."""
+        """Lands the agent's work. If that cannot be used, gives the state that says why."""
         head = change.head
         change.is_set_aside = False
         step = self._publisher.state_if_unsigned(change) or self._assembler.alone(change, job)
@@ -237,7 +244,7 @@ class _Round:
         return left
 
     def _land_alone(self, step: Step) -> None:
-        """Or pushes it to its pull request, where the new head needs checks or an approval."""
+        """Lands one step or, where a new head needs checks or an approval first, pushes it to its pull request."""
         change, name = step.change, self._base.name
         needs_checks = self._needs.new_head_needs_checks(change)
         needs_approval = self._needs.needs_new_approval(step.files)

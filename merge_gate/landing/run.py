@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Request:
-    """With none of the first four, it is about the open pull requests."""
+    """Which changes to land. Without `pr`, `head`, `refs` and `worktrees`, those are the open pull requests."""
 
     pr: int | None = None
     head: str | None = None

@@ -16,10 +16,9 @@ from merge_gate.model.inputs import DeliveryInput
 from merge_gate.model.validation import BatchFailure
 from merge_gate.notify.comment_notes import Wait
 from merge_gate.notify.fixing import Fixing
-from merge_gate.notify.fleet import read_fleet, verdict_of
+from merge_gate.notify.fleet import read_fleet, read_recent_comments, supervise, verdict_of
 from merge_gate.notify.notifier import Notifier
 from merge_gate.notify.settled import settled_at_their_turn
-from merge_gate.notify.supervision import read_recent_comments, supervise
 from merge_gate.notify.turns import JudgedPull, Lack, lack_of
 from merge_gate.notify.verdict import conflict_verdict, fleet_validation_verdict, settled_verdict
 from merge_gate.notify.waits import end_waits, tell_of_wait, wait_of

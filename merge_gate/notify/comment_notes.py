@@ -43,7 +43,7 @@ def new_note(kind: str, commit: str, blocks: Sequence[Block], rest: str = "") ->
 
 
 def inert_markdown(blocks: Sequence[Block], limit: int, rest: str) -> str:
-    """A bot that searches comments for its name finds it in quoted code too, and so would we our own markers."""
+    """Breaks up mentions and our own markers, which a bot, or a later run, would find even in quoted code."""
     return re.sub(r"(?<![\w/])@(?=\w)|<!(?=-- merge-gate)", "\\g<0>\u200b", to_markdown(blocks, limit, rest))
 
 

@@ -33,7 +33,7 @@ class Conversation:
         return comment.author.lower() == self._github.login.lower()
 
     def _is_by_us(self, comment: Comment) -> bool:
-        """An earlier token is the repository's own workflows', or one whose account also put our label on."""
+        """By this token, or by an earlier one: the workflows' own, or one whose account also put our label on."""
         if self._is_by_this_token(comment) or comment.author == WORKFLOW_BOT:
             return True
         return bool(self._label and comment.author in self._github.labellers(self._number, self._label))

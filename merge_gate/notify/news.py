@@ -54,37 +54,37 @@ class Wake(NamedTuple):
 
 class News:
     def __init__(self, notifier: Notifier, verdict: Verdict, pull: Pull) -> None:
-        self._notifier = notifier
-        self._options = notifier.options
-        self._verdict = verdict
-        self._pull = pull
+        self.notifier = notifier
+        self.options = notifier.options
+        self.verdict = verdict
+        self.pull = pull
         # True if a landing has edited a comment that spoke of no failure. An edit notifies nobody.
         self.is_unannounced = False
 
     def has_news(self, conversation: Conversation) -> bool:
         if conversation.duplicates() or self.changed_body(conversation) or self.due_call(conversation):
             return True
-        return bool(self._verdict.directive) and any(self.due_wake(conversation))
+        return bool(self.verdict.directive) and any(self.due_wake(conversation))
 
     def stored_state(self, conversation: Conversation) -> CommentState | None:
         """A run that keeps no comment still heeds a pause that `resolve` has left in one."""
         state = conversation.state
-        return after_pause(state, self._verdict, self._notifier.time) if state else None
+        return after_pause(state, self.verdict, self.notifier.time) if state else None
 
     def next_state(self, conversation: Conversation) -> CommentState | None:
-        state = state_after(self._notifier, conversation.state, self._verdict, self._pull)
-        turns = self._notifier.turns
-        if state and self._verdict.directive and turns is not None and self._options.wake == "next":
-            return state.model_copy(update={"waits_for": turns.get(self._pull.number)})
+        state = state_after(self.notifier, conversation.state, self.verdict, self.pull)
+        turns = self.notifier.turns
+        if state and self.verdict.directive and turns is not None and self.options.wake == "next":
+            return state.model_copy(update={"waits_for": turns.get(self.pull.number)})
         return state
 
     def changed_body(self, conversation: Conversation) -> str | None:
         state = self.next_state(conversation)
-        verdict = replace(self._verdict, wait=self._wait(state))
+        verdict = replace(self.verdict, wait=self._wait(state))
         notes = self._next_notes(conversation, state, verdict.wait)
         has_new_notes = set(notes) != set(conversation.notes)
         if state and (state != conversation.state or _must_show_again(conversation, verdict, notes)):
-            return comment_body(conversation.state, state, verdict, self._pull, notes)
+            return comment_body(conversation.state, state, verdict, self.pull, notes)
         if not has_new_notes:
             return None
         if not (conversation.comment and state) or _shows_an_outdated_failure(state, verdict):
@@ -92,26 +92,26 @@ class News:
         return with_notes(conversation.comment.body, notes)
 
     def _needs_a_fix(self) -> bool:
-        return bool(self._verdict.directive) and self._pull.number not in self._notifier.needing_no_fix
+        return bool(self.verdict.directive) and self.pull.number not in self.notifier.needing_no_fix
 
     def _wait(self, state: CommentState | None) -> Wait | None:
-        wait = self._verdict.wait
+        wait = self.verdict.wait
         if not (wait and self._needs_a_fix()):
             return wait
-        fixing = fixing_of(self._notifier, self._pull, self._verdict, state)
+        fixing = fixing_of(self.notifier, self.pull, self.verdict, state)
         return wait.for_a_fix(fixing.must_act, fixing.waits_for)
 
     def _next_notes(
         self, conversation: Conversation, state: CommentState | None, wait: Wait | None
     ) -> list[CommentNote]:
         """The records stay. Any other note lasts while it is about this head, and this run knows no better."""
-        verdict, head = self._verdict, self._verdict.head_sha
+        verdict, head = self.verdict, self.verdict.head_sha
         notes = {note.kind: note for note in conversation.notes if note.kind != RECORD and note.commit == head}
         if state != conversation.state and not verdict.directive:
             notes.pop(UNPUSHED, None)
-        if self._notifier.wakes_agents or not (state and state.directive_id):
+        if self.notifier.wakes_agents or not (state and state.directive_id):
             notes.pop(NO_AGENT, None)
-        if why := self._notifier.why_no_agent(self._pull, verdict):
+        if why := self.notifier.why_no_agent(self.pull, verdict):
             notes[NO_AGENT] = new_note(NO_AGENT, head, [Heading("No agent is woken", "warning"), Paragraph(why)])
         present = conversation.note(WAITING)
         is_a_landings = bool(present and is_by_a_landing(present))
@@ -128,45 +128,45 @@ class News:
     def due_call(self, conversation: Conversation) -> Call | None:
         """What a person has still to be told."""
         state = conversation.state
-        if not (self._options.comment and state):
+        if not (self.options.comment and state):
             return None
-        call = self._call_for_a_failure(state) if self._verdict.directive else None
+        call = self._call_for_a_failure(state) if self.verdict.directive else None
         # An agent's push may clear whatever else is in its way.
-        if not (call or (self._needs_a_fix() and self._notifier.wakes_agents)):
-            call = stall_call(self._verdict.wait)
+        if not (call or (self._needs_a_fix() and self.notifier.wakes_agents)):
+            call = stall_call(self.verdict.wait)
         is_left = self.is_unannounced or conversation.note(TRIED)
-        if not call and is_left and self._needs_a_fix() and not self._notifier.wakes_agents:
-            call = no_agent_call(state, self._verdict)
+        if not call and is_left and self._needs_a_fix() and not self.notifier.wakes_agents:
+            call = no_agent_call(state, self.verdict)
         return None if not call or conversation.has_told(call) else call
 
     def _call_for_a_failure(self, state: CommentState) -> Call | None:
-        notifier = self._notifier
-        is_supervised = notifier.wakes_agents or self._options.escalate
+        notifier = self.notifier
+        is_supervised = notifier.wakes_agents or self.options.escalate
         if state.needs_a_person and is_supervised:
-            return giving_up_call(state, self._verdict)
+            return giving_up_call(state, self.verdict)
         # A run on one pull request follows its author's push, and our comment has told the author.
-        if notifier.turns is None and not self._options.escalate and not state.pause:
+        if notifier.turns is None and not self.options.escalate and not state.pause:
             return None
-        if notifier.why_no_agent(self._pull, self._verdict):
-            is_told_elsewhere = notifier.is_told_on_an_older_pull(self._pull, self._verdict)
-            return None if is_told_elsewhere else no_agent_call(state, self._verdict)
+        if notifier.why_no_agent(self.pull, self.verdict):
+            is_told_elsewhere = notifier.is_told_on_an_older_pull(self.pull, self.verdict)
+            return None if is_told_elsewhere else no_agent_call(state, self.verdict)
         return pause_call(state.pause) if state.pause and is_supervised else None
 
     def state_to_wake_for(self, conversation: Conversation) -> CommentState:
-        if self._options.comment and conversation.state:
+        if self.options.comment and conversation.state:
             return conversation.state
         stored = self.stored_state(conversation)
-        return CommentState(directive_id=self._verdict.directive_id, pause=stored.pause if stored else None)
+        return CommentState(directive_id=self.verdict.directive_id, pause=stored.pause if stored else None)
 
     def due_wake(self, conversation: Conversation) -> Wake:
-        notifier, options = self._notifier, self._options
+        notifier, options = self.notifier, self.options
         state = self.state_to_wake_for(conversation)
         is_timed = options.wake_timeout is not None and options.comment
-        if state.needs_a_person or (is_timed and state.woken_at) or not notifier.has_the_turn(self._pull, state):
+        if state.needs_a_person or (is_timed and state.woken_at) or not notifier.has_the_turn(self.pull, state):
             return Wake()
-        if state.pause or notifier.is_left_to_its_author(self._pull, self._verdict.base):
+        if state.pause or notifier.is_left_to_its_author(self.pull, self.verdict.base):
             return Wake()
-        if notifier.why_no_agent(self._pull, self._verdict):
+        if notifier.why_no_agent(self.pull, self.verdict):
             return Wake()
         has_a_matrix = notifier.turns is not None
         return Wake(
@@ -177,7 +177,7 @@ class News:
 
 
 def _must_show_again(conversation: Conversation, verdict: Verdict, notes: list[CommentNote]) -> bool:
-    """Though the state is the same. What is shown of a failure depends on who must act, and a landing ends a wait."""
+    """Whether to rewrite a comment whose state is unchanged: who must act has changed, or it has landed."""
     present = conversation.note(WAITING)
     if not verdict.directive:
         return verdict.has_landed and present is not None

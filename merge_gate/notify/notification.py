@@ -50,98 +50,94 @@ def deliver(notifier: Notifier, verdict: Verdict, pull: Pull | None, *, may_have
     notifier.warn(f"PR #{pull.number} or its base has moved on from what was judged, so it was not told.")
 
 
-class _Notification:
-    def __init__(self, notifier: Notifier, verdict: Verdict, pull: Pull) -> None:
-        self._notifier = notifier
-        self._options = notifier.options
-        self._verdict = verdict
-        self._pull = pull
-        self._has_written = False
-        self._news = News(notifier, verdict, pull)
+class _Notification(News):
+    """Writes what is news."""
+
+    _has_written = False
 
     def send(self, *, may_have_comment: bool) -> None:
         """The label goes on first and comes off last, so that a scan finds a delivery that was cut short."""
-        notifier = self._notifier
-        verdict = self._verdict
+        notifier = self.notifier
+        verdict = self.verdict
         if verdict.is_a_conflict:
-            notifier.attempt(lambda: notifier.set_label(self._pull, True, self._before_writing))
+            notifier.attempt(lambda: notifier.set_label(self.pull, True, self._before_writing))
         notifier.attempt(lambda: notifier.set_status(verdict, self._before_writing))
         if self._uses_comments(may_have_comment):
             has_commented = notifier.attempt(self._comment_and_wake)
             if not has_commented:
                 return
         if verdict.has_tried_the_merge and not verdict.is_a_conflict:
-            notifier.attempt(lambda: notifier.set_label(self._pull, False, self._before_writing))
+            notifier.attempt(lambda: notifier.set_label(self.pull, False, self._before_writing))
 
     def _uses_comments(self, may_have_comment: bool) -> bool:
-        options = self._options
-        if self._verdict.directive:
+        options = self.options
+        if self.verdict.directive:
             return bool(options.comment or options.mention or options.dispatch_event)
-        return options.comment and (may_have_comment or bool(self._verdict.wait))
+        return options.comment and (may_have_comment or bool(self.verdict.wait))
 
     def _before_writing(self) -> None:
         if not self._has_written:
-            _require_current(self._notifier.workspace, self._verdict, self._pull)
+            _require_current(self.notifier.workspace, self.verdict, self.pull)
         self._has_written = True
 
     def _comment_and_wake(self) -> None:
         conversation = self._conversation()
-        state = self._news.next_state(conversation) if self._options.comment else self._news.stored_state(conversation)
-        self._notifier.states[self._pull.number] = state or CommentState()
-        is_ours_to_wake = not self._options.comment or self._comment(conversation)
+        state = self.next_state(conversation) if self.options.comment else self.stored_state(conversation)
+        self.notifier.states[self.pull.number] = state or CommentState()
+        is_ours_to_wake = not self.options.comment or self._comment(conversation)
         if self._has_written:  # a newer run may have written between our look and our write
-            _require_current(self._notifier.workspace, self._verdict, self._pull)
+            _require_current(self.notifier.workspace, self.verdict, self.pull)
         if is_ours_to_wake:
             self._escalate(conversation)
-        if is_ours_to_wake and self._verdict.directive:
+        if is_ours_to_wake and self.verdict.directive:
             self._wake(conversation)
 
     def _conversation(self) -> Conversation:
-        seen = self._notifier.seen_conversations.get(self._pull.number)
-        if seen and not self._news.has_news(seen):
+        seen = self.notifier.seen_conversations.get(self.pull.number)
+        if seen and not self.has_news(seen):
             return seen
-        return self._notifier.read_conversation(self._pull)
+        return self.notifier.read_conversation(self.pull)
 
     def _comment(self, conversation: Conversation) -> bool:
         """False when a parallel run has just said the same, and so will do the waking."""
         conversation.remove_duplicates()
-        body = self._news.changed_body(conversation)
+        body = self.changed_body(conversation)
         if not body:
             return True
         self._before_writing()
         if not conversation.comment and conversation.open(body):
             return True
-        body = self._news.changed_body(conversation)  # a parallel run's comment may have come first
+        body = self.changed_body(conversation)  # a parallel run's comment may have come first
         if not body:
             return False
         before = conversation.state
-        self._news.is_unannounced = bool(self._verdict.wait and before and not before.directive_id)
+        self.is_unannounced = bool(self.verdict.wait and before and not before.directive_id)
         conversation.edit(body)
         return True
 
     def _escalate(self, conversation: Conversation) -> None:
-        if call := self._news.due_call(conversation):
+        if call := self.due_call(conversation):
             self._before_writing()
             # With nobody to name, it is worth a comment only on one that is meant to land.
-            audience, needs_a_name = self._audience(conversation.state), not self._verdict.wait
-            conversation.call_a_person(call, audience, self._pull, needs_a_name=needs_a_name)
+            audience, needs_a_name = self._audience(conversation.state), not self.verdict.wait
+            conversation.call_a_person(call, audience, self.pull, needs_a_name=needs_a_name)
 
     def _audience(self, state: CommentState | None) -> Audience:
         """A run on one pull request knows of no opt-in label, but the run that woke the agent did."""
-        own = self._notifier.audience
+        own = self.notifier.audience
         if own.names or own.label or not (state and state.audience):
             return own
         return state.audience
 
     def _wake(self, conversation: Conversation) -> None:
         """Sent first and noted after: a run that dies in between wakes an agent twice, which beats never."""
-        notifier = self._notifier
-        state = self._news.state_to_wake_for(conversation)
-        due = mention, event, starts_the_clock = self._news.due_wake(conversation)
+        notifier = self.notifier
+        state = self.state_to_wake_for(conversation)
+        due = mention, event, starts_the_clock = self.due_wake(conversation)
         if not any(due):
             return
         self._before_writing()
-        if (mention or event) and not notifier.spend_wake(self._pull):
+        if (mention or event) and not notifier.spend_wake(self.pull):
             return
         has_mentioned = not mention or notifier.attempt(lambda: self._mention(conversation, state, mention))
         has_dispatched = not event or notifier.attempt(lambda: self._dispatch(event))
@@ -150,22 +146,22 @@ class _Notification:
             noted = noted.model_copy(update={"dispatched": state.wake_key})
         if starts_the_clock and has_mentioned and has_dispatched:
             noted = noted.model_copy(update={"woken_at": notifier.time})
-        if noted != state and conversation.comment and self._options.comment:
+        if noted != state and conversation.comment and self.options.comment:
             notifier.attempt(lambda: conversation.set_state(noted.model_copy(update={"audience": notifier.audience})))
 
     def _mention(self, conversation: Conversation, state: CommentState, names: str) -> None:
-        url = conversation.comment.url if conversation.comment and self._options.comment else None
-        conversation.say(mention_body(names, state, self._verdict, self._pull, url), wake_marker(state))
-        if self._notifier.workspace.github.login == WORKFLOW_BOT:
-            self._notifier.warn(
+        url = conversation.comment.url if conversation.comment and self.options.comment else None
+        conversation.say(mention_body(names, state, self.verdict, self.pull, url), wake_marker(state))
+        if self.notifier.workspace.github.login == WORKFLOW_BOT:
+            self.notifier.warn(
                 "A comment made with the workflow's own token starts no workflow, so `mention` wakes only an agent "
                 "that is a GitHub App. Use `dispatch-event`, or an App's token."
             )
 
     def _dispatch(self, event_type: str) -> None:
-        self._notifier.workspace.github.dispatch(event_type, dispatch_payload(self._verdict, self._pull))
-        if not self._options.comment:
-            self._notifier.warn("With `comment` off nothing remembers a dispatch, so every run sends it again.")
+        self.notifier.workspace.github.dispatch(event_type, dispatch_payload(self.verdict, self.pull))
+        if not self.options.comment:
+            self.notifier.warn("With `comment` off nothing remembers a dispatch, so every run sends it again.")
 
 
 class _MovedOn(Exception):

@@ -2,11 +2,12 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
+from merge_gate.model.conflict import Note
 from merge_gate.model.errors import Code
 from merge_gate.model.event import Skipped, Workflow
 from merge_gate.model.inputs import ChecksInput, ObserverInput, RepositoryInput, Revision
 from merge_gate.model.spec import GIT_ERRORS, Flag, Report, Spec
-from merge_gate.model.validation import Note, Validation
+from merge_gate.model.validation import Validation
 
 
 class GuardInput(ObserverInput, ChecksInput, RepositoryInput):

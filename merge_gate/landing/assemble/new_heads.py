@@ -67,7 +67,7 @@ class NewHeads:
 
 
 def is_updated_by_github(workspace: Workspace, change: Change, method: Method) -> bool:
-    """It can write to a fork, and signs what it commits. But it makes only a plain merge."""
+    """Whether GitHub is to make its new head. GitHub can write to a fork and sign, but makes only a plain merge."""
     if change.needs_resolving or change.progress.earlier or change.holds_base_tip:
         return False
     may_not_push = _is_anothers_branch(workspace, change) or requires_signatures(workspace, change.target)

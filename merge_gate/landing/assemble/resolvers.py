@@ -37,7 +37,7 @@ def resolve_change(run: Run, change: Change, onto: str, job: AgentJob | Recorded
 
 
 def _by_rules(run: Run, target: Target) -> Resolved | State:
-    """What they leave on top of a batch is not tried again once that batch is the base."""
+    """A conflict that the rules leave is remembered by tree, so it is not tried again when its batch has landed."""
     scratch = run.workspace.scratch
     head, base = target.work.commit, target.base.sha
     ancestors = scratch.last_merge_bases(head, base)

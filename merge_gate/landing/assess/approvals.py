@@ -54,7 +54,7 @@ def stands(
 def _stands(
     workspace: Workspace, target: Target, approved: str | None, *, is_strict: bool, may_regenerate: bool
 ) -> bool:
-    """What cannot be told is not covered."""
+    """False also where git cannot tell."""
     scratch, head = workspace.scratch, target.work.head_sha
     try:
         if not (approved and _fetch(workspace, approved)):
@@ -81,7 +81,7 @@ def _stands(
 
 
 def _fetch(workspace: Workspace, commit: str) -> bool:
-    """After a force-push, no branch leads to it."""
+    """By its id, since after a force-push no branch leads to it."""
     return workspace.scratch.has_commit(commit) or bool(workspace.remote and workspace.remote.fetch([commit]))
 
 
@@ -110,7 +110,7 @@ def _is_only_a_merge_of_the_base(
     merge = start_merge(workspace, Target(work, base, target.pull), options, rules=target.base)
     paths = [*(each.path for each in merge.conflicts), *(clash.on_branch.path for clash in merge.clashes)]
     if not may_regenerate and regenerate_commands(paths, merge.config.conflicts.regenerate):
-        return True  # a landing has the last word
+        return True  # a scan runs no generator, and a landing will judge it
     return stays_inside_the_hunks(merge, workspace.scratch.tree_of(after))
 
 

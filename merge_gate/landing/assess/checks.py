@@ -18,7 +18,7 @@ def check_reasons(ci: CiState, facts: PullFacts, demands: Demands) -> list[Reaso
     missing, skipped = _unmet_requirements(ci, facts.rules.required_checks, demands)
     # A job may be waiting for another job, for an approval or for a new head, and then that is what to say.
     is_explained = any(reason.cause is not Cause.CHECK_TIMED_OUT for reason in reasons)
-    # But a head that was itself an update has had its turn, and another update would only take the next one.
+    # One that is behind gets a new head, which may start the check. After one update, it times out instead.
     awaits_a_head = facts.needs_resolving or (facts.is_behind and not facts.was_updated)
     is_late = not (is_explained or awaits_a_head) and _is_late(ci, facts, demands)
     reasons += listing(Need.ACT, Cause.CHECK_SKIPPED, "Required checks were skipped, and so have not passed", skipped)
@@ -124,12 +124,12 @@ def _not_started(opening: str, names: Iterable[str], demands: Demands, *, is_lat
 
 
 def _is_late(ci: CiState, facts: PullFacts, demands: Demands) -> bool:
-    """For a check that has not started."""
+    """Whether a check that has not started has timed out."""
     return _has_timed_out(_last_event(ci, facts), facts, demands)
 
 
 def _last_event(ci: CiState, facts: PullFacts) -> datetime | None:
-    """Of those that might have started a check."""
+    """The time of the last event that might have started a check."""
     checks = [each for each in ci.checks if not is_our_status(each)]
     starts = [each.workflow.began_at if each.workflow else each.began_at for each in checks]
     times = [*(starts if any(starts) else [facts.pushed_at]), facts.pull.created_at, facts.base_changed_at]

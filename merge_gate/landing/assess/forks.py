@@ -24,7 +24,7 @@ def is_labelled(
     ci_of: Callable[[str], CiRuns],
     read_pushes: Callable[[], Sequence[Push]],
 ) -> bool:
-    """A pull request does not say when its head was pushed. But it was there once the server had started a check."""
+    """Whether the label came after this head. No push has a time, but a check's start shows that it was there."""
     pull = change.require_pull()
     labelled_at = last_time(each for each in events if each.kind == "labeled" and each.label == label.lower())
     if not labelled_at:

@@ -18,7 +18,7 @@ def find_parents(
 ) -> dict[str, Change]:
     """Sets each change's `parents`. Gives every change that may be one, by id."""
     base = surveyed.base
-    # One commit is a change's own, so only a longer one can hold another's.
+    # A change with only one commit holds no other's.
     stacked = [change for change in surveyed.changes if len(change.own_commits) > 1]
     if not stacked:
         return {}

@@ -64,7 +64,7 @@ class Readiness:
         return [reason for reason in self.reasons if not _goes_with_the_head(reason, conflicts=conflicts)]
 
     def waits_only_for_checks(self, *, holds_base_tip: bool, was_updated: bool) -> bool:
-        """A check that never starts on an author's own push must hold nobody else up."""
+        """Whether it is next to land. A check that has not started counts only after our update: it may never start."""
         causes = {reason.cause for reason in self.reasons}
         if not causes <= {Cause.CHECK_UNFINISHED, Cause.CHECK_MISSING}:
             return False

@@ -32,7 +32,7 @@ def facts_in_full(workspace: Workspace, change: Change, pull: Pull, label: str |
         base_changed_at = forks.last_time(event for event in github.events(pull) if event.kind in _BASE_CHANGES)
     last_seen, rules = github.pull_as_last_seen(pull.number), github.rules.of(pull.base)
     reviews, state = github.reviews.of(pull.number, afresh=True), ReviewState()
-    # Hidden protection that is met with no review asks for none.
+    # Where GitHub shows a protection that we cannot read as met, and there is no review, it requires none.
     if reviews or replace(rules, is_hidden=rules.is_hidden and not last_seen.meets_every_rule).may_concern_reviews:
         state = github.reviews.state_of(pull.number) or _state_in_the_fleet(workspace, pull, head)
     pusher = _last_pusher(workspace, change) if rules.requires_last_push_approval and reviews else None
@@ -123,13 +123,13 @@ def _last_pusher(workspace: Workspace, change: Change) -> str | None:
 
 
 def _state_in_the_fleet(workspace: Workspace, pull: Pull, head: str) -> ReviewState:
-    """Two pull requests may have one head."""
+    """The query's answers go by head, and two pull requests may have the same."""
     state = workspace.github.ci.fleet.review_states.get(head, ReviewState())
     return state if state.number in (None, pull.number) else ReviewState()
 
 
 def _awaited(workspace: Workspace, change: Change, ci: CiRuns) -> list[CiResult]:
-    """Only CI can show that a repair has mended it. Where no check is required, nothing else would wait for that."""
+    """The checks that failed before an update, until CI starts on it. Without this, a repair could land unchecked."""
     has_started = ci.workflows or not all(map(is_our_status, ci.results))
     if has_started or not change.was_updated or change.head not in change.commits:
         return []

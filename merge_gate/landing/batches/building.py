@@ -65,7 +65,7 @@ class BatchBuilder:
                 steps += self._with_the_agent(change, steps)
         steps = self._checked(steps, [change for change in changes if change.refusal])
         members = [step.change for step in steps]
-        # What kept another change out may have been only a member.
+        # One that was left out may conflict only with a member, and then needs no fix.
         if steps:
             self.leave_waiting([each for each in changes if each not in members and _is_for_a_later_batch(each)])
         return steps
@@ -162,7 +162,7 @@ class BatchBuilder:
         return None
 
     def _push_for_approval(self, step: Step) -> None:
-        """It was made on top of the batch, and must also hold on the base."""
+        """Pushes the agent's work to its pull request. It was made on top of the batch, so is redone on the base."""
         run, change = self._run, step.change
         own = self._assembler.on_top(change, [], RecordedWork(step.joined, step.onto, _by_the_agent(step.files)))
         if not isinstance(own, Step):

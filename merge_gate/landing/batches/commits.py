@@ -21,14 +21,14 @@ _CLOSING = re.compile(
 
 
 class _Wanted(NamedTuple):
-    # After the commit before it.
+    # Its parents other than the batch's previous commit.
     more_parents: list[str]
     message: str
     author: Person | None = None
 
 
 def write_commits(workspace: Workspace, base: Base, steps: Sequence[Step], method: Method) -> str:
-    """Gives the last one."""
+    """Makes one commit for each step, and gives the last."""
     tip = base.sha
     for step in steps:
         wanted = _wanted(workspace, base, step, method)
@@ -48,7 +48,7 @@ def is_as_written(workspace: Workspace, base: Base, step: Step, method: Method, 
 
 
 def first_members_on(workspace: Workspace, base: Base, members: Sequence[Member], *, is_a_repeat: bool) -> str:
-    """The last one's commit, or a copy: for a tip that only has the same files, or to make CI start afresh."""
+    """A commit that holds these members. It is a copy if the base is another commit by now, or to start CI afresh."""
     committer, tip = workspace.committer, base.sha
     if not members:
         message = f"Test {base.name} alone{', again' if is_a_repeat else ''}"

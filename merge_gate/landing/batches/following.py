@@ -41,7 +41,7 @@ def _has_failed_for_too_long(batches: OpenBatches) -> bool:
     batch = replace(batch, pull=pull)
     if since := outcome_of(batch).first_error_at:
         return now() - since >= timedelta(minutes=workspace.config(batches.base).land.check_timeout)
-    batches.pulls.note(batch, BatchOutcome(first_error_at=now()))
+    batches.note(batch, BatchOutcome(first_error_at=now()))
     return False
 
 

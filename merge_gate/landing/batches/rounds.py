@@ -12,17 +12,15 @@ from merge_gate.landing.batches.building import BatchBuilder, checks_it_lacks
 from merge_gate.landing.batches.commits import write_commits
 from merge_gate.landing.batches.following import follow
 from merge_gate.landing.batches.open_batches import OpenBatches
-from merge_gate.landing.batches.outcomes import REMEMBERED_BATCHES, read_history
+from merge_gate.landing.batches.outcomes import REMEMBERED_BATCHES
 from merge_gate.landing.batches.publishing import BatchPublisher
-from merge_gate.landing.batches.pulls import BatchPulls
 from merge_gate.landing.batches.ways import Way, choose_way, one_at_a_time
 from merge_gate.landing.change import Change, Failed, Held, Testing
 from merge_gate.landing.ci.results import FOR_CI_TO_START
 from merge_gate.landing.prove.evidence import failures_in
 from merge_gate.landing.publish.refusals import changes_a_workflow, lacks_workflows_permission
 from merge_gate.landing.reasons import Cause, Need, Reason, has_cause, not_its_turn
-from merge_gate.landing.repairs import awaits_agent
-from merge_gate.landing.retries import has_no_turn
+from merge_gate.landing.repairs import awaits_agent, has_no_turn
 from merge_gate.landing.rounds import take_a_round
 from merge_gate.landing.run import BrokenBase, Run
 from merge_gate.model.clock import now
@@ -54,7 +52,7 @@ def take_batch_rounds(run: Run, surveys: Sequence[Survey]) -> bool:
                 remote.delete_branch(branch, head)
     has_changed = False
     for surveyed in by_name.values():
-        has_changed |= BatchRound(run, surveyed).take(branches)
+        has_changed |= _BatchRound(run, surveyed).take(branches)
     return has_changed
 
 
@@ -66,16 +64,14 @@ def _has_lost_its_base(run: Run, branch: str, head: str) -> bool:
     )
 
 
-class BatchRound:
+class _BatchRound:
     def __init__(self, run: Run, surveyed: Survey) -> None:
         self._run = run
         self._survey = surveyed
         self._base = surveyed.base
-        self._history = read_history(run.workspace.github, surveyed.base.name, afresh=True)
-        self._pulls = BatchPulls(run, surveyed.base, self._history)
         self._builder = BatchBuilder(run, surveyed)
         self._way = cache(self._choose_way)
-        self._batches = OpenBatches(run, surveyed, self._pulls, self._builder)
+        self._batches = OpenBatches(run, surveyed, self._builder)
 
     @property
     def _queued(self) -> list[Change]:
@@ -131,7 +127,7 @@ class BatchRound:
         self._spare_the_agent()
 
     def _keep_out(self) -> None:
-        """Those for which another batch would fail in the same way, and those whose own checks are about to start."""
+        """Holds those for which another batch would fail in the same way, or whose own checks are about to start."""
         run, base = self._run, self._base
         for change in self._queued:
             if (missing := checks_it_lacks(change)) and not _may_need_an_update(change):
@@ -144,7 +140,7 @@ class BatchRound:
                     change.state = Failed([broken.reason], validation=broken.validation)
                     run.broken_bases[base.name] = broken
         for change in self._queued:
-            if failure := self._history.failure_of(change.head):
+            if failure := self._batches.history.failure_of(change.head):
                 validation = validation_of([failure])
                 change.has_failed_a_batch = True
                 change.state = Failed(failures_in(validation, allows_undone=True), validation=validation)
@@ -160,7 +156,7 @@ class BatchRound:
                 run.done_with_the_agent.add(change.head)
 
     def _mark_the_members(self) -> None:
-        """The whole batch comes last, and so is the one that they name."""
+        """A member of several names the whole batch, which comes last."""
         for batch in self._batches.all:
             self._run.note_batch(batch, "testing")
             for change, member in zip(self._batches.members_of(batch), batch.members, strict=True):
@@ -194,7 +190,7 @@ class BatchRound:
         return False
 
     def _those_ahead(self, alone: Sequence[Change]) -> list[Change]:
-        """Another batch would cost these their turn."""
+        """Those that are about to land by themselves. A batch would move the base, and make their checks stale."""
         if not self._queued:
             return []
         updated = [change for change in alone if _awaits_its_checks(change) and not has_no_turn(self._run, change)]
@@ -216,7 +212,7 @@ class BatchRound:
     def _lands_alone(self, change: Change) -> bool:
         if (change.is_queued and checks_it_lacks(change)) or change.readiness.unjudged_rule:
             return True
-        if self._history.lands_alone(change.last_own_commit):
+        if self._batches.history.lands_alone(change.last_own_commit):
             return True
         if any(each.hold and change.head in each.hold.heads for each in self._batches.standing_holds()):
             return True  # its own CI shows that it repairs the base
@@ -233,7 +229,7 @@ class BatchRound:
         if not run.options.dry_run:
             commit = write_commits(run.workspace, self._base, steps, self._builder.method)
             try:
-                reason = _in_a_batch(self._pulls.push(whole_branch(self._base.name), commit).name)
+                reason = _in_a_batch(self._batches.push(whole_branch(self._base.name), commit).name)
             except Refused as refusal:
                 self._set_aside_what_cannot_be_pushed(steps, str(refusal))
                 raise
@@ -271,7 +267,7 @@ def _in_a_batch(name: str) -> Reason:
 
 
 def _may_need_an_update(change: Change) -> bool:
-    """To start its checks, as where it conflicted when it was pushed. After one update they time out instead."""
+    """Whether only an update would start its checks, as after a push that conflicted. It gets just one."""
     updated_at = change.pull.updated_at if change.pull else None
     is_quiet = not updated_at or now() - updated_at >= FOR_CI_TO_START
     return is_quiet and not change.was_updated

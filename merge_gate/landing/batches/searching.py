@@ -56,12 +56,12 @@ class Searcher:
             self._give_up_on_our_pull_requests()
 
     def _has_the_base_just_passed(self) -> bool:
-        """As this batch's first members. An older pass says nothing if CI has since begun to fail on everything."""
+        """Whether the base is this batch's first members, which have landed. An older pass may no longer hold."""
         return len(outcome_of(self._batch).members) > len(self._batch.members)
 
     def _failures_of_the_base(self) -> int:
-        """As far as they are known without a batch."""
-        history, tip = self._batches.pulls.history, self._base.sha
+        """How often its tip is known to have failed, without a batch to test it."""
+        history, tip = self._batches.history, self._base.sha
         if self._batches.standing_holds():
             return 2
         fails_its_own_ci = not failing_on_base(self._run.workspace, self._base).isdisjoint(self._failed_checks)
@@ -87,7 +87,7 @@ class Searcher:
             self._let_the_others_go_on()
 
     def _let_the_others_go_on(self) -> None:
-        """They need not wait for the suspect's failure to repeat."""
+        """Ends the batch, so that the other members need not wait for the suspect's failure to repeat."""
         batches, suspect = self._batches, self._batch.members[0]
         why = f"It fails from #{suspect.number} on. That one is run again, and the others go on without it."
         batches.close(self._batch, BatchOutcome(state="failed", suspect=suspect.head, why=why))
@@ -107,7 +107,7 @@ class Searcher:
             if error.recoverable:
                 raise
             return False
-        self._batches.pulls.note(batch, BatchOutcome(repeated_at=now()))
+        self._batches.note(batch, BatchOutcome(repeated_at=now()))
         return True
 
     def _open_part(self, tree: str, *, is_a_repeat: bool) -> None:
@@ -116,7 +116,7 @@ class Searcher:
         members = batch.members[: trees.index(tree)]
         commit = first_members_on(self._run.workspace, self._base, members, is_a_repeat=is_a_repeat)
         try:
-            part = batches.pulls.push(part_branch(self._base.name, tree, is_a_repeat=is_a_repeat), commit)
+            part = batches.push(part_branch(self._base.name, tree, is_a_repeat=is_a_repeat), commit)
         except Refused as refusal:
             batches.give_up(batches.members_of(batch), f"It failed, and could not be split. {refusal}")
             raise Moved from None
@@ -140,9 +140,9 @@ class Searcher:
         if self._batch.is_whole:
             batches.close_all(outcome)
             return
-        number = batches.pulls.history.that_suspects(member.head)
+        number = batches.history.that_suspects(member.head)
         assert number
-        batches.pulls.amend(number, outcome)
+        batches.amend(number, outcome)
         for each in self._verdicts:
             batches.close(each, BatchOutcome(state="failed", why=why))
 

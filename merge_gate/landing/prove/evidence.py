@@ -63,8 +63,8 @@ class Requirements:
         is_outdated = change.needs_resolving or readiness.is_behind or (readiness.stale and not change.holds_base_tip)
         if change.pull and is_outdated:
             return None
-        was_updated = change.pull and change.holds_base_tip and change.was_updated
-        if was_updated and not (readiness.stale or readiness.passed):
+        has_a_new_head = change.pull and change.holds_base_tip and change.was_updated
+        if has_a_new_head and not (readiness.stale or readiness.passed):
             text = "No test runs here, and no check has passed on it since it was brought up to date."
             return Testing([Reason(Need.WAIT, Cause.CHECK_MISSING, text, ("its checks",))])
         return Held([_untested(self.why_untested(change), readiness, was_tried=self.has_tried_a_test)])

@@ -15,8 +15,7 @@ from merge_gate.landing.prove.evidence import Requirements
 from merge_gate.landing.publish.follow_ups import finish
 from merge_gate.landing.publish.heads import have_github_update, present_head, push_new_head
 from merge_gate.landing.publish.refusals import MergeRefused, explained, may_pass, wants_the_tip
-from merge_gate.landing.reasons import Cause, Need, Reason, not_its_turn, refused
-from merge_gate.landing.repairs import OF_THE_HEAD
+from merge_gate.landing.reasons import OF_THE_HEAD, Cause, Need, Reason, not_its_turn, refused
 from merge_gate.landing.run import BrokenBase, Run
 from merge_gate.model.errors import Code, GateError
 from merge_gate.model.facts import Base
@@ -73,7 +72,7 @@ class PullPublisher:
             text = f"It was brought up to date as {change.head[:7]}, and lands once its checks have passed."
             change.set_aside(Testing([not_its_turn(text)], step.files))
             return
-        # It may never come, so it takes nobody's turn.
+        # GitHub's update may never come, so no other pull request waits for it.
         text = f"{how_to_update(self.run.workspace, change)} GitHub was asked to do that, and has not yet."
         change.set_aside(Held([Reason(Need.WAIT, Cause.REFUSED, text)]))
 
@@ -178,7 +177,7 @@ class PullPublisher:
                 )
             except GitHubError as error:
                 failure = error
-            # Among many, one that stays failing is set aside and a person is called, so it must not be by chance.
+            # With --all, a server's error gets a person called, so it is first tried again.
             is_tried_again = may_pass(failure) or (failure.status >= 500 and not self.run.request.names_one)
             pause = next(pauses, None) if is_tried_again else None
             if pause is not None:

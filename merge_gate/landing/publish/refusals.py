@@ -35,7 +35,7 @@ def wants_the_tip(failure: GitHubError, now: Pull) -> bool:
 
 
 def explained(run: Run, change: Change, failure: GitHubError) -> MergeRefused | GitHubError:
-    """The error itself, where other pull requests would fare no better."""
+    """What to raise: a refusal of this pull request, or the error itself if no other would fare better."""
     said = failure.message
     if failure.status in (405, 422):
         return MergeRefused(refused(said))

@@ -80,9 +80,6 @@ class Day:
             self.github.label(number, LABEL)
         return pull
 
-    def pull(self, name):
-        return self.github.pulls[self.numbers[name]]
-
     def begin(self, **inputs):
         """Once the CI of what is open has ended, the autopilot is switched on, with these inputs changed."""
         self.run()

@@ -30,8 +30,8 @@ exit 1
 """
 
 
-def rate_limited(seconds=3600):
-    headers = {"x-ratelimit-remaining": 0, "x-ratelimit-reset": int(time.time()) + seconds}
+def rate_limited():
+    headers = {"x-ratelimit-remaining": 0, "x-ratelimit-reset": int(time.time()) + 3600}
     return Reply(403, {"message": "API rate limit exceeded for installation"}, headers)
 
 
