@@ -337,3 +337,11 @@ def test_a_scan_makes_nothing_wait_for_one_whose_reviewer_asks_for_changes(day, 
     day.open(disputed("a"), disputed("b"))
     github.add_review(1, "reviewer", "CHANGES_REQUESTED")
     assert day.cli("scan")["plans"][0]["land"] == ["#2"]
+
+
+def test_a_title_does_not_skip_the_bases_ci_by_way_of_our_merge_message(day):
+    day.open(listed("a"), listed("b"), title="fix: the list [skip ci]")
+    day.land()
+    subject, title, record = day.origin.git("show", "-s", "--format=%B", "main").split("\n\n")
+    assert (subject, title) == ("Merge pull request #2 from agent/2", "fix: the list")
+    assert "CHANGELOG.md: by the rule" in record

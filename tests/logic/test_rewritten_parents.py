@@ -53,3 +53,9 @@ def test_commits_that_were_moved_to_the_child_by_a_reset_are_its_own(day):
     day.repo.git("reset", "-q", "--hard", "main")
     day.land()
     assert day.modules == "kp"
+
+
+def test_a_scan_plans_without_it(day, cli):
+    take_the_password_out(day)
+    (plan,) = cli("scan", "-C", day.repo, "--refs", "agent/*")["plans"]
+    assert plan["land"] == ["refs/heads/agent/p"]
