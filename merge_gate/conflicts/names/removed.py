@@ -68,8 +68,9 @@ def suspect_pairs(scratch: Scratch, base: str, tips: Sequence[str]) -> set[tuple
     writers: defaultdict[str | None, defaultdict[str, set[int]]] = defaultdict(lambda: defaultdict(set))
     for position, edits in enumerate(sides):
         for edit in edits:
+            by_word = writers[family_of(edit.change.old_path)]
             for word in edit.added_words:
-                writers[family_of(edit.change.old_path)][word].add(position)
+                by_word[word].add(position)
     pairs = set()
     for position, edits in enumerate(sides):
         for edit in edits:
