@@ -15,7 +15,7 @@ UV := .tools/uv/bin/uv
 REQUIRE_PYTHON := $(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Python 3.11 or newer is needed: set PYTHON.")'
 COMPILE := $(UV) pip compile --quiet --system-certs --universal --python-version 3.11 --generate-hashes --no-header
 
-.PHONY: help demo test test-slow test-with test-image test-forge test-openapi test-toolchains test-agents test-runner test-install lint lint-workflows wheel lock
+.PHONY: help demo test test-slow test-with test-image test-forge test-openapi test-toolchains test-agents test-runner test-install benchmarks lint lint-workflows wheel lock
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "%-16s%s\n", $$1, $$2 }' Makefile
@@ -62,6 +62,14 @@ test-install: wheel ## Install the wheel, and the last commit by its git URL, el
 		venv/bin/merge-gate demo --into demo --format text | grep "5 landed" && \
 		venv/bin/merge-gate init -C demo/shop --agents --uses acme/merge-gate@v2 --format text || exit 1; \
 	done
+
+benchmarks: BENCHMARKS ?= startup resolve_time land land_all land_dry_run long_hunks tasks \
+	scan_hot_file scan_plans scan_scale scale scale_fetch scale_limits batches
+benchmarks: $(INSTALLED) ## Run the benchmarks that need no clone, or BENCHMARKS="startup land"; fails on a missed target
+	@missed=; for name in $(BENCHMARKS); do \
+		echo "== $$name"; $(BIN)/python -m benchmarks.$$name || missed="$$missed $$name"; \
+	done; \
+	test -z "$$missed" || { echo "Missed a target:$$missed"; exit 1; }
 
 lint: $(INSTALLED) ## Check style, types and import layers
 	$(BIN)/ruff check .

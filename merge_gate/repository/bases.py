@@ -58,7 +58,7 @@ def _fetched_base(workspace: Workspace, remote: Remote, name: str) -> Base:
 def local_base(workspace: Workspace, name: str | None) -> Base:
     checkout, remote = workspace.require_checkout(), workspace.inputs.remote
     for revision in _local_spellings(name, remote):
-        if sha := checkout.commit_of(revision):
+        if sha := workspace.local_commit(revision):
             # An expression such as HEAD~2 would mean something else by the time an agent types it.
             ref = checkout.full_name(revision)
             return Base(re.sub("^refs/(heads|remotes|tags)/", "", ref), sha) if ref else Base.at(sha)

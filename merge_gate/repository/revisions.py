@@ -76,7 +76,7 @@ def _local_branch(workspace: Workspace, name: str) -> Work | None:
 
 def _other_local(workspace: Workspace, revision: str) -> Work | None:
     checkout = workspace.checkout
-    if not checkout or not (sha := checkout.commit_of(revision)):
+    if not checkout or not (sha := workspace.local_commit(revision)):
         return None
     ref = checkout.full_name(revision)
     if ref == f"refs/tags/{revision}" and (branch := _branch_of_the_remote(workspace, revision)):

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING
 
 from merge_gate.adapters.git.access import Settings, absolute_url, access_settings, trust_local_remotes, with_push_urls
 from merge_gate.adapters.git.checkout import Checkout, not_a_repository, read_config, user_git
+from merge_gate.adapters.git.output import OBJECT_ID
 from merge_gate.adapters.git.process import Git, config_variables, require_supported_git
 from merge_gate.adapters.git.remote import Remote, object_format_of
 from merge_gate.adapters.git.remote_address import remote_address
@@ -55,6 +56,13 @@ class Workspace:
         if not self.checkout:
             raise not_a_repository(self.inputs.directory)
         return self.checkout
+
+    def local_commit(self, revision: str) -> str | None:
+        """An id is asked of the reader that runs already, which spares a process."""
+        if not OBJECT_ID.fullmatch(revision):
+            return self.require_checkout().commit_of(revision)
+        name = f"{revision}^{{commit}}"
+        return self.scratch.objects.find([name]).get(name)
 
     def require_remote(self, purpose: str) -> Remote:
         if not self.remote:

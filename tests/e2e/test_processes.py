@@ -40,15 +40,6 @@ def test_the_entrypoint_imports_nothing_from_the_workspace(action, project, gith
     assert (run.code, run.status, done.stderr, len(github.comments(7))) == (1, "conflict", "", 1)
 
 
-@pytest.mark.parametrize("command", [("pre-push",), ("scan", "--worktrees")], ids=" ".join)
-def test_a_local_run_imports_no_network_or_terminal_library(project, command):
-    project.conflict()
-    outcome = run_cli(*command, "-C", project.clone("feature"), env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"})
-    imported = {row.rpartition("|")[2].strip() for row in outcome.stderr.splitlines()}
-    assert (outcome.code, "git" in imported) == (1, True)
-    assert imported.isdisjoint({"github", "requests", "mcp", "rich", "pydantic_settings"})
-
-
 def test_a_terminal_gets_a_table(project):
     project.conflict()
     ours, theirs = pty.openpty()

@@ -1,0 +1,68 @@
+"""What the commonest runs cost, in counts that are the same on every machine. Raise one only for a good reason."""
+
+import json
+import os
+from typing import NamedTuple
+
+import pytest
+
+from tests.support.cli import run_cli
+
+NEVER_IN_A_LOCAL_RUN = {"github", "requests", "mcp", "rich", "pydantic_settings", "psutil", "pathspec"}
+CODE = "def total(items):\n    return {}\n"
+
+
+class Cost(NamedTuple):
+    code: int
+    git_processes: int
+    our_modules: int
+    libraries: set
+
+
+@pytest.fixture
+def cost_of(tmp_path):
+    def run(*arguments):
+        trace = tmp_path / "trace"
+        trace.write_text("")
+        outcome = run_cli(*arguments, env=os.environ | {"PYTHONVERBOSE": "1", "GIT_TRACE2_EVENT": str(trace)})
+        modules = {row.split("'")[1] for row in outcome.stderr.splitlines() if row.startswith("import '")}
+        events = map(json.loads, trace.read_text().splitlines())
+        # A process that git started has its parent's id before a slash.
+        started = [event for event in events if event["event"] == "start" and "/" not in event["sid"]]
+        ours = [name for name in modules if name.startswith("merge_gate")]
+        return Cost(outcome.code, len(started), len(ours), {name.partition(".")[0] for name in modules})
+
+    return run
+
+
+def test_the_version_loads_no_library_and_starts_no_git(cost_of):
+    cost = cost_of("--version")
+    assert (cost.code, cost.git_processes) == (0, 0)
+    assert "merge_gate" in cost.libraries
+    assert cost.libraries.isdisjoint({"pydantic", "git", *NEVER_IN_A_LOCAL_RUN})
+
+
+@pytest.mark.parametrize(
+    ("arguments", "on_main", "code", "most_processes", "most_modules"),
+    [
+        ("pre-push", {"other.py": "x = 1\n"}, 0, 14, 66),
+        ("pre-push", {"cart.py": CODE.format(2)}, 1, 19, 99),
+        ("format-ci --base origin/main --no-fetch", {"cart.py": CODE.format(2)}, 0, 20, 99),
+    ],
+    ids=["clean", "conflict", "format-ci"],
+)
+def test_judging_one_branch(project, cost_of, arguments, on_main, code, most_processes, most_modules):
+    project.diverge({"cart.py": CODE.format(0)}, {"cart.py": CODE.format(1)}, on_main)
+    cost = cost_of(*arguments.split(), "-C", project.clone("feature"))
+    assert cost.code == code
+    print(cost.git_processes, cost.our_modules)
+    assert 0 < cost.git_processes <= most_processes
+    assert 0 < cost.our_modules <= most_modules
+    assert cost.libraries.isdisjoint(NEVER_IN_A_LOCAL_RUN)
+
+
+def test_a_local_scan_loads_no_network_or_terminal_library(project, cost_of):
+    project.conflict()
+    cost = cost_of("scan", "--worktrees", "-C", project.clone("feature"))
+    assert (cost.code, "git" in cost.libraries) == (1, True)
+    assert cost.libraries.isdisjoint(NEVER_IN_A_LOCAL_RUN)
