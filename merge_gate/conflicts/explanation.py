@@ -6,7 +6,7 @@ Each search is imported where it starts: many conflicts need none, and git can w
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from merge_gate.adapters.git.batches import diff_all
 from merge_gate.adapters.git.log import read_commits
@@ -19,11 +19,13 @@ from merge_gate.conflicts.packages import with_packages
 from merge_gate.conflicts.reporting import report_conflicts, too_large
 from merge_gate.conflicts.trial import Trial
 from merge_gate.directives.conflict import ConflictDirective, directive_id, stash_directive
-from merge_gate.directives.faults import Faults
 from merge_gate.model.conflict import Conflict
 from merge_gate.model.facts import Background, Base, Clash, RawConflict, Squashed, Stages, Work
 from merge_gate.model.text import count, some_of
 from merge_gate.repository.workspace import Workspace
+
+if TYPE_CHECKING:
+    from merge_gate.directives.faults import Faults
 
 _MOST_SUBJECTS = 200
 _MOST_COMMITS = 100
@@ -43,7 +45,7 @@ def explanation(
     base: Base,
     trial: Trial,
     conflicts: Sequence[RawConflict],
-    refusal: Faults | None,
+    refusal: "Faults | None",
     settled: int | None = None,
     flags: str = "",
     *,
