@@ -137,8 +137,8 @@ def test_only_those_whose_fix_can_land_next_are_woken(action, project, github):
     assert steps(run)[:5] == [*[("author", "a fix")] * 3, ("agent", "a fix"), ("nobody", "#4 to land, then a fix")]
     assert "4 comes first" in github.bodies(5)[0]
     assert steps(run)[6] == ("nobody", "#8 to land, then a fix")
-    assert "| Change | Author | State | Waits for | Attempts | Must act |" in run.summary
-    assert "`dependabot[bot]` | conflict | a fix |  | its author |" in run.summary
+    assert "| Change | Author | State | Waits for | Must act |" in run.summary
+    assert "`dependabot[bot]` | conflict | a fix | its author |" in run.summary
 
     for number in (1, 5):  # a run for one pull request keeps to the scan's order
         action.on_pull(number, **NEXT)
