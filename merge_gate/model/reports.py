@@ -44,6 +44,8 @@ class TaskReport(MergeReport):
 
 class FleetChange(Model):
     id: str = Field(description="#N, the full ref name, or the worktree's path.")
+    # What a table calls a worktree.
+    branch: str | None = Field(default=None, exclude=True)
     author: str | None = Field(default=None, description="Who opened the pull request, or wrote the last commit.")
     waits_for: str | None = Field(default=None, description="What must happen before it can land, in a few words.")
     attempts: int | None = Field(default=None, description="Failed fixes in a row; null if our comment was not read.")

@@ -95,6 +95,14 @@ def test_no_report_shows_a_worktrees_whole_path(cli, shop, tmp_path, typed):
         assert "Attempts" not in shown
 
 
+@pytest.mark.parametrize("typed", ["scan --worktrees", "pre-push --head search --siblings"])
+def test_a_worktree_goes_by_its_branch_in_tables_and_in_the_graph(cli, shop, tmp_path, typed):
+    Repo(tmp_path / "trees/wishlist").run("switch", "-q", "-c", "wishes")
+    shown = cli(*typed.split(), "--format", "markdown").stdout
+    assert "`wishes`" in shown
+    assert "wishlist" not in shown
+
+
 def test_land_names_a_worktree_by_its_branch_in_its_report_and_as_it_tests(cli, shop, tmp_path):
     Repo(tmp_path / "trees/search").run("switch", "-q", "-c", "find-things")
     shown = cli("land", "--all", "--worktrees", "--dry-run", "--test", "! test -e shop/search.py", "--format", "text")

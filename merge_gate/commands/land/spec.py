@@ -122,8 +122,6 @@ class LandedChange(FleetChange):
     actions: list[str] = Field(default=[], description="What was done after publishing.")
     task_directive: str | None = Field(default=None, description="If it is blocked, the task that clears the way.")
     directive_id: str | None = None
-    # What a table calls a worktree.
-    branch: str | None = Field(default=None, exclude=True)
 
 
 class BatchOfPulls(Model):

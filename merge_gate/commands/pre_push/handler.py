@@ -32,4 +32,7 @@ def _collisions(workspace: Workspace, inputs: PrePushInput, target: Target) -> l
 
     is_checked_out = not (inputs.head or inputs.patch or inputs.session)
     found = sibling_collisions(workspace, target, is_checked_out=is_checked_out)
-    return [Sibling(id=each.id, files=each.paths, by_rule=each.is_by_rule, clashes=each.clashes) for each in found]
+    return [
+        Sibling(id=each.id, branch=each.branch, files=each.paths, by_rule=each.is_by_rule, clashes=each.clashes)
+        for each in found
+    ]

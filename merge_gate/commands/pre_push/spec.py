@@ -20,6 +20,8 @@ class PrePushInput(DeliveryInput, SourceInput):
 
 class Sibling(Model):
     id: str = Field(description="A worktree's path, or #N.")
+    # What a table calls a worktree.
+    branch: str | None = Field(default=None, exclude=True)
     files: list[str]
     by_rule: bool = Field(default=False, description="The rules would settle it, so nobody has to act.")
     clashes: list[ClashReport] = Field(default=[], description="What git would merge, and is wrong all the same.")

@@ -14,7 +14,7 @@ def view(report: PrePushReport) -> list[Block]:
         said = f"Both sides changed {count(len(report.overlaps), 'file')} that git merges by itself: "
         blocks.append(Paragraph((said, Mono(some_of(report.overlaps, 10)))))
     if report.collisions:
-        names = Names(dict.fromkeys(each.id for each in report.collisions))
+        names = Names({each.id: each.branch for each in report.collisions})
         rows = [
             (change_name(names.of(each.id)), Mono(some_of(each.files)), _SETTLED_BY[each.by_rule])
             for each in report.collisions

@@ -7,8 +7,8 @@ from itertools import accumulate
 from typing import NamedTuple
 
 from merge_gate.commands.scan.spec import Collision, ScanReport
-from merge_gate.model.reports import short_name
 from merge_gate.model.text import count, one_line, shorten, some_of
+from merge_gate.render.names import Names
 
 # Past this many pairs, lines between changes are a tangle, and past this many columns a page shrinks the text too far.
 # Changes are then grouped by the file in which they collide.
@@ -65,10 +65,11 @@ def _is_narrow(collisions: Sequence[Collision], landing: set[str]) -> bool:
 
 def _by_pair(report: ScanReport, landing: set[str]) -> list[str]:
     nodes = {name: f"n{position}" for position, name in enumerate(_change_ids(report.collisions))}
+    names = _names(report)
     titles = {change.id: change.title or "" for change in report.changes}
     lines = []
     for name, node in nodes.items():
-        label = _label(_tail(short_name(name)), shorten(titles[name], 28))
+        label = _label(_tail(names.of(name)), shorten(titles[name], 28))
         style = "land" if name in landing else "wait"
         lines.append(f"{node}[{label}]:::{style}")
     for collision in report.collisions:
@@ -85,12 +86,13 @@ def _files_label(paths: Sequence[str]) -> str:
 
 def _by_file(report: ScanReport, landing: set[str]) -> list[str]:
     lines = []
+    names = _names(report)
     files = hot_files(report.collisions)
     for position, file in enumerate(files):
         lines.append(f"f{position}([{_label(_tail(file.path), count(file.collisions, 'collision'))}])")
-        if to_land := [name for name in file.change_ids if name in landing]:
+        if to_land := [names.of(name) for name in file.change_ids if name in landing]:
             lines += [_group_node("land", position, to_land), f"land{position} --- f{position}"]
-        if to_wait := [name for name in file.change_ids if name not in landing]:
+        if to_wait := [names.of(name) for name in file.change_ids if name not in landing]:
             lines += [_group_node("wait", position, to_wait), f"f{position} --- wait{position}"]
     drawn = {file.path for file in files}
     not_drawn = [collision for collision in report.collisions if drawn.isdisjoint(collision.files)]
@@ -99,12 +101,16 @@ def _by_file(report: ScanReport, landing: set[str]) -> list[str]:
     return lines
 
 
-def _group_node(style: str, position: int, change_ids: Sequence[str]) -> str:
-    names = [_tail(short_name(change_id)) for change_id in change_ids]
+def _group_node(style: str, position: int, whole_names: Sequence[str]) -> str:
+    names = list(map(_tail, whole_names))
     lengths_so_far = accumulate(len(name) + len(", ") for name in names)
     fitting = sum(length <= GROUP_LENGTH for length in lengths_so_far)
     label = _label(f"{len(names)} to {style}", some_of(names, fitting))
     return f"{style}{position}[{label}]:::{style}"
+
+
+def _names(report: ScanReport) -> Names:
+    return Names({change.id: change.branch for change in report.changes})
 
 
 def _tail(name: str) -> str:

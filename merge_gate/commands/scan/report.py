@@ -69,6 +69,7 @@ def _change(
         pull_request_number=pull.number if pull else None,
         title=pull.title if pull else None,
         author=change.author,
+        branch=change.work.local_branch,
         base=change.target.base.name,
         head_sha=change.work.head_sha or None,
         status=_status(change),

@@ -14,7 +14,7 @@ def view(report: ScanReport) -> list[Block]:
     tone = _TONES[report.status]
     if tone == "good" and any(plan.validation and plan.validation.failures for plan in report.plans):
         tone = "warning"
-    names = Names(dict.fromkeys(change.id for change in report.changes))
+    names = Names({change.id: change.branch for change in report.changes})
     blocks: list[Block] = [Heading("Scan of open changes", tone), Paragraph(names.within(report.message))]
     if report.changes:
         blocks.append(fleet_table(_rows(report, names), "Waits for"))

@@ -26,6 +26,7 @@ class SiblingCollision(NamedTuple):
     paths: list[str]
     is_by_rule: bool
     clashes: list[ClashReport]
+    branch: str | None = None
 
 
 def sibling_collisions(workspace: Workspace, target: Target, *, is_checked_out: bool) -> list[SiblingCollision]:
@@ -73,7 +74,7 @@ def _collisions(workspace: Workspace, changes: CleanChanges) -> list[SiblingColl
             found.is_by_rule and cleared_by_rule(workspace, changes.survey, branch, clashes),
             [*found.clashes, *(report_clash(clash, *names) for clash in clashes)],
         )
-    return [collisions[change_id] for change_id in tips if change_id in collisions]
+    return [collisions[each.id]._replace(branch=each.work.local_branch) for each in siblings if each.id in collisions]
 
 
 def _clashes(
