@@ -199,7 +199,7 @@ class Builder:
         commands = recipes.commands(commit)
         if all(command.missing_program for step in self.steps for command in commands[step]):
             return [_step_result(step, list(map(needs_program, commands[step])), commands) for step in self.steps]
-        runner = self._check_out(commit)
+        runner = self._check_out(commit, label or commit[:7])
         results: list[StepResult] = []
         for step in self.steps:
             if results and results[-1].having(Outcome.FAILED):
@@ -214,11 +214,11 @@ class Builder:
             results.append(_step_result(step, ran, commands))
         return results
 
-    def _check_out(self, commit: str) -> Runner:
+    def _check_out(self, commit: str, label: str) -> Runner:
         """With its dependencies and the base's script, and with nothing that an earlier command wrote."""
         recipes = self._recipes_for(commit)
         commands = [each for step in self.steps for each in recipes.commands(commit)[step] if not each.missing_program]
-        runner = Runner(recipes, commit, [command.install for command in commands if command.install])
+        runner = Runner(recipes, commit, [command.install for command in commands if command.install], label)
         if recipes.script:
             put_file(runner.root, SCRIPT, recipes.script, EXECUTABLE)
         return runner
@@ -233,8 +233,9 @@ class Builder:
         if not rule or result.outcome is not Outcome.PASSED:
             return result
         edited = some_of(rule.files) or "the makefile"
-        self._start("test", f"with the base's version of {edited}")
-        runner = self._check_out(commit)
+        label = f"with the base's version of {edited}"
+        self._start("test", label)
+        runner = self._check_out(commit, label)
         if "build" in self.steps:
             for build in self._recipes_for(commit).commands(commit)["build"]:
                 runner.run(build)

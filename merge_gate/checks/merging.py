@@ -34,7 +34,7 @@ def validate_merge(validator: Validator, target: Target, *, shows_directive: boo
         judgement = explain(workspace, work, base, trial, conflicts, is_shown=shows_directive)
         return Validated(failed_merge(validator.options, judgement), judgement)
     commit = workspace.scratch.commit(trial.merge.tree, base.sha, work.commit)
-    return Validated(validator.validate(Merged(commit, work.commit, base.sha, target.title)))
+    return Validated(validator.validate(Merged(commit, work.commit, base.sha, target.title), work.title))
 
 
 def failed_merge(options: ChecksInput, judgement: Judgement) -> Validation:

@@ -78,11 +78,12 @@ class Validator:
         if self._runs("undone") and workspace.remote and workspace.scratch.shallow_commits():
             workspace.remote.deepen([self.rules.sha], RECENT_COMMITS + 1)
 
-    def validate(self, merged: Merged) -> Validation:
+    def validate(self, merged: Merged, label: str) -> Validation:
+        """`label` names the work in the progress."""
         merge, *content = self.check_content(merged, with_names=self.compares_the_sides)
         if clashes := self._clashes(merged):
             merge = Check.of("merge", [*clashes, *merge.findings])
-        return verdict_of([merge, *content, *self.run_commands(merged.commit, merged.start)])
+        return verdict_of([merge, *content, *self.run_commands(merged.commit, merged.start, label)])
 
     def _clashes(self, merged: Merged) -> list[Finding]:
         """A landing has cleared these before it checks a change, and `guard` never reverts for one."""
@@ -117,16 +118,16 @@ class Validator:
             checks.append(self._markers(files, attributes_from=commit))
         if self._runs("undone"):
             checks.append(Check.skipped("undone", "It needs a base."))
-        return validation_of([*checks, *self.run_commands(commit, None)])
+        return validation_of([*checks, *self.run_commands(commit, None, commit[:7])])
 
-    def run_commands(self, commit: str, base: str | None) -> list[Check]:
+    def run_commands(self, commit: str, base: str | None, label: str) -> list[Check]:
         """The build and the tests. A failure is tried on `base` too."""
         self.workspace.config(self.rules)  # which warns if it is faulty
         if not self.options.runs_commands:
             return []
         if self.refusal:
             return [Check.skipped(step, self.refusal) for step in self.builder.steps]
-        return self.builder.run(commit, base)
+        return self.builder.run(commit, base, label=label)
 
     def lacks_tests(self, validation: Validation) -> bool:
         """Whether it would pass with no test behind it, though the tests are among the chosen checks."""

@@ -22,10 +22,11 @@ _MAKES_A_VENV = re.compile(r"\b(uv|poetry) ")
 
 
 class Runner:
-    def __init__(self, recipes: Recipes, commit: str, installs: Iterable[Install]) -> None:
-        """Checks the commit out, and runs the installs unless earlier ones still hold."""
+    def __init__(self, recipes: Recipes, commit: str, installs: Iterable[Install], label: str) -> None:
+        """Checks the commit out, and runs the installs unless earlier ones still hold. `label` names it in progress."""
         self._recipes = recipes
         self._commit = commit
+        self._label = label
         self._context = recipes.workspace.context
         self._inherited = self._context.environment(recipes.passed_variables)
         self._installs = list(dict.fromkeys(installs))
@@ -77,7 +78,7 @@ class Runner:
 
     def _install(self) -> bool:
         for install in self._installs:
-            self._context.announce("Installing the dependencies")
+            self._context.announce(f"Installing the dependencies: {self._label}")
             ran = self.run_line(_in_folder(install.folder, install.text), variables_for(install))
             if ran.status != 0:
                 self.failed_installs[install] = ran

@@ -95,7 +95,7 @@ def _run(merge: Merge, tree: str, command: str, path: str) -> Path:
     # A lock's own tool needs nothing installed, and nothing can be installed from a lock that is out of date.
     setup = None if is_lock_file(path) else merge.config.validation.setup
     installs = [Install(ROOT, setup)] if setup else []
-    runner = Runner(recipes, commit, installs)
+    runner = Runner(recipes, commit, installs, merge.target.work.title)
     ran = runner.run_line(command_in_throwaway(path, command), variables_for(installs[0]) if installs else {})
     if ran.status == 0:
         return runner.root

@@ -148,6 +148,7 @@ def test_so_is_a_prepared_folders_unless_the_repository_has_that_value_already(r
 
 
 def test_a_pipe_is_told_of_slow_steps_and_the_library_is_silent(validate, project, capfd):
-    assert validate("--build", "true", "--test", "true").stderr == "merge-gate: Build\nmerge-gate: Test run 1\n"
+    said = validate("--build", "true", "--test", "true").stderr
+    assert said == "merge-gate: Build: branch feature\nmerge-gate: Test run 1: branch feature\n"
     assert merge_gate.validate(directory=project.author.path, head="feature", test="true").success
     assert capfd.readouterr().err == ""

@@ -180,4 +180,4 @@ def _validate(merge: Merge, checked: Checked) -> Checked:
     record = with_record("Trial", checked.edited)
     commit = merge.workspace.scratch.commit(checked.tree, work.commit, base.sha, message=record)
     merged = Merged(commit, work.commit, base.sha, merge.target.title, is_edited=bool(checked.answer))
-    return replace(checked, validation=merge.validator.validate(merged))
+    return replace(checked, validation=merge.validator.validate(merged, work.title))
