@@ -36,6 +36,7 @@ def test_a_failed_batch_is_run_again_and_split_in_one_round(day, github):
     day.run_ci()
     report = day.land()
     assert sorted(len(each["members"]) for each in report["batches"]) == [2, 4, 6, 8]
+    assert f"Batch #{report['batches'][0]['pullRequestNumber']} has failed" in report["message"]
     assert len(github.reruns) == 1
     assert day.writes_of()[1] == []
 

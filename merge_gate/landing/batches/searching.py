@@ -76,6 +76,7 @@ class Searcher:
         if self._run.options.dry_run:
             self._run.remark(f"Batch {batch.name} has failed, and would be run again and split.")
             return
+        self._run.remark(f"Batch {batch.name} has failed, and CI is narrowing that down.")
         for tree in tester.to_repeat:
             failed = tester.batch_of(tree)
             if not (failed and self._run_again(failed)):
