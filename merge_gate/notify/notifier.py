@@ -191,7 +191,7 @@ def _why_not_regenerated(workspace: Workspace, verdict: Verdict) -> str | None:
     """A tool that is missing here is no reason, since the agent's job may have it."""
     if not (verdict.generated_paths and verdict.ancestor):
         return None
-    from merge_gate.resolving.clearing import why_never_regenerated
+    from merge_gate.resolving.clearing import why_never_regenerated  # the rules are slow to load
 
     touched = [change.path for change in workspace.scratch.changes(verdict.ancestor, verdict.head_sha)]
     settled = merge_rules(workspace.scratch, verdict.base.sha, verdict.generated_paths).union_paths

@@ -11,9 +11,7 @@ from merge_gate.conflicts.generated import (
 )
 from merge_gate.conflicts.hunks import hunks_of, merge_texts, take_side
 from merge_gate.model.facts import Clash, RawConflict
-from merge_gate.resolving.clearing import moved_entries, to_regenerate
-from merge_gate.resolving.clearing import why_never_regenerated as why_never_regenerated
-from merge_gate.resolving.clearing import why_not_regenerate as why_not_regenerate
+from merge_gate.resolving.clearing import moved_entries, to_regenerate, why_not_regenerate
 from merge_gate.resolving.draft import Draft, make_draft
 from merge_gate.resolving.merge import Merge
 from merge_gate.resolving.regenerating import regenerate

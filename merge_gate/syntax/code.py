@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from tree_sitter import Node, QueryCursor
 
-from merge_gate.syntax.language import Definition, Import, Language, Role, Target
+from merge_gate.syntax.language import Definition, Import, Language, Origin, Role
 from merge_gate.syntax.nodes import ancestors, parent_of, place_of, text_of
 from merge_gate.syntax.sources import whole_word
 
@@ -74,7 +74,7 @@ class Statement(NamedTuple):
 
 class Reference(NamedTuple):
     line: int
-    target: Target
+    target: Origin
 
 
 class Word(NamedTuple):
@@ -90,7 +90,7 @@ class _Scopes(NamedTuple):
     members_by_body: dict[Node | None, Node]
 
 
-class Code:
+class ParsedFile:
     def __init__(self, language: Language, source: bytes, root: Node) -> None:
         self.language = language
         self.source = source
@@ -242,11 +242,11 @@ class Code:
             if path and target and (len(path) > 1 or target.source is None) and not self.language.may_be_missing(node):
                 yield Reference(node.start_point.row + 1, target)
 
-    def _resolve(self, path: Sequence[Node], *, follows_types: bool = True) -> Target | None:
+    def _resolve(self, path: Sequence[Node], *, follows_types: bool = True) -> Origin | None:
         """An object stands for its type, since it has that type's members."""
         first, *rest = map(text_of, path)
         if first in self.language.own_words and rest and (owner := self.language.owner_at(path[0])):
-            return Target(None, (owner, *rest))
+            return Origin(None, (owner, *rest))
         scope, bindings = self._visible_bindings(path[0])
         imports = [each for each in self.imports if each.name == first and each.node in bindings]
         if imports:

@@ -6,8 +6,8 @@ from posixpath import basename, dirname
 
 from tree_sitter import Node
 
-from merge_gate.syntax.code import Code
-from merge_gate.syntax.language import Definition, Import, Language, Role, Target
+from merge_gate.syntax.code import ParsedFile
+from merge_gate.syntax.language import Definition, Import, Language, Origin, Role
 from merge_gate.syntax.nodes import enclosing, field_text, nodes_of, outside, parent_of, place_of, places, text_of
 from merge_gate.syntax.sources import Sources
 
@@ -68,7 +68,7 @@ class Go(Language):
             return []
         path = field_text(node, "path")[1:-1]
         name = field_text(node, "name") or re.sub(r"[/.]v\d+$", "", path).rpartition("/")[2]
-        return [Import({".": "*", "_": ""}.get(name, name), Target(path), node)]
+        return [Import({".": "*", "_": ""}.get(name, name), Origin(path), node)]
 
     def import_order(self, node: Node, marks: Sequence[Node]) -> str | None:
         return field_text(node, "path")[1:-1]
@@ -97,7 +97,7 @@ class Go(Language):
         path = self.path_of(parameters[0].child_by_field_name("type")) if parameters else None
         return text_of(path[-1]) if path else ""
 
-    def may_need_unnamed(self, imported: str, code: Code) -> bool:
+    def may_need_unnamed(self, imported: str, code: ParsedFile) -> bool:
         """Go allows no unused import, so this package's name is not the last part of its path."""
         return not code.words(imported)
 
@@ -107,13 +107,13 @@ class Go(Language):
     def import_word(self, path: str) -> str:
         return basename(dirname(path))
 
-    def shares_its_names(self, path: str, code: Code) -> str | None:
+    def shares_its_names(self, path: str, code: ParsedFile) -> str | None:
         if _FOR_ONE_PLATFORM.search(path) or re.search(rb"(?m)^// ?(go:|\+)build ", code.source):
             return None
         clauses = [each for each in code.root.named_children if each.type == "package_clause"]
         return text_of(clauses[0].named_children[0]) if clauses else None
 
-    def leads_to(self, module: Target, user: str, definer: str, sources: Sources) -> bool:
+    def leads_to(self, module: Origin, user: str, definer: str, sources: Sources) -> bool:
         if module.source is None or module.parts:
             return False
         for path, text in sources.named("go.mod"):

@@ -6,8 +6,8 @@ from posixpath import basename, dirname, join, normpath
 
 from tree_sitter import Node
 
-from merge_gate.syntax.code import Code
-from merge_gate.syntax.language import Definition, Import, Language, Mark, Role, Target
+from merge_gate.syntax.code import ParsedFile
+from merge_gate.syntax.language import Definition, Import, Language, Mark, Origin, Role
 from merge_gate.syntax.nodes import (
     ancestors,
     enclosing,
@@ -129,7 +129,7 @@ class JavaScript(Language):
         source = node.child_by_field_name("source")
         if node.type not in ("import_statement", "export_statement") or not source:
             return []
-        module = Target(text_of(source)[1:-1])
+        module = Origin(text_of(source)[1:-1])
         found = list(_imported(node, module))
         if node.type == "export_statement":
             return [each._replace(is_exported=True, variant="export") for each in found or [Import("*", module, node)]]
@@ -179,15 +179,15 @@ class JavaScript(Language):
             return field_text(parent_of(node), "operator") == "typeof"
         return node.type != "identifier" and any(place_of(each) == "try_statement.body" for each in ancestors(node))
 
-    def may_need_unnamed(self, imported: str, code: Code) -> bool:
+    def may_need_unnamed(self, imported: str, code: ParsedFile) -> bool:
         """JSX is compiled to calls of these."""
         return imported in ("React", "h", "jsx", "Fragment") and bool(re.search(rb"</|/>", code.source))
 
-    def may_see_anything(self, code: Code) -> bool:
+    def may_see_anything(self, code: ParsedFile) -> bool:
         """A script that is no module shares its names with every other script on its page."""
         return not code.imports and not re.search(rb"\bexports?\b", code.source)
 
-    def may_export_anything(self, code: Code) -> bool:
+    def may_export_anything(self, code: ParsedFile) -> bool:
         for statement in code.statements:
             text = text_of(statement.node)
             is_a_plain_list = re.match(r"module\.exports\s*=\s*\{", text) and not re.search(r"\.\.\.|\[", text)
@@ -201,7 +201,7 @@ class JavaScript(Language):
     def has_module(self, path: str, sources: Sources) -> bool:
         return path in sources.paths or _has_a_namesake(path, sources)
 
-    def leads_to(self, module: Target, user: str, definer: str, sources: Sources) -> bool:
+    def leads_to(self, module: Origin, user: str, definer: str, sources: Sources) -> bool:
         """Only by a relative path, or the usual alias. Other paths depend on a config that we do not read."""
         if module.parts or not module.source or not module.source.startswith((".", "@/", "~/")):
             return False
@@ -259,7 +259,7 @@ def _bases(node: Node) -> tuple[str, ...] | None:
     return tuple(re.findall(r"extends\s+([^\s<]+)", heritage))
 
 
-def _imported(node: Node, module: Target) -> Iterator[Import]:
+def _imported(node: Node, module: Origin) -> Iterator[Import]:
     for each in node.named_children:
         if each.type in ("import_specifier", "export_specifier"):
             name = field_text(each, "name")
@@ -275,7 +275,7 @@ def _required(declarator: Node) -> Iterator[Import]:
     pattern = declarator.child_by_field_name("name")
     if not found or not pattern:
         return
-    module = Target(found[1])
+    module = Origin(found[1])
     if pattern.type == "identifier":
         yield Import(text_of(pattern), module, pattern)
     for each in pattern.named_children:

@@ -11,29 +11,28 @@ from typing import TYPE_CHECKING, NamedTuple
 import tree_sitter
 from tree_sitter import Node
 
-from merge_gate.syntax.nodes import parent_of
-from merge_gate.syntax.nodes import text_of as text_of
+from merge_gate.syntax.nodes import parent_of, text_of
 
 if TYPE_CHECKING:
-    from merge_gate.syntax.code import Code
+    from merge_gate.syntax.code import ParsedFile
     from merge_gate.syntax.sources import Sources
 
 
-class Target(NamedTuple):
+class Origin(NamedTuple):
     """What a name or a dotted path stands for."""
 
     # Where an import looks, as it spells that. None for a name that no import brings.
     source: str | None
     parts: tuple[str, ...] = ()
 
-    def then(self, *parts: str) -> "Target":
-        return Target(self.source, (*self.parts, *parts))
+    def then(self, *parts: str) -> "Origin":
+        return Origin(self.source, (*self.parts, *parts))
 
 
 class Import(NamedTuple):
     # What it is called in this file: `*` for all of a module's names, and empty if it binds none.
     name: str
-    target: Target
+    target: Origin
     node: Node
     # Whether it is there for other files to import.
     is_exported: bool = False
@@ -172,14 +171,14 @@ class Language(ABC):
         """The type that this member belongs to, or that one of `own_words` means here."""
 
     @abstractmethod
-    def leads_to(self, module: Target, user: str, definer: str, sources: "Sources") -> bool:
+    def leads_to(self, module: Origin, user: str, definer: str, sources: "Sources") -> bool:
         """Whether `module`, written in the file `user`, certainly means the file `definer`."""
 
     def nodes_in(self, body: Node) -> list[Node]:
         """Its statements or members."""
         return body.named_children
 
-    def leads_to_type(self, module: Target, user: str, definer: str, sources: "Sources") -> bool:
+    def leads_to_type(self, module: Origin, user: str, definer: str, sources: "Sources") -> bool:
         """Whether a type that is looked for in `module` is the one whose member `definer` had."""
         return self.leads_to(module, user, definer, sources)
 
@@ -205,26 +204,26 @@ class Language(ABC):
             return [*start, right] if start and right else None
         return [node] if node and not node.named_child_count else None
 
-    def target_of(self, path: Sequence[Node]) -> Target:
+    def target_of(self, path: Sequence[Node]) -> Origin:
         """For a path whose first word nothing in the file binds."""
-        return Target(None, tuple(map(text_of, path)))
+        return Origin(None, tuple(map(text_of, path)))
 
     def may_be_missing(self, node: Node) -> bool:
         """Whether the code around it expects that a name may not be there."""
         return False
 
-    def may_need_unnamed(self, imported: str, code: "Code") -> bool:
+    def may_need_unnamed(self, imported: str, code: "ParsedFile") -> bool:
         """Whether code like this file's can need that import without naming it."""
         return False
 
-    def may_see_anything(self, code: "Code") -> bool:
+    def may_see_anything(self, code: "ParsedFile") -> bool:
         """Whether its code may use names that it neither defines nor imports."""
         return any(each.name == "*" for each in code.imports)
 
-    def may_export_anything(self, code: "Code") -> bool:
+    def may_export_anything(self, code: "ParsedFile") -> bool:
         return any(each.name == "*" and each.is_exported for each in code.imports)
 
-    def may_have_any_member(self, owner: str, files: Sequence["Code"]) -> bool:
+    def may_have_any_member(self, owner: str, files: Sequence["ParsedFile"]) -> bool:
         """`files` are those that mention the type, in the scope that had its member."""
         pending = [owner]
         for name in pending:
@@ -238,7 +237,7 @@ class Language(ABC):
         """The files that give one answer see each other's names with no import."""
         return path
 
-    def shares_its_names(self, path: str, code: "Code") -> str | None:
+    def shares_its_names(self, path: str, code: "ParsedFile") -> str | None:
         """The group of files in its scope, such as a Go package, of which only one may define a name. None if none."""
         return None
 

@@ -7,7 +7,7 @@ from posixpath import splitext
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from merge_gate.syntax.code import Code
+    from merge_gate.syntax.code import ParsedFile
     from merge_gate.syntax.language import Language
 
 # For each module of this package that reads a language, its files. Files of one module can import each other.
@@ -37,17 +37,17 @@ def _load(suffix: str) -> "Language | None":
     return language
 
 
-def read_code(path: str, text: str) -> "Code | None":
+def read_code(path: str, text: str) -> "ParsedFile | None":
     """None for a file of no known language, and for one that its grammar cannot read. Lines end at `\\n`, as in git."""
     language = language_of(path)
     return _read(language, text) if language else None
 
 
 @lru_cache(maxsize=128)  # a scan reads the base's files again for each change
-def _read(language: "Language", text: str) -> "Code | None":
+def _read(language: "Language", text: str) -> "ParsedFile | None":
     from tree_sitter import Parser
 
-    from merge_gate.syntax.code import Code
+    from merge_gate.syntax.code import ParsedFile
 
     # Bytes that are not UTF-8 can stand only in strings and comments, where any character does as well.
     source = text.removeprefix("\ufeff").encode(errors="replace")
@@ -57,4 +57,4 @@ def _read(language: "Language", text: str) -> "Code | None":
         for pattern, replacement in language.grammar_gaps:
             readable = re.sub(pattern, replacement, readable)
         root = Parser(language.grammar).parse(readable).root_node
-    return None if root.has_error else Code(language, source, root)
+    return None if root.has_error else ParsedFile(language, source, root)

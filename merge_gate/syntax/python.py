@@ -8,8 +8,8 @@ from functools import cached_property
 
 from tree_sitter import Node
 
-from merge_gate.syntax.code import Code
-from merge_gate.syntax.language import Definition, Import, Language, Mark, NameList, Role, Target
+from merge_gate.syntax.code import ParsedFile
+from merge_gate.syntax.language import Definition, Import, Language, Mark, NameList, Origin, Role
 from merge_gate.syntax.nodes import ancestors, enclosing, field_text, outside, parent_of, place_of, places, text_of
 from merge_gate.syntax.sources import Sources
 
@@ -128,12 +128,12 @@ class Python(Language):
     def may_be_missing(self, node: Node) -> bool:
         return any(_guards_against_missing_names(each) for each in ancestors(node) if each.type == "block")
 
-    def may_see_anything(self, code: Code) -> bool:
+    def may_see_anything(self, code: ParsedFile) -> bool:
         if super().may_see_anything(code) or code.words("globals"):
             return True
         return any(not enclosing(each.node, *self.functions) for word in _MAKES_NAMES for each in code.words(word))
 
-    def may_export_anything(self, code: Code) -> bool:
+    def may_export_anything(self, code: ParsedFile) -> bool:
         return self.may_see_anything(code) or None in code.owners_of("__getattr__")
 
     def module_name(self, path: str) -> str | None:
@@ -147,7 +147,7 @@ class Python(Language):
     def has_submodule(self, path: str, name: str, sources: Sources) -> bool:
         return self.has_module("/".join((*_module_parts(path), name)), sources)
 
-    def leads_to(self, module: Target, user: str, definer: str, sources: Sources) -> bool:
+    def leads_to(self, module: Origin, user: str, definer: str, sources: Sources) -> bool:
         parts = _module_parts(definer)
         if module.source is None or _is_hidden_by_its_package(parts, sources):
             return False
@@ -215,7 +215,7 @@ def _has_a_star(node: Node) -> bool:
 def _imports(node: Node) -> Iterator[Import]:
     written = field_text(node, "module_name") or "__future__"
     path = written.lstrip(".")
-    module = Target(written.removesuffix(path), tuple(filter(None, path.split("."))))
+    module = Origin(written.removesuffix(path), tuple(filter(None, path.split("."))))
     if _has_a_star(node):
         yield Import("*", module, node)
     for each in node.children_by_field_name("name"):
@@ -224,11 +224,11 @@ def _imports(node: Node) -> Iterator[Import]:
         if node.type != "import_statement":
             yield Import(alias or parts[0], module.then(*parts), each)
         elif alias:
-            yield Import(alias, Target("", tuple(parts)), each)
+            yield Import(alias, Origin("", tuple(parts)), each)
         else:  # `import a.b` binds `a`, and needs `a.b`
-            yield Import(parts[0], Target("", (parts[0],)), each)
+            yield Import(parts[0], Origin("", (parts[0],)), each)
             if parts[1:]:
-                yield Import("", Target("", tuple(parts)), each)
+                yield Import("", Origin("", tuple(parts)), each)
 
 
 def _binds(word: Node) -> bool:
@@ -258,7 +258,7 @@ def _is_hidden_by_its_package(parts: _Parts, sources: Sources) -> bool:
     if not package or None not in package.owners_of(parts[-1]):
         return False
     meanings = {each.target for each in package.imports if each.name == parts[-1]}
-    return meanings.isdisjoint([Target(".", parts[-1:]), Target("", parts[-2:])])
+    return meanings.isdisjoint([Origin(".", parts[-1:]), Origin("", parts[-2:])])
 
 
 def _is_a_package(folder: _Parts, sources: Sources) -> bool:

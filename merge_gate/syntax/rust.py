@@ -6,8 +6,8 @@ from posixpath import basename, dirname, join, normpath
 
 from tree_sitter import Node
 
-from merge_gate.syntax.code import Code
-from merge_gate.syntax.language import Definition, Import, Language, Mark, NameList, Role, Target
+from merge_gate.syntax.code import ParsedFile
+from merge_gate.syntax.language import Definition, Import, Language, Mark, NameList, Origin, Role
 from merge_gate.syntax.nodes import ancestors, enclosing, field_text, outside, parent_of, place_of, places, text_of
 from merge_gate.syntax.sources import Sources
 
@@ -83,7 +83,7 @@ class Rust(Language):
     def imports(self, node: Node) -> list[Import]:
         if node.type == "mod_item" and not node.child_by_field_name("body"):
             name = field_text(node, "name")
-            return [Import(name, Target("", ("self", name)), node, is_exported=True, variant="mod")]
+            return [Import(name, Origin("", ("self", name)), node, is_exported=True, variant="mod")]
         if node.type != "use_declaration":
             return []
         is_exported = node.named_children[0].type == "visibility_modifier"
@@ -92,7 +92,7 @@ class Rust(Language):
             parts = _from_the_file(parts, node)
             # In a nested module, `use super::*` brings only this file's own names. A crate needs no `use`.
             is_known_anyway = parts == ("self",) if name == "*" else parts == (name,)
-            found.append(Import("" if is_known_anyway else name, Target("", parts), where, is_exported))
+            found.append(Import("" if is_known_anyway else name, Origin("", parts), where, is_exported))
         return found
 
     def import_order(self, node: Node, marks: Sequence[Node]) -> str | None:
@@ -138,10 +138,10 @@ class Rust(Language):
             path.insert(0, sign.prev_sibling)
         return path
 
-    def target_of(self, path: Sequence[Node]) -> Target:
-        return Target(None, _from_the_file(tuple(map(text_of, path)), path[0]))
+    def target_of(self, path: Sequence[Node]) -> Origin:
+        return Origin(None, _from_the_file(tuple(map(text_of, path)), path[0]))
 
-    def may_need_unnamed(self, imported: str, code: Code) -> bool:
+    def may_need_unnamed(self, imported: str, code: ParsedFile) -> bool:
         """A trait's methods are called without its name."""
         as_a_trait = (
             rf"(\bimpl(<.*>)?|\bdyn|\+|\b[A-Z]\w*:) {re.escape(imported)}\b|derive\(.*\b{re.escape(imported)}\b"
@@ -154,21 +154,21 @@ class Rust(Language):
         is_inline = any(f"mod {basename(folder)} {{" in text for text in sources.texts.values())
         return is_inline or not sources.paths.isdisjoint([path, f"{folder}.rs", f"{folder}/mod.rs"])
 
-    def may_see_anything(self, code: Code) -> bool:
+    def may_see_anything(self, code: ParsedFile) -> bool:
         return super().may_see_anything(code) or bool(re.search(rb"\binclude!", code.source))
 
-    def may_export_anything(self, code: Code) -> bool:
+    def may_export_anything(self, code: ParsedFile) -> bool:
         return super().may_export_anything(code) or b"include!" in code.source
 
-    def may_have_any_member(self, owner: str, files: Sequence[Code]) -> bool:
+    def may_have_any_member(self, owner: str, files: Sequence[ParsedFile]) -> bool:
         """A type's methods may stand in any file, so the search has looked at all of them."""
         return any(code.words("Deref") for code in files)
 
-    def leads_to_type(self, module: Target, user: str, definer: str, sources: Sources) -> bool:
+    def leads_to_type(self, module: Origin, user: str, definer: str, sources: Sources) -> bool:
         """Any `pub use` may lead to it, so every path counts that is not into another project's crate."""
         return not module.parts or module.parts[0] in ("crate", "super", "self", *_crates(sources))
 
-    def leads_to(self, module: Target, user: str, definer: str, sources: Sources) -> bool:
+    def leads_to(self, module: Origin, user: str, definer: str, sources: Sources) -> bool:
         if not module.parts:
             return False
         first, *rest = module.parts

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from merge_gate.syntax.languages import family_of, read_code
 
 if TYPE_CHECKING:
-    from merge_gate.syntax.code import Code
+    from merge_gate.syntax.code import ParsedFile
 
 
 def whole_word(word: str) -> str:
@@ -27,7 +27,7 @@ class Sources:
     # Of one family of languages, with its manifests.
     texts: Mapping[str, str]
     # By path and text. The trees of one search share it, since most of their files are the same.
-    parsed: dict[tuple[str, str], "Code | None"] = field(default_factory=dict, compare=False)
+    parsed: dict[tuple[str, str], "ParsedFile | None"] = field(default_factory=dict, compare=False)
 
     def mentioning(self, *words: str) -> list[str]:
         """The files of code that hold all of these."""
@@ -38,7 +38,7 @@ class Sources:
         """The path and text of each file with that name."""
         return ((path, text) for path, text in self.texts.items() if basename(path) == name)
 
-    def code(self, path: str) -> "Code | None":
+    def code(self, path: str) -> "ParsedFile | None":
         """None too for a file that is not among the texts."""
         if path not in self.texts:
             return None

@@ -15,7 +15,7 @@ from merge_gate.syntax.languages import family_of, language_of, read_code
 from merge_gate.syntax.lines import as_text, without_common_ends
 
 if TYPE_CHECKING:
-    from merge_gate.syntax.code import Code
+    from merge_gate.syntax.code import ParsedFile
     from merge_gate.syntax.language import Language
 
 LARGEST_FILE = 2 << 20
@@ -112,7 +112,7 @@ def read_texts(scratch: Scratch, ids: Iterable[str], warn: Warn) -> dict[str, st
     return {sha: as_text(blob) for sha, blob in scratch.read_blobs(chosen).items()}
 
 
-def read_versions(scratch: Scratch, edit: SourceEdit) -> tuple["Code | None", "Code | None"]:
+def read_versions(scratch: Scratch, edit: SourceEdit) -> tuple["ParsedFile | None", "ParsedFile | None"]:
     """The file before the edit, and after it."""
     change = edit.change
     old = read_code(change.old_path, as_text(scratch.read_file(change.old)))
@@ -146,7 +146,9 @@ def removed_by(scratch: Scratch, edit: SourceEdit, wanted: Collection[str], unre
             yield Suspect(change.old_path, name, is_module=True)
 
 
-def _owners_that_lost(word: str, old: "Code | None", new: "Code | None", *, has_left: bool) -> list[str | None] | None:
+def _owners_that_lost(
+    word: str, old: "ParsedFile | None", new: "ParsedFile | None", *, has_left: bool
+) -> list[str | None] | None:
     if not old or not new:
         return None
     owners = old.owners_of(word) - {""}

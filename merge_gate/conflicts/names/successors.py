@@ -8,10 +8,10 @@ from merge_gate.adapters.git.log import read_changes
 from merge_gate.adapters.git.scratch import Scratch
 from merge_gate.conflicts.names.edits import WORD, SourceEdit, read_versions
 from merge_gate.model.facts import RemovedName
-from merge_gate.syntax.code import Code, Statement
-from merge_gate.syntax.language import text_of
+from merge_gate.syntax.code import ParsedFile, Statement
 from merge_gate.syntax.languages import read_code
 from merge_gate.syntax.lines import as_text
+from merge_gate.syntax.nodes import text_of
 
 # Of a definition's words, other than its name.
 _LEAST_SHARED = 0.7
@@ -52,7 +52,7 @@ def _removing_commit(scratch: Scratch, name: RemovedName, edit: SourceEdit, stre
     return None
 
 
-def _renamed_to(name: str, old: Code, new: Code) -> str | None:
+def _renamed_to(name: str, old: ParsedFile, new: ParsedFile) -> str | None:
     """The one new definition in its scope that is much like it."""
     if name not in old.definitions:
         return None

@@ -6,8 +6,8 @@ from posixpath import dirname
 
 from merge_gate.conflicts.names.edits import Suspect
 from merge_gate.model.facts import Use
-from merge_gate.syntax.code import Code
-from merge_gate.syntax.language import Language, Role, Target
+from merge_gate.syntax.code import ParsedFile
+from merge_gate.syntax.language import Language, Origin, Role
 from merge_gate.syntax.languages import language_of
 from merge_gate.syntax.sources import Sources
 
@@ -37,7 +37,7 @@ def _possible_users(suspect: Suspect, language: Language, sources: Sources) -> l
     return [path for path in paths if home in sources.texts[path] or path.startswith(folder)]
 
 
-def _in_its_scope(suspect: Suspect, word: str, language: Language, sources: Sources) -> list[Code | None]:
+def _in_its_scope(suspect: Suspect, word: str, language: Language, sources: Sources) -> list[ParsedFile | None]:
     scope = language.scope_of(suspect.path)
     in_scope = _only(sources, lambda path: language.scope_of(path) == scope)
     return [sources.code(path) for path in in_scope.mentioning(word)]
@@ -88,20 +88,20 @@ def _uses_in(path: str, suspect: Suspect, language: Language, sources: Sources) 
             yield Use(path, line)
 
 
-def _imports_the_module(target: Target, user: str, suspect: Suspect, language: Language, sources: Sources) -> bool:
-    modules = (Target(target.source, target.parts[:end]) for end in range(len(target.parts) + 1))
+def _imports_the_module(target: Origin, user: str, suspect: Suspect, language: Language, sources: Sources) -> bool:
+    modules = (Origin(target.source, target.parts[:end]) for end in range(len(target.parts) + 1))
     return any(language.leads_to(module, user, suspect.path, sources) for module in modules)
 
 
-def _looks_for_it_in(target: Target, suspect: Suspect) -> Iterator[Target]:
+def _looks_for_it_in(target: Origin, suspect: Suspect) -> Iterator[Origin]:
     name = (suspect.owner, suspect.name) if suspect.owner else (suspect.name,)
     for start in range(len(target.parts)):
         if target.parts[start : start + len(name)] == name:
-            yield Target(target.source, target.parts[:start])
+            yield Origin(target.source, target.parts[:start])
 
 
-def _is_lacking_in(module: Target, user: str, suspect: Suspect, language: Language, sources: Sources) -> bool:
-    is_a_bare_name = module == Target(None) and language.scope_of(user) == language.scope_of(suspect.path)
+def _is_lacking_in(module: Origin, user: str, suspect: Suspect, language: Language, sources: Sources) -> bool:
+    is_a_bare_name = module == Origin(None) and language.scope_of(user) == language.scope_of(suspect.path)
     if suspect.owner:
         return is_a_bare_name or language.leads_to_type(module, user, suspect.path, sources)
     if is_a_bare_name:

@@ -10,9 +10,8 @@ from merge_gate.model.config import Config
 from merge_gate.model.conflict import Kind
 from merge_gate.model.facts import Clash, RawConflict, Stages
 from merge_gate.repository.workspace import Workspace
-from merge_gate.resolving.clearing import moved_entries, to_regenerate
+from merge_gate.resolving.clearing import moved_entries, to_regenerate, why_not_regenerate
 from merge_gate.resolving.draft import FileToSettle, run_rules
-from merge_gate.resolving.rule_work import why_not_regenerate
 from merge_gate.resolving.rules.driver import Settled
 
 # Their versions are all in memory at once.

@@ -9,7 +9,7 @@ from functools import lru_cache, partial
 from merge_gate.resolving.rules.keyed.entries import KeyedEntry, with_leads
 from merge_gate.resolving.rules.keyed.settling import Format, grouped
 from merge_gate.resolving.rules.text import TextConflict, Unreadable
-from merge_gate.syntax.code import Code, Statement
+from merge_gate.syntax.code import ParsedFile, Statement
 from merge_gate.syntax.languages import read_code
 from merge_gate.syntax.lines import split_lines
 
@@ -24,7 +24,7 @@ def statement_of(entry: KeyedEntry) -> Statement | None:
     return entry.statement if isinstance(entry, CodeEntry) else None
 
 
-def code_of(path: str, text: str) -> Code:
+def code_of(path: str, text: str) -> ParsedFile:
     code = read_code(path, text)
     if not code:
         raise Unreadable("It has a syntax error, or syntax that our grammar of its language does not know.")
@@ -43,7 +43,7 @@ def code_entries(path: str, text: str) -> tuple[KeyedEntry, ...]:
 
 
 def _pieces(
-    code: Code, statements: Sequence[Statement], lines: Sequence[str], rows: range
+    code: ParsedFile, statements: Sequence[Statement], lines: Sequence[str], rows: range
 ) -> Iterator[KeyedEntry | str]:
     """What stands between the statements can only be comments and blank lines."""
     position = rows.start
@@ -75,7 +75,7 @@ def _by_rows(statements: Sequence[Statement]) -> list[tuple[range, list[Statemen
     return found
 
 
-def _entry(code: Code, statement: Statement, text: str, lines: Sequence[str]) -> KeyedEntry | None:
+def _entry(code: ParsedFile, statement: Statement, text: str, lines: Sequence[str]) -> KeyedEntry | None:
     if statement.imports:
         return _import_entry(code, statement, text)
     if not statement.definition:
@@ -100,7 +100,7 @@ def _entry(code: Code, statement: Statement, text: str, lines: Sequence[str]) ->
     )
 
 
-def _import_entry(code: Code, statement: Statement, text: str) -> KeyedEntry | None:
+def _import_entry(code: ParsedFile, statement: Statement, text: str) -> KeyedEntry | None:
     """Two versions of one list of names have the same key."""
     order = code.language.import_order(statement.node, statement.marks)
     if order is None:

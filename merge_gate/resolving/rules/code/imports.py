@@ -12,7 +12,7 @@ from merge_gate.resolving.rules.code.import_names import join_imports
 from merge_gate.resolving.rules.keyed.entries import KeyedEntry, is_closing
 from merge_gate.resolving.rules.keyed.settling import settle_as
 from merge_gate.resolving.rules.text import Merged, TextConflict, with_side
-from merge_gate.syntax.code import Code
+from merge_gate.syntax.code import ParsedFile
 from merge_gate.syntax.language import Import
 from merge_gate.syntax.languages import read_code
 from merge_gate.syntax.lines import split_lines
@@ -74,7 +74,7 @@ def _imports_one_name_a_line(conflict: TextConflict) -> bool:
     return _lead_of_single_names(filter(None, (read_code(*file) for file in nearby.items()))) > 0
 
 
-def _lead_of_single_names(files: Iterable[Code]) -> int:
+def _lead_of_single_names(files: Iterable[ParsedFile]) -> int:
     """How many more imports repeat a module for one more name than list several names."""
     lead = 0
     for code in files:
@@ -108,14 +108,14 @@ def _identity(imported: Import) -> object:
     return imported.target if imported.name in ("", "*", "_") else imported.name
 
 
-def _new_code(conflict: TextConflict, side: Code, text: str) -> str:
+def _new_code(conflict: TextConflict, side: ParsedFile, text: str) -> str:
     """The lines that this side added, other than imports."""
     imports = {row for statement in side.walk() if statement.imports for row in statement.rows}
     lines = Counter(line for row, line in enumerate(split_lines(text)) if row not in imports)
     return "".join(lines - Counter(split_lines(conflict.ancestor)))
 
 
-def _may_be_used(imported: Import, conflict: TextConflict, ancestor: Code, new_code: str) -> bool:
+def _may_be_used(imported: Import, conflict: TextConflict, ancestor: ParsedFile, new_code: str) -> bool:
     word = imported.name or "".join(imported.target.parts[1:][-1:])
     if word in ("", "*", "_") or re.search(whole_word(word), new_code):
         return True

@@ -8,7 +8,7 @@ from itertools import product
 from merge_gate.resolving.rules.claims import CLAIM_ONE_THING, Claims, Slot, claim_one_thing, words_of
 from merge_gate.resolving.rules.patterns import any_shadows
 from merge_gate.resolving.rules.text import TextConflict
-from merge_gate.syntax.code import Code, Statement
+from merge_gate.syntax.code import ParsedFile, Statement
 from merge_gate.syntax.languages import read_code
 
 _METHODS = ("get", "post", "put", "patch", "delete", "head", "options")
@@ -57,7 +57,7 @@ def why_definitions_are_rivals(conflict: TextConflict) -> str | None:
     return None
 
 
-def _by_scope(code: Code, *unless_in: Code) -> _ByScope:
+def _by_scope(code: ParsedFile, *unless_in: ParsedFile) -> _ByScope:
     found: _ByScope = defaultdict(list)
     for name, statements in code.definitions.items():
         if not any(name in other.definitions for other in unless_in):
@@ -70,7 +70,7 @@ def _short_names(statements: Sequence[Statement]) -> set[str]:
     return {re.sub(r"(?<= as )(\w+::)+", "", name) for statement in statements for name in statement.names}
 
 
-def _other_uses(name: str, code: Code) -> int:
+def _other_uses(name: str, code: ParsedFile) -> int:
     """In a file that does not define it: as a built-in, or as a member that a method sets."""
     owner, _, word = name.rpartition(".")
     if owner:
@@ -132,7 +132,7 @@ def _share_a_route(branch: Sequence[Statement], remote: Sequence[Statement]) -> 
     return False
 
 
-def _share_a_subject(code: Code, *sides: Sequence[Statement]) -> bool:
+def _share_a_subject(code: ParsedFile, *sides: Sequence[Statement]) -> bool:
     """As two `@app.errorhandler(404)` do. Where an older definition has the same decorator, it may be shared."""
     modules = {each.name for each in code.imports if len(each.target.parts) < 2}
     old, branch, remote = (set(_subjects(statements, modules)) for statements in sides)
