@@ -157,8 +157,6 @@ class LocalTesters:
         self._options = options
         # By the config and the script that they go by.
         self._testers: dict[tuple[str, bytes | None], LocalTester] = {}
-        # By the base's name, why tests that seemed to be there did not run.
-        self.untestable: dict[str, str] = {}
 
     @property
     def runs(self) -> int:

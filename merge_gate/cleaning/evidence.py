@@ -147,10 +147,8 @@ def _was_started_on_another_branch(item: Item, reflog: Reflog) -> bool:
 def _merged_pulls(workspace: Workspace, base: Base) -> list[Pull]:
     if not (workspace.context.github_token and workspace.repo) or workspace.inputs.no_fetch:
         return []
-    from merge_gate.adapters.github.landing import merged_pulls
-
     try:
-        return merged_pulls(workspace.github, base.name, _RECENT_PULLS)
+        return workspace.github.merged_pulls(base.name, _RECENT_PULLS)
     except GateError as error:
         workspace.context.warn(f"Only git was asked. {error.message}")
         return []

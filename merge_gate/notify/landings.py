@@ -1,4 +1,4 @@
-"""What a landing has itself resolved, or had its agent try, as the pull requests' comments keep it."""
+"""What a landing has resolved, landed in a batch or had its agent try, as the pull requests' comments keep it."""
 
 from dataclasses import replace
 
@@ -6,12 +6,15 @@ from merge_gate.landing.change import State
 from merge_gate.landing.reasons import Cause, has_cause
 from merge_gate.landing.run import Run
 from merge_gate.model.errors import Code, GateError
+from merge_gate.model.github import Pull
 from merge_gate.model.inputs import DeliveryInput
 from merge_gate.notify.comment_notes import TRIED, new_note
 from merge_gate.notify.comment_state import Audience, CommentState
 from merge_gate.notify.conversation import Conversation
 from merge_gate.notify.resolutions import failure_in, standing_failure, tell_of_no_push, tell_of_push, warning_only
-from merge_gate.render.document import Paragraph
+from merge_gate.notify.wording import LANDED_MARKER_START
+from merge_gate.render.document import Mono, Paragraph
+from merge_gate.render.markdown import inline
 from merge_gate.repository.target import Target
 from merge_gate.repository.workspace import Workspace
 
@@ -71,3 +74,12 @@ def agent_failure_in_comment(workspace: Workspace, label: str | None, target: Ta
     message = "The agent has failed on this head. Its last words are on the pull request."
     suggestion = f"It is not started for this head until {pause.until:%H:%M} UTC, unless you give --no-cache."
     return GateError(Code.AGENT_FAILED, message, suggestion, recoverable=True)
+
+
+def tell_of_landing(workspace: Workspace, label: str | None, pull: Pull, commit: str) -> None:
+    """For a member of a batch, whose pull request GitHub will show as closed and not as merged."""
+    conversation = Conversation.read(workspace.github, pull.number, label)
+    marker = f"{LANDED_MARKER_START}{commit} -->"
+    if not conversation.has_said(marker):
+        said = f"This landed on {inline(Mono(pull.base))} as {commit}, in a batch that passed CI, and so is closed."
+        conversation.say(f"{said}\n\n{marker}", marker)

@@ -13,8 +13,6 @@ if TYPE_CHECKING:
 
 def tokens_account(github: "GitHubClient", context: Context) -> Person | None:
     """As GitHub writes it in the commits that it makes. A commit is never held up for this."""
-    from merge_gate.adapters.github.landing import account_id
-
     try:
         login = github.login
     except GitHubError as error:
@@ -22,7 +20,7 @@ def tokens_account(github: "GitHubClient", context: Context) -> Person | None:
         return None
     address = f"{login}@users.noreply.{urlsplit(context.server_url).hostname}"
     try:
-        number = account_id(github, login)
+        number = github.account_id(login)
     except GitHubError:
         number = None  # GitHub also knows the address without it, until the account is renamed
     return Person(login, f"{number}+{address}" if number else address)

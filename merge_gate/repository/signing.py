@@ -13,10 +13,8 @@ from merge_gate.repository.workspace import Workspace
 def requires_signatures(workspace: Workspace, target: Target) -> bool:
     if not (workspace.has_github and target.base.remote):
         return False
-    from merge_gate.adapters.github.rules import base_rules
-
     try:
-        return base_rules(workspace.github, target.base.name).requires_signatures
+        return workspace.github.rules.of(target.base.name).requires_signatures
     except GateError as error:
         if target.pull:
             raise
@@ -55,10 +53,8 @@ def signed_copy(workspace: Workspace, base_name: str, commit: str) -> str:
 
 
 def _signed(workspace: Workspace, base_name: str, message: str, tree: str, parents: Sequence[str]) -> str:
-    from merge_gate.adapters.github.landing import make_signed_commit
-
     try:
-        signed = make_signed_commit(workspace.github, message, tree, parents)
+        signed = workspace.github.make_signed_commit(message, tree, parents)
     except GitHubError as error:
         if error.recoverable:
             raise

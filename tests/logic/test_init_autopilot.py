@@ -3,7 +3,7 @@
 import pytest
 from ruamel.yaml import YAML
 
-from merge_gate.landing.ci.jobs import Role, parse_jobs
+from merge_gate.landing.ci.jobs import JobRole, parse_jobs
 from tests.support.repos import Repo
 
 AUTOPILOT, RELAY, TIMER = (f".github/workflows/merge-gate-{name}.yml" for name in ("autopilot", "relay", "timer"))
@@ -43,7 +43,7 @@ def test_the_relay_has_no_secret_and_is_no_check_that_a_landing_waits_for(init, 
     assert init()[RELAY]["permissions"] == {}
     text = repo.read(RELAY)
     assert "secrets." not in text
-    assert [job.role for job in parse_jobs(RELAY, text.encode())] == [Role.JUDGES]
+    assert [job.role for job in parse_jobs(RELAY, text.encode())] == [JobRole.JUDGES]
 
 
 def test_a_skipped_run_does_not_take_the_place_of_one_that_waits(init):

@@ -10,7 +10,7 @@ import pytest
 from ruamel.yaml import YAML
 
 from merge_gate.conflicts.generated import LOCK_FILES
-from merge_gate.landing.ci.jobs import Role, parse_jobs
+from merge_gate.landing.ci.jobs import JobRole, parse_jobs
 from tests.support.recipes import EVERY_TOOLCHAIN
 from tests.support.repos import Executable, Repo
 
@@ -247,4 +247,4 @@ def test_no_step_uses_a_cache(init):
 @pytest.mark.parametrize("files", [EVERY_TOOLCHAIN, {"Cargo.lock": ""}])
 def test_a_landing_still_knows_the_autopilots_job_for_its_own(init, files):
     (job,) = parse_jobs(AUTOPILOT, init(files).repo.read(AUTOPILOT).encode())
-    assert job.role is Role.JUDGES
+    assert job.role is JobRole.JUDGES

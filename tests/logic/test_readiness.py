@@ -8,7 +8,7 @@ import pytest
 from merge_gate.landing.assess.facts import PullFacts
 from merge_gate.landing.assess.policy import demands_of
 from merge_gate.landing.assess.readiness import judge_readiness
-from merge_gate.landing.ci.jobs import Role, parse_jobs
+from merge_gate.landing.ci.jobs import JobRole, parse_jobs
 from merge_gate.landing.ci.results import OwnRun
 from merge_gate.landing.reasons import Cause, Need, deciding
 from merge_gate.model.config import parse_config
@@ -193,26 +193,26 @@ def test_reviews(reviews, need):
 @pytest.mark.parametrize(
     ("steps", "role"),
     [
-        ("[{uses: actions/checkout@v7}, {uses: acme/merge-gate@v2}]", Role.JUDGES),
-        ("[{uses: acme/merge-gate@v2, with: {mode: validate}}]", Role.VALIDATES),
-        ("[{run: pipx install merge-gate}, {run: 'merge-gate land --test \"a && b\"'}]", Role.JUDGES),
-        ("[{run: make test && merge-gate land}]", Role.OTHER),
-        ("[{run: pytest}, {uses: acme/merge-gate@v2}]", Role.OTHER),
-        ("[{uses: actions/checkout@v7}]", Role.OTHER),
-        ("7", Role.OTHER),
+        ("[{uses: actions/checkout@v7}, {uses: acme/merge-gate@v2}]", JobRole.JUDGES),
+        ("[{uses: acme/merge-gate@v2, with: {mode: validate}}]", JobRole.VALIDATES),
+        ("[{run: pipx install merge-gate}, {run: 'merge-gate land --test \"a && b\"'}]", JobRole.JUDGES),
+        ("[{run: make test && merge-gate land}]", JobRole.OTHER),
+        ("[{run: pytest}, {uses: acme/merge-gate@v2}]", JobRole.OTHER),
+        ("[{uses: actions/checkout@v7}]", JobRole.OTHER),
+        ("7", JobRole.OTHER),
     ],
 )
 def test_a_job_that_only_runs_merge_gate(steps, role):
     jobs = parse_jobs(".github/workflows/ci.yml", f"jobs: {{gate: {{steps: {steps}}}}}".encode())
-    assert bool(judge(("gate (1)", "passed"), jobs=jobs).green) == (role is Role.OTHER)
-    assert kinds(judge(("gate", "failed"), jobs=jobs)) == ([] if role is Role.JUDGES else [FAILED])
+    assert bool(judge(("gate (1)", "passed"), jobs=jobs).green) == (role is JobRole.OTHER)
+    assert kinds(judge(("gate", "failed"), jobs=jobs)) == ([] if role is JobRole.JUDGES else [FAILED])
     assert kinds(judge(("gate", "failed", "push", "other"), jobs=jobs)) == [FAILED]
 
 
 @pytest.mark.parametrize("recipe", ["land", "required-check", "validate-on-runner"])
 def test_our_recipes_are_known_as_ours(recipe):
     (job,) = parse_jobs("x.yml", (ROOT / f"docs/recipes/{recipe}.yml").read_bytes())
-    assert job.role is not Role.OTHER
+    assert job.role is not JobRole.OTHER
 
 
 @pytest.mark.parametrize("content", [b"jobs: [", b"\xff\xfe\0", b"- a", b"jobs: {a: 1, a: 2}"])

@@ -1,5 +1,6 @@
 """One repository on GitHub: its pull requests, and the way to their CI, comments, reviews and rules."""
 
+from collections.abc import Sequence
 from itertools import islice
 from typing import Any
 from urllib.parse import quote
@@ -174,6 +175,23 @@ class GitHubClient(Connection):
     def dispatch(self, event_type: str, payload: dict[str, Any]) -> None:
         body = {"event_type": event_type, "client_payload": payload}
         self.send(f"send the '{event_type}' event", "contents: write", "POST", "dispatches", body, repeatable=False)
+
+    def merged_pulls(self, base: str, most: int) -> list[Pull]:
+        """Those among the `most` closed ones that changed last."""
+        action = "list the merged pull requests"
+        closed = self.list_pulls(action, most, state="closed", base=base, sort="updated", direction="desc")
+        return [pull for pull in closed if pull.merged_sha and pull.base == base]
+
+    def make_signed_commit(self, message: str, tree: str, parents: Sequence[str]) -> str | None:
+        """None if GitHub did not sign it. It signs only what an App commits without naming an author."""
+        body = {"message": message, "tree": tree, "parents": list(parents)}
+        answer = self.send("have a commit signed", "contents: write", "POST", "git/commits", body)
+        return str(answer["sha"]) if value_at(answer, "verification.verified") is True else None
+
+    def account_id(self, login: str) -> int | None:
+        _, answer = self.get(f"look up {login}", "metadata: read", f"/users/{quote(login, safe='')}", {})
+        number = value_at(answer, "id")
+        return number if isinstance(number, int) else None
 
 
 def _is_from(pull: Pull, branch: str) -> bool:

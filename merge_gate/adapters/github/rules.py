@@ -1,16 +1,13 @@
 """What a repository and its branches demand of a landing. Each is read once a run, for any number of pull requests."""
 
 from functools import reduce
-from typing import TYPE_CHECKING, Any
+from typing import Any
 from urllib.parse import quote
 
 from merge_gate.adapters.github.connection import Connection
 from merge_gate.adapters.github.errors import GitHubError
 from merge_gate.model.event import value_at
 from merge_gate.model.github import METHODS, BaseRules, RequiredCheck, RulesInForce
-
-if TYPE_CHECKING:
-    from merge_gate.adapters.github.client import GitHubClient
 
 _METHOD_SETTINGS = {"merge": "allow_merge_commit", "squash": "allow_squash_merge", "rebase": "allow_rebase_merge"}
 _LINEAR = frozenset(METHODS) - {"merge"}
@@ -107,10 +104,6 @@ class Rules:
             return str(ruleset.get("current_user_can_bypass") or _UNKNOWN)
 
         return self._github.once(("bypass", number), read) if number else _UNKNOWN
-
-
-def base_rules(github: "GitHubClient", branch: str) -> BaseRules:
-    return github.rules.of(branch)
 
 
 def _bypass_of_protection(protection: dict[str, Any]) -> str:

@@ -35,7 +35,7 @@ def handle(inputs: LandInput, context: Context) -> LandReport:
             request = replace(request, read_agent_failure=partial(agent_failure_in_comment, workspace, inputs.label))
             request = replace(request, agent_has_tried=partial(agent_has_tried, workspace, inputs.label))
         if request.in_batches:
-            from merge_gate.notify.batches import tell_of_landing
+            from merge_gate.notify.landings import tell_of_landing
 
             request = replace(request, tell_of_landing=partial(tell_of_landing, workspace, inputs.label))
         run = land(workspace, inputs, request)

@@ -15,8 +15,6 @@ from merge_gate.model.github import Pull
 from merge_gate.model.inputs import LandingInput
 from merge_gate.repository.workspace import Workspace
 
-__all__ = ["ReadinessReader", "lacks_label"]
-
 
 @dataclass
 class ReadinessReader:

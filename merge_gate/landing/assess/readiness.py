@@ -17,8 +17,6 @@ from merge_gate.landing.ci.results import ci_state, is_named_for_testing
 from merge_gate.landing.reasons import Cause, Need, Reason, has_cause, refused
 from merge_gate.model.github import STATUS_CONTEXT, CiResult, Pull, WorkflowRun
 
-__all__ = ["Readiness", "judge_readiness", "reasons_in_the_pull"]
-
 
 @dataclass(frozen=True)
 class Readiness:

@@ -22,7 +22,7 @@ _PREPARING_COMMAND = re.compile(
 _QUOTED = re.compile(r"'[^']*'|\"[^\"]*\"")
 
 
-class Role(Enum):
+class JobRole(Enum):
     # It runs something besides merge-gate, or does not run it at all.
     OTHER = auto()
     # It only runs `validate`. That may have run tests, so its failure stands.
@@ -36,7 +36,7 @@ class Job:
     path: str
     # Matches the names of its check runs.
     pattern: str
-    role: Role
+    role: JobRole
 
     def is_named(self, name: str) -> bool:
         return bool(re.fullmatch(self.pattern, name))
@@ -83,40 +83,40 @@ def _name_pattern(name: str) -> str:
     return ".*".join(map(re.escape, pieces)) + r"( \(.*\))?( / .*)?"
 
 
-def _role(job: Any) -> Role:
+def _role(job: Any) -> JobRole:
     steps = value_at(job, "steps")
     if not isinstance(steps, list):
-        return Role.OTHER
+        return JobRole.OTHER
     roles = {role for step in steps for role in _roles_of_step(step)}
-    if not roles or Role.OTHER in roles:
-        return Role.OTHER
-    if Role.VALIDATES in roles:
-        return Role.VALIDATES
-    return Role.JUDGES
+    if not roles or JobRole.OTHER in roles:
+        return JobRole.OTHER
+    if JobRole.VALIDATES in roles:
+        return JobRole.VALIDATES
+    return JobRole.JUDGES
 
 
-def _roles_of_step(step: Any) -> list[Role]:
+def _roles_of_step(step: Any) -> list[JobRole]:
     """Empty for a step that only prepares."""
     if action := _text(step, "uses"):
         if _PREPARING_ACTION.match(action):
             return []
         if not _OUR_NAME.search(action):
-            return [Role.OTHER]
+            return [JobRole.OTHER]
         return [_role_of_command(_text(step, "with.mode"))]
     script = _text(step, "run")
     if not script:
-        return [Role.OTHER]
+        return [JobRole.OTHER]
     roles = []
     for line in re.split(r"&&|\|\||[;\n]", _QUOTED.sub(_one_word, script.replace("\\\n", " "))):
         command = line.strip()
         if not command or _PREPARING_COMMAND.match(command):
             continue
         if not _OUR_NAME.search(command):
-            roles.append(Role.OTHER)
+            roles.append(JobRole.OTHER)
         elif found := re.search(r"merge[-_]gate +([a-z][a-z-]*)", command):
             roles.append(_role_of_command(found[1]))
         elif " install " not in command:
-            roles.append(Role.OTHER)
+            roles.append(JobRole.OTHER)
     return roles
 
 
@@ -124,7 +124,7 @@ def _one_word(quoted: re.Match[str]) -> str:
     return re.sub(r"[\s&|;]", "_", quoted[0])
 
 
-def _role_of_command(command: str | None) -> Role:
+def _role_of_command(command: str | None) -> JobRole:
     if command and command.strip().lower() not in ("auto", "land", "pre-push", "format-ci", "scan"):
-        return Role.VALIDATES
-    return Role.JUDGES
+        return JobRole.VALIDATES
+    return JobRole.JUDGES

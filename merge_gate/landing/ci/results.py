@@ -8,7 +8,7 @@ from datetime import datetime, timedelta
 from itertools import takewhile
 from typing import TypeVar
 
-from merge_gate.landing.ci.jobs import Job, Role, is_our_name
+from merge_gate.landing.ci.jobs import Job, JobRole, is_our_name
 from merge_gate.model.context import Context
 from merge_gate.model.github import STATUS_CONTEXT, CiResult, CiRuns, WorkflowRun
 
@@ -48,7 +48,7 @@ def ci_state(runs: CiRuns, jobs: Sequence[Job], own: OwnRun) -> CiState:
     ours = [each for each in runs.results if _is_ours(each, this_job, jobs, own)]
     others = [each for each in runs.results if each not in ours and not _is_left_over(each, runs)]
     checks = [_unless_run_again(_standing(group), runs.workflows) for group in _grouped(others, _check_key)]
-    passed = [each for each in checks if each.outcome == "passed" and _roles(each, jobs) == {Role.OTHER}]
+    passed = [each for each in checks if each.outcome == "passed" and _roles(each, jobs) == {JobRole.OTHER}]
     workflows = [_standing(group) for group in _grouped(runs.workflows, lambda run: run.key)]
     unwell = [run for run in workflows if _speaks_for_itself(run, runs.results, jobs, own)]
     return CiState(checks, passed, ours, unwell)
@@ -123,7 +123,7 @@ def _unless_run_again(check: CiResult, workflows: Sequence[WorkflowRun]) -> CiRe
 def _speaks_for_itself(run: WorkflowRun, results: Sequence[CiResult], jobs: Sequence[Job], own: OwnRun) -> bool:
     if run.outcome not in ("pending", "failed") or str(run.id) == own.run_id:
         return False
-    if {job.role for job in jobs if job.path == run.path} == {Role.JUDGES}:
+    if {job.role for job in jobs if job.path == run.path} == {JobRole.JUDGES}:
         return False
     return not any(each.workflow == run and each.outcome == run.outcome for each in results)
 
@@ -148,8 +148,8 @@ def _is_ours(result: CiResult, this_job: list[CiResult], jobs: Sequence[Job], ow
     if any(_check_key(result) == _check_key(each) for each in this_job):
         return True
     if _definitions(result, jobs):
-        return _roles(result, jobs) == {Role.JUDGES}
-    return _is_named_like_this_job(result, this_job, own) or _roles(result, jobs) == {Role.JUDGES}
+        return _roles(result, jobs) == {JobRole.JUDGES}
+    return _is_named_like_this_job(result, this_job, own) or _roles(result, jobs) == {JobRole.JUDGES}
 
 
 def _is_named_like_this_job(result: CiResult, this_job: list[CiResult], own: OwnRun) -> bool:
@@ -168,12 +168,12 @@ def _definitions(result: CiResult, jobs: Sequence[Job]) -> list[Job]:
     return [job for job in jobs if path in (None, job.path) and job.is_named(result.name)]
 
 
-def _roles(result: CiResult, jobs: Sequence[Job]) -> set[Role]:
+def _roles(result: CiResult, jobs: Sequence[Job]) -> set[JobRole]:
     """More than one where the head and the base define the job differently."""
     if not result.is_a_job:
-        return {Role.VALIDATES if result.name.lower() == STATUS_CONTEXT else Role.OTHER}
+        return {JobRole.VALIDATES if result.name.lower() == STATUS_CONTEXT else JobRole.OTHER}
     if definitions := _definitions(result, jobs):
         return {job.role for job in definitions}
     if is_our_name(result.name) or (result.workflow and is_our_name(result.workflow.name)):
-        return {Role.JUDGES}
-    return {Role.OTHER}
+        return {JobRole.JUDGES}
+    return {JobRole.OTHER}

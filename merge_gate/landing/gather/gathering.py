@@ -5,9 +5,7 @@ from dataclasses import replace
 
 from merge_gate.landing.assess.landed import assess_closed
 from merge_gate.landing.assess.local import is_a_worktree
-from merge_gate.landing.assess.policy import demands_of
-from merge_gate.landing.assess.pulls import lacks_label
-from merge_gate.landing.assess.readiness import reasons_in_the_pull
+from merge_gate.landing.assess.policy import demands_of, lacks_label, reasons_in_the_pull
 from merge_gate.landing.change import Change, as_change
 from merge_gate.landing.gather.stacks import follow_parent, is_from_a_base
 from merge_gate.landing.reasons import after_parents

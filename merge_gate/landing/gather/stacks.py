@@ -35,13 +35,11 @@ def follow_parent(workspace: Workspace, pull: Pull, *, is_dry_run: bool) -> Pull
 
 def _living_base(workspace: Workspace, pull: Pull) -> tuple[str, Pull | None]:
     """With its own pull request, if that was closed. A parent may have landed in a branch that has landed since."""
-    from merge_gate.adapters.github.landing import pulls_from
-
     passed = [pull.head_ref]
     branch = pull.base
     while branch != pull.default_branch and not is_long_lived(branch):
         passed.append(branch)
-        latest_first = sorted(pulls_from(workspace.github, branch), key=lambda each: -each.number)
+        latest_first = sorted(workspace.github.pulls_from(branch), key=lambda each: -each.number)
         if not latest_first or any(each.is_open for each in latest_first):
             break
         parent = next((each for each in latest_first if landed_commit(workspace, each)), None)
