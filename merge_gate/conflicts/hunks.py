@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import pairwise
 from typing import AnyStr, Generic, Literal, NamedTuple
 
@@ -69,8 +70,11 @@ def merge_texts(
     scratch: Scratch, files: Sequence[Sequence[Entry | bytes | None]], style: Style = "diff3"
 ) -> list[Pieces]:
     """Merges each (ancestor, branch, remote)."""
-    if not files:
-        return []
+    versions = [tuple(file) for file in files]
+    return scratch.answers.to_each(("merged text", style), versions, partial(_merge_texts, scratch, style))
+
+
+def _merge_texts(scratch: Scratch, style: Style, files: Sequence[Sequence[Entry | bytes | None]]) -> list[Pieces]:
     trees = [{spread_name(index): file[side] or b"" for index, file in enumerate(files)} for side in range(3)]
     _, branch, remote = scratch.flat_commits(*trees)
     attributes = scratch.new_path("long-markers")

@@ -1,18 +1,21 @@
 """The pipeline as far as an order, and with checks as far as its proof. It publishes nothing."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
+from concurrent.futures import Executor
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import compress
 
 from merge_gate.adapters.git.batches import workers
 from merge_gate.adapters.git.output import TreeMerge
+from merge_gate.adapters.git.scratch import Scratch
 from merge_gate.checks.registry import Validator
+from merge_gate.conflicts.ahead import ToJudge, batches_to_judge
 from merge_gate.landing.assess.assessing import assess, keeping_it_out
 from merge_gate.landing.assess.readiness import Readiness
 from merge_gate.landing.assess.survey import survey
 from merge_gate.landing.change import Change
-from merge_gate.landing.planning.pairs import CleanChanges, Pairs, find_pairs
+from merge_gate.landing.planning.pairs import Clashing, CleanChanges, Pairs, find_pairs
 from merge_gate.landing.planning.plan import Plan, Planner
 from merge_gate.landing.prove.plans import PlanProver
 from merge_gate.landing.reasons import Cause, has_cause
@@ -25,6 +28,9 @@ from merge_gate.model.validation import Validation
 from merge_gate.repository.dependency_bots import dependency_bot
 from merge_gate.repository.workspace import Workspace
 
+# A change by its id, for what it has against the base, or two changes by their positions.
+_ChangeOrPair = str | tuple[int, int]
+
 
 @dataclass(frozen=True)
 class BaseScan:
@@ -33,8 +39,8 @@ class BaseScan:
     clean: CleanChanges
     pairs: Pairs
     plan: Plan
-    # The ids of the changes, and the pairs of positions, whose conflicts and clashes the rules would settle.
-    by_rule: Collection[str | tuple[int, int]]
+    # Those whose conflicts and clashes the rules would settle.
+    by_rule: Collection[_ChangeOrPair]
     # Of the plan's last tree.
     validation: Validation | None = None
     # True if tests were wanted and none could run on the plan.
@@ -66,9 +72,12 @@ def scan_base(
     readiness: Mapping[str, Readiness],
     others: Callable[[], Sequence[Change]],
     *,
-    shows_directives: bool,
+    is_shown: bool,
 ) -> BaseScan:
-    """The changes have one base. `readiness` is by id. With `checks`, the plan is proven too."""
+    """The changes have one base. `readiness` is by id. With `checks`, the plan is proven too.
+
+    Unless a directive `is_shown`, nothing is searched for it.
+    """
     base = changes[0].target.base
     validator = Validator(workspace, checks, base) if checks else None
     if validator:
@@ -79,13 +88,14 @@ def scan_base(
     clean = CleanChanges(workspace.scratch, surveyed, method, surveyed.clean)
     pairs = find_pairs(workspace, clean)
     planner = Planner(clean, pairs)
-    is_out = [_is_left_out(change) for change in clean.changes]
-    held = planner.waiting_for(set(compress(range(len(is_out)), is_out)))
-    with workers() as pool:  # a plan is proven one merge after another, which leaves the other cores free
+    held = planner.waiting_for({position for position, change in enumerate(clean.changes) if _is_left_out(change)})
+    # Each of these waits for git in turn, and then another can work.
+    with workers() as pool:
         planning = pool.submit(planner.plan, held)
-        for done, _ in enumerate(pool.map(partial(_judge, workspace, shows_directives), surveyed.changes), 1):
-            workspace.context.progress("Explaining conflicts", done, len(surveyed.changes))
-        by_rule = _by_rule(workspace, clean, pairs)
+        clashing = pairs.clashing()
+        settling = pool.submit(_by_rule, workspace, clean, pairs, clashing)
+        _judge_all(workspace, pool, surveyed.changes, is_shown=is_shown)
+        by_rule = settling.result()
         plan = planning.result()
     validation = None
     if checks:
@@ -99,16 +109,16 @@ def _is_left_out(change: Change) -> bool:
     return bool(keeping_it_out(change) or change.clashes) or has_cause(change.state.reasons, Cause.PARENT)
 
 
-def _by_rule(workspace: Workspace, clean: CleanChanges, pairs: Pairs) -> set[str | tuple[int, int]]:
+def _by_rule(workspace: Workspace, clean: CleanChanges, pairs: Pairs, clashing: Clashing) -> set[_ChangeOrPair]:
     surveyed = clean.survey
-    merges: dict[str | tuple[int, int], tuple[Change, str, TreeMerge]] = {}
+    merges: dict[_ChangeOrPair, tuple[Change, str, TreeMerge]] = {}
     for change in surveyed.changes:
         if change.conflicts and not change.has_nothing_to_land:
             merges[change.id] = (change, surveyed.base.sha, change.merge)
     merges.update(pairs.merges.items())
-    clashes: dict[str | tuple[int, int], tuple[Change, Sequence[Clash]]] = {}
+    clashes: dict[_ChangeOrPair, tuple[Change, Sequence[Clash]]] = {}
     clashes.update((change.id, (change, change.clashes)) for change in surveyed.changes if change.clashes)
-    for pair, (second, found) in pairs.clashing().items():
+    for pair, (second, found) in clashing.items():
         clashes[pair] = (clean.changes[second], found)
     if not (merges or clashes):
         return set()
@@ -118,6 +128,25 @@ def _by_rule(workspace: Workspace, clean: CleanChanges, pairs: Pairs) -> set[str
     settled = set(compress(merges, settled_by_rule(workspace, surveyed, list(merges.values()))))
     settled |= clashes.keys() - merges.keys()
     return {key for key in settled if key not in clashes or cleared_by_rule(workspace, surveyed, *clashes[key])}
+
+
+def _judge_all(workspace: Workspace, pool: Executor, changes: Sequence[Change], *, is_shown: bool) -> None:
+    judge = partial(_judge, workspace, is_shown)
+    done = 0
+    to_judge = partial(_to_judge, workspace.scratch)
+    conflicting_first = sorted(changes, key=lambda change: not to_judge(change))
+    for batch in batches_to_judge(workspace, conflicting_first, to_judge, is_shown=is_shown):
+        for _ in pool.map(judge, batch):
+            done += 1
+            workspace.context.progress("Explaining conflicts", done, len(changes))
+
+
+def _to_judge(scratch: Scratch, change: Change) -> ToJudge | None:
+    if not change.conflicts or change.has_nothing_to_land:
+        return None
+    base = change.target.base
+    # Not `change.ancestors`, which after a squash are those of the planned commit.
+    return ToJudge(change.work, base, scratch.last_merge_bases(change.head, base.sha)[0])
 
 
 def _judge(workspace: Workspace, is_shown: bool, change: Change) -> None:

@@ -10,6 +10,9 @@ _DEPTHS = (50, 400, 3200)
 
 
 def find_ancestor(workspace: Workspace, branch: str, base: str) -> str:
+    known: str | None = workspace.scratch.answers.about("ancestor").get((branch, base))
+    if known:
+        return known
     if ancestors := settle_history(workspace, [branch, base]):
         return ancestors[0]
     raise unrelated(branch, base)

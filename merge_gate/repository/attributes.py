@@ -21,8 +21,13 @@ def folders_of(path: str) -> Iterator[str]:
 
 def read_attribute(scratch: Scratch, commit: str, paths: Collection[str], attribute: str) -> dict[str, str]:
     """The attribute's value for each path that has one, by the attribute files in `commit`."""
-    if not paths:
-        return {}
+    values = scratch.answers.about("attribute", commit, attribute)
+    if unknown := [path for path in paths if path not in values]:
+        values.update(dict.fromkeys(unknown) | _check_attribute(scratch, commit, unknown, attribute))
+    return {path: values[path] for path in paths if values[path] is not None}
+
+
+def _check_attribute(scratch: Scratch, commit: str, paths: Collection[str], attribute: str) -> dict[str, str]:
     folders = {"", *(f"{folder}/" for path in paths for folder in folders_of(path))}
     # The files are written to disk below, so none may lead out of its folder.
     safe = [folder for folder in folders if ".." not in folder.split("/") and not folder.startswith("/")]

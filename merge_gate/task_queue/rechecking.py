@@ -1,17 +1,21 @@
 """Looks at a stored problem again, as things stand now."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from merge_gate.adapters.git.output import OBJECT_ID
+from merge_gate.adapters.git.worktrees import list_refs
 from merge_gate.checks.merging import validate_merge
 from merge_gate.checks.registry import Validator
 from merge_gate.checks.trust import why_not_run
+from merge_gate.conflicts.ahead import ToJudge
 from merge_gate.conflicts.judge import judge
 from merge_gate.directives.repair import broken_base_directive, collision_directive, repair_directive
-from merge_gate.landing.assess.survey import survey
+from merge_gate.landing.assess.survey import read_lineages, survey
 from merge_gate.landing.change import Change
 from merge_gate.landing.planning.pairs import CleanChanges, find_pairs
 from merge_gate.model.conflict import Conflict
@@ -29,7 +33,11 @@ from merge_gate.task_queue.observing import collision_problem, conflict_problem,
 from merge_gate.task_queue.problems import Problem, Subject
 
 MANY_FILES, MANY_LINES = 10, 300
+# One walk finds every ancestor. It goes through all of history, so for a few branches it costs more than it saves.
+_FEWEST_FOR_ONE_WALK = 10
 _BY_LINES = ("content", "add/add", "binary")
+
+Key = TypeVar("Key")
 
 
 class Current(NamedTuple):
@@ -50,8 +58,7 @@ class Rechecker:
 
     def recheck(self, problem: Problem, task_branch: str) -> Current | None:
         """None if the problem is gone. The directive has the work done on `task_branch`."""
-        subjects = [subject for subject in problem.subjects if not self._has_left(subject, problem.base)]
-        works = [replace(work, task_branch=task_branch) for subject in subjects if (work := self.work(subject))]
+        works = [replace(work, task_branch=task_branch) for work in self._open_works(problem)]
         if problem.subjects and not works:  # the base may be gone too
             return None
         base = self.base(problem.base)
@@ -64,6 +71,28 @@ class Rechecker:
         judgement = judge(self.workspace, works[0], base)
         found = conflict_problem(judgement)
         return Current(found, judgement.directive or "", _why_deep(judgement.conflicts)) if found else None
+
+    def merges_to_judge(self, problems: Mapping[Key, Problem]) -> dict[Key, ToJudge]:
+        """Of the conflicts, where a base has many. What is in doubt is left out, and `recheck` says why."""
+        works_by_base: dict[Base, dict[Key, Work]] = defaultdict(dict)
+        for key, problem in problems.items():
+            with suppress(GateError):
+                if problem.category == "conflict" and (works := self._open_works(problem)):
+                    works_by_base[self.base(problem.base)][key] = works[0]
+        merges = {}
+        for base, by_key in works_by_base.items():
+            if len(by_key) < _FEWEST_FOR_ONE_WALK:
+                continue
+            with suppress(GateError):
+                lines = read_lineages(self.workspace, base.sha, [work.commit for work in by_key.values()])
+                for key, work in by_key.items():
+                    if ancestors := lines[work.commit].ancestors:
+                        merges[key] = ToJudge(work, base, ancestors[0])
+        return merges
+
+    def _open_works(self, problem: Problem) -> list[Work]:
+        subjects = [subject for subject in problem.subjects if not self._has_left(subject, problem.base)]
+        return [work for subject in subjects if (work := self.work(subject))]
 
     def base(self, name: str) -> Base:
         if name not in self._bases:
@@ -95,9 +124,13 @@ class Rechecker:
             return {}
         branches = remote.branches()
         wanted = {pull_ref(each.pr) for each in self.subjects if each.pr}
-        return remote.fetch(
-            sorted(wanted | {f"refs/heads/{each.branch}" for each in self.subjects if each.branch in branches})
-        )
+        wanted |= {f"refs/heads/{each.branch}" for each in self.subjects if each.branch in branches}
+        return remote.fetch(sorted(wanted))
+
+    @cached_property
+    def _local_tips(self) -> dict[str, str]:
+        checkout = self.workspace.checkout
+        return list_refs(checkout, "refs/heads/") if checkout else {}
 
     def work(self, subject: Subject) -> Work | None:
         """None once its pull request is closed or its branch deleted."""
@@ -114,15 +147,14 @@ class Rechecker:
         if subject.branch:
             ref = f"refs/heads/{subject.branch}"
             pushed = self._tips.get(ref)
-            local = workspace.checkout.commit_of(ref) if workspace.checkout else None
-            if pushed and (not local or scratch.is_ancestor(local, pushed)):
+            local = self._local_tips.get(ref)
+            if pushed and (not local or local == pushed or scratch.is_ancestor(local, pushed)):
                 return Work(pushed, pushed, subject.branch)
             if local:
                 return Work(local, local, subject.branch)
         # A commit that we cannot even see may be on a branch of another machine.
-        if not (
-            scratch.has_commit(subject.head_sha) or (workspace.remote and workspace.remote.fetch([subject.head_sha]))
-        ):
+        is_here = scratch.has_commit(subject.head_sha)
+        if not (is_here or (workspace.remote and workspace.remote.fetch([subject.head_sha]))):
             raise GateError(Code.UNKNOWN_REF, f"{subject.name} is neither here nor on the remote.", "")
         if subject.branch and workspace.inputs.no_fetch:
             raise GateError(Code.UNKNOWN_REF, f"{subject.name} is not here, and fetching is off.", "")
@@ -140,9 +172,8 @@ class Rechecker:
             raise GateError(Code.UNKNOWN_ERROR, f"{base.name} itself fails now.", "")
         if work:
             return Current(found, repair_directive(found.validation, work, base, found.flags))
-        return Current(
-            found, broken_base_directive(found.validation, base, found.culprit, None, found.flags, task_branch)
-        )
+        directive = broken_base_directive(found.validation, base, found.culprit, None, found.flags, task_branch)
+        return Current(found, directive)
 
     def _validate_again(self, problem: Problem, work: Work | None, base: Base) -> Validation:
         failed_before = problem.validation.failures if problem.validation else []

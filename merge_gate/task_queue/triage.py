@@ -1,9 +1,11 @@
 """Turns our events into issues, and closes our issues whose problem is gone."""
 
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 from merge_gate.adapters.locks import locked_if_present
+from merge_gate.conflicts.ahead import batches_to_judge
 from merge_gate.model import clock
 from merge_gate.model.errors import GateError
 from merge_gate.model.fingerprint import fingerprint
@@ -12,10 +14,10 @@ from merge_gate.repository.workspace import Workspace
 from merge_gate.task_queue.index import rewrite_index
 from merge_gate.task_queue.problems import PRIORITY_OF, Problem, implementer_branch
 from merge_gate.task_queue.rechecking import Current, Rechecker
-from merge_gate.task_queue.store import ByRoot, Dismissed, Exchange, Record, block, ours, stored_problem
+from merge_gate.task_queue.store import PRIORITIES, ByRoot, Dismissed, Exchange, Record, block, ours, stored_problem
 
 
-@dataclass
+@dataclass(eq=False)
 class Group:
     """Everything with one root cause."""
 
@@ -53,9 +55,11 @@ class Triage:
         problems = [*(group.problem for group in groups), *(record.problem for record in taken if record.problem)]
         rechecker = Rechecker(self.workspace, self.options, [subject for each in problems for subject in each.subjects])
         finished: list[Record] = []
-        for group in groups:
-            if self._settle(group, rechecker, dismissed):
-                finished += group.events
+        to_judge = rechecker.merges_to_judge({group: group.problem for group in groups})
+        for batch in batches_to_judge(self.workspace, groups, to_judge.get):
+            for group in batch:
+                if self._settle(group, rechecker, dismissed):
+                    finished += group.events
         finished += [record for record in taken if record.problem and _has_moved(rechecker, record.problem)]
         if not self.is_dry_run:
             rewrite_index(exchange, exchange.issues())
@@ -86,11 +90,12 @@ class Triage:
     def _free_name(self, problem: Problem) -> str:
         """A file of that name may be there and unreadable, and must not be overwritten."""
         name = problem.fingerprint
-        while any(
-            (self.exchange.folder / "issues" / priority / f"{name}.yml").exists() for priority in PRIORITY_OF.values()
-        ):
+        while any(self._issue_path(priority, name).exists() for priority in PRIORITIES):
             name = fingerprint(name)[: len(name)]
         return name
+
+    def _issue_path(self, priority: str, name: str) -> Path:
+        return self.exchange.folder / "issues" / priority / f"{name}.yml"
 
     def _create(self, name: str, title: str, current: Current) -> None:
         priority = PRIORITY_OF[current.problem.category]
@@ -108,7 +113,7 @@ class Triage:
             written=_digests(current),
         )
         if not self.is_dry_run:
-            self.exchange.write(self.exchange.folder / "issues" / priority / f"{name}.yml", data)
+            self.exchange.write(self._issue_path(priority, name), data)
         self.created.append(name)
 
     def _revise(self, issue: Record, current: Current | None) -> bool:

@@ -31,6 +31,8 @@ class Commit(NamedTuple):
 
 def read_commits(scratch: Scratch, revisions: Sequence[str], *options: str) -> dict[str, Commit]:
     """Children come before their parents."""
+    if not options and (line := _known_line(scratch, revisions)):
+        return line
     commits = _read_commits(scratch, _without_merge_bases(scratch, revisions), *options)
     if not options and _lists_too_many(scratch, revisions, commits):
         return read_commits_ignoring_dates(scratch, revisions)
@@ -69,8 +71,23 @@ def _known_merge_bases(scratch: Scratch, revisions: Sequence[str]) -> list[str]:
 
 
 def _without_merge_bases(scratch: Scratch, revisions: Sequence[str]) -> list[str]:
-    """The same stretch, in a form for which git need not find the way from B down to the merge bases."""
-    return [*revisions, *(f"^{sha}" for sha in _known_merge_bases(scratch, revisions))]
+    """The same stretch without B. Git need not walk down from it, and every B with those bases asks one question."""
+    merge_bases = _known_merge_bases(scratch, revisions)
+    return [revisions[0], *(f"^{sha}" for sha in merge_bases)] if merge_bases else list(revisions)
+
+
+def _known_line(scratch: Scratch, revisions: Sequence[str]) -> dict[str, Commit]:
+    """A head's own commits, if `lineages` has read them and they are one line, which has only one order."""
+    match revisions:
+        case [head, excluded, *others] if excluded.startswith("^"):
+            base = excluded.removeprefix("^")
+            own: dict[str, Commit] = scratch.known.get(("own commits", head, base), {})
+            merge_bases = scratch.known_merge_bases(head, base)
+            parents = [parent for commit in own.values() for parent in commit.parents]
+            is_one_line = len(merge_bases) == 1 and parents == [*list(own)[1:], *merge_bases]
+            if is_one_line and set(others) <= {f"^{merge_bases[0]}"}:
+                return dict(own)
+    return {}
 
 
 def _lists_too_many(scratch: Scratch, revisions: Sequence[str], commits: Mapping[str, Commit]) -> bool:

@@ -10,6 +10,7 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
+from merge_gate.adapters.git.answers import Answers
 from merge_gate.adapters.git.checkout import Checkout
 from merge_gate.adapters.git.objects import FOLDER_MODE, ObjectReader, StrictGit
 from merge_gate.adapters.git.output import Edit, FileChange, TreeMerge, parse_edits, parse_merge, parse_raw
@@ -70,6 +71,7 @@ class Scratch:
         self.git: Git = StrictGit(path, isolation | config_variables(settings))
         # What one step has found out about some objects, which spares a later step the work. Keys begin with a name.
         self.known: dict[tuple[Hashable, ...], Any] = {}
+        self.answers = Answers()
         self._numbers = count()
         self.objects = ObjectReader(self.git)
         self._answers: dict[bytes, Finished] = {}
@@ -179,6 +181,9 @@ class Scratch:
 
     def merge(self, branch: str, base: str, *options: str) -> TreeMerge:
         """`options` go before the command, as `-c` does."""
+        known: TreeMerge | None = self.answers.about("merge", *options).get((branch, base))
+        if known:
+            return known
         merged = self.ask(*options, "merge-tree", "--write-tree", "-z", branch, base, ok=(0, 1))
         if not merged.stdout:  # git also exits 1 for a commit that it cannot read
             raise merged.error()
@@ -234,16 +239,22 @@ class Scratch:
         """Git's line diff of each pair of files, in a fixed number of processes."""
         ids = [(self.blob_id(old), self.blob_id(new)) for old, new in pairs]
         differing = {key: pair for key, pair in zip(ids, pairs, strict=True) if key[0] != key[1]}
-        if not differing:
-            return [[] for _ in pairs]
-        trees = ({spread_name(index): pair[side] for index, pair in enumerate(differing.values())} for side in (0, 1))
+        edits = self.answers.about("line edits", *options)
+        if unknown := [pair for key, pair in differing.items() if key not in edits]:
+            edits.update(self._diff_files(unknown, options))
+        return [edits[key] if key in differing else [] for key in ids]
+
+    def _diff_files(
+        self, pairs: Sequence[tuple[Entry | bytes, Entry | bytes]], options: Sequence[str]
+    ) -> dict[tuple[str, str], list[Edit]]:
+        trees = ({spread_name(index): pair[side] for index, pair in enumerate(pairs)} for side in (0, 1))
         # Through a file, so that the changed lines, which can be many, are never all in memory.
         patch = self.new_path("patch")
         self.git.run("diff-tree", "-r", *options, f"--output={patch}", *map(self._write_tree, trees))
         with patch.open("rb") as lines:
             edits = parse_edits(b"".join(line for line in lines if line.startswith((b"index ", b"@@ "))))
         patch.unlink()
-        return [edits[key] if key in differing else [] for key in ids]
+        return edits
 
     def blob_id(self, file: Entry | bytes) -> str:
         if isinstance(file, Entry):

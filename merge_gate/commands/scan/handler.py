@@ -26,11 +26,8 @@ def handle(inputs: ScanInput, context: Context) -> ScanReport:
         scans = []
         for group in by_base(changes).values():
             others = partial(other_changes, workspace, request, changes, group)
-            scans.append(
-                scan_base(
-                    workspace, request, group, inputs.method, checks, readiness, others, shows_directives=is_shown
-                )
-            )
+            scan = scan_base(workspace, request, group, inputs.method, checks, readiness, others, is_shown=is_shown)
+            scans.append(scan)
         fixing = supervise_scan(notifier, scans, readiness, flags)
         if inputs.exchange:
             from merge_gate.task_queue.observing import observe_scans
