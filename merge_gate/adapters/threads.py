@@ -9,8 +9,13 @@ T = TypeVar("T")
 
 
 @contextmanager
-def alongside(step: Callable[[], T]) -> Iterator[Future[T]]:
+def alongside(step: Callable[[], T], *, is_quick: bool = False) -> Iterator[Future[T]]:
     """The block ends only once the step has. As if the step came first, its error goes before the block's."""
+    if is_quick:  # taking turns with a thread would cost more than the step
+        done: Future[T] = Future()
+        done.set_result(step())
+        yield done
+        return
     with ThreadPoolExecutor(1) as pool:
         running = pool.submit(step)
         try:

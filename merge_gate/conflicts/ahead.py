@@ -69,14 +69,15 @@ def _ask_ahead(workspace: Workspace, base: Base, merges: Sequence[ToJudge], *, i
     for merge in merges:
         _, found = run_trial(workspace, merge.work, base)
         conflicts += with_regenerate_commands(found, workspace.config(base).conflicts.regenerate)
-    _find_hunks(scratch, conflicts)
+    _read_files_and_hunks(scratch, conflicts)
 
 
-def _find_hunks(scratch: Scratch, conflicts: Sequence[RawConflict]) -> None:
+def _read_files_and_hunks(scratch: Scratch, conflicts: Sequence[RawConflict]) -> None:
     # `with_hunks` tells files apart by their paths, and many of these have the same.
     files = {str(number): conflict for number, conflict in enumerate(conflicts) if has_lines(conflict)}
     blobs = {name: [entry.sha for entry in file.stages if entry and entry.is_file] for name, file in files.items()}
     sizes = scratch.sizes(sha for ids in blobs.values() for sha in ids)
     costs = {name: sum(sizes[sha] for sha in ids) for name, ids in blobs.items()}
     chosen = fitting(sorted(costs, key=costs.__getitem__), costs, _BYTES_IN_A_BATCH)
+    scratch.answers.about("object").update(scratch.objects.read(sha for name in chosen for sha in blobs[name]))
     with_hunks(scratch, [replace(files[name], path=name) for name in sorted(chosen)], ())

@@ -56,8 +56,9 @@ def explanation(
     conflicts = with_regenerate_commands(conflicts, workspace.config(base).conflicts.regenerate)
     unread = too_large(scratch, conflicts)
     background = Background()
-    # Tracing mostly waits for git, and the background is mostly our own work.
-    with alongside(partial(_traced, scratch, work, base, trial, conflicts, unread)) as tracing:
+    # Tracing mostly waits for git, and the background is mostly our own work. In a batch, git has answered already.
+    trace = partial(_traced, scratch, work, base, trial, conflicts, unread)
+    with alongside(trace, is_quick=scratch.answers.are_kept) as tracing:
         if is_shown:
             background = read_background(workspace, work, trial)
             background = background._replace(clashes=_clashes_beside(workspace, work, trial))

@@ -22,6 +22,10 @@ class Answers:
         finally:
             self._by_topic = None
 
+    @property
+    def are_kept(self) -> bool:
+        return self._by_topic is not None
+
     def about(self, *topic: Hashable) -> dict[Any, Any]:
         """By question. What is put there is kept."""
         by_topic = self._by_topic

@@ -12,7 +12,7 @@ from typing import Any
 
 from merge_gate.adapters.git.answers import Answers
 from merge_gate.adapters.git.checkout import Checkout
-from merge_gate.adapters.git.objects import FOLDER_MODE, ObjectReader, StrictGit
+from merge_gate.adapters.git.objects import FOLDER_MODE, ObjectReader, Stored, StrictGit
 from merge_gate.adapters.git.output import Edit, FileChange, TreeMerge, parse_edits, parse_merge, parse_raw
 from merge_gate.adapters.git.process import Finished, Git, config_variables, terminated
 from merge_gate.model.facts import Entry
@@ -163,7 +163,7 @@ class Scratch:
         return {name: blobs[sha] for name, sha in ids.items()}
 
     def read_blobs(self, ids: Iterable[str]) -> dict[str, bytes]:
-        return {sha: blob.content for sha, blob in self.objects.read(ids).items()}
+        return {sha: blob.content for sha, blob in self._read_objects(ids, "contents").items()}
 
     def read_file(self, entry: Entry | None) -> bytes:
         """Empty for what is absent, or no plain file."""
@@ -171,7 +171,13 @@ class Scratch:
 
     def sizes(self, ids: Iterable[str]) -> dict[str, int]:
         """In bytes, without reading the objects."""
-        return {sha: blob.size for sha, blob in self.objects.read(ids, "info").items()}
+        return {sha: blob.size for sha, blob in self._read_objects(ids, "info").items()}
+
+    def _read_objects(self, ids: Iterable[str], command: str) -> dict[str, Stored]:
+        wanted = list(ids)
+        at_hand = self.answers.about("object")
+        read = self.objects.read((sha for sha in wanted if sha not in at_hand), command)
+        return {sha: read.get(sha) or at_hand[sha] for sha in wanted}
 
     def changes(self, old: str, new: str, *, renames: bool = False) -> list[FileChange]:
         if renames and ("changes", old, new) in self.known:
