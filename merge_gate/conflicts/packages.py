@@ -17,6 +17,8 @@ from merge_gate.model.text import some_of
 _Package = tuple[str, str, object]
 # Yarn 1 writes a tarball's checksum in the same form.
 _COMMIT = r"(?<!\.tgz#)\b[0-9a-f]{40}\b"
+# A file to download, in a TOML lock. It says nothing of a version, and such lines are most of the time to parse.
+_DOWNLOAD = r"(?m)^(?:sdist = \{ url = .*\}| +\{ ?(?:url|file) = .*\},)$"
 _FORMAT = rb"""(?:# yarn lockfile v|__metadata:\s+version: |lockfileVersion"?: *['"]?)(\d+)"""
 # Composer before 2.9 and older Pipenvs upgrade everything, and Pipenv keeps a package that is no longer needed.
 _MAY_CHANGE_TOO_MUCH = ("composer.lock", "Pipfile.lock")
@@ -135,7 +137,7 @@ def _npm(text: str) -> Iterator[_Package]:
 def _toml(text: str) -> Iterator[_Package]:
     import tomllib  # not at the top, since most conflicts are in no lock
 
-    for entry in tomllib.loads(text).get("package", []):
+    for entry in tomllib.loads(re.sub(_DOWNLOAD, "", text)).get("package", []):
         yield entry["name"], entry.get("version", ""), entry
 
 

@@ -51,6 +51,21 @@ def test_a_package_does_not_move_when_yarn_adds_an_alias_to_its_entry():
     assert moved_packages("yarn.lock", before, after) == ()
 
 
+@pytest.mark.parametrize(
+    "downloads",
+    [
+        'sdist = { url = "https://mirror.example/ID/a.tar.gz", size = 1 }',
+        'wheels = [\n    { url = "https://mirror.example/ID/a.whl", size = 1 },\n]',
+        'files = [\n    {file = "a.whl", hash = "sha1:ID"},\n]',
+    ],
+)
+def test_a_package_does_not_move_with_the_files_to_download(downloads):
+    entry = f'[[package]]\nname = "a"\nversion = "1.0"\n{downloads}\n'
+    before, after = (entry.replace("ID", digit * 40).encode() for digit in "12")
+    assert moved_packages("uv.lock", before, after) == ()
+    assert moved_packages("uv.lock", before, after.replace(b"1.0", b"2.0")) == ("a 2.0",)
+
+
 def test_a_version_that_the_base_replaced_must_not_come_back():
     said = loss_of_alpha(ancestor="1.0", branch="1.0", base="1.1", result="1.0")
     assert said == "Regenerating it brings back alpha 1.0, which the base replaced with 1.1."

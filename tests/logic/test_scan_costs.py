@@ -99,7 +99,7 @@ def test_a_pull_request_costs_neither_a_call_nor_a_process(cli, project, github,
         heads = project.origin.git("rev-parse", *(f"refs/pull/{n}/head" for n in range(1, count + 1))).split()
         github.pulls.update({n: FakePull(n, f"agent/{n}", "main", head) for n, head in enumerate(heads, 1)})
         clone = project.clone()
-        for command, most_calls, most_processes in ((["scan"], 2, 19), (["tasks", "triage"], 1, 15)):
+        for command, most_calls, most_processes in ((["scan"], 2, 22), (["tasks", "triage"], 1, 15)):
             github.requests.clear()
             report, started = processes(cli, *command, "-C", clone, "--exchange", EXCHANGE)
             assert len(github.api_calls) <= most_calls

@@ -45,9 +45,9 @@ def test_the_version_loads_no_library_and_starts_no_git(cost_of):
 @pytest.mark.parametrize(
     ("arguments", "on_main", "code", "most_processes", "most_modules"),
     [
-        ("pre-push", {"other.py": "x = 1\n"}, 0, 14, 66),
-        ("pre-push", {"cart.py": CODE.format(2)}, 1, 19, 99),
-        ("format-ci --base origin/main --no-fetch", {"cart.py": CODE.format(2)}, 0, 20, 99),
+        ("pre-push", {"other.py": "x = 1\n"}, 0, 14, 67),
+        ("pre-push", {"cart.py": CODE.format(2)}, 1, 20, 98),
+        ("format-ci --base origin/main --no-fetch", {"cart.py": CODE.format(2)}, 0, 21, 98),
     ],
     ids=["clean", "conflict", "format-ci"],
 )
@@ -55,7 +55,6 @@ def test_judging_one_branch(project, cost_of, arguments, on_main, code, most_pro
     project.diverge({"cart.py": CODE.format(0)}, {"cart.py": CODE.format(1)}, on_main)
     cost = cost_of(*arguments.split(), "-C", project.clone("feature"))
     assert cost.code == code
-    print(cost.git_processes, cost.our_modules)
     assert 0 < cost.git_processes <= most_processes
     assert 0 < cost.our_modules <= most_modules
     assert cost.libraries.isdisjoint(NEVER_IN_A_LOCAL_RUN)

@@ -3,6 +3,7 @@
 import hashlib
 import os
 import shutil
+import threading
 import zlib
 from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
 from contextlib import ExitStack
@@ -75,6 +76,7 @@ class Scratch:
         self._numbers = count()
         self.objects = ObjectReader(self.git)
         self._answers: dict[bytes, Finished] = {}
+        self._being_asked: dict[bytes, threading.Lock] = {}
         self._bytes_kept = 0
         self.on_close = ExitStack()
         self.on_close.callback(self.objects.close)
@@ -86,16 +88,22 @@ class Scratch:
         """Runs git once for each question. So name objects by id, never by a ref, which can move."""
         # Only a fetch that moves the shallow edges changes what history says of a commit.
         question = hashlib.sha256(ascii((arguments, stdin, ok, sorted(self.shallow_commits()))).encode()).digest()
-        if known := self._answers.get(question):
-            return known
-        answer = self.git.run(*arguments, stdin=stdin, ok=ok)
+        # A second thread with the same question waits for the first one's answer.
+        with self._being_asked.setdefault(question, threading.Lock()):
+            answer = self._answers.get(question)
+            if not answer:
+                answer = self.git.run(*arguments, stdin=stdin, ok=ok)
+                self._keep(question, answer)
+        self._being_asked.pop(question, None)
+        return answer
+
+    def _keep(self, question: bytes, answer: Finished) -> None:
         if self._bytes_kept > _MOST_BYTES_KEPT:
             self._answers.clear()
             self._bytes_kept = 0
         if not answer.stderr and len(answer.stdout) < _MOST_BYTES_KEPT:
             self._answers[question] = answer
             self._bytes_kept += len(answer.stdout)
-        return answer
 
     def lend(self, git_dir: Path, commit: str) -> None:
         """Makes another repository, at this commit, that borrows our objects."""
