@@ -127,7 +127,8 @@ def checks_view(validation: Validation | None, *, said: Sequence[str] = ()) -> l
     rows = []
     for check in checks:
         is_said = any(check.message in reason for reason in said)
-        rows.append((check.name, check.status, "" if is_said else check.message))
+        only_counts_findings = check.message == f"{count(len(check.findings), 'finding')}."
+        rows.append((check.name, check.status, "" if is_said or only_counts_findings else check.message))
     blocks: list[Block] = [Table(("Check", "Result", "Note"), rows, reasons="Note")]
     blocks += findings_view([finding for check in checks if not check.command for finding in check.findings])
     for check in validation.failures:

@@ -4,6 +4,7 @@ import shlex
 
 import pytest
 
+from merge_gate.commands.demo.shop import write_agent
 from tests.support.situations import copy_of_the_shop
 
 
@@ -60,6 +61,19 @@ def test_it_goes_to_the_same_folder_and_cleans_up_only_what_was_named(cli, shop)
     cli("land", "-C", shop, "--head", "search", "--test", "true")
     words = suggestion(cli, "cleanup", "search", "-C", shop)
     assert words == ["cleanup", "search", "-C", str(shop), "--apply"]
+
+
+@pytest.mark.parametrize("what", ["--head token-scopes", "--all --refs token-scopes"])
+def test_a_landing_with_an_agents_work_does_not_end_with_the_command_that_reverts_it(cli, shop, tmp_path, what):
+    write_agent(tmp_path / "agent.sh")
+    words = suggestion(cli, "land", "-C", shop, *what.split(), "--test", "true", "--agent", f"sh {tmp_path}/agent.sh")
+    assert words[0] == "cleanup"
+
+
+def test_init_asks_for_a_commit_only_if_it_wrote_something(cli, shop):
+    first, second = (cli("init", "-C", shop, "--format", "text").stdout for _ in range(2))
+    assert "commit those files" in first
+    assert "commit those files" not in second
 
 
 def test_it_holds_no_token(cli, shop, monkeypatch):

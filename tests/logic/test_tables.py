@@ -122,3 +122,9 @@ def test_land_shows_the_log_of_a_base_that_fails_and_says_so_once(cli, shop):
     shown = cli("land", "--all", "--refs", "search", "discounts", "--test", "echo $((6 * 7))x; false", "--format=text")
     assert "42x" in shown.stdout
     assert shown.stdout.count("already fails at") == 1
+
+
+def test_findings_that_are_listed_are_not_counted_too(cli, tmp_path):
+    shown = cli("validate", "-C", copy_of_the_shop(tmp_path), "--head", "token-scopes", "--format", "text").stdout
+    assert "shop/auth.py" in shown
+    assert "1 finding" not in shown

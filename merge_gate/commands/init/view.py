@@ -9,4 +9,6 @@ def view(report: InitReport) -> list[Block]:
 
 
 def next_command(inputs: InitInput, report: InitReport) -> NextCommand:
-    return NextCommand("commit those files, and see whether your work merges", "pre-push")
+    if any(file.action in ("created", "extended") for file in report.files):
+        return NextCommand("commit those files, and see whether your work merges", "pre-push")
+    return NextCommand("see whether your work merges", "pre-push")

@@ -105,9 +105,7 @@ def _resolution(change: LandedChange) -> str:
     return ", ".join(f"{count(numbers[way], 'file')} {said}" for way, said in words.items() if numbers[way])
 
 
-def next_command(inputs: LandInput, report: LandReport) -> NextCommand | None:
-    if report.show_command:  # the report already ends with that command
-        return None
+def next_command(inputs: LandInput, report: LandReport) -> NextCommand:
     if report.status == "ready":
         return FOR_REAL
     if isinstance(report, LandAllReport):
