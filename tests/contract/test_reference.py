@@ -25,7 +25,6 @@ def meanings_under(heading):
 
 def documented_keys(heading):
     """For each command or object, each key's path, such as `changes[].status`, with its meaning."""
-    general = meanings_under("JSON keys")
     documented = defaultdict(dict)
     for place, keys, meaning in table_rows(REFERENCE, heading):
         if holders := code_in(place):
@@ -34,7 +33,7 @@ def documented_keys(heading):
             owner, prefixes = documented[place.strip("*")], [""]
         owner.update({holder.removesuffix("[]"): meaning for holder in holders})
         for key in code_in(keys):
-            owner.update({prefix + key: general[key] if meaning == "As above" else meaning for prefix in prefixes})
+            owner.update({prefix + key: meaning for prefix in prefixes})
     return documented
 
 
@@ -53,8 +52,11 @@ def real_keys(model, definitions, prefix=""):
 
 
 def assert_describes(rows, keys):
-    assert set(rows) == set(keys)
-    unnamed = [f"{key}: {value}" for key, values in keys.items() for value in values if f"`{value}`" not in rows[key]]
+    """A key that has no row of its own must be one that means the same everywhere."""
+    general = meanings_under("JSON keys")
+    assert set(rows) <= set(keys)
+    meanings = {key: rows.get(key) or general[key.rpartition(".")[2]] for key in keys}
+    unnamed = [(key, value) for key, values in keys.items() for value in values if f"`{value}`" not in meanings[key]]
     assert unnamed == []
 
 

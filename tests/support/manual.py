@@ -1,8 +1,8 @@
 """Reads the manual's pages, and runs their examples.
 
 A `sh` block runs in the demo's repository, after the page's earlier blocks. Each merge-gate command in it must exit 0,
-unless its comment says `exits 1` or `exits 2`. A `text` block right below is the last command's whole output, and a
-`json` block a part of it. A `shell` block needs GitHub, so its commands are only parsed.
+unless its comment says `exits 1` or `exits 2`. A `text` block right below is how the last command's output begins,
+and a `json` block a part of it. A `shell` block needs GitHub, so its commands are only parsed.
 """
 
 import os
