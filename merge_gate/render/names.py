@@ -36,7 +36,7 @@ class Names:
             if name != change_id and not is_ambiguous:
                 self._names[change_id] = name
         ids = "|".join(map(re.escape, sorted(self._names, key=len, reverse=True)))
-        self._command_or_id = re.compile(rf"`[^`]*`|(?<!\S)(?:{ids})(?=[.,:;]?(?!\S))")
+        self._command_or_id = re.compile(rf"`[^`]*`|(?<![^\s(])(?:{ids})(?=\)?[.,:;]?(?!\S))")
 
     def of(self, change_id: str) -> str:
         return self._names.get(change_id) or short_name(change_id)

@@ -72,6 +72,9 @@ def test_names():
     assert shown == ["agent/a", "#7", "fix", "xy", "/w/2", "o/z"]
     said = "It builds on /w/1/x, /w/a b and refs/heads/agent/a. See /w/1/x/log, /w/1/x.log and `git -C /w/1/x log`."
     assert names.within(said) == "It builds on fix, c and agent/a. See /w/1/x/log, /w/1/x.log and `git -C /w/1/x log`."
+    assert names.within("It is in 2_a.sql (/w/1/x), and in 2_b.sql (/w/1/xy).") == (
+        "It is in 2_a.sql (fix), and in 2_b.sql (xy)."
+    )
 
 
 @pytest.fixture
