@@ -57,7 +57,7 @@ def did_you_mean(name: str, known: Iterable[str]) -> str:
     """A sentence to append to an error about an unknown name, or nothing when no known name is near."""
     from difflib import get_close_matches
 
-    return "".join(f" Did you mean '{near}'?" for near in get_close_matches(name.lower(), list(known), 1, 0.5))
+    return "".join(f" Did you mean '{near}'?" for near in get_close_matches(name.lower(), list(known), 1, 0.7))
 
 
 def explain_validation(error: "ValidationError", names: dict[str, str]) -> str:
@@ -69,6 +69,7 @@ def explain_validation(error: "ValidationError", names: dict[str, str]) -> str:
     for problem in error.errors():
         where = ".".join(names.get(str(part), str(part)) for part in problem["loc"])
         what = problem["msg"].removeprefix("Value error, ")
+        what = what.replace("Input should be", "expected").replace("Field required", "it is required")
         what = re.sub(r"`(\w+)`", lambda field: names.get(field[1], field[0]), what)
         problems.append(f"{where}: {what}" if where else what)
     return "; ".join(problems)

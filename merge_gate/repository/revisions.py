@@ -4,7 +4,8 @@ import re
 
 from merge_gate.adapters.git.output import OBJECT_ID
 from merge_gate.adapters.git.remote import Remote, is_ref_name
-from merge_gate.model.errors import Code, GateError
+from merge_gate.adapters.git.worktrees import list_refs
+from merge_gate.model.errors import Code, GateError, did_you_mean
 from merge_gate.model.facts import Work
 from merge_gate.repository.bases import branch_spellings
 from merge_gate.repository.work import branch_of, work_at
@@ -120,8 +121,10 @@ def _unknown(workspace: Workspace, revision: str) -> GateError:
     places = "this repository"
     if workspace.remote:
         places += f" or of {workspace.remote.url}"
+    refs = list_refs(workspace.checkout, "refs/heads/") if workspace.checkout else {}
+    near = did_you_mean(revision, (ref.removeprefix("refs/heads/") for ref in refs))
     return GateError(
         Code.UNKNOWN_REF,
-        f"'{revision}' is not a branch or commit of {places}.",
+        f"'{revision}' is not a branch or commit of {places}.{near}",
         "Check the spelling. A commit that is not here needs its full id.",
     )

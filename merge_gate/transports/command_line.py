@@ -4,6 +4,7 @@ import os
 import sys
 from functools import partial
 from importlib.util import find_spec
+from textwrap import fill
 
 from merge_gate.catalog import COMMANDS, find_command
 from merge_gate.model.context import Context
@@ -31,6 +32,8 @@ _JOBS = {
 
 
 def run(arguments: list[str]) -> int:
+    if arguments[:1] == ["help"] and arguments[1:]:
+        arguments = [arguments[1], "--help"]
     if not arguments or arguments[0] in ("-h", "--help", "help"):
         print_text(_overview())
         return PASSED if arguments else COULD_NOT_JUDGE
@@ -113,11 +116,12 @@ def _overview() -> str:
     summaries = {name: command.spec.summary for name, command in COMMANDS.items()} | _ABOUT_COMMANDS
     sections = []
     for job, names in _JOBS.items():
-        rows = "".join(f"  {name:<12}{summaries[name]}\n" for name in names)
-        sections.append(f"{job}:\n{rows}\n")
+        rows = [fill(f"  {name:<12}{summaries[name]}", 79, subsequent_indent=" " * 14) for name in names]
+        sections.append("\n".join([f"{job}:", *rows, "\n"]))
     return (
-        f"usage: merge-gate COMMAND [-C DIR] [--format {'|'.join(FORMATS)}] [--brief] [--debug] [options]\n\n"
+        f"usage: merge-gate COMMAND [-C DIR] [--format {'|'.join(FORMATS)}] [options]\n\n"
         f"{''.join(sections)}"
         "Exit status: 0 passed, 1 blocked, 2 could not judge.\n"
-        "`merge-gate COMMAND --help` lists a command's options; `merge-gate --version` prints the version.\n"
+        "`merge-gate COMMAND --help` lists a command's options.\n"
+        "`merge-gate --version` prints the version.\n"
     )

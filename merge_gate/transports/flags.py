@@ -168,7 +168,11 @@ def parse_flags(command: Command, arguments: list[str]) -> dict[str, Any]:
         name = unknown[0].partition("=")[0]
         negations = [f"no_{each}" for each, field in fields.items() if _can_be_turned_off(field)]
         known = map(flag_name, [*fields, *negations, "format", "brief", "debug"])
-        hint = did_you_mean(name, known) if name.startswith("-") else ""
+        hint = ""
+        if name.startswith("-"):
+            hint = did_you_mean(name, known)
+        elif "head" in fields:
+            hint = " To name a branch, put --head before it."
         parser.error(f"unknown argument '{name}'.{hint}")
     return {name: value for name, value in vars(given).items() if name in fields}
 

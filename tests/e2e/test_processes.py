@@ -81,7 +81,10 @@ def test_a_reader_that_has_gone_is_no_error(arguments):
         ("pre-push --haed x", "Did you mean '--head'?"),
         ("tasks lst", "ACTION: "),
         ("--format=json --format json guard", "--since: "),
-        ("guard", "--since: "),
+        ("pre-push feature", "put --head before it"),
+        ("land --worktrees", "need --all"),
+        ("land --head x --force", "'--force'.\n"),
+        ("guard", "--since: it is required"),
         ("pre-psuh", "Did you mean 'pre-push'?"),
     ],
 )
@@ -100,6 +103,9 @@ def test_the_demo_lands_the_fleet_by_a_rule_and_an_agent_in_one_screen(tmp_path)
 
 
 def test_help_groups_every_command_and_starts_with_the_daily_ones():
-    listed = re.findall(r"(?m)^  ([a-z-]+) ", run_cli("--help").stdout)
+    shown = run_cli("--help").stdout
+    assert max(map(len, shown.splitlines())) < 80
+    assert run_cli("help", "land").stdout == run_cli("land", "--help").stdout
+    listed = re.findall(r"(?m)^  ([a-z-]+) ", shown)
     assert listed[:3] == ["pre-push", "resolve", "land"]
     assert sorted(listed) == sorted([*COMMANDS, "mcp", "schema"])

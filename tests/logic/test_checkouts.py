@@ -220,6 +220,7 @@ def test_our_token_replaces_the_header_that_a_checkout_step_left(cli, project, g
         (["--base", "f" * 40], "UNKNOWN_REF", "f" * 40),
         (["--base", "orphan"], "UNRELATED_HISTORIES", "share no commit"),
         (["--base=--upload-pack=x"], "INVALID_INPUT", "--base"),
+        (["--head", "faeture"], "UNKNOWN_REF", "Did you mean 'feature'?"),
         (["--remote", "orign"], "INVALID_INPUT", "Did you mean 'origin'?"),
         (["--repo", "shop"], "INVALID_INPUT", "--repo: expected OWNER/NAME"),
         (["--pr", "seven"], "INVALID_INPUT", "--pr"),

@@ -99,5 +99,5 @@ def build_shop(folder: Path) -> Path:
         git.run("push", "-q", "origin", branch, f"{branch}:refs/pull/{number}/head")
     git.run("switch", "-q", "main")
     commit("agent-a", "Make the token lifetime an option (#41)", LANDED)
-    git.run("push", "-q", "origin", "main")
+    git.run("push", "-q", "--set-upstream", "origin", "main")
     return checkout

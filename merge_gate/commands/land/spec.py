@@ -62,11 +62,11 @@ class LandInput(LandingInput, DeliveryInput, RepositoryInput):
 
     @model_validator(mode="after")
     def _one_route(self) -> Self:
-        if sum(map(bool, (self.pr, self.head, self.all))) != 1:
-            raise ValueError("give one of `pr`, `head` and `all`, to say what lands")
         takes_pulls = not (self.refs or self.worktrees)
         if not self.all and (self.only_label or self.max or not takes_pulls):
             raise ValueError("`refs`, `worktrees`, `only_label` and `max` need `all`")
+        if sum(map(bool, (self.pr, self.head, self.all))) != 1:
+            raise ValueError("give one of `pr`, `head` and `all`, to say what lands")
         if self.batch_pr and not (self.all and takes_pulls):
             raise ValueError("`batch_pr` needs `all`, and is for pull requests, not for `refs` or `worktrees`")
         if self.only_label and not takes_pulls:
