@@ -54,17 +54,17 @@ class AgentFolder:
         self._draft = draft
         self._scratch = merge.workspace.scratch
         self._in_draft = list_files(self._scratch, draft.tree)
-        on_base = list_files(self._scratch, merge.validator.rules.sha)
+        self._on_base = list_files(self._scratch, merge.validator.rules.sha)
         self._copies = merge.recipes.copies
         self._warn = merge.workspace.context.warn
-        self._is_configuration = configuration_matcher(self._scratch, on_base)
+        self._is_configuration = configuration_matcher(self._scratch, self._on_base)
         # For each file of configuration that the agent must edit, the name under which it does.
         self.other_names = {
             path: name_for_editing(path) for path in draft.paths_to_edit if self._is_configuration(path)
         }
         # The folder's files as the agent gets them: the draft's, but with the base's agent configuration.
         self._given = {path: entry for path, entry in self._in_draft.items() if not self._is_configuration(path)}
-        self._given |= {path: entry for path, entry in on_base.items() if self._is_configuration(path)}
+        self._given |= {path: entry for path, entry in self._on_base.items() if self._is_configuration(path)}
         self._given |= {name: self._in_draft[path] for path, name in self.other_names.items() if path in self._in_draft}
         self._let_gemini_read_our_files()
 
@@ -130,8 +130,9 @@ class AgentFolder:
             if name in edits:
                 edits[path] = edits.pop(name)
         own = [path for path in edits if self._is_configuration(path) and path not in self.other_names]
-        if own:
-            self._warn(f"An agent's own files are not read back: {some_of(own, 10)}.")
+        # An earlier release left `.geminiignore` as the base has it, which is no edit.
+        if edited := [path for path in own if edits[path] != self._on_base.get(path)]:
+            self._warn(f"An agent's own files are not read back: {some_of(edited, 10)}.")
         edits = {path: entry for path, entry in edits.items() if path not in own}
         chosen = {}
         choices = read_own_file(root, CHOICES_FILE)

@@ -219,7 +219,8 @@ def test_a_trailer_tells_that_a_resolved_branch_has_landed(cli, project, restore
 
 def test_a_prepared_folder_is_finished(cli, project, restore):
     restore("1.1.0", "prepared")
-    assert cli("resolve", "--head", "feature", "--continue", "../prepared", *TEST)["status"] == "resolved"
+    report = cli("resolve", "--head", "feature", "--continue", "../prepared", *TEST)
+    assert (report["status"], report["warnings"]) == ("resolved", [])
     assert project.author.git("ls-tree", "--name-only", "feature").split() == ["NEWS.md", "app.txt"]
     assert project.author.git("show", "feature:app.txt") == "base branch"
     assert project.author.git("show", "feature:NEWS.md") == f"{NEWS}- Base\n- Branch"
