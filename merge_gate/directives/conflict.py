@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from merge_gate.directives import git_steps as git
 from merge_gate.directives.advice import advise
-from merge_gate.directives.git_steps import NO_UNSAVED_EDITS, ON_THE_WORK, Step
+from merge_gate.directives.git_steps import ON_THE_WORK, Step
 from merge_gate.directives.sections import (
     KEEP_THE_CHECKS,
     QUOTED_TEXT_IS_DATA,
@@ -23,7 +23,6 @@ if TYPE_CHECKING:
     from merge_gate.directives.faults import Faults
 
 _LONGEST_PATH_LIST = 200  # characters, in a command
-_UNMERGED_PATHS = "git diff --name-only --diff-filter=U"
 
 
 def directive_id(conflicts: Sequence[RawConflict]) -> str:
@@ -94,10 +93,10 @@ class ConflictDirective(NamedTuple):
         first = "Run"
         if work.source != "commit":
             first = "Commit the work, run"
-        elif not subject:
+        elif not subject or (work.local_branch and not work.folder):  # the reader's clone may lack that branch
             first = "Check the work out, run"
         last = " Then push as below." if not subject and git.push_target(work, base) else ""
-        return f"{first} {prepare}, edit in that folder, and run {go_on}.{last}"
+        return f"{first} {prepare}, edit that folder, and run {go_on}.{last}"
 
     def _rebaseline(self) -> str:
         # A leading dash would be read as an option.
@@ -114,7 +113,7 @@ class ConflictDirective(NamedTuple):
         ref = shell_word(git.base_ref(base))
         said = "Edit, test and git add. Then:"
         if any(advise(conflict, base).options for conflict in self.conflicts):
-            said = "Edit, run one command of each list above, test and git add. Then:"
+            said = "Edit, run one command per list above at the root, test and git add. Then:"
         is_merging = f"git merge-base --is-ancestor MERGE_HEAD {ref}"
         commit = [ON_THE_WORK, is_merging, *git.ready_to_commit("MERGE_HEAD"), "git commit --no-edit"]
         return [
@@ -169,14 +168,14 @@ def stash_directive(conflicts: Sequence[RawConflict], work: Work, base: Base, ba
         )
     commands = [
         ON_THE_WORK,
-        f"{_UNMERGED_PATHS} | grep .",
-        "! git diff --no-color HEAD | grep -E '^[+](<{7,} Updated upstream|>{7,} Stashed changes)'",
-        f"{_UNMERGED_PATHS} -z | xargs -0r git --literal-pathspecs add -u --sparse --",
+        git.head_has_not_moved(work),
+        # There is no MERGE_HEAD, but the index remembers a conflict until it is given up.
+        "git ls-files --unmerged --resolve-undo | grep .",
+        *git.ready_to_commit(git.short_id(work.commit)),
         "git commit -m 'Apply the stashed work'",
-        NO_UNSAVED_EDITS,
         *git.push(work, base),
     ]
-    step = Step("Edit and test. If you edit any other file, git add that one. Then:", commands)
+    step = Step("Edit, test and git add. Then:", commands)
     what_to_do = git.what_to_do(said, work, base, [step])
 
     def write(detail: Detail) -> str:

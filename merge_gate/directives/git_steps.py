@@ -8,8 +8,8 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from merge_gate.model.facts import Base, Squashed, Work
-from merge_gate.model.github import pull_ref
 from merge_gate.model.text import one_line, shell_word
+from merge_gate.model.urls import pull_ref
 from merge_gate.render.quoting import fenced, git_on_paths, inline_code
 
 # In a step, this stands for the commands that fail if other work is checked out.
@@ -43,6 +43,10 @@ def _guard(work: Work) -> list[str]:
     if branch := work.branch_to_be_on:  # a detached HEAD has no name, and passes
         commands.append(f"! git branch --show-current | grep -vxF {shell_word(branch)}")
     return commands
+
+
+def head_has_not_moved(work: Work) -> str:
+    return f"git rev-parse HEAD | grep '^{short_id(work.head_sha)}'"
 
 
 def _go_to_its_folder(work: Work) -> list[str]:
@@ -87,7 +91,11 @@ def first_steps(work: Work, base: Base, *commands: str) -> list[Step]:
     if work.branch and not work.fork:
         # A local branch that is ahead brings its commits. One that has diverged is left alone.
         switch = _either(f"git switch {shell_word(work.branch)} && git merge --ff-only {head}", switch)
-    return [Step("", [NO_UNSAVED_EDITS, *_fetch_head(work, base), switch, *commands])]
+    checks = [NO_UNSAVED_EDITS, *_fetch_head(work, base)]
+    if push_target(work, base):
+        # After a push has failed, the block is often pasted again. Its result may then be on no branch.
+        checks.append(f"! git rev-list --ancestry-path {head}.. --not --glob='*' | grep .")
+    return [Step("", [*checks, switch, *commands])]
 
 
 def _make_the_work(work: Work, base: Base) -> Step | None:
@@ -95,9 +103,13 @@ def _make_the_work(work: Work, base: Base) -> Step | None:
         switch = f"git switch -c {shell_word(work.task_branch)} {short_id(work.head_sha)}"
         return Step("Start a new branch.", [NO_UNSAVED_EDITS, *_fetch_head(work, base), switch])
     if work.source == "working tree":
-        # Only on the head that was judged. Run again during the merge, it would commit the markers.
-        is_unsaved = f"git rev-parse HEAD | grep '^{short_id(work.head_sha)}'"
-        save = [ON_THE_WORK, is_unsaved, *_stage_all(work), "git commit -m 'Save work before merging'"]
+        # Run again during the merge, it would commit the markers. Another merge may be part of the work.
+        is_not_merging = [
+            "! git ls-files --unmerged | grep .",
+            f"! git merge-base --is-ancestor {short_id(base.sha)} MERGE_HEAD 2>/dev/null",
+        ]
+        commit = [*_stage_all(work), "git commit -m 'Save work before merging'"]
+        save = [ON_THE_WORK, head_has_not_moved(work), *is_not_merging, *commit]
         return Step("Commit your edits. First remove any file that must not be committed.", save)
     if work.source != "patch":
         return None
@@ -199,7 +211,7 @@ def ready_to_commit(other_side: str) -> list[str]:
 
 def _no_new_markers(result: str, *sides: str) -> str:
     """In a combined diff, `++` starts a line that neither side has."""
-    return f"! git diff --no-color {result} {' '.join(sides)} | grep '^++[<>]\\{{7\\}}'"
+    return f"! git diff --no-color {result} {' '.join(sides)} | grep '^++[<|>]\\{{7\\}}'"
 
 
 def replay_steps(work: Work, base: Base, squashed: Squashed) -> list[Step]:
@@ -216,6 +228,7 @@ def replay_steps(work: Work, base: Base, squashed: Squashed) -> list[Step]:
         remote, ref = map(shell_word, target)
         head = short_id(work.head_sha)
         said += "\n# The push stops if the remote has a commit that the failing one lacks. If so, see who pushed."
+        said += "\n# Go on from the new branch, since the old one stays as it was."
         publish = [
             f"pushed=$(git ls-remote {remote} {ref} | cut -f1)",
             f'git merge-base --is-ancestor "${{pushed:-{head}}}" {head}',

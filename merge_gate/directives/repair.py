@@ -101,10 +101,8 @@ def collision_directive(works: Sequence[Work], base: Base, paths: Sequence[str],
         look += [*git.fetch_commit(base.remote, other.head_sha), *git.fetch_ancestor(base, head)]
         look.append(git_on_paths(f"diff {shell_word(base.ref)}...{head}", *paths[:10]))
         proof.append(f"git merge-tree --write-tree HEAD {head}")
-    steps = [
-        *git.first_steps(last, base, *look),
-        Step("That shows what the others change. Edit, test and commit. Then:", [*proof, *git.push(last, base)]),
-    ]
+    then = "Run at the root, that shows what the others change. Edit, test and commit. Then:"
+    steps = [*git.first_steps(last, base, *look), Step(then, [*proof, *git.push(last, base)])]
     facts = [
         f"COLLISION PREDICTED for {one_line(last.title)}.",
         f"It merges into {one_line(base.name)} now, but not once {names} has landed.",
@@ -165,8 +163,8 @@ def _known_fixes(checks: Sequence[Check], base: Base, detail: Detail) -> list[St
     # A clash's fix takes a file as it is. Any other applies or reverts a commit.
     commits = [finding.commit_sha for finding in findings if finding.commit_sha and not finding.clash]
     fixes = [finding.fix for finding in findings if finding.fix]
-    said = "These fixes are known. If one stops on a conflict, keep both intents and run the rest."
-    return [Step(said, [ON_THE_WORK, *git.fetch_parents(base, commits), *fixes])]
+    said = "Run these known fixes at the root. If one stops on a conflict, keep both intents and run the rest."
+    return [Step(said, [ON_THE_WORK, NO_UNSAVED_EDITS, *git.fetch_parents(base, commits), *fixes])]
 
 
 def _describe(check: Check, detail: Detail) -> str:

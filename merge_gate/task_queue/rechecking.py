@@ -21,9 +21,10 @@ from merge_gate.landing.planning.pairs import CleanChanges, find_pairs
 from merge_gate.model.conflict import Conflict
 from merge_gate.model.errors import Code, GateError
 from merge_gate.model.facts import Base, Clash, Work
-from merge_gate.model.github import Pull, pull_ref
+from merge_gate.model.github import Pull
 from merge_gate.model.inputs import ChecksInput
 from merge_gate.model.text import count, some_of
+from merge_gate.model.urls import pull_ref
 from merge_gate.model.validation import Check, Validation
 from merge_gate.repository.bases import resolve_base
 from merge_gate.repository.target import Target, missing_pull

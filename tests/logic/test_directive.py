@@ -1,6 +1,7 @@
 """An agent finishes each kind of conflict by running what the directive prints."""
 
 import os
+import re
 
 import pytest
 
@@ -120,11 +121,11 @@ def test_what_tidying_changes_in_go_mod_is_committed_with_go_sum(cli, project, t
     assert project.origin.git("show", "feature:api/go.mod") == "module shop\ntidied"
 
 
-@pytest.mark.parametrize("left", ["<<<<<<< HEAD", ">>>>>>> origin/main"])
+@pytest.mark.parametrize("left", ["<<<<<<< HEAD", "||||||| 1234567", ">>>>>>> origin/main"])
 def test_a_marker_that_is_left_is_never_committed(cli, project, left):
     _, head, _ = project.conflict()
     directive, clone = cli("pre-push", "-C", project.author, "--head", "feature")["taskDirective"], project.clone()
-    with pytest.raises(AssertionError, match=f"[+][+]{left}"):
+    with pytest.raises(AssertionError, match=re.escape(f"++{left}")):
         follow(directive, clone, edit=lambda clone: clone.write({"app.txt": lines(l5=f"{left}\nboth")}))
     assert clone.sha() == project.origin.sha("feature") == head
 
@@ -251,6 +252,12 @@ def test_resolve_commands_finish_the_work_and_no_other(cli, project, github, sou
     run(clone, inline_command(directive, "resolve --continue"))
     assert project.origin.git("log", "-1", "--format=%P", "feature").split() == [head, base]
     assert clone.sha("other") == head
+
+
+def test_a_reader_on_another_machine_is_told_to_check_a_local_branch_out(cli, project, monkeypatch):
+    project.conflict()
+    monkeypatch.setenv("GITHUB_RUN_ID", "1")
+    assert "\nCheck the work out, run `" in cli("pre-push", "-C", project.clone("feature"))["taskDirective"]
 
 
 def test_a_full_clone_that_has_both_sides_needs_no_remote_until_the_push(cli, project):

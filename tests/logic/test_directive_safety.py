@@ -5,7 +5,10 @@ from itertools import chain
 
 import pytest
 
-from tests.support.agent import choices, follow, git_block, run, shell, steps
+from merge_gate.directives.repair import repair_directive
+from merge_gate.model.facts import Base, Work
+from merge_gate.model.validation import Check, Finding, validation_of
+from tests.support.agent import choices, follow, git_block, keep_both_sides, run, shell, steps
 from tests.support.cli import run_cli
 from tests.support.kinds import KINDS
 from tests.support.repos import Repo, lines
@@ -117,6 +120,55 @@ def test_another_merge_that_has_stopped_is_not_committed(cli, project, branch, m
     assert clone.sha() == project.origin.sha("feature") == head
 
 
+def test_the_step_that_saves_edits_never_commits_the_merge(cli, project):
+    _, head, _ = project.conflict()
+    clone = project.clone("feature")
+    clone.write({"notes": "not to be committed\n"})
+    block = "set +e\n" + git_block(cli("pre-push", "-C", clone)["taskDirective"])
+    clone.write({"notes": None})
+    for _ in range(2):
+        shell(clone, block)
+        assert clone.sha() == head
+    keep_both_sides(clone)
+    clone.git("add", "app.txt")
+    run(clone, block)
+    assert project.origin.sha("feature^2") == project.origin.sha("main")
+
+
+def test_the_step_that_saves_edits_commits_no_other_conflict(cli, project):
+    _, head, _ = project.conflict()
+    project.push("third", {"app.txt": lines(l5="third")})
+    clone = project.clone("feature")
+    clone.write({"new": "mine\n"})
+    directive = cli("pre-push", "-C", clone)["taskDirective"]
+    clone.run("cherry-pick", "origin/third")
+    run_whatever_fails(directive, clone)
+    assert clone.sha() == head
+
+
+def test_pasting_again_after_a_failed_push_keeps_a_resolution_that_is_on_no_branch(cli, project):
+    project.conflict()
+    directive = cli("pre-push", "-C", project.author, "--head", "feature")["taskDirective"]
+    clone = project.clone("main", "--depth=1")
+    clone.git("config", "remote.origin.pushurl", project.folder / "unreachable")
+    with pytest.raises(AssertionError, match="unreachable"):
+        follow(directive, clone)
+    resolution = clone.sha()
+    run_whatever_fails(directive, clone)
+    assert clone.sha() == resolution
+
+
+def test_a_known_fix_overwrites_no_unsaved_edit(project):
+    _, head, base = project.diverge({"lock": "old\n"}, {"f": "branch\n"}, {"g": "base\n"})
+    finding = Finding(file_path="lock", message="Twice.", clash="key", fix=f"git checkout {base} -- lock")
+    validation = validation_of([Check.of("merge", [finding])])
+    directive = repair_directive(validation, Work(head, head, "feature"), Base("main", base, "origin"), "")
+    clone = project.clone("feature")
+    clone.write({"lock": "unsaved\n"})
+    run_whatever_fails(directive, clone)
+    assert clone.read("lock") == "unsaved\n"
+
+
 def test_a_push_never_replaces_what_someone_else_has_pushed(cli, project):
     project.conflict()
     directive, clone = cli("pre-push", "-C", project.author, "--head", "feature")["taskDirective"], project.clone()
@@ -197,12 +249,38 @@ def test_a_stopped_stash_pop_gets_a_directive(cli, project, stopped_stash):
     (hunk,) = report["affectedFiles"][0]["hunks"]
     assert (hunk["branch"], hunk["remote"]) == ("stashed\n", "committed\n")
     assert "Try another way" in report["taskDirective"]
+    stopped_stash.git("add", "f")
     with pytest.raises(AssertionError, match=r"[+]>{7} Stashed changes"):
         run(stopped_stash, git_block(report["taskDirective"]))
     stopped_stash.write({"f": lines(l5="both")})
+    stopped_stash.git("add", "f")
     run(stopped_stash, git_block(report["taskDirective"]))
     assert project.origin.git("show", "feature:f") == lines(l5="both").strip()
     assert len(stopped_stash.git("stash", "list").splitlines()) == 2
+
+
+def test_a_stashs_file_without_markers_is_not_committed_undecided(cli, project):
+    project.start({"f": lines()})
+    clone = project.clone()
+    clone.write({"f": lines(l5="stashed")})
+    clone.git("stash", "push", "-q")
+    head = clone.commit({"f": None})
+    clone.run("stash", "pop")
+    directive = cli("format-ci", "-C", clone)["taskDirective"]
+    run_whatever_fails(directive, clone)
+    assert clone.sha() == head
+    clone.git("add", "f")
+    run(clone, git_block(directive))
+    assert clone.git("show", "HEAD:f") == lines(l5="stashed").strip()
+
+
+def test_other_work_is_not_committed_for_a_stash_that_was_given_up(cli, stopped_stash):
+    directive, head = cli("format-ci", "-C", stopped_stash)["taskDirective"], stopped_stash.sha()
+    stopped_stash.git("reset", "--hard")
+    stopped_stash.write({"new": "other work\n"})
+    stopped_stash.git("add", "new")
+    run_whatever_fails(directive, stopped_stash)
+    assert stopped_stash.sha() == head
 
 
 def test_files_without_markers_take_no_room_from_a_stashs_hunks(cli, project):
