@@ -141,7 +141,8 @@ def _subject_and_result(work: Work, base: Base) -> tuple[str, str, list[str]]:
     if not work.branch or work.fork or work.task_branch or work.source == "patch":
         return "", "", []
     if work.local_branch:  # it may have commits that were never pushed
-        return f" --head {shell_word(work.local_branch)}", "", git.push(work, base, work.local_branch)
+        push = git.push(work, base, f"refs/heads/{work.local_branch}")  # a tag may have its name, and `+` means force
+        return f" --head {shell_word(work.local_branch)}", "", push
     if work.source != "commit" or not base.remote:
         return "", "", []
     if work.pull_number:
@@ -168,7 +169,7 @@ def stash_directive(conflicts: Sequence[RawConflict], work: Work, base: Base, ba
         )
     commands = [
         ON_THE_WORK,
-        git.head_has_not_moved(work),
+        git.is_at("HEAD", work.head_sha),
         # There is no MERGE_HEAD, but the index remembers a conflict until it is given up.
         "git ls-files --unmerged --resolve-undo | grep .",
         *git.ready_to_commit(git.short_id(work.commit)),

@@ -45,8 +45,8 @@ def _guard(work: Work) -> list[str]:
     return commands
 
 
-def head_has_not_moved(work: Work) -> str:
-    return f"git rev-parse HEAD | grep '^{short_id(work.head_sha)}'"
+def is_at(ref: str, sha: str) -> str:
+    return f"git rev-parse {shell_word(ref)} | grep '^{short_id(sha)}'"
 
 
 def _go_to_its_folder(work: Work) -> list[str]:
@@ -109,7 +109,7 @@ def _make_the_work(work: Work, base: Base) -> Step | None:
             f"! git merge-base --is-ancestor {short_id(base.sha)} MERGE_HEAD 2>/dev/null",
         ]
         commit = [*_stage_all(work), "git commit -m 'Save work before merging'"]
-        save = [ON_THE_WORK, head_has_not_moved(work), *is_not_merging, *commit]
+        save = [ON_THE_WORK, is_at("HEAD", work.head_sha), *is_not_merging, *commit]
         return Step("Commit your edits. First remove any file that must not be committed.", save)
     if work.source != "patch":
         return None
@@ -163,9 +163,10 @@ def fetch_commit(remote: str | None, sha: str, ref: str | None = None) -> list[s
     return _fetch_unless(f"git cat-file -e {short_id(sha)}", remote, ref or sha)
 
 
-def fetch_base(base: Base, at_least: str | None = None) -> list[str]:
-    is_recent = f"git merge-base --is-ancestor {short_id(at_least or base.sha)} {shell_word(base.ref)}"
-    return _fetch_unless(is_recent, base.remote, f"+refs/heads/{base.name}:refs/remotes/{base.ref}")
+def fetch_base(base: Base, tip: str | None = None) -> list[str]:
+    """Also where the clone's copy is ahead, since it may hold a commit that was taken off the base."""
+    is_current = is_at(base.ref, tip or base.sha)
+    return _fetch_unless(is_current, base.remote, f"+refs/heads/{base.name}:refs/remotes/{base.ref}")
 
 
 def fetch_ancestor(base: Base, tip: str = "HEAD") -> list[str]:
@@ -254,6 +255,8 @@ def what_to_do(said: str, work: Work, base: Base, steps: Sequence[Step]) -> str:
     lines = ["## What to do", said, git_block(work, steps)]
     if work.fork:
         lines.append(f"{one_line(base.remote or 'origin')} must be the repository of the pull request, not the fork.")
+    elif work.pull_number and not (work.branch or work.task_branch):
+        lines.append(f"Then push the result to the branch of {work.title}, which is not known here.")
     return "\n".join(lines)
 
 

@@ -260,6 +260,44 @@ def test_a_reader_on_another_machine_is_told_to_check_a_local_branch_out(cli, pr
     assert "\nCheck the work out, run `" in cli("pre-push", "-C", project.clone("feature"))["taskDirective"]
 
 
+def test_resolves_push_takes_the_branchs_name_for_nothing_else(cli, project):
+    project.conflict()
+    clone = project.clone("feature")
+    clone.git("branch", "-m", "+main")  # in a push, that would mean main, by force
+    clone.git("branch", "main", "origin/main")
+    directive = cli("pre-push", "-C", clone)["taskDirective"]
+    run(clone, inline_command(directive, "resolve --prepare"))
+    (folder,) = clone.path.parent.glob("resolve-*")
+    Repo(folder).write({"app.txt": lines(l5="branch\nbase")})
+    run(clone, inline_command(directive, "resolve --continue"))
+    assert project.origin.sha("refs/heads/+main") == clone.sha()
+
+
+def test_a_commit_that_was_taken_off_the_base_is_not_merged(cli, project):
+    _, _, base = project.conflict()
+    project.land({"secret": "x\n"})
+    clone = project.clone("feature")
+    project.origin.git("update-ref", "refs/heads/main", base)
+    follow(cli("pre-push", "-C", clone)["taskDirective"], clone)
+    assert project.origin.sha("feature^2") == base
+
+
+def test_a_merge_that_is_part_of_the_work_is_saved_with_it(cli, project):
+    start, _, _ = project.conflict()
+    third = project.push("third", {"third": "x\n"}, start=start)
+    clone = project.clone("feature")
+    clone.git("merge", "--no-commit", "origin/third")
+    follow(cli("pre-push", "-C", clone)["taskDirective"], clone)
+    assert project.origin.sha("feature^^2") == third
+
+
+def test_a_pull_request_whose_branch_is_not_known_must_still_be_pushed(cli, project):
+    _, head, _ = project.conflict()
+    project.origin.git("update-ref", "refs/pull/7/head", head)
+    directive = cli("pre-push", "-C", project.clone("main", "--depth=1"), "--pr", "7")["taskDirective"]
+    assert directive.endswith("Then push the result to the branch of PR #7, which is not known here.\n")
+
+
 def test_a_full_clone_that_has_both_sides_needs_no_remote_until_the_push(cli, project):
     project.conflict()
     directive, clone = cli("pre-push", "-C", project.author, "--head", "feature")["taskDirective"], project.clone()
