@@ -87,7 +87,7 @@ class ConflictDirective(NamedTuple):
     def _by_resolve(self) -> str:
         work, base = self.work, self.base
         subject, result, publish = _subject_and_result(work, base)
-        flags = f"../{work.own_name('resolve')}{subject}{self.flags}"
+        flags = f"../{work.own_name('fix')}{subject}{self.flags}"
         prepare = git.inline_command(work, git.gate_command(f"resolve --prepare {flags}", base))
         go_on = git.inline_command(work, git.gate_command(f"resolve --continue {flags}{result}", base), *publish)
         first = "Run"

@@ -106,10 +106,16 @@ def read_state(folder: Path) -> FolderState:
 
 def continue_from(now: Merge, folder: Path, state: FolderState) -> Resolved | Blocked:
     """`now` is the merge with the base as it is now, whose config holds."""
+    work = now.target.work
+    if state.head_sha != work.head_sha:
+        reason = (
+            f"{folder} was prepared for commit {state.head_sha[:7]}, but {work.title} is at {work.head_sha[:7]}. "
+            "Give the same --head or --pr as to --prepare. If that work has moved, prepare it again."
+        )
+        return untouched(now, reason)
     merge = _as_prepared(now, state)
     if not merge:
-        reason = f"The head has moved or the base was rewritten since {folder} was prepared. Prepare it again."
-        return untouched(now, reason)
+        return untouched(now, f"The base was rewritten since {folder} was prepared. Prepare it again.")
     draft = apply_rules(merge)
     if refusal := why_no_agent(merge, draft):
         return blocked(merge, draft, None, [refusal])
@@ -131,8 +137,6 @@ def continue_from(now: Merge, folder: Path, state: FolderState) -> Resolved | Bl
 
 def _as_prepared(now: Merge, state: FolderState) -> Merge | None:
     workspace, target = now.workspace, now.target
-    if state.head_sha != target.work.head_sha:
-        return None
     if state.base_sha == target.base.sha:
         return now
     is_known = workspace.scratch.has_commit(state.base_sha)

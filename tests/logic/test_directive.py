@@ -247,7 +247,7 @@ def test_resolve_commands_finish_the_work_and_no_other(cli, project, github, sou
     directive = cli("pre-push", "-C", clone, *subject)["taskDirective"]
     clone.git("switch", "-q", "-c", "other", "origin/feature")
     run(clone, inline_command(directive, "resolve --prepare"))
-    (folder,) = clone.path.parent.glob("resolve-*")
+    (folder,) = clone.path.parent.glob("fix-*")
     Repo(folder).write({"app.txt": lines(l5="branch\nbase")})
     run(clone, inline_command(directive, "resolve --continue"))
     assert project.origin.git("log", "-1", "--format=%P", "feature").split() == [head, base]
@@ -267,7 +267,7 @@ def test_resolves_push_takes_the_branchs_name_for_nothing_else(cli, project):
     clone.git("branch", "main", "origin/main")
     directive = cli("pre-push", "-C", clone)["taskDirective"]
     run(clone, inline_command(directive, "resolve --prepare"))
-    (folder,) = clone.path.parent.glob("resolve-*")
+    (folder,) = clone.path.parent.glob("fix-*")
     Repo(folder).write({"app.txt": lines(l5="branch\nbase")})
     run(clone, inline_command(directive, "resolve --continue"))
     assert project.origin.sha("refs/heads/+main") == clone.sha()

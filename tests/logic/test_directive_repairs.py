@@ -49,7 +49,7 @@ def test_what_the_rules_settled_and_a_test_refused_is_mended_in_the_folder(cli, 
     directive = cli("resolve", "-C", clone, "--test", test)["taskDirective"]
     assert "`resolve` settles every conflicted file" in directive
     run(clone, inline_command(directive, "resolve --prepare"))
-    (folder,) = clone.path.parent.glob("resolve-*")
+    (folder,) = clone.path.parent.glob("fix-*")
     Repo(folder).write({"mended": "x\n"})
     run(clone, inline_command(directive, "resolve --continue"))
     assert project.origin.git("show", "feature:mended") == "x"
@@ -63,7 +63,7 @@ def test_edits_in_a_worktree_are_resolved_by_its_branchs_name(cli, project):
     clone.commit({})
     clone.git("switch", "-q", "-c", "next-task")
     run(clone, inline_command(directive, "resolve --prepare"))
-    (folder,) = clone.path.parent.glob("resolve-*")
+    (folder,) = clone.path.parent.glob("fix-*")
     Repo(folder).write({"app.txt": lines(l5="branch\nbase")})
     run(clone, inline_command(directive, "resolve --continue"))
     assert project.origin.sha("feature^") == clone.sha("next-task")

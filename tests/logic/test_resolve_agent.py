@@ -175,7 +175,8 @@ def test_a_prepared_folder_is_read_back_until_it_passes(resolve, prepared):
 def test_continue_refuses_once_the_head_has_moved(resolve, project, prepared):
     (prepared / "app.txt").write_text(BOTH_SIDES)
     project.push("feature", {"later": "x"})
-    assert "has moved" in resolve.why_blocked("--continue", prepared)
+    reason = resolve.why_blocked("--continue", prepared)
+    assert f"is at {project.origin.sha('feature')[:7]}. Give the same --head" in reason
 
 
 def test_continue_takes_in_a_base_that_has_moved(resolve, project, prepared):
