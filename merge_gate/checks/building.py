@@ -8,7 +8,7 @@ from merge_gate.adapters.git.plain_checkout import EXECUTABLE, put_file
 from merge_gate.checks.edited_rules import bases_versions
 from merge_gate.checks.folders.copies import fingerprint_of
 from merge_gate.checks.outcomes import CommandResult, Outcome, StepResult, blame, needs_program, not_run
-from merge_gate.checks.recipes import SCRIPT, STEPS, Recipes, Step, StepCommand
+from merge_gate.checks.recipes import SCRIPT, STEPS, Project, Recipes, Step, StepCommand
 from merge_gate.checks.running import Runner
 from merge_gate.checks.untested import untested_projects
 from merge_gate.model.errors import Code, GateError
@@ -79,6 +79,11 @@ class Builder:
             if result.step == "test" and result.commands:
                 return any(each.outcome is not Outcome.NO_TESTS for each in result.commands)
         return bool(self._recipes_for(commit).commands(commit)["test"])
+
+    def not_run(self, commit: str) -> dict[Project, str]:
+        """Each project that it edits and whose tests no command runs, and the words for that. It runs nothing."""
+        projects = untested_projects(self._recipes_for(commit), commit) if "test" in self.steps else []
+        return {project: f"{project.name}: {not_run(project).message}" for project in projects}
 
     def has_failed_before(self, commit: str) -> bool:
         """Whether an earlier run saw it fail, and this one has not tried it yet."""

@@ -3,7 +3,7 @@
 Rules come first. An agent gets a conflict or a failure only once nothing else can land, and works on the real base.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from merge_gate.checks.registry import why_untested
@@ -74,9 +74,11 @@ class _Round:
             if has_cause(change.state.reasons, Cause.UNTESTED) and not change.needs_resolving:
                 self._prover.check_alone(change)
         queued = [change for change in self._order.changes if change.is_queued]
-        # Code that may not run here lands apart, and first, while its own checks are still fresh.
+        # What no test here vouches for lands apart, and first, while its own checks are still fresh.
+        may_run = [change for change in queued if not change.refusal]
         self._land_a_batch([change for change in queued if change.refusal])
-        self._land_a_batch([change for change in queued if not change.refusal])
+        self._land_a_batch([change for change in may_run if not self._needs.is_tested_here(change)])
+        self._land_a_batch([change for change in may_run if self._needs.is_tested_here(change)])
         for change in queued:
             if not self._is_over and has_cause(change.state.reasons, Cause.BEHIND):
                 self._bring_up_to_date(change)
@@ -130,14 +132,19 @@ class _Round:
         run = self._run
         if hold_what_changes_the_hook(run, self._base, steps):
             return None
+        counts_on_tests = self._needs.is_tested_here(steps[0].change)
+        if counts_on_tests and self._learns_of_untested(self._prover.outside_the_tests(steps)):
+            return None
         proof = self._prover.prove(steps)
         if proof.blamed:
             return None
         if proof.answer is not Answer.PASSED or not proof.validation:
             return proof
-        if not steps[0].change.refusal and self._prover.learns_of_no_tests(proof.validation):
+        if counts_on_tests and self._prover.learns_of_no_tests(proof.validation):
             # The batch was put together for tests that turn out not to run here.
-            run.untested[self._base.name] = proof.validation
+            has_others = len(self._changes) > 1
+            if not (has_others and self._learns_of_untested(self._prover.first_untested(steps))):
+                run.untested[self._base.name] = proof.validation
             self._is_over = True
             return None
         for step in steps:
@@ -145,6 +152,12 @@ class _Round:
             if not is_for_checks and (reasons := self._needs.what_is_lacking(step.change, proof.validation)):
                 step.change.set_aside(Held(reasons, step.files, proof.validation))
         return None if any(step.change.is_set_aside for step in steps) else proof
+
+    def _learns_of_untested(self, heads: Mapping[str, str]) -> bool:
+        """If there are any, the round is over, and the next one keeps them apart from the changes that are tested."""
+        self._run.untested_heads.update(heads)
+        self._is_over |= bool(heads)
+        return bool(heads)
 
     def _publish(self, steps: Sequence[Step], validation: Validation) -> None:
         run = self._run
@@ -285,7 +298,11 @@ class _Round:
 def _read_requirements(run: Run, base: Base, planned_tip: str) -> Requirements:
     """Tests are looked for in `planned_tip`, since a change may bring the first of them."""
     demands = demands_of(run.options, run.workspace.config(base).land)
-    needs = Requirements(allows_untested=run.options.allow_untested, requires_fresh=demands.require_fresh)
+    needs = Requirements(
+        untested_heads=run.untested_heads,
+        allows_untested=run.options.allow_untested,
+        requires_fresh=demands.require_fresh,
+    )
     if "test" not in run.options.checks:
         needs = replace(needs, why_no_tests=why_untested(validation_of([])))
     elif tried := run.untested.get(base.name):

@@ -116,6 +116,8 @@ class Run:
     broken_bases: dict[str, BrokenBase] = field(default_factory=dict)
     # By the base's name, a validation in which the tests that seemed to be there did not run.
     untested: dict[str, Validation] = field(default_factory=dict)
+    # By head, why the tests that run for other changes do not vouch for it.
+    untested_heads: dict[str, str] = field(default_factory=dict)
     # The bases that have shown only by refusing a merge that a branch must be up to date, as classic protection does.
     strict_bases: set[str] = field(default_factory=set)
     # False once GitHub has said that this token may run no failed job again.

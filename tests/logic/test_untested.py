@@ -2,6 +2,8 @@
 
 import pytest
 
+from tests.support.days import PullDay, bad, change, plain, statuses
+
 NODE = '{"scripts": {"test": "jest"}}'
 WORKSPACE = '{"workspaces": ["packages/*"], "scripts": {"test": "turbo test"}}'
 
@@ -110,3 +112,31 @@ def test_a_branch_that_removes_all_of_a_modules_tests_does_not_pass_by_anothers(
     test = cli("validate", "-C", project.author, "--head", "feature")["checks"][-1]
     assert test["status"] == "skipped"
     assert "though the base has some" in test["message"]
+
+
+WITH_A_WEBSITE = {"go.mod": "", "a_test.go": "", "web/package.json": NODE}
+GO = f"[ \"$1\" = test ] || exit 0; [ -e a_test.go ] && echo 'ok shop' || printf '{GO_HAS_NONE}'; ! test -e bad"
+
+
+@pytest.mark.parametrize("untested", [{"web/app.js": "x"}, {"a_test.go": None}], ids=["not run", "none left"])
+@pytest.mark.parametrize("flags", [(), ("--dry-run",)])
+def test_an_untested_change_does_not_hold_up_its_batch(cli, project, programs, untested, flags):
+    programs(go=GO)
+    project.start(WITH_A_WEBSITE)
+    for name, files in {"a": plain("a"), "b": untested, "c": plain("c")}.items():
+        project.push(f"agent/{name}", files)
+    report = cli("land", "--all", "-C", project.author, "--refs", "agent/*", *flags)
+    landed = "ready" if flags else "landed"
+    assert statuses(report) == {"a": landed, "b": "blocked", "c": landed}
+    assert "It is untested" in change(report, "b")["reasons"][0]
+
+
+def test_an_untested_pull_request_lands_apart_on_its_checks(cli, project, github, programs, tmp_path):
+    programs(go=GO)
+    day = PullDay(cli, project, github, tmp_path)
+    project.land(WITH_A_WEBSITE)
+    day.open(plain("a"), {"web/bug.js": "x", **bad("b")}, {"web/app.js": "x"}, {"web/unchecked.js": "x"}, plain("e"))
+    day.pass_checks(2, 3)
+    report = cli("land", "--all", "--only-label", "ship")
+    assert statuses(report) == {"#1": "landed", "#2": "blocked", "#3": "landed", "#4": "blocked", "#5": "landed"}
+    assert "node in web" in change(report, "#4")["reasons"][0]

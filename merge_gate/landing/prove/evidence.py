@@ -1,8 +1,8 @@
 """Is this evidence enough to land? Pure decisions, from what the base requires and what the checks have shown."""
 
 import re
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
 
 from merge_gate.checks.registry import why_untested
 from merge_gate.landing.assess.readiness import Readiness
@@ -24,6 +24,8 @@ class Requirements:
 
     # Why no test runs here, if none does.
     why_no_tests: str | None = None
+    # The same by head, for the changes that only by their own edits have none.
+    untested_heads: Mapping[str, str] = field(default_factory=dict)
     # True if one was started and could not run, as after a failed `setup`. To name another would not help.
     has_tried_a_test: bool = False
     allows_untested: bool = False
@@ -35,7 +37,7 @@ class Requirements:
 
     def why_untested(self, change: Change) -> str:
         """Empty if a test runs on it here."""
-        return change.refusal or self.why_no_tests or ""
+        return change.refusal or self.why_no_tests or self.untested_heads.get(change.head, "")
 
     def is_tested_here(self, change: Change) -> bool:
         return not self.why_untested(change)

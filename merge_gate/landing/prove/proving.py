@@ -1,5 +1,6 @@
 """Checks each change of a batch, tests the batch once and, if it fails, finds the change to blame."""
 
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -95,6 +96,28 @@ class Prover:
                 scratch.known["changes", merged.start, merged.commit] = diff
                 pool.submit(self._checks_of, merged, with_names=False)  # after an error, `prove` meets it again
             yield
+
+    def outside_the_tests(self, steps: Sequence[Step]) -> dict[str, str]:
+        """The heads that edit a project whose tests no command runs, each with the words for that. It runs nothing."""
+        heads = {}
+        for project, why in self._tester.builder.not_run(steps[-1].commit).items():
+            for step in steps:
+                edits = self._workspace.scratch.changes(step.onto, step.joined)
+                if any(each.path.startswith(f"{project.folder}/") for each in edits):
+                    heads[step.change.head] = why
+        return heads
+
+    def first_untested(self, steps: Sequence[Step]) -> dict[str, str]:
+        """For a batch whose tests did not run, the head that stopped them, and how. Empty if the base's do not run."""
+
+        def is_untested(commit: str) -> bool:
+            validation = self._tester.validation(commit)
+            return not (validation.tested or validation.failures)
+
+        if not self._tester.builder.finds_tests(steps[-1].commit) or is_untested(self._base.sha):
+            return {}
+        first = steps[bisect_left(steps, True, hi=len(steps) - 1, key=lambda step: is_untested(step.commit))]
+        return {first.change.head: why_untested(self._tester.validation(first.commit))}
 
     def learns_of_no_tests(self, validation: Validation) -> bool:
         """True, once, if this shows that the tests which were counted on do not run here."""
