@@ -13,7 +13,7 @@ from typing import Literal
 from merge_gate.adapters.git.scratch import Scratch
 from merge_gate.adapters.git.trees import list_files
 from merge_gate.checks.folders.copies import Copies, find_copies
-from merge_gate.checks.folders.listing import with_parents
+from merge_gate.checks.folders.listing import parents_of, with_parents
 from merge_gate.checks.toolchains import (
     LOCKS,
     MANIFESTS,
@@ -171,7 +171,7 @@ class StepCommand:
     project: Project | None = None
     # For a test that the base has too, its command there.
     text_on_base: str | None = None
-    # False where the base has tests, so that finding none means that the branch removed them.
+    # False for an edited project that has tests on the base: the branch may have removed them.
     may_find_no_tests: bool = True
     # The config's `setup`, which takes the place of the project's own install.
     setup: str | None = None
@@ -270,6 +270,11 @@ class Recipes:
             self._commands[tree] = self._choose(commit)
         return self._commands[tree]
 
+    def edited_folders(self, commit: str) -> set[str]:
+        """With those above them."""
+        changes = self.workspace.scratch.changes(self.rules_from, commit)
+        return {folder or ROOT for change in changes for folder in parents_of(change.path)}
+
     def _choose(self, commit: str) -> Commands:
         commands: Commands = {"build": [], "test": []}
         if test := self.named_test:
@@ -299,8 +304,9 @@ class Recipes:
                 commands["build"].append(StepCommand(project.toolchain.build, project, setup=setup))
             if test := project.toolchain.test:
                 had_tests = project.toolchain.kind in on_base.get(project.folder, _EMPTY).kinds_with_tests
+                needs_tests = had_tests and (project.folder == ROOT or project.folder in self.edited_folders(commit))
                 commands["test"].append(
-                    StepCommand(test, project, tests_on_base.get(project.name), not had_tests, setup)
+                    StepCommand(test, project, tests_on_base.get(project.name), not needs_tests, setup)
                 )
         return commands
 

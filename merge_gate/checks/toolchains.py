@@ -45,6 +45,8 @@ _SAYS_OF_ITS_TESTS = {
     "cargo": (r"running 0 tests", r"\b[1-9]\d* passed"),
     "maven": (r"No tests to run", r"Tests run: [1-9]"),
 }
+# A test script that stands in for tests, as the one that `npm init` writes.
+_ONLY_PRINTS = re.compile(r"echo [^&|;<>$`\n]*((&&|;) *exit \d)?")
 _PYTEST_FOUND_NO_TESTS = 5
 _FOR_TESTS = ("test", "tests", "testing", "dev")
 
@@ -82,27 +84,46 @@ def detect_languages(files: Files) -> list[Toolchain]:
 
 
 def is_workspace(kind: str, files: Files) -> bool:
-    """Whether it takes in the projects of its own kind below it. pytest does, unless `testpaths` limits it."""
+    """Whether it takes in the projects of its own kind below it. pytest does, unless `testpaths` names folders."""
     if kind == "node":
         return "pnpm-workspace.yaml" in files or b'"workspaces"' in files.get("package.json", b"")
     if kind == "cargo":
         return b"[workspace" in files.get("Cargo.toml", b"")
     if kind == "maven":
         return b"<module>" in files.get("pom.xml", b"")
-    return kind == "python" and not words_of_test(kind, files)
+    if kind == "python":
+        paths = _testpaths(files)
+        return not re.search(r"\w", paths) or bool(re.search(r"""(^|[\s"'])\*+/""", paths))
+    return False
 
 
 def words_of_test(kind: str, files: Files) -> set[str]:
     """In lower case, the words of its test rule, its test script or pytest's `testpaths`. They may name folders."""
     text = ""
     if kind == "make":
-        text = _make_test(files)
+        rules = _make_rules(files)
+        text = _with_those_named(rules, "test" if "test" in rules else "check", r"\w[\w-]*")
     elif kind == "node":
-        text = str(_node_scripts(files).get("test", ""))
+        text = _with_those_named(_node_scripts(files), "test", r"\w[\w:-]*")
     elif kind == "python":
-        settings = b"\n".join(files.get(name, b"") for name in _PYTHON_FILES).decode(errors="replace")
-        text = " ".join(re.findall(r"(?m)^\s*testpaths\s*=\s*(\[[^]]*|.*(?:\n[ \t].*)*)", settings))
+        text = _testpaths(files)
     return set(re.findall(r"\w[\w-]*", text.lower()))
+
+
+def _with_those_named(rules: Mapping[str, object], first: str, name_pattern: str) -> str:
+    """The text of one rule or script, and of those that it names."""
+    unread = dict(rules)
+    texts = []
+    waiting = [first]
+    while waiting:
+        texts.append(str(unread.pop(waiting.pop(), "")))
+        waiting += re.findall(name_pattern, texts[-1])
+    return " ".join(texts)
+
+
+def _testpaths(files: Files) -> str:
+    settings = b"\n".join(files.get(name, b"") for name in _PYTHON_FILES).decode(errors="replace")
+    return " ".join(re.findall(r"(?m)^\s*testpaths\s*=\s*(\[[^]]*|.*(?:\n[ \t].*)*)", settings))
 
 
 def _node_scripts(files: Files) -> dict[str, object]:
@@ -119,7 +140,7 @@ def _node(files: Files) -> Toolchain:
     install = _node_install(program, is_pinned=lock is not None and _pins_versions(files[lock]))
     build = f"{program} run build" if "build" in scripts else None
     test = None
-    if "test" in scripts and "no test specified" not in str(scripts["test"]):
+    if "test" in scripts and not _ONLY_PRINTS.fullmatch(str(scripts["test"])):
         test = "bun run test" if program == "bun" else f"{program} test"  # `bun test` would ignore the script
     return Toolchain("node", program, build, test, install)
 
@@ -254,17 +275,6 @@ def detect_make(files: Files) -> Toolchain | None:
 
     # Never a bare `make`: the first target may as well deploy.
     return Toolchain("make", "make", first_of("build", "all"), first_of("test", "check"))
-
-
-def _make_test(files: Files) -> str:
-    """The text of the Makefile's test rule, and of the rules that it names."""
-    rules = _make_rules(files)
-    texts = []
-    waiting = ["test" if "test" in rules else "check"]
-    while waiting:
-        texts.append(rules.pop(waiting.pop(), ""))
-        waiting += re.findall(r"\w[\w-]*", texts[-1])
-    return "".join(texts)
 
 
 def _make_rules(files: Files) -> dict[str, str]:

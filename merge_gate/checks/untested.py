@@ -3,15 +3,19 @@
 They are not run instead: a project in a folder may need its workspace's install, or another one built first.
 """
 
+import re
 from collections.abc import Iterator
 from pathlib import PurePosixPath
 
-from merge_gate.checks.folders.listing import parents_of
-from merge_gate.checks.recipes import ROOT, Layout, Project, Recipes, read_layout
+from merge_gate.adapters.git.scratch import Scratch
+from merge_gate.adapters.git.trees import files_with_words
+from merge_gate.checks.recipes import ROOT, Folder, Layout, Project, Recipes, read_layout
 from merge_gate.checks.toolchains import TEST_FILES, detect_languages, is_workspace, words_of_test
 
 # A project in one of these folders is an example or a test's input, and no part of the product.
-_SAMPLES = {"example", "examples", "sample", "samples", "template", "templates", "test", "tests", "__tests__", "fuzz"}
+_SAMPLE = re.compile(r"(?i)(^|/)_*(example|sample|demo|template|test|test[-_](data|fixture|project)|fuzz)s?_*(/|$)")
+# A Rust file with a test has one of these. The last ends an example in a comment, which Cargo runs.
+_RUST_TESTS = ("test", "rstest", "test_case", "```")
 
 
 def untested_projects(recipes: Recipes, commit: str) -> list[Project]:
@@ -20,22 +24,28 @@ def untested_projects(recipes: Recipes, commit: str) -> list[Project]:
     if not tested:
         return []
     scratch = recipes.workspace.scratch
-    changes = scratch.changes(recipes.rules_from, commit)
-    edited = {folder or ROOT for change in changes for folder in parents_of(change.path)}
+    edited = recipes.edited_folders(commit)
     if edited <= {ROOT}:
         return []
     layout = read_layout(scratch, commit, lambda folder: folder in edited)
-    return [each for each in _with_tests(layout) if not any(_runs_tests_of(other, each, layout) for other in tested)]
+    not_run = [each for each in _projects(layout) if not any(_runs_tests_of(other, each, layout) for other in tested)]
+    return [each for each in not_run if _has_tests(scratch, commit, each, layout[each.folder])]
 
 
-def _with_tests(layout: Layout) -> Iterator[Project]:
+def _projects(layout: Layout) -> Iterator[Project]:
     for name, folder in sorted(layout.items()):
-        if name == ROOT or not _SAMPLES.isdisjoint(name.split("/")):
-            continue
-        for toolchain in detect_languages(folder.files):
-            lacks_test_files = toolchain.kind in TEST_FILES and toolchain.kind not in folder.kinds_with_tests
-            if toolchain.test and not lacks_test_files:
-                yield Project(name, toolchain)
+        if name != ROOT and not _SAMPLE.search(name):
+            yield from (Project(name, toolchain) for toolchain in detect_languages(folder.files))
+
+
+def _has_tests(scratch: Scratch, commit: str, project: Project, folder: Folder) -> bool:
+    kind = project.toolchain.kind
+    if kind in TEST_FILES:
+        return kind in folder.kinds_with_tests
+    if kind == "cargo" and b"[[test]]" not in folder.files["Cargo.toml"]:
+        with_tests = files_with_words(scratch, [commit], _RUST_TESTS, ["*.rs"])[commit]
+        return any(path.startswith(f"{project.folder}/") for path in with_tests)
+    return bool(project.toolchain.test)
 
 
 def _runs_tests_of(tested: Project, other: Project, layout: Layout) -> bool:

@@ -1,11 +1,17 @@
 """The tests never count as passed where those of an edited project were not run, or where there are none."""
 
+import json
+
 import pytest
 
 from tests.support.days import PullDay, bad, change, plain, statuses
 
 NODE = '{"scripts": {"test": "jest"}}'
 WORKSPACE = '{"workspaces": ["packages/*"], "scripts": {"test": "turbo test"}}'
+
+
+def scripts(**by_name):
+    return json.dumps({"scripts": by_name})
 
 
 def go_module(folder):
@@ -33,7 +39,13 @@ NOT_RUN = {
         {"package.json": '{"workspaces": ["packages/*"]}', "packages/ui/package.json": NODE, **go_module("api")},
         "packages/ui",
     ),
-    "a crate of no workspace": ({"Cargo.toml": "", "tax/Cargo.toml": ""}, "tax"),
+    "a crate of no workspace": ({"Cargo.toml": "", "tax/Cargo.toml": "", "tax/src/lib.rs": "#[test]\n"}, "tax"),
+    "a crate with only doc tests": ({"go.mod": "", "tax/Cargo.toml": "", "tax/src/lib.rs": "/// ```\n"}, "tax"),
+    "a crate with its own harness": ({"go.mod": "", "tax/Cargo.toml": "[[test]]\n"}, "tax"),
+    "named by a script that is not run": (
+        {"package.json": scripts(test="jest", api="cd api; go test"), **go_module("api")},
+        "api",
+    ),
     "outside testpaths": (
         {"pytest.ini": "testpaths = tests\n", "uv.lock": "x", "tax/setup.py": "", "tax/test_tax.py": ""},
         "tax",
@@ -43,6 +55,12 @@ RUN_OR_NOT_NEEDED = {
     "not edited": ({"go.mod": "", "web/package.json": NODE}, "server"),
     "run by itself": ({"web/package.json": NODE, **go_module("api")}, "api"),
     "without tests": ({"go.mod": "", "tools/go.mod": ""}, "tools"),
+    "a crate without tests": ({"go.mod": "", "ext/Cargo.toml": "", "ext/src/lib.rs": "fn latest() {}\n"}, "ext"),
+    "a site without tests": ({"go.mod": "", "docs/package.json": scripts(build="vitepress build")}, "docs"),
+    "a script that says so": ({"go.mod": "", "docs/package.json": scripts(test="echo 'No tests' && exit 0")}, "docs"),
+    "the docs' requirements": ({"go.mod": "", "docs/pyproject.toml": "", "docs/requirements.txt": ""}, "docs"),
+    "a demo": ({"go.mod": "", "Demos/shop/package.json": NODE}, "Demos/shop"),
+    "a test's data": ({"go.mod": "", "a/test-data/shop/package.json": NODE}, "a/test-data/shop"),
     "an example": ({"go.mod": "", **go_module("examples/shop")}, "examples/shop"),
     "a fixture": ({"go.mod": "", **go_module("a/testdata/shop")}, "a/testdata/shop"),
     "a Node workspace": ({"package.json": WORKSPACE, "packages/ui/package.json": NODE}, "packages/ui"),
@@ -50,6 +68,14 @@ RUN_OR_NOT_NEEDED = {
     "a Maven module": ({"pom.xml": "<module>tax</module>", "tax/pom.xml": "", "tax/src/test/A.java": ""}, "tax"),
     "found by pytest": ({"pytest.ini": "", "uv.lock": "x", "tax/setup.py": "", "tax/test_tax.py": ""}, "tax"),
     "named by the script": ({"package.json": NODE.replace("jest", "cd api; go test"), **go_module("api")}, "api"),
+    "named by the script's script": (
+        {"package.json": scripts(test="npm run test:go", **{"test:go": "cd api; go test"}), **go_module("api")},
+        "api",
+    ),
+    "in testpaths by a pattern": (
+        {"pytest.ini": "testpaths = */tests\n", "uv.lock": "x", "tax/setup.py": "", "tax/tests/test_tax.py": ""},
+        "tax",
+    ),
     "named by the rule": ({"Makefile": "test:\n\tls services/*\n", **go_module("services/api")}, "services/api"),
 }
 
@@ -104,6 +130,15 @@ GO_HAS_NONE = "?   \tshop\t[no test files]\n"
 def test_a_runner_that_found_no_tests_has_not_passed(check_of_tests, programs, manifest, program, output, status):
     programs(**{program: f"[ \"$1\" = env ] || printf '{output}'"})
     assert check_of_tests("code", {manifest: ""})["status"] == status
+
+
+def test_a_script_that_only_prints_has_not_passed(check_of_tests):
+    assert check_of_tests("code", {"package.json": scripts(test='echo "No tests yet"')})["status"] == "skipped"
+
+
+def test_tests_that_need_a_build_tag_do_not_void_another_projects_pass(check_of_tests, programs):
+    programs(go=f"[ \"$1\" = env ] || printf '{GO_HAS_NONE}'")
+    assert check_of_tests("web/app.js", {"web/package.json": NODE, **go_module("e2e")})["status"] == "passed"
 
 
 def test_a_branch_that_removes_all_of_a_modules_tests_does_not_pass_by_anothers(cli, project, programs):
