@@ -81,9 +81,8 @@ class Rules:
             try:
                 return self._github.listing_if_served(f"read the rules of {branch}", "metadata: read", path)
             except GitHubError as error:
-                if (
-                    error.status == 403 and "upgrade" in error.message.lower()
-                ):  # a free plan's private repository has none
+                # A free plan's private repository has none.
+                if error.status == 403 and "upgrade" in error.message.lower():
                     return []
                 raise
 
