@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal, NamedTuple
 
-from merge_gate.model.urls import pull_ref as pull_ref
+from merge_gate.model.urls import pull_ref
 
 Method = Literal["merge", "squash", "rebase"]
 # In the order in which one is chosen.

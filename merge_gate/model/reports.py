@@ -7,8 +7,9 @@ from typing import Any, Literal
 from pydantic import Field
 
 from merge_gate.model.conflict import Conflict
+from merge_gate.model.errors import PASSED
 from merge_gate.model.json_model import Model
-from merge_gate.model.spec import PASSED, Report
+from merge_gate.model.spec import Report
 
 MOST_JOBS = 256  # in a workflow's matrix
 

@@ -4,9 +4,9 @@ from dataclasses import dataclass, field
 from typing import Any, ClassVar, Generic, Literal, TypeAlias, TypeVar
 
 from merge_gate.model.context import Context
-from merge_gate.model.errors import Code, GateError
+from merge_gate.model.errors import COULD_NOT_JUDGE, Code, GateError
 from merge_gate.model.json_model import Model
-from merge_gate.model.spec import COULD_NOT_JUDGE, Report
+from merge_gate.model.spec import Report
 
 ReportT = TypeVar("ReportT", bound=Report, covariant=True)
 

@@ -9,10 +9,7 @@ from pydantic import ConfigDict, Field, model_validator
 from pydantic.fields import FieldInfo
 
 from merge_gate.model.conflict import Conflict, Note
-from merge_gate.model.errors import BLOCKED as BLOCKED
-from merge_gate.model.errors import COULD_NOT_JUDGE as COULD_NOT_JUDGE
-from merge_gate.model.errors import PASSED as PASSED
-from merge_gate.model.errors import Code
+from merge_gate.model.errors import BLOCKED, COULD_NOT_JUDGE, PASSED, Code
 from merge_gate.model.event import FromEvent, Occasion, nothing_from_event
 from merge_gate.model.json_model import Model
 

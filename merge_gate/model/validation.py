@@ -5,8 +5,7 @@ from typing import Literal, Self
 
 from pydantic import Field, computed_field
 
-from merge_gate.model.conflict import ClashKind
-from merge_gate.model.conflict import Note as Note
+from merge_gate.model.conflict import ClashKind, Note
 from merge_gate.model.json_model import Model
 from merge_gate.model.text import count
 

@@ -148,6 +148,9 @@ class Workspace:
         if faults:
             message = f"{CONFIG_PATH} on {base.name} is faulty: {'; '.join(faults)}"
             raise GateError(Code.INVALID_CONFIG, message, "Have a person land its fix first.")
+        root = self.checkout.root if self.checkout else None
+        if root and (root / CONFIG_PATH).exists() and not self.scratch.find_entries([f"{base.sha}:{CONFIG_PATH}"]):
+            self.context.warn(f"The checkout's {CONFIG_PATH} was not used. It counts once it is on {base.ref}.")
         return config
 
 

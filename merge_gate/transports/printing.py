@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any
 from merge_gate.adapters.signals import signals_deferred
 from merge_gate.catalog import Command
 from merge_gate.model.context import Context
-from merge_gate.model.errors import GateError
+from merge_gate.model.errors import COULD_NOT_JUDGE, GateError
 from merge_gate.model.result import Failure
-from merge_gate.model.spec import COULD_NOT_JUDGE, Report
+from merge_gate.model.spec import Report
 from merge_gate.render.quoting import printable_lines, to_json_text
 from merge_gate.transports.streams import inert_on_runner, write_stderr, write_stdout
 

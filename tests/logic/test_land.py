@@ -119,6 +119,18 @@ def test_a_faulty_config_stops_it(land, project):
     assert land().error["code"] == "INVALID_CONFIG"
 
 
+def test_a_config_that_is_not_on_the_base_yet_is_pointed_out(land, clone):
+    clone.write({".merge-gate.toml": '[validate]\ntest = "true"\n'})
+    report = land(test=None)
+    assert report["status"] == "blocked"
+    assert report["warnings"] == ["The checkout's .merge-gate.toml was not used. It counts once it is on origin/main."]
+
+
+def test_each_finding_in_a_reason_is_a_sentence(land, project):
+    project.push("feature", {"m": "<<<<<<< HEAD\na\n=======\nb\n>>>>>>> main\n"})
+    assert "<<<<<<< HEAD. m: " in " ".join(land()["reasons"])
+
+
 @pytest.mark.parametrize("mover", ["main", "feature"])
 def test_what_moves_during_the_tests_is_merged_and_tested_again(land, project, tmp_path, mover):
     project.author.git("switch", "-q", mover)

@@ -2,10 +2,10 @@ from typing import Annotated, Literal
 
 from pydantic import Field, computed_field
 
-from merge_gate.model.errors import Code
+from merge_gate.model.errors import COULD_NOT_JUDGE, PASSED, Code
 from merge_gate.model.inputs import DryRun, Lines, RepositoryInput
 from merge_gate.model.json_model import Model
-from merge_gate.model.spec import COULD_NOT_JUDGE, GIT_ERRORS, PASSED, Effect, Flag, Report, Spec
+from merge_gate.model.spec import GIT_ERRORS, Effect, Flag, Report, Spec
 
 
 class CleanupInput(RepositoryInput):

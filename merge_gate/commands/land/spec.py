@@ -2,25 +2,15 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import Field, model_validator
 
-from merge_gate.model.conflict import ResolvedFile
-from merge_gate.model.errors import Code
+from merge_gate.model.conflict import Note, ResolvedFile
+from merge_gate.model.errors import BLOCKED, COULD_NOT_JUDGE, PASSED, Code
 from merge_gate.model.event import Skipped, Workflow
 from merge_gate.model.inputs import DeliveryInput, LandingInput, Pr, RepositoryInput, Revision, Words
 from merge_gate.model.json_model import Model
 from merge_gate.model.reports import FleetChange, matrix_rows
 from merge_gate.model.result import ErrorInfo
-from merge_gate.model.spec import (
-    BLOCKED,
-    COULD_NOT_JUDGE,
-    GIT_ERRORS,
-    GITHUB_ERRORS,
-    PASSED,
-    Effect,
-    Flag,
-    Report,
-    Spec,
-)
-from merge_gate.model.validation import Note, Validation
+from merge_gate.model.spec import GIT_ERRORS, GITHUB_ERRORS, Effect, Flag, Report, Spec
+from merge_gate.model.validation import Validation
 
 
 class LandInput(LandingInput, DeliveryInput, RepositoryInput):

@@ -2,9 +2,10 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
+from merge_gate.model.conflict import Note
 from merge_gate.model.inputs import DryRun, Paths, Revision, SourceInput, UserPath
 from merge_gate.model.spec import GIT_ERRORS, SOURCE_ERRORS, Effect, Flag, Report, Spec
-from merge_gate.model.validation import Finding, Note, notes_of
+from merge_gate.model.validation import Finding, notes_of
 
 
 class RebaselineInput(SourceInput):

@@ -3,7 +3,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, model_validator
 
 from merge_gate.model.config import LOWER_CASE
-from merge_gate.model.conflict import ResolvedFile
+from merge_gate.model.conflict import Note, ResolvedFile
 from merge_gate.model.errors import Code
 from merge_gate.model.event import Skipped, Workflow
 from merge_gate.model.inputs import (
@@ -17,7 +17,7 @@ from merge_gate.model.inputs import (
     WritingInput,
 )
 from merge_gate.model.spec import GIT_ERRORS, GITHUB_ERRORS, Effect, Flag, Report, Spec
-from merge_gate.model.validation import Finding, Note, Validation, notes_of
+from merge_gate.model.validation import Finding, Validation, notes_of
 
 
 class ResolveInput(WritingInput, RepositoryInput):

@@ -3,25 +3,15 @@ from typing import Annotated, Any, Literal
 from pydantic import Field
 
 from merge_gate.model.config import LOWER_CASE
-from merge_gate.model.conflict import ClashReport, Conflict
-from merge_gate.model.errors import Code
+from merge_gate.model.conflict import ClashReport, Conflict, Note
+from merge_gate.model.errors import BLOCKED, COULD_NOT_JUDGE, PASSED, Code
 from merge_gate.model.event import Occasion, Workflow, nothing_from_event
 from merge_gate.model.inputs import ChecksInput, ObserverInput, RepositoryInput, Words
 from merge_gate.model.json_model import Model
 from merge_gate.model.reports import FleetChange, matrix_rows
 from merge_gate.model.result import ErrorInfo
-from merge_gate.model.spec import (
-    BLOCKED,
-    COULD_NOT_JUDGE,
-    GIT_ERRORS,
-    GITHUB_ERRORS,
-    PASSED,
-    Effect,
-    Flag,
-    Report,
-    Spec,
-)
-from merge_gate.model.validation import Note, Validation
+from merge_gate.model.spec import GIT_ERRORS, GITHUB_ERRORS, Effect, Flag, Report, Spec
+from merge_gate.model.validation import Validation
 
 
 class ScanInput(ObserverInput, ChecksInput, RepositoryInput):

@@ -133,4 +133,5 @@ def _failing_test(log: str) -> str:
 
 def _first_findings(check: Check) -> str:
     findings = check.findings[:3]
-    return " ".join(f"{each.file_path}: {each.message}" if each.file_path else each.message for each in findings)
+    texts = (f"{each.file_path}: {each.message}" if each.file_path else each.message for each in findings)
+    return " ".join(text if text.endswith(".") else f"{text}." for text in texts)

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Mapping
 from merge_gate.adapters.git.batches import diff_all
 from merge_gate.adapters.git.log import read_changes, read_graph
 from merge_gate.adapters.git.worktrees import list_refs
-from merge_gate.model.github import pull_ref
+from merge_gate.model.urls import pull_ref
 from merge_gate.repository.ancestry import settle_history
 from merge_gate.repository.landed.stretch import Stretch
 from merge_gate.repository.landed.trailers import named_heads

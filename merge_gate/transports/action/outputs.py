@@ -5,8 +5,9 @@ import secrets
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from merge_gate.model.errors import BLOCKED
 from merge_gate.model.result import Failure
-from merge_gate.model.spec import BLOCKED, Report
+from merge_gate.model.spec import Report
 from merge_gate.model.text import shorten
 from merge_gate.render.document import Block, CodeBlock, Heading, Paragraph
 from merge_gate.render.fitting import brief_json, fit_json

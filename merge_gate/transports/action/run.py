@@ -8,11 +8,11 @@ from pathlib import Path
 from merge_gate.adapters.files import inside, write_atomically
 from merge_gate.catalog import Command
 from merge_gate.model.context import Context
-from merge_gate.model.errors import GateError
+from merge_gate.model.errors import BLOCKED, COULD_NOT_JUDGE, PASSED, GateError
 from merge_gate.model.event import Skipped
 from merge_gate.model.github import CONFLICT_LABEL
 from merge_gate.model.result import Failure, Result
-from merge_gate.model.spec import BLOCKED, COULD_NOT_JUDGE, PASSED, Report
+from merge_gate.model.spec import Report
 from merge_gate.render.quoting import to_json_text
 from merge_gate.transports.action.inputs import (
     SECRET_INPUTS,
