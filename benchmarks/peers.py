@@ -25,6 +25,7 @@ from benchmarks.harness import (
     print_table,
     without_label,
 )
+from benchmarks.release import RELEASE, release_command
 
 MOST_TIMES_THE_PEER = 1.5
 OURS = "merge-gate format-ci"
@@ -43,9 +44,10 @@ def from_report(run: Run, files: list[dict[str, str]]) -> Answer:
     return Answer(run, {file["filePath"] for file in files}, {file["baseCommitSha"] for file in files})
 
 
-def ask_merge_gate(repository: Repository, merge: Merge) -> Answer:
+def ask_merge_gate(repository: Repository, merge: Merge, *, as_released: bool = False) -> Answer:
     repository.check_out(merge.branch)
-    run = repository.measure(MERGE_GATE, "format-ci", "--base", merge.base, "--sha", merge.branch, "--no-fetch")
+    command = release_command(repository) if as_released else (MERGE_GATE,)
+    run = repository.measure(*command, "format-ci", "--base", merge.base, "--sha", merge.branch, "--no-fetch")
     return from_report(run, json.loads(run.stdout)["affectedFiles"])
 
 
@@ -79,6 +81,7 @@ def main() -> None:
         parser.error(f"@google/jules-merge is not installed in {arguments.peer}")
     tools: dict[str, Callable[[Repository, Merge], Answer]] = {
         OURS: ask_merge_gate,
+        RELEASE: partial(ask_merge_gate, as_released=True),
         PEER: partial(ask_peer, program, on_base=False),
         "git merge BRANCH, jules-merge": partial(ask_peer, program, on_base=True),
         "git merge-tree": ask_merge_tree,

@@ -1,5 +1,6 @@
 """Scans a clone's latest unmerged pull requests, beside one `git merge-tree` process per pair and beside mergeset."""
 
+import json
 import re
 import time
 from collections.abc import Iterator, Sequence
@@ -8,6 +9,7 @@ from pathlib import Path
 from statistics import median
 
 from benchmarks.harness import Repository, borrowed_clone, clone_parser, finish, print_table
+from benchmarks.release import RELEASE, release_command
 from benchmarks.scan_reference import HEADS, METHODS, PlainGit, name_recent_pulls, scan
 
 GLOB = "pull-*"
@@ -22,21 +24,26 @@ def beside_brute_force(ours: Repository, git: PlainGit, refs: Sequence[str], tar
     statuses = git.statuses(refs)
     tips = {ref: tip for ref in refs if statuses[ref] == "clean" and (tip := git.land(git.base, ref))}
     pairs = list(permutations(tips, 2))
-    collisions, brute_seconds, runs = set(), 0.0, []
+    collisions, brute_seconds, runs, of_release = set(), 0.0, [], []
+    options = ("--base", git.base, "--refs", GLOB, "--method", git.method)
     # In turns, so that a change in the machine's load reaches both sides of the ratio.
     for turn in range(ROUNDS):
         report, run = scan(ours, GLOB, git.method, git.base)
         runs.append(run)
+        of_release.append(ours.measure(*release_command(ours), "scan", *options, ok=(0, 1)))
         started = time.perf_counter()
         collisions |= {frozenset(pair) for pair in pairs[turn::ROUNDS] if not git.merge(tips[pair[0]], pair[1])}
         brute_seconds += time.perf_counter() - started
     seconds, land = median(run.seconds for run in runs), report["plans"][0]["land"]
+    release_seconds = median(run.seconds for run in of_release)
+    release_pairs = len(json.loads(of_release[0].stdout)["collisions"])
     found = {frozenset((each["a"], each["b"])) for each in report["collisions"]}
     wrong = [change["id"] for change in report["changes"] if change["status"] != statuses.get(change["id"])]
     print(f"\n--method {git.method}. {report['message']}")
     print_table(
         ("", "colliding pairs", "seconds", "times as long"),
         (f"scan ({max(run.peak_mib for run in runs):.0f} MiB)", len(found), f"{seconds:.2f}", 1),
+        (RELEASE, release_pairs, f"{release_seconds:.2f}", f"{release_seconds / seconds:.1f}"),
         (f"{len(pairs)} processes", len(collisions), f"{brute_seconds:.2f}", f"{brute_seconds / seconds:.1f}"),
     )
     if wrong or len(report["changes"]) != len(refs):

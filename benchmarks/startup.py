@@ -1,4 +1,4 @@
-"""Times a local `pre-push` beside importing GitPython and pydantic-settings."""
+"""Times a local `pre-push` beside importing GitPython and pydantic-settings, and beside 1.1.0's."""
 
 import argparse
 import json
@@ -9,6 +9,7 @@ from pathlib import Path
 from statistics import median
 
 from benchmarks.harness import MERGE_GATE, Repository, Run, borrowed_clone, finish, print_table, scratch_home
+from benchmarks.release import RELEASE, release_command
 
 MOST_TIMES_THE_IMPORTS = 1.1
 IMPORTS = "import git; from pydantic_settings import BaseSettings"
@@ -70,6 +71,7 @@ def one_round(anywhere: Repository, checkouts: dict[str, Repository]) -> Round:
         if (reported := json.loads(run.stdout)["status"]) != status:
             finish([f"the {status} checkout was reported as {reported}"])
         runs[f"pre-push, {status}"] = run
+        runs[f"{RELEASE}, {status}"] = checkout.measure(*release_command(anywhere), "pre-push", ok=(0, 1))
     return runs
 
 
@@ -89,7 +91,7 @@ def main() -> None:
         seconds = median(runs[name].seconds for runs in rounds)
         peak = max(runs[name].peak_mib for runs in rounds)
         rows.append((name, f"{seconds * 1000:.0f}", f"{ratio:.2f}", f"{peak:.0f}"))
-        if ratio >= MOST_TIMES_THE_IMPORTS:
+        if ratio >= MOST_TIMES_THE_IMPORTS and not name.startswith(RELEASE):
             misses.append(f"{name} takes {ratio:.2f} times the imports; the target is under {MOST_TIMES_THE_IMPORTS}")
     print_table(("", "median ms", "times the imports", "peak MiB"), *rows)
     finish(misses)

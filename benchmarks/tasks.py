@@ -1,22 +1,19 @@
 """Times the triage of a queue, beside 1.1.0's and beside a queue a tenth as long. Each event is a conflict."""
 
 import argparse
-import io
 import json
 import shutil
-import sys
-import tarfile
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 from statistics import median
 
 from benchmarks.harness import MERGE_GATE, Repository, Run, finish, print_table, scratch_home
+from benchmarks.release import release_command
 from merge_gate.model.context import Context
 from merge_gate.task_queue.problems import Problem, Subject
 from merge_gate.task_queue.store import Exchange, ours
 
-RELEASE = "21d31947e883801b22ffe97b1f074de6ca6c17f1"  # 1.1.0
 TIMES_THE_RELEASE = 5
 MOST_GROWTH = 11  # ten, and a tenth for noise
 FILES = 20
@@ -56,16 +53,6 @@ def observed_checkout(scratch: Repository, events: int) -> Repository:
     return checkout
 
 
-def unpack_release(scratch: Repository) -> tuple[str, ...]:
-    """The command that runs 1.1.0, from this repository's own history."""
-    source = Repository(Path(__file__).parent.parent, scratch.home)
-    folder = scratch.path / "release"
-    archive = source.run("git", "-c", "safe.directory=*", "archive", RELEASE, "merge_gate").stdout
-    with tarfile.open(fileobj=io.BytesIO(archive)) as files:
-        files.extractall(folder, filter="data")
-    return "env", f"PYTHONPATH={folder}", sys.executable, "-P", "-m", "merge_gate"
-
-
 def triage(checkout: Repository, command: Sequence[str], events: int) -> Run:
     """Of a fresh copy of the events, each of which must become an issue."""
     exchange = checkout.path / "exchange"
@@ -90,7 +77,7 @@ def main() -> None:
     many, few = options.events, options.events // 10
     of_few, of_many, of_release = [], [], []
     with scratch_home() as scratch:
-        release = unpack_release(scratch)
+        release = release_command(scratch)
         short, long = observed_checkout(scratch, few), observed_checkout(scratch, many)
         tiny = observed_checkout(scratch, 1)
         for command in ([MERGE_GATE], release):

@@ -6,10 +6,12 @@ Every command asks here, so that one name never means two commits.
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from merge_gate.adapters.git.worktrees import list_worktrees
+from merge_gate.adapters.threads import alongside
 from merge_gate.model.errors import Code, GateError, invalid_input
 from merge_gate.model.facts import Base, Work
 from merge_gate.model.inputs import SourceInput
@@ -46,14 +48,16 @@ class Target:
 
 def target_to_judge(workspace: Workspace, number: int | None, head: str | None) -> Target:
     """For a command that only judges, and so may take the checkout with its unsaved edits."""
-    pull, base = _pull_and_base(workspace, number)
     if head:
-        work = find_head(workspace, head)
-    elif number:
-        work = _checkout_or_pull_head(workspace, number, pull, base)
-    else:
-        work = working_tree(workspace, workspace.require_checkout())
-    return _target(workspace, work, base, number, pull)
+        pull, base = _pull_and_base(workspace, number)
+        return _target(workspace, find_head(workspace, head), base, number, pull)
+    if number:
+        pull, base = _pull_and_base(workspace, number)
+        return _target(workspace, _checkout_or_pull_head(workspace, number, pull, base), base, number, pull)
+    # The working tree waits for the disk, and the base for the network.
+    with alongside(partial(working_tree, workspace, workspace.require_checkout())) as reading:
+        base = resolve_base(workspace, workspace.inputs.base)
+    return Target(reading.result(), base)
 
 
 def target_of_source(workspace: Workspace, inputs: SourceInput, number: int | None = None) -> Target:

@@ -4,12 +4,13 @@ import re
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache, cached_property, partial
+from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
 from merge_gate.adapters.git.output import FileChange
 from merge_gate.adapters.git.scratch import Scratch
 from merge_gate.conflicts.reporting import fitting
+from merge_gate.model.facts import Entry
 from merge_gate.model.text import count
 from merge_gate.syntax.languages import family_of, language_of, read_code
 from merge_gate.syntax.lines import as_text, without_common_ends
@@ -99,7 +100,12 @@ def read_edits(scratch: Scratch, sides: Sequence[Sequence[FileChange]], warn: Wa
 def _changed_lines(old: Sequence[str], new: Sequence[str]) -> tuple[str, str]:
     in_old, in_new = without_common_ends(old, new, range(len(old)), range(len(new)))
     before, after = Counter(old[in_old.start : in_old.stop]), Counter(new[in_new.start : in_new.stop])
-    return "\n".join(before - after), "\n".join(after - before)
+    return _surplus(before, after), _surplus(after, before)
+
+
+def _surplus(lines: Counter[str], others: Counter[str]) -> str:
+    """The same as `lines - others`, which takes three times as long."""
+    return "\n".join([line for line, number in lines.items() if number > others.get(line, 0)])
 
 
 def read_texts(scratch: Scratch, ids: Iterable[str], warn: Warn) -> dict[str, str]:
@@ -115,8 +121,11 @@ def read_texts(scratch: Scratch, ids: Iterable[str], warn: Warn) -> dict[str, st
 def read_versions(scratch: Scratch, edit: SourceEdit) -> tuple["ParsedFile | None", "ParsedFile | None"]:
     """The file before the edit, and after it."""
     change = edit.change
-    old = read_code(change.old_path, as_text(scratch.read_file(change.old)))
-    return old, read_code(change.path, as_text(scratch.read_file(change.new)))
+    return _read_version(scratch, change.old_path, change.old), _read_version(scratch, change.path, change.new)
+
+
+def _read_version(scratch: Scratch, path: str, entry: Entry | None) -> "ParsedFile | None":
+    return read_code(path, as_text(scratch.read_file(entry)))
 
 
 def removed_by(scratch: Scratch, edit: SourceEdit, wanted: Collection[str], unread: set[str]) -> Iterator[Suspect]:
@@ -129,12 +138,11 @@ def removed_by(scratch: Scratch, edit: SourceEdit, wanted: Collection[str], unre
     if has_left:
         words = _defined_words(language, as_text(scratch.read_file(change.old)), unless_in="")
     words = {word for word in words if word in wanted and not language.provided.fullmatch(word)}
-    versions = cache(partial(read_versions, scratch, edit))
     for word in sorted(words):
         # Each conflict of a fleet asks this of the same edits of the base.
         key = ("lost from", change, word)
         if key not in scratch.known:
-            scratch.known[key] = _owners_that_lost(word, *versions(), has_left=has_left)
+            scratch.known[key] = _owners_that_lost(scratch, edit, word)
         if scratch.known[key] is None:
             unread.add(change.path)
             return
@@ -146,12 +154,17 @@ def removed_by(scratch: Scratch, edit: SourceEdit, wanted: Collection[str], unre
             yield Suspect(change.old_path, name, is_module=True)
 
 
-def _owners_that_lost(
-    word: str, old: "ParsedFile | None", new: "ParsedFile | None", *, has_left: bool
-) -> list[str | None] | None:
-    if not old or not new:
+def _owners_that_lost(scratch: Scratch, edit: SourceEdit, word: str) -> list[str | None] | None:
+    """None if a grammar cannot read the file. Most words are local names, for which one version is enough."""
+    change = edit.change
+    old = _read_version(scratch, change.old_path, change.old)
+    if not old:
         return None
     owners = old.owners_of(word) - {""}
-    if owners and not has_left:
-        owners -= new.owners_of(word)
+    if owners:
+        new = _read_version(scratch, change.path, change.new)
+        if not new:
+            return None
+        if not edit.left_its_scope:
+            owners -= new.owners_of(word)
     return sorted(owners, key=str)
