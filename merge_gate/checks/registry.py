@@ -15,7 +15,7 @@ from merge_gate.model.config import CONFIG_PATH, ValidateConfig, path_matcher
 from merge_gate.model.errors import Code, GateError
 from merge_gate.model.facts import Base
 from merge_gate.model.inputs import ChecksInput, WritingInput
-from merge_gate.model.validation import Check, Finding, Validation, validation_of
+from merge_gate.model.validation import Check, Finding, Validation, validation_of, why_untested
 from merge_gate.repository.landed.progress import read_progress
 from merge_gate.repository.lineage import lineages
 from merge_gate.repository.workspace import Workspace
@@ -191,11 +191,6 @@ def verdict_of(checks: Sequence[Check]) -> Validation:
         return validation
     errors = [finding.model_copy(update={"level": "error"}) for finding in merge.findings]
     return validation_of([merge.model_copy(update={"status": "failed", "findings": errors}), *checks[1:]])
-
-
-def why_untested(validation: Validation) -> str:
-    test = validation.check("test")
-    return test.message if test else "The tests are not among the chosen checks."
 
 
 def _tests_not_run(validation: Validation) -> GateError:

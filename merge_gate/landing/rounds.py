@@ -6,7 +6,6 @@ Rules come first. An agent gets a conflict or a failure only once nothing else c
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
-from merge_gate.checks.registry import why_untested
 from merge_gate.checks.testers import Answer, confirmed
 from merge_gate.checks.trust import why_not_run
 from merge_gate.landing.assemble.batch import AgentJob, Assembler, Step, in_plan_order
@@ -34,7 +33,7 @@ from merge_gate.landing.repairs import (
 from merge_gate.landing.run import BrokenBase, Run
 from merge_gate.model.facts import Base
 from merge_gate.model.text import count, some_of
-from merge_gate.model.validation import Validation, validation_of
+from merge_gate.model.validation import Validation, validation_of, why_untested
 
 
 def take_a_round(run: Run, surveyed: Survey, changes: Sequence[Change]) -> bool:

@@ -4,11 +4,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NamedTuple, Self
 
-from merge_gate.checks.testers import LocalTesters
-from merge_gate.landing.assess.pulls import ReadinessReader
 from merge_gate.landing.batches.batch import Batch, BatchState
 from merge_gate.landing.change import Change, Landed, State
-from merge_gate.landing.publish.records import RunRecords
 from merge_gate.landing.reasons import Cause, Need, Reason
 from merge_gate.model.errors import GateError
 from merge_gate.model.facts import Base
@@ -19,7 +16,10 @@ from merge_gate.repository.target import Target
 from merge_gate.repository.workspace import Workspace
 
 if TYPE_CHECKING:
+    from merge_gate.checks.testers import LocalTesters
     from merge_gate.landing.assemble.batch import RecordedWork, Step
+    from merge_gate.landing.assess.pulls import ReadinessReader
+    from merge_gate.landing.publish.records import RunRecords
     from merge_gate.resolving.engine import Resolved
 
 
@@ -92,9 +92,9 @@ class Run:
     workspace: Workspace
     options: LandingInput
     request: Request
-    records: RunRecords
-    testers: LocalTesters
-    readiness: ReadinessReader
+    records: "RunRecords"
+    testers: "LocalTesters"
+    readiness: "ReadinessReader"
     # By id. Those that this run has landed stand in the order in which they did.
     changes: dict[str, Change] = field(default_factory=dict)
     # By head, the commit that an agent resolved it against, and what came of that.

@@ -9,7 +9,6 @@ from itertools import compress
 from merge_gate.adapters.git.batches import workers
 from merge_gate.adapters.git.output import TreeMerge
 from merge_gate.adapters.git.scratch import Scratch
-from merge_gate.checks.registry import Validator
 from merge_gate.conflicts.ahead import ToJudge, batches_to_judge
 from merge_gate.landing.assess.assessing import assess, keeping_it_out
 from merge_gate.landing.assess.readiness import Readiness
@@ -17,7 +16,6 @@ from merge_gate.landing.assess.survey import survey
 from merge_gate.landing.change import Change
 from merge_gate.landing.planning.pairs import Clashing, CleanChanges, Pairs, find_pairs
 from merge_gate.landing.planning.plan import Plan, Planner
-from merge_gate.landing.prove.plans import PlanProver
 from merge_gate.landing.reasons import Cause, has_cause
 from merge_gate.landing.run import Request
 from merge_gate.landing.tell import clash_failure, judge_change
@@ -79,8 +77,13 @@ def scan_base(
     Unless a directive `is_shown`, nothing is searched for it.
     """
     base = changes[0].target.base
-    validator = Validator(workspace, checks, base) if checks else None
-    if validator:
+    validator = None
+    if checks:
+        # Imported here, so that a plain scan does not wait for the code that builds and tests.
+        from merge_gate.checks.registry import Validator
+        from merge_gate.landing.prove.plans import PlanProver
+
+        validator = Validator(workspace, checks, base)
         validator.fetch_history()
     surveyed = survey(workspace, base, changes)
     workspace.config(base)  # read once, before the threads need it

@@ -61,6 +61,8 @@ def secrets_in(text: str, secrets: Iterable[str]) -> set[str]:
 
 def masked(text: str, secrets: Iterable[str]) -> str:
     longest_first = sorted(set(secrets), key=len, reverse=True)
+    if not longest_first:
+        return text
     for secret in longest_first:
         text = re.sub(_spellings(secret), MASK, text)
 

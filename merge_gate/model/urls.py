@@ -40,6 +40,8 @@ def pull_ref(number: int) -> str:
 
 def without_credentials(text: str) -> str:
     """A web address loses its user too, since that may be a token."""
+    if "://" not in text or "@" not in text:  # a report holds whole files, in which the patterns are slow
+        return text
     text = re.sub(r'(?i)(https?://)[^/\s":?#]*(:[^/\s"]*)?@', r"\1", text)
     return URL_PASSWORD.sub(r"\g<user>***@", text)
 

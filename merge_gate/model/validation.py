@@ -112,3 +112,8 @@ class Validation(Model):
 def validation_of(checks: Sequence[Check]) -> Validation:
     has_failed = any(check.status == "failed" for check in checks)
     return Validation(status="failed" if has_failed else "passed", checks=list(checks))
+
+
+def why_untested(validation: Validation) -> str:
+    test = validation.check("test")
+    return test.message if test else "The tests are not among the chosen checks."

@@ -45,9 +45,9 @@ def test_the_version_loads_no_library_and_starts_no_git(cost_of):
 @pytest.mark.parametrize(
     ("arguments", "on_main", "code", "most_processes", "most_modules"),
     [
-        ("pre-push", {"other.py": "x = 1\n"}, 0, 14, 67),
-        ("pre-push", {"cart.py": CODE.format(2)}, 1, 20, 98),
-        ("format-ci --base origin/main --no-fetch", {"cart.py": CODE.format(2)}, 0, 21, 98),
+        ("pre-push", {"other.py": "x = 1\n"}, 0, 14, 66),
+        ("pre-push", {"cart.py": CODE.format(2)}, 1, 20, 97),
+        ("format-ci --base origin/main --no-fetch", {"cart.py": CODE.format(2)}, 0, 21, 97),
     ],
     ids=["clean", "conflict", "format-ci"],
 )
@@ -60,8 +60,9 @@ def test_judging_one_branch(project, cost_of, arguments, on_main, code, most_pro
     assert cost.libraries.isdisjoint(NEVER_IN_A_LOCAL_RUN)
 
 
-def test_a_local_scan_loads_no_network_or_terminal_library(project, cost_of):
+def test_a_local_scan_loads_only_what_it_uses(project, cost_of):
     project.conflict()
     cost = cost_of("scan", "--worktrees", "-C", project.clone("feature"))
     assert (cost.code, "git" in cost.libraries) == (1, True)
+    assert cost.our_modules <= 201
     assert cost.libraries.isdisjoint(NEVER_IN_A_LOCAL_RUN)

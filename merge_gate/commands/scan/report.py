@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal
 
-from merge_gate.checks.registry import why_untested
 from merge_gate.commands.scan.spec import Collision, LandingPlan, ScannedChange, ScanReport, Waiting
 from merge_gate.directives.clashes import report_clash
 from merge_gate.directives.repair import repair_directive, repair_id
@@ -24,6 +23,7 @@ from merge_gate.model.context import Context
 from merge_gate.model.reports import short_name
 from merge_gate.model.result import describe_error
 from merge_gate.model.text import count, some_of
+from merge_gate.model.validation import why_untested
 from merge_gate.notify.fixing import Fixing
 
 

@@ -4,13 +4,12 @@ import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
-from merge_gate.checks.registry import why_untested
 from merge_gate.landing.assess.readiness import Readiness
 from merge_gate.landing.change import Change, Held, State, Testing
 from merge_gate.landing.reasons import Cause, Need, Reason
 from merge_gate.model.conflict import ResolvedFile
 from merge_gate.model.text import one_line, shorten, some_of
-from merge_gate.model.validation import Check, Validation
+from merge_gate.model.validation import Check, Validation, why_untested
 
 # How the common test runners begin the line of a test that failed.
 _FAILED_TEST = re.compile(

@@ -10,7 +10,7 @@ from functools import partial
 from merge_gate.adapters.git.batches import diff_all, workers
 from merge_gate.adapters.git.scratch import FIND_RENAMES
 from merge_gate.checks.recipes import STEPS
-from merge_gate.checks.registry import Merged, Validator, verdict_of, why_untested
+from merge_gate.checks.registry import Merged, Validator, verdict_of
 from merge_gate.checks.testers import Answer, LocalTester
 from merge_gate.landing.assemble.batch import Step
 from merge_gate.landing.change import Change, Failed, Held
@@ -19,7 +19,7 @@ from merge_gate.landing.reasons import not_its_turn
 from merge_gate.model.config import CONFIG_PATH
 from merge_gate.model.facts import Base
 from merge_gate.model.inputs import LandingInput
-from merge_gate.model.validation import Check, CheckName, Validation, validation_of
+from merge_gate.model.validation import Check, CheckName, Validation, validation_of, why_untested
 from merge_gate.render.names import name_of
 from merge_gate.repository.workspace import Workspace
 
