@@ -2,13 +2,20 @@
 
 import json
 import os
+import subprocess
+import sys
 from typing import NamedTuple
 
 import pytest
 
-from tests.support.cli import run_cli
-
 NEVER_IN_A_LOCAL_RUN = {"github", "requests", "mcp", "rich", "pydantic_settings", "psutil", "pathspec"}
+RUN_AND_LIST_MODULES = """
+import sys
+from merge_gate.__main__ import main
+status = main()
+print(*sys.modules, file=sys.stderr)
+sys.exit(status)
+"""
 CODE = "def total(items):\n    return {}\n"
 
 
@@ -24,13 +31,14 @@ def cost_of(tmp_path):
     def run(*arguments):
         trace = tmp_path / "trace"
         trace.write_text("")
-        outcome = run_cli(*arguments, env=os.environ | {"PYTHONVERBOSE": "1", "GIT_TRACE2_EVENT": str(trace)})
-        modules = {row.split("'")[1] for row in outcome.stderr.splitlines() if row.startswith("import '")}
+        command = [sys.executable, "-c", RUN_AND_LIST_MODULES, *arguments]
+        done = subprocess.run(command, env=os.environ | {"GIT_TRACE2_EVENT": str(trace)}, capture_output=True)
+        modules = done.stderr.decode().splitlines()[-1].split()
         events = map(json.loads, trace.read_text().splitlines())
         # A process that git started has its parent's id before a slash.
         started = [event for event in events if event["event"] == "start" and "/" not in event["sid"]]
         ours = [name for name in modules if name.startswith("merge_gate")]
-        return Cost(outcome.code, len(started), len(ours), {name.partition(".")[0] for name in modules})
+        return Cost(done.returncode, len(started), len(ours), {name.partition(".")[0] for name in modules})
 
     return run
 
@@ -45,9 +53,9 @@ def test_the_version_loads_no_library_and_starts_no_git(cost_of):
 @pytest.mark.parametrize(
     ("arguments", "on_main", "code", "most_processes", "most_modules"),
     [
-        ("pre-push", {"other.py": "x = 1\n"}, 0, 14, 66),
-        ("pre-push", {"cart.py": CODE.format(2)}, 1, 20, 97),
-        ("format-ci --base origin/main --no-fetch", {"cart.py": CODE.format(2)}, 0, 21, 97),
+        ("pre-push", {"other.py": "x = 1\n"}, 0, 14, 67),
+        ("pre-push", {"cart.py": CODE.format(2)}, 1, 20, 98),
+        ("format-ci --base origin/main --no-fetch", {"cart.py": CODE.format(2)}, 0, 21, 98),
     ],
     ids=["clean", "conflict", "format-ci"],
 )
@@ -64,5 +72,5 @@ def test_a_local_scan_loads_only_what_it_uses(project, cost_of):
     project.conflict()
     cost = cost_of("scan", "--worktrees", "-C", project.clone("feature"))
     assert (cost.code, "git" in cost.libraries) == (1, True)
-    assert cost.our_modules <= 201
+    assert cost.our_modules <= 203
     assert cost.libraries.isdisjoint(NEVER_IN_A_LOCAL_RUN)
