@@ -8,6 +8,8 @@ import pytest
 from tests.support.repos import lines
 
 MIB = 1 << 20
+# Less than the text in question. Since Python 3.14, the buffers of a few pipes take about half of it.
+MOST_MEMORY = 2 * MIB
 
 
 @pytest.fixture
@@ -41,7 +43,7 @@ def test_a_file_over_the_limit_is_never_read(cli, project, lower, start, kind):
     _, _, base = project.diverge(*({"big": f"{start}{side * 2 * MIB}\n", "small": lines(l5=side)} for side in "abc"))
     report, found, peak = with_peak(cli, project)
     big, small = found["big"], found["small"]
-    assert peak < MIB
+    assert peak < MOST_MEMORY
     assert (big["kind"], big["truncated"], big["hunks"], big["remoteShadowContent"]) == (kind, True, [], "")
     assert (big["remoteBlobSha"], big["causedBy"][0]["sha"]) == (project.author.sha("main:big"), base)
     assert (small["truncated"], len(small["hunks"])) == (False, 1)
@@ -90,7 +92,7 @@ def test_the_lines_that_history_changed_are_not_held_in_memory(cli, project):
         project.land({"f": lines(l5="c") + f"{letter * 1023}\n" * 512})
     project.land({"f": lines(l5="c")})
     _, found, peak = with_peak(cli, project)
-    assert peak < MIB
+    assert peak < MOST_MEMORY
     assert [each["sha"] for each in found["f"]["causedBy"]] == [cause]
 
 
