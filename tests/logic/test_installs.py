@@ -63,6 +63,12 @@ def test_halving_a_batch_installs_once(shop):
     assert shop.installs == 1
 
 
+def test_a_package_manager_does_not_mind_the_loss_of_a_folder_from_which_it_took_nothing(shop):
+    shop.start(f"ls . && cat src/* && {FROM_THE_LOCK}", test="test ! -f notes/5")
+    assert shop.land(*({f"notes/{number}": "x"} for number in range(8))) == [5]
+    assert shop.installs == 1
+
+
 def test_each_distinct_lock_is_installed_once_and_each_tree_gets_its_own(shop):
     shop.start(test="cmp package-lock.json node_modules/installed && test ! -f bad")
     assert shop.land({"a": "x"}, {"b": "x"}, {"package-lock.json": "two\n"}, {"bad": "x"}, {"c": "x"}) == [3]

@@ -46,6 +46,8 @@ class Installed:
     folders: Collection[str]
     # The folders in which one file more or less could change what it does.
     watched_folders: Collection[str]
+    # False where it took only files, so that it does not miss a folder from which it read none.
+    may_record_folders: bool
     # The file names in its commands. It may have used such a file without reading it.
     commanded: Collection[str]
     # The words of the scripts and manifests that it read. It may have asked whether such a file exists.
@@ -71,7 +73,7 @@ class Installed:
         for folder in parents_of(change.path):
             if folder in self.watched_folders:
                 return True
-            if folder in self.folders and folder in folders:
+            if folder in self.folders and (folder in folders or not self.may_record_folders):
                 break  # any other folder comes or goes with the file, and so changes the one above it
         # A first patch lies in a folder from which the install took nothing yet.
         return name in self.named or name.endswith(".patch")
@@ -104,11 +106,13 @@ def observe(root: Path, commit: str, commands: Sequence[str], before: Listing, a
     read = (opened | _copied(root, before, after, written)) - folders
     commanded = _words("\n".join(commands))
     watched = opened & folders
-    if all(_DEPENDENCIES.search(path) or posixpath.basename(path) in LOCK_FILES for path in written):
+    only_installs = all(_DEPENDENCIES.search(path) or posixpath.basename(path) in LOCK_FILES for path in written)
+    if only_installs:
         # A package manager lists folders to find manifests and packages. It minds the rest only where it takes sources.
         watched &= {parent for path in read if _is_a_source(path, commanded) for parent in parents_of(path)}
     named = _words_in(root, {path: after[path] for path in read})
-    if any(map(_LIST_OF_PACKAGES.search, written)):
+    lists_packages = any(map(_LIST_OF_PACKAGES.search, written))
+    if lists_packages:
         named.add("__init__.py")
         watched |= {posixpath.dirname(path) for path in read}  # where a package without one may appear
     if "ls-files" in commanded | named:  # git lists folders from its index
@@ -118,6 +122,7 @@ def observe(root: Path, commit: str, commands: Sequence[str], before: Listing, a
         kept={path: after[path] for path in read | written},
         folders=folders,
         watched_folders=watched,
+        may_record_folders=lists_packages or not only_installs,
         commanded=commanded,
         named=named,
         is_in_the_folder=_is_in_the_folder(written, commanded | named),
