@@ -75,7 +75,7 @@ class Scratch:
         self.answers = Answers()
         self._numbers = count()
         self.objects = ObjectReader(self.git)
-        self._answers: dict[bytes, Finished] = {}
+        self._outputs: dict[bytes, Finished] = {}
         self._being_asked: dict[bytes, threading.Lock] = {}
         self._bytes_kept = 0
         self.on_close = ExitStack()
@@ -90,7 +90,7 @@ class Scratch:
         question = hashlib.sha256(ascii((arguments, stdin, ok, sorted(self.shallow_commits()))).encode()).digest()
         # A second thread with the same question waits for the first one's answer.
         with self._being_asked.setdefault(question, threading.Lock()):
-            answer = self._answers.get(question)
+            answer = self._outputs.get(question)
             if not answer:
                 answer = self.git.run(*arguments, stdin=stdin, ok=ok)
                 self._keep(question, answer)
@@ -99,10 +99,10 @@ class Scratch:
 
     def _keep(self, question: bytes, answer: Finished) -> None:
         if self._bytes_kept > _MOST_BYTES_KEPT:
-            self._answers.clear()
+            self._outputs.clear()
             self._bytes_kept = 0
         if not answer.stderr and len(answer.stdout) < _MOST_BYTES_KEPT:
-            self._answers[question] = answer
+            self._outputs[question] = answer
             self._bytes_kept += len(answer.stdout)
 
     def lend(self, git_dir: Path, commit: str) -> None:

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property, partial
 from typing import TYPE_CHECKING, NamedTuple
 
 from merge_gate.adapters.git.output import FileChange
@@ -100,12 +100,7 @@ def read_edits(scratch: Scratch, sides: Sequence[Sequence[FileChange]], warn: Wa
 def _changed_lines(old: Sequence[str], new: Sequence[str]) -> tuple[str, str]:
     in_old, in_new = without_common_ends(old, new, range(len(old)), range(len(new)))
     before, after = Counter(old[in_old.start : in_old.stop]), Counter(new[in_new.start : in_new.stop])
-    return _surplus(before, after), _surplus(after, before)
-
-
-def _surplus(lines: Counter[str], others: Counter[str]) -> str:
-    """The same as `lines - others`, which takes three times as long."""
-    return "\n".join([line for line, number in lines.items() if number > others.get(line, 0)])
+    return "\n".join(before - after), "\n".join(after - before)
 
 
 def read_texts(scratch: Scratch, ids: Iterable[str], warn: Warn) -> dict[str, str]:
@@ -138,11 +133,12 @@ def removed_by(scratch: Scratch, edit: SourceEdit, wanted: Collection[str], unre
     if has_left:
         words = _defined_words(language, as_text(scratch.read_file(change.old)), unless_in="")
     words = {word for word in words if word in wanted and not language.provided.fullmatch(word)}
+    read = cache(partial(_read_version, scratch))
     for word in sorted(words):
         # Each conflict of a fleet asks this of the same edits of the base.
         key = ("lost from", change, word)
         if key not in scratch.known:
-            scratch.known[key] = _owners_that_lost(scratch, edit, word)
+            scratch.known[key] = _owners_that_lost(word, edit, read)
         if scratch.known[key] is None:
             unread.add(change.path)
             return
@@ -154,15 +150,17 @@ def removed_by(scratch: Scratch, edit: SourceEdit, wanted: Collection[str], unre
             yield Suspect(change.old_path, name, is_module=True)
 
 
-def _owners_that_lost(scratch: Scratch, edit: SourceEdit, word: str) -> list[str | None] | None:
+def _owners_that_lost(
+    word: str, edit: SourceEdit, read: Callable[[str, Entry | None], "ParsedFile | None"]
+) -> list[str | None] | None:
     """None if a grammar cannot read the file. Most words are local names, for which one version is enough."""
     change = edit.change
-    old = _read_version(scratch, change.old_path, change.old)
+    old = read(change.old_path, change.old)
     if not old:
         return None
     owners = old.owners_of(word) - {""}
     if owners:
-        new = _read_version(scratch, change.path, change.new)
+        new = read(change.path, change.new)
         if not new:
             return None
         if not edit.left_its_scope:
