@@ -4,9 +4,8 @@ The targets are a median under 2,000 bytes for the directive and under 3,500 for
 """
 
 import statistics
-import subprocess
 
-from benchmarks.harness import Merge, Repository, borrowed_clone, clone_parser, finish, print_table
+from benchmarks.harness import borrowed_clone, clone_parser, finish, print_table
 from merge_gate.catalog import COMMANDS
 from merge_gate.model.context import Context
 from merge_gate.model.result import Failure
@@ -18,22 +17,12 @@ MEDIAN_TARGETS = {"--brief": 3_500, "--format task": 2_000}
 LARGEST = 10_000
 
 
-def conflicted_merges(repository: Repository) -> list[Merge]:
-    """One git process tries them all. Each answer starts with 0 for a conflict, and ends in an empty field."""
-    merges = repository.merges()
-    command = ["git", "merge-tree", "--stdin", "--allow-unrelated-histories", "--name-only", "--no-messages"]
-    pairs = "".join(f"{merge.branch} {merge.base}\n" for merge in merges)
-    done = subprocess.run(command, cwd=repository.path, input=pairs.encode(), stdout=subprocess.PIPE, check=True)
-    answers = done.stdout.split(b"\0\0")[:-1]
-    return [merge for merge, answer in zip(merges, answers, strict=True) if answer.startswith(b"0")]
-
-
 def main() -> None:
     arguments = clone_parser(__doc__).parse_args()
     sizes = {"default JSON": [], "--brief": [], "--format task": []}
     whole_directives = 0
     with borrowed_clone(arguments.clone) as repository:
-        for merge in conflicted_merges(repository):
+        for merge, _ in repository.conflicted_merges():
             given = {"directory": str(repository.path), "head": merge.branch, "base": merge.base, "no_fetch": True}
             result = call(COMMANDS["pre-push"], given, Context())
             if isinstance(result, Failure) or not result.data.task_directive:
